@@ -1,0 +1,32 @@
+"""What the shop says about an order."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+
+# Statuses are WooCommerce's slugs, or `paid` and `unpaid`. Plugins add their own, and
+# such a word is kept and read as neither.
+PAID = frozenset({"paid", "processing", "completed", "refunded"})
+CANCELLED = frozenset({"cancelled", "trash"})
+UNPAID = CANCELLED | {"unpaid", "pending", "on-hold", "failed", "checkout-draft"}
+
+
+@dataclass(slots=True)
+class OrderRecord:
+    """One row of an orders file: an order, with one payment attempt or refund of it."""
+
+    order_id: str
+    status: str
+    amount: Decimal
+    currency: str
+    created_at: datetime
+    payment_request_id: str | None = None
+    transaction_id: str | None = None
+    paid_at: datetime | None = None
+    payment_method: str | None = None
+    # The order's refunded total, not one refund's share. None where the source does not tell.
+    refunded: Decimal | None = None
+    refunded_at: datetime | None = None
+    refund_request_id: str | None = None
+    user_id: str | None = None
+    direction: str | None = None

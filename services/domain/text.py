@@ -1,0 +1,47 @@
+"""Text for people, kept as template and values so that it is translated where it is shown."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Message:
+    template: str
+    values: dict[str, "str | Message"] = field(default_factory=dict)
+
+    def render(self, translate: Callable[[str], str]) -> str:
+        values = {
+            name: value.render(translate) if isinstance(value, Message) else value
+            for name, value in self.values.items()
+        }
+        return translate(self.template).format(**values)
+
+    def __str__(self) -> str:
+        return self.render(str)
+
+    def to_json(self) -> list[Any]:
+        values = {k: v.to_json() if isinstance(v, Message) else v for k, v in self.values.items()}
+        return [self.template, values]
+
+    @classmethod
+    def from_json(cls, data: list[Any]) -> "Message":
+        template, values = data
+        return cls(
+            template, {k: cls.from_json(v) if isinstance(v, list) else v for k, v in values.items()}
+        )
+
+
+def msg(template: str, /, **values: object) -> Message:
+    """The template must be a literal: outside text goes in the values."""
+    return Message(
+        template, {k: v if isinstance(v, Message) else storable(str(v)) for k, v in values.items()}
+    )
+
+
+def storable(text: str) -> str:
+    """Replace NUL and lone surrogates, which databases refuse."""
+    return _UNSTORABLE.sub("\ufffd", text)

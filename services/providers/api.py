@@ -1,0 +1,91 @@
+"""Calls to a provider's API: paced, limited in time and size, and retried a few times."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from time import monotonic
+from typing import Protocol, TypeVar
+
+import httpx
+import stamina
+
+from services.domain.clock import Clock
+from services.domain.errors import CouldNotCheck
+
+TIMEOUT = httpx.Timeout(10, connect=3)
+MAX_ANSWER_SECONDS = 30
+MAX_ANSWER_BYTES = 8 * 2**20
+ATTEMPTS = 3
+THROTTLED_PAUSE = 5
+MAX_THROTTLED_PAUSE = 60
+
+T = TypeVar("T")
+
+# Its default hook logs every retry; the last failure is recorded where people see it.
+stamina.instrumentation.set_on_retry_hooks([])
+
+
+class Transient(CouldNotCheck):
+    """Asking again may work."""
+
+
+class Outage(Transient):
+    """The API as a whole is failing, not just this question."""
+
+
+class Pacer(Protocol):
+    def wait(self) -> None:
+        """Block until the account may make one more request."""
+
+    def pause(self, seconds: float) -> None:
+        """Hold back all of the account's requests."""
+
+
+@dataclass(frozen=True)
+class Response:
+    status: int
+    headers: httpx.Headers
+    body: bytes
+
+
+@dataclass(frozen=True)
+class Api:
+    client: httpx.Client
+    pacer: Pacer
+    clock: Clock
+
+    def post(self, url: str, build: Callable[[], tuple[dict[str, str], bytes]]) -> Response:
+        """One request. `build` runs after the wait, so that a signed timestamp is fresh."""
+        self.pacer.wait()
+        headers, body = build()
+        try:
+            with self.client.stream(
+                "POST", url, headers=headers, content=body, timeout=TIMEOUT
+            ) as answer:
+                response = Response(answer.status_code, answer.headers, read_bounded(answer))
+        except httpx.TimeoutException:
+            raise Outage("the API did not answer in time") from None
+        except httpx.HTTPError as error:
+            raise Outage("the API could not be reached ({why})", why=type(error).__name__) from None
+        if response.status == httpx.codes.TOO_MANY_REQUESTS:
+            asked = response.headers.get("retry-after", "")
+            seconds = int(asked[:6]) if asked.isdecimal() else THROTTLED_PAUSE
+            self.pacer.pause(min(seconds, MAX_THROTTLED_PAUSE))
+            raise Outage("the API is throttling requests (HTTP 429)")
+        return response
+
+
+def read_bounded(answer: httpx.Response) -> bytes:
+    body, deadline = bytearray(), monotonic() + MAX_ANSWER_SECONDS
+    for chunk in answer.iter_bytes():
+        body += chunk
+        if len(body) > MAX_ANSWER_BYTES or monotonic() > deadline:
+            raise CouldNotCheck("the answer is over 8 MiB or took over 30 s")
+    return bytes(body)
+
+
+def retrying(ask: Callable[[], T]) -> T:
+    """For questions only: repeating them changes nothing at the provider."""
+    policy = stamina.retry(
+        on=Transient, attempts=ATTEMPTS, timeout=None, wait_initial=0.1, wait_jitter=0.1
+    )
+    return policy(ask)()

@@ -1,0 +1,126 @@
+"""What paydesk needs from a payment provider. One instance serves one account."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import ClassVar
+
+from services.domain.objects import Lookup, Phase, Snapshot
+from services.domain.retries import RetrySchedule
+from services.domain.text import Message
+from services.providers.api import Api
+from services.providers.settings import AccountSettings
+
+Headers = Mapping[str, str]
+"""HTTP headers, by lower-case name."""
+
+
+class Verdict(StrEnum):
+    STORED = "stored"
+    DUPLICATE = "duplicate"
+    # Same identity, other body.
+    VARIANT = "variant"
+    REFUSED = "refused"
+    UNAVAILABLE = "unavailable"
+
+
+class RefusalReason(StrEnum):
+    UNSIGNED = "unsigned"
+    BAD_SIGNATURE = "bad_signature"
+    STALE_TIME = "stale_time"
+    WRONG_MERCHANT = "wrong_merchant"
+    WRONG_ENVIRONMENT = "wrong_environment"
+
+
+class Refused(Exception):
+    def __init__(self, reason: RefusalReason) -> None:
+        super().__init__(reason)
+        self.reason = reason
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    body: bytes
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Notification:
+    """A body, read. Reading never fails: what cannot be understood has a `problem`."""
+
+    type: str
+    identity: str
+    # Equal for two bodies that say the same.
+    digest: str
+    snapshot: Snapshot | None = None
+    merchant: str | None = None
+    environment: str | None = None
+    problem: Message | None = None
+
+
+@dataclass(frozen=True)
+class Answer:
+    """An inquiry's believable answer. No snapshots means "not found"."""
+
+    body: bytes
+    # The object asked about comes first; the rest are others that the answer describes.
+    snapshots: list[Snapshot]
+
+
+class Provider(ABC):
+    title: ClassVar[str]
+    settings_type: ClassVar[type[AccountSettings]]
+    # The headers that `verify` reads; they are kept with the body.
+    signature_headers: ClassVar[tuple[str, ...]]
+    # The kind that pays for an order.
+    takes: ClassVar[str]
+    # Kinds that `inquire` can ask about, and those that `list_objects` enumerates.
+    askable: ClassVar[frozenset[str]]
+    listable: ClassVar[frozenset[str]]
+    # The kind behind each event type of the provider's delivery log; empty if it has no log.
+    logged_events: ClassVar[Mapping[str, str]] = {}
+    # Whether one URL receives for all of a merchant's accounts.
+    shares_url: ClassVar[bool] = False
+    # Whether any other body under a known identity is refused.
+    refuses_variants: ClassVar[bool] = False
+    # Whether the merchant's order id is also the id of the object that pays it.
+    order_id_is_object_id: ClassVar[bool] = False
+
+    def __init__(self, name: str, settings: AccountSettings) -> None:
+        self.name = name
+        self.settings = settings
+
+    @property
+    @abstractmethod
+    def merchant(self) -> str: ...
+
+    @abstractmethod
+    def verify(self, headers: Headers, body: bytes, now: datetime) -> str:
+        """The fingerprint of the key that signed `body`, or raise Refused."""
+
+    @abstractmethod
+    def read(self, body: bytes) -> Notification: ...
+
+    @abstractmethod
+    def reply(self, verdict: Verdict) -> Reply: ...
+
+    @abstractmethod
+    def phase(self, kind: str, status: str | None) -> Phase: ...
+
+    @abstractmethod
+    def retry_schedule(self, event_type: str) -> RetrySchedule: ...
+
+    @abstractmethod
+    def expected_event(self, snapshot: Snapshot) -> str | None:
+        """The event type that announces this state, if the account is notified of it."""
+
+    @abstractmethod
+    def inquire(self, api: Api, lookup: Lookup, known: Snapshot | None) -> Answer:
+        """Ask about one object, or raise CouldNotCheck. `known` is its present state."""
+
+    @abstractmethod
+    def list_objects(self, api: Api, start: datetime, end: datetime) -> Iterator[Answer]:
+        """Every listable object of that time, a page an answer, or raise CouldNotCheck."""

@@ -1,0 +1,7 @@
+"""Every provider and shop platform, by its name in the configuration."""
+
+from services.providers.base import Provider
+from services.providers.sixmm import SixMM
+from services.providers.waffo import Waffo
+
+PROVIDERS: dict[str, type[Provider]] = {"waffo": Waffo, "6mm": SixMM}

@@ -1,0 +1,102 @@
+"""The configuration that every provider's account has, and its building blocks."""
+
+from datetime import UTC, datetime
+from ipaddress import ip_address
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    ConfigDict,
+    Field,
+    HttpUrl,
+    SecretStr,
+    model_validator,
+)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _encrypted_or_local(url: str) -> str:
+    parsed = HttpUrl(url)
+    if parsed.scheme != "https" and not is_loopback(parsed.host or ""):
+        raise ValueError("must be https, except on loopback")
+    return url.rstrip("/")
+
+
+def _well_formed(url: str) -> str:
+    HttpUrl(url)
+    return url
+
+
+def _in_utc(time: datetime) -> datetime:
+    return time.astimezone(UTC)
+
+
+# Credentials travel to such a URL, and money facts come back.
+ApiUrl = Annotated[str, AfterValidator(_encrypted_or_local)]
+WebUrl = Annotated[str, AfterValidator(_well_formed)]
+Secret = Annotated[SecretStr, Field(min_length=1)]
+Text = Annotated[str, Field(min_length=1)]
+Family = Literal["payment", "refund", "subscription", "chargeback", "tokenization", "transfer"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+
+class Dunning(Section):
+    suspend_after: int | None = Field(None, ge=1)
+    cancel_after: int | None = Field(None, ge=1)
+
+    @model_validator(mode="after")
+    def _suspends_first(self) -> "Dunning":
+        if self.suspend_after and self.cancel_after and self.cancel_after < self.suspend_after:
+            raise ValueError("cancel_after must not be less than suspend_after")
+        return self
+
+
+class ChargeTerms(Section):
+    """A contract's retries of a failed subscription charge."""
+
+    interval_days: int = Field(ge=1)
+    max_attempts: int = Field(ge=1)
+
+
+class AccountSettings(Section):
+    provider: str
+    environment: str
+    api_url: ApiUrl | None = None
+    mode: Literal["front", "beside"] = "front"
+    notified: list[Family]
+    requests_per_second: float = Field(5, gt=0, le=1000)
+    listening_since: Annotated[AwareDatetime, AfterValidator(_in_utc)] | None = None
+    # Where the provider is told to send notifications.
+    notify_url: WebUrl | None = None
+    # The shop's names for this account's payment methods; empty means any with a reference.
+    payment_methods: list[str] = []
+    relay_url: WebUrl | None = None
+    events_url: WebUrl | None = None
+    events_secret: Secret | None = None
+    orders_token: Secret | None = None
+    actions: list[Literal["update_order", "cancel_subscription"]] = []
+    dunning: Dunning | None = None
+    payment_first: bool = False
+    charge_terms: dict[str, ChargeTerms] = {}
+    evidence_lead_days: int = Field(2, ge=0)
+
+    @model_validator(mode="after")
+    def _events_are_signed(self) -> "AccountSettings":
+        if self.events_url and not self.events_secret:
+            raise ValueError("events_url needs events_secret")
+        return self
+
+    def start_paths_at(self, folder: Path) -> None:
+        """Anchor the provider's relative file settings."""

@@ -1,0 +1,3 @@
+from services.providers.sixmm.provider import SixMM
+
+__all__ = ["SixMM"]

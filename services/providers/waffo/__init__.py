@@ -1,0 +1,3 @@
+from services.providers.waffo.provider import Waffo
+
+__all__ = ["Waffo"]

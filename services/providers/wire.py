@@ -1,0 +1,96 @@
+"""Lenient, lossless reading of providers' JSON."""
+
+import json
+from datetime import UTC, datetime
+from decimal import Decimal
+from hashlib import sha256
+from typing import Any
+
+from services.domain.errors import InputError
+from services.domain.money import parse_amount, parse_currency
+from services.domain.objects import MAX_ID_LENGTH
+from services.domain.text import Message, storable
+from services.providers.base import Notification
+
+MAX_TEXT_LENGTH = 500
+UNREADABLE = "(unreadable)"
+
+# Numbers stay text: ids may be huge, and no amount may pass through a float.
+_decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
+
+
+class Fields:
+    """A JSON object in which any field may be absent, null or empty."""
+
+    __slots__ = ("values",)
+
+    def __init__(self, values: object) -> None:
+        self.values: dict[str, Any] = values if isinstance(values, dict) else {}
+
+    @classmethod
+    def parse(cls, body: bytes | str) -> "Fields":
+        try:
+            values = _decoder.decode(body if isinstance(body, str) else body.decode("utf-8-sig"))
+        except (ValueError, RecursionError):
+            values = None
+        if not isinstance(values, dict):
+            raise InputError("the body is not a JSON object")
+        return cls(values)
+
+    def child(self, name: str) -> "Fields":
+        return Fields(self.values.get(name))
+
+    def children(self, name: str) -> list["Fields"]:
+        values = self.values.get(name)
+        return [Fields(value) for value in values] if isinstance(values, list) else []
+
+    def text(self, name: str) -> str | None:
+        """Free text, shortened and made storable."""
+        value = self.values.get(name)
+        return storable(value[:MAX_TEXT_LENGTH]) if value and isinstance(value, str) else None
+
+    def word(self, name: str) -> str | None:
+        """An id or status: repairing one could make it another, so it is refused instead."""
+        value = self.values.get(name)
+        if value is None or value == "":
+            return None
+        if not isinstance(value, str) or len(value) > MAX_ID_LENGTH or not value.isprintable():
+            raise InputError("{field} is not plain text of at most 256 characters", field=name)
+        return value
+
+    def amount(self, name: str) -> Decimal | None:
+        value = self.word(name)
+        if value and value.startswith("-"):
+            raise InputError("{field} is negative", field=name)
+        return parse_amount(value) if value else None
+
+    def currency(self, name: str) -> str | None:
+        value = self.word(name)
+        return parse_currency(value) if value else None
+
+    def time(self, name: str) -> datetime | None:
+        """None where it cannot be read: a time is not worth losing the money fact for."""
+        value = self.written_time(name)
+        return value and value.replace(tzinfo=value.tzinfo or UTC).astimezone(UTC)
+
+    def written_time(self, name: str) -> datetime | None:
+        """As written, so without a zone if it has none."""
+        try:
+            value = datetime.fromisoformat(self.values.get(name) or "")
+        except (TypeError, ValueError):
+            return None
+        return value if 1970 < value.year < 3000 else None
+
+    def details(self, **names: str) -> dict[str, str]:
+        """The present ones of the named fields, under paydesk's names for them."""
+        return {ours: value for ours, theirs in names.items() if (value := self.text(theirs))}
+
+
+def digest(data: bytes) -> str:
+    return sha256(data).hexdigest()[:32]
+
+
+def set_aside(body: bytes, event_type: str | None, problem: Message) -> Notification:
+    """A notification that is kept for a person and changes no state."""
+    fingerprint = digest(body)
+    return Notification(event_type or UNREADABLE, fingerprint, fingerprint, problem=problem)
