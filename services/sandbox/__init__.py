@@ -1,0 +1,15 @@
+"""Loopback stand-ins for the providers, written from their documents and apart from the product.
+
+courier = Courier(clock)
+waffo = WaffoSandbox(clock, courier=courier, notify_url=receiver_url)
+payment = waffo.create_payment("1200", "JPY", order_id="1001")
+courier.deliver_due()
+with waffo.serve() as api_url:  # or httpx.MockTransport(waffo.handle)
+    ...
+"""
+
+from services.sandbox.courier import Courier, Notification
+from services.sandbox.sixmm.sandbox import SixmmSandbox
+from services.sandbox.waffo.sandbox import WaffoSandbox
+
+__all__ = ["Courier", "Notification", "SixmmSandbox", "WaffoSandbox"]
