@@ -85,7 +85,7 @@ class Snapshot:
     period: str | None = None
     direction: str | None = None
     # Plain as they come from a provider; the store keeps only their keyed hashes.
-    user: str | None = None
+    user_id: str | None = None
     # A second id that is searchable but never shown: a card token, the provider's user id.
     private_id: str | None = None
     created_at: datetime | None = None

@@ -29,7 +29,7 @@ def payment(data: Fields) -> Snapshot:
         request_id=data.word("paymentRequestId"),
         subscription_id=subscription.word("subscriptionId"),
         period=subscription.word("period"),
-        user=data.child("userInfo").text("userId"),
+        user_id=data.child("userInfo").text("userId"),
         created_at=data.time("orderRequestedAt"),
         # A refund may move the update time; the completion time stays.
         changed_at=data.time("orderCompletedAt") or data.time("orderUpdatedAt"),
@@ -68,7 +68,7 @@ def subscription(data: Fields) -> Snapshot:
         currency=data.currency("currency"),
         request_id=data.word("subscriptionRequest"),
         period=product.word("currentPeriod"),
-        user=data.child("userInfo").text("userId"),
+        user_id=data.child("userInfo").text("userId"),
         created_at=data.time("requestedAt"),
         changed_at=data.time("updatedAt"),
         due_at=product.time("nextPaymentDateTime"),
@@ -124,7 +124,7 @@ def chargeback(data: Fields) -> Snapshot:
         currency=data.currency("currency"),
         payment_id=data.word("originalOrderId"),
         subscription_id=data.child("subscriptionInfo").word("subscriptionId"),
-        user=data.text("merchantUserId"),
+        user_id=data.text("merchantUserId"),
         created_at=data.time("chargebackDateTime"),
         due_at=due_at,
         reason_code=data.text("reasonCode"),
@@ -141,7 +141,7 @@ def token(data: Fields) -> Snapshot:
         object_id=request_id or (token_id and f"token-{digest(token_id.encode())[:16]}"),
         status=data.word("tokenStatus"),
         request_id=request_id,
-        user=data.text("merchantUserId"),
+        user_id=data.text("merchantUserId"),
         private_id=token_id,
     )
 

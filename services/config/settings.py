@@ -1,0 +1,77 @@
+"""Every key of the configuration."""
+
+from pathlib import Path
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo
+
+from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
+from sqlalchemy import exc, make_url
+
+from services.config.dashboard import DashboardSettings
+from services.providers.registry import PROVIDERS
+from services.providers.settings import AccountSettings, Section
+from services.providers.shop import ShopSettings
+
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
+
+
+def _as_its_providers(values: Any) -> Any:
+    if not isinstance(values, dict):
+        return values
+    provider = PROVIDERS.get(str(values.get("provider")))
+    if provider is None:
+        raise ValueError(f"provider must be one of: {', '.join(PROVIDERS)}")
+    return provider.settings_type.model_validate(values)
+
+
+class StoreSettings(Section):
+    url: str = "sqlite:///paydesk.db"
+    key_file: Path = Path("store.key")
+
+    @field_validator("url")
+    @classmethod
+    def _is_supported(cls, text: str) -> str:
+        try:
+            url = make_url(text)
+        except (exc.ArgumentError, ValueError):
+            url = None
+        is_file = url and url.drivername == "sqlite" and url.database not in {None, "", ":memory:"}
+        if not (is_file or (url and url.drivername in {"postgresql", "postgresql+psycopg"})):
+            raise ValueError("must be sqlite:///FILE or postgresql+psycopg://...")
+        return text
+
+    def start_paths_at(self, folder: Path) -> None:
+        self.key_file = folder / self.key_file
+        url = make_url(self.url)
+        if url.drivername == "sqlite":
+            self.url = url.set(database=str(folder / str(url.database))).render_as_string()
+
+
+class ReceiverSettings(Section):
+    host: str = "127.0.0.1"
+    port: int = Field(8600, ge=1, le=65535)
+    # Room for each account's refused requests.
+    quarantine_megabytes: int = Field(256, ge=1)
+
+
+class Settings(Section):
+    timezone: ZoneInfo = ZoneInfo("UTC")
+    # How long the two sides may differ before that counts as a mismatch.
+    settling_minutes: int = Field(15, ge=0)
+    store: StoreSettings = Field(default_factory=StoreSettings)
+    receiver: ReceiverSettings = Field(default_factory=ReceiverSettings)
+    dashboard: DashboardSettings = Field(default_factory=DashboardSettings)
+    accounts: dict[Name, Annotated[AccountSettings, BeforeValidator(_as_its_providers)]] = {}
+    shops: dict[Name, ShopSettings] = {}
+
+    @model_validator(mode="after")
+    def _shops_have_accounts(self) -> "Settings":
+        for name, shop in self.shops.items():
+            if shop.account not in self.accounts:
+                raise ValueError(f"shops.{name}.account: there is no account {shop.account!r}")
+        return self
+
+    def start_paths_at(self, folder: Path) -> None:
+        self.store.start_paths_at(folder)
+        for account in self.accounts.values():
+            account.start_paths_at(folder)

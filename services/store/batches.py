@@ -1,0 +1,113 @@
+"""Imports are written in short chunks under a batch id, and published by one marker row."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import ColumnElement, Connection, Table, exists, func, or_, select
+
+from services.store.database import Database
+from services.store.rows import Values, as_values, chunks, insert, inserting, new_id
+from services.store.tables.facts import batches
+from services.store.tables.work import backlogs
+
+CHUNK_ROWS = 2000
+
+
+class Source(StrEnum):
+    ORDERS_FILE = "orders_file"
+    SHOP = "shop"
+    CHECKOUT = "checkout"
+    DELIVERY_LOG = "delivery_log"
+    STATEMENT = "statement"
+    HISTORY = "history"
+
+
+@dataclass(frozen=True)
+class Batch:
+    account: str
+    source: str
+    # Of the content and options: the same import is not published twice.
+    digest: str
+    as_of: datetime
+    complete_from: datetime | None
+    complete_to: datetime | None
+    by: str
+    at: datetime
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """The times for which a source is known to have everything."""
+
+    spans: tuple[tuple[datetime, datetime], ...] = ()
+
+    def covers(self, start: datetime, end: datetime | None = None) -> bool:
+        reached = start
+        for span_start, span_end in sorted(self.spans):
+            if span_start <= reached <= span_end:
+                if (end or start) <= span_end:
+                    return True
+                reached = span_end
+        return False
+
+
+def published(table: Table) -> ColumnElement[bool]:
+    """The rows of a fact table that count."""
+    return or_(table.c.batch_id.is_(None), exists().where(batches.c.id == table.c.batch_id))
+
+
+def is_published(connection: Connection, batch: Batch) -> bool:
+    same = select(batches.c.id).filter_by(
+        account=batch.account, source=batch.source, digest=batch.digest
+    )
+    return connection.scalar(same) is not None
+
+
+def write_batch(
+    database: Database,
+    batch: Batch,
+    table: Table,
+    rows: Iterable[Values],
+    on_publish: Callable[[Connection, int], None] | None = None,
+) -> int | None:
+    """The number of rows, or None if this batch was published before.
+
+    If `rows` raises, nothing is published. `on_publish` runs in the marker's transaction.
+    """
+    with database.read() as connection:
+        if is_published(connection, batch):
+            return None
+    batch_id, written = new_id(), 0
+    for chunk in chunks(rows, CHUNK_ROWS):
+        labelled = [{**row, "account": batch.account, "batch_id": batch_id} for row in chunk]
+        with database.write() as connection:
+            insert(connection, table, labelled)
+        written += len(chunk)
+        database.give_way()
+    with database.write() as connection:
+        marker = inserting(connection, batches).on_conflict_do_nothing().returning(batches.c.id)
+        if not connection.scalar(marker, as_values(batch, id=batch_id, row_count=written)):
+            return None
+        start = {"step": 0, "after_kind": "", "after_key": ""}
+        insert(connection, backlogs, [{"batch_id": batch_id, "account": batch.account, **start}])
+        if on_publish:
+            on_publish(connection, written)
+    return written
+
+
+def coverage(connection: Connection, account: str, *sources: Source) -> Coverage:
+    spans = (
+        select(batches.c.complete_from, func.max(batches.c.complete_to))
+        .where(batches.c.account == account, batches.c.source.in_(sources))
+        .where(batches.c.complete_from.is_not(None))
+        .group_by(batches.c.complete_from)
+    )
+    return Coverage(tuple((start, end) for start, end in connection.execute(spans)))
+
+
+def latest_as_of(connection: Connection, account: str, source: Source) -> datetime | None:
+    latest = select(func.max(batches.c.as_of)).filter_by(account=account, source=source)
+    as_of: datetime | None = connection.scalar(latest)
+    return as_of

@@ -1,0 +1,48 @@
+"""Bodies, byte for byte with the headers that signed them, encrypted."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from services.domain.objects import Snapshot
+from services.store.keyring import Keyring
+from services.store.rows import as_values
+from services.store.tables.facts import bodies
+
+
+@dataclass(frozen=True, slots=True)
+class Body:
+    headers: Mapping[str, str]
+    content: bytes
+
+    def seal(self, keyring: Keyring, name: str) -> bytes:
+        return keyring.seal(json.dumps(self.headers).encode() + b"\n" + self.content, name)
+
+    @classmethod
+    def open(cls, keyring: Keyring, sealed: bytes, name: str) -> "Body":
+        headers, _, content = keyring.open(sealed, name).partition(b"\n")
+        return cls(json.loads(headers), content)
+
+
+def body_values(keyring: Keyring, body_id: str, body: Body, at: datetime) -> dict[str, Any]:
+    sealed = body.seal(keyring, body_id)
+    return {"id": body_id, "key_id": keyring.id, "stored_at": at, "sealed": sealed}
+
+
+def load_body(connection: Connection, keyring: Keyring, body_id: str) -> Body | None:
+    """None once it has been erased."""
+    sealed = connection.scalar(select(bodies.c.sealed).where(bodies.c.id == body_id))
+    return None if sealed is None else Body.open(keyring, sealed, body_id)
+
+
+def snapshot_values(keyring: Keyring, snapshot: Snapshot) -> dict[str, Any]:
+    """A snapshot's columns, with its personal ids hashed."""
+    return as_values(
+        snapshot,
+        user_id=keyring.searchable(snapshot.user_id),
+        private_id=keyring.searchable(snapshot.private_id),
+    )

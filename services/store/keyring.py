@@ -1,0 +1,71 @@
+"""The store key. It lives outside the database, and every other key derives from it."""
+
+import hmac
+import os
+from base64 import b64decode, b64encode
+from pathlib import Path
+
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+
+from services.domain.errors import InputError
+
+KEY_BYTES = 32
+NONCE_BYTES = 12
+
+
+class Keyring:
+    def __init__(self, key: bytes) -> None:
+        def derived(purpose: bytes) -> bytes:
+            return HKDF(SHA256(), KEY_BYTES, salt=None, info=purpose).derive(key)
+
+        self.id = derived(b"id")[:4].hex()
+        self._cipher = AESGCM(derived(b"bodies"))
+        self._search_key = derived(b"search")
+        self._audit_key = derived(b"audit")
+
+    @classmethod
+    def load(cls, path: Path) -> "Keyring":
+        try:
+            key = b64decode(path.read_bytes())
+        except OSError as error:
+            raise InputError(
+                "Cannot read the store key {path}: {why}. For a new store, run `paydesk init`; "
+                "otherwise restore the key file.",
+                path=path,
+                why=error.strerror,
+            ) from None
+        except ValueError:
+            key = b""
+        if len(key) != KEY_BYTES:
+            raise InputError("{path} is not a paydesk store key.", path=path)
+        return cls(key)
+
+    def seal(self, data: bytes, name: str) -> bytes:
+        """Bound to `name`, so that sealed values cannot be swapped."""
+        nonce = os.urandom(NONCE_BYTES)
+        return nonce + self._cipher.encrypt(nonce, data, name.encode())
+
+    def open(self, sealed: bytes, name: str) -> bytes:
+        return self._cipher.decrypt(sealed[:NONCE_BYTES], sealed[NONCE_BYTES:], name.encode())
+
+    def searchable(self, value: str | None) -> str | None:
+        """A keyed hash: equal values can be found, and none can be read."""
+        return value and hmac.digest(self._search_key, value.encode(), "sha256")[:16].hex()
+
+    def audit_seal(self, data: bytes) -> str:
+        return hmac.digest(self._audit_key, data, "sha256").hex()
+
+
+def write_secret_file(path: Path, content: bytes) -> None:
+    """Readable by its owner alone. Never replaces a file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def create_key_file(path: Path) -> None:
+    write_secret_file(path, b64encode(os.urandom(KEY_BYTES)) + b"\n")

@@ -1,0 +1,132 @@
+"""Moving rows in bulk between tables and dataclasses."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import cache
+from itertools import islice
+from operator import attrgetter
+from time import time_ns
+from typing import Any, TypeVar
+
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    Row,
+    Select,
+    Table,
+    bindparam,
+    func,
+    select,
+)
+from sqlalchemy.dialects import postgresql, sqlite
+
+T = TypeVar("T")
+Values = Mapping[str, Any]
+AnyRow = Row[*tuple[Any, ...]]
+AnySelect = Select[*tuple[Any, ...]]
+
+_MAX_IN_LIST = 5000
+
+
+@dataclass(frozen=True)
+class Page:
+    """A slice of a long result. Pages count from 1."""
+
+    number: int = 1
+    size: int = 50
+
+
+def new_id() -> str:
+    """Unique, and ordered by time so that indexes grow at their end."""
+    return f"{time_ns():016x}{os.urandom(4).hex()}"
+
+
+def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    iterator = iter(items)
+    while chunk := list(islice(iterator, size)):
+        yield chunk
+
+
+@cache
+def _fields_of(cls: type) -> tuple[tuple[str, ...], Any]:
+    names = tuple(field.name for field in fields(cls))
+    return names, attrgetter(*names)
+
+
+def columns_for(table: Table, cls: type) -> list[Column[Any]]:
+    """The columns to select so that `cls(*row)` works."""
+    return [table.c[name] for name in _fields_of(cls)[0]]
+
+
+def as_values(record: object, **extra: Any) -> dict[str, Any]:
+    cls: type = type(record)
+    names, get = _fields_of(cls)
+    return dict(zip(names, get(record), strict=True), **extra)
+
+
+def where_in(
+    connection: Connection, query: AnySelect, column: ColumnElement[Any], values: Collection[Any]
+) -> Iterator[AnyRow]:
+    """The query's rows whose `column` is one of `values`, however many those are."""
+    for chunk in chunks(values, _MAX_IN_LIST):
+        yield from connection.execute(query.where(column.in_(chunk))).all()
+
+
+def of_account(table: Table, account: str) -> ColumnElement[bool]:
+    """For look-ups by id. With a plain `=`, the planner may walk the whole account instead."""
+    return table.c.account.concat("") == account
+
+
+def paged(query: AnySelect, page: Page | None) -> AnySelect:
+    return query.limit(page.size).offset((page.number - 1) * page.size) if page else query
+
+
+def count(connection: Connection, query: AnySelect) -> int:
+    counted = select(func.count()).select_from(query.order_by(None).subquery())
+    return connection.execute(counted).scalar_one()
+
+
+def inserting(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
+    """An INSERT that takes ON CONFLICT."""
+    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def insert(connection: Connection, table: Table, rows: Sequence[Values]) -> None:
+    if rows:
+        connection.execute(table.insert(), rows)
+
+
+def insert_new(connection: Connection, table: Table, rows: Sequence[Values]) -> None:
+    """Rows that are there already stay as they are."""
+    if rows:
+        connection.execute(inserting(connection, table).on_conflict_do_nothing(), rows)
+
+
+def upsert(connection: Connection, table: Table, rows: Sequence[Values]) -> None:
+    """Rows that are there already take the given columns."""
+    if rows:
+        statement = inserting(connection, table)
+        changed = {n: statement.excluded[n] for n in rows[0] if not table.c[n].primary_key}
+        keys = list(table.primary_key)
+        connection.execute(statement.on_conflict_do_update(keys, set_=changed), rows)
+
+
+def delete(connection: Connection, table: Table, rows: Sequence[Values]) -> None:
+    """By primary key."""
+    if rows:
+        keys = list(table.primary_key)
+        statement = table.delete().where(*(key == bindparam(key.name) for key in keys))
+        connection.execute(statement, [{key.name: row[key.name] for key in keys} for row in rows])
+
+
+def replace_rows(
+    connection: Connection, table: Table, account: str, old: Iterable[T], new: Iterable[T]
+) -> None:
+    """Turn the stored records `old` into `new`, writing only what differs."""
+    key_of = attrgetter(*(key.name for key in table.primary_key if key.name != "account"))
+    before = {key_of(record): record for record in old}
+    changed = [record for record in new if before.pop(key_of(record), None) != record]
+    delete(connection, table, [as_values(record, account=account) for record in before.values()])
+    upsert(connection, table, [as_values(record, account=account) for record in changed])

@@ -1,0 +1,79 @@
+"""Creating, migrating and opening a store."""
+
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import exc, select
+
+from services.domain.errors import InputError
+from services.store.database import Database
+from services.store.keyring import Keyring, create_key_file, write_secret_file
+from services.store.rows import insert_new
+from services.store.tables.facts import store_keys
+
+MIGRATIONS = Path(__file__).parent / "migrations"
+
+
+def prepare_store(database: Database, key_file: Path) -> None:
+    """Create or migrate the store, and make its key if it never had one. Safe to repeat."""
+    if _format_of(database) is not None:
+        _check_key(database, key_file)
+    if not key_file.exists():
+        create_key_file(key_file)
+    keyring = Keyring.load(key_file)
+    if path := sqlite_path(database):
+        if not path.exists():
+            write_secret_file(path, b"")
+        with database.engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+    with database.write() as connection:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+        command.upgrade(config, "head")
+        insert_new(connection, store_keys, [{"id": keyring.id}])
+
+
+def open_store(database: Database, key_file: Path) -> Keyring:
+    """Check that the store has this version's format and this key. Changes nothing."""
+    found = _format_of(database)
+    if found is None:
+        raise InputError("There is no store at {url}. Run `paydesk init`.", url=database.url)
+    if found != ScriptDirectory(MIGRATIONS).get_current_head():
+        raise InputError("The store has an older format. Back it up, then run `paydesk init`.")
+    return _check_key(database, key_file)
+
+
+def sqlite_path(database: Database) -> Path | None:
+    return Path(database.url.database or "") if database.is_sqlite else None
+
+
+def _format_of(database: Database) -> str | None:
+    """The store's migration; None if there is no store yet."""
+    path = sqlite_path(database)
+    if path and not path.exists():
+        return None
+    try:
+        with database.read() as connection:
+            found = MigrationContext.configure(connection).get_current_revision()
+    except exc.DatabaseError as error:
+        raise InputError("{url} is no store: {why}", url=database.url, why=error.orig) from None
+    known = {script.revision for script in ScriptDirectory(MIGRATIONS).walk_revisions()}
+    if found is not None and found not in known:
+        raise InputError(
+            "The store has format {found}, from a newer paydesk. Upgrade paydesk to open it.",
+            found=found,
+        )
+    return found
+
+
+def _check_key(database: Database, key_file: Path) -> Keyring:
+    keyring = Keyring.load(key_file)
+    with database.read() as connection:
+        if keyring.id not in connection.scalars(select(store_keys.c.id)).all():
+            raise InputError(
+                "{path} is not this store's key. Restore the right key file.", path=key_file
+            )
+    return keyring

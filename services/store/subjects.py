@@ -1,0 +1,20 @@
+"""Marking state as out of date. A subject is an object, an order or an account-wide matter."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import Connection
+
+from services.domain.objects import Ref
+from services.store.rows import insert
+from services.store.tables.work import stale
+
+# An order's subject has its comparison's key as id.
+ORDER = "order"
+REFUSALS = Ref("account", "refusals")
+SET_ASIDE = Ref("account", "set aside")
+
+
+def mark_stale(connection: Connection, account: str, subjects: Iterable[Ref]) -> None:
+    """Call it in the transaction that writes the facts."""
+    rows = [{"account": account, "kind": kind, "key": key} for kind, key in dict.fromkeys(subjects)]
+    insert(connection, stale, rows)

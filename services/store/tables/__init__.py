@@ -1,0 +1,11 @@
+"""Every table. A change here needs a migration."""
+
+from importlib import import_module
+from pkgutil import iter_modules
+
+from services.store.tables.base import metadata
+
+for _module in iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")
+
+__all__ = ["metadata"]

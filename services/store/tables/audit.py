@@ -1,0 +1,27 @@
+"""The audit trail: each entry's seal covers the one before it."""
+
+from sqlalchemy import Integer
+
+from services.store.tables.base import fact_table, key, optional, required, work_table
+from services.store.types import Instant, Json
+
+audit_entries = fact_table(
+    "audit_entries",
+    key("number", Integer),
+    required("at", Instant),
+    required("by"),
+    required("proof"),
+    required("action"),
+    required("subject"),
+    optional("details", Json),
+    required("seal"),
+)
+
+# One row, sealed too: without it, cutting off the newest entries would not show.
+audit_head = work_table(
+    "audit_head",
+    key("id", Integer),
+    required("number", Integer),
+    required("last_seal"),
+    required("seal"),
+)

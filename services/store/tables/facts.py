@@ -1,0 +1,168 @@
+"""What arrived, and what inquiries, the shop and imports said."""
+
+from sqlalchemy import Boolean, Index, Integer, LargeBinary
+
+from services.store.tables.base import (
+    fact_table,
+    index_if_set,
+    key,
+    optional,
+    partial_index,
+    required,
+    snapshot_columns,
+    work_table,
+)
+from services.store.types import Amount, Instant, Serial, Wording
+
+accounts = fact_table(
+    "accounts",
+    key("name"),
+    required("provider"),
+    required("merchant"),
+    required("environment"),
+)
+
+store_keys = fact_table("store_keys", key("id"))
+
+# Encrypted, and apart from the facts so that they can be erased.
+bodies = work_table(
+    "bodies",
+    key("id"),
+    required("key_id"),
+    required("stored_at", Instant),
+    required("sealed", LargeBinary),
+)
+
+# An event's body has the event's id.
+events = fact_table(
+    "events",
+    key("id"),
+    required("account"),
+    required("identity"),
+    # Empty for the first body under an identity; the digest for any other.
+    required("variant"),
+    required("digest"),
+    required("type"),
+    required("trust"),
+    required("origin"),
+    required("received_at", Instant),
+    # It contradicts the first body, and stays out of the state.
+    required("conflict", Boolean),
+    optional("problem", Wording),
+    optional("kind"),
+    optional("object_id"),
+    *snapshot_columns(),
+    Index("events_identity", "account", "identity", "variant", unique=True),
+    Index("events_object", "object_id", "account"),
+    partial_index("events_set_aside", "account", "type", where="problem IS NOT NULL"),
+)
+
+receipts = fact_table(
+    "receipts",
+    key("id", Serial),
+    required("account"),
+    required("event_id"),
+    required("received_at", Instant),
+    required("origin"),
+    required("verdict"),
+    # The HTTP status that we answered; none for history and reverified receipts.
+    optional("answered", Integer),
+    optional("signer"),
+    Index("receipts_event", "event_id"),
+)
+
+observations = fact_table(
+    "observations",
+    key("id", Serial),
+    required("account"),
+    required("source"),
+    required("outcome"),
+    required("asked_at", Instant),
+    required("observed_at", Instant),
+    optional("failure", Wording),
+    optional("body_id"),
+    optional("batch_id"),
+    required("kind"),
+    optional("object_id"),
+    *snapshot_columns(),
+    index_if_set("observations_object", "object_id", "account"),
+    partial_index("observations_request", "request_id", "account", where="object_id IS NULL"),
+    index_if_set("observations_batch", "batch_id", "kind", "object_id"),
+)
+
+order_records = fact_table(
+    "order_records",
+    key("id", Serial),
+    required("account"),
+    required("source"),
+    required("as_of", Instant),
+    optional("batch_id"),
+    required("order_id"),
+    required("status"),
+    required("amount", Amount),
+    required("currency"),
+    required("created_at", Instant),
+    optional("payment_request_id"),
+    optional("transaction_id"),
+    optional("paid_at", Instant),
+    optional("payment_method"),
+    optional("refunded", Amount),
+    optional("refunded_at", Instant),
+    optional("refund_request_id"),
+    optional("user_id"),
+    optional("direction"),
+    Index("order_records_order", "order_id", "account"),
+    index_if_set("order_records_request", "payment_request_id"),
+    index_if_set("order_records_transaction", "transaction_id"),
+    index_if_set("order_records_refund", "refund_request_id"),
+    index_if_set("order_records_user", "user_id"),
+    index_if_set("order_records_batch", "batch_id", "order_id"),
+)
+
+# A person's word that a payment belongs to an order. The latest holds.
+links = fact_table(
+    "links",
+    key("id", Serial),
+    required("account"),
+    required("kind"),
+    required("object_id"),
+    required("order_id"),
+    required("by"),
+    required("at", Instant),
+    Index("links_object", "object_id", "account"),
+)
+
+log_records = fact_table(
+    "log_records",
+    key("id", Serial),
+    required("account"),
+    required("batch_id"),
+    required("as_of", Instant),
+    required("kind"),
+    required("event_type"),
+    required("object_id"),
+    required("succeeded", Boolean),
+    required("triggered_at", Instant),
+    optional("next_retry_at", Instant),
+    optional("notify_url"),
+    optional("http_response"),
+    Index("log_records_object", "object_id", "account"),
+    Index("log_records_batch", "batch_id", "kind", "object_id"),
+)
+
+# The marker that publishes an import: rows of a batch that is not here do not count.
+batches = fact_table(
+    "batches",
+    key("id"),
+    required("account"),
+    required("source"),
+    required("digest"),
+    required("as_of", Instant),
+    optional("complete_from", Instant),
+    optional("complete_to", Instant),
+    required("row_count", Integer),
+    required("by"),
+    required("at", Instant),
+    Index("batches_digest", "account", "source", "digest", unique=True),
+    Index("batches_latest", "account", "source", "as_of"),
+)

@@ -1,0 +1,71 @@
+"""Exceptions, and what people and paydesk did about them."""
+
+from sqlalchemy import Boolean, Index, Integer
+
+from services.store.tables.base import (
+    fact_table,
+    index_if_set,
+    key,
+    optional,
+    required,
+    work_table,
+)
+from services.store.types import Amount, Instant, Json, Serial, Wording
+
+cases = work_table(
+    "cases",
+    key("id"),
+    required("account"),
+    required("kind"),
+    required("subject_kind"),
+    required("subject_key"),
+    optional("order_id"),
+    optional("object_kind"),
+    optional("object_id"),
+    required("summary", Wording),
+    optional("amount", Amount),
+    optional("currency"),
+    optional("due_at", Instant),
+    required("fingerprint"),
+    # Whether the cause still shows in the state, whatever was decided.
+    required("present", Boolean),
+    required("state"),
+    required("version", Integer),
+    required("opened_at", Instant),
+    required("updated_at", Instant),
+    optional("assignee"),
+    optional("snoozed_until", Instant),
+    optional("awaiting_until", Instant),
+    Index("cases_subject", "subject_key", "account"),
+    Index("cases_state", "state", "kind"),
+    index_if_set("cases_order", "order_id"),
+    index_if_set("cases_object", "object_id"),
+)
+
+case_history = fact_table(
+    "case_history",
+    key("id", Serial),
+    required("case_id"),
+    required("version", Integer),
+    required("what"),
+    required("note", Wording),
+    required("by"),
+    required("at", Instant),
+    Index("case_history_case", "case_id"),
+)
+
+decisions = fact_table(
+    "decisions",
+    key("id", Serial),
+    required("account"),
+    required("case_id"),
+    # The version of the case that was decided.
+    required("version", Integer),
+    required("action"),
+    required("reason"),
+    required("by"),
+    required("proof"),
+    required("at", Instant),
+    optional("evidence", Json),
+    Index("decisions_once", "case_id", "version", unique=True),
+)

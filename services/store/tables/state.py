@@ -1,0 +1,127 @@
+"""Objects, deliveries and comparisons, as the facts make them."""
+
+from sqlalchemy import Boolean, Index, Integer
+
+from services.store.tables.base import (
+    index_if_set,
+    key,
+    optional,
+    partial_index,
+    required,
+    snapshot_columns,
+    state_table,
+)
+from services.store.types import Amount, Instant, Wording
+
+objects = state_table(
+    "objects",
+    key("object_id"),
+    key("kind"),
+    key("account"),
+    *snapshot_columns(),
+    required("phase"),
+    required("source"),
+    required("confirmed", Boolean),
+    required("contested", Boolean),
+    required("overturned", Boolean),
+    required("money_conflict", Boolean),
+    required("happened_at", Instant),
+    required("first_seen_at", Instant),
+    optional("comparison"),
+    optional("subscribed_at", Instant),
+    optional("notified_status"),
+    optional("notified_at", Instant),
+    optional("provider_status"),
+    optional("answered_at", Instant),
+    optional("asked_at", Instant),
+    optional("check_outcome"),
+    optional("check_failure", Wording),
+    Index("objects_time", "kind", "happened_at"),
+    partial_index(
+        "objects_unsettled", "kind", "phase", where="phase NOT IN ('succeeded', 'failed')"
+    ),
+    index_if_set("objects_comparison", "comparison", "account"),
+    index_if_set("objects_request", "request_id"),
+    index_if_set("objects_payment", "payment_id"),
+    index_if_set("objects_subscription", "subscription_id"),
+    index_if_set("objects_user", "user_id"),
+    index_if_set("objects_private", "private_id"),
+)
+
+deliveries = state_table(
+    "deliveries",
+    key("object_id"),
+    key("kind"),
+    key("account"),
+    key("slot"),
+    required("event_type"),
+    optional("status"),
+    # A `retrying` row has failed from `fails_at` on.
+    required("state"),
+    optional("fails_at", Instant),
+    required("basis"),
+    required("estimated", Boolean),
+    required("attempts", Integer),
+    optional("next_retry_at", Instant),
+    required("started_at", Instant),
+    optional("last_attempt_at", Instant),
+    required("stored", Boolean),
+    required("recovered", Boolean),
+    optional("refusal"),
+    optional("log_as_of", Instant),
+    optional("notify_url"),
+    optional("http_response"),
+    Index("deliveries_time", "started_at"),
+    partial_index("deliveries_undelivered", "started_at", where="state <> 'delivered'"),
+)
+
+# One row for each order, and for each payment or transfer that names no order.
+comparisons = state_table(
+    "comparisons",
+    key("key"),
+    key("account"),
+    optional("order_id"),
+    required("result"),
+    required("reason", Wording),
+    required("waiting", Boolean),
+    required("agreed", Boolean),
+    required("in_doubt", Boolean),
+    required("awaits_import", Boolean),
+    required("other_method", Boolean),
+    required("happened_at", Instant),
+    optional("shop_status"),
+    optional("amount", Amount),
+    optional("currency"),
+    optional("refunded", Amount),
+    optional("created_at", Instant),
+    optional("paid_at", Instant),
+    optional("payment_method"),
+    optional("shop_as_of", Instant),
+    optional("object_id"),
+    optional("notified_status"),
+    optional("notified_at", Instant),
+    optional("provider_status"),
+    optional("answered_at", Instant),
+    optional("taken", Amount),
+    optional("taken_currency"),
+    Index("comparisons_time", "happened_at"),
+    Index("comparisons_result", "result", "happened_at"),
+    partial_index("comparisons_awaiting", "account", "key", where="awaits_import"),
+)
+
+mismatches = state_table(
+    "mismatches",
+    key("key"),
+    key("account"),
+    key("kind"),
+    # Empty where the difference is about the order as a whole.
+    key("cause"),
+    optional("order_id"),
+    optional("object_kind"),
+    optional("object_id"),
+    optional("amount", Amount),
+    optional("currency"),
+    required("summary", Wording),
+    required("since", Instant),
+    required("waiting", Boolean),
+)

@@ -1,0 +1,101 @@
+"""The worker's queues. All its work is here, so it can stop at any line."""
+
+from sqlalchemy import BigInteger, Boolean, Index, Integer
+
+from services.store.tables.base import index_if_set, key, optional, required, work_table
+from services.store.types import Instant, Serial, Wording
+
+# Subjects whose state no longer reflects their facts. No unique key, so no insert ever waits.
+stale = work_table(
+    "stale",
+    key("id", Serial),
+    required("account"),
+    required("kind"),
+    required("key"),
+    Index("stale_account", "account", "id"),
+)
+
+# Subjects to derive again at a time: when a horizon passes, or after a failure.
+timers = work_table(
+    "timers",
+    key("account"),
+    key("kind"),
+    key("key"),
+    required("due_at", Instant),
+    Index("timers_due", "account", "due_at"),
+)
+
+# How far the subjects that a published batch affects have been derived.
+backlogs = work_table(
+    "backlogs",
+    key("batch_id"),
+    required("account"),
+    required("step", Integer),
+    required("after_kind"),
+    required("after_key"),
+)
+
+inquiries = work_table(
+    "inquiries",
+    key("account"),
+    key("kind"),
+    key("value"),
+    key("by_request", Boolean),
+    required("due_at", Instant),
+    optional("leased_until", Instant),
+    # The subject to derive again once it is answered.
+    required("for_kind"),
+    required("for_key"),
+    # Only a refused request speaks of it.
+    required("claimed", Boolean),
+    optional("run_id"),
+    Index("inquiries_due", "account", "claimed", "due_at"),
+    index_if_set("inquiries_run", "run_id"),
+)
+
+# One account's part of a "check now". The parts of one check share `check_id`.
+runs = work_table(
+    "runs",
+    key("id"),
+    required("check_id"),
+    required("account"),
+    required("by"),
+    required("requested_at", Instant),
+    optional("period_from", Instant),
+    optional("period_to", Instant),
+    required("step"),
+    required("planned", Integer),
+    required("failed", Integer),
+    optional("failure", Wording),
+    optional("finished_at", Instant),
+    Index("runs_check", "check_id"),
+    Index("runs_step", "account", "step"),
+)
+
+# Recurring work, such as a shop's sync, with a lease so that one worker does it.
+duties = work_table(
+    "duties",
+    key("account"),
+    key("name"),
+    required("due_at", Instant),
+    optional("leased_until", Instant),
+    optional("tried_at", Instant),
+    optional("succeeded_at", Instant),
+    optional("failure", Wording),
+)
+
+# The next moment at which any process may call an account's API, in real microseconds.
+rate_limits = work_table("rate_limits", key("account"), required("free_at", BigInteger))
+
+# One row for each unbroken stretch that a receiver or worker was up and could commit.
+uptime = work_table(
+    "uptime",
+    key("id"),
+    required("part"),
+    required("started_at", Instant),
+    required("seen_at", Instant),
+    Index("uptime_part", "part", "seen_at"),
+)
+
+# When a receiver first listened for each account.
+listening = work_table("listening", key("account"), required("since", Instant))
