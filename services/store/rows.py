@@ -110,7 +110,7 @@ def upsert(connection: Connection, table: Table, rows: Sequence[Values]) -> None
         statement = inserting(connection, table)
         changed = {n: statement.excluded[n] for n in rows[0] if not table.c[n].primary_key}
         keys = list(table.primary_key)
-        connection.execute(statement.on_conflict_do_update(keys, set_=changed), rows)
+        connection.execute(statement.on_conflict_do_update(index_elements=keys, set_=changed), rows)
 
 
 def delete(connection: Connection, table: Table, rows: Sequence[Values]) -> None:

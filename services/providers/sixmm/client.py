@@ -111,7 +111,7 @@ class Client:
         )
 
     def _signed(self, params: Params) -> tuple[dict[str, str], bytes]:
-        request = params | {
+        request: Params = params | {
             "agentCode": self.settings.agent_code,
             "environment": self.settings.environment.upper(),
             "timestamp": int(self.api.clock().timestamp()),
