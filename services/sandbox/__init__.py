@@ -9,7 +9,9 @@ with waffo.serve() as api_url:  # or httpx.MockTransport(waffo.handle)
 """
 
 from services.sandbox.courier import Courier, Notification
+from services.sandbox.endpoint import ShopEndpoint
 from services.sandbox.sixmm.sandbox import SixmmSandbox
 from services.sandbox.waffo.sandbox import WaffoSandbox
+from services.sandbox.woocommerce.sandbox import WooSandbox
 
-__all__ = ["Courier", "Notification", "SixmmSandbox", "WaffoSandbox"]
+__all__ = ["Courier", "Notification", "ShopEndpoint", "SixmmSandbox", "WaffoSandbox", "WooSandbox"]

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
 from typing import Unpack
@@ -109,8 +110,14 @@ class SixmmSandbox(Provider):
         """Return the reversal. How queries show one is unknown, so here they leave it out."""
         with self.lock:
             number = next(self._ids)
-            own = {"id": number, "order_no": order_no or f"reverse-{number}", "reverses": original}
-            reversal = Transfer(**vars(original) | own | {"created_at": self.clock()})
+            reversal = replace(
+                original,
+                id=number,
+                order_no=order_no or f"reverse-{number}",
+                created_at=self.clock(),
+                completed_at=None,
+                reverses=original,
+            )
             self.advance_transfer(reversal, status, **sending)
             if status == "SUCCESS":
                 self.advance_transfer(original, "REVERSED", **sending)

@@ -80,6 +80,11 @@ class Gateway(Provider):
     def accepts(self, answer: httpx.Response) -> bool:
         return webhooks.is_success(answer, self.merchant_key)
 
+    def acknowledgement(self) -> httpx.Response:
+        """The answer of a merchant's handler that works."""
+        headers = webhooks.signed_headers(webhooks.SUCCESS, self.merchant_key)
+        return httpx.Response(200, content=webhooks.SUCCESS, headers=headers)
+
     def portal_log_csv(self) -> str:
         oldest = self.clock() - webhooks.LOG_KEPT
         return webhooks.log_csv([it for it in self.notifications if it.triggered_at >= oldest])
