@@ -1,0 +1,4 @@
+from services.providers.woocommerce.settings import WooCommerceSettings
+from services.providers.woocommerce.shop import WooCommerce
+
+__all__ = ["WooCommerce", "WooCommerceSettings"]
