@@ -111,6 +111,10 @@ class Provider(ABC):
     def phase(self, kind: str, status: str | None) -> Phase: ...
 
     @abstractmethod
+    def status_for(self, kind: str, phase: Phase) -> str | None:
+        """The provider's plainest word for a phase, for sources that use everyday words."""
+
+    @abstractmethod
     def retry_schedule(self, event_type: str) -> RetrySchedule: ...
 
     @abstractmethod

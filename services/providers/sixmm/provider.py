@@ -80,6 +80,10 @@ class SixMM(Provider):
     def phase(self, kind: str, status: str | None) -> Phase:
         return Phase.NOTICE if kind == Kind.WARNING else _PHASES.get(status or "", Phase.UNKNOWN)
 
+    def status_for(self, kind: str, phase: Phase) -> str | None:
+        words = (word for word, meaning in _PHASES.items() if meaning is phase)
+        return next(words, None) if kind == Kind.TRANSFER else None
+
     def retry_schedule(self, event_type: str) -> RetrySchedule:
         return RetrySchedule(
             horizon=timedelta(hours=self.settings.retry_horizon_hours),

@@ -82,6 +82,10 @@ class Waffo(Provider):
     def phase(self, kind: str, status: str | None) -> Phase:
         return PHASES.get(kind, {}).get(status or "", Phase.UNKNOWN)
 
+    def status_for(self, kind: str, phase: Phase) -> str | None:
+        words = (word for word, meaning in PHASES.get(kind, {}).items() if meaning is phase)
+        return next(words, None)
+
     def retry_schedule(self, event_type: str) -> RetrySchedule:
         return SCHEDULE
 
