@@ -1,0 +1,139 @@
+"""paydesk import orders, portal-log and statement."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo
+
+import typer
+from rich.console import Console
+from rich.progress import Progress as ProgressBar
+
+from services.cli.base import AccountOption, import_app, opened_desk, os_user, say
+from services.domain.errors import InputError
+from services.domain.money import amount_text
+from services.imports.importing import FileImport, Outcome, Preview, Progress
+from services.imports.kinds import ImportKind
+from services.imports.options import DateOrder, DecimalMark, ImportOptions, parse_zone
+from services.imports.orders import Orders
+from services.imports.portal_log import PortalLog
+from services.imports.statements import Statement
+from services.imports.times import parse_time
+from services.store.rows import as_values
+
+
+def _text(help: str, metavar: str, hidden: bool = False) -> Any:
+    return typer.Option(help=help, metavar=metavar, hidden=hidden)
+
+
+def _register(name: str, kind: type[ImportKind[Any]], summary: str) -> None:
+    no_money = not kind.amount_columns
+    columns = ", ".join(column.name for column in kind.columns)
+
+    @import_app.command(name, help=summary)
+    def command(
+        file: Annotated[Path, typer.Argument(help="A CSV, TSV or xlsx file.")],
+        account: AccountOption,
+        currency: Annotated[str | None, _text("For rows that name none.", "CODE", no_money)] = None,
+        as_of: Annotated[str | None, _text("When it was exported. Default: now.", "TIME")] = None,
+        complete_from: Annotated[
+            str | None, _text("It has every row from this time...", "TIME")
+        ] = None,
+        complete_to: Annotated[
+            str | None, _text("...to this time, or through this day.", "TIME")
+        ] = None,
+        column: Annotated[
+            list[str] | None, _text(f"Map a column; remembered. Ours: {columns}.", "OURS=THEIRS")
+        ] = None,
+        encoding: Annotated[str | None, _text("Such as cp932. Default: UTF-8.", "NAME")] = None,
+        date_order: Annotated[
+            DateOrder | None, typer.Option(help="For dates like 01/02/2026.", case_sensitive=False)
+        ] = None,
+        decimal: Annotated[
+            DecimalMark | None, typer.Option(help="The decimal mark.", hidden=no_money)
+        ] = None,
+        timezone: Annotated[
+            str | None, _text("Of its times. Default: the configured zone.", "ZONE")
+        ] = None,
+        sheet: Annotated[str | None, _text("The workbook's sheet.", "NAME")] = None,
+        preview: Annotated[
+            bool, typer.Option("--preview", help="Check and show it; import nothing.")
+        ] = False,
+    ) -> None:
+        with opened_desk() as desk:
+            zone = desk.settings.timezone
+            options = ImportOptions(
+                currency=currency,
+                as_of=_time("--as-of", as_of, zone),
+                complete_from=_time("--complete-from", complete_from, zone),
+                complete_to=_time("--complete-to", complete_to, zone, end_of_day=True),
+                encoding=encoding,
+                date_order=date_order,
+                decimal=decimal,
+                timezone=parse_zone(timezone) if timezone else None,
+                sheet=sheet,
+                columns=dict(map(_column, column or ())),
+            )
+            job = FileImport(desk, os_user(), kind, account, file, options)
+            with _progress("Reading") as progress:
+                result = job.preview(progress) if preview else job.run(progress)
+            if isinstance(result, Preview):
+                _show_preview(result)
+            else:
+                _show_outcome(result, zone)
+
+
+def _time(
+    option: str, text: str | None, zone: ZoneInfo, end_of_day: bool = False
+) -> datetime | None:
+    try:
+        return None if text is None else parse_time(text, zone, end_of_day=end_of_day)
+    except InputError as error:
+        raise InputError("{option}: {reason}.", option=option, reason=error.message) from None
+
+
+def _column(pair: str) -> tuple[str, str]:
+    ours, equals, theirs = pair.partition("=")
+    if not equals:
+        raise InputError("Write --column as OURS=THEIRS, not {value}.", value=repr(pair))
+    return ours.strip(), theirs.strip()
+
+
+@contextmanager
+def _progress(title: str) -> Iterator[Progress]:
+    console = Console(stderr=True)
+    with ProgressBar(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(title, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def _show_preview(preview: Preview[Any]) -> None:
+    for record in preview.first:
+        values = {k: v for k, v in as_values(record).items() if v is not None and v != {}}
+        for name in values.keys() & {"amount", "refunded"}:
+            values[name] = amount_text(values[name], values["currency"])
+        say(json.dumps(values, default=datetime.isoformat, ensure_ascii=False))
+    for note in preview.notes:
+        say(note)
+    say(f"Rows that can be imported: {preview.count:,}. Nothing was changed.")
+
+
+def _show_outcome(outcome: Outcome, zone: ZoneInfo) -> None:
+    if outcome.count is None:
+        say("This file was imported before, with the same options. Nothing was changed.")
+        return
+    batch = outcome.batch
+    say(f"Rows imported into {batch.account}: {outcome.count:,}.")
+    if batch.complete_from and batch.complete_to:
+        start, end = (time.astimezone(zone) for time in (batch.complete_from, batch.complete_to))
+        say(f"Complete from {start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} ({zone}).")
+    for note in outcome.notes:
+        say(note)
+
+
+_register("orders", Orders, "The shop's orders.")
+_register("portal-log", PortalLog, "The provider's own log of its notifications.")
+_register("statement", Statement, "The provider's transaction or settlement export.")

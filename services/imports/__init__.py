@@ -1,0 +1,1 @@
+"""Orders, delivery logs and statements from files: all of a file, or nothing."""

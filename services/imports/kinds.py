@@ -1,0 +1,83 @@
+"""What each kind of import provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from datetime import datetime
+from typing import ClassVar, Generic, TypeVar
+
+from sqlalchemy import Table
+
+from services.domain.actors import Role
+from services.domain.errors import InputError
+from services.domain.text import Message
+from services.imports.headers import Column, Header
+from services.imports.options import ImportOptions
+from services.imports.reading import Row
+from services.providers.base import Provider
+from services.store.batches import Source
+from services.store.keyring import Keyring
+from services.store.rows import Values
+
+R = TypeVar("R")
+
+_ROW_BITS = 24
+
+
+class ImportKind(ABC, Generic[R]):
+    """One instance reads one file for one account."""
+
+    title: ClassVar[Message]
+    source: ClassVar[Source]
+    role: ClassVar[Role]
+    table: ClassVar[Table]
+    columns: ClassVar[tuple[Column, ...]]
+    time_columns: ClassVar[tuple[str, ...]]
+    amount_columns: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, provider: Provider) -> None:
+        self.provider = provider
+
+    @classmethod
+    def suits(cls, provider: Provider) -> bool:
+        return True
+
+    def check_columns(
+        self, header: Header, mapping: Mapping[str, str], options: ImportOptions
+    ) -> None:
+        if (
+            self.amount_columns
+            and "amount" in mapping
+            and not ("currency" in mapping or options.currency)
+        ):
+            raise InputError("The file has no currency column. Give the currency (--currency JPY).")
+
+    @abstractmethod
+    def record(self, row: Row) -> R | Message:
+        """The row's record, or why such a row is left out."""
+
+    def terms(self, record: R) -> tuple[str, Hashable] | None:
+        """What the record is about, and the values that every row about that must share."""
+        return None
+
+    @abstractmethod
+    def values(self, keyring: Keyring, as_of: datetime, records: Iterable[R]) -> Iterator[Values]:
+        """The table's rows."""
+
+
+class Agreement:
+    """Finds two rows that contradict each other, keeping one number for each subject."""
+
+    def __init__(self) -> None:
+        self._first: dict[str, int] = {}
+
+    def check(self, row: int, subject: str, terms: Hashable) -> None:
+        mark = hash(terms)
+        first = self._first.setdefault(subject, mark << _ROW_BITS | row)
+        if first >> _ROW_BITS != mark:
+            raise InputError(
+                "Rows {first} and {second} are both about {subject}, but disagree on its status, "
+                "amount or currency.",
+                first=first % (1 << _ROW_BITS),
+                second=row,
+                subject=repr(subject),
+            )

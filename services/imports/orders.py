@@ -1,0 +1,162 @@
+"""The shop's orders: paydesk's own columns, and those of WooCommerce's exports."""
+
+import re
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from datetime import datetime
+from decimal import Decimal
+
+from services.domain.actors import Role
+from services.domain.errors import InputError
+from services.domain.money import parse_amount
+from services.domain.orders import PAID, UNPAID, OrderRecord
+from services.domain.text import Message, msg
+from services.imports.cells import Cell, name_key, shown
+from services.imports.headers import Column, Header
+from services.imports.kinds import ImportKind
+from services.imports.options import ImportOptions
+from services.imports.reading import Row
+from services.store.batches import Source
+from services.store.keyring import Keyring
+from services.store.rows import Values, as_values
+from services.store.tables.facts import order_records
+
+_ANALYTICS_TOTAL = ("N. Revenue (formatted)", "N.収益 (フォーマット済み)")
+_NET_SALES = frozenset(map(name_key, ("Net sales", "N. Revenue", "純売上高", "N.収益")))
+_REFUND_LIST = "refund_items"
+_LISTED_AMOUNT = re.compile(r"(?:^|[;|])amount:([^|;]*)")
+
+_LABELS = {
+    "pending": ("Pending payment", "支払い待ち"),
+    "processing": ("処理中",),
+    "on-hold": ("保留中",),
+    "completed": ("完了",),
+    "cancelled": ("Canceled", "キャンセル"),
+    "refunded": ("払い戻し",),
+    "failed": ("失敗",),
+    "checkout-draft": ("Draft", "下書き"),
+}
+_SLUGS = {
+    name_key(word): slug
+    for slug in PAID | UNPAID
+    for word in (slug, f"wc-{slug}", *_LABELS.get(slug, ()))
+}
+
+
+class Orders(ImportKind[OrderRecord]):
+    title = msg("Orders")
+    source = Source.ORDERS_FILE
+    role = Role.FINANCE
+    table = order_records
+    time_columns = ("created_at", "paid_at", "refunded_at")
+    amount_columns = ("amount", "refunded")
+    columns = (
+        Column(
+            "order_id",
+            msg("Order id"),
+            ("merchantOrderId", "orderNo", "注文 ID", "Order Number", "Order #", "注文番号"),
+            required=True,
+        ),
+        Column(
+            "status", msg("Status"), ("Order Status", "注文ステータス", "ステータス"), required=True
+        ),
+        Column(
+            "amount",
+            msg("Amount"),
+            ("Order Total Amount", "order_total", "注文金額合計", *_ANALYTICS_TOTAL),
+            required=True,
+        ),
+        Column("currency", msg("Currency"), ("order_currency", "通貨")),
+        Column(
+            "created_at", msg("Created at"), ("Order Date", "注文日", "Date", "日付"), required=True
+        ),
+        Column("payment_request_id", msg("Payment request id")),
+        Column("transaction_id", msg("Transaction id"), ("トランザクション ID",)),
+        Column("paid_at", msg("Paid at"), ("Paid Date", "決済日")),
+        Column(
+            "payment_method",
+            msg("Payment method"),
+            ("Payment Method Title", "決済方法名", "決済方法"),
+        ),
+        Column(
+            "refunded", msg("Refunded total"), ("Order Refund Amount", "注文払戻合計", _REFUND_LIST)
+        ),
+        Column("refunded_at", msg("Refunded at")),
+        Column("refund_request_id", msg("Refund request id")),
+        Column("user_id", msg("User id")),
+        Column("direction", msg("Direction")),
+    )
+
+    def check_columns(
+        self, header: Header, mapping: Mapping[str, str], options: ImportOptions
+    ) -> None:
+        candidates = [mapping["amount"]] if "amount" in mapping else header.names
+        if net := [name for name in candidates if name_key(name) in _NET_SALES]:
+            raise InputError(
+                "{column} is the total minus tax and shipping, not the amount charged. "
+                "Export the orders with their order total.",
+                column=repr(net[0]),
+            )
+        super().check_columns(header, mapping, options)
+
+    def record(self, row: Row) -> OrderRecord | Message:
+        order_id = row.need("order_id", row.id("order_id"))
+        currency = row.currency()
+        amount = row.need("amount", row.amount("amount", currency))
+        if amount < 0:
+            if name_key(row.reader.mapping["amount"]) in map(name_key, _ANALYTICS_TOTAL):
+                return msg("refund rows, which do not tell an order's refunded total")
+            raise row.error("amount", msg("an order's amount cannot be negative"))
+        direction = row.word("direction")
+        return OrderRecord(
+            order_id=order_id,
+            status=order_status(row.need("status", row.word("status"))),
+            amount=amount,
+            currency=currency,
+            created_at=row.need("created_at", row.time("created_at")),
+            payment_request_id=row.id("payment_request_id"),
+            transaction_id=row.id("transaction_id"),
+            paid_at=row.time_if_any("paid_at"),
+            payment_method=row.word("payment_method"),
+            refunded=_refunded(row, currency),
+            refunded_at=row.time_if_any("refunded_at"),
+            refund_request_id=row.id("refund_request_id"),
+            user_id=row.id("user_id"),
+            direction=direction and direction.upper(),
+        )
+
+    def terms(self, record: OrderRecord) -> tuple[str, Hashable]:
+        return record.order_id, (record.status, record.amount, record.currency)
+
+    def values(
+        self, keyring: Keyring, as_of: datetime, records: Iterable[OrderRecord]
+    ) -> Iterator[Values]:
+        return order_values(keyring, self.source, as_of, records)
+
+
+def order_status(word: str) -> str:
+    """WooCommerce's slug for a status or its label. An unknown word is kept."""
+    return _SLUGS.get(name_key(word)) or word.lower().removeprefix("wc-")
+
+
+def order_values(
+    keyring: Keyring, source: Source, as_of: datetime, records: Iterable[OrderRecord]
+) -> Iterator[Values]:
+    for record in records:
+        user_id = keyring.searchable(record.user_id)
+        yield as_values(record, source=source.value, as_of=as_of, user_id=user_id)
+
+
+def _refunded(row: Row, currency: str) -> Decimal | None:
+    column = row.reader.mapping.get("refunded")
+    if column is None:
+        return None
+    if name_key(column) == name_key(_REFUND_LIST):
+        return row.read("refunded", _listed_refunds) or Decimal(0)
+    return abs(row.amount("refunded", currency) or Decimal(0))
+
+
+def _listed_refunds(cell: Cell) -> Decimal:
+    amounts = _LISTED_AMOUNT.findall(str(cell))
+    if not amounts:
+        raise InputError("{value} lists no refund amount", value=shown(cell))
+    return sum((abs(parse_amount(amount)) for amount in amounts), Decimal(0))

@@ -1,0 +1,139 @@
+"""Records as a published batch, with its audit entry."""
+
+from collections.abc import Callable, Iterable
+from datetime import datetime
+
+from sqlalchemy import Connection, Table, select
+
+from services.access import audit
+from services.desk import Desk
+from services.domain.actors import SYSTEM, Actor
+from services.domain.delivery_log import LogRecord
+from services.domain.errors import InputError
+from services.domain.objects import Snapshot
+from services.domain.orders import OrderRecord
+from services.domain.text import storable
+from services.imports.options import ImportOptions
+from services.imports.orders import Orders, order_values
+from services.imports.portal_log import PortalLog
+from services.imports.statements import Statement
+from services.store.batches import Batch, Source, write_batch
+from services.store.rows import AnyRow, Values, new_id
+from services.store.tables.facts import batches
+
+Span = tuple[datetime, datetime]
+
+_FILES = (Source.ORDERS_FILE, Source.DELIVERY_LOG, Source.STATEMENT, Source.HISTORY)
+
+
+def store_orders(
+    desk: Desk,
+    account: str,
+    records: Iterable[OrderRecord],
+    *,
+    as_of: datetime | None = None,
+    complete: Span | None = None,
+    source: Source = Source.ORDERS_FILE,
+    actor: Actor = SYSTEM,
+) -> int:
+    batch = _fresh_batch(desk, actor, account, source, as_of, complete)
+    rows = order_values(desk.keyring, source, batch.as_of, records)
+    return publish(desk, actor, batch, Orders.table, rows) or 0
+
+
+def store_log(
+    desk: Desk,
+    account: str,
+    records: Iterable[LogRecord],
+    *,
+    as_of: datetime | None = None,
+    complete: Span | None = None,
+    actor: Actor = SYSTEM,
+) -> int:
+    batch = _fresh_batch(desk, actor, account, PortalLog.source, as_of, complete)
+    rows = PortalLog(desk.account(account)).values(desk.keyring, batch.as_of, records)
+    return publish(desk, actor, batch, PortalLog.table, rows) or 0
+
+
+def store_statement(
+    desk: Desk,
+    account: str,
+    records: Iterable[Snapshot],
+    *,
+    as_of: datetime | None = None,
+    complete: Span | None = None,
+    actor: Actor = SYSTEM,
+) -> int:
+    batch = _fresh_batch(desk, actor, account, Statement.source, as_of, complete)
+    rows = Statement(desk.account(account)).values(desk.keyring, batch.as_of, records)
+    return publish(desk, actor, batch, Statement.table, rows) or 0
+
+
+def new_batch(
+    desk: Desk, actor: Actor, account: str, source: Source, digest: str, options: ImportOptions
+) -> Batch:
+    desk.account(account)
+    now = desk.clock()
+    as_of, start, end = options.as_of or now, options.complete_from, options.complete_to
+    if as_of > now:
+        raise InputError("The time of the export (--as-of) is in the future.")
+    if (start is None) != (end is None):
+        raise InputError("Give both ends of the complete period (--complete-from, --complete-to).")
+    if start and end:
+        # A file cannot know of what happened after it was exported.
+        end = min(end, as_of)
+        if start > end:
+            raise InputError(
+                "The complete period must begin before it ends, and before the export."
+            )
+    return Batch(account, source.value, digest, as_of, start, end, storable(actor.name), now)
+
+
+def publish(
+    desk: Desk,
+    actor: Actor,
+    batch: Batch,
+    table: Table,
+    rows: Iterable[Values],
+    also: Callable[[Connection], None] | None = None,
+) -> int | None:
+    """The number of rows, or None if the batch was published before."""
+
+    def on_publish(connection: Connection, written: int) -> None:
+        if also:
+            also(connection)
+        audit.record(
+            desk,
+            connection,
+            actor,
+            "import",
+            batch.account,
+            source=batch.source,
+            rows=written,
+            digest=batch.digest,
+            as_of=batch.as_of,
+            complete_from=batch.complete_from,
+            complete_to=batch.complete_to,
+        )
+
+    return write_batch(desk.db, batch, table, rows, on_publish)
+
+
+def past_imports(desk: Desk, limit: int = 100) -> list[AnyRow]:
+    """The markers of imported files, the latest first."""
+    latest = select(batches).where(batches.c.source.in_(_FILES)).order_by(batches.c.id.desc())
+    with desk.db.read() as connection:
+        return list(connection.execute(latest.limit(limit)))
+
+
+def _fresh_batch(
+    desk: Desk,
+    actor: Actor,
+    account: str,
+    source: Source,
+    as_of: datetime | None,
+    complete: Span | None,
+) -> Batch:
+    start, end = complete or (None, None)
+    options = ImportOptions(as_of=as_of, complete_from=start, complete_to=end)
+    return new_batch(desk, actor, account, source, new_id(), options)
