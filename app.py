@@ -1,0 +1,24 @@
+"""The dashboard: `streamlit run app.py`."""
+
+import streamlit as st
+from starlette.middleware import Middleware
+
+from pages.navigation import show_dashboard
+from pages.server.gate import Gate
+from pages.server.startup import dashboard_settings, lifespan, sign_in_secrets
+from pages.widgets.messages import show_failure
+
+
+def main() -> None:
+    show_dashboard(app.state["runtime"])
+
+
+settings = dashboard_settings()
+# With a callable, Streamlit serves no file of pages/ on its own, past the sign-in.
+app = st.App(
+    main,
+    lifespan=lifespan,
+    secrets=sign_in_secrets(settings),
+    middleware=[Middleware(Gate, settings=settings)],
+    on_script_error=show_failure,
+)

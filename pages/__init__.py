@@ -1,0 +1,1 @@
+"""The dashboard: one script for each screen, listed in navigation.py."""

@@ -1,0 +1,118 @@
+"""Every page of the dashboard, and the frame around them."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+
+import streamlit as st
+
+from pages.widgets.language import N_, _
+from pages.widgets.links import Link, go, offer_pages
+from pages.widgets.sidebar import show_language_choice, show_person
+from pages.widgets.sign_in import begin_visit
+from pages.widgets.visit import Runtime, actor
+from services.domain.actors import Role
+
+FOLDER = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Screen:
+    """`name` is both the URL path and the script, pages/<name>.py."""
+
+    name: str
+    title: str
+    icon: str
+    section: str = ""
+    least_role: Role = Role.VIEWER
+    hidden: bool = False
+    demo_only: bool = False
+
+    @property
+    def file(self) -> Path:
+        return FOLDER / f"{self.name}.py"
+
+
+_NOTIFICATIONS, _MONEY, _SYSTEM = N_("Notifications"), N_("Money"), N_("System")
+
+SCREENS = (
+    Screen("overview", N_("Overview"), "home"),
+    Screen("exceptions", N_("Exceptions"), "assignment_late"),
+    Screen("trace", N_("Trace"), "timeline"),
+    Screen("demo", N_("Demo"), "science", demo_only=True),
+    Screen("deliveries", N_("Deliveries"), "move_to_inbox", _NOTIFICATIONS),
+    Screen("recovery", N_("Recovery"), "healing", _NOTIFICATIONS),
+    Screen("onward", N_("Onward deliveries"), "outbox", _NOTIFICATIONS),
+    Screen("warnings", N_("Liquidation warnings"), "warning", _NOTIFICATIONS),
+    Screen("reconciliation", N_("Reconciliation"), "balance", _MONEY),
+    Screen("bridge", N_("Month close"), "event_available", _MONEY),
+    Screen("chargebacks", N_("Chargebacks"), "gavel", _MONEY),
+    Screen("subscriptions", N_("Subscriptions"), "autorenew", _MONEY),
+    Screen("imports", N_("Imports"), "upload_file", _SYSTEM, Role.SUPPORT),
+    Screen("audit", N_("Audit"), "verified_user", _SYSTEM, Role.FINANCE),
+    Screen("status", N_("Status"), "monitor_heart", _SYSTEM),
+)
+
+
+def show_dashboard(runtime: Runtime) -> None:
+    st.set_page_config(page_icon=":material/payments:", layout="wide", initial_sidebar_state=232)
+    st.html(FOLDER / "style.css")
+    if not begin_visit(runtime):
+        return
+    screen, page = _navigate(runtime)
+    st.set_page_config(page_title=f"{page.title} · paydesk")
+    with st.sidebar:
+        _show_search()
+        show_person()
+        show_language_choice()
+    # One container, so that a banner that comes or goes moves nothing on the page.
+    with st.container():
+        if runtime.demo:
+            st.badge(_("Demo: all data is fictional"), icon=":material/science:", color="violet")
+        if (FOLDER / "widgets" / "health_banner.py").exists():  # TEMPORARY: until it exists
+            import_module("pages.widgets.health_banner").show()
+        st.title(page.title, anchor=False)
+    actor().require(screen.least_role)
+    page.run()
+
+
+def _navigate(runtime: Runtime) -> tuple[Screen, st.Page]:
+    screens = [screen for screen in SCREENS if runtime.demo or not screen.demo_only]
+    screens = [screen for screen in screens if screen.file.exists()]  # TEMPORARY: until all exist
+    pages = {screen: _page(screen, default=screen is screens[0]) for screen in screens}
+    sections: dict[str, list[st.Page]] = {}
+    for screen, page in pages.items():
+        sections.setdefault(screen.section and _(screen.section), []).append(page)
+    current = st.navigation(sections, expanded=True)
+    offer_pages({s.name: page for s, page in pages.items() if actor().may(s.least_role)}, current)
+    return next(s for s, page in pages.items() if page.url_path == current.url_path), current
+
+
+def _page(screen: Screen, *, default: bool) -> st.Page:
+    listed = actor().may(screen.least_role) and not screen.hidden
+    return st.Page(
+        screen.file,
+        title=_(screen.title),
+        icon=f":material/{screen.icon}:",
+        url_path=screen.name,
+        default=default,
+        visibility="visible" if listed else "hidden",
+    )
+
+
+def _show_search() -> None:
+    def search() -> None:
+        reference = st.session_state["sidebar_search"].strip()
+        st.session_state["sidebar_search"] = ""
+        if reference:
+            go(Link("trace", ref=reference))
+
+    st.text_input(
+        _("Search"),
+        key="sidebar_search",
+        placeholder=_("Find any id"),
+        icon=":material/search:",
+        label_visibility="collapsed",
+        max_chars=300,
+        on_change=search,
+    )

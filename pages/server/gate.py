@@ -1,0 +1,101 @@
+"""The checks on every HTTP request and WebSocket, whichever server runs the dashboard."""
+
+import json
+
+import streamlit as st
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection, Request
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.websockets import WebSocketClose
+from streamlit.web.server.starlette.starlette_auth_routes import _get_cookie_value_from_request
+from streamlit.web.server.starlette.starlette_server_config import USER_COOKIE_NAME
+
+from services.access.network import check_connection
+from services.access.people import claimed_name, listed_actor
+from services.config.dashboard import DashboardSettings
+from services.domain.actors import Forbidden
+
+_HEALTH = "/_stcore/health"
+_AGENT_API = "/_stcore/agent"
+# Streamlit serves these to anyone: downloads, uploads and its own metrics among them.
+_NEEDS_SIGN_IN = ("/media", "/_stcore", "/component", "/app/static")
+# The sign-in screen is itself a Streamlit page; navigation.py shows it nothing more.
+_FOR_SIGNING_IN = ("/_stcore/stream", "/_stcore/host-config")
+
+_RESPONSE_HEADERS = {
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "SAMEORIGIN",
+    "Referrer-Policy": "same-origin",
+}
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, settings: DashboardSettings) -> None:
+        self._app = app
+        self._settings = settings
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await self._app(scope, receive, send)
+            return
+        path = _own_path(scope)
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                headers.update(_RESPONSE_HEADERS)
+                if path.startswith("/media"):
+                    headers["Cache-Control"] = "no-store"
+            await send(message)
+
+        answer = self._app
+        try:
+            self._check(HTTPConnection(scope), path)
+        except Forbidden as refusal:
+            is_http = scope["type"] == "http"
+            answer = PlainTextResponse(str(refusal), 403) if is_http else WebSocketClose(1008)
+        await answer(scope, receive, send_with_headers)
+
+    def _check(self, connection: HTTPConnection, path: str) -> None:
+        settings = self._settings
+        if path == _HEALTH and settings.has_sign_in:
+            return
+        check_connection(
+            settings,
+            host=_host_name(connection),
+            local=(connection.scope.get("server") or [""])[0],
+            remote=connection.client.host if connection.client else "",
+        )
+        if path.startswith(_AGENT_API):
+            raise Forbidden("paydesk does not serve Streamlit's agent API.")
+        if settings.proxy:
+            names = connection.headers.getlist(settings.proxy.user_header)
+            if len(names) != 1:
+                raise Forbidden("Sign in first.")
+            listed_actor(settings, names[0])
+        if settings.oidc and path.startswith(_NEEDS_SIGN_IN) and path not in _FOR_SIGNING_IN:
+            listed_actor(settings, claimed_name(settings.oidc, _signed_claims(connection)))
+
+
+def _own_path(scope: Scope) -> str:
+    """Without the prefix under which the dashboard is served."""
+    base = st.get_option("server.baseUrlPath").strip("/")
+    path: str = scope["path"].removeprefix(scope.get("root_path", ""))
+    return path.removeprefix(f"/{base}") if base else path
+
+
+def _host_name(connection: HTTPConnection) -> str:
+    host = connection.headers.get("host", "").lower()
+    name, _, port = host.rpartition(":")
+    return (name if port.isdigit() else host).strip("[]")
+
+
+def _signed_claims(connection: HTTPConnection) -> dict[str, object]:
+    """Streamlit has no public way to read its sign-in cookie outside a script."""
+    request = Request({**connection.scope, "type": "http"})
+    cookie = _get_cookie_value_from_request(request, USER_COOKIE_NAME)
+    if not cookie:
+        raise Forbidden("Sign in first.")
+    claims: dict[str, object] = json.loads(cookie)
+    return claims

@@ -1,0 +1,75 @@
+"""What pages are made of. The frame has drawn the page's title already.
+
+Streamlit renders Markdown in nearly every label and text. There, use `_("… {x}", x=x)`,
+`markdown(message)` or `plain(text)`, which keep values inert. Table cells, select options and
+charts take no Markdown: use `msg(...)`, `tr(message)` or the text itself.
+"""
+
+from pages.widgets.charts import show_chart, status_bars
+from pages.widgets.columns import Column, as_sheet
+from pages.widgets.downloads import download, export_menu
+from pages.widgets.figures import facts, figure
+from pages.widgets.filters import (
+    Period,
+    account_filter,
+    choice_filter,
+    choices_filter,
+    period_filter,
+    switch_filter,
+    text_filter,
+    view_filter,
+)
+from pages.widgets.formats import as_text, format_relative, format_time
+from pages.widgets.language import N_, _, markdown, tr
+from pages.widgets.links import Link, go, here, link
+from pages.widgets.live import watch_for_new_data
+from pages.widgets.markup import plain
+from pages.widgets.messages import showing_errors
+from pages.widgets.selection import clear_selection
+from pages.widgets.sidebar import ask_name
+from pages.widgets.tables import list_table, paged_table
+from pages.widgets.tones import Status, Tone, badge
+from pages.widgets.visit import actor, desk, runtime
+
+__all__ = [
+    "N_",
+    "Column",
+    "Link",
+    "Period",
+    "Status",
+    "Tone",
+    "_",
+    "account_filter",
+    "actor",
+    "as_sheet",
+    "as_text",
+    "ask_name",
+    "badge",
+    "choice_filter",
+    "choices_filter",
+    "clear_selection",
+    "desk",
+    "download",
+    "export_menu",
+    "facts",
+    "figure",
+    "format_relative",
+    "format_time",
+    "go",
+    "here",
+    "link",
+    "list_table",
+    "markdown",
+    "paged_table",
+    "period_filter",
+    "plain",
+    "runtime",
+    "show_chart",
+    "showing_errors",
+    "status_bars",
+    "switch_filter",
+    "text_filter",
+    "tr",
+    "view_filter",
+    "watch_for_new_data",
+]

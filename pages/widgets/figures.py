@@ -1,0 +1,40 @@
+"""Single values: headline figures and lists of facts."""
+
+from collections.abc import Mapping
+
+import streamlit as st
+
+from pages.widgets.formats import Value, as_text
+from pages.widgets.language import _
+from pages.widgets.links import Link, link
+from pages.widgets.markup import plain
+from pages.widgets.tones import Status, Tone, badge
+
+
+def figure(
+    label: str,
+    value: Value,
+    rows: Link | None = None,
+    *,
+    tone: Tone | None = None,
+    note: str | None = None,
+    help: str | None = None,
+) -> None:
+    """A card with a link to the rows behind it. Put several in `st.columns`."""
+    if tone:
+        label = f":{tone.badge_colour}[{tone.symbol}] {label}"
+    with st.container(border=True, height="stretch", gap="xsmall"):
+        st.metric(label, plain(as_text(value)), help=help)
+        if note:
+            st.caption(note)
+        if rows:
+            link(_("Show"), rows)
+
+
+def facts(values: Mapping[str, Value]) -> None:
+    """A record's labels and values, one to a line."""
+    shown = {
+        label: badge(value) if isinstance(value, Status) else plain(as_text(value))
+        for label, value in values.items()
+    }
+    st.table(shown, border="horizontal")

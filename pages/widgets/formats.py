@@ -1,0 +1,51 @@
+"""Values as a person reads them."""
+
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+
+from babel.dates import format_timedelta
+
+from pages.widgets.language import _, tr
+from pages.widgets.tones import Status
+from pages.widgets.visit import desk, visit
+from services.domain.money import Money
+from services.domain.text import Message
+
+Value = str | int | bool | Decimal | Money | datetime | date | Message | Status | None
+
+NOTHING = "–"
+
+
+def format_time(time: datetime, *, seconds: bool = False) -> str:
+    """In the configured zone, named: 2026-06-09 19:00 PDT."""
+    pattern = "%Y-%m-%d %H:%M:%S %Z" if seconds else "%Y-%m-%d %H:%M %Z"
+    return time.astimezone(desk().settings.timezone).strftime(pattern)
+
+
+def format_relative(time: datetime) -> str:
+    """Such as "in 30 hours" or "3 days ago". Rounded down: it never overstates the time left."""
+    distance = time - desk().clock()
+    units = (timedelta(days=1), timedelta(hours=1), timedelta(minutes=1))
+    unit = next((unit for unit in units if abs(distance) >= 2 * unit), timedelta(seconds=1))
+    whole = int(distance / unit) * unit
+    # Babel moves to a larger unit at this many of it; weeks and months would be rounded.
+    threshold = max(abs(whole) // unit, 1)
+    return format_timedelta(whole, threshold=threshold, add_direction=True, locale=visit().language)
+
+
+def as_text(value: Value) -> str:
+    """Not escaped: pass it through `plain()` where Markdown is rendered."""
+    match value:
+        case None:
+            return NOTHING
+        case bool():
+            return _("Yes") if value else _("No")
+        case int():
+            return f"{value:,}"
+        case Decimal():
+            return f"{value:,f}"
+        case datetime():
+            return format_time(value)
+        case Message():
+            return tr(value)
+    return str(value)

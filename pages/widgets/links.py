@@ -1,0 +1,50 @@
+"""Links between pages. They stay in the session, and their filters show in the URL."""
+
+from collections.abc import Mapping
+
+import streamlit as st
+
+
+class Link:
+    """`Link("deliveries", state="failed")`. A list repeats its parameter; None leaves it out."""
+
+    def __init__(self, page: str | None, /, **params: object) -> None:
+        self.page = page
+        self.params = {
+            name: [str(item) for item in value] if isinstance(value, list) else [str(value)]
+            for name, value in params.items()
+            if value is not None
+        }
+
+
+def here(**changes: object) -> Link:
+    """This page with its filters, and these parameters changed."""
+    return Link(None, **{**current_params(), **changes})
+
+
+def current_params() -> dict[str, list[str]]:
+    return {name: st.query_params.get_all(name) for name in st.query_params}
+
+
+def offer_pages(pages: Mapping[str, st.Page], current: st.Page) -> None:
+    """The pages that this person may open."""
+    st.session_state["offered_pages"] = {**pages, None: current}
+
+
+def _page_of(target: Link) -> st.Page | None:
+    page: st.Page | None = st.session_state["offered_pages"].get(target.page)
+    return page
+
+
+def link(label: str, target: Link, *, icon: str = ":material/arrow_forward:") -> None:
+    """Greyed out for someone whose role does not open that page."""
+    if page := _page_of(target):
+        st.page_link(page, label=label, icon=icon, query_params=target.params)
+    else:
+        st.caption(label)
+
+
+def go(target: Link) -> None:
+    """Ends this run or callback, so never call it inside a transaction."""
+    if page := _page_of(target):
+        st.switch_page(page, query_params=target.params)

@@ -1,0 +1,29 @@
+"""Keeping outside text as text wherever Streamlit renders Markdown."""
+
+import re
+
+_MARKUP = re.compile(
+    r"""[\\`*\[\]{}<>|~$&#]
+    | (?<![^\W_])_ | _(?![^\W_])   # inside a word, an underscore is only an underscore
+    | :(?![\s\d])
+    | ^[-+](?!\d) | ^= | (?<=\d)[.)](?=\s|$)   # lists, rules and underlined headings
+    """,
+    re.VERBOSE,
+)
+# Streamlit finds links, emoji, icons and arrows after it has read the escapes, so only an
+# invisible character stops those.
+_INSIDE_SHORTCUTS = re.compile(
+    r"""(?<=:)(?=//|material|[\w+-]+:)
+    | (?<=www)(?=\.) | (?<=\S)(?=@)
+    | (?<!\S)(?=(?:<->|<-|->|--|>=|<=|~=)(?!\S))
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_WORD_JOINER = "\u2060"
+
+
+def plain(text: object) -> str:
+    lines = (line.strip() for line in str(text).splitlines())
+    return "  \n".join(
+        _MARKUP.sub(r"\\\g<0>", _INSIDE_SHORTCUTS.sub(_WORD_JOINER, line)) for line in lines if line
+    )

@@ -1,0 +1,51 @@
+"""A real Chromium, and real dashboards for it to open."""
+
+import os
+import shutil
+from contextlib import ExitStack
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.browser.harness import running_dashboard
+
+PATIENCE_MS = 30_000
+
+
+@pytest.fixture(scope="package")
+def browser():
+    """Closed with this package: Playwright's event loop would get in other tests' way."""
+    found = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
+    if (path := next(found, None)) is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("There is no Chromium on the PATH.")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def new_page(browser):
+    """Makes pages that share no cookies; takes options such as color_scheme and locale."""
+    with ExitStack() as stack:
+
+        def make(**options):
+            defaults = {"viewport": {"width": 1280, "height": 900}, "locale": "en-US"}
+            context = stack.enter_context(browser.new_context(**defaults | options))
+            context.set_default_timeout(PATIENCE_MS)
+            return context.new_page()
+
+        yield make
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()
+
+
+@pytest.fixture
+def start_dashboard(browser, tmp_path):
+    """`start_dashboard(config_file)` gives the URL; without a file it is the demo."""
+    with ExitStack() as stack:
+        yield lambda config=None, **options: stack.enter_context(
+            running_dashboard(tmp_path, config, **options)
+        )

@@ -1,0 +1,106 @@
+"""Running the real dashboard, and driving it in a browser."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+
+APP = Path(__file__).parents[2] / "app.py"
+# The heights of a table's header and rows, in pixels.
+ROW_HEIGHT = 33
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def dashboard_command(port, *flags, app=APP):
+    run = [sys.executable, "-m", "streamlit", "run", str(app)]
+    return [*run, f"--server.port={port}", "--server.headless=true", *flags]
+
+
+def environment(config=None):
+    clean = {name: value for name, value in os.environ.items() if not name.startswith("PAYDESK_")}
+    return clean | ({"PAYDESK_CONFIG": str(config)} if config else {})
+
+
+@contextmanager
+def running_dashboard(folder, config=None, *, port=None, app=APP):
+    """Yields its URL. With no `config` file, and none in `folder`, it is the demo."""
+    port = port or free_port()
+    url = f"http://127.0.0.1:{port}"
+    log = Path(folder) / f"dashboard-{port}.log"
+    with log.open("w") as output:
+        process = subprocess.Popen(
+            dashboard_command(port, app=app),
+            cwd=folder,
+            env=environment(config),
+            stdout=output,
+            stderr=output,
+        )
+    try:
+        deadline = time.monotonic() + 120
+        while not _is_healthy(url):
+            assert process.poll() is None and time.monotonic() < deadline, log.read_text()
+            time.sleep(0.2)
+        yield url
+    finally:
+        process.terminate()
+        try:
+            process.wait(20)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()
+
+
+def _is_healthy(url):
+    try:
+        return httpx.get(f"{url}/_stcore/health", trust_env=False).is_success
+    except httpx.TransportError:
+        return False
+
+
+def wait_until_idle(page):
+    """Until the script has run to its end, everything is drawn, and that has lasted a moment."""
+    page.evaluate("window.idleSince = null")
+    page.wait_for_function(
+        """() => {
+            const idle = document.querySelector(
+                '[data-test-script-state=notRunning][data-test-connection-state=CONNECTED]'
+            ) && !document.querySelector('[data-testid=stSkeleton], [data-testid=stAppSkeleton]');
+            window.idleSince = idle ? window.idleSince ?? Date.now() : null;
+            return idle && Date.now() - window.idleSince > 400;
+        }""",
+        polling=50,
+    )
+
+
+def visit(page, url):
+    page.goto(url)
+    wait_until_idle(page)
+
+
+def click_row(page, row, *, table=0, x=18):
+    """The first cell of a row, counted from 0: its tick box, or else its Open button.
+
+    With both, the Open button is at x=60. The grid is a canvas, so only a position finds it.
+    """
+    grid = page.get_by_test_id("stDataFrame").nth(table).locator(".dvn-scroller")
+    position = {"x": x, "y": ROW_HEIGHT * (row + 1.5)}
+    grid.hover(position=position)
+    grid.click(position=position, delay=50)
+    wait_until_idle(page)
+
+
+def cut_off_tables(page):
+    """How many tables scroll sideways."""
+    return page.locator(".dvn-scroller").evaluate_all(
+        "grids => grids.filter(grid => grid.scrollWidth > grid.clientWidth + 1).length"
+    )
