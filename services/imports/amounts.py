@@ -14,7 +14,11 @@ from services.imports.cells import Cell, Unsettled, shown, tidy
 from services.imports.options import DecimalMark
 
 _PLAIN = re.compile(r"[0-9]{1,16}(\.[0-9]{1,2})?")
-_SIGNED = re.compile(r"([^0-9]{0,12}?)([.,]?[0-9](?:[0-9.,' ’]{0,40}[0-9])?)([^0-9]{0,12})")
+# The point in "Rs.100" belongs to the sign.
+_SIGNED = re.compile(
+    r"([^0-9#]{0,12}?)((?:(?<!\w)[.,])?[0-9](?:[0-9.,' ’]{0,40}[0-9])?)([^0-9]{0,12})"
+)
+_EXPONENT = re.compile(r"-?[0-9.,]+[eE][+-]?[0-9]+")
 _MINUS = re.compile(r"[-−–▲△]|^\((?=.*\)$)")
 _AROUND_SIGN = re.compile(r"[-−–▲△+() ]")
 _SPELLINGS = {
@@ -48,7 +52,7 @@ class AmountReader:
             raise _no_amount(cell)
         around = parts[1] + parts[3]
         sign = _AROUND_SIGN.sub("", around)
-        if sign and sign.upper() not in _signs(currency):
+        if sign and sign.upper().rstrip(".") not in _signs(currency):
             raise InputError(
                 "{value} has {sign}, which is not a sign of {currency}",
                 value=shown(cell),
@@ -108,8 +112,14 @@ def _signs(currency: str) -> frozenset[str]:
         locales.append(Locale.parse(f"und_{currency[:2]}"))
     symbols = {get_currency_symbol(currency, locale) for locale in locales}
     symbols.update(_OTHER_SIGNS.get(currency, ()), [currency])
-    return frozenset(tidy(symbol).upper() + code for symbol in symbols for code in ("", currency))
+    signs = {tidy(symbol).upper().rstrip(".") for symbol in symbols}
+    return frozenset(sign + code for sign in signs for code in ("", currency))
 
 
 def _no_amount(cell: Cell) -> InputError:
+    if _EXPONENT.fullmatch(str(cell)[:40]):
+        return InputError(
+            "{value} has an exponent, and may have been rounded. Save the amount with all its digits",
+            value=shown(cell),
+        )
     return InputError("{value} is not an amount", value=shown(cell))

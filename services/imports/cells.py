@@ -55,7 +55,7 @@ def read_word(cell: Cell) -> str:
 
 def read_id(cell: Cell) -> str | None:
     if not isinstance(cell, str):
-        if type(cell) in (int, float) and isinstance(cell, int | float) and _is_whole(cell):
+        if isinstance(cell, int | float) and not isinstance(cell, bool) and _is_whole(cell):
             return str(int(cell))
         raise _mangled(cell)
     if cell.isalnum() and len(cell) > 4:

@@ -73,7 +73,7 @@ class FileImport(Generic[R]):
         self.mapping = map_columns(self.header, kind.columns, self._chosen)
         zone = options.timezone or desk.settings.timezone
         self.options = replace(options, timezone=zone)
-        self._reader = Reader(self.header, self.mapping, options, zone)
+        self._reader = Reader(self.header, self.mapping, kind.time_columns, options, zone)
 
     def preview(self, progress: Progress | None = None) -> Preview[R]:
         """Checks every row, and writes nothing."""
@@ -83,7 +83,7 @@ class FileImport(Generic[R]):
         try:
             return self._check(progress)
         except Unsettled:
-            self._reader.survey(self.kind.time_columns, self.kind.amount_columns)
+            self._reader.survey(self.kind.amount_columns)
             return self._check(progress)
 
     def run(self, progress: Progress | None = None) -> Outcome:

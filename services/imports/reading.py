@@ -12,7 +12,7 @@ from services.domain.errors import InputError
 from services.domain.money import parse_currency
 from services.domain.text import Message, msg
 from services.imports.amounts import AmountReader
-from services.imports.cells import BLANKS, Cell, Unsettled, read_id, read_word, tidy
+from services.imports.cells import BLANKS, Cell, Unsettled, name_key, read_id, read_word, tidy
 from services.imports.files import MAX_ROWS
 from services.imports.headers import Header
 from services.imports.options import ImportOptions
@@ -20,6 +20,7 @@ from services.imports.times import TimeReader, named_zone
 
 T = TypeVar("T")
 
+_TOTALS = frozenset({"total", "totals", "grandtotal", "sum", "合計", "総計"})
 _NO_TIME = frozenset({"0000-00-00", "0000-00-00 00:00:00", "NULL"})
 
 
@@ -27,10 +28,11 @@ class Reader:
     """Reads one file, as often as needed."""
 
     def __init__(
-        self, header: Header, mapping: Mapping[str, str], options: ImportOptions, zone: tzinfo
+        self, header: Header, mapping: Mapping[str, str], time_columns: Sequence[str], options: ImportOptions, zone: tzinfo
     ) -> None:
         self.header = header
         self.mapping = mapping
+        self._time_columns = time_columns
         self.currency = parse_currency(options.currency) if options.currency else None
         self.amounts = AmountReader(options.decimal)
         self.times = TimeReader(options.date_order)
@@ -56,16 +58,17 @@ class Reader:
                     cell = tidy(cell)
                 if cell not in BLANKS:
                     filled[ours] = cell
-            if filled and filled != header_again:
+            is_total = filled.keys().isdisjoint(self._time_columns) and _names_a_total(cells)
+            if filled and filled != header_again and not is_total:
                 yield Row(self, number, filled)
 
-    def survey(self, times: Sequence[str], amounts: Sequence[str]) -> None:
+    def survey(self, amount_columns: Sequence[str]) -> None:
         """Learn from the whole file how it spells dates and decimals."""
         for row in self.rows():
-            for name in times:
+            for name in self._time_columns:
                 with suppress(Unsettled, InputError):
                     row.time(name)
-            for name in amounts:
+            for name in amount_columns:
                 with suppress(Unsettled, InputError):
                     row.amount(name, row.currency())
         self.times.has_seen_all = self.amounts.has_seen_all = True
@@ -125,6 +128,10 @@ class Row:
 @lru_cache(maxsize=256)
 def read_currency(cell: Cell) -> str:
     return parse_currency(str(cell))
+
+
+def _names_a_total(cells: Sequence[Cell]) -> bool:
+    return any(name_key(str(cell)[:20]) in _TOTALS for cell in cells)
 
 
 def _fits(number: int, cells: Sequence[Cell], width: int) -> bool:

@@ -21,6 +21,9 @@ _JAPANESE_CLOCK = re.compile(r"(\d{1,2})時 ?(\d{1,2})分 ?(?:(\d{1,2})秒)?")
 _OFFSET = r"(?P<sign>[+-])(?P<hours>[01]?\d)(:?(?P<minutes>[0-5]\d))?"
 _NAMED_ZONE = re.compile(rf"(?<![A-Z])(?P<name>UTC|GMT|JST)(?![A-Z]) ?({_OFFSET})?", re.IGNORECASE)
 _BARE_OFFSET = re.compile(rf"(?P<clock>:\d\d(\.\d+)?( ?[AP]M)?) ?({_OFFSET}|Z)$", re.IGNORECASE)
+_CLEAR_MONTH = re.compile(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|^\d{4}-|^20\d{6}", re.IGNORECASE)
+_CLEAR_YEAR = re.compile(r"\d{4}|\d\d?-[A-Za-z]{3}-\d\d")
+_SERIAL = re.compile(r"[345]\d{4}([.,]\d+)?")
 _FIELDS = {DateOrder.YMD: (0, 1, 2), DateOrder.DMY: (2, 1, 0), DateOrder.MDY: (2, 0, 1)}
 _TWO_DAYS = (date(2000, 1, 1), date(2004, 3, 2))
 
@@ -36,7 +39,7 @@ class TimeReader:
     def read(self, cell: Cell, zone: tzinfo) -> datetime:
         try:
             moment = self._moment(cell)
-        except (ValueError, OverflowError, ArithmeticError):
+        except (ValueError, ArithmeticError):
             raise InputError(
                 "{value} is not a date and time such as 2026-01-31 14:05", value=shown(cell)
             ) from None
@@ -54,6 +57,11 @@ class TimeReader:
             return datetime.fromisoformat(text)
         if _EPOCH.fullmatch(text):
             return datetime.fromtimestamp(int(text) / (1000 if len(text) > 10 else 1), UTC)
+        if _SERIAL.fullmatch(text):
+            raise InputError(
+                "{value} is a spreadsheet's day number. Format the column as date and time",
+                value=shown(text),
+            )
         if len(text) > 80:
             raise ValueError
         text, zone = _without_zone(text)
@@ -148,13 +156,13 @@ def _clock(text: str) -> time:
 
 def _spelled_out(text: str) -> datetime:
     """Only a text that gives year, month and day itself: dateutil would fill in the rest."""
-    if not re.search(r"\d{4}|\d\d?-[A-Za-z]{3}-\d\d", text):
+    if not (_CLEAR_MONTH.search(text) and _CLEAR_YEAR.search(text)):
         raise ValueError
     first, second = (
         parser.parse(text, default=datetime.combine(day, time()), tzinfos=_refuse_zone)
         for day in _TWO_DAYS
     )
-    if first != second or not re.search(r"[A-Za-z]{3}|^\d{4}-|^\d{8}", text):
+    if first != second:
         raise ValueError
     return first
 
