@@ -119,7 +119,7 @@ def _signs(currency: str) -> frozenset[str]:
 def _no_amount(cell: Cell) -> InputError:
     if _EXPONENT.fullmatch(str(cell)[:40]):
         return InputError(
-            "{value} has an exponent, and may have been rounded. Save the amount with all its digits",
+            "{value} has an exponent, and may have been rounded. Save it with all its digits",
             value=shown(cell),
         )
     return InputError("{value} is not an amount", value=shown(cell))

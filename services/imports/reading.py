@@ -28,7 +28,12 @@ class Reader:
     """Reads one file, as often as needed."""
 
     def __init__(
-        self, header: Header, mapping: Mapping[str, str], time_columns: Sequence[str], options: ImportOptions, zone: tzinfo
+        self,
+        header: Header,
+        mapping: Mapping[str, str],
+        time_columns: Sequence[str],
+        options: ImportOptions,
+        zone: tzinfo,
     ) -> None:
         self.header = header
         self.mapping = mapping

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from datetime import datetime
 
-from sqlalchemy import Connection, Table, select
+from sqlalchemy import Connection, Table
 
 from services.access import audit
 from services.desk import Desk
@@ -18,12 +18,9 @@ from services.imports.orders import Orders, order_values
 from services.imports.portal_log import PortalLog
 from services.imports.statements import Statement
 from services.store.batches import Batch, Source, write_batch
-from services.store.rows import AnyRow, Values, new_id
-from services.store.tables.facts import batches
+from services.store.rows import Values, new_id
 
 Span = tuple[datetime, datetime]
-
-_FILES = (Source.ORDERS_FILE, Source.DELIVERY_LOG, Source.STATEMENT, Source.HISTORY)
 
 
 def store_orders(
@@ -117,13 +114,6 @@ def publish(
         )
 
     return write_batch(desk.db, batch, table, rows, on_publish)
-
-
-def past_imports(desk: Desk, limit: int = 100) -> list[AnyRow]:
-    """The markers of imported files, the latest first."""
-    latest = select(batches).where(batches.c.source.in_(_FILES)).order_by(batches.c.id.desc())
-    with desk.db.read() as connection:
-        return list(connection.execute(latest.limit(limit)))
 
 
 def _fresh_batch(

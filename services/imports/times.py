@@ -21,7 +21,9 @@ _JAPANESE_CLOCK = re.compile(r"(\d{1,2})時 ?(\d{1,2})分 ?(?:(\d{1,2})秒)?")
 _OFFSET = r"(?P<sign>[+-])(?P<hours>[01]?\d)(:?(?P<minutes>[0-5]\d))?"
 _NAMED_ZONE = re.compile(rf"(?<![A-Z])(?P<name>UTC|GMT|JST)(?![A-Z]) ?({_OFFSET})?", re.IGNORECASE)
 _BARE_OFFSET = re.compile(rf"(?P<clock>:\d\d(\.\d+)?( ?[AP]M)?) ?({_OFFSET}|Z)$", re.IGNORECASE)
-_CLEAR_MONTH = re.compile(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|^\d{4}-|^20\d{6}", re.IGNORECASE)
+_CLEAR_MONTH = re.compile(
+    r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|^\d{4}-|^20\d{6}", re.IGNORECASE
+)
 _CLEAR_YEAR = re.compile(r"\d{4}|\d\d?-[A-Za-z]{3}-\d\d")
 _SERIAL = re.compile(r"[345]\d{4}([.,]\d+)?")
 _FIELDS = {DateOrder.YMD: (0, 1, 2), DateOrder.DMY: (2, 1, 0), DateOrder.MDY: (2, 0, 1)}

@@ -1,0 +1,141 @@
+"""Bringing in orders, Portal logs and statements."""
+
+from collections.abc import Callable
+from concurrent.futures import wait
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from pages.widgets import N_, Column, _, actor, desk, markdown, paged_table, showing_errors, tr
+from pages.widgets.filters import view_filter
+from pages.widgets.import_options import ask_columns, ask_options
+from pages.widgets.import_preview import show_preview
+from services.imports.background import BackgroundImport
+from services.imports.importing import KINDS, FileImport
+from services.imports.kinds import ImportKind
+from services.imports.past import count_imports, list_imports
+from services.store.batches import Source
+
+T = TypeVar("T")
+state = st.session_state
+
+HINTS = {
+    Source.ORDERS_FILE: N_("The shop's orders. WooCommerce's exports are recognised."),
+    Source.DELIVERY_LOG: N_("The provider's own record of which notifications got through."),
+    Source.STATEMENT: N_("The provider's export finds payments that nothing else has told of."),
+}
+
+
+def kept(name: str, inputs: object, compute: Callable[[], T]) -> T:
+    """A long file is not read again at every click."""
+    if name not in state or state[name][0] != inputs:
+        with st.spinner(_("Reading the file…")):
+            state[name] = inputs, compute()
+    value: T = state[name][1]
+    return value
+
+
+def ask_content(kind: type[ImportKind[Any]]) -> tuple[bytes | str, str] | None:
+    """The content, and a key that changes with it."""
+    key = f"import_{kind.source}_{state.get('imports_done', 0)}"
+    if file := st.file_uploader(_("CSV or xlsx file"), key=f"{key}_file"):
+        return file.getvalue(), file.file_id
+    if kind.source == Source.DELIVERY_LOG:
+        text = st.text_area(_("Or paste the table, with its header"), key=f"{key}_text")
+        if text.strip():
+            return text, str(hash(text))
+    return None
+
+
+def show_form() -> None:
+    offered = {kind.source: kind for kind in KINDS if actor().may(kind.role)}
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        titles = {source: tr(kind.title) for source, kind in offered.items()}
+        kind = offered[view_filter(_("What to import"), "kind", titles)]
+        accounts = [name for name, provider in desk().accounts.items() if kind.suits(provider)]
+        account = st.selectbox(_("Account"), accounts, width=240)
+    if account is None:
+        st.info(_("No configured account has such a file."))
+        return
+    st.caption(_(HINTS[kind.source]))
+    if (given := ask_content(kind)) is None:
+        return
+    content, key = given[0], f"import_{account}_{given[1]}"
+    options = ask_options(kind, key)
+    columns_key = f"{key}_columns_{options.encoding}_{options.sheet}"
+    options = replace(options, columns=state.get(columns_key, {}))
+
+    def open_file() -> FileImport[Any]:
+        return FileImport(desk(), actor(), kind, account, content, options)
+
+    inputs = key, options, actor()
+    job = kept("import_job", inputs, open_file)
+    ask_columns(job, columns_key)
+    preview = kept("import_preview", inputs, job.preview)
+    show_preview(preview)
+    if st.button(_("Import into {account}", account=account), type="primary"):
+        state["import_running"] = BackgroundImport(job)
+        st.rerun()
+
+
+def follow(running: BackgroundImport) -> None:
+    bar = st.empty()
+    while not wait([running.outcome], timeout=0.3).done:
+        done, total = running.done, running.total
+        if total:
+            bar.progress(min(done / total, 1.0), _("Rows stored: {count}", count=f"{done:,}"))
+        else:
+            bar.progress(0.0, _("Rows checked: {count}", count=f"{done:,}"))
+    bar.empty()
+    del state["import_running"]
+    outcome = running.outcome.result()
+    state["imports_done"] = state.get("imports_done", 0) + 1
+    state.pop("import_job", None)
+    if outcome.count is None:
+        st.info(_("This file was imported before, with the same options. Nothing was changed."))
+        return
+    imported = _(
+        "Rows imported into {account}: {count}. The other pages follow as the worker reads them.",
+        account=outcome.batch.account,
+        count=f"{outcome.count:,}",
+    )
+    st.success(imported, icon=":material/check_circle:")
+    for note in outcome.notes:
+        st.warning(markdown(note), icon=":material/playlist_remove:")
+
+
+def show_past_imports() -> None:
+    titles = {kind.source.value: tr(kind.title) for kind in KINDS}
+
+    def complete(row: Any) -> str | None:
+        edges = (row.complete_from, row.complete_to)
+        zone = desk().settings.timezone
+        return " – ".join(f"{edge.astimezone(zone):%Y-%m-%d}" for edge in edges if edge) or None
+
+    columns: list[Column[Any]] = [
+        Column(_("When"), lambda row: row.at, 150),
+        Column(_("What"), lambda row: titles.get(row.source, _("Event history")), 130),
+        Column(_("Account"), lambda row: row.account, 80),
+        Column(_("Rows"), lambda row: row.row_count, 70),
+        Column(_("Exported at"), lambda row: row.as_of, 150),
+        Column(_("Complete for"), complete, 175),
+        Column(_("Who"), lambda row: row.by, 110),
+    ]
+    st.subheader(_("Past imports"), anchor=False)
+    paged_table(
+        "imports",
+        columns,
+        lambda page: list_imports(desk(), page),
+        count_imports(desk()),
+        empty=_("Nothing has been imported yet."),
+        page_size=10,
+    )
+
+
+with st.container(), showing_errors():
+    if "import_running" in state:
+        follow(state["import_running"])
+with st.container(), showing_errors():
+    show_form()
+show_past_imports()
