@@ -10,7 +10,8 @@ from services.config import Settings
 from services.domain.clock import Clock, system_clock
 from services.domain.errors import InputError
 from services.providers.base import Provider
-from services.providers.registry import PROVIDERS
+from services.providers.registry import PROVIDERS, SHOPS
+from services.providers.shop import Shop
 from services.store.database import Database
 from services.store.keyring import Keyring
 from services.store.rows import insert_new
@@ -37,6 +38,10 @@ class Desk:
                 known=", ".join(self.accounts) or "-",
             )
         return self.accounts[name]
+
+    def shops_of(self, account: str) -> list[Shop]:
+        configured = (shop for shop in self.settings.shops.values() if shop.account == account)
+        return [SHOPS[shop.platform](shop, self.http) for shop in configured]
 
     def close(self) -> None:
         self.http.close()

@@ -1,5 +1,6 @@
 """Every key of the configuration."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
@@ -8,20 +9,26 @@ from pydantic import BeforeValidator, Field, StringConstraints, field_validator,
 from sqlalchemy import exc, make_url
 
 from services.config.dashboard import DashboardSettings
-from services.providers.registry import PROVIDERS
+from services.providers.base import Provider
+from services.providers.registry import PROVIDERS, SHOPS
 from services.providers.settings import AccountSettings, Section
-from services.providers.shop import ShopSettings
+from services.providers.shop import Shop, ShopSettings
 
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
 
 
-def _as_its_providers(values: Any) -> Any:
-    if not isinstance(values, dict):
-        return values
-    provider = PROVIDERS.get(str(values.get("provider")))
-    if provider is None:
-        raise ValueError(f"provider must be one of: {', '.join(PROVIDERS)}")
-    return provider.settings_type.model_validate(values)
+def _chosen_by(key: str, registry: Mapping[str, type[Provider] | type[Shop]]) -> BeforeValidator:
+    """A section has the keys of the provider or platform that it names."""
+
+    def validate(values: Any) -> Any:
+        if not isinstance(values, dict):
+            return values
+        chosen = registry.get(str(values.get(key)))
+        if chosen is None:
+            raise ValueError(f"{key} must be one of: {', '.join(registry)}")
+        return chosen.settings_type.model_validate(values)
+
+    return BeforeValidator(validate)
 
 
 class StoreSettings(Section):
@@ -61,8 +68,8 @@ class Settings(Section):
     store: StoreSettings = Field(default_factory=StoreSettings)
     receiver: ReceiverSettings = Field(default_factory=ReceiverSettings)
     dashboard: DashboardSettings = Field(default_factory=DashboardSettings)
-    accounts: dict[Name, Annotated[AccountSettings, BeforeValidator(_as_its_providers)]] = {}
-    shops: dict[Name, ShopSettings] = {}
+    accounts: dict[Name, Annotated[AccountSettings, _chosen_by("provider", PROVIDERS)]] = {}
+    shops: dict[Name, Annotated[ShopSettings, _chosen_by("platform", SHOPS)]] = {}
 
     @model_validator(mode="after")
     def _shops_have_accounts(self) -> "Settings":

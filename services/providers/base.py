@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from typing import ClassVar
+from importlib import import_module
+from typing import Any, ClassVar
 
 from services.domain.objects import Lookup, Phase, Snapshot
 from services.domain.retries import RetrySchedule
@@ -92,6 +93,10 @@ class Provider(ABC):
     def __init__(self, name: str, settings: AccountSettings) -> None:
         self.name = name
         self.settings = settings
+
+    def part(self, name: str) -> Any:  # TEMPORARY: until all exist
+        package = type(self).__module__.rpartition(".")[0]
+        return import_module(f"{package}.{name}").PART(self)
 
     @property
     @abstractmethod

@@ -1,7 +1,10 @@
 """Every provider and shop platform, by its name in the configuration."""
 
 from services.providers.base import Provider
+from services.providers.shop import Shop
 from services.providers.sixmm import SixMM
 from services.providers.waffo import Waffo
+from services.providers.woocommerce import WooCommerce
 
 PROVIDERS: dict[str, type[Provider]] = {"waffo": Waffo, "6mm": SixMM}
+SHOPS: dict[str, type[Shop]] = {"woocommerce": WooCommerce}

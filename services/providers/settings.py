@@ -80,7 +80,7 @@ class AccountSettings(Section):
     listening_since: Annotated[AwareDatetime, AfterValidator(_in_utc)] | None = None
     # Where the provider is told to send notifications.
     notify_url: WebUrl | None = None
-    # The shop's names for this account's payment methods; empty means any with a reference.
+    # The shop's names for this account's payment methods. Empty: any but well-known others.
     payment_methods: list[str] = []
     relay_url: WebUrl | None = None
     events_url: WebUrl | None = None

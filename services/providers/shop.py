@@ -3,6 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from datetime import datetime
+from typing import ClassVar
+
+import httpx
 
 from services.domain.orders import OrderRecord
 from services.providers.settings import ApiUrl, Section
@@ -17,7 +20,11 @@ class ShopSettings(Section):
 class Shop(ABC):
     """Every method raises CouldNotCheck when the shop gives no usable answer."""
 
+    settings_type: ClassVar[type[ShopSettings]]
     settings: ShopSettings
+
+    @abstractmethod
+    def __init__(self, settings: ShopSettings, client: httpx.Client) -> None: ...
 
     @abstractmethod
     def changed_orders(self, since: datetime | None) -> Iterator[OrderRecord]:

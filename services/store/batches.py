@@ -107,7 +107,7 @@ def coverage(connection: Connection, account: str, *sources: Source) -> Coverage
     return Coverage(tuple((start, end) for start, end in connection.execute(spans)))
 
 
-def latest_as_of(connection: Connection, account: str, source: Source) -> datetime | None:
-    latest = select(func.max(batches.c.as_of)).filter_by(account=account, source=source)
-    as_of: datetime | None = connection.scalar(latest)
-    return as_of
+def complete_until(connection: Connection, account: str, source: Source) -> datetime | None:
+    latest = select(func.max(batches.c.complete_to)).filter_by(account=account, source=source)
+    until: datetime | None = connection.scalar(latest)
+    return until

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from services.domain.objects import Ref
 from services.store.rows import insert
+from services.store.tables.facts import accounts
 from services.store.tables.work import stale
 
 # An order's subject has its comparison's key as id.
@@ -18,3 +19,12 @@ def mark_stale(connection: Connection, account: str, subjects: Iterable[Ref]) ->
     """Call it in the transaction that writes the facts."""
     rows = [{"account": account, "kind": kind, "key": key} for kind, key in dict.fromkeys(subjects)]
     insert(connection, stale, rows)
+
+
+def lock_account(connection: Connection, account: str) -> None:
+    """Held until commit by whoever changes the account's state, cases or inquiry queue.
+
+    The receiver never takes it. On SQLite, the write lock does this already.
+    """
+    if connection.dialect.name != "sqlite":
+        connection.execute(select(accounts.c.name).filter_by(name=account).with_for_update())

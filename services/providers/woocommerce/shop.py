@@ -34,6 +34,8 @@ ORDER_PARAMS: Params = {
 class WooCommerce(Shop):
     settings: WooCommerceSettings
 
+    settings_type = WooCommerceSettings
+
     def __init__(self, settings: WooCommerceSettings, client: httpx.Client) -> None:
         self.settings = settings
         self._rest = Rest(client, settings)

@@ -164,5 +164,5 @@ batches = fact_table(
     required("by"),
     required("at", Instant),
     Index("batches_digest", "account", "source", "digest", unique=True),
-    Index("batches_latest", "account", "source", "as_of"),
+    Index("batches_latest", "account", "source", "complete_to", "complete_from"),
 )

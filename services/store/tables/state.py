@@ -25,6 +25,7 @@ objects = state_table(
     required("contested", Boolean),
     required("overturned", Boolean),
     required("money_conflict", Boolean),
+    required("not_found", Boolean),
     required("happened_at", Instant),
     required("first_seen_at", Instant),
     optional("comparison"),

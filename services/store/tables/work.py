@@ -64,6 +64,7 @@ runs = work_table(
     optional("period_from", Instant),
     optional("period_to", Instant),
     required("step"),
+    optional("leased_until", Instant),
     required("planned", Integer),
     required("failed", Integer),
     optional("failure", Wording),

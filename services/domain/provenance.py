@@ -1,0 +1,36 @@
+"""Where a fact came from, and how far it can be trusted."""
+
+from enum import StrEnum
+
+
+class Origin(StrEnum):
+    """How a notification reached the store. Only for LIVE did the provider see our answer."""
+
+    LIVE = "live"
+    COPY = "copy"
+    HISTORY = "history"
+    REVERIFIED = "reverified"
+
+
+class Trust(StrEnum):
+    CONFIRMED = "confirmed"
+    # Signed by the provider, but naming no merchant.
+    UNCONFIRMED = "unconfirmed"
+    # Imported history without a signature. It only prompts an inquiry.
+    UNVERIFIED = "unverified"
+
+
+class Witness(StrEnum):
+    """What told us an object's status."""
+
+    NOTIFICATION = "notification"
+    INQUIRY = "inquiry"
+    # An inquiry that returned many objects: a list, or a subscription's periods.
+    LISTING = "listing"
+    STATEMENT = "statement"
+
+
+class Outcome(StrEnum):
+    FOUND = "found"
+    NOT_FOUND = "not_found"
+    UNCHECKED = "unchecked"

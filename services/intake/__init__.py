@@ -1,0 +1,1 @@
+"""Receiving notifications: verify, commit, answer."""

@@ -1,0 +1,63 @@
+"""Whether a request is a genuine notification, and for which account."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from services.domain.provenance import Origin, Trust
+from services.providers.base import Headers, Notification, Provider, RefusalReason, Refused
+from services.store.bodies import Body
+
+
+@dataclass(slots=True)
+class Arrival:
+    provider: Provider
+    body: Body
+    at: datetime
+    notification: Notification
+    origin: Origin
+    trust: Trust
+    signer: str | None
+
+
+@dataclass(slots=True)
+class Refusal:
+    provider: Provider
+    body: Body
+    at: datetime
+    reason: RefusalReason
+
+
+def admit(
+    accounts: Iterable[Provider],
+    addressed: Provider,
+    headers: Headers,
+    content: bytes,
+    at: datetime,
+) -> Arrival | Refusal:
+    """The body is read only once some key has verified it."""
+    body = Body({n: headers[n] for n in addressed.signature_headers if n in headers}, content)
+    candidates = [addressed]
+    if addressed.shares_url:
+        candidates += [a for a in accounts if type(a) is type(addressed) and a is not addressed]
+    refusals = []
+    for provider in candidates:
+        try:
+            signer = provider.verify(body.headers, content, at)
+            notification = provider.read(content)
+            trust = check_addressee(provider, notification)
+        except Refused as refused:
+            refusals.append(refused.reason)
+            continue
+        origin = Origin.COPY if provider.settings.mode == "beside" else Origin.LIVE
+        return Arrival(provider, body, at, notification, origin, trust, signer)
+    return Refusal(addressed, body, at, refusals[0])
+
+
+def check_addressee(provider: Provider, notification: Notification) -> Trust:
+    """A valid signature proves the provider, not the merchant."""
+    if notification.merchant not in {None, provider.merchant}:
+        raise Refused(RefusalReason.WRONG_MERCHANT)
+    if notification.environment not in {None, provider.settings.environment}:
+        raise Refused(RefusalReason.WRONG_ENVIRONMENT)
+    return Trust.CONFIRMED if notification.merchant else Trust.UNCONFIRMED

@@ -1,0 +1,81 @@
+"""Cases about requests that were refused, and about events that could not be understood."""
+
+from datetime import timedelta
+
+from sqlalchemy import func, select
+
+from services.domain.findings import CaseKind, Finding
+from services.domain.text import msg
+from services.providers.base import RefusalReason
+from services.rounds import Round
+from services.store.rows import AnyRow
+from services.store.subjects import REFUSALS, SET_ASIDE
+from services.store.tables.facts import events
+from services.store.tables.quarantine import refusal_counts, refusals
+
+# Longer than a provider's longest wait, so that one notification's retries are one burst.
+BURST_GAP = timedelta(hours=12)
+
+WRONG_ACCOUNT = (RefusalReason.WRONG_MERCHANT, RefusalReason.WRONG_ENVIRONMENT)
+UNVERIFIED = tuple(reason for reason in RefusalReason if reason not in WRONG_ACCOUNT)
+
+
+def review_refusals(round_: Round) -> None:
+    """One case for each kind of refusal. A new burst reopens it."""
+    round_.reviewed.add(REFUSALS)
+    for kind, reasons in (
+        (CaseKind.INVALID_SIGNATURE, UNVERIFIED),
+        (CaseKind.WRONG_ACCOUNT, WRONG_ACCOUNT),
+    ):
+        burst = _latest_burst(round_, reasons)
+        if not burst or _all_reverified(round_, reasons, burst):
+            continue
+        refused = sum(hour.refused for hour in burst)
+        if kind is CaseKind.INVALID_SIGNATURE:
+            summary = msg("Requests refused for their signature or its time: {n}", n=refused)
+        else:
+            summary = msg("Requests refused as another merchant's or environment's: {n}", n=refused)
+        began = min(hour.first_at for hour in burst)
+        round_.findings.append(Finding(REFUSALS, kind, summary, fingerprint=began.isoformat()))
+
+
+def _latest_burst(round_: Round, reasons: tuple[RefusalReason, ...]) -> list[AnyRow]:
+    newest_first = (
+        select(refusal_counts)
+        .where(refusal_counts.c.account == round_.account, refusal_counts.c.reason.in_(reasons))
+        .order_by(refusal_counts.c.hour.desc())
+    )
+    burst: list[AnyRow] = []
+    for hour in round_.connection.execute(newest_first).all():
+        if burst and burst[-1].first_at - hour.last_at > BURST_GAP:
+            break
+        burst.append(hour)
+    return burst
+
+
+def _all_reverified(round_: Round, reasons: tuple[RefusalReason, ...], burst: list[AnyRow]) -> bool:
+    accepted = select(func.sum(refusals.c.attempts)).where(
+        refusals.c.account == round_.account,
+        refusals.c.reason.in_(reasons),
+        refusals.c.accepted_at.is_not(None),
+        refusals.c.last_at >= min(hour.first_at for hour in burst),
+    )
+    return bool((round_.connection.scalar(accepted) or 0) >= sum(hour.refused for hour in burst))
+
+
+def review_set_aside(round_: Round) -> None:
+    """One case for each event type. Another such event reopens it."""
+    round_.reviewed.add(SET_ASIDE)
+    by_type = (
+        select(events.c.type, func.count(), func.min(events.c.problem))
+        .where(events.c.account == round_.account, events.c.problem.is_not(None))
+        .group_by(events.c.type)
+    )
+    for event_type, number, problem in round_.connection.execute(by_type).all():
+        summary = msg(
+            "Events of type {type} kept but not applied ({problem}): {n}",
+            type=event_type,
+            problem=problem,
+            n=number,
+        )
+        round_.findings.append(Finding(SET_ASIDE, CaseKind.UNKNOWN_EVENT, summary, event_type))

@@ -1,0 +1,26 @@
+"""Reading events."""
+
+from sqlalchemy import func, select
+
+from services.store.rows import AnySelect
+from services.store.tables.facts import events, receipts
+
+
+def events_query() -> AnySelect:
+    """One row for each thing that a provider said, whatever bodies it came in."""
+    said = events.c["account", "identity", "type", "kind", "object_id", "status"]
+    first_at = func.min(receipts.c.received_at).label("received_at")
+    return (
+        select(
+            *said,
+            first_at,
+            func.count().label("receipts"),
+            func.count(events.c.id.distinct()).label("bodies"),
+            func.min(events.c.trust).label("trust"),
+            func.min(events.c.problem).label("problem"),
+            func.min(receipts.c.signer).label("signer"),
+        )
+        .join_from(events, receipts, receipts.c.event_id == events.c.id)
+        .group_by(*said)
+        .order_by(first_at, events.c.identity)
+    )

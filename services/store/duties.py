@@ -1,0 +1,88 @@
+"""Recurring work. One worker at a time holds a duty, and its last outcome is kept."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from sqlalchemy import Connection, or_, select
+
+from services.domain.clock import Clock
+from services.domain.errors import CouldNotCheck
+from services.domain.text import Message
+from services.store.database import Database
+from services.store.rows import columns_for, insert_new
+from services.store.tables.work import duties
+
+LEASE = timedelta(minutes=15)
+RETRY_WITHIN = timedelta(minutes=5)
+
+
+@dataclass(frozen=True)
+class DutyStatus:
+    account: str
+    name: str
+    due_at: datetime
+    tried_at: datetime | None
+    # When the last successful turn began.
+    succeeded_at: datetime | None
+    failure: Message | None
+
+
+@dataclass(frozen=True)
+class Duty:
+    account: str
+    name: str
+    every: timedelta
+    # Takes the start of the last successful turn. Raises CouldNotCheck to fail.
+    work: Callable[[datetime | None], object]
+
+    def run_if_due(self, database: Database, clock: Clock) -> bool:
+        with database.read() as connection:
+            status = duty_status(connection, self.account, self.name)
+        if (status and status.due_at > clock()) or not self._take(database, clock()):
+            return False
+        self.run(database, clock)
+        return True
+
+    def run(self, database: Database, clock: Clock) -> Message | None:
+        """Now, whether due or not. Returns why it failed, if it did."""
+        began = clock()
+        with database.write() as connection:
+            self._ensure_row(connection, began)
+            status = duty_status(connection, self.account, self.name)
+        failure = None
+        try:
+            self.work(status.succeeded_at if status else None)
+        except CouldNotCheck as error:
+            failure = error.message
+        wait = min(self.every, RETRY_WITHIN) if failure else self.every
+        outcome = {"tried_at": began, "failure": failure, "due_at": clock() + wait}
+        if failure is None:
+            outcome["succeeded_at"] = began
+        with database.write() as connection:
+            mine = duties.update().filter_by(account=self.account, name=self.name)
+            connection.execute(mine.values(leased_until=None, **outcome))
+        return failure
+
+    def _take(self, database: Database, now: datetime) -> bool:
+        free = or_(duties.c.leased_until.is_(None), duties.c.leased_until <= now)
+        taking = (
+            duties.update()
+            .filter_by(account=self.account, name=self.name)
+            .where(duties.c.due_at <= now, free)
+            .values(leased_until=now + LEASE)
+        )
+        with database.write() as connection:
+            self._ensure_row(connection, now)
+            return connection.execute(taking).rowcount == 1
+
+    def _ensure_row(self, connection: Connection, now: datetime) -> None:
+        insert_new(
+            connection, duties, [{"account": self.account, "name": self.name, "due_at": now}]
+        )
+
+
+def duty_status(connection: Connection, account: str, name: str) -> DutyStatus | None:
+    query = select(*columns_for(duties, DutyStatus)).filter_by(account=account, name=name)
+    row = connection.execute(query).first()
+    return DutyStatus(*row) if row else None
