@@ -1,0 +1,1 @@
+"""Whether each notification got through."""

@@ -1,0 +1,116 @@
+"""Bringing objects' deliveries up to date."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from typing import TypeVar
+
+from sqlalchemy import Connection, func, select
+
+from services.deliveries.model import Claim, Delivery, LogRow, State
+from services.deliveries.rules import DeliveryRules
+from services.desk import listening_since
+from services.domain.objects import CLOSED, Lookup, Ref
+from services.objects.derive import Refreshed
+from services.providers.base import RefusalReason
+from services.rounds import Round
+from services.store.batches import Source, coverage, published
+from services.store.rows import AnySelect, columns_for, of_account, replace_rows, where_in
+from services.store.tables.facts import log_records
+from services.store.tables.quarantine import refusals
+from services.store.tables.state import deliveries
+
+Record = TypeVar("Record", Claim, LogRow, Delivery)
+
+_NOT_OURS = {RefusalReason.WRONG_MERCHANT, RefusalReason.WRONG_ENVIRONMENT}
+_CLAIMED = refusals.c["kind", "object_id", "identity", "type", "status"]
+_CLAIMS = (
+    select(
+        *_CLAIMED,
+        func.min(refusals.c.changed_at),
+        refusals.c.reason,
+        func.min(refusals.c.first_at),
+        func.max(refusals.c.last_at),
+        func.sum(refusals.c.attempts),
+    )
+    .group_by(*_CLAIMED, refusals.c.reason)
+    .order_by(func.max(refusals.c.last_at), refusals.c.reason)
+)
+_LOG = (
+    select(*columns_for(log_records, LogRow))
+    .where(published(log_records))
+    .order_by(log_records.c.as_of, log_records.c.batch_id, log_records.c.id)
+)
+_DELIVERIES = select(*columns_for(deliveries, Delivery))
+
+
+def refresh_deliveries(round_: Round, refreshed: dict[Ref, Refreshed]) -> list[Delivery]:
+    connection, account = round_.connection, round_.account
+    rules = DeliveryRules(
+        round_.provider,
+        listening_since(connection, round_.provider),
+        coverage(connection, account, Source.DELIVERY_LOG),
+    )
+    claims = _load(connection, account, _CLAIMS, Claim, refreshed)
+    log = _load(connection, account, _LOG, LogRow, refreshed)
+    current = []
+    for ref, item in refreshed.items():
+        rows = _newest_snapshot(log[ref])
+        found = list(rules.deliveries(ref, item.state, item.facts.events, claims[ref], rows))
+        _ask_about_undelivered(round_, ref, item, found, claims[ref])
+        current += found
+    before = load_deliveries(connection, account, refreshed)
+    stored = [delivery for found in before.values() for delivery in found]
+    replace_rows(connection, deliveries, account, stored, current)
+    return current
+
+
+def load_deliveries(
+    connection: Connection, account: str, refs: Collection[Ref]
+) -> dict[Ref, list[Delivery]]:
+    return _load(connection, account, _DELIVERIES, Delivery, refs)
+
+
+def _load(
+    connection: Connection,
+    account: str,
+    query: AnySelect,
+    record: type[Record],
+    refs: Collection[Ref],
+) -> dict[Ref, list[Record]]:
+    table = {Claim: refusals, LogRow: log_records, Delivery: deliveries}[record]
+    query = query.where(of_account(table, account))
+    found = defaultdict(list)
+    for row in where_in(connection, query, table.c.object_id, {ref.id for ref in refs}):
+        if (ref := Ref(row.kind, row.object_id)) in refs:
+            found[ref].append(record(*row))
+    return found
+
+
+def _newest_snapshot(rows: list[LogRow]) -> list[LogRow]:
+    """A newer log supersedes an older one, even if only one of them shows seconds."""
+    by_minute: dict[tuple[object, ...], list[LogRow]] = {}
+    for row in rows:
+        minute = row.triggered_at.replace(second=0, microsecond=0)
+        kept = by_minute.setdefault((row.event_type, minute), [])
+        kept[:] = [other for other in kept if other.as_of == row.as_of and not _twins(other, row)]
+        kept.append(row)
+    return [row for kept in by_minute.values() for row in kept]
+
+
+def _twins(one: LogRow, other: LogRow) -> bool:
+    return (one.triggered_at, one.succeeded) == (other.triggered_at, other.succeeded)
+
+
+def _ask_about_undelivered(
+    round_: Round, ref: Ref, item: Refreshed, found: list[Delivery], claims: list[Claim]
+) -> None:
+    """What did not get through is read from the inquiry API instead."""
+    asked_at = item.facts.observations[-1].asked_at if item.facts.observations else None
+    logged = [d.log_as_of for d in found if d.log_as_of and d.state != State.DELIVERED]
+    settled = item.state is not None and item.state.phase in CLOSED
+    if logged and not settled and (asked_at is None or max(logged) > asked_at):
+        round_.ask(Lookup(*ref), round_.now, ref)
+    for claim in claims:
+        is_news = item.state is None or item.state.status != claim.status
+        if is_news and claim.reason not in _NOT_OURS and (not asked_at or claim.last_at > asked_at):
+            round_.ask(Lookup(*ref), round_.now, ref, claimed=True)

@@ -1,0 +1,97 @@
+"""A delivery, and the evidence for one."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+
+class State(StrEnum):
+    DELIVERED = "delivered"
+    RETRYING = "retrying"
+    FAILED = "failed"
+    DELIVERED_ELSEWHERE = "delivered_elsewhere"
+    NOT_SENT = "not_sent"
+
+
+class Basis(StrEnum):
+    OBSERVED = "observed"
+    PROVIDER_LOG = "provider_log"
+    INFERRED = "inferred"
+
+
+@dataclass(slots=True)
+class Delivery:
+    kind: str
+    object_id: str
+    # Tells an object's deliveries apart.
+    slot: str
+    event_type: str
+    status: str | None
+    state: str
+    basis: str
+    estimated: bool
+    # At least this many: attempts that never reached us cannot be seen.
+    attempts: int
+    started_at: datetime
+    # When a retrying delivery is taken to have finally failed.
+    fails_at: datetime | None = None
+    next_retry_at: datetime | None = None
+    last_attempt_at: datetime | None = None
+    stored: bool = False
+    recovered: bool = False
+    refusal: str | None = None
+    log_as_of: datetime | None = None
+    notify_url: str | None = None
+    http_response: str | None = None
+
+    def state_at(self, at: datetime) -> str:
+        return State.FAILED if self.fails_at and self.fails_at <= at else self.state
+
+
+@dataclass(slots=True)
+class Notice:
+    """One notification that arrived, was refused, or should have been sent."""
+
+    slot: str
+    event_type: str
+    status: str | None
+    # False for a step on the way, such as an authorisation.
+    is_last: bool
+    # The provider's time of the change that it tells of.
+    changed_at: datetime | None
+    first_arrived_at: datetime | None = None
+    last_arrived_at: datetime | None = None
+    acknowledged_at: datetime | None = None
+    stored: bool = False
+    accepted: int = 0
+    refused: int = 0
+    refusal: str | None = None
+
+
+@dataclass(slots=True)
+class LogRow:
+    kind: str
+    object_id: str
+    event_type: str
+    succeeded: bool
+    triggered_at: datetime
+    next_retry_at: datetime | None
+    notify_url: str | None
+    http_response: str | None
+    as_of: datetime
+
+
+@dataclass(slots=True)
+class Claim:
+    """Refused requests that say they are one notification."""
+
+    kind: str
+    object_id: str
+    identity: str
+    type: str
+    status: str | None
+    changed_at: datetime | None
+    reason: str
+    first_at: datetime
+    last_at: datetime
+    attempts: int

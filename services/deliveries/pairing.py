@@ -1,0 +1,63 @@
+"""Which row of the provider's log is which notification. A row does not name its status."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from services.deliveries.model import LogRow, Notice
+
+# Allows for clock skew, and for a log that shows whole minutes.
+SLACK = timedelta(minutes=5)
+
+Pair = tuple[Notice | None, LogRow | None]
+
+
+def pair_up(notices: Sequence[Notice], rows: Sequence[LogRow]) -> list[Pair]:
+    """For one object and event type. What is ambiguous stays apart, so no failure is hidden."""
+    notices, rows = list(notices), sorted(rows, key=lambda row: row.triggered_at)
+    pairs: list[Pair] = []
+    while rows and (match := _by_time(notices, rows) or _last_with_last(notices, rows, pairs)):
+        notices.remove(match[0])
+        rows.remove(match[1])
+        pairs.append(match)
+    # A success that some stored notification may account for was not delivered elsewhere.
+    unclaimed = sum(notice.stored for notice in notices)
+    for row in rows:
+        if row.succeeded and unclaimed:
+            unclaimed -= 1
+        else:
+            pairs.append((None, row))
+    return pairs + [(notice, None) for notice in notices]
+
+
+def _could_be(notice: Notice, row: LogRow) -> bool:
+    """Nothing arrives before it is sent, and nothing is sent before it happens."""
+    if notice.first_arrived_at:
+        return notice.first_arrived_at >= row.triggered_at - SLACK
+    return notice.changed_at is None or row.triggered_at >= notice.changed_at - SLACK
+
+
+def _by_time(notices: list[Notice], rows: list[LogRow]) -> tuple[Notice, LogRow] | None:
+    """A notice and a row that are nearer to each other than either is to anything else."""
+    near = [
+        (abs(row.triggered_at - notice.changed_at), notice, row)
+        for notice in notices
+        for row in rows
+        if notice.changed_at and _could_be(notice, row)
+    ]
+    for gap, notice, row in near:
+        rivals = sum(g <= gap for g, n, r in near if n is notice or r is row)
+        if gap <= SLACK and rivals == 1:
+            return notice, row
+    return None
+
+
+def _last_with_last(
+    notices: list[Notice], rows: list[LogRow], pairs: list[Pair]
+) -> tuple[Notice, LogRow] | None:
+    """An object's one final notification is the last that the provider triggered."""
+    row = rows[-1]
+    finals = [notice for notice in notices if notice.is_last and _could_be(notice, row)]
+    is_latest = all(other.triggered_at <= row.triggered_at for _, other in pairs if other)
+    if len(finals) == 1 and is_latest:
+        return finals[0], row
+    return None

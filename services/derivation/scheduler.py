@@ -1,0 +1,145 @@
+"""Choosing each round's subjects, and committing what the round leaves to do."""
+
+import logging
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+
+from sqlalchemy import Connection, exc, exists, select
+
+from services.derivation.backlog import take_from_backlog
+from services.derivation.steps import derive
+from services.desk import Desk
+from services.domain.findings import CaseKind, Finding
+from services.domain.objects import Ref
+from services.domain.text import msg
+from services.inquiry.queue import enqueue
+from services.providers.base import Provider
+from services.review.sync import sync_cases
+from services.rounds import Round
+from services.store.rows import count, delete, upsert
+from services.store.subjects import lock_account
+from services.store.tables.work import backlogs, stale, timers
+
+ROUND_SIZE = 500
+RETRY_FAILED_AFTER = timedelta(minutes=10)
+
+logger = logging.getLogger(__name__)
+
+
+def catch_up(desk: Desk, on_progress: Callable[[int], None] | None = None) -> int:
+    """Derive all that is due, for every account. Returns the number of subjects."""
+    total = 0
+    for provider in desk.accounts.values():
+        while (derived := derive_next(desk, provider)) is not None:
+            total += derived
+            if on_progress:
+                on_progress(derived)
+            if derived >= ROUND_SIZE:
+                desk.db.give_way()
+    return total
+
+
+def derive_next(desk: Desk, provider: Provider) -> int | None:
+    """One round: the number of its subjects, or None if nothing is due."""
+    with desk.db.read() as connection:
+        if not _has_work(connection, provider.name, desk.clock()):
+            return None
+    with desk.db.write() as connection:
+        lock_account(connection, provider.name)
+        now = desk.clock()
+        subjects, more_to_come = _take_subjects(connection, provider.name, now)
+
+        def attempt(some: Collection[Ref]) -> None:
+            """One subject that cannot be derived must not hold up the rest."""
+            try:
+                with connection.begin_nested():
+                    round_ = Round(desk, connection, provider, now)
+                    derive(round_, some)
+                    _conclude(round_, postpone_cases=more_to_come)
+            except (exc.OperationalError, exc.InterfaceError):
+                raise
+            except Exception as error:
+                if len(some) == 1:
+                    _set_aside(Round(desk, connection, provider, now), next(iter(some)), error)
+                    return
+                for subject in some:
+                    attempt([subject])
+
+        if subjects:
+            attempt(subjects)
+    return len(subjects)
+
+
+@contextmanager
+def deriving(desk: Desk, account: str, *subjects: Ref) -> Iterator[Connection]:
+    """A transaction whose facts show in these subjects' state as it commits."""
+    with desk.db.write() as connection:
+        lock_account(connection, account)
+        yield connection
+        round_ = Round(desk, connection, desk.account(account), desk.clock())
+        derive(round_, subjects)
+        _conclude(round_, postpone_cases=False)
+
+
+def backlog_size(connection: Connection) -> int:
+    """Subjects and imports whose facts are not in the state yet."""
+    return count(connection, select(stale.c.id)) + count(connection, select(backlogs.c.batch_id))
+
+
+def _has_work(connection: Connection, account: str, now: datetime) -> bool:
+    waiting = (
+        exists().where(stale.c.account == account)
+        | exists().where(backlogs.c.account == account)
+        | exists().where(timers.c.account == account, timers.c.due_at <= now)
+    )
+    return bool(connection.scalar(select(waiting)))
+
+
+def _take_subjects(connection: Connection, account: str, now: datetime) -> tuple[set[Ref], bool]:
+    """New facts first, then imports, then timers; and whether more facts are waiting."""
+    oldest = select(stale).filter_by(account=account).order_by(stale.c.id).limit(ROUND_SIZE)
+    rows = connection.execute(oldest).all()
+    # By id, not by range: on PostgreSQL a lower id may still be uncommitted.
+    connection.execute(stale.delete().where(stale.c.id.in_([row.id for row in rows])))
+    subjects = {Ref(row.kind, row.key) for row in rows}
+    if len(rows) == ROUND_SIZE:
+        return subjects, True
+    imported = take_from_backlog(connection, account, ROUND_SIZE)
+    if imported is not None:
+        return subjects | set(imported), len(imported) == ROUND_SIZE
+    ringing = select(timers).where(timers.c.account == account, timers.c.due_at <= now)
+    rows = connection.execute(ringing.order_by(timers.c.due_at).limit(ROUND_SIZE)).all()
+    delete(connection, timers, [row._asdict() for row in rows])
+    return subjects | {Ref(row.kind, row.key) for row in rows}, False
+
+
+def _conclude(round_: Round, *, postpone_cases: bool) -> None:
+    if postpone_cases:
+        # The facts that explain a finding may be next in the queue: look again after them.
+        postponed = {finding.subject for finding in round_.findings}
+        round_.timers |= dict.fromkeys(postponed, round_.now)
+        round_.reviewed -= postponed
+        round_.findings.clear()
+    sync_cases(round_)
+    enqueue(round_.connection, round_.account, round_.questions)
+    rows = [
+        {"account": round_.account, "kind": kind, "key": key, "due_at": due_at}
+        for (kind, key), due_at in round_.timers.items()
+    ]
+    upsert(round_.connection, timers, rows)
+
+
+def _set_aside(round_: Round, subject: Ref, error: Exception) -> None:
+    logger.error("Could not derive %s %r", subject.kind, subject.id, exc_info=error)
+    summary = msg(
+        "paydesk could not process {kind} {id} ({error}). It keeps the facts and tries again.",
+        kind=subject.kind,
+        id=subject.id,
+        error=type(error).__name__,
+    )
+    round_.reviewed.add(subject)
+    round_.in_doubt.add(subject)
+    round_.findings.append(Finding(subject, CaseKind.PROCESSING_ERROR, summary))
+    round_.wake(subject, round_.now + RETRY_FAILED_AFTER)
+    _conclude(round_, postpone_cases=False)

@@ -1,0 +1,41 @@
+"""What one round does, in order."""
+
+from collections.abc import Collection
+from importlib import import_module
+from pathlib import Path
+
+from services.chargebacks.findings import review_chargebacks
+from services.deliveries.derive import refresh_deliveries
+from services.deliveries.findings import review_deliveries, revisit_undelivered
+from services.domain.objects import Kind, Ref
+from services.intake.findings import review_refusals, review_set_aside
+from services.objects.derive import refresh_objects
+from services.objects.findings import review_objects
+from services.reconciliation.derive import objects_awaiting_shop, refresh_comparisons
+from services.rounds import Round
+from services.store.subjects import ORDER, REFUSALS, SET_ASIDE
+
+_OBJECT_KINDS = frozenset(Kind)
+_ACCOUNT_MATTERS = {REFUSALS: review_refusals, SET_ASIDE: review_set_aside}
+
+
+def derive(round_: Round, subjects: Collection[Ref]) -> None:
+    """Write the state of the subjects and of all that depends on them."""
+    keys = {subject.id for subject in subjects if subject.kind == ORDER}
+    refs = {subject for subject in subjects if subject.kind in _OBJECT_KINDS}
+    refreshed = refresh_objects(round_, refs | objects_awaiting_shop(round_, keys))
+    deliveries = refresh_deliveries(round_, refreshed)
+    states = [state for item in refreshed.values() for state in (item.before, item.state) if state]
+    compared = refresh_comparisons(round_, keys | {s.comparison for s in states if s.comparison})
+
+    review_objects(round_, refreshed)
+    review_deliveries(round_, refreshed, deliveries, compared.agreed)
+    revisit_undelivered(round_, compared.turned)
+    review_chargebacks(round_, refreshed)
+    for module in Path(__file__).parent.parent.glob("*/step.py"):  # TEMPORARY: until all exist
+        import_module(f"services.{module.parent.name}.step").step(
+            round_, subjects, refreshed, compared
+        )
+    for subject, review in _ACCOUNT_MATTERS.items():
+        if subject in subjects:
+            review(round_)

@@ -1,0 +1,1 @@
+"""Asking providers, and recording what they answer."""

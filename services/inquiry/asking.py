@@ -1,0 +1,121 @@
+"""Putting one question to a provider, and keeping the answer as observations."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from sqlalchemy import Connection
+
+from services.desk import Desk
+from services.domain.errors import CouldNotCheck, InputError
+from services.domain.objects import Lookup, Ref, Snapshot
+from services.domain.provenance import Outcome, Witness
+from services.domain.text import Message, msg
+from services.inquiry.pacer import api_for
+from services.objects.state import ObjectState, load_objects
+from services.providers.api import Outage
+from services.providers.base import Answer, Provider
+from services.store.bodies import Body, body_values, snapshot_values
+from services.store.rows import insert, insert_new
+from services.store.subjects import mark_stale
+from services.store.tables.facts import bodies, observations
+
+
+@dataclass(frozen=True)
+class Asked:
+    """An inquiry's outcome: an answer, or why there is none."""
+
+    lookup: Lookup
+    asked_at: datetime
+    answered_at: datetime
+    answer: Answer | None = None
+    failure: Message | None = None
+    outage: bool = False
+
+    @property
+    def outcome(self) -> Outcome:
+        if self.answer is None:
+            return Outcome.UNCHECKED
+        return Outcome.FOUND if self.answer.snapshots else Outcome.NOT_FOUND
+
+    @property
+    def found(self) -> Snapshot | None:
+        return self.answer.snapshots[0] if self.answer and self.answer.snapshots else None
+
+
+def ask(desk: Desk, provider: Provider, lookup: Lookup, known: Snapshot | None = None) -> Asked:
+    """Calls the API; never call it inside a transaction."""
+    asked_at = desk.clock()
+    try:
+        answer = provider.inquire(api_for(desk, provider), lookup, known)
+    except CouldNotCheck as error:
+        return Asked(lookup, asked_at, desk.clock(), None, error.message, isinstance(error, Outage))
+    except InputError as error:
+        return Asked(lookup, asked_at, desk.clock(), None, unreadable(error))
+    return Asked(lookup, asked_at, desk.clock(), answer)
+
+
+def unreadable(error: InputError) -> Message:
+    return msg("the answer cannot be read: {why}", why=error.message)
+
+
+def record_answers(
+    desk: Desk, connection: Connection, account: str, answers: Iterable[Asked]
+) -> None:
+    for asked in answers:
+        kind, value, by_request = asked.lookup
+        named = Snapshot(kind, request_id=value) if by_request else Snapshot(kind, value)
+        said = [(asked.found or named, Witness.INQUIRY)]
+        if asked.answer:
+            others = _news(connection, account, asked.answer.snapshots[1:])
+            said += [(snapshot, Witness.LISTING) for snapshot in others]
+        _observe(desk, connection, account, asked, said)
+
+
+def record_listing(
+    desk: Desk, connection: Connection, account: str, page: Answer, asked_at: datetime
+) -> None:
+    """Only what is news, so that polling does not grow the store."""
+    if news := _news(connection, account, page.snapshots):
+        asked = Asked(Lookup(news[0].kind, ""), asked_at, desk.clock(), page)
+        # A page speaks of many customers, so it could not be erased for one: it is not kept.
+        asked = replace(asked, answer=replace(page, body=b""))
+        _observe(desk, connection, account, asked, [(s, Witness.LISTING) for s in news])
+
+
+def _news(connection: Connection, account: str, snapshots: Sequence[Snapshot]) -> list[Snapshot]:
+    refs = [Ref(snapshot.kind, snapshot.object_id or "") for snapshot in snapshots]
+    known = load_objects(connection, account, set(refs))
+    return [s for s, ref in zip(snapshots, refs, strict=True) if _is_news(s, known.get(ref))]
+
+
+def _is_news(said: Snapshot, state: ObjectState | None) -> bool:
+    if state is None or state.provider_status != said.status or not state.is_sound:
+        return True
+    return any(getattr(said, n) not in {None, getattr(state, n)} for n in ("amount", "due_at"))
+
+
+def _observe(
+    desk: Desk,
+    connection: Connection,
+    account: str,
+    asked: Asked,
+    said: Sequence[tuple[Snapshot, Witness]],
+) -> None:
+    body_id = None
+    if asked.answer and (content := asked.answer.body):
+        # Named by content, so that the same answer again takes no room.
+        body_id = desk.keyring.searchable(content.hex()) or ""
+        body = body_values(desk.keyring, body_id, Body({}, content), asked.answered_at)
+        insert_new(connection, bodies, [body])
+    shared = {
+        "account": account,
+        "outcome": asked.outcome,
+        "asked_at": asked.asked_at,
+        "observed_at": asked.answered_at,
+        "failure": asked.failure,
+        "body_id": body_id,
+    }
+    rows = [shared | snapshot_values(desk.keyring, s) | {"source": source} for s, source in said]
+    insert(connection, observations, rows)
+    mark_stale(connection, account, [Ref(s.kind, s.object_id) for s, _ in said if s.object_id])

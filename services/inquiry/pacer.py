@@ -1,0 +1,56 @@
+"""One rate limit for each account, shared by every process through the store."""
+
+import time
+from dataclasses import dataclass
+
+from sqlalchemy import case
+
+from services.desk import Desk
+from services.providers.api import Api
+from services.providers.base import Provider
+from services.store.database import Database
+from services.store.rows import inserting
+from services.store.tables.work import rate_limits
+
+MICROSECONDS = 1_000_000
+# Requests leave a little late, by varying amounts: without slack they could bunch up.
+SLACK = 1.05
+
+
+@dataclass(frozen=True)
+class SharedPacer:
+    """Goes by real time, not the injected clock: it is about the provider's servers."""
+
+    database: Database
+    account: str
+    per_second: float
+
+    def wait(self) -> None:
+        interval = round(SLACK * MICROSECONDS / self.per_second)
+        turn = self._reserve(_now(), interval) - interval
+        time.sleep(max(0, turn - _now()) / MICROSECONDS)
+
+    def pause(self, seconds: float) -> None:
+        self._reserve(_now() + round(seconds * MICROSECONDS), 0)
+
+    def _reserve(self, not_before: int, length: int) -> int:
+        """Book `length` at the first free moment, and give its end."""
+        free_at = rate_limits.c.free_at
+        start = case((free_at > not_before, free_at), else_=not_before)
+        with self.database.write() as connection:
+            booking = (
+                inserting(connection, rate_limits)
+                .values(account=self.account, free_at=not_before + length)
+                .on_conflict_do_update(index_elements=["account"], set_={"free_at": start + length})
+            )
+            end: int = connection.execute(booking.returning(free_at)).scalar_one()
+        return end
+
+
+def api_for(desk: Desk, provider: Provider) -> Api:
+    pacer = SharedPacer(desk.db, provider.name, provider.settings.requests_per_second)
+    return Api(desk.http, pacer, desk.clock)
+
+
+def _now() -> int:
+    return time.time_ns() // 1000

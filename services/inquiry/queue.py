@@ -1,0 +1,93 @@
+"""Inquiries that are waiting for their turn. Workers lease them, so each is made once."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from sqlalchemy import ColumnElement, Connection, and_, case, func, or_, select
+
+from services.domain.objects import Lookup, Ref
+from services.rounds import Question
+from services.store.rows import as_values, columns_for, count, inserting
+from services.store.tables.work import inquiries
+
+# A dead worker's inquiries wait this long. A live one renews its leases.
+LEASE = timedelta(seconds=20)
+# Anyone can send a request that claims an id, so such inquiries are few and slow.
+MAX_CLAIMED_WAITING = 10_000
+
+
+@dataclass(frozen=True)
+class Queued:
+    account: str
+    kind: str
+    value: str
+    by_request: bool
+    due_at: datetime
+    for_kind: str
+    for_key: str
+    claimed: bool
+    run_id: str | None
+
+    @property
+    def lookup(self) -> Lookup:
+        return Lookup(self.kind, self.value, self.by_request)
+
+    @property
+    def subject(self) -> Ref:
+        return Ref(self.for_kind, self.for_key)
+
+
+def enqueue(
+    connection: Connection, account: str, questions: Iterable[Question], run_id: str | None = None
+) -> None:
+    """A question that is waiting already keeps the earlier of the two times."""
+    questions = sorted(questions, key=lambda question: question.lookup)
+    if any(question.claimed for question in questions):
+        waiting = select(inquiries.c.value).filter_by(account=account, claimed=True)
+        if count(connection, waiting) >= MAX_CLAIMED_WAITING:
+            questions = [question for question in questions if not question.claimed]
+    rows = [
+        as_values(Queued(account, *q.lookup, q.due_at, *q.subject, q.claimed, run_id))
+        for q in questions
+    ]
+    if not rows:
+        return
+    statement = inserting(connection, inquiries)
+    old, new = inquiries.c, statement.excluded
+    merged = {
+        "due_at": case((new.due_at < old.due_at, new.due_at), else_=old.due_at),
+        "claimed": old.claimed & new.claimed,
+        "run_id": func.coalesce(new.run_id, old.run_id),
+    }
+    keys = list(inquiries.primary_key)
+    connection.execute(statement.on_conflict_do_update(index_elements=keys, set_=merged), rows)
+
+
+def due(
+    connection: Connection, account: str, now: datetime, limit: int, *, claimed: bool
+) -> list[Queued]:
+    free = or_(inquiries.c.leased_until.is_(None), inquiries.c.leased_until <= now)
+    query = (
+        select(*columns_for(inquiries, Queued))
+        .filter_by(account=account, claimed=claimed)
+        .where(inquiries.c.due_at <= now, free)
+        .order_by(inquiries.c.due_at)
+        .limit(limit)
+    )
+    return [Queued(*row) for row in connection.execute(query)]
+
+
+def lease(connection: Connection, batch: Iterable[Queued], now: datetime) -> None:
+    for item in batch:
+        connection.execute(inquiries.update().where(_is(item)).values(leased_until=now + LEASE))
+
+
+def finish(connection: Connection, batch: Iterable[Queued]) -> dict[Lookup, str | None]:
+    """The run that each counts in: one may have adopted it while it was being made."""
+    removal = inquiries.delete().returning(inquiries.c.run_id)
+    return {item.lookup: connection.scalar(removal.where(_is(item))) for item in batch}
+
+
+def _is(item: Queued) -> ColumnElement[bool]:
+    return and_(*(key == getattr(item, key.name) for key in inquiries.primary_key))

@@ -1,0 +1,1 @@
+"""Payments, refunds and the rest: their guarded state, from their facts."""

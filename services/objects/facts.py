@@ -1,0 +1,105 @@
+"""All that has been said about an object."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from sqlalchemy import Connection, and_, case, func, select
+
+from services.domain.objects import Ref, Snapshot
+from services.domain.provenance import Origin, Trust
+from services.domain.text import Message
+from services.store.batches import published
+from services.store.rows import columns_for, of_account, where_in
+from services.store.tables.facts import events, observations, receipts
+
+
+@dataclass(slots=True)
+class Event:
+    snapshot: Snapshot
+    id: str
+    identity: str
+    variant: str
+    type: str
+    trust: str
+    origin: str
+    received_at: datetime
+    conflict: bool
+    # Requests that brought it. A reverified one is counted among the refusals instead.
+    requests: int
+    last_received_at: datetime
+    # When the provider last got a success from us for it.
+    acknowledged_at: datetime | None
+
+    @property
+    def counts(self) -> bool:
+        return not self.conflict and self.trust != Trust.UNVERIFIED
+
+
+@dataclass(slots=True)
+class Observation:
+    snapshot: Snapshot
+    source: str
+    outcome: str
+    asked_at: datetime
+    observed_at: datetime
+    failure: Message | None
+
+
+@dataclass(slots=True)
+class Facts:
+    """Each list is in the order of time."""
+
+    events: list[Event] = field(default_factory=list)
+    observations: list[Observation] = field(default_factory=list)
+
+
+_WIDTH = len(columns_for(events, Snapshot))
+_ACKNOWLEDGED = and_(receipts.c.origin == Origin.LIVE, receipts.c.answered == 200)
+_EVENTS = (
+    select(
+        *columns_for(events, Snapshot),
+        *events.c[
+            "id", "identity", "variant", "type", "trust", "origin", "received_at", "conflict"
+        ],
+        func.count(case((receipts.c.origin != Origin.REVERIFIED, 1))),
+        func.max(receipts.c.received_at),
+        func.max(case((_ACKNOWLEDGED, receipts.c.received_at))),
+    )
+    .join_from(events, receipts, receipts.c.event_id == events.c.id)
+    .group_by(events.c.object_id, events.c.id)
+    .order_by(events.c.received_at, events.c.id)
+)
+_OBSERVATIONS = (
+    select(
+        *columns_for(observations, Snapshot),
+        *observations.c["source", "outcome", "asked_at", "observed_at", "failure"],
+    )
+    .where(published(observations))
+    .order_by(observations.c.asked_at, observations.c.id)
+)
+
+
+def load_facts(connection: Connection, account: str, refs: Collection[Ref]) -> dict[Ref, Facts]:
+    facts = {ref: Facts() for ref in refs}
+    ids = {ref.id for ref in refs}
+    query = _EVENTS.where(of_account(events, account))
+    for row in where_in(connection, query, events.c.object_id, ids):
+        if found := facts.get(Ref(row[0], row[1])):
+            found.events.append(Event(Snapshot(*row[:_WIDTH]), *row[_WIDTH:]))
+    query = _OBSERVATIONS.where(of_account(observations, account))
+    for row in where_in(connection, query, observations.c.object_id, ids):
+        if found := facts.get(Ref(row[0], row[1])):
+            found.observations.append(Observation(Snapshot(*row[:_WIDTH]), *row[_WIDTH:]))
+    return facts
+
+
+def load_unnamed_answers(
+    connection: Connection, account: str, request_ids: Collection[str]
+) -> list[Observation]:
+    """Inquiries by request id that did not yield the provider's own id."""
+    query = _OBSERVATIONS.where(
+        of_account(observations, account), observations.c.object_id.is_(None)
+    )
+    rows = where_in(connection, query, observations.c.request_id, request_ids)
+    return [Observation(Snapshot(*row[:_WIDTH]), *row[_WIDTH:]) for row in rows]

@@ -1,0 +1,94 @@
+"""What an object takes from its subscription, its payment, the shop and people's links."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import select
+
+from services.domain.objects import OF_A_PAYMENT, TAKINGS, Kind, Lookup, Ref
+from services.objects.state import ObjectState, load_objects
+from services.rounds import Round
+from services.store.batches import published
+from services.store.rows import of_account, where_in
+from services.store.tables.facts import links, order_records
+
+# The column of the shop's records that refers to an object, and the object's field in it.
+SHOP_REFERENCES = (
+    (Kind.PAYMENT, "transaction_id", "object_id"),
+    (Kind.PAYMENT, "payment_request_id", "request_id"),
+    (Kind.REFUND, "refund_request_id", "request_id"),
+)
+
+
+def relate(round_: Round, states: Sequence[ObjectState]) -> None:
+    """Completes `states` in place. Their subscriptions and payments must be current."""
+    _take_from_parents(round_, states)
+    _take_from_shop(round_, [s for s in states if not (s.confirmed and s.order_id)])
+    _apply_links(round_, {s.ref: s for s in states if s.kind in TAKINGS})
+    for state in states:
+        if state.kind in TAKINGS:
+            state.comparison = state.order_id or orphan_key(state.ref)
+        elif state.kind in OF_A_PAYMENT:
+            state.comparison = state.comparison or state.order_id
+
+
+def orphan_key(ref: Ref) -> str:
+    """No order id can be this: ids are printable, and the tab is not."""
+    return f"{ref.kind}\t{ref.id}"
+
+
+def parent_of(state: ObjectState) -> Ref | None:
+    if state.kind in OF_A_PAYMENT and state.payment_id:
+        return Ref(Kind.PAYMENT, state.payment_id)
+    if state.kind == Kind.PAYMENT and state.subscription_id:
+        return Ref(Kind.SUBSCRIPTION, state.subscription_id)
+    return None
+
+
+def inherited(state: ObjectState | None) -> tuple[object, ...] | None:
+    """All that an object's children take from it."""
+    if state is None:
+        return None
+    began = state.created_at or state.first_seen_at
+    return state.confirmed, state.order_id, state.comparison, state.currency, began
+
+
+def _take_from_parents(round_: Round, states: Sequence[ObjectState]) -> None:
+    children = [(state, ref) for state in states if (ref := parent_of(state))]
+    parents = load_objects(round_.connection, round_.account, {ref for _, ref in children})
+    for state, ref in children:
+        parent = parents.get(ref)
+        if parent is None:
+            round_.ask(Lookup(*ref), round_.now, ref)
+            continue
+        # The provider's ids are its own, so what belongs to an object of ours is ours.
+        state.confirmed = state.confirmed or parent.confirmed
+        if state.kind in OF_A_PAYMENT:
+            state.order_id, state.comparison = parent.order_id, parent.comparison
+        if state.kind == Kind.REFUND:
+            state.currency = state.currency or parent.currency
+        if state.kind == Kind.PAYMENT and parent.confirmed:
+            state.subscribed_at = parent.created_at or parent.first_seen_at
+
+
+def _take_from_shop(round_: Round, states: Sequence[ObjectState]) -> None:
+    for kind, column, field in SHOP_REFERENCES:
+        referred = [(s, value) for s in states if s.kind == kind and (value := getattr(s, field))]
+        query = (
+            select(*order_records.c[column, "order_id"])
+            .where(of_account(order_records, round_.account), published(order_records))
+            .order_by(order_records.c.as_of, order_records.c.id)
+        )
+        values = {value for _, value in referred}
+        rows = where_in(round_.connection, query, order_records.c[column], values)
+        orders = {row[0]: row.order_id for row in rows}
+        for state, value in referred:
+            if value in orders:
+                state.confirmed = True
+                state.order_id = state.order_id or orders[value]
+
+
+def _apply_links(round_: Round, states: dict[Ref, ObjectState]) -> None:
+    query = select(links).where(of_account(links, round_.account)).order_by(links.c.id)
+    for link in where_in(round_.connection, query, links.c.object_id, {r.id for r in states}):
+        if state := states.get(Ref(link.kind, link.object_id)):
+            state.order_id = link.order_id

@@ -1,0 +1,84 @@
+"""An object as paydesk knows it, and reading it from the store."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import Connection, select
+
+from services.domain.money import Money, money
+from services.domain.objects import Ref, Snapshot
+from services.domain.text import Message
+from services.store.rows import AnyRow, AnySelect, columns_for, of_account, where_in
+from services.store.tables.state import objects
+
+
+@dataclass(slots=True, kw_only=True)
+class ObjectState(Snapshot):
+    object_id: str = ""
+    phase: str
+    # The witness whose word the status is.
+    source: str
+    # Known to be this merchant's. Until then it is in no total, match or onward event.
+    confirmed: bool
+    contested: bool
+    overturned: bool
+    # Its facts disagree on the money, and no inquiry has settled that.
+    money_conflict: bool
+    # The provider's last believable answer was that it has no such object.
+    not_found: bool
+    # When it got this status: the provider's time, or else when we first heard of it.
+    happened_at: datetime
+    first_seen_at: datetime
+    # The key of the comparison that it counts in.
+    comparison: str | None = None
+    # When its subscription began, if that subscription is known.
+    subscribed_at: datetime | None = None
+    notified_status: str | None = None
+    notified_at: datetime | None = None
+    provider_status: str | None = None
+    answered_at: datetime | None = None
+    asked_at: datetime | None = None
+    check_outcome: str | None = None
+    check_failure: Message | None = None
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(self.kind, self.object_id)
+
+    @property
+    def money(self) -> Money | None:
+        return money(self.amount, self.currency)
+
+    @property
+    def is_sound(self) -> bool:
+        """Nothing speaks against its status or its money."""
+        return self.confirmed and not (self.contested or self.money_conflict or self.not_found)
+
+
+_COLUMNS = columns_for(objects, ObjectState)
+_NAMES = [column.name for column in _COLUMNS]
+
+
+def select_objects() -> AnySelect:
+    """Rows for `object_from`, with the account last."""
+    return select(*_COLUMNS, objects.c.account)
+
+
+def object_from(row: AnyRow) -> ObjectState:
+    return ObjectState(**dict(zip(_NAMES, row, strict=False)))
+
+
+def objects_by(
+    connection: Connection, account: str, column: str, values: Collection[str]
+) -> list[ObjectState]:
+    """The account's objects whose indexed `column` has one of the values."""
+    query = select_objects().where(of_account(objects, account))
+    return [object_from(row) for row in where_in(connection, query, objects.c[column], values)]
+
+
+def load_objects(
+    connection: Connection, account: str, refs: Collection[Ref]
+) -> dict[Ref, ObjectState]:
+    found = objects_by(connection, account, "object_id", {ref.id for ref in refs})
+    return {state.ref: state for state in found if state.ref in refs}

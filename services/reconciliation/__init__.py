@@ -1,0 +1,1 @@
+"""Shop, notifications and provider, compared order by order."""

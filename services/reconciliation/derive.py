@@ -1,0 +1,113 @@
+"""Bringing comparisons and their mismatches up to date."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from sqlalchemy import Table, select
+
+from services.domain import sweeps
+from services.domain.findings import CaseKind, Finding
+from services.domain.money import money
+from services.domain.objects import Phase, Ref
+from services.domain.provenance import Outcome
+from services.reconciliation.model import Comparison, LooseEnd, Mismatch, ShopOrder
+from services.reconciliation.rules import Examination, Terms, examine
+from services.reconciliation.sides import find_referenced, load_orders, load_sides
+from services.reconciliation.verdict import evidence_of, summarise
+from services.rounds import Round
+from services.store.batches import Source, coverage
+from services.store.rows import AnyRow, columns_for, of_account, replace_rows, where_in
+from services.store.subjects import ORDER
+from services.store.tables.state import comparisons, mismatches
+
+# A reference that the provider did not know is tried again for this long: a checkout
+# may announce an attempt before it makes it.
+NOT_FOUND_GRACE = timedelta(hours=1)
+
+
+@dataclass(frozen=True)
+class Compared:
+    examinations: dict[str, Examination]
+    agreed: set[str]
+    # Comparisons in which agreement has come or gone.
+    turned: set[str]
+
+
+def objects_awaiting_shop(round_: Round, order_ids: Collection[str]) -> set[Ref]:
+    """Objects that these orders' references may confirm, or give an order."""
+    orders = load_orders(round_.connection, round_.provider, order_ids)
+    lookups = {lookup for order in orders.values() for lookup in order.references}
+    states = find_referenced(round_.connection, round_.account, lookups).values()
+    return {s.ref for s in states if not s.confirmed or s.order_id not in orders}
+
+
+def refresh_comparisons(round_: Round, keys: Collection[str]) -> Compared:
+    if not keys:
+        return Compared({}, set(), set())
+    connection, account = round_.connection, round_.account
+    terms = Terms(
+        round_.provider,
+        round_.now,
+        timedelta(minutes=round_.desk.settings.settling_minutes),
+        coverage(connection, account, Source.ORDERS_FILE, Source.SHOP),
+        coverage(connection, account, Source.STATEMENT),
+    )
+    exams = {s.key: examine(terms, s) for s in load_sides(connection, round_.provider, keys)}
+    current = [comparison for exam in exams.values() if (comparison := summarise(exam))]
+    before = [Comparison(*row) for row in _stored(round_, comparisons, Comparison, keys)]
+    replace_rows(connection, comparisons, account, before, current)
+    earlier = [Mismatch(*row) for row in _stored(round_, mismatches, Mismatch, keys)]
+    found = [mismatch for exam in exams.values() for mismatch in exam.mismatches]
+    replace_rows(connection, mismatches, account, earlier, found)
+    for exam in exams.values():
+        _follow_up(round_, exam)
+    round_.evidence |= {Ref(ORDER, row.key): evidence_of(row) for row in current}
+    agreed = {comparison.key for comparison in current if comparison.agreed}
+    return Compared(exams, agreed, agreed ^ {old.key for old in before if old.agreed})
+
+
+def _stored(round_: Round, table: Table, record: type, keys: Collection[str]) -> list[AnyRow]:
+    query = select(*columns_for(table, record)).where(of_account(table, round_.account))
+    return list(where_in(round_.connection, query, table.c.key, keys))
+
+
+def _follow_up(round_: Round, exam: Examination) -> None:
+    subject = Ref(ORDER, exam.sides.key)
+    round_.reviewed.add(subject)
+    if exam.doubts:
+        round_.in_doubt.add(subject)
+    for mismatch in exam.mismatches:
+        round_.wake(subject, mismatch.since + exam.terms.settling)
+        round_.findings.append(_as_finding(subject, mismatch))
+    for end in exam.sides.loose_ends:
+        if exam.sides.order and (due_at := _next_inquiry(round_, exam.sides.order, end)):
+            round_.ask(end.lookup, due_at, subject)
+
+
+def _as_finding(subject: Ref, mismatch: Mismatch) -> Finding:
+    kind, object_id = mismatch.object_kind, mismatch.object_id
+    return Finding(
+        subject,
+        CaseKind(mismatch.kind),
+        mismatch.summary,
+        cause=mismatch.cause,
+        order_id=mismatch.order_id,
+        about=Ref(kind, object_id) if kind and object_id else None,
+        at_stake=money(mismatch.amount, mismatch.currency),
+        waiting=mismatch.waiting,
+    )
+
+
+def _next_inquiry(round_: Round, order: ShopOrder, end: LooseEnd) -> datetime | None:
+    since = order.record.refunded_at or order.record.created_at
+    if end.other_order or round_.now - since > sweeps.FOLLOWED_FOR:
+        return None
+    if not end.answers:
+        return since + sweeps.FIRST_WAIT
+    last = end.answers[-1]
+    if last.outcome == Outcome.NOT_FOUND and last.asked_at - since > NOT_FOUND_GRACE:
+        return None
+    if round_.provider.phase(last.snapshot.kind, last.snapshot.status) is Phase.FAILED:
+        return None
+    return sweeps.widening(end.answers[0].asked_at, last.asked_at)

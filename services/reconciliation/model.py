@@ -1,0 +1,98 @@
+"""The sides of a comparison, and its outcome."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from decimal import Decimal
+from enum import StrEnum
+
+from services.domain.objects import Lookup
+from services.domain.orders import OrderRecord
+from services.domain.text import Message
+from services.objects.facts import Observation
+from services.objects.state import ObjectState
+
+
+class Result(StrEnum):
+    MATCHED = "matched"
+    MISMATCHED = "mismatched"
+    UNCHECKED = "unchecked"
+
+
+@dataclass(slots=True)
+class ShopOrder:
+    """The shop's newest word on an order, with every reference that it ever gave."""
+
+    record: OrderRecord
+    as_of: datetime
+    references: set[Lookup]
+    other_method: bool
+
+
+@dataclass(slots=True)
+class LooseEnd:
+    """A reference of the shop's that leads to none of the order's objects."""
+
+    lookup: Lookup
+    answers: list[Observation]
+    # The order that the provider says it belongs to instead.
+    other_order: str | None = None
+
+
+@dataclass(slots=True)
+class Sides:
+    key: str
+    order: ShopOrder | None = None
+    takings: list[ObjectState] = field(default_factory=list)
+    refunds: list[ObjectState] = field(default_factory=list)
+    loose_ends: list[LooseEnd] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Mismatch:
+    key: str
+    kind: str
+    cause: str
+    order_id: str | None
+    object_kind: str | None
+    object_id: str | None
+    amount: Decimal | None
+    currency: str | None
+    summary: Message
+    since: datetime
+    # Younger than the settling time, or newer than the shop's data.
+    waiting: bool
+
+
+@dataclass(slots=True)
+class Comparison:
+    key: str
+    order_id: str | None
+    result: str
+    reason: Message
+    happened_at: datetime
+    # It differs, but not yet for long enough to count.
+    waiting: bool = False
+    # Both sides are known and say the same, even if the latest inquiry failed.
+    agreed: bool = False
+    # The provider's side is undecided, so an earlier mismatch may still hold.
+    in_doubt: bool = False
+    # Newer or more complete data could change the result without naming this order.
+    awaits_import: bool = False
+    other_method: bool = False
+    shop_status: str | None = None
+    amount: Decimal | None = None
+    currency: str | None = None
+    refunded: Decimal | None = None
+    created_at: datetime | None = None
+    paid_at: datetime | None = None
+    payment_method: str | None = None
+    shop_as_of: datetime | None = None
+    # The attempt that matters most, and what each witness said of it.
+    object_id: str | None = None
+    notified_status: str | None = None
+    notified_at: datetime | None = None
+    provider_status: str | None = None
+    answered_at: datetime | None = None
+    # What the provider took for the order, before refunds.
+    taken: Decimal | None = None
+    taken_currency: str | None = None

@@ -1,0 +1,105 @@
+"""Summing an examination up as one row: the result, its reason, and the three sides."""
+
+from services.domain.objects import Phase
+from services.domain.provenance import Outcome
+from services.domain.status import RANK
+from services.domain.text import Message, msg
+from services.reconciliation.ledger import failed_checks
+from services.reconciliation.model import Comparison, Result
+from services.reconciliation.rules import Examination
+
+NOT_FOUND = "not found"
+
+
+def summarise(exam: Examination) -> Comparison | None:
+    """None where there is neither an order nor money to compare."""
+    sides = exam.sides
+    record = sides.order.record if sides.order else None
+    if record:
+        order_id, happened_at = record.order_id, record.paid_at or record.created_at
+    elif exam.ledger.paid or exam.ledger.renewals or (sides.takings and exam.doubts):
+        order_id, happened_at = sides.takings[0].order_id or "", sides.takings[0].happened_at
+    else:
+        return None
+    result, reason = _result(exam)
+    comparison = Comparison(
+        key=sides.key,
+        order_id=order_id or None,
+        result=result,
+        reason=reason,
+        happened_at=happened_at,
+        waiting=bool(exam.mismatches) and result is Result.UNCHECKED,
+        agreed=record is not None and not (exam.mismatches or exam.doubts or exam.gaps),
+        in_doubt=bool(exam.doubts),
+        awaits_import=exam.awaits_import,
+    )
+    _add_shop_side(comparison, exam)
+    _add_provider_side(comparison, exam)
+    return comparison
+
+
+def evidence_of(comparison: Comparison) -> Message:
+    return msg(
+        "{reason} (shop: {shop}; provider: {provider})",
+        reason=comparison.reason,
+        shop=comparison.shop_status or "-",
+        provider=comparison.provider_status or comparison.notified_status or "-",
+    )
+
+
+def _result(exam: Examination) -> tuple[Result, Message]:
+    for mismatch in exam.mismatches:
+        if not mismatch.waiting:
+            return Result.MISMATCHED, mismatch.summary
+    if exam.mismatches:
+        summary = exam.mismatches[0].summary
+        if exam.awaits_import:
+            return Result.UNCHECKED, msg("Waiting for newer shop data: {summary}", summary=summary)
+        return Result.UNCHECKED, msg("Waiting for it to settle: {summary}", summary=summary)
+    for reason in (*failed_checks(exam.sides), *exam.doubts, *exam.gaps):
+        return Result.UNCHECKED, reason
+    return Result.MATCHED, _why_it_matches(exam)
+
+
+def _why_it_matches(exam: Examination) -> Message:
+    order, ledger = exam.sides.order, exam.ledger
+    if order and order.other_method and not ledger.unrefunded:
+        return msg("Another payment method")
+    if ledger.renewals and not ledger.paid:
+        return msg("A payment of a known subscription")
+    if not ledger.paid:
+        return msg("Paid on neither side")
+    if not ledger.unrefunded:
+        return msg("Paid and refunded")
+    return msg("Paid on both sides")
+
+
+def _add_shop_side(comparison: Comparison, exam: Examination) -> None:
+    if order := exam.sides.order:
+        record = order.record
+        comparison.shop_status, comparison.shop_as_of = record.status, order.as_of
+        comparison.amount, comparison.currency = record.amount, record.currency
+        comparison.created_at, comparison.paid_at = record.created_at, record.paid_at
+        comparison.refunded = record.refunded
+        comparison.payment_method = record.payment_method
+        comparison.other_method = order.other_method
+
+
+def _add_provider_side(comparison: Comparison, exam: Examination) -> None:
+    ledger, sides = exam.ledger, exam.sides
+    # An order that has only renewals shows those.
+    shown = ledger if ledger.paid else type(ledger)(ledger.renewals, [], [])
+    if shown.taken is not None:
+        comparison.taken, comparison.taken_currency = shown.taken, shown.paid[0].currency
+    if candidates := ledger.unrefunded or sides.takings:
+        main = max(candidates, key=lambda taking: (RANK[Phase(taking.phase)], taking.happened_at))
+        comparison.object_id = main.object_id
+        comparison.notified_status, comparison.notified_at = main.notified_status, main.notified_at
+        comparison.provider_status = NOT_FOUND if main.not_found else main.provider_status
+        comparison.answered_at = main.answered_at
+        return
+    answers = [a for end in sides.loose_ends for a in end.answers if a.outcome != Outcome.UNCHECKED]
+    if answers:
+        latest = max(answers, key=lambda answer: answer.asked_at)
+        comparison.provider_status = latest.snapshot.status or NOT_FOUND
+        comparison.answered_at = latest.observed_at

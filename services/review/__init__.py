@@ -1,0 +1,1 @@
+"""Exceptions: the cases that need a person."""
