@@ -1,4 +1,4 @@
-"""Runs an ASGI application in a thread of this process."""
+"""Serving an ASGI application."""
 
 import socket
 import threading
@@ -8,22 +8,14 @@ from contextlib import contextmanager
 import uvicorn
 from starlette.types import ASGIApp
 
-STOP_GRACE_SECONDS = 2
+STOP_GRACE_SECONDS = 5
 
 
 @contextmanager
 def serve_in_thread(app: ASGIApp, host: str = "127.0.0.1", port: int = 0) -> Iterator[str]:
     """Yield the base URL once the application answers. Port 0 takes a free one."""
-    config = uvicorn.Config(
-        app,
-        log_config=None,
-        log_level="warning",
-        access_log=False,
-        ws="none",
-        timeout_graceful_shutdown=STOP_GRACE_SECONDS,
-    )
-    server = uvicorn.Server(config)
-    with _listen(host, port) as listener:
+    server = server_for(app)
+    with listen(host, port) as listener:
         name = f"[{host}]" if ":" in host else host
         url = f"http://{name}:{listener.getsockname()[1]}"
         thread = threading.Thread(target=server.run, args=([listener],), name=url, daemon=True)
@@ -39,7 +31,21 @@ def serve_in_thread(app: ASGIApp, host: str = "127.0.0.1", port: int = 0) -> Ite
             thread.join()
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def server_for(app: ASGIApp) -> uvicorn.Server:
+    config = uvicorn.Config(
+        app,
+        log_config=None,
+        log_level="warning",
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        ws="none",
+        timeout_graceful_shutdown=STOP_GRACE_SECONDS,
+    )
+    return uvicorn.Server(config)
+
+
+def listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family)

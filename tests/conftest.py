@@ -9,6 +9,8 @@ from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 from sqlalchemy import create_engine, make_url
 
+from tests.world import World
+
 POSTGRESQL_URL = os.environ.get("PAYDESK_TEST_DATABASE_URL")
 
 hypothesis_settings.register_profile(
@@ -57,3 +59,22 @@ def new_store_url(tmp_path):
 @pytest.fixture
 def store_url(new_store_url):
     return new_store_url()
+
+
+@pytest.fixture
+def new_world(new_store_url, tmp_path_factory):
+    """Makes worlds, each with a store of its own. Takes World's keyword arguments."""
+    worlds = []
+
+    def make(**options):
+        worlds.append(World(tmp_path_factory.mktemp("world"), new_store_url(), **options))
+        return worlds[-1]
+
+    yield make
+    for world in worlds:
+        world.close()
+
+
+@pytest.fixture
+def world(new_world):
+    return new_world()

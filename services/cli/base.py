@@ -2,15 +2,20 @@
 
 import getpass
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from datetime import datetime, tzinfo
 from typing import Annotated
 
 import typer
+from rich.console import Console
+from rich.progress import Progress
 
 from services.config import load_settings
 from services.desk import Desk, open_desk
 from services.domain.actors import Actor, Proof, Role
+from services.domain.errors import InputError
+from services.imports.times import parse_time
 
 app = typer.Typer(
     help="A merchant's own store of payment notifications, and the dashboard over it.",
@@ -49,3 +54,21 @@ def say(text: object) -> None:
 
 def warn(text: object) -> None:
     typer.echo(printable(text), err=True)
+
+
+def option_time(
+    option: str, text: str | None, zone: tzinfo, *, end_of_day: bool = False
+) -> datetime | None:
+    try:
+        return None if text is None else parse_time(text, zone, end_of_day=end_of_day)
+    except InputError as error:
+        raise InputError("{option}: {reason}.", option=option, reason=error.message) from None
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[int, int | None], None]]:
+    """Yields a function that takes how much is done, and of how much."""
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(title, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total or None)

@@ -1,0 +1,108 @@
+"""One word and one tone for each thing, on every page."""
+
+from collections.abc import Mapping
+
+from pages.widgets.language import N_, _
+from pages.widgets.tones import Status, Tone
+from services.deliveries.model import Basis, State
+from services.domain.findings import CaseKind
+from services.domain.objects import Kind, Phase
+from services.reconciliation.model import Result
+from services.review.model import CaseState
+
+KINDS: dict[str, str] = {
+    Kind.PAYMENT: N_("Payment"),
+    Kind.REFUND: N_("Refund"),
+    Kind.TRANSFER: N_("Transfer"),
+    Kind.REVERSAL: N_("Reversal"),
+    Kind.SUBSCRIPTION: N_("Subscription"),
+    Kind.PLAN_CHANGE: N_("Plan change"),
+    Kind.CHARGEBACK: N_("Chargeback"),
+    Kind.TOKEN: N_("Card token"),
+    Kind.PAYOUT: N_("Payout"),
+    Kind.WARNING: N_("Liquidation warning"),
+}
+
+BASES: dict[str, str] = {
+    Basis.OBSERVED: N_("Seen here"),
+    Basis.PROVIDER_LOG: N_("Portal log"),
+    Basis.INFERRED: N_("Inferred"),
+}
+
+CASE_KINDS: dict[str, str] = {
+    CaseKind.PAID_NOT_RECORDED: N_("Paid, not recorded"),
+    CaseKind.RECORDED_NOT_PAID: N_("Recorded, not paid"),
+    CaseKind.AMOUNT_MISMATCH: N_("Amount differs"),
+    CaseKind.CURRENCY_MISMATCH: N_("Currency differs"),
+    CaseKind.USER_MISMATCH: N_("User or direction differs"),
+    CaseKind.DOUBLE_PAYMENT: N_("Paid twice"),
+    CaseKind.UNLINKED_REFERENCE: N_("Money with no order"),
+    CaseKind.UNEXPECTED_REFUND: N_("Refund not in the shop"),
+    CaseKind.REFUND_NOT_AT_PROVIDER: N_("Refund not at the provider"),
+    CaseKind.INVALID_SIGNATURE: N_("Invalid signature"),
+    CaseKind.WRONG_ACCOUNT: N_("Wrong account"),
+    CaseKind.BODY_CONFLICT: N_("Conflicting bodies"),
+    CaseKind.UNKNOWN_EVENT: N_("Unknown event"),
+    CaseKind.ILLEGAL_TRANSITION: N_("Contradicting statuses"),
+    CaseKind.DELIVERY_FAILED: N_("Delivery failed"),
+    CaseKind.TRANSFER_DEAD: N_("Transfer undetermined"),
+    CaseKind.CHARGEBACK_DUE: N_("Chargeback evidence due"),
+    CaseKind.DUNNING_DUE: N_("Dunning due"),
+    CaseKind.PAID_AFTER_CANCELLATION: N_("Paid after cancellation"),
+    CaseKind.OUTAGE: N_("Outage"),
+    CaseKind.ONWARD_FAILED: N_("Onward delivery failed"),
+    CaseKind.PROCESSING_ERROR: N_("Processing error"),
+}
+
+Statuses = Mapping[str, tuple[str, Tone]]
+
+DELIVERY_STATES: Statuses = {
+    State.DELIVERED: (N_("Delivered"), Tone.GOOD),
+    State.RETRYING: (N_("Still retrying"), Tone.WAITING),
+    State.FAILED: (N_("Finally failed"), Tone.BAD),
+    State.DELIVERED_ELSEWHERE: (N_("Delivered elsewhere"), Tone.INFO),
+    State.NOT_SENT: (N_("Not sent"), Tone.NEUTRAL),
+}
+
+RESULTS: Statuses = {
+    Result.MATCHED: (N_("Matched"), Tone.GOOD),
+    Result.MISMATCHED: (N_("Mismatched"), Tone.BAD),
+    Result.UNCHECKED: (N_("Unchecked"), Tone.NEUTRAL),
+}
+
+CASE_STATES: Statuses = {
+    CaseState.OPEN: (N_("Open"), Tone.BAD),
+    CaseState.ESCALATED: (N_("Escalated"), Tone.INFO),
+    CaseState.AWAITING: (N_("Awaiting"), Tone.WAITING),
+    CaseState.RESOLVED: (N_("Resolved"), Tone.GOOD),
+}
+
+_PHASE_TONES: dict[str, Tone] = {
+    **dict.fromkeys([Phase.SUCCEEDED, Phase.ACTIVE, Phase.WON], Tone.GOOD),
+    **dict.fromkeys([Phase.PENDING, Phase.AUTHORISED, Phase.UNDER_REVIEW], Tone.WAITING),
+    **dict.fromkeys([Phase.UNDETERMINED, Phase.NEEDS_EVIDENCE], Tone.WAITING),
+    **dict.fromkeys([Phase.FAILED, Phase.LOST], Tone.BAD),
+    **dict.fromkeys([Phase.REVERSED, Phase.NOTICE], Tone.INFO),
+}
+
+
+def word(labels: Mapping[str, str], value: str) -> str:
+    return _(labels[value]) if value in labels else value
+
+
+def status(statuses: Statuses, value: str) -> Status:
+    label, tone = statuses[value]
+    return Status(_(label), tone)
+
+
+def object_status(providers_word: str | None, phase: str) -> Status:
+    """The provider's own word, in the tone of its meaning."""
+    return Status(providers_word or _("No status"), _PHASE_TONES.get(phase, Tone.NEUTRAL))
+
+
+def options(labels: Mapping[str, str] | Statuses) -> dict[str, str]:
+    """For a filter."""
+    return {
+        str(value): _(label if isinstance(label, str) else label[0])
+        for value, label in labels.items()
+    }

@@ -1,0 +1,105 @@
+"""One account's outside work: requested checks, due inquiries, lists and the shop."""
+
+from datetime import timedelta
+from threading import Event
+
+from sqlalchemy import or_, select
+
+from services.checks.runs import Run, Step, remaining
+from services.checks.scope import questions_in
+from services.checks.shop_sync import shop_sync_duty
+from services.derivation import catch_up
+from services.desk import Desk
+from services.domain.errors import CouldNotCheck
+from services.domain.text import Message, msg
+from services.inquiry.inquirer import Inquirer
+from services.inquiry.listing import list_period, listing_duty
+from services.inquiry.queue import enqueue
+from services.lanes import Lane
+from services.providers.base import Provider
+from services.store.duties import Duty
+from services.store.rows import columns_for
+from services.store.subjects import lock_account
+from services.store.tables.work import runs
+
+# If its worker dies while syncing, another begins the run again after this long.
+SYNC_LEASE = timedelta(minutes=2)
+
+
+class Checker:
+    def __init__(self, desk: Desk, provider: Provider) -> None:
+        self._desk = desk
+        self._provider = provider
+        self._inquirer = Inquirer(desk, provider)
+        self._listing = listing_duty(desk, provider)
+        has_shop = desk.shops_of(provider.name)
+        self._shop_sync = shop_sync_duty(desk, provider.name) if has_shop else None
+
+    def lanes(self) -> list[Lane]:
+        duties = [duty for duty in (self._shop_sync, self._listing) if duty]
+        return [*map(self._lane_for, duties), Lane(f"{self._provider.name} inquiries", self.turn)]
+
+    def turn(self, stop: Event) -> bool:
+        began = [self._begin(run) for run in self._runs_at(Step.SYNCING) if self._lease(run)]
+        asked = self._inquirer.ask_due(stop)
+        finished = [run for run in self._runs_at(Step.ASKING) if self._finish(run, stop)]
+        return bool(began or asked or finished)
+
+    def _lane_for(self, duty: Duty) -> Lane:
+        desk = self._desk
+        return Lane(f"{duty.account} {duty.name}", lambda _: duty.run_if_due(desk.db, desk.clock))
+
+    def _runs_at(self, step: Step) -> list[Run]:
+        query = select(*columns_for(runs, Run)).filter_by(account=self._provider.name, step=step)
+        with self._desk.db.read() as connection:
+            return [Run(*row) for row in connection.execute(query.order_by(runs.c.id))]
+
+    def _lease(self, run: Run) -> bool:
+        now = self._desk.clock()
+        free = or_(runs.c.leased_until.is_(None), runs.c.leased_until <= now)
+        taking = runs.update().filter_by(id=run.id, step=Step.SYNCING).where(free)
+        with self._desk.db.write() as connection:
+            return connection.execute(taking.values(leased_until=now + SYNC_LEASE)).rowcount == 1
+
+    def _begin(self, run: Run) -> Run:
+        desk, provider = self._desk, self._provider
+        failure = self._sync(run)
+        catch_up(desk)
+        for questions in questions_in(desk, provider, run.scope):
+            with desk.db.write() as connection:
+                lock_account(connection, provider.name)
+                enqueue(connection, provider.name, questions, run.id)
+            desk.db.give_way()
+        with desk.db.write() as connection:
+            begun = {"step": Step.ASKING, "planned": remaining(connection, run.id)}
+            connection.execute(runs.update().filter_by(id=run.id).values(failure=failure, **begun))
+        return run
+
+    def _sync(self, run: Run) -> Message | None:
+        desk = self._desk
+        shop_failure = self._shop_sync and self._shop_sync.run(desk.db, desk.clock)
+        list_failure = self._listing.run(desk.db, desk.clock)
+        if run.period_from and not list_failure:
+            try:
+                list_period(desk, self._provider, run.period_from, run.period_to or desk.clock())
+            except CouldNotCheck as error:
+                list_failure = error.message
+        if shop_failure:
+            return msg("The shop could not be read: {why}", why=shop_failure)
+        return list_failure and msg(
+            "The provider's list could not be read: {why}", why=list_failure
+        )
+
+    def _finish(self, run: Run, stop: Event) -> bool:
+        desk = self._desk
+        with desk.db.read() as connection:
+            if remaining(connection, run.id):
+                return False
+        # An answer may raise a question of its own, such as a renewal's subscription.
+        catch_up(desk)
+        if self._inquirer.ask_due(stop):
+            catch_up(desk)
+        with desk.db.write() as connection:
+            done = runs.update().filter_by(id=run.id, step=Step.ASKING)
+            connection.execute(done.values(step=Step.DONE, finished_at=desk.clock()))
+        return True

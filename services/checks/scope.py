@@ -1,0 +1,104 @@
+"""What a check covers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, and_, or_, select, true, tuple_
+
+from services.desk import Desk
+from services.domain.objects import CLOSED, Lookup, Ref
+from services.domain.provenance import Outcome
+from services.domain.sweeps import FOLLOWED_FOR
+from services.providers.base import Provider
+from services.reconciliation.model import Result
+from services.reconciliation.sides import load_sides
+from services.rounds import Question
+from services.store.subjects import ORDER
+from services.store.tables.state import comparisons, objects
+
+PAGE = 500
+
+
+@dataclass(frozen=True)
+class Scope:
+    """A period; or, without one, all that is unsettled or under 30 days old."""
+
+    requested_at: datetime
+    start: datetime | None
+    end: datetime | None
+
+    def comparisons(self) -> ColumnElement[bool]:
+        return self._period(
+            comparisons.c.happened_at,
+            or_(
+                comparisons.c.result != Result.MATCHED,
+                comparisons.c.happened_at >= self.requested_at - FOLLOWED_FOR,
+                # Settled by this very check.
+                comparisons.c.answered_at >= self.requested_at,
+            ),
+        )
+
+    def objects(self) -> ColumnElement[bool]:
+        recent = self.requested_at - FOLLOWED_FOR
+        return self._period(
+            objects.c.happened_at,
+            or_(
+                objects.c.phase.not_in(CLOSED),
+                objects.c.check_outcome == Outcome.UNCHECKED,
+                objects.c.happened_at >= recent,
+                and_(objects.c.first_seen_at >= recent, objects.c.answered_at.is_(None)),
+            ),
+        )
+
+    def _period(
+        self, time: ColumnElement[datetime], otherwise: ColumnElement[bool]
+    ) -> ColumnElement[bool]:
+        if self.start is None and self.end is None:
+            return otherwise
+        return and_(
+            time >= self.start if self.start else true(), time < self.end if self.end else true()
+        )
+
+
+def questions_in(desk: Desk, provider: Provider, scope: Scope) -> Iterator[list[Question]]:
+    """A page at a time; some repeat."""
+    for page in (_of_comparisons, _of_objects):
+        for wanted in page(desk, provider, scope):
+            now = desk.clock()
+            yield [
+                Question(lookup, now, s) for lookup, s in wanted if lookup.kind in provider.askable
+            ]
+
+
+def _of_comparisons(
+    desk: Desk, provider: Provider, scope: Scope
+) -> Iterator[list[tuple[Lookup, Ref]]]:
+    query = select(comparisons.c.key).where(
+        comparisons.c.account == provider.name, scope.comparisons()
+    )
+    keys = [""]
+    while keys:
+        following = query.where(comparisons.c.key > keys[-1]).order_by(comparisons.c.key)
+        with desk.db.read() as connection:
+            keys = list(connection.scalars(following.limit(PAGE)))
+            all_sides = load_sides(connection, provider, keys)
+        wanted = []
+        for sides in all_sides:
+            wanted += [(Lookup(*s.ref), s.ref) for s in (*sides.takings, *sides.refunds)]
+            ends = [end.lookup for end in sides.loose_ends if not end.other_order]
+            wanted += [(lookup, Ref(ORDER, sides.key)) for lookup in ends]
+        yield wanted
+
+
+def _of_objects(desk: Desk, provider: Provider, scope: Scope) -> Iterator[list[tuple[Lookup, Ref]]]:
+    key = objects.c["object_id", "kind"]
+    query = select(*key).where(objects.c.account == provider.name, scope.objects()).order_by(*key)
+    refs = [Ref("", "")]
+    while refs:
+        following = query.where(tuple_(*key) > (refs[-1].id, refs[-1].kind))
+        with desk.db.read() as connection:
+            refs = [
+                Ref(row.kind, row.object_id) for row in connection.execute(following.limit(PAGE))
+            ]
+        yield [(Lookup(*ref), ref) for ref in refs]

@@ -1,0 +1,88 @@
+"""Keeping a copy of the shop's orders current."""
+
+from collections import defaultdict
+from dataclasses import astuple
+from datetime import datetime, timedelta
+from itertools import groupby
+from operator import attrgetter
+
+from sqlalchemy import select
+
+from services.desk import Desk
+from services.domain.actors import SYSTEM
+from services.domain.errors import CouldNotCheck
+from services.domain.orders import OrderRecord
+from services.imports.orders import order_values
+from services.store.batches import Batch, Source, published, write_batch
+from services.store.duties import Duty
+from services.store.rows import columns_for, new_id, of_account, where_in
+from services.store.tables.facts import order_records
+from services.store.types import EPOCH
+
+SHOP_SYNC = "shop sync"
+EVERY = timedelta(minutes=5)
+ORDERS_PER_BATCH = 1000
+
+
+def shop_sync_duty(desk: Desk, account: str) -> Duty:
+    return Duty(account, SHOP_SYNC, EVERY, lambda since: _sync(desk, account, since))
+
+
+def _sync(desk: Desk, account: str, since: datetime | None) -> None:
+    began = desk.clock()
+    orders: dict[str, list[OrderRecord]] = {}
+    try:
+        for shop in desk.shops_of(account):
+            for order_id, records in groupby(shop.changed_orders(since), attrgetter("order_id")):
+                orders[order_id] = list(records)
+                if len(orders) >= ORDERS_PER_BATCH:
+                    store_shop_orders(desk, account, orders, began)
+                    orders = {}
+    except CouldNotCheck:
+        # What was read is true; only the claim to have everything is not.
+        store_shop_orders(desk, account, orders, began)
+        raise
+    store_shop_orders(desk, account, orders, began, complete=True)
+
+
+def store_shop_orders(
+    desk: Desk,
+    account: str,
+    orders: dict[str, list[OrderRecord]],
+    as_of: datetime,
+    *,
+    complete: bool = False,
+) -> None:
+    """Only orders that differ from what is known: syncs overlap."""
+    known = _newest_records(desk, account, set(orders))
+    changed = [
+        record
+        for order_id, records in orders.items()
+        if known[order_id] != set(map(astuple, records))
+        for record in records
+    ]
+    if changed or complete:
+        start, end = (EPOCH, as_of) if complete else (None, None)
+        batch = Batch(account, Source.SHOP, new_id(), as_of, start, end, SYSTEM.name, desk.clock())
+        rows = order_values(desk.keyring, Source.SHOP, as_of, changed)
+        write_batch(desk.db, batch, order_records, rows)
+
+
+def _newest_records(
+    desk: Desk, account: str, order_ids: set[str]
+) -> dict[str, set[tuple[object, ...]]]:
+    """Empty for an order whose newest word is not the shop's own."""
+    query = (
+        select(*order_records.c["source", "as_of"], *columns_for(order_records, OrderRecord))
+        .where(of_account(order_records, account), published(order_records))
+        .order_by(order_records.c.as_of)
+    )
+    newest: dict[str, set[tuple[object, ...]]] = defaultdict(set)
+    times: dict[str, datetime] = {}
+    with desk.db.read() as connection:
+        for row in where_in(connection, query, order_records.c.order_id, order_ids):
+            if times.get(row.order_id) != row.as_of:
+                times[row.order_id], newest[row.order_id] = row.as_of, set()
+            if row.source == Source.SHOP:
+                newest[row.order_id].add(tuple(row[2:]))
+    return newest

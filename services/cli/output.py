@@ -1,0 +1,48 @@
+"""Rows on standard output: JSON for scripts, a table for people."""
+
+import json
+import sys
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime, tzinfo
+from typing import Any
+
+from rich.cells import cell_len
+
+from services.cli.base import printable, say
+
+
+def to_json(value: object) -> str:
+    return json.dumps(value, default=_as_text)
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, datetime):
+        return value.astimezone(UTC).isoformat().replace("+00:00", "Z")
+    return str(value)
+
+
+def print_json_array(rows: Iterable[object]) -> None:
+    """A row at a time, so that a million rows need no more memory than one."""
+    sys.stdout.write("[")
+    for position, row in enumerate(rows):
+        sys.stdout.write(("," if position else "") + "\n" + to_json(row))
+    sys.stdout.write("\n]\n")
+
+
+def print_table(rows: Iterable[Mapping[str, Any]], zone: tzinfo) -> None:
+    """Never cuts a cell short: an id must be fit to copy. Empty columns are left out."""
+    listed = list(rows)
+    keys = [key for key in listed[0] if any(row.get(key) is not None for row in listed)]
+    lines = [keys, *([_cell(row.get(key), zone) for key in keys] for row in listed)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        padded = (c + " " * (width - cell_len(c)) for c, width in zip(line, widths, strict=True))
+        say("  ".join(padded).rstrip())
+
+
+def _cell(value: object, zone: tzinfo) -> str:
+    if isinstance(value, datetime):
+        return f"{value.astimezone(zone):%Y-%m-%d %H:%M %Z}"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "-" if value is None else " ".join(printable(value).split())

@@ -1,0 +1,68 @@
+"""`paydesk reconcile`."""
+
+from time import sleep
+from typing import Annotated
+
+import typer
+
+from services.checks.checker import Checker
+from services.checks.runs import Check, load_check, request_check, results_of
+from services.cli.base import (
+    JsonOption,
+    app,
+    opened_desk,
+    option_time,
+    os_user,
+    progress_bar,
+    say,
+    warn,
+)
+from services.cli.output import to_json
+from services.desk import Desk
+from services.lanes import Lane
+from services.worker import running
+
+
+@app.command()
+def reconcile(
+    account: Annotated[str | None, typer.Option(help="By default, every account.")] = None,
+    start: Annotated[str | None, typer.Option("--from", help="The first day.")] = None,
+    end: Annotated[str | None, typer.Option("--to", help="The last day.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Sync the shop, ask the providers now, and compare.
+
+    Covers all that is unsettled or under 30 days old. Exits 1 unless everything matches.
+    """
+    with opened_desk() as desk:
+        zone = desk.settings.timezone
+        period = option_time("--from", start, zone), option_time("--to", end, zone, end_of_day=True)
+        check = _carry_out(desk, request_check(desk, os_user(), account, *period))
+        results = results_of(desk, check)
+    failures = [f"{run.account}: {run.failure}" for run in check.runs if run.failure]
+    if as_json:
+        asked = {"inquiries": check.planned, "failed_inquiries": check.failed}
+        say(to_json(results | asked | {"failures": failures, "as_of": check.finished_at}))
+    else:
+        say(", ".join(f"{number:,} {result}" for result, number in results.items()))
+        say(f"Inquiries: {check.planned:,}, of which {check.failed:,} got no usable answer.")
+        if results["mismatched"] or results["unchecked"]:
+            say("For the reasons: paydesk list orders, paydesk list mismatches")
+    for failure in failures:
+        warn(failure)
+    if failures or check.failed or results["mismatched"] or results["unchecked"]:
+        raise typer.Exit(1)
+
+
+def _carry_out(desk: Desk, check_id: str) -> Check:
+    """Alongside any worker that is running."""
+    check = load_check(desk, check_id)
+    assert check
+    checkers = [Checker(desk, desk.account(run.account)) for run in check.runs]
+    lanes = [Lane("check", checker.turn) for checker in checkers]
+    with running(lanes), progress_bar("Asking") as show_progress:
+        while not check.finished_at:
+            sleep(0.1)
+            check = load_check(desk, check_id) or check
+            show_progress(check.asked, check.planned)
+    return check

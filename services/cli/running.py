@@ -1,0 +1,105 @@
+"""The commands that keep running: `serve`, `receive`, `work`, `dashboard` and `demo`."""
+
+import os
+import signal
+import sys
+from contextlib import chdir
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Event
+from typing import Annotated
+
+import typer
+
+from services.cli.base import app, opened_desk, say
+from services.cli.children import kept_alive
+from services.config.loading import PREFIX
+from services.desk import Desk
+from services.domain.errors import InputError
+from services.intake.receiver import receiver_app
+from services.runtime import WITHOUT_WORKER
+from services.serving import listen, server_for
+from services.worker import Worker, running
+
+APP_FILE = Path(__file__).parents[2] / "app.py"
+
+
+@app.command()
+def serve() -> None:
+    """Run the receiver, the worker and the dashboard, each in its own process."""
+    with opened_desk() as desk:
+        _receive(desk, beside=["work", "dashboard"])
+
+
+@app.command()
+def receive() -> None:
+    """Run the receiver alone."""
+    with opened_desk() as desk:
+        _receive(desk, beside=[])
+
+
+@app.command()
+def work(
+    once: Annotated[bool, typer.Option("--once", help="Do all that is due, then exit.")] = False,
+) -> None:
+    """Run the worker alone."""
+    with opened_desk() as desk:
+        worker = Worker(desk)
+        if once:
+            worker.run_once()
+            return
+        _exit_on_signals()
+        with running(worker.lanes):
+            say("The worker is running.")
+            Event().wait()
+
+
+@app.command()
+def dashboard() -> None:
+    """Run the dashboard alone."""
+    with opened_desk() as desk:
+        settings = desk.settings.dashboard
+    os.environ[WITHOUT_WORKER] = "1"
+    _run_streamlit(
+        f"--server.address={settings.host}",
+        f"--server.port={settings.port}",
+        "--server.headless=true",
+    )
+
+
+@app.command()
+def demo(
+    port: Annotated[int | None, typer.Option(min=1, max=65535, help="By default 8501.")] = None,
+) -> None:
+    """Run the demo: a fictional shop, in a temporary store. It reads no configuration."""
+    for name in [name for name in os.environ if name.startswith(PREFIX)]:
+        del os.environ[name]
+    _exit_on_signals()
+    with TemporaryDirectory(prefix="paydesk-") as empty, chdir(empty):
+        _run_streamlit(*([f"--server.port={port}"] if port else []))
+
+
+def _receive(desk: Desk, beside: list[str]) -> None:
+    host, port = desk.settings.receiver.host, desk.settings.receiver.port
+    try:
+        listener = listen(host, port)
+    except OSError as error:
+        raise InputError("{why}", why=error.strerror) from None
+    _exit_on_signals()
+    with listener, kept_alive(beside):
+        for name in desk.accounts:
+            say(f"Receiving at http://{host}:{port}/webhooks/{name}")
+        server_for(receiver_app(desk)).run([listener])
+
+
+def _exit_on_signals() -> None:
+    """So that SIGTERM unwinds the stack, and what is open is drained and closed."""
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: sys.exit(0))
+
+
+def _run_streamlit(*options: str) -> None:
+    # Imported here: it takes a second, which no other command should pay.
+    from streamlit.web.cli import main
+
+    main(["run", str(APP_FILE), *options], prog_name="streamlit")

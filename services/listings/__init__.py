@@ -1,0 +1,1 @@
+"""The rows of `paydesk list`, under the keys that scripts rely on."""

@@ -1,0 +1,88 @@
+"""The worker: every lane of background work."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from threading import Event, Thread
+
+from services.checks.checker import Checker
+from services.derivation import derive_next
+from services.desk import Desk
+from services.domain.errors import PaydeskError
+from services.lanes import Lane
+from services.store.uptime import BEAT_EVERY, WORKER, Heartbeat, last_seen
+
+IDLE_SECONDS = 0.3
+AFTER_FAILURE_SECONDS = 3
+STOP_WITHIN_SECONDS = 10
+
+logger = logging.getLogger(__name__)
+
+
+class Worker:
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self._heartbeat = Heartbeat(WORKER)
+        self.lanes = [Lane("state", self._derive)]
+        for provider in desk.accounts.values():
+            self.lanes += Checker(desk, provider).lanes()
+        for module in sorted(
+            Path(__file__).parent.glob("*/lanes.py")
+        ):  # TEMPORARY: until all exist
+            self.lanes += import_module(f"services.{module.parent.name}.lanes").lanes(desk)
+
+    def run_once(self) -> None:
+        """Do all that is due, and all that follows from it."""
+        never = Event()
+        while any([self._drain(lane, never) for lane in self.lanes]):  # noqa: C419 - each gets a turn
+            pass
+
+    def _drain(self, lane: Lane, stop: Event) -> bool:
+        """Then bring the state up to date, which the next lane goes by."""
+        worked = bool(lane.turn(stop))
+        while self._derive(stop):
+            worked = True
+        return worked
+
+    def _derive(self, _stop: Event) -> bool:
+        """Beats here: a worker that cannot derive state is stalled, whatever else it does."""
+        desk = self._desk
+        with desk.db.read() as connection:
+            seen_at = last_seen(connection, WORKER)
+        if seen_at is None or abs(desk.clock() - seen_at) >= BEAT_EVERY:
+            with desk.db.write() as connection:
+                self._heartbeat.beat(connection, desk.clock())
+        rounds = [derive_next(desk, provider) for provider in desk.accounts.values()]
+        if any(rounds):
+            desk.db.give_way()
+        return any(subjects is not None for subjects in rounds)
+
+
+@contextmanager
+def running(lanes: Sequence[Lane]) -> Iterator[None]:
+    """Each lane in its own thread. Work that is cut off at the end is done again later."""
+    stop = Event()
+    threads = [
+        Thread(target=_run, args=(lane, stop), name=lane.name, daemon=True) for lane in lanes
+    ]
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        for thread in threads:
+            thread.join(STOP_WITHIN_SECONDS / len(threads))
+
+
+def _run(lane: Lane, stop: Event) -> None:
+    while not stop.is_set():
+        try:
+            pause = 0 if lane.turn(stop) else IDLE_SECONDS
+        except Exception as error:
+            trace = not isinstance(error, PaydeskError)
+            logger.error("%s: %s", lane.name, error, exc_info=trace)
+            pause = AFTER_FAILURE_SECONDS
+        stop.wait(pause)
