@@ -7,10 +7,10 @@ from xml.parsers import expat
 from zipfile import BadZipFile, ZipFile
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
-from xlsxwriter.utility import xl_cell_to_rowcol, xl_rowcol_to_cell
 
 from services.domain.errors import InputError
 from services.imports.files import MAX_BYTES, Content, Grid, open_content
+from services.imports.sheet_scan import SheetScan
 
 MAX_CELLS = 8_000_000
 # Real workbooks unpack to about ten times their size.
@@ -70,55 +70,5 @@ def _check_size(stream: BinaryIO) -> None:
             if part.filename.lower().endswith(".bin") and "sheets/" in part.filename:
                 raise InputError("This is a binary workbook. Save it as xlsx or CSV.")
             if part.filename.lower().endswith(".xml"):
-                extent = _Extent(MAX_CELLS - cells)
-                reader = expat.ParserCreate()
-                reader.StartElementHandler = extent.element
                 with archive.open(part) as xml:
-                    while block := xml.read(1 << 20):
-                        reader.Parse(block)
-                cells += extent.rows * extent.columns
-
-
-class _Extent:
-    """The rectangle from A1 that holds a sheet's values."""
-
-    def __init__(self, limit: int) -> None:
-        self.rows = self.columns = 0
-        self._limit = limit
-        self._row = self._column = 0
-        self._columns_by_letters: dict[str, int] = {}
-
-    def element(self, name: str, attributes: dict[str, str]) -> None:
-        name = name.rpartition(":")[2]
-        if name == "c":
-            self._enter_cell(attributes)
-        elif name in ("v", "is") and (self._row > self.rows or self._column > self.columns):
-            self.rows, self.columns = max(self.rows, self._row), max(self.columns, self._column)
-            if self.rows * self.columns > self._limit:
-                raise InputError(
-                    "The workbook is over the limit of 8,000,000 cells, counting empty ones, at "
-                    "{cell}. Delete stray cells, or save it as CSV.",
-                    cell=self._cell(),
-                )
-        elif name == "row":
-            self._row, self._column = int(attributes.get("r", self._row + 1)), 0
-        elif name == "table-cell":
-            raise InputError("This is an OpenDocument file. Save it as xlsx or CSV.")
-
-    def _enter_cell(self, attributes: dict[str, str]) -> None:
-        if place := attributes.get("r"):
-            letters = place.rstrip("0123456789")
-            if letters not in self._columns_by_letters:
-                self._columns_by_letters[letters] = xl_cell_to_rowcol(place.upper())[1] + 1
-            self._row, self._column = int(place[len(letters) :]), self._columns_by_letters[letters]
-        else:
-            self._column += 1
-        # The reader would give an empty cell, and an empty cell has a meaning.
-        if attributes.get("t") == "e":
-            raise InputError(
-                "Cell {cell} holds a formula error such as #N/A. Correct or clear it.",
-                cell=self._cell(),
-            )
-
-    def _cell(self) -> str:
-        return str(xl_rowcol_to_cell(self._row - 1, self._column - 1))
+                    cells += SheetScan(MAX_CELLS - cells).measure(xml)

@@ -127,6 +127,17 @@ def test_a_sparse_sheet_or_a_formula_error_is_refused(read, workbook, cells, rea
         read(Orders, workbook(Orders={"A1": "order_id", **cells}))
 
 
+def test_a_formula_counts_only_with_its_result(read, workbook):
+    calculated = workbook(Orders=[NAMES, [*CELLS[:2], "=0*1", *CELLS[3:]]])
+    assert read(Orders, calculated) == [replace(ORDER, amount=0)]
+    file = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(calculated)) as old, zipfile.ZipFile(file, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b"</f><v>0</v>", b"</f><v/>"))
+    with pytest.raises(InputError, match="C2 holds a formula that was never calculated"):
+        read(Orders, file.getvalue())
+
+
 def test_a_zip_bomb_is_refused(read):
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
