@@ -4,6 +4,7 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from pages.navigation import show_dashboard
+from pages.server.deep_links import KeepDeepLink
 from pages.server.gate import Gate
 from pages.server.startup import dashboard_settings, lifespan, sign_in_secrets
 from pages.widgets.messages import show_failure
@@ -19,6 +20,6 @@ app = st.App(
     main,
     lifespan=lifespan,
     secrets=sign_in_secrets(settings),
-    middleware=[Middleware(Gate, settings=settings)],
+    middleware=[Middleware(Gate, settings=settings), Middleware(KeepDeepLink, settings=settings)],
     on_script_error=show_failure,
 )

@@ -39,7 +39,7 @@ class Gate:
         if scope["type"] == "lifespan":
             await self._app(scope, receive, send)
             return
-        path = _own_path(scope)
+        path = own_path(scope)
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
@@ -78,7 +78,7 @@ class Gate:
             listed_actor(settings, claimed_name(settings.oidc, _signed_claims(connection)))
 
 
-def _own_path(scope: Scope) -> str:
+def own_path(scope: Scope) -> str:
     """Without the prefix under which the dashboard is served."""
     base = st.get_option("server.baseUrlPath").strip("/")
     path: str = scope["path"].removeprefix(scope.get("root_path", ""))

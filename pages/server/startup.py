@@ -7,12 +7,12 @@ from contextlib import ExitStack, asynccontextmanager, contextmanager
 from typing import Any
 
 import streamlit as st
-from services.runtime import dashboard_runtime
 
 from services.access.network import check_listening_address
 from services.config import is_configured, load_settings
 from services.config.dashboard import DashboardSettings
 from services.domain.errors import PaydeskError
+from services.runtime import dashboard_runtime
 
 
 @contextmanager
@@ -27,11 +27,7 @@ def _stopping_plainly() -> Iterator[None]:
 
 def dashboard_settings() -> DashboardSettings:
     with _stopping_plainly():
-        settings = load_settings().dashboard if is_configured() else DashboardSettings()
-        # Other servers ignore this option, so the gate checks each connection too.
-        if (address := st.get_option("server.address")) is not None:
-            check_listening_address(settings, address or "0.0.0.0")
-    return settings
+        return load_settings().dashboard if is_configured() else DashboardSettings()
 
 
 def sign_in_secrets(settings: DashboardSettings) -> dict[str, Any]:
@@ -53,5 +49,18 @@ def sign_in_secrets(settings: DashboardSettings) -> dict[str, Any]:
 async def lifespan(_app: st.App) -> AsyncIterator[dict[str, Any]]:
     with ExitStack() as stack:
         with _stopping_plainly():
+            _check_address(dashboard_settings())
             runtime = stack.enter_context(dashboard_runtime())
         yield {"runtime": runtime}
+
+
+def _check_address(settings: DashboardSettings) -> None:
+    """Streamlit's options may be read only now: before `st.App` it cannot find .streamlit/."""
+    address = st.get_option("server.address") or "0.0.0.0"
+    port = st.get_option("server.port")
+    # Other servers ignore these options, so the gate checks each connection too.
+    check_listening_address(settings, address)
+    # `streamlit run` takes its socket before it imports the app.
+    wanted = settings.model_dump(include={"host", "port"}, exclude_unset=True)
+    if not wanted.items() <= {"host": address, "port": port}.items():
+        print("To listen at [dashboard] host and port, run `paydesk dashboard`.", file=sys.stderr)

@@ -117,8 +117,8 @@ def period_filter(label: str) -> Period:
         return dict(zip(("from", "to"), [*map(str, new), None, None], strict=False))
 
     binding = bound("period", days, to_params)
-    st.date_input(label, (), _EARLIEST, _LATEST, format="YYYY-MM-DD", **binding)
-    return Period(first and _midnight(first), last and _midnight(last + timedelta(days=1)))
+    st.date_input(label, [], _EARLIEST, _LATEST, format="YYYY-MM-DD", **binding)
+    return Period(_midnight(first), _midnight(last and last + timedelta(days=1)))
 
 
 def _day(name: str) -> date | None:
@@ -128,5 +128,7 @@ def _day(name: str) -> date | None:
         return None
 
 
-def _midnight(day: date) -> datetime:
+def _midnight(day: date | None) -> datetime | None:
+    if day is None:
+        return None
     return datetime.combine(day, time(), desk().settings.timezone).astimezone(UTC)

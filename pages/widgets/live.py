@@ -17,7 +17,9 @@ def watch_for_new_data(probe: Callable[[], object], *, seconds: float = 5) -> No
     @st.fragment(run_every=seconds)
     def offer() -> None:
         with st.container(key="new_data", width="content"):
-            if probe() != shown and st.button(_("Show new data"), icon=":material/refresh:"):
+            if probe() != shown and st.button(
+                _("Show new data"), icon=":material/refresh:", type="primary"
+            ):
                 st.rerun()
 
     offer()

@@ -13,7 +13,7 @@ _MARKUP = re.compile(
 # Streamlit finds links, emoji, icons and arrows after it has read the escapes, so only an
 # invisible character stops those.
 _INSIDE_SHORTCUTS = re.compile(
-    r"""(?<=:)(?=//|material|[\w+-]+:)
+    r"""(?<=:)(?=//|material|(?!\d\d:)[\w+-]+:)
     | (?<=www)(?=\.) | (?<=\S)(?=@)
     | (?<!\S)(?=(?:<->|<-|->|--|>=|<=|~=)(?!\S))
     """,

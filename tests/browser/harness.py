@@ -1,6 +1,7 @@
 """Running the real dashboard, and driving it in a browser."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -36,12 +37,17 @@ def running_dashboard(folder, config=None, *, port=None, app=APP):
     """Yields its URL. With no `config` file, and none in `folder`, it is the demo."""
     port = port or free_port()
     url = f"http://127.0.0.1:{port}"
+    env = environment(config)
+    if app != APP:
+        # Streamlit looks for its settings, loopback among them, beside the script and here.
+        shutil.copytree(APP.parent / ".streamlit", Path(folder) / ".streamlit", dirs_exist_ok=True)
+        env["PYTHONPATH"] = str(APP.parent)
     log = Path(folder) / f"dashboard-{port}.log"
     with log.open("w") as output:
         process = subprocess.Popen(
             dashboard_command(port, app=app),
             cwd=folder,
-            env=environment(config),
+            env=env,
             stdout=output,
             stderr=output,
         )

@@ -1,0 +1,31 @@
+"""An empty paydesk with a configuration file, for tests that need no provider."""
+
+from contextlib import closing, contextmanager
+
+import pytest
+
+from services.access.audit import record
+from services.config import load_settings
+from services.desk import create_store, open_desk
+from services.domain.actors import Actor, Proof, Role
+
+AUDITOR = Actor("auditor@example.com", Role.FINANCE, Proof.SIGNED_IN)
+
+
+@contextmanager
+def configured_desk(folder, more="", store_url="sqlite:///paydesk.db"):
+    """Writes paydesk.toml into the folder."""
+    config = folder / "paydesk.toml"
+    config.write_text(f'timezone = "America/Los_Angeles"\n[store]\nurl = "{store_url}"\n{more}')
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PAYDESK_CONFIG", str(config))
+        settings = load_settings()
+    create_store(settings)
+    with closing(open_desk(settings)) as desk:
+        yield desk
+
+
+def add_entries(desk, *subjects, action="import"):
+    with desk.db.write() as connection:
+        for subject in subjects:
+            record(desk, connection, AUDITOR, action, subject, rows=3)

@@ -1,0 +1,24 @@
+"""The real frame around one page that uses every widget. `streamlit run` takes it like app.py."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from pages import navigation
+from pages.server.startup import lifespan
+from pages.widgets.messages import show_failure
+
+
+class GalleryScreen(navigation.Screen):
+    file = Path(__file__).with_name("gallery_page.py")
+
+
+def main():
+    navigation.show_dashboard(app.state["runtime"])
+
+
+navigation.SCREENS = (
+    GalleryScreen("gallery", "Gallery", "widgets"),
+    GalleryScreen("trace", "Trace", "timeline"),
+)
+app = st.App(main, lifespan=lifespan, on_script_error=show_failure)

@@ -1,0 +1,128 @@
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.access.stores import configured_desk
+from tests.browser.harness import (
+    click_row,
+    cut_off_tables,
+    running_dashboard,
+    visit,
+    wait_until_idle,
+)
+
+OUTSIDE_TEXTS = [
+    "**bold** _it_ ~~gone~~ `code` snake_case_name",
+    "[link](https://a.example) ![image](https://a.example/i.png)",
+    "https://a.example www.a.example kim@a.example <https://a.example>",
+    "<b>html</b> &amp; &#42; a\\b",
+    ":smile: :+1: :100: :material/home: :streamlit: :red[red] :red-badge[b] 1:2[a]",
+    "$x^2$ $$y$$ a -> b -- c >= d",
+    "# heading",
+    "- item",
+    "1. item",
+    "> quote",
+    "---",
+]
+
+
+@pytest.fixture(scope="module")
+def gallery(browser, tmp_path_factory):
+    folder, app = tmp_path_factory.mktemp("gallery"), Path(__file__).with_name("gallery.py")
+
+    def set_rows(*rows):
+        (folder / "new.txt").write_text("\n".join(rows))
+        (folder / "new.txt").replace(folder / "rows.txt")
+
+    with configured_desk(folder), running_dashboard(folder, app=app) as url:
+        yield SimpleNamespace(url=url, set_rows=set_rows)
+
+
+def test_outside_text_stays_text(gallery, page):
+    gallery.set_rows(*OUTSIDE_TEXTS)
+    visit(page, f"{gallery.url}?as_text=1")
+    paragraphs = page.locator(".st-key-outside p:visible")
+    expect(paragraphs).to_have_count(3 * len(OUTSIDE_TEXTS))
+    shown = [text.replace("\u2060", "") for text in paragraphs.all_inner_texts()]
+    assert shown == [text for text in OUTSIDE_TEXTS for _place in range(3)]
+    assert paragraphs.locator("*").count() == 0
+
+
+def test_new_rows_disturb_neither_typing_nor_a_selection(gallery, page):
+    gallery.set_rows("a", "b", "c")
+    visit(page, gallery.url)
+    click_row(page, 1)
+    page.get_by_role("textbox", name="Your name").last.fill("Kim")
+    page.get_by_label("Reason").press_sequentially("half a tho")
+    gallery.set_rows("new", "a", "b", "c")
+    expect(page.get_by_role("button", name="Show new data")).to_be_in_viewport(ratio=1)
+    page.keyboard.type("ught")
+    expect(page.get_by_label("Reason")).to_have_value("half a thought")
+    page.get_by_role("button", name="Act", exact=True).click()
+    expect(page.get_by_text("Kim acted on ['b']")).to_be_visible()
+    click_row(page, 3)
+    expect(page.get_by_text("selected=['b', 'c']")).to_be_visible()
+    page.get_by_role("button", name="Clear 2 selected").click()
+    expect(page.get_by_text("selected=[]")).to_be_visible()
+
+
+def test_a_row_opens_as_it_was_seen(gallery, page):
+    gallery.set_rows("a", "b")
+    visit(page, f"{gallery.url}?tone=BAD")
+    assert cut_off_tables(page) == 0
+    gallery.set_rows("new", "a", "b")
+    click_row(page, 1, x=60)
+    expect(page.get_by_text("tone=BAD selected=[] opened=b")).to_be_visible()
+
+
+def test_filters_survive_links_language_and_reload(gallery, page):
+    gallery.set_rows("apple", "pear")
+    visit(page, gallery.url)
+    page.get_by_role("link", name="Show").nth(2).click()
+    expect(page.get_by_text("tone=BAD")).to_be_visible()
+    page.get_by_label("Id", exact=True).fill("pear")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("1–1 of 1")).to_be_visible()
+    page.get_by_text("日本語").click()
+    wait_until_idle(page)
+    assert page.url.endswith("?tone=BAD&text=pear")
+    page.reload()
+    expect(page.get_by_text("tone=BAD")).to_be_visible()
+    expect(page.get_by_label("Id", exact=True)).to_have_value("pear")
+
+
+def test_each_export_has_all_of_todays_rows_under_its_own_name(gallery, page):
+    gallery.set_rows(*map(str, range(60)))
+    visit(page, gallery.url)
+    page.get_by_role("button", name="Export").click()
+    names = set()
+    for last in ("first", "again"):
+        gallery.set_rows(*map(str, range(59)), last)
+        with page.expect_download() as download:
+            page.get_by_test_id("stPopoverBody").get_by_role("button", name="CSV").click()
+        lines = download.value.path().read_text().splitlines()
+        assert len(lines) == 61
+        assert lines[-1] == f'"{last}","Word","1234.50","USD","2026-06-09T19:00:00-07:00"'
+        names.add(download.value.suggested_filename)
+        wait_until_idle(page)
+    assert len(names) == 2
+
+
+def test_failures_show_a_cause_or_a_generic_line(gallery, page):
+    gallery.set_rows()
+    visit(page, f"{gallery.url}?fail=known")
+    expect(page.get_by_test_id("stAlert").last).to_contain_text("No such thing: **bold**")
+    visit(page, f"{gallery.url}?fail=unknown")
+    expect(page.get_by_test_id("stAlert").last).to_contain_text("Something went wrong")
+    assert "secret detail" not in page.content()
+
+
+def test_the_search_box_opens_the_trace(gallery, page):
+    gallery.set_rows()
+    visit(page, gallery.url)
+    page.get_by_placeholder("Find any id").fill(" PAY 1&2 ")
+    page.keyboard.press("Enter")
+    expect(page).to_have_url(f"{gallery.url}/trace?ref=PAY+1%262")
+    expect(page.get_by_placeholder("Find any id")).to_have_value("")
