@@ -11,6 +11,7 @@ from pages.widgets import N_, Column, _, actor, desk, markdown, paged_table, sho
 from pages.widgets.filters import view_filter
 from pages.widgets.import_options import ask_columns, ask_options
 from pages.widgets.import_preview import show_preview
+from pages.widgets.sidebar import ask_name
 from services.imports.background import BackgroundImport
 from services.imports.importing import KINDS, FileImport
 from services.imports.kinds import ImportKind
@@ -65,16 +66,17 @@ def show_form() -> None:
     options = ask_options(kind, key)
     columns_key = f"{key}_columns_{options.encoding}_{options.sheet}"
     options = replace(options, columns=state.get(columns_key, {}))
-
-    def open_file() -> FileImport[Any]:
-        return FileImport(desk(), actor(), kind, account, content, options)
-
-    inputs = key, options, actor()
-    job = kept("import_job", inputs, open_file)
+    inputs = key, options
+    job = kept(
+        "import_job", inputs, lambda: FileImport(desk(), actor(), kind, account, content, options)
+    )
     ask_columns(job, columns_key)
     preview = kept("import_preview", inputs, job.preview)
     show_preview(preview)
+    ask_name("import")
     if st.button(_("Import into {account}", account=account), type="primary"):
+        job.actor = actor()
+        job.actor.require_named(kind.role)
         state["import_running"] = BackgroundImport(job)
         st.rerun()
 

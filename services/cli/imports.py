@@ -1,8 +1,6 @@
 """paydesk import orders, portal-log and statement."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,12 +8,14 @@ from zoneinfo import ZoneInfo
 
 import typer
 from rich.console import Console
-from rich.progress import Progress as ProgressBar
+from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
 from services.cli.base import AccountOption, import_app, opened_desk, os_user, say
+from services.derivation import catch_up
+from services.desk import Desk
 from services.domain.errors import InputError
 from services.domain.money import amount_text
-from services.imports.importing import FileImport, Outcome, Preview, Progress
+from services.imports.importing import FileImport, Outcome, Preview
 from services.imports.kinds import ImportKind
 from services.imports.options import DateOrder, DecimalMark, ImportOptions, parse_zone
 from services.imports.orders import Orders
@@ -77,13 +77,12 @@ def _register(name: str, kind: type[ImportKind[Any]], summary: str) -> None:
                 sheet=sheet,
                 columns=dict(map(_column, column or ())),
             )
-            job = FileImport(desk, os_user(), kind, account, file, options)
-            with _progress("Reading") as progress:
-                result = job.preview(progress) if preview else job.run(progress)
+            result = _read(FileImport(desk, os_user(), kind, account, file, options), preview)
             if isinstance(result, Preview):
                 _show_preview(result)
             else:
                 _show_outcome(result, zone)
+                _derive(desk)
 
 
 def _time(
@@ -102,12 +101,27 @@ def _column(pair: str) -> tuple[str, str]:
     return ours.strip(), theirs.strip()
 
 
-@contextmanager
-def _progress(title: str) -> Iterator[Progress]:
+def _progress_bar() -> Progress:
     console = Console(stderr=True)
-    with ProgressBar(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task(title, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+    columns = ("{task.description}", BarColumn(), "{task.completed:,.0f}", TimeElapsedColumn())
+    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+
+
+def _read(job: FileImport[Any], preview: bool) -> Preview[Any] | Outcome:
+    with _progress_bar() as bar:
+        task = bar.add_task("Checking", total=None)
+
+        def show(done: int, total: int | None) -> None:
+            bar.update(task, completed=done, total=total, description="Storing" if total else None)
+
+        return job.preview(show) if preview else job.run(show)
+
+
+def _derive(desk: Desk) -> None:
+    """So that lists are current when the command ends, even with no worker running."""
+    with _progress_bar() as bar:
+        task = bar.add_task("Comparing", total=None)
+        catch_up(desk, lambda count: bar.advance(task, count))
 
 
 def _show_preview(preview: Preview[Any]) -> None:

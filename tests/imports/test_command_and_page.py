@@ -5,6 +5,7 @@ from typer.testing import CliRunner
 from services.cli import app
 from services.domain.actors import Actor, Proof, Role
 from services.store.tables.facts import batches, log_records
+from services.store.tables.state import deliveries
 from tests.pages.harness import open_page, table_of, text_of
 
 SUPPORT = Actor("Sam", Role.SUPPORT, Proof.SIGNED_IN)
@@ -24,7 +25,7 @@ def test_the_command_previews_and_then_imports(desk, tmp_path, stored):
     result = CliRunner().invoke(app, [*command, *period])
     assert result.exit_code == 0
     assert "to 2025-03-31 23:59 (Asia/Tokyo)" in result.stdout
-    assert len(stored(log_records)) == 1
+    assert [(row.object_id, row.state) for row in stored(deliveries)] == [("A1", "failed")]
 
 
 def test_a_pasted_log_is_mapped_previewed_and_imported(desk, stored):
