@@ -1,0 +1,25 @@
+"""What people prepared and did about a chargeback."""
+
+from sqlalchemy import Index, Integer
+
+from services.store.tables.base import fact_table, key, optional, required
+from services.store.types import Instant, Serial
+
+evidence_entries = fact_table(
+    "evidence_entries",
+    key("id", Serial),
+    required("account"),
+    required("chargeback_id"),
+    required("act"),
+    # The provider's status and deadline at the time: a new demand needs a new answer.
+    required("demand"),
+    # A checklist item, or the id of the entry that this one removes.
+    optional("item"),
+    # A note, or a file's name; then the file. Both are in `bodies`, so they can be erased.
+    optional("text_body_id"),
+    optional("file_body_id"),
+    optional("size", Integer),
+    required("by"),
+    required("at", Instant),
+    Index("evidence_entries_chargeback", "chargeback_id", "account"),
+)
