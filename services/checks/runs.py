@@ -13,7 +13,7 @@ from services.domain.errors import InputError
 from services.domain.text import Message
 from services.reconciliation.model import Result
 from services.store.rows import columns_for, count, insert, new_id
-from services.store.tables.state import comparisons
+from services.store.tables.comparisons import comparisons
 from services.store.tables.work import inquiries, runs
 
 

@@ -15,7 +15,8 @@ from services.reconciliation.model import Result
 from services.reconciliation.sides import load_sides
 from services.rounds import Question
 from services.store.subjects import ORDER
-from services.store.tables.state import comparisons, objects
+from services.store.tables.comparisons import comparisons
+from services.store.tables.state import objects
 
 PAGE = 500
 

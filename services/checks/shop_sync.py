@@ -3,8 +3,6 @@
 from collections import defaultdict
 from dataclasses import astuple
 from datetime import datetime, timedelta
-from itertools import groupby
-from operator import attrgetter
 
 from sqlalchemy import select
 
@@ -33,11 +31,16 @@ def _sync(desk: Desk, account: str, since: datetime | None) -> None:
     orders: dict[str, list[OrderRecord]] = {}
     try:
         for shop in desk.shops_of(account):
-            for order_id, records in groupby(shop.changed_orders(since), attrgetter("order_id")):
-                orders[order_id] = list(records)
-                if len(orders) >= ORDERS_PER_BATCH:
-                    store_shop_orders(desk, account, orders, began)
-                    orders = {}
+            # Record by record: grouping would read ahead, and lose an order to a failure.
+            current = None
+            for record in shop.changed_orders(since):
+                if record.order_id != current:
+                    if len(orders) >= ORDERS_PER_BATCH:
+                        store_shop_orders(desk, account, orders, began)
+                        orders = {}
+                    current = record.order_id
+                    orders[current] = []
+                orders[record.order_id].append(record)
     except CouldNotCheck:
         # What was read is true; only the claim to have everything is not.
         store_shop_orders(desk, account, orders, began)

@@ -7,8 +7,9 @@ from services.domain.objects import Ref
 from services.store.batches import Source
 from services.store.rows import AnyRow, AnySelect
 from services.store.subjects import ORDER
+from services.store.tables.comparisons import comparisons
 from services.store.tables.facts import batches, log_records, observations, order_records
-from services.store.tables.state import comparisons, deliveries
+from services.store.tables.state import deliveries
 from services.store.tables.work import backlogs
 
 

@@ -12,8 +12,8 @@ from services.intake.queries import events_query
 from services.listings.deliveries import delivery_rows
 from services.listings.picking import Row, object_rows, pick
 from services.listings.subscriptions import subscription_rows
+from services.store.tables.comparisons import comparisons, mismatches
 from services.store.tables.review import cases, decisions
-from services.store.tables.state import comparisons, mismatches
 
 Listing = Callable[[Desk, Connection, datetime], Iterator[Row]]
 

@@ -11,15 +11,18 @@ from services.domain.findings import CaseKind, Finding
 from services.domain.money import money
 from services.domain.objects import Phase, Ref
 from services.domain.provenance import Outcome
+from services.reconciliation.counts import recount
+from services.reconciliation.differences import Difference, differences_of
+from services.reconciliation.examination import Examination, Terms
 from services.reconciliation.model import Comparison, LooseEnd, Mismatch, ShopOrder
-from services.reconciliation.rules import Examination, Terms, examine
+from services.reconciliation.rules import examine
 from services.reconciliation.sides import find_referenced, load_orders, load_sides
 from services.reconciliation.verdict import evidence_of, summarise
 from services.rounds import Round
 from services.store.batches import Source, coverage
 from services.store.rows import AnyRow, columns_for, of_account, replace_rows, where_in
 from services.store.subjects import ORDER
-from services.store.tables.state import comparisons, mismatches
+from services.store.tables.comparisons import comparisons, differences, mismatches
 
 # A reference that the provider did not know is tried again for this long: a checkout
 # may announce an attempt before it makes it.
@@ -57,6 +60,10 @@ def refresh_comparisons(round_: Round, keys: Collection[str]) -> Compared:
     current = [comparison for exam in exams.values() if (comparison := summarise(exam))]
     before = [Comparison(*row) for row in _stored(round_, comparisons, Comparison, keys)]
     replace_rows(connection, comparisons, account, before, current)
+    recount(connection, account, before, current)
+    explained = [Difference(*row) for row in _stored(round_, differences, Difference, keys)]
+    one_sided = [d for row in current for d in differences_of(exams[row.key], row)]
+    replace_rows(connection, differences, account, explained, one_sided)
     earlier = [Mismatch(*row) for row in _stored(round_, mismatches, Mismatch, keys)]
     found = [mismatch for exam in exams.values() for mismatch in exam.mismatches]
     replace_rows(connection, mismatches, account, earlier, found)

@@ -43,6 +43,11 @@ class Ledger:
         ]
         return sum(amounts, ZERO)
 
+    def in_currency(self, currency: str) -> "Ledger":
+        paid = [taking for taking in self.paid if taking.currency == currency]
+        ids = {None, *(taking.object_id for taking in paid)} if paid else set()
+        return Ledger(paid, [], [refund for refund in self.refunds if refund.payment_id in ids])
+
     @property
     def unrefunded(self) -> list[ObjectState]:
         return [t for t in self.paid if t.amount is None or self.refunded(t) < t.amount]
@@ -61,12 +66,22 @@ def is_money(state: ObjectState) -> bool:
 
 def _renewals(sides: Sides, succeeded: list[ObjectState]) -> list[ObjectState]:
     """An order pays one period of a subscription: the one that it names, or else the first."""
-    recurring = [taking for taking in succeeded if taking.subscribed_at]
-    if sides.order is None or not recurring:
-        return recurring
+    if sides.order is None:
+        return [taking for taking in succeeded if taking.subscribed_at]
+    recurring = [taking for taking in succeeded if taking.subscription_id]
+    if not recurring:
+        return []
     named = {lookup.value for lookup in sides.order.references}
-    own = next((t for t in recurring if {t.object_id, t.request_id} & named), recurring[0])
-    return [taking for taking in recurring if taking.period != own.period]
+    attempts = [taking for taking in sides.takings if taking.subscription_id]
+    own = next((t for t in attempts if {t.object_id, t.request_id} & named), None)
+    # A free trial pays no period, and an order that names another payment pays no later one.
+    if not own and (not sides.order.record.amount or (named and _is_later(recurring[0]))):
+        return recurring
+    return [taking for taking in recurring if taking.period != (own or recurring[0]).period]
+
+
+def _is_later(taking: ObjectState) -> bool:
+    return taking.period not in {None, "1"}
 
 
 def doubts(provider: Provider, sides: Sides) -> Iterator[Message]:

@@ -18,14 +18,28 @@ class Result(StrEnum):
     UNCHECKED = "unchecked"
 
 
+class Standing(StrEnum):
+    """A result as people see it: what is only waiting stands apart from the unchecked."""
+
+    MATCHED = "matched"
+    MISMATCHED = "mismatched"
+    WAITING = "waiting"
+    UNCHECKED = "unchecked"
+
+
 @dataclass(slots=True)
 class ShopOrder:
     """The shop's newest word on an order, with every reference that it ever gave."""
 
     record: OrderRecord
     as_of: datetime
+    # Later than `as_of` where a sync has shown since that the order had not changed.
+    known_until: datetime
     references: set[Lookup]
     other_method: bool
+    synced: bool
+    # A file's word that holds only until the next sync of the shop.
+    outranks_sync: bool = False
 
 
 @dataclass(slots=True)
@@ -87,6 +101,8 @@ class Comparison:
     paid_at: datetime | None = None
     payment_method: str | None = None
     shop_as_of: datetime | None = None
+    # The shop's word came by sync, so it holds until the latest complete one.
+    synced: bool = False
     # The attempt that matters most, and what each witness said of it.
     object_id: str | None = None
     notified_status: str | None = None
@@ -96,3 +112,13 @@ class Comparison:
     # What the provider took for the order, before refunds.
     taken: Decimal | None = None
     taken_currency: str | None = None
+    provider_refunded: Decimal | None = None
+    # The shop counts the order as paid, at `happened_at`.
+    booked: bool = False
+    direction: str | None = None
+    # When the provider took the money that pays the order.
+    paired_at: datetime | None = None
+
+    @property
+    def standing(self) -> Standing:
+        return Standing.WAITING if self.waiting else Standing(self.result)

@@ -30,20 +30,25 @@ def load_orders(
         return {}
     synced_at = complete_until(connection, provider.name, Source.SHOP)
     query = _RECORDS.where(of_account(order_records, provider.name))
-    orders: dict[str, ShopOrder] = {}
-    synced = set()
+    words = defaultdict(list)
+    references: dict[str, set[Lookup]] = defaultdict(set)
     for source, as_of, *values in where_in(connection, query, order_records.c.order_id, order_ids):
         record = OrderRecord(*values)
-        if source == Source.SHOP:
-            synced.add(record.order_id)
         other = is_other_method(record.payment_method, provider.settings.payment_methods)
-        earlier = orders.get(record.order_id)
-        references = earlier.references if earlier else set()
-        references.update(_references(provider, record, other))
+        named = references[record.order_id]
+        named.update(_references(provider, record, other))
+        synced = source == Source.SHOP
         # A sync that did not mention the order shows that it had not changed.
-        known_until = max(as_of, synced_at) if synced_at and record.order_id in synced else as_of
-        orders[record.order_id] = ShopOrder(record, known_until, references, other)
-    return orders
+        until = max(as_of, synced_at) if synced and synced_at else as_of
+        words[record.order_id].append(ShopOrder(record, as_of, until, named, other, synced))
+    return {order_id: _newest(said) for order_id, said in words.items()}
+
+
+def _newest(words: list[ShopOrder]) -> ShopOrder:
+    """Of words that hold equally long, the last one given."""
+    newest = max(reversed(words), key=lambda word: word.known_until)
+    newest.outranks_sync = not newest.synced and any(word.synced for word in words)
+    return newest
 
 
 def _references(provider: Provider, record: OrderRecord, other_method: bool) -> Iterator[Lookup]:
@@ -84,6 +89,10 @@ def load_sides(connection: Connection, provider: Provider, keys: Collection[str]
             sides[state.comparison or ""].takings.append(state)
         elif state.kind == Kind.REFUND:
             sides[state.comparison or ""].refunds.append(state)
+    for one in sides.values():
+        # Whatever the method is called, the order names a payment of this account.
+        if one.order and one.order.record.transaction_id in {t.object_id for t in one.takings}:
+            one.order.other_method = False
     _add_loose_ends(connection, provider.name, sides.values())
     return list(sides.values())
 

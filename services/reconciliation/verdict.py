@@ -4,9 +4,10 @@ from services.domain.objects import Phase
 from services.domain.provenance import Outcome
 from services.domain.status import RANK
 from services.domain.text import Message, msg
-from services.reconciliation.ledger import failed_checks
+from services.reconciliation.examination import Examination
+from services.reconciliation.ledger import Ledger, failed_checks
 from services.reconciliation.model import Comparison, Result
-from services.reconciliation.rules import Examination
+from services.reconciliation.pairing import is_booked, own_payment
 
 NOT_FOUND = "not found"
 
@@ -82,15 +83,20 @@ def _add_shop_side(comparison: Comparison, exam: Examination) -> None:
         comparison.created_at, comparison.paid_at = record.created_at, record.paid_at
         comparison.refunded = record.refunded
         comparison.payment_method = record.payment_method
-        comparison.other_method = order.other_method
+        comparison.other_method, comparison.synced = order.other_method, order.synced
+        own = own_payment(exam)
+        comparison.booked = is_booked(record)
+        comparison.paired_at = own.happened_at if own else None
+        comparison.direction = own.direction if own else record.direction
 
 
 def _add_provider_side(comparison: Comparison, exam: Examination) -> None:
     ledger, sides = exam.ledger, exam.sides
     # An order that has only renewals shows those.
-    shown = ledger if ledger.paid else type(ledger)(ledger.renewals, [], [])
+    shown = ledger if ledger.paid else Ledger(ledger.renewals, [], [])
     if shown.taken is not None:
         comparison.taken, comparison.taken_currency = shown.taken, shown.paid[0].currency
+        comparison.provider_refunded = shown.refunded()
     if candidates := ledger.unrefunded or sides.takings:
         main = max(candidates, key=lambda taking: (RANK[Phase(taking.phase)], taking.happened_at))
         comparison.object_id = main.object_id

@@ -1,4 +1,4 @@
-"""Objects, deliveries and comparisons, as the facts make them."""
+"""Objects and deliveries, as the facts make them."""
 
 from sqlalchemy import Boolean, Index, Integer
 
@@ -11,7 +11,7 @@ from services.store.tables.base import (
     snapshot_columns,
     state_table,
 )
-from services.store.types import Amount, Instant, Wording
+from services.store.types import Instant, Wording
 
 objects = state_table(
     "objects",
@@ -74,55 +74,4 @@ deliveries = state_table(
     optional("http_response"),
     Index("deliveries_time", "started_at"),
     partial_index("deliveries_undelivered", "started_at", where="state <> 'delivered'"),
-)
-
-# One row for each order, and for each payment or transfer that names no order.
-comparisons = state_table(
-    "comparisons",
-    key("key"),
-    key("account"),
-    optional("order_id"),
-    required("result"),
-    required("reason", Wording),
-    required("waiting", Boolean),
-    required("agreed", Boolean),
-    required("in_doubt", Boolean),
-    required("awaits_import", Boolean),
-    required("other_method", Boolean),
-    required("happened_at", Instant),
-    optional("shop_status"),
-    optional("amount", Amount),
-    optional("currency"),
-    optional("refunded", Amount),
-    optional("created_at", Instant),
-    optional("paid_at", Instant),
-    optional("payment_method"),
-    optional("shop_as_of", Instant),
-    optional("object_id"),
-    optional("notified_status"),
-    optional("notified_at", Instant),
-    optional("provider_status"),
-    optional("answered_at", Instant),
-    optional("taken", Amount),
-    optional("taken_currency"),
-    Index("comparisons_time", "happened_at"),
-    Index("comparisons_result", "result", "happened_at"),
-    partial_index("comparisons_awaiting", "account", "key", where="awaits_import"),
-)
-
-mismatches = state_table(
-    "mismatches",
-    key("key"),
-    key("account"),
-    key("kind"),
-    # Empty where the difference is about the order as a whole.
-    key("cause"),
-    optional("order_id"),
-    optional("object_kind"),
-    optional("object_id"),
-    optional("amount", Amount),
-    optional("currency"),
-    required("summary", Wording),
-    required("since", Instant),
-    required("waiting", Boolean),
 )

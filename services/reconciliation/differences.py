@@ -1,0 +1,117 @@
+"""Money that only one side of a comparison has, and why. The bridge is made of these."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from enum import StrEnum
+
+from services.domain.findings import CaseKind
+from services.domain.objects import Phase
+from services.domain.text import Message
+from services.objects.state import ObjectState
+from services.reconciliation.examination import Examination
+from services.reconciliation.ledger import ZERO
+from services.reconciliation.model import Comparison
+from services.reconciliation.pairing import own_payment
+
+
+class Cause(StrEnum):
+    """Why the sides differ where that is no mismatch, or not known to be one."""
+
+    OTHER_METHOD = "other_method"
+    RENEWAL = "renewal"
+    GIVEN_BACK = "given_back"
+    REVERSED = "reversed"
+    WAITING = "waiting"
+    UNCHECKED = "unchecked"
+
+
+# The mismatches that can explain money on one side only; of several, the first does.
+_OF_AN_ORDER = (
+    CaseKind.RECORDED_NOT_PAID,
+    CaseKind.CURRENCY_MISMATCH,
+    CaseKind.USER_MISMATCH,
+    CaseKind.UNEXPECTED_REFUND,
+)
+_OF_A_TAKING = (
+    CaseKind.UNLINKED_REFERENCE,
+    CaseKind.PAID_NOT_RECORDED,
+    CaseKind.DOUBLE_PAYMENT,
+    CaseKind.CURRENCY_MISMATCH,
+    CaseKind.USER_MISMATCH,
+    CaseKind.AMOUNT_MISMATCH,
+)
+EXPLAINING_KINDS = tuple(kind for kind in CaseKind if kind in _OF_AN_ORDER + _OF_A_TAKING)
+
+Why = tuple[str, Message | None]
+
+
+@dataclass(slots=True)
+class Difference:
+    key: str
+    # Empty for the shop's side.
+    object_id: str
+    order_id: str | None
+    at: datetime
+    # Positive where the provider has more than the shop.
+    amount: Decimal
+    currency: str
+    direction: str | None
+    # A Cause, or the kind of a mismatch.
+    line: str
+    note: Message | None
+
+
+def differences_of(exam: Examination, row: Comparison) -> Iterator[Difference]:
+    """With the order and its own payment, these account for all the money on both sides."""
+    own = own_payment(exam)
+    if row.booked and own is None and row.amount and row.currency:
+        where = row.key, "", row.order_id, row.happened_at
+        yield Difference(*where, -row.amount, row.currency, row.direction, *_not_taken(exam, row))
+    for taking in (*exam.ledger.paid, *exam.ledger.renewals):
+        if taking.amount is None or taking.currency is None:
+            continue
+        if taking is own:
+            amount = taking.amount - (row.amount or ZERO)
+            why = _other_amount(exam, row, taking, amount)
+        else:
+            amount, why = taking.amount, _not_booked(exam, row, taking)
+        if amount:
+            where = row.key, taking.object_id, row.order_id, taking.happened_at
+            yield Difference(*where, amount, taking.currency, taking.direction, *why)
+
+
+def _not_taken(exam: Examination, row: Comparison) -> Why:
+    if row.other_method:
+        return Cause.OTHER_METHOD, None
+    if row.agreed and any(taking.phase == Phase.REVERSED for taking in exam.sides.takings):
+        return Cause.REVERSED, None
+    if row.agreed and exam.ledger.paid:
+        return Cause.GIVEN_BACK, None
+    return _mismatch(exam, row, _OF_AN_ORDER)
+
+
+def _other_amount(exam: Examination, row: Comparison, taking: ObjectState, surplus: Decimal) -> Why:
+    refunded = exam.ledger.refunded(taking)
+    if refunded in {surplus, taking.amount}:
+        return Cause.GIVEN_BACK, None
+    return _mismatch(exam, row, (CaseKind.AMOUNT_MISMATCH,), taking)
+
+
+def _not_booked(exam: Examination, row: Comparison, taking: ObjectState) -> Why:
+    if taking in exam.ledger.renewals:
+        return Cause.RENEWAL, None
+    if taking not in exam.ledger.unrefunded:
+        return Cause.GIVEN_BACK, None
+    return _mismatch(exam, row, _OF_A_TAKING, taking)
+
+
+def _mismatch(
+    exam: Examination, row: Comparison, kinds: tuple[str, ...], about: ObjectState | None = None
+) -> Why:
+    for kind in kinds:
+        for mismatch in exam.mismatches:
+            if mismatch.kind == kind and (not about or mismatch.cause in {"", about.object_id}):
+                return Cause.WAITING if mismatch.waiting else kind, mismatch.summary
+    return Cause.UNCHECKED, next(iter(exam.doubts + exam.gaps), row.reason)
