@@ -1,0 +1,1 @@
+"""Outages: many signs and many deliveries, told as one incident."""

@@ -1,0 +1,1 @@
+"""Why a notification did not get through, and getting what it told."""

@@ -1,0 +1,230 @@
+"""The likely cause of a missing notification, the evidence for it, and the next step."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import Connection
+
+from services.deliveries.model import Basis, Delivery, State
+from services.desk import Desk, listening_since
+from services.domain.objects import CLOSED, Ref, Snapshot
+from services.domain.text import Message, msg
+from services.incidents.signs import downtimes, local_time
+from services.objects.state import ObjectState, load_objects
+from services.providers.base import Provider
+from services.providers.notifying import Notifying
+from services.recovery.causes import Cause, Diagnosis, from_refusal, from_response
+from services.recovery.urls import is_old_url, public_address
+
+# What the provider would see of a receiver that is down, directly or through a proxy.
+_LIKE_DOWNTIME = {Cause.TIME_OUT, Cause.UNREACHABLE, Cause.ENDPOINT_ERROR}
+
+
+def diagnose(desk: Desk, connection: Connection, account: str, delivery: Delivery) -> Diagnosis:
+    if account not in desk.accounts:
+        return _unconfigured(account)
+    if delivery.state == State.DELIVERED:
+        return _arrived()
+    return _Examiner(desk, connection, desk.account(account)).delivery(delivery)
+
+
+def diagnose_silence(
+    desk: Desk, connection: Connection, account: str, state: ObjectState
+) -> Diagnosis:
+    """For an object that has no delivery at all."""
+    if account not in desk.accounts:
+        return _unconfigured(account)
+    return _Examiner(desk, connection, desk.account(account)).silence(state)
+
+
+@dataclass(frozen=True)
+class _Examiner:
+    desk: Desk
+    connection: Connection
+    provider: Provider
+
+    @property
+    def notifying(self) -> Notifying:
+        part: Notifying = self.provider.part("notifying")
+        return part
+
+    def delivery(self, delivery: Delivery) -> Diagnosis:
+        if delivery.state == State.NOT_SENT:
+            return Diagnosis(
+                Cause.NO_URL,
+                msg("It was never sent: most likely no notify URL was set."),
+                msg("A log that is complete for that time has no record of it."),
+                msg("Set the notify URL. {where}", where=self._where(delivery)),
+            )
+        reached_us = delivery.stored or delivery.refusal
+        if not reached_us and is_old_url(self.provider, delivery.notify_url):
+            return self._old_url(delivery)
+        if delivery.state == State.DELIVERED_ELSEWHERE:
+            return Diagnosis(
+                Cause.OTHER_HANDLER,
+                msg("Another handler took it, and paydesk got no copy."),
+                msg("The log shows it delivered to {url}.", url=delivery.notify_url or "?"),
+                msg("Check that the handler at that URL passes every notification to paydesk."),
+            )
+        logged = from_response(self.notifying, delivery.http_response or "")
+        if delivery.refusal and not (logged and logged.code is Cause.WRONG_ANSWER):
+            return from_refusal(self.notifying, delivery)
+        if delivery.stored:
+            return self._stored_but_failing(delivery, logged)
+        if logged and logged.code not in _LIKE_DOWNTIME:
+            return logged
+        return self._downtime(delivery) or logged or self._unknown(delivery)
+
+    def silence(self, state: ObjectState) -> Diagnosis:
+        provider, family = self.provider, self.notifying.family(state)
+        if family is None:
+            return Diagnosis(
+                Cause.NEVER_LOGGED,
+                msg("This kind is followed by inquiry, not by notification."),
+                msg("{provider} keeps no delivery record for it.", provider=provider.title),
+                msg("Go by the status that the provider gives when asked."),
+            )
+        where = self.notifying.where_url_is_set(family)
+        if family not in provider.settings.notified:
+            return Diagnosis(
+                Cause.NO_URL,
+                msg("No notify URL points here for the {family} family.", family=family),
+                msg("The account's notified setting does not list {family}.", family=family),
+                msg("Set the notify URL and add the family to notified. {where}", where=where),
+            )
+        if earlier := self._before_listening(state, family):
+            return earlier
+        if state.phase not in CLOSED and not provider.expected_event(state):
+            return Diagnosis(
+                Cause.NOT_DUE,
+                msg("No notification is due yet."),
+                msg("The status is {status}, which is not final.", status=state.status or "?"),
+                msg("Wait: paydesk keeps asking the provider."),
+            )
+        return Diagnosis(
+            Cause.UNKNOWN,
+            msg("The evidence does not tell why."),
+            msg("Nothing arrived, and no inquiry shows that a notification was due."),
+            msg("Ask the provider now. Then check the notify URL. {where}", where=where),
+        )
+
+    def _before_listening(self, state: ObjectState, family: str) -> Diagnosis | None:
+        since = listening_since(self.connection, self.provider)
+        renewal = state.subscribed_at if family != state.kind else None
+        created_at = renewal or state.created_at or state.happened_at
+        if since and created_at >= since:
+            return None
+        evidence = msg("No receiver has run for this account yet.")
+        if since:
+            evidence = msg(
+                "Its notify URL was fixed at {created}; paydesk listens since {since}.",
+                created=self._time(created_at),
+                since=self._time(since),
+            )
+        return Diagnosis(
+            Cause.BEFORE_LISTENING,
+            msg("It began before paydesk was listening."),
+            evidence,
+            msg("Nothing to fix: go by the status that the provider gives when asked."),
+        )
+
+    def _old_url(self, delivery: Delivery) -> Diagnosis:
+        return Diagnosis(
+            Cause.OLD_URL,
+            msg("It went to an old URL."),
+            msg(
+                "The log shows {logged}; this account's URL is {present}.",
+                logged=delivery.notify_url,
+                present=public_address(self.provider.settings.notify_url or ""),
+            ),
+            msg(
+                "A resend goes to the old URL too, so recover by inquiry and correct the URL. "
+                "{where}",
+                where=self._where(delivery),
+            ),
+        )
+
+    def _stored_but_failing(self, delivery: Delivery, logged: Diagnosis | None) -> Diagnosis:
+        stored = msg("It is stored here, but failing at {provider}.", provider=self.provider.title)
+        evidence = msg("{stored} {log}", stored=stored, log=logged.evidence) if logged else stored
+        if logged and logged.code is not Cause.BLOCKED:
+            return Diagnosis(logged.code, logged.cause, evidence, logged.next_step)
+        return Diagnosis(
+            Cause.WRONG_ANSWER,
+            msg("The provider rejects the answer that it gets."),
+            evidence,
+            msg("Make the handler answer with {answer}.", answer=self.notifying.right_answer),
+        )
+
+    def _downtime(self, delivery: Delivery) -> Diagnosis | None:
+        # Beside another handler, the provider's log is about that handler.
+        if self.provider.settings.mode == "beside" and delivery.basis == Basis.PROVIDER_LOG:
+            return None
+        gaps = downtimes(self.connection, self.desk.clock())
+        gap = next((gap for gap in gaps if gap.covers(delivery.started_at)), None)
+        failed = delivery.state_at(self.desk.clock()) == State.FAILED
+        if gap is None or (failed and not gap.outlasts_retries(self.provider, delivery)):
+            return None
+        start = self._time(gap.started_at)
+        evidence = msg("No receiver has been up since {start}.", start=start)
+        step = msg("Start the receiver.")
+        if gap.ended_at:
+            end = self._time(gap.ended_at)
+            evidence = msg("No receiver was up from {start} to {end}.", start=start, end=end)
+            step = msg("The receiver is back. {then}", then=self._what_is_left(delivery))
+        return Diagnosis(Cause.DOWNTIME, msg("paydesk's receiver was down."), evidence, step)
+
+    def _unknown(self, delivery: Delivery) -> Diagnosis:
+        cause, where = msg("The evidence does not tell why."), self._where(delivery)
+        if delivery.basis == Basis.PROVIDER_LOG:
+            said = delivery.http_response or msg("no answer")
+            evidence = msg("The provider's log shows a failure with: {text}", text=said)
+            step = msg("Look for that time in the logs of the server behind the notify URL.")
+        elif delivery.event_type in self.provider.logged_events:
+            evidence = msg("An inquiry shows that it was due, but nothing reached paydesk.")
+            step = msg(
+                "Import the Portal log for that day. If it has no record, no URL was set. {where}",
+                where=where,
+            )
+        else:
+            evidence = msg(
+                "Nothing reached paydesk, and {provider} keeps no log of it.",
+                provider=self.provider.title,
+            )
+            step = msg("Check the notify URL. {where}", where=where)
+        return Diagnosis(Cause.UNKNOWN, cause, evidence, step)
+
+    def _what_is_left(self, delivery: Delivery) -> Message:
+        if delivery.state_at(self.desk.clock()) == State.RETRYING:
+            return msg("The provider's next retry should get through.")
+        if not delivery.recovered:
+            return msg("Recover it by inquiry.")
+        if self.notifying.resend:
+            return msg("paydesk has the status. If the shop does not, see the resend plan.")
+        return msg("paydesk has the status. Check that the shop has it too.")
+
+    def _where(self, delivery: Delivery) -> Message:
+        ref = Ref(delivery.kind, delivery.object_id)
+        known = load_objects(self.connection, self.provider.name, {ref}).get(ref)
+        return self.notifying.where_url_is_set(self.notifying.family(known or Snapshot(*ref)))
+
+    def _time(self, at: datetime) -> str:
+        return local_time(at, self.desk.settings.timezone)
+
+
+def _arrived() -> Diagnosis:
+    return Diagnosis(
+        Cause.NONE,
+        msg("Nothing went wrong: it arrived."),
+        msg("It was verified and stored here."),
+        msg("If the shop does not show it, look at the shop's own handling."),
+    )
+
+
+def _unconfigured(account: str) -> Diagnosis:
+    return Diagnosis(
+        Cause.UNKNOWN,
+        msg("The evidence does not tell why."),
+        msg("The account {name} is no longer configured.", name=account),
+        msg("Add the account to the configuration again."),
+    )

@@ -1,0 +1,22 @@
+"""Whether a logged notify URL is the account's present one."""
+
+from urllib.parse import urlsplit
+
+from services.providers.base import Provider
+
+
+def is_old_url(provider: Provider, url: str | None) -> bool:
+    """Only the account's `notify_url` can tell. The log keeps no query and no credentials."""
+    present = provider.settings.notify_url
+    return bool(url and present and _address(url) != _address(present))
+
+
+def public_address(url: str) -> str:
+    """Without the parts that may hold secrets."""
+    return "".join(_address(url))
+
+
+def _address(url: str) -> tuple[str, str]:
+    parts = urlsplit(url if "//" in url else f"//{url}")
+    host = parts.netloc.rpartition("@")[2].lower().removesuffix(":443")
+    return host, parts.path.rstrip("/")
