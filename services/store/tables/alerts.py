@@ -1,0 +1,35 @@
+"""Alerts, and their way to each channel."""
+
+from sqlalchemy import BigInteger, Boolean, Integer
+
+from services.store.tables.base import key, optional, partial_index, required, work_table
+from services.store.types import Instant, Json, Wording
+
+alerts = work_table(
+    "alerts",
+    # Empty for an alert about paydesk itself.
+    key("account"),
+    key("key"),
+    required("message", Wording),
+    optional("link", Json),
+    required("raised_at", Instant),
+    # Not yet handed to the channels.
+    required("fresh", Boolean),
+    partial_index("alerts_fresh", "raised_at", where="fresh"),
+)
+
+# An alert that a channel has yet to take.
+unsent_alerts = work_table("unsent_alerts", key("channel"), key("account"), key("key"))
+
+alert_channels = work_table(
+    "alert_channels",
+    # A keyed hash of the URL, which is a secret.
+    key("id"),
+    # When it may next be used: after a lease, a failure or the pause that groups alerts.
+    required("free_at", Instant),
+    required("failures", Integer),
+    optional("sent_at", Instant),
+)
+
+# How far each account's case history has been read for alerts.
+alert_progress = work_table("alert_progress", key("account"), required("history_id", BigInteger))

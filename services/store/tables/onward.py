@@ -1,0 +1,98 @@
+"""What paydesk sends to the shop. None of it is derived: a rebuild must send nothing."""
+
+from sqlalchemy import BigInteger, Boolean, Index, Integer
+
+from services.store.tables.base import (
+    index_if_set,
+    key,
+    optional,
+    partial_index,
+    required,
+    work_table,
+)
+from services.store.types import Instant, Serial, Wording
+
+onward = work_table(
+    "onward",
+    key("number", Serial),
+    required("id"),
+    required("account"),
+    required("target"),
+    required("event_type"),
+    required("body_id"),
+    optional("kind"),
+    optional("object_id"),
+    optional("order_id"),
+    optional("status"),
+    # Messages of one chain go out in order.
+    optional("chain"),
+    required("state"),
+    # A later change has made it misleading on its own.
+    required("outdated", Boolean),
+    required("queued_at", Instant),
+    required("attempts", Integer),
+    # Attempts since it was queued or replayed, and the time at which they end.
+    required("tries", Integer),
+    required("gives_up_at", Instant),
+    # Set exactly while it is still to be sent.
+    optional("due_at", Instant),
+    optional("leased_until", Instant),
+    optional("last_attempt_at", Instant),
+    optional("cause"),
+    optional("failure", Wording),
+    Index("onward_id", "id", unique=True),
+    Index("onward_state", "state", "number"),
+    partial_index("onward_due", "account", "target", "due_at", where="due_at IS NOT NULL"),
+    index_if_set("onward_chain", "chain", "number"),
+    index_if_set("onward_object", "object_id"),
+    index_if_set("onward_order", "order_id"),
+)
+
+onward_attempts = work_table(
+    "onward_attempts",
+    key("message_id"),
+    key("number", Integer),
+    required("started_at", Instant),
+    # Empty while it runs, and for good if the worker died meanwhile.
+    optional("ended_at", Instant),
+    optional("http_status", Integer),
+    optional("failure", Wording),
+)
+
+# A target that does not answer, for as long as it does not.
+onward_pauses = work_table(
+    "onward_pauses",
+    key("account"),
+    key("target"),
+    required("since", Instant),
+    required("failures", Integer),
+    required("until", Instant),
+)
+
+# The last time at which an account did not relay, and an id made then. What came before is past.
+relay_starts = work_table(
+    "relay_starts", key("account"), required("after", Instant), required("after_id")
+)
+
+# Each object's latest change, and what the shop was told of it.
+changes = work_table(
+    "changes",
+    key("object_id"),
+    key("kind"),
+    key("account"),
+    required("number", Integer),
+    required("step"),
+    required("fate"),
+    required("noted_at", Instant),
+    # The newest decision at that time: only later ones can be about this change.
+    required("after_decision", BigInteger),
+    # The step that the shop last heard of.
+    optional("told_step"),
+    optional("comparison"),
+    optional("held_for"),
+    index_if_set("changes_comparison", "comparison"),
+    index_if_set("changes_held", "held_for", "noted_at"),
+)
+
+# The ids of events that are no object's change, whether or not they had anywhere to go.
+announcements = work_table("announcements", key("id"))
