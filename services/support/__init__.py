@@ -1,0 +1,1 @@
+"""The support desk: from any id to what happened."""

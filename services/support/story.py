@@ -1,0 +1,70 @@
+"""Everything that belongs with one order or object."""
+
+from dataclasses import dataclass, field
+
+from sqlalchemy import Connection, select
+
+from services.domain.objects import Kind, Ref
+from services.objects.relations import orphan_key
+from services.objects.state import ObjectState, load_objects, objects_by
+from services.store.batches import published
+from services.store.rows import AnyRow, of_account
+from services.store.subjects import ORDER
+from services.store.tables.facts import order_records
+
+
+@dataclass
+class Story:
+    account: str
+    subject: Ref
+    # Its comparison's key: an order id, unless the payment names no order.
+    key: str | None
+    # Oldest first.
+    states: list[ObjectState]
+    records: list[AnyRow] = field(default_factory=list)
+
+    @property
+    def focus(self) -> ObjectState | None:
+        return next((state for state in self.states if state.ref == self.subject), None)
+
+    @property
+    def order_id(self) -> str | None:
+        return None if self.key in {orphan_key(s.ref) for s in self.states} else self.key
+
+    @property
+    def refs(self) -> set[Ref]:
+        """Its objects, with those that the shop names and nothing has confirmed."""
+        named = {Ref(Kind.PAYMENT, r.transaction_id) for r in self.records if r.transaction_id}
+        if self.order_id:
+            named.add(Ref(Kind.TRANSFER, self.order_id))
+        return {self.subject, *named, *(state.ref for state in self.states)}
+
+    @property
+    def request_ids(self) -> set[str]:
+        pairs = ((record.payment_request_id, record.refund_request_id) for record in self.records)
+        return {request_id for pair in pairs for request_id in pair if request_id}
+
+
+def load_story(connection: Connection, account: str, subject: Ref) -> Story:
+    focus = load_objects(connection, account, {subject}).get(subject)
+    key = subject.id if subject.kind == ORDER else focus and (focus.comparison or focus.order_id)
+    states = [focus] if focus else []
+    if key:
+        states += objects_by(connection, account, "comparison", [key])
+        # A reversal is in no comparison, and its id is its order number.
+        states += load_objects(connection, account, {Ref(Kind.REVERSAL, key)}).values()
+    if subject.kind == Kind.SUBSCRIPTION:
+        states += objects_by(connection, account, "subscription_id", [subject.id])
+    payments = {ref.id for ref in (subject, *(s.ref for s in states)) if ref.kind == Kind.PAYMENT}
+    states += objects_by(connection, account, "payment_id", payments)
+    distinct = {state.ref: state for state in states}.values()
+    story = Story(account, subject, key, sorted(distinct, key=lambda s: (s.happened_at, s.ref)))
+    if key:
+        records = (
+            select(order_records)
+            .where(order_records.c.order_id == key, of_account(order_records, account))
+            .where(published(order_records))
+            .order_by(order_records.c.as_of, order_records.c.id)
+        )
+        story.records = list(connection.execute(records))
+    return story
