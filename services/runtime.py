@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 
-from services.config import load_settings
+from services.config import is_configured, load_settings
+from services.demo.controls import Demo
 from services.desk import Desk, open_desk
 from services.worker import Worker, running
 
@@ -20,7 +21,11 @@ class Runtime:
 
 
 @contextmanager
-def dashboard_runtime() -> Iterator[Runtime]:
+def dashboard_runtime() -> Iterator[Runtime | Demo]:
+    if not is_configured():
+        with closing(Demo()) as demo:
+            yield demo
+        return
     with closing(open_desk(load_settings())) as desk, ExitStack() as stack:
         if WITHOUT_WORKER not in os.environ:
             stack.enter_context(running(Worker(desk).lanes))

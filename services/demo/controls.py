@@ -1,0 +1,97 @@
+"""What a person can make happen in the demo."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import timedelta
+from threading import Lock
+
+from services.demo.live import live_demo
+from services.demo.market import Market
+from services.derivation import catch_up
+from services.desk import Desk
+
+# Older than the settling time, so that a difference shows as a mismatch at once.
+SETTLED = timedelta(minutes=16)
+
+
+class Demo:
+    """Those of its methods that make an order or a case return its id."""
+
+    def __init__(self) -> None:
+        self._running = ExitStack()
+        self._resetting = Lock()
+        self.reset()
+
+    @property
+    def demo(self) -> "Demo":
+        return self
+
+    @property
+    def desk(self) -> Desk:
+        return self._live.stage.desk
+
+    @property
+    def receiver_is_up(self) -> bool:
+        return self._live.stage.deliver is not None
+
+    @property
+    def key_is_current(self) -> bool:
+        return self._live.stage.knows_waffos_key
+
+    def reset(self) -> None:
+        """The old demo serves other tabs until the new one is ready."""
+        with self._resetting:
+            fresh = ExitStack()
+            self._live = fresh.enter_context(live_demo())
+            old, self._running = self._running, fresh
+            old.close()
+
+    def close(self) -> None:
+        self._running.close()
+
+    def take_payment(self) -> str:
+        with self._happening() as market:
+            return market.sell().order_id
+
+    def lose_notification(self) -> str:
+        with self._happening(then=SETTLED) as market:
+            return market.sell(lose=True).order_id
+
+    def pay_twice(self) -> str:
+        with self._happening(then=SETTLED) as market:
+            return market.pay(market.sell().order).order_id
+
+    def open_chargeback(self) -> str:
+        with self._happening() as market:
+            return market.waffo.create_chargeback(market.sell().payment, deadline=timedelta(2)).id
+
+    def take_endpoint_down(self) -> str:
+        with self._happening(then=SETTLED) as market:
+            self._live.stop_receiver()
+            return market.sell().order_id
+
+    def bring_endpoint_up(self) -> None:
+        with self._happening():
+            self._live.start_receiver()
+
+    def rotate_key(self) -> str:
+        with self._happening() as market:
+            market.waffo.rotate_key()
+            return market.sell().order_id
+
+    def install_key(self) -> None:
+        with self._happening():
+            self._live.stage.install_waffos_key()
+
+    def move_clock(self, by: timedelta) -> None:
+        with self._happening(then=by):
+            pass
+
+    @contextmanager
+    def _happening(self, then: timedelta = timedelta(0)) -> Iterator[Market]:
+        live = self._live
+        with live.lock:
+            yield live.stage.market
+            live.stage.move_to(live.stage.clock() + then)
+            live.settle()
+        catch_up(live.stage.desk)

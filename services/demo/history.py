@@ -1,0 +1,66 @@
+"""Thirty days in a few seconds: through the real intake and worker, without sockets."""
+
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from datetime import datetime, timedelta
+from heapq import heappop, heappush
+
+import httpx
+
+from services.demo.stage import Stage
+from services.intake.inbox import Inbox
+from services.worker import Worker
+
+DAYS = 30
+
+# A story yields, between its steps, how long before the present the next one happens.
+Story = Generator[timedelta, None, None]
+
+
+def ago(days: float = 0, hours: float = 0, minutes: float = 0) -> timedelta:
+    return timedelta(days=days, hours=hours, minutes=minutes)
+
+
+class History:
+    def __init__(self, stage: Stage, present: datetime) -> None:
+        self.stage = stage
+        self.market = market = stage.market
+        self.present = present
+        peers = market.peers
+        transport = httpx.MockTransport(
+            lambda request: peers[request.url.host.partition(".")[0]].handle(request)
+        )
+        urls = {name: f"https://{name}.example{peer.base_path}" for name, peer in peers.items()}
+        self.desk = stage.open(urls, 1000, transport)
+        self._inbox = Inbox(self.desk)
+        self._worker = Worker(self.desk)
+        self.start_receiver()
+
+    def play(self, stories: Iterator[Story]) -> None:
+        with closing(self.desk):
+            waiting: list[tuple[datetime, int, Story]] = []
+            for position, story in enumerate(stories):
+                heappush(waiting, (self.present - next(story), position, story))
+            while waiting:
+                time, position, story = heappop(waiting)
+                self.stage.move_to(time)
+                if (before := next(story, None)) is not None:
+                    heappush(waiting, (self.present - before, position, story))
+            self.stage.move_to(self.present)
+            self.work()
+
+    def work(self) -> None:
+        self.market.courier.deliver_due()
+        self.stage.hand_over_transfer_orders()
+        self._worker.run_once()
+
+    def start_receiver(self) -> None:
+        self.stage.deliver = self._deliver
+
+    def _deliver(self, account: str, headers: dict[str, str], body: bytes) -> httpx.Response:
+        reply = self._inbox.receive(account, headers, body)
+        if reply.status == httpx.codes.OK:
+            # The worker runs seldom here; a real one would have relayed this at once.
+            self.market.hear(body)
+        headers = {"Content-Type": "application/json", **reply.headers}
+        return httpx.Response(reply.status, headers=headers, content=reply.body)

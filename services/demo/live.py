@@ -1,0 +1,90 @@
+"""The demo in the present: every part on loopback, and a trickle of new sales."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Event, RLock
+
+import httpx
+
+from services.checks.shop_sync import shop_sync_duty
+from services.demo.history import DAYS, History
+from services.demo.stage import Stage
+from services.demo.stories import all_stories
+from services.domain.clock import system_clock
+from services.intake.receiver import receiver_app
+from services.lanes import Lane
+from services.sandbox.courier import send_on_loopback
+from services.serving import serve_in_thread
+from services.worker import Worker, running
+
+REQUESTS_PER_SECOND = 50
+SALE_EVERY = timedelta(seconds=20)
+
+
+class LiveDemo:
+    def __init__(self, stage: Stage) -> None:
+        self.stage = stage
+        # Held by whoever makes something happen, so that the clock never jumps mid-story.
+        self.lock = RLock()
+        self._receiver = ExitStack()
+        self._last_sale_at = stage.clock()
+
+    def start_receiver(self) -> None:
+        with self.lock:
+            if self.stage.deliver is None:
+                url = self._receiver.enter_context(serve_in_thread(receiver_app(self.stage.desk)))
+                self.stage.deliver = partial(_post, url)
+
+    def stop_receiver(self) -> None:
+        with self.lock:
+            self.stage.receiver_stopped()
+            self._receiver.close()
+
+    def settle(self) -> None:
+        """Hand paydesk the merchant's side now, instead of at the next sync."""
+        desk = self.stage.desk
+        self.stage.market.courier.deliver_due()
+        self.stage.hand_over_transfer_orders()
+        shop_sync_duty(desk, "shop").run(desk.db, desk.clock)
+
+    def turn(self, _stop: Event) -> None:
+        with self.lock:
+            self.stage.market.courier.deliver_due()
+            if self.stage.clock() - self._last_sale_at >= SALE_EVERY:
+                self._last_sale_at = self.stage.clock()
+                self.settle()
+                # Only while all is well, or a demo left running would fill up with cases.
+                if self.stage.deliver and self.stage.knows_waffos_key:
+                    self.stage.market.everyday_trade()
+
+
+@contextmanager
+def live_demo() -> Iterator[LiveDemo]:
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix="paydesk-demo-")))
+        present = system_clock()
+        stage = Stage(folder, present - timedelta(days=DAYS))
+        history = History(stage, present)
+        history.play(all_stories(history))
+        stage.receiver_stopped()
+        stage.clock.run()
+
+        urls = {
+            name: stack.enter_context(peer.serve()) for name, peer in stage.market.peers.items()
+        }
+        # With a transport of its own, httpx ignores proxy settings.
+        desk = stage.open(urls, REQUESTS_PER_SECOND, httpx.HTTPTransport())
+        stack.enter_context(closing(desk))
+        demo = LiveDemo(stage)
+        demo.start_receiver()
+        stack.callback(demo.stop_receiver)
+        stack.enter_context(running([*Worker(desk).lanes, Lane("demo", demo.turn)]))
+        yield demo
+
+
+def _post(url: str, account: str, headers: dict[str, str], body: bytes) -> httpx.Response:
+    return send_on_loopback(f"{url}/webhooks/{account}", headers, body)

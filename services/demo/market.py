@@ -1,0 +1,141 @@
+"""Everyone but paydesk: the fictional shop, its customers, and the two providers."""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from random import Random
+from typing import Unpack
+
+import httpx
+
+from services.domain.clock import Clock
+from services.domain.orders import OrderRecord
+from services.sandbox import Courier, ShopEndpoint, SixmmSandbox, WaffoSandbox, WooSandbox
+from services.sandbox.courier import Send
+from services.sandbox.provider import Sending
+from services.sandbox.sixmm.objects import Transfer
+from services.sandbox.waffo.objects import Payment
+from services.sandbox.woocommerce.objects import Order
+
+# Names that cannot exist. The demo delivers to them by itself.
+WEBHOOKS = "https://paydesk.example/webhooks"
+PRICES = {
+    "JPY": ("1980", "3300", "4800", "6600", "12800", "24200"),
+    "USD": ("19.00", "34.50", "49.00", "72.25", "120.00"),
+}
+
+
+@dataclass(frozen=True)
+class Sale:
+    order: Order
+    payment: Payment
+
+    @property
+    def order_id(self) -> str:
+        return str(self.order.id)
+
+
+class Market:
+    def __init__(self, clock: Clock, send: Send) -> None:
+        self.clock = clock
+        self.random = Random(7)
+        self.courier = Courier(clock, send)
+        self.waffo = WaffoSandbox(clock, courier=self.courier, notify_url=f"{WEBHOOKS}/shop")
+        self.sixmm = SixmmSandbox(clock, courier=self.courier, notify_url=f"{WEBHOOKS}/funds")
+        self.woo = WooSandbox(clock)
+        self.handler = ShopEndpoint(self._handle_relayed)
+        self.peers = {
+            "waffo": self.waffo,
+            "sixmm": self.sixmm,
+            "woo": self.woo,
+            "handler": self.handler,
+        }
+        # The merchant's own record of transfers, not yet given to paydesk.
+        self.new_transfer_orders: list[OrderRecord] = []
+        self._numbers = iter(range(5001, 10**9))
+
+    def place_order(self, currency: str | None = None, method: str = "waffo") -> Order:
+        currency = currency or self.random.choice(("JPY", "JPY", "USD"))
+        total = self.random.choice(PRICES[currency])
+        return self.woo.create_order(total, currency, payment_method=method)
+
+    def pay(
+        self,
+        order: Order,
+        status: str = "PAY_SUCCESS",
+        *,
+        amount: str | None = None,
+        currency: str | None = None,
+        **sending: Unpack[Sending],
+    ) -> Sale:
+        """One attempt. The shop learns of its result only through the notification."""
+        request_id = f"req-{order.id}-{next(self._numbers)}"
+        self.woo.update_order(order, payment_request_id=request_id)
+        payment = self.waffo.create_payment(
+            amount or order.total,
+            currency or order.currency,
+            status=status,
+            order_id=str(order.id),
+            request_id=request_id,
+            **sending,
+        )
+        return Sale(order, payment)
+
+    def sell(self, currency: str | None = None, **sending: Unpack[Sending]) -> Sale:
+        return self.pay(self.place_order(currency), **sending)
+
+    def transfer(
+        self,
+        status: str = "SUCCESS",
+        *,
+        booked: str | None = "paid",
+        booked_for: str | None = None,
+        **sending: Unpack[Sending],
+    ) -> Transfer:
+        amount = self.random.choice(("25.00", "80.00", "150.50", "400.00", "12.34567891"))
+        transfer = self.sixmm.create_transfer(
+            amount,
+            direction=self.random.choice(("IN", "IN", "OUT")),
+            status=status,
+            order_no=f"TR-{next(self._numbers)}",
+            **sending,
+        )
+        if booked:
+            self.book_transfer(transfer, booked, self.clock(), booked_for)
+        return transfer
+
+    def book_transfer(
+        self, transfer: Transfer, status: str, at: datetime, user: str | None = None
+    ) -> None:
+        record = OrderRecord(transfer.order_no, status, Decimal(transfer.amount), "USDT", at)
+        record.user_id, record.direction = user or transfer.user, transfer.direction
+        self.new_transfer_orders.append(record)
+
+    def everyday_trade(self) -> None:
+        """Nothing here is a fault."""
+        dice = self.random.random()
+        if dice < 0.2:
+            self.transfer()
+        elif dice < 0.3:
+            declined = self.pay(self.place_order(), "ORDER_CLOSE")
+            self.pay(declined.order)
+        elif dice < 0.35:
+            self.woo.update_order(self.pay(self.place_order(), "ORDER_CLOSE").order, "cancelled")
+        elif dice < 0.4:
+            self.woo.update_order(self.place_order("JPY", method="bacs"), "completed")
+        else:
+            self.sell()
+
+    def hear(self, body: bytes) -> None:
+        """What the shop's own handler does with a notification."""
+        result = json.loads(body).get("result", {})
+        order_id = result.get("merchantOrderId", "")
+        order = self.woo.orders.get(int(order_id)) if order_id.isdecimal() else None
+        if order and order.status == "pending" and result.get("orderStatus") == "PAY_SUCCESS":
+            self.woo.update_order(order, "processing", transaction_id=result["acquiringOrderId"])
+
+    def _handle_relayed(self, request: httpx.Request) -> httpx.Response:
+        if request.url.path.endswith("/waffo"):
+            self.hear(request.content)
+        return self.waffo.acknowledgement()

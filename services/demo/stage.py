@@ -1,0 +1,99 @@
+"""A paydesk in the fictional market, and the levers that stories and people pull."""
+
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from pathlib import Path
+
+import httpx
+
+from services.demo.clock import DemoClock
+from services.demo.market import WEBHOOKS, Market
+from services.demo.settings import demo_settings
+from services.desk import Desk, create_store, open_desk
+from services.imports.storing import store_orders
+from services.providers.waffo import Waffo
+from services.providers.waffo.keys import Keys
+from services.store.rows import new_id, upsert
+from services.store.tables.work import uptime
+from services.store.uptime import RECEIVER
+
+# Where Waffo was told to notify by mistake, and what it finds there.
+RETIRED_URL = "https://old-shop.example/waffo"
+STAGING_URL = "https://staging.shop.example/waffo"
+HOME_PAGE_URL = "https://shop.example/"
+
+Deliver = Callable[[str, dict[str, str], bytes], httpx.Response]
+
+
+class Stage:
+    desk: Desk
+
+    def __init__(self, folder: Path, start: datetime) -> None:
+        self.folder = folder
+        self.start = start
+        self.clock = DemoClock(start)
+        self.market = Market(self.clock, self._send)
+        # Takes an account's name. None while the receiver is down.
+        self.deliver: Deliver | None = None
+        self._up_since: tuple[str, datetime] | None = None
+        (folder / "merchant.key").write_text(self.market.waffo.merchant_private_key)
+        self._save_waffos_key()
+
+    def open(self, urls: Mapping[str, str], rate: int, transport: httpx.BaseTransport) -> Desk:
+        settings = demo_settings(self.folder, self.market, urls, self.start, rate)
+        create_store(settings)
+        self.desk = open_desk(settings, self.clock, transport)
+        return self.desk
+
+    def move_to(self, time: datetime) -> None:
+        """With the providers retrying on the way."""
+        courier, began = self.market.courier, self.clock()
+        while (due := courier.next_due()) and due <= time:
+            self.clock.move_to(due)
+            courier.deliver_due()
+        self.clock.move_to(time)
+        self._count_as_up_since(began)
+
+    def _count_as_up_since(self, began: datetime) -> None:
+        """Skipped time has no heartbeats, and would otherwise read as an outage."""
+        if self.deliver is None:
+            self._up_since = None
+            return
+        id_, started_at = self._up_since = self._up_since or (new_id(), began)
+        stretch = {"id": id_, "part": RECEIVER, "started_at": started_at, "seen_at": self.clock()}
+        with self.desk.db.write() as connection:
+            upsert(connection, uptime, [stretch])
+
+    def receiver_stopped(self) -> None:
+        self.deliver = self._up_since = None
+
+    def install_waffos_key(self) -> None:
+        """As adding it to `provider_key_files` and restarting would."""
+        self._save_waffos_key()
+        provider = self.desk.account("shop")
+        assert isinstance(provider, Waffo)
+        provider.keys = Keys(self.folder / "merchant.key", sorted(self.folder.glob("waffo-*.pub")))
+
+    @property
+    def knows_waffos_key(self) -> bool:
+        keys = (path.read_text() for path in self.folder.glob("waffo-*.pub"))
+        return self.market.waffo.public_key in keys
+
+    def _save_waffos_key(self) -> None:
+        if not self.knows_waffos_key:
+            (self.folder / f"waffo-{new_id()}.pub").write_text(self.market.waffo.public_key)
+
+    def hand_over_transfer_orders(self) -> None:
+        records, self.market.new_transfer_orders = self.market.new_transfer_orders, []
+        if records:
+            store_orders(self.desk, "funds", records, complete=(self.start, self.clock()))
+
+    def _send(self, url: str, headers: dict[str, str], body: bytes) -> httpx.Response:
+        if url == STAGING_URL:
+            return self.market.waffo.acknowledgement()
+        if url == HOME_PAGE_URL:
+            return httpx.Response(200, html="<h1>Welcome to the fictional shop</h1>")
+        deliver = self.deliver
+        if deliver is None or not url.startswith(WEBHOOKS):
+            raise httpx.ConnectError("Nothing listens there")
+        return deliver(url.rpartition("/")[2], headers, body)

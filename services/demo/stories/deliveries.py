@@ -1,0 +1,106 @@
+"""Notifications that do not get through, each for another reason."""
+
+from services.demo.history import History, Story, ago
+from services.demo.stage import HOME_PAGE_URL, RETIRED_URL, STAGING_URL
+from services.demo.stories.staff import decide_open_cases
+from services.domain.delivery_log import LogRecord
+from services.domain.findings import CaseKind
+from services.imports.storing import store_log
+from services.sandbox import Notification
+
+LOG_DAYS = 4
+
+
+def key_rotation(history: History) -> Story:
+    """Waffo's retries outlast the delay, so nothing is lost."""
+    yield ago(21, hours=6)
+    history.market.waffo.rotate_key()
+    for hours in (5.5, 4, 3):
+        yield ago(21, hours=hours)
+        history.market.sell()
+    yield ago(21, hours=2)
+    history.stage.install_waffos_key()
+    yield ago(20)
+    history.work()
+    reason = "Waffo rotated its key. We added the new one, and the retries arrived."
+    decide_open_cases(history.desk, CaseKind.INVALID_SIGNATURE, "resolve", reason)
+
+
+def outage(history: History) -> Story:
+    """Longer than the retries. Staff put all but one of the orders right."""
+    yield ago(13, hours=8)
+    history.stage.receiver_stopped()
+    for hours in (7.5, 7, 6, 5):
+        yield ago(13, hours=hours)
+        history.market.sell()
+    yield ago(12)
+    history.start_receiver()
+    yield ago(11.9)
+    history.work()
+    reason = "Paid during the outage, as the inquiry confirms."
+    decide_open_cases(history.desk, CaseKind.PAID_NOT_RECORDED, "update", reason, leave=1)
+    history.work()
+
+
+def misdirected(history: History) -> Story:
+    waffo = history.market.waffo
+    for hours, url in ((70, RETIRED_URL), (52, HOME_PAGE_URL), (40, STAGING_URL), (30, None)):
+        yield ago(hours=hours)
+        proper, waffo.notify_url = waffo.notify_url, url
+        history.market.sell()
+        waffo.notify_url = proper
+
+
+def lost_on_the_way(history: History) -> Story:
+    """The first is in the Portal log, still retrying; the second is newer than the log."""
+    for hours in (6, 1):
+        yield ago(hours=hours)
+        history.market.sell(lose=True)
+    history.market.transfer(booked="unpaid", lose=True)
+
+
+def final_lost_after_authorisation(history: History) -> Story:
+    market = history.market
+    yield ago(hours=60)
+    sale = market.pay(market.place_order("USD"), "AUTHED_WAITING_CAPTURE")
+    yield ago(hours=58)
+    market.waffo.advance_payment(sale.payment, lose=True)
+
+
+def simulated_on_live(history: History) -> Story:
+    for hours in (33, 2):
+        yield ago(hours=hours)
+        history.market.sixmm.create_transfer("1000.00", environment="SIMULATED")
+
+
+def portal_log(history: History) -> Story:
+    yield ago(hours=2)
+    now = history.stage.clock()
+    since = now - ago(LOG_DAYS)
+    records = [n for n in history.market.waffo.notifications if n.triggered_at >= since]
+    store_log(history.desk, "shop", map(_as_logged, records), complete=(since, now))
+
+
+def _as_logged(notification: Notification) -> LogRecord:
+    last = notification.attempts[-1] if notification.attempts else None
+    answer = last and f"{last.status or ''} {last.answer}".strip()
+    return LogRecord(
+        event_type=notification.event,
+        object_id=notification.object_id,
+        succeeded=notification.delivered,
+        triggered_at=notification.triggered_at,
+        next_retry_at=notification.next_attempt_at,
+        notify_url=notification.url,
+        http_response=None if notification.delivered else answer or None,
+    )
+
+
+STORIES = (
+    key_rotation,
+    outage,
+    misdirected,
+    lost_on_the_way,
+    final_lost_after_authorisation,
+    simulated_on_live,
+    portal_log,
+)

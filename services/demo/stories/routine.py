@@ -1,0 +1,57 @@
+"""What goes right."""
+
+from services.demo.history import DAYS, History, Story, ago
+
+SALES_A_DAY = 5
+
+
+def trade(history: History) -> Story:
+    random = history.market.random
+    times = (random.uniform(0.02, DAYS - 0.02) for _ in range(DAYS * SALES_A_DAY))
+    for days in sorted(times, reverse=True):
+        yield ago(days)
+        history.market.everyday_trade()
+
+
+def background_work(history: History) -> Story:
+    for days in (23.9, 15.9, 6.9, 2.9, 1.1):
+        yield ago(days)
+        history.work()
+
+
+def refunds(history: History) -> Story:
+    market = history.market
+    for days, currency, amount in ((27, "JPY", None), (18, "USD", "10.00"), (6, "JPY", "500")):
+        yield ago(days)
+        sale = market.sell(currency)
+        yield ago(days - 2)
+        refund = market.waffo.create_refund(sale.payment, amount)
+        market.woo.refund_order(sale.order, amount, refund_request_id=refund.request_id)
+
+
+def reversal(history: History) -> Story:
+    yield ago(9)
+    transfer = history.market.transfer()
+    yield ago(8)
+    history.market.sixmm.reverse(transfer)
+    history.market.book_transfer(transfer, "refunded", transfer.created_at)
+
+
+def liquidation_warnings(history: History) -> Story:
+    for hours, user, event_type in (
+        (50, "trader-fictional-1", "FIRST"),
+        (9, "trader-fictional-2", "FIRST"),
+        (7, "trader-fictional-2", "UPGRADE"),
+        (5, "trader-fictional-2", "REMINDER"),
+    ):
+        yield ago(hours=hours)
+        ratio = "0.27000000" if event_type == "FIRST" else "0.46000000"
+        history.market.sixmm.warn_of_liquidation(event_type=event_type, user=user, risk_ratio=ratio)
+
+
+def card_token(history: History) -> Story:
+    yield ago(4)
+    history.market.waffo.create_token()
+
+
+STORIES = (trade, background_work, refunds, reversal, liquidation_warnings, card_token)
