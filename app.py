@@ -2,6 +2,8 @@
 
 import streamlit as st
 from starlette.middleware import Middleware
+from starlette.responses import RedirectResponse
+from starlette.routing import Route
 
 from pages.navigation import show_dashboard
 from pages.server.deep_links import KeepDeepLink
@@ -21,5 +23,7 @@ app = st.App(
     lifespan=lifespan,
     secrets=sign_in_secrets(settings),
     middleware=[Middleware(Gate, settings=settings), Middleware(KeepDeepLink, settings=settings)],
+    # Streamlit knows its first page only as "/".
+    routes=[Route("/overview", RedirectResponse("./"))],
     on_script_error=show_failure,
 )

@@ -101,7 +101,9 @@ def click_row(page, row, *, table=0, x=18):
     grid = page.get_by_test_id("stDataFrame").nth(table).locator(".dvn-scroller")
     position = {"x": x, "y": ROW_HEIGHT * (row + 1.5)}
     grid.hover(position=position)
-    grid.click(position=position, delay=50)
+    # The grid takes clicks only on what it has painted.
+    wait_until_idle(page)
+    grid.click(position=position)
     wait_until_idle(page)
 
 

@@ -93,6 +93,20 @@ def test_filters_survive_links_language_and_reload(gallery, page):
     expect(page.get_by_label("Id", exact=True)).to_have_value("pear")
 
 
+def test_picked_dates_and_options_go_into_the_url(gallery, page):
+    gallery.set_rows("a")
+    visit(page, gallery.url)
+    page.get_by_role("spinbutton", name="year, Dates start date").click()
+    page.keyboard.type("2026060120260605")
+    page.get_by_role("heading", name="Gallery").click()
+    expect(page).to_have_url(f"{gallery.url}/?from=2026-06-01&to=2026-06-05")
+    page.get_by_role("combobox", name="Tone").click()
+    page.get_by_role("option", name="Bad").click()
+    expect(page.get_by_text("tone=BAD")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_text("tone=None")).to_be_visible()
+
+
 def test_each_export_has_all_of_todays_rows_under_its_own_name(gallery, page):
     gallery.set_rows(*map(str, range(60)))
     visit(page, gallery.url)

@@ -1,0 +1,40 @@
+from types import SimpleNamespace
+
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from tests.access.stores import configured_desk
+from tests.pages.harness import text_of
+
+SCRIPT = """
+import streamlit as st
+from pages.navigation import show_dashboard
+show_dashboard(st.session_state["runtime"])
+"""
+
+
+@pytest.fixture
+def open_dashboard(tmp_path):
+    def run(demo):
+        app = AppTest.from_string(SCRIPT, default_timeout=30)
+        app.session_state["runtime"] = SimpleNamespace(desk=desk, demo=demo)
+        return app.run()
+
+    with configured_desk(tmp_path) as desk:
+        yield run
+
+
+def test_the_demo_is_marked_and_lets_one_be_someone_else(open_dashboard):
+    app = open_dashboard(demo=object())
+    assert "all data is fictional" in text_of(app)
+    app.selectbox(key="fictional_person").set_value(1).run()
+    actor = app.session_state["visit"].actor
+    assert (actor.name, actor.role, actor.proof) == ("Demo Finance", "finance", "signed_in")
+
+
+def test_without_sign_in_the_name_is_self_declared(open_dashboard):
+    app = open_dashboard(demo=None)
+    assert "fictional" not in text_of(app)
+    app.text_input(key="sidebar_name").input(" Kim ").run()
+    actor = app.session_state["visit"].actor
+    assert (actor.name, actor.proof) == ("Kim", "self_declared")
