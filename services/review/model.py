@@ -1,12 +1,14 @@
 """A case, and what can happen to it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
 from hashlib import sha256
 
 from services.domain.findings import Finding
+from services.domain.money import Money, money
+from services.domain.objects import Ref
 from services.domain.text import Message
 
 
@@ -16,6 +18,15 @@ class CaseState(StrEnum):
     # Decided; the shop or the provider has yet to show the result.
     AWAITING = "awaiting"
     RESOLVED = "resolved"
+
+
+class Awaits(StrEnum):
+    APPROVAL = "approval"
+    REFUND = "refund"
+    UPDATE = "update"
+
+
+UNRESOLVED = (CaseState.OPEN, CaseState.ESCALATED, CaseState.AWAITING)
 
 
 @dataclass(slots=True)
@@ -41,6 +52,34 @@ class Case:
     assignee: str | None = None
     snoozed_until: datetime | None = None
     awaiting_until: datetime | None = None
+    awaits: str | None = None
+    next_step: Message | None = None
+
+    @property
+    def subject(self) -> Ref:
+        return Ref(self.subject_kind, self.subject_key)
+
+    @property
+    def about(self) -> Ref | None:
+        kind, id_ = self.object_kind, self.object_id
+        return Ref(kind, id_) if kind and id_ else None
+
+    @property
+    def at_stake(self) -> Money | None:
+        return money(self.amount, self.currency)
+
+    def moved(self, state: str, now: datetime) -> "Case":
+        """Its next version, on which nobody has decided, and which awaits nothing."""
+        return replace(
+            self,
+            state=state,
+            version=self.version + 1,
+            updated_at=now,
+            snoozed_until=None,
+            awaiting_until=None,
+            awaits=None,
+            next_step=None,
+        )
 
 
 def case_id(account: str, finding: Finding) -> str:

@@ -36,8 +36,11 @@ cases = work_table(
     optional("assignee"),
     optional("snoozed_until", Instant),
     optional("awaiting_until", Instant),
+    optional("awaits"),
+    optional("next_step", Wording),
     Index("cases_subject", "subject_key", "account"),
     Index("cases_state", "state", "kind"),
+    Index("cases_updated", "updated_at"),
     index_if_set("cases_order", "order_id"),
     index_if_set("cases_object", "object_id"),
 )
@@ -50,6 +53,7 @@ case_history = fact_table(
     required("what"),
     required("note", Wording),
     required("by"),
+    required("proof"),
     required("at", Instant),
     Index("case_history_case", "case_id"),
 )
@@ -68,4 +72,25 @@ decisions = fact_table(
     required("at", Instant),
     optional("evidence", Json),
     Index("decisions_once", "case_id", "version", unique=True),
+)
+
+# What a decision asked paydesk to do itself, stored before any call is made.
+actions = work_table(
+    "actions",
+    key("case_id"),
+    # The version of the case that was decided.
+    key("version", Integer),
+    required("account"),
+    required("name"),
+    # The payment or the subscription.
+    required("object_id"),
+    optional("order_id"),
+    required("state"),
+    # Set before the first call: from then on, only reading back tells what happened.
+    required("called", Boolean),
+    required("attempts", Integer),
+    required("due_at", Instant),
+    optional("leased_until", Instant),
+    optional("failure", Wording),
+    Index("actions_due", "state", "account", "due_at"),
 )

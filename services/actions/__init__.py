@@ -1,0 +1,1 @@
+"""What paydesk does itself after a decision, where the account allows it."""

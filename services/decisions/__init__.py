@@ -1,0 +1,1 @@
+"""What people decide about cases, and what follows from it."""

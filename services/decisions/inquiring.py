@@ -1,0 +1,60 @@
+"""Asking the shop and the provider before anyone acts on money."""
+
+from services.actions.shop_order import reread_order
+from services.checks.direct import inquire_now
+from services.decisions.evidence import Known, load_known
+from services.desk import Desk
+from services.domain.actors import Actor, Role
+from services.domain.errors import CouldNotCheck
+from services.domain.objects import Lookup, Phase
+from services.reconciliation.sides import load_sides
+from services.review.model import Case
+
+_UNDECIDED = {Phase.UNKNOWN, Phase.UNDETERMINED, Phase.PENDING}
+
+
+def inquire_about(desk: Desk, actor: Actor, case: Case) -> None:
+    """The case shows the answers when this returns. Raises CouldNotCheck if one is missing."""
+    actor.require(Role.SUPPORT)
+    provider = desk.account(case.account)
+    with desk.db.read() as connection:
+        known = load_known(connection, case)
+    try:
+        if known.comparison and known.comparison.order_id:
+            reread_order(desk, case.account, known.comparison.order_id)
+    except CouldNotCheck as error:
+        raise CouldNotCheck("Could not check with the shop: {why}.", why=error.message) from None
+    for lookup in _questions(desk, known):
+        if lookup.kind in provider.askable:
+            asked = inquire_now(desk, case.account, lookup, also_derive=[case.subject])
+            if asked.failure:
+                raise CouldNotCheck("Could not check with the provider: {why}.", why=asked.failure)
+
+
+def require_known_outcome(known: Known) -> None:
+    for state in filter(None, [known.state, *known.following]):
+        if state.object_id in known.open_disputes:
+            continue
+        if state.contested or state.money_conflict or not state.confirmed:
+            raise CouldNotCheck("The provider has not confirmed {id}.", id=state.object_id)
+        if state.phase in _UNDECIDED and not state.not_found:
+            raise CouldNotCheck(
+                "The outcome of {id} is not known yet: {status}.",
+                id=state.object_id,
+                status=state.status or "-",
+            )
+    if known.comparison and known.comparison.in_doubt:
+        raise CouldNotCheck("Not all is known about this order yet. See its trace.")
+
+
+def _questions(desk: Desk, known: Known) -> list[Lookup]:
+    """Every attempt and refund of the order: any of them can change what is right."""
+    states = [*filter(None, [known.state]), *known.following]
+    lookups = [Lookup(*known.case.about)] if known.case.about else []
+    if known.comparison:
+        provider = desk.account(known.case.account)
+        with desk.db.read() as connection:
+            (sides,) = load_sides(connection, provider, [known.comparison.key])
+        states += [*sides.takings, *sides.refunds]
+        lookups += [end.lookup for end in sides.loose_ends if not end.other_order]
+    return list(dict.fromkeys([*lookups, *(Lookup(*state.ref) for state in states)]))

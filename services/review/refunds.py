@@ -1,0 +1,40 @@
+"""Watching for a refund that was decided and is made in the provider's portal."""
+
+from collections.abc import Iterable
+from decimal import Decimal
+
+from sqlalchemy import Connection
+
+from services.domain.findings import CaseKind
+from services.domain.objects import Kind, Phase
+from services.domain.text import msg
+from services.objects.state import ObjectState, objects_by
+from services.review.model import Awaits, CaseState
+from services.review.records import Change, What, cases_by, save
+from services.rounds import Round
+
+
+def following(connection: Connection, account: str, payment_id: str) -> list[ObjectState]:
+    """A payment's refunds and chargebacks."""
+    return objects_by(connection, account, "payment_id", {payment_id})
+
+
+def refunded(states: Iterable[ObjectState]) -> Decimal:
+    done = [s for s in states if s.kind == Kind.REFUND and s.phase == Phase.SUCCEEDED]
+    return sum((s.amount for s in done if s.is_sound and s.amount), Decimal(0))
+
+
+def close_refunded(round_: Round) -> None:
+    """A refund ends a mismatch by itself; a payment after a cancellation stays what it was."""
+    connection, account = round_.connection, round_.account
+    refund_ids = {subject.id for subject in round_.reviewed if subject.kind == Kind.REFUND}
+    refunds = objects_by(connection, account, "object_id", refund_ids)
+    payment_ids = {refund.payment_id for refund in refunds if refund.payment_id}
+    for case in cases_by(connection, account, "object_id", payment_ids):
+        watched = case.kind == CaseKind.PAID_AFTER_CANCELLATION and case.awaits == Awaits.REFUND
+        if not (watched and case.object_id and case.amount):
+            continue
+        if refunded(following(connection, account, case.object_id)) >= case.amount:
+            closed = case.moved(CaseState.RESOLVED, round_.now)
+            note = msg("The provider shows the refund")
+            save(connection, [Change(closed, What.CLEARED, note)], round_.now)
