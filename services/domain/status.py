@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
 
 from services.domain.objects import FINAL, MOVABLE, Kind, Phase, Snapshot
+from services.domain.provenance import Witness
 
 _NEVER = datetime.min.replace(tzinfo=UTC)
 _FILLED = [f.name for f in fields(Snapshot) if f.name not in {"reason_code", "reason", "details"}]
@@ -104,7 +105,8 @@ def _precedence(statement: Statement) -> tuple[object, ...]:
         undated_end = snapshot.changed_at is None and statement.phase is Phase.ENDED
         order: tuple[object, ...] = (undated_end, changed_at, rank)
     else:
-        order = (rank, changed_at)
+        # A statement's status word is ours, translated from its export: the provider's own wins.
+        order = (rank, statement.source != Witness.STATEMENT, changed_at)
     earliest_deadline = _NEVER - snapshot.due_at if snapshot.due_at else None
     return (
         *order,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 
 from sqlalchemy import ColumnElement, Connection, Table, exists, func, or_, select
@@ -49,7 +49,8 @@ class Coverage:
             if span_start <= reached <= span_end:
                 if (end or start) <= span_end:
                     return True
-                reached = span_end
+                # A declared day ends one tick before the next begins.
+                reached = span_end + timedelta.resolution
         return False
 
 
