@@ -9,6 +9,7 @@ from threading import Event, Thread
 
 from services.checks.checker import Checker
 from services.derivation import derive_next
+from services.derivation.everything import follow_changed_rules
 from services.desk import Desk
 from services.domain.errors import PaydeskError
 from services.lanes import Lane
@@ -25,6 +26,7 @@ class Worker:
     def __init__(self, desk: Desk) -> None:
         self._desk = desk
         self._heartbeat = Heartbeat(WORKER)
+        self._rules_unchecked = list(desk.accounts.values())
         self.lanes = [Lane("state", self._derive)]
         for provider in desk.accounts.values():
             self.lanes += Checker(desk, provider).lanes()
@@ -54,6 +56,9 @@ class Worker:
         if seen_at is None or abs(desk.clock() - seen_at) >= BEAT_EVERY:
             with desk.db.write() as connection:
                 self._heartbeat.beat(connection, desk.clock())
+        while self._rules_unchecked:
+            follow_changed_rules(desk, self._rules_unchecked[-1])
+            self._rules_unchecked.pop()
         rounds = [derive_next(desk, provider) for provider in desk.accounts.values()]
         if any(rounds):
             desk.db.give_way()

@@ -100,3 +100,6 @@ uptime = work_table(
 
 # When a receiver first listened for each account.
 listening = work_table("listening", key("account"), required("since", Instant))
+
+# A digest of the rules and settings that each account's state goes by.
+derived_under = work_table("derived_under", key("account"), required("digest"))

@@ -1,0 +1,65 @@
+"""`paydesk verify`, `rebuild`, `backup` and `erase`."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import typer
+
+from services.access.chain import verify_chain
+from services.cli.base import app, opened_desk, progress_bar, say
+from services.cli.output import to_json
+from services.derivation import catch_up
+from services.derivation.everything import mark_all_stale
+from services.maintenance.backup import back_up
+from services.maintenance.verifying import compare_with_rebuild
+
+
+@app.command()
+def verify() -> None:
+    """Check the audit chain, and that the state equals a rebuild from the facts."""
+    with opened_desk() as desk, _counting("Rebuilding a copy") as count:
+        chain = verify_chain(desk)
+        differences = compare_with_rebuild(desk, count)
+    seal = f", the last sealed {chain.last_seal}" if chain.intact else ""
+    say(chain.problem or f"The audit trail is whole. Entries: {chain.intact:,}{seal}.")
+    for found in differences:
+        say(f"Rows of {found.table} that differ: {found.rows:,}, first {to_json(found.first_key)}")
+    if differences:
+        say("The state differs from the facts. `paydesk rebuild` derives it again.")
+    else:
+        say("The state equals a rebuild from the facts.")
+    if chain.problem or differences:
+        raise typer.Exit(1)
+
+
+@app.command()
+def rebuild() -> None:
+    """Derive all state from the facts again. Nothing is sent a second time."""
+    with opened_desk() as desk, _counting("Rebuilding") as count:
+        for account in desk.accounts:
+            mark_all_stale(desk, account)
+        catch_up(desk, count)
+    say("The state was derived again.")
+
+
+@app.command()
+def backup(file: Path) -> None:
+    """Copy a running SQLite store to a new file."""
+    with opened_desk() as desk:
+        back_up(desk, file)
+        key_file = desk.settings.store.key_file
+    say(f"Wrote {file}. It opens only with {key_file}: keep a copy of that elsewhere.")
+
+
+@contextmanager
+def _counting(title: str) -> Iterator[Callable[[int], None]]:
+    done = 0
+    with progress_bar(title) as show:
+
+        def count(more: int) -> None:
+            nonlocal done
+            done += more
+            show(done, None)
+
+        yield count
