@@ -63,5 +63,6 @@ with st.form("act"):
     if st.form_submit_button("Act"):
         st.text(f"{w.actor().name} acted on {selected}")
 st.markdown(" ".join(w.badge(w.Status(tone.name, tone)) for tone in w.Tone))
+w.facts({"Long id": "0123456789" * 20})
 bars = [w.status_bars(w.Status(tone.name, tone), [1, 2, 3], [3, 1, 2]) for tone in w.Tone]
 w.show_chart(go.Figure(bars), alt="Every tone")

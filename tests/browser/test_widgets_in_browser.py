@@ -93,11 +93,20 @@ def test_filters_survive_links_language_and_reload(gallery, page):
     expect(page.get_by_label("Id", exact=True)).to_have_value("pear")
 
 
+def test_a_long_fact_is_not_cut_off(gallery, page):
+    gallery.set_rows()
+    visit(page, gallery.url)
+    parts = page.get_by_test_id("stTable").locator("td, td *")
+    overflows = parts.evaluate_all("all => all.map(e => e.scrollWidth > e.clientWidth + 1)")
+    assert set(overflows) == {False}
+
+
 def test_picked_dates_and_options_go_into_the_url(gallery, page):
     gallery.set_rows("a")
     visit(page, gallery.url)
-    page.get_by_role("spinbutton", name="year, Dates start date").click()
-    page.keyboard.type("2026060120260605")
+    for end, day in (("start", "20260601"), ("end", "20260605")):
+        page.get_by_role("spinbutton", name=f"year, Dates {end} date").click()
+        page.keyboard.type(day, delay=50)
     page.get_by_role("heading", name="Gallery").click()
     expect(page).to_have_url(f"{gallery.url}/?from=2026-06-01&to=2026-06-05")
     page.get_by_role("combobox", name="Tone").click()
