@@ -1,6 +1,6 @@
 """Recording a decision: once for each version of a case."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
@@ -74,17 +74,19 @@ def decide(
 
 
 def decide_many(
-    desk: Desk, actor: Actor, seen: Iterable[tuple[str, int]], action: str, reason: str
+    desk: Desk, actor: Actor, seen: Sequence[Case], action: str, reason: str
 ) -> BulkResult:
-    """One decision for each id and version. A refusal of one does not stop the others."""
+    """One decision for each case, as it was seen. A refusal of one does not stop the others."""
     if _request(actor, action, reason, "", False).action not in IN_BULK:
         raise InputError("{action} is decided one case at a time.", action=action)
+    if action == Action.UPDATE and len({case.kind for case in seen}) > 1:
+        raise InputError("An update means something else for each kind: select one kind only.")
     result = BulkResult([], {})
-    for case_id, version in seen:
+    for case in seen:
         try:
-            result.decided.append(decide(desk, actor, case_id, version, action, reason))
+            result.decided.append(decide(desk, actor, case.id, case.version, action, reason))
         except (InputError, CouldNotCheck) as error:
-            result.refused[case_id] = error.message
+            result.refused[case.id] = error.message
     return result
 
 

@@ -32,7 +32,7 @@ class Known:
 
     @property
     def ordered(self) -> Money | None:
-        return self.comparison and money(self.comparison.amount, self.comparison.currency)
+        return money(self.comparison.amount, self.comparison.currency) if self.comparison else None
 
     @property
     def refunded(self) -> Money | None:
@@ -50,7 +50,7 @@ class Known:
             "amount": state.money if state else None,
             "notified_status": state.notified_status if state else None,
             "provider_status": self._provider_status(),
-            "answered_at": state.answered_at if state else comparison and comparison.answered_at,
+            "answered_at": answered.answered_at if (answered := state or comparison) else None,
             "refunded": self.refunded,
             "open_disputes": ", ".join(self.open_disputes),
         }

@@ -75,7 +75,8 @@ def count_cases(desk: Desk, wanted: CaseFilter) -> int:
 
 def queue_counts(desk: Desk, account: str | None = None) -> QueueCounts:
     groups = (*cases.c["state", "kind", "awaits"], _awake(desk.clock()).label("awake"))
-    query = select(*groups, func.count()).where(cases.c.state.in_(UNRESOLVED)).group_by(*groups)
+    query: AnySelect = select(*groups, func.count()).group_by(*groups)
+    query = query.where(cases.c.state.in_(UNRESOLVED))
     if account:
         query = query.where(cases.c.account == account)
     counts = QueueCounts()
@@ -103,7 +104,8 @@ def assignees(desk: Desk) -> list[str]:
 
 def last_change(desk: Desk) -> datetime | None:
     with desk.db.read() as connection:
-        return connection.scalar(select(func.max(cases.c.updated_at)))
+        latest: datetime | None = connection.scalar(select(func.max(cases.c.updated_at)))
+    return latest
 
 
 def get_case(desk: Desk, case_id: str) -> Case:

@@ -221,10 +221,20 @@ def test_a_bulk_decision_has_a_record_for_each_and_names_what_it_skipped(world):
     settle(world)
     cases = list_cases(world.desk, CaseFilter())
     act(world, cases[1], "escalate", SUPPORT)
-    result = decide_many(world.desk, FINANCE, [(c.id, c.version) for c in cases], "dismiss", "Test")
+    result = decide_many(world.desk, FINANCE, cases, "dismiss", "Test")
     assert [case.id for case in result.decided] == [cases[0].id, cases[2].id]
     assert SUPPORT.name in str(result.refused[cases[1].id])
     assert len(world.rows("decisions", action="dismiss")) == 2
+
+
+def test_a_bulk_update_is_of_one_kind_and_a_refund_never_in_bulk(world):
+    paid_order(world, paid="80.00")
+    settle(world)
+    cases = list_cases(world.desk, CaseFilter())
+    for action, chosen in (("update", cases), ("refund", cases[:1])):
+        with pytest.raises(InputError):
+            decide_many(world.desk, FINANCE, chosen, action, "All")
+    assert world.rows("decisions") == []
 
 
 def test_a_case_of_a_removed_account_can_be_closed(world):

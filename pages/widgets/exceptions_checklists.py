@@ -1,0 +1,160 @@
+"""What to look at before deciding, for each kind of case."""
+
+from dataclasses import dataclass
+
+from pages.widgets.language import N_
+from services.domain.findings import CaseKind
+
+_ASK = N_("Ask the provider and the shop again: the cause may be gone.")
+_ATTEMPTS = N_("In the trace, compare the order with every payment attempt.")
+_FOLLOW_UPS = N_("See what has followed already: delivery, e-mails, credit to the customer.")
+
+
+@dataclass(frozen=True)
+class Checklist:
+    steps: tuple[str, ...]
+    # The page that goes deeper, and its filters.
+    page: str | None = None
+    params: tuple[tuple[str, str], ...] = ()
+
+
+def _for_an_order(*last_steps: str) -> Checklist:
+    return Checklist((_ASK, _ATTEMPTS, _FOLLOW_UPS, *last_steps))
+
+
+_REFUSED = (("view", "refused"),)
+
+CHECKLISTS: dict[str, Checklist] = {
+    CaseKind.PAID_NOT_RECORDED: _for_an_order(
+        N_("If the customer is to get the goods, update. If not, refund.")
+    ),
+    CaseKind.RECORDED_NOT_PAID: _for_an_order(
+        N_("If it was paid another way, dismiss. If not, update, and ask the customer to pay.")
+    ),
+    CaseKind.AMOUNT_MISMATCH: _for_an_order(
+        N_("Was the order edited after payment? If the paid amount is right, update; else refund.")
+    ),
+    CaseKind.CURRENCY_MISMATCH: _for_an_order(
+        N_("To accept the payment as it is, update. Otherwise refund, and ask for a new one.")
+    ),
+    CaseKind.USER_MISMATCH: _for_an_order(
+        N_("If your record is wrong, update. If the transfer is, escalate to the provider.")
+    ),
+    CaseKind.DOUBLE_PAYMENT: _for_an_order(
+        N_("Refund the extra payment, or link it to the order that it was meant for.")
+    ),
+    CaseKind.UNLINKED_REFERENCE: Checklist(
+        (
+            _ASK,
+            N_("Look in the shop for an order of this amount and time, in the trash too."),
+            N_("If there is one, link the payment to it. If not, update or refund."),
+        )
+    ),
+    CaseKind.UNEXPECTED_REFUND: _for_an_order(
+        N_("Find out who made the refund. If it is right, update; if nobody knows, escalate.")
+    ),
+    CaseKind.REFUND_NOT_AT_PROVIDER: _for_an_order(
+        N_("If the customer is still owed the money, refund. If the shop is wrong, update.")
+    ),
+    CaseKind.INVALID_SIGNATURE: Checklist(
+        (
+            N_("Look at the refused requests: do they name your real payments?"),
+            N_("If so, add the provider's current key, check them again, and resolve."),
+            N_("If not, dismiss. A refused request changes nothing."),
+        ),
+        "recovery",
+        _REFUSED,
+    ),
+    CaseKind.WRONG_ACCOUNT: Checklist(
+        (
+            N_("Look at the refused requests: which merchant or environment sent them?"),
+            N_("Correct the notification URL there, often in a test copy of the shop."),
+            N_("Resolve once they have stopped."),
+        ),
+        "recovery",
+        _REFUSED,
+    ),
+    CaseKind.BODY_CONFLICT: Checklist(
+        (
+            _ASK,
+            N_("In the trace, compare the notifications. Which one did the shop act on?"),
+            N_("If the shop agrees with the provider's answer, resolve. If not, escalate."),
+        )
+    ),
+    CaseKind.UNKNOWN_EVENT: Checklist(
+        (
+            N_("These events are stored, but have changed nothing."),
+            N_("Look the event type up in the provider's documentation."),
+            N_("If it concerns money, escalate. If not, dismiss."),
+        )
+    ),
+    CaseKind.ILLEGAL_TRANSITION: Checklist(
+        (
+            _ASK,
+            _FOLLOW_UPS,
+            N_("If the shop agrees with the provider's answer, resolve. If not, escalate."),
+        )
+    ),
+    CaseKind.DELIVERY_FAILED: Checklist(
+        (
+            _ASK,
+            N_("Check whether the shop knows the result all the same. If so, resolve."),
+            N_("If not, have the provider send it again, or tell the shop yourself."),
+        ),
+        "recovery",
+        (("view", "resend"),),
+    ),
+    CaseKind.TRANSFER_DEAD: Checklist(
+        (
+            _ASK,
+            N_("Do not credit, repeat or reverse the transfer while its outcome is unknown."),
+            N_("If it stays unknown, escalate to the provider with the order number."),
+        )
+    ),
+    CaseKind.CHARGEBACK_DUE: Checklist(
+        (
+            N_("Read the reason and the deadline on the chargeback board."),
+            N_("Send evidence in the provider's portal, or accept the dispute. Do not refund."),
+            N_("The case clears when the provider shows your answer."),
+        ),
+    ),
+    CaseKind.DUNNING_DUE: Checklist(
+        (
+            N_("Ask the provider again: a later charge may have succeeded."),
+            N_("See whether the customer has been asked for another payment method."),
+            N_("To cancel the subscription, update. If you only suspended the service, resolve."),
+        ),
+    ),
+    CaseKind.PAID_AFTER_CANCELLATION: Checklist(
+        (
+            _ASK,
+            N_("In the trace, compare the times of the cancellation and the charge."),
+            N_("If the customer gets this period, dismiss. If not, refund."),
+        )
+    ),
+    CaseKind.OUTAGE: Checklist(
+        (
+            N_("Make sure that notifications arrive again."),
+            N_("Recover what was missed during the incident."),
+            N_("Decide the cases that the recovery opens, then resolve this one."),
+        ),
+        "recovery",
+        (("view", "incidents"),),
+    ),
+    CaseKind.ONWARD_FAILED: Checklist(
+        (
+            N_("See what your own system answered, and have that fixed."),
+            N_("Send the failed messages again."),
+            N_("If your system does not need them, dismiss."),
+        ),
+        "onward",
+        (("state", "failed"),),
+    ),
+    CaseKind.PROCESSING_ERROR: Checklist(
+        (
+            N_("Nothing is lost: paydesk keeps the facts and tries again."),
+            N_("Until it clears, do not rely on this record's status here."),
+            N_("Escalate to whoever runs paydesk. The worker's log has the cause."),
+        )
+    ),
+}

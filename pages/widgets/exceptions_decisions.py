@@ -1,0 +1,49 @@
+"""The list of all decisions."""
+
+import streamlit as st
+
+from pages.widgets import (
+    Column,
+    Link,
+    _,
+    account_filter,
+    choice_filter,
+    desk,
+    paged_table,
+    period_filter,
+)
+from pages.widgets.exceptions_words import ACTIONS, EVIDENCE, person
+from pages.widgets.vocabulary import options, word
+from services.decisions.model import Decision
+from services.decisions.queries import DecisionFilter, count_decisions, list_decisions
+
+
+def evidence_text(decision: Decision) -> str:
+    seen = decision.evidence
+    return "; ".join(f"{word(EVIDENCE, name)}: {seen[name]}" for name in EVIDENCE if name in seen)
+
+
+def show_all_decisions() -> None:
+    with st.container(horizontal=True):
+        action = choice_filter(_("Decision"), "action", options(ACTIONS))
+        account = account_filter()
+        period = period_filter(_("Dates"))
+    wanted = DecisionFilter(account=account, action=action, start=period.start, end=period.end)
+    columns: list[Column[Decision]] = [
+        Column(_("When"), lambda row: row.at, 150),
+        Column(_("Who"), lambda row: person(row.by, row.proof), 190),
+        Column(_("Decision"), lambda row: word(ACTIONS, row.action), 130),
+        Column(_("Case"), lambda row: row.case_id, 130),
+        Column(_("Reason"), lambda row: row.reason, 290),
+        Column(_("Version"), lambda row: row.version, export_only=True),
+        Column(_("Account"), lambda row: row.account, export_only=True),
+        Column(_("Evidence seen"), evidence_text, export_only=True),
+    ]
+    paged_table(
+        "decisions",
+        columns,
+        lambda page: list_decisions(desk(), wanted, page),
+        count_decisions(desk(), wanted),
+        empty=_("No decisions match."),
+        opens=lambda row: Link("exceptions", case=row.case_id, view="decisions"),
+    )

@@ -1,0 +1,46 @@
+"""A press of a button, held with what was on screen when it was made.
+
+By the time the page runs again, the case may have another version and the queue another order.
+A button's callback is from the run that drew it, so the work that it leaves here is not.
+"""
+
+from collections.abc import Callable, Iterable
+
+import streamlit as st
+
+from pages.widgets.language import _, markdown
+from pages.widgets.tones import Tone
+from services.domain.errors import PaydeskError
+
+# Markdown, to show once.
+Outcome = tuple[Tone, str]
+Work = Callable[[], Iterable[Outcome]]
+
+
+def press(work: Work) -> None:
+    st.session_state.setdefault("exceptions_presses", []).append(work)
+
+
+def carry_out_presses() -> None:
+    presses: list[Work] = st.session_state.setdefault("exceptions_presses", [])
+    outcomes: list[Outcome] = st.session_state.setdefault("exceptions_outcomes", [])
+    if presses:
+        with st.spinner(_("Working…")):
+            while presses:
+                try:
+                    outcomes.extend(presses.pop(0)())
+                except PaydeskError as error:
+                    outcomes.append((Tone.BAD, markdown(error.message)))
+
+
+def show_outcomes() -> None:
+    outcomes: list[Outcome] = st.session_state["exceptions_outcomes"]
+    for tone, text in outcomes:
+        if tone is Tone.GOOD:
+            st.success(text, icon=":material/check:")
+        else:
+            st.error(text, icon=":material/error:")
+    # The button may be far below the message.
+    if outcomes:
+        st.toast(outcomes[-1][1])
+    outcomes.clear()

@@ -1,0 +1,63 @@
+"""Words for decisions, history and evidence."""
+
+from pages.widgets.language import N_
+from services.decisions.model import Action
+from services.domain.actors import Proof
+from services.domain.text import Message, msg
+from services.review.records import What
+
+ACTIONS: dict[str, str] = {
+    Action.APPROVE: N_("Approve the refund"),
+    Action.UPDATE: N_("Update"),
+    Action.REFUND: N_("Refund"),
+    Action.LINK: N_("Link to an order"),
+    Action.ESCALATE: N_("Escalate"),
+    Action.RESOLVE: N_("Resolve"),
+    Action.DISMISS: N_("Dismiss"),
+}
+
+MEANINGS: dict[str, str] = {
+    Action.APPROVE: N_("Agree with your colleague. The step for the portal shows next."),
+    Action.UPDATE: N_("Bring the shop in line with the provider."),
+    Action.REFUND: N_("Give money back. paydesk moves none: it names the step for the portal."),
+    Action.LINK: N_("The payment belongs to the order that you name below."),
+    Action.ESCALATE: N_("Someone else must look at it. It stays in the queue."),
+    Action.RESOLVE: N_("It has been fixed elsewhere."),
+    Action.DISMISS: N_("Nothing needs doing."),
+}
+
+HAPPENINGS: dict[str, str] = {
+    What.OPENED: N_("Opened"),
+    What.REOPENED: N_("Opened again"),
+    What.CHANGED: N_("Changed"),
+    What.CLEARED: N_("Cleared"),
+    What.COMMENT: N_("Comment"),
+    What.ASSIGNED: N_("Assignee"),
+    What.SNOOZED: N_("Snooze"),
+    What.ACTION: N_("Automatic update"),
+}
+
+EVIDENCE: dict[str, str] = {
+    "summary": N_("Cause"),
+    "order": N_("Order"),
+    "shop_status": N_("The shop says"),
+    "ordered": N_("Order total"),
+    "object": N_("Provider's id"),
+    "request": N_("Request id"),
+    "amount": N_("Amount at the provider"),
+    "notified_status": N_("Notified as"),
+    "provider_status": N_("The provider says"),
+    "answered_at": N_("Provider last answered"),
+    "refunded": N_("Refunded so far"),
+    "open_disputes": N_("Open disputes"),
+    "refund": N_("To refund"),
+    "linked_to": N_("Linked to order"),
+}
+
+
+def person(name: str, proof: str) -> Message | str:
+    if proof == Proof.SELF_DECLARED:
+        return msg("{name} (self-declared)", name=name)
+    if proof == Proof.OS_USER:
+        return msg("{name} (command line)", name=name)
+    return name

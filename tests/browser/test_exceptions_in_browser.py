@@ -1,0 +1,111 @@
+import csv
+from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
+
+import pytest
+from playwright.sync_api import expect
+
+from services.review.queries import CaseFilter, list_cases
+from tests.browser.harness import click_row, free_port, running_dashboard, visit, wait_until_idle
+from tests.decisions.stories import COLLEAGUE, act, now
+from tests.world import World
+
+MARKUP = "=1+1 **bold** [link](http://127.0.0.1/x) <b>html</b> :red[red]"
+
+
+@pytest.fixture(scope="module")
+def team(browser, tmp_path_factory):
+    folder, port = tmp_path_factory.mktemp("team"), free_port()
+    world = World(folder, f"sqlite:///{folder}/store.db", now=datetime.now(UTC) - timedelta(days=1))
+    dashboard = {
+        "url": f"http://127.0.0.1:{port}",
+        "proxy": {"user_header": "X-User", "addresses": ["127.0.0.1"]},
+        "users": {"finance": "finance", "viewer": "viewer"},
+    }
+    with world.waffo.serve() as waffo, world.sixmm.serve() as sixmm:
+        accounts = {"shop": {"api_url": f"{waffo}/api/v1"}, "funds": {"api_url": sixmm}}
+        world.write_config(dashboard=dashboard, accounts=accounts)
+        with running_dashboard(folder, port=port) as url:
+            yield SimpleNamespace(url=f"{url}/exceptions", world=world)
+    world.close()
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page(extra_http_headers={"X-User": "finance"})
+
+
+def new_case(world, order_id, amount="10.00"):
+    world.waffo.create_payment(amount, order_id=order_id)
+    order = world.order(order_id, "pending", amount)
+    world.later(hours=1)
+    world.import_orders(order)
+    (case,) = list_cases(world.desk, CaseFilter(ref=order_id, kind="paid_not_recorded"))
+    return case
+
+
+def fill_in(page, action, reason="Looked at it"):
+    page.get_by_test_id("stRadio").get_by_text(action, exact=True).click()
+    page.get_by_role("textbox", name="Reason").fill(reason)
+
+
+def test_a_decision_is_for_the_selected_case_though_another_takes_its_row(team, page):
+    selected = new_case(team.world, "selected", "500.00")
+    visit(page, f"{team.url}?kind=paid_not_recorded")
+    click_row(page, 0)
+    newcomer = new_case(team.world, "newcomer", "900.00")
+    page.get_by_role("button", name="Show new data").click()
+    wait_until_idle(page)
+    assert list_cases(team.world.desk, CaseFilter(kind="paid_not_recorded"))[0] == newcomer
+    expect(page.get_by_test_id("stForm")).to_contain_text(selected.id)
+    fill_in(page, "Resolve")
+    page.get_by_role("button", name="Record for each").click()
+    expect(page.get_by_test_id("stAlert")).to_contain_text("Decisions recorded: 1")
+    assert [now(team.world, case).state for case in (selected, newcomer)] == ["resolved", "open"]
+
+
+def test_a_second_press_on_a_slow_page_is_told_that_it_is_decided(team, page):
+    case = new_case(team.world, "twice")
+    visit(page, f"{team.url}?case={case.id}")
+    fill_in(page, "Resolve")
+    # While the store is busy, the page cannot answer the first press.
+    with team.world.desk.db.write():
+        page.get_by_role("button", name="Record decision").click()
+        page.wait_for_timeout(500)
+        fill_in(page, "Dismiss")
+        page.get_by_role("button", name="Record decision").click()
+        page.wait_for_timeout(500)
+    expect(
+        page.get_by_test_id("stAlert").filter(has_text="already decided by finance")
+    ).to_be_visible()
+    assert len(team.world.rows("decisions", exception_id=case.id)) == 1
+
+
+def test_a_colleagues_earlier_decision_stands(team, page):
+    case = new_case(team.world, "colleague")
+    visit(page, f"{team.url}?case={case.id}")
+    fill_in(page, "Dismiss")
+    act(team.world, case, "escalate", COLLEAGUE)
+    page.get_by_role("button", name="Record decision").click()
+    expect(page.get_by_test_id("stAlert")).to_contain_text("already decided by colleague")
+    assert now(team.world, case).state == "escalated"
+
+
+def test_markup_and_formulas_stay_text_for_a_viewer_who_cannot_decide(team, new_page):
+    case = new_case(team.world, "**order** <i>x</i>")
+    act(team.world, case, "update", reason=MARKUP)
+    page = new_page(extra_http_headers={"X-User": "viewer"})
+    visit(page, f"{team.url}?case={case.id}")
+    main = page.get_by_test_id("stMain")
+    shown = main.inner_text().replace("\u2060", "")
+    assert MARKUP in shown
+    assert "mark order **order** <i>x</i> paid" in shown
+    expect(main.locator("a[href*='127.0.0.1/x'], b, i")).to_have_count(0)
+    expect(page.get_by_role("button", name="Record decision")).to_have_count(0)
+
+    visit(page, f"{team.url}?view=decisions&action=update")
+    page.get_by_role("button", name="Export").click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="CSV").last.click()
+    (row,) = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())
+    assert row["Reason"] == f"'{MARKUP}"
