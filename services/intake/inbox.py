@@ -72,7 +72,9 @@ class Inbox:
             if any(isinstance(entry, Beat) for entry in entries):
                 now = desk.clock()
                 self._heartbeat.beat(connection, now)
-                starts = [{"account": name, "since": now} for name in desk.accounts]
+                # Providers' times may have whole seconds only.
+                since = now.replace(microsecond=0)
+                starts = [{"account": name, "since": since} for name in desk.accounts]
                 insert_new(connection, listening, starts)
         others = {Refusal: Verdict.REFUSED, Beat: Verdict.STORED}
         return [others.get(type(entry)) or next(verdicts) for entry in entries]

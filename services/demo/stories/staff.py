@@ -2,12 +2,13 @@
 
 from sqlalchemy import select
 
+from services.decisions.deciding import decide
 from services.desk import Desk
 from services.domain.actors import Actor, Proof, Role
 from services.review.model import CaseState
 from services.store.tables.review import cases
 
-FINANCE = Actor("Demo Finance (fictional)", Role.FINANCE, Proof.SIGNED_IN)
+FINANCE = Actor("Demo Finance", Role.FINANCE, Proof.SIGNED_IN)
 
 
 def decide_open_cases(desk: Desk, kind: str, action: str, reason: str, leave: int = 0) -> None:
@@ -15,4 +16,4 @@ def decide_open_cases(desk: Desk, kind: str, action: str, reason: str, leave: in
     with desk.db.read() as connection:
         waiting = connection.execute(query).all()
     for case in waiting[leave:]:
-        pass
+        decide(desk, FINANCE, case.id, case.version, action, reason)

@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: demo test lint bench constraints
+
+demo: .venv/.product
+	$(BIN)/paydesk demo
+
+test: .venv/.dev
+	$(BIN)/python -m pytest --numprocesses auto
+
+lint: .venv/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.dev
+	$(BIN)/python -m benchmarks
+
+constraints: .venv/.dev
+	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
+		--no-annotate --no-header --quiet --output-file constraints.txt
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.product: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing paydesk into .venv"
+	$(INSTALL) .
+	@touch $@
+
+.venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing paydesk and its test tools into .venv"
+	$(INSTALL) '.[dev]'
+	@touch $@ .venv/.product
