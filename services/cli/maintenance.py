@@ -9,8 +9,7 @@ import typer
 from services.access.chain import verify_chain
 from services.cli.base import app, opened_desk, progress_bar, say
 from services.cli.output import to_json
-from services.derivation import catch_up
-from services.derivation.everything import mark_all_stale
+from services.maintenance import rebuilding
 from services.maintenance.backup import back_up
 from services.maintenance.verifying import compare_with_rebuild
 
@@ -37,9 +36,7 @@ def verify() -> None:
 def rebuild() -> None:
     """Derive all state from the facts again. Nothing is sent a second time."""
     with opened_desk() as desk, _counting("Rebuilding") as count:
-        for account in desk.accounts:
-            mark_all_stale(desk, account)
-        catch_up(desk, count)
+        rebuilding.rebuild(desk, count)
     say("The state was derived again.")
 
 

@@ -56,7 +56,11 @@ def test_from_a_lost_notification_to_a_decision(world):
     assert lost_delivery("--at", (system_clock() + timedelta(days=1)).isoformat()) == "failed"
 
     (case,) = listed(world, "exceptions")
-    assert (case["kind"], case["order_id"], case["amount"]) == ("paid_not_recorded", "1002", "19.90")
+    assert (case["kind"], case["order_id"], case["amount"]) == (
+        "paid_not_recorded",
+        "1002",
+        "19.90",
+    )
     decide = ("decide", case["id"], "--version", 1, "--action", "resolve", "--reason", "Shipped")
     assert run_paydesk(world.folder, *decide).returncode == 0
     again = run_paydesk(world.folder, *decide)

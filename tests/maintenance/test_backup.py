@@ -1,7 +1,5 @@
 """A backup taken under load restores."""
 
-import os
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
