@@ -5,11 +5,24 @@ from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
 
+from services.domain.findings import CaseKind
 from services.domain.objects import Lookup
 from services.domain.orders import OrderRecord
 from services.domain.text import Message
 from services.objects.facts import Observation
 from services.objects.state import ObjectState
+
+MISMATCH_KINDS = (
+    CaseKind.PAID_NOT_RECORDED,
+    CaseKind.RECORDED_NOT_PAID,
+    CaseKind.AMOUNT_MISMATCH,
+    CaseKind.CURRENCY_MISMATCH,
+    CaseKind.USER_MISMATCH,
+    CaseKind.DOUBLE_PAYMENT,
+    CaseKind.UNLINKED_REFERENCE,
+    CaseKind.UNEXPECTED_REFUND,
+    CaseKind.REFUND_NOT_AT_PROVIDER,
+)
 
 
 class Result(StrEnum):

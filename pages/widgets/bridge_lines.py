@@ -1,0 +1,128 @@
+"""A bridge's lines and items: their words, their chart and their tables."""
+
+from html import escape
+from itertools import accumulate
+
+import plotly.graph_objects as go
+
+from pages.widgets import N_, Column, Link, Tone, _, here, list_table, show_chart
+from pages.widgets.vocabulary import CASE_KINDS, word
+from services.closing.model import TOTALS, Book, Bridge, Figure, Item, Line
+from services.domain.money import Money, money
+from services.reconciliation.differences import EXPLAINING_KINDS, Cause
+
+LINES: dict[str, str] = {
+    Line.SHOP: N_("Shop total"),
+    Line.TIMING: N_("Timing"),
+    Cause.OTHER_METHOD: N_("Other payment methods"),
+    Cause.RENEWAL: N_("Renewals"),
+    Cause.GIVEN_BACK: N_("Refunded duplicates"),
+    Cause.REVERSED: N_("Reversed transfers"),
+    **{kind: CASE_KINDS[kind] for kind in EXPLAINING_KINDS},
+    Cause.WAITING: N_("Waiting"),
+    Cause.UNCHECKED: N_("Unchecked"),
+    Line.PROVIDER: N_("Provider total"),
+    Line.REFUNDS: N_("Refunds"),
+    Line.CHARGEBACKS: N_("Chargebacks lost"),
+    Line.FEES: N_("Fees"),
+    Line.NET: N_("Net"),
+    Line.STILL_OPEN: N_("Still open"),
+    Line.NOT_COUNTED: N_("Not counted"),
+    Line.FEE_UNKNOWN: N_("Fee unknown"),
+}
+_MEANINGS: dict[str, str] = {
+    Line.SHOP: N_("Orders that the shop counts as paid, before refunds"),
+    Line.TIMING: N_("Booked and paid on different sides of the cut-off"),
+    Cause.OTHER_METHOD: N_("Orders that were paid some other way"),
+    Cause.RENEWAL: N_("Subscription payments with no order of their own"),
+    Cause.GIVEN_BACK: N_("Paid twice, too much or for no order, and refunded"),
+    Cause.REVERSED: N_("Transfers that were undone on both sides"),
+    **dict.fromkeys(EXPLAINING_KINDS, N_("A mismatch: see its exceptions")),
+    Cause.WAITING: N_("Differences that are too new to judge"),
+    Cause.UNCHECKED: N_("On one side only, and could not be compared"),
+    Line.PROVIDER: N_("What the provider took, before refunds"),
+    Line.REFUNDS: N_("Refunds that the provider completed"),
+    Line.CHARGEBACKS: N_("Lost disputes, by the day they were opened"),
+    Line.FEES: N_("From statements and decided disputes"),
+    Line.NET: N_("Provider total less refunds, chargebacks and fees"),
+}
+
+Row = tuple[str, Figure]
+
+
+def book_name(book: Book) -> str:
+    return " ".join(filter(None, book))
+
+
+def show_waterfall(bridge: Bridge, book: Book) -> None:
+    rows = [row for row in bridge.lines(book) if row[1].number or row[0] in TOTALS]
+    steps = [sum_.amount for line, sum_ in rows if line == Line.SHOP or line not in TOTALS]
+    levels = list(accumulate(steps))
+    low, high = min(levels), max(levels)
+    waterfall = go.Waterfall(
+        x=[escape(word(LINES, line)).replace(" ", "<br>", 1) for line, _sum in rows],
+        # Floats only place the bars; every number shown is the exact one.
+        y=[float(sum_.amount) for _line, sum_ in rows],
+        text=[str(Money(sum_.amount, book.currency)).partition(" ")[0] for _line, sum_ in rows],
+        measure=["absolute" if line in TOTALS else "relative" for line, _sum in rows],
+        textposition="outside",
+        cliponaxis=False,
+        hoverinfo="skip",
+        increasing={"marker": {"color": Tone.GOOD.colour}},
+        decreasing={"marker": {"color": Tone.BAD.colour}},
+        totals={"marker": {"color": Tone.INFO.colour}},
+        connector={"line": {"color": Tone.NEUTRAL.colour, "width": 1}},
+    )
+    chart = go.Figure(waterfall).update_xaxes(tickangle=0, tickfont_size=11)
+    chart.update_yaxes(title=book.currency)
+    # Beside large totals, the lines between them would be too thin to see.
+    if low > high - low > 0:
+        chart.update_yaxes(
+            range=[float(low - (high - low) / 2), float(high + (high - low) / 6)],
+            title=f"{book.currency} ({escape(_('axis starts above 0'))})",
+        )
+    show_chart(chart, alt=_("From the shop's total to net. The table has the figures."), height=320)
+
+
+def show_lines(bridge: Bridge, book: Book) -> None:
+    unknown = bridge.figure(book, Line.FEE_UNKNOWN).number
+
+    def amount(row: Row) -> Money | str:
+        if row[0] == Line.FEES and unknown and not row[1].number:
+            return _("Unknown")
+        return Money(row[1].amount, book.currency)
+
+    def meaning(row: Row) -> str:
+        if unknown and row[0] == Line.FEES:
+            return _("Payments whose fee is not known: {count}", count=f"{unknown:,}")
+        if unknown and row[0] == Line.NET:
+            return _("Before the fees that are not known")
+        return word(_MEANINGS, row[0])
+
+    def opens(row: Row) -> Link:
+        return here(line=row[0], book=book_name(book), items_page=None)
+
+    columns: list[Column[Row]] = [
+        Column(_("Line"), lambda row: "\u2003" * (row[0] not in TOTALS) + word(LINES, row[0]), 210),
+        Column(_("Amount"), amount, 170),
+        Column(_("Items"), lambda row: row[1].number, 70),
+        Column(_("What it is"), meaning, 380),
+    ]
+    list_table("lines", columns, bridge.lines(book), empty="", opens=opens)
+
+
+def item_columns(*, with_line: bool) -> list[Column[Item]]:
+    return [
+        Column(_("Line"), lambda item: word(LINES, item.line), 150, export_only=not with_line),
+        Column(_("When"), lambda item: item.at, 150),
+        Column(_("Order"), lambda item: item.order_id, 110),
+        Column(_("Provider's id"), lambda item: item.object_id, 140),
+        Column(_("Amount"), lambda item: money(item.amount, item.currency), 120),
+        Column(_("Note"), lambda item: item.note, 160 if with_line else 310),
+        Column(_("Account"), lambda item: item.account, export_only=True),
+        Column(_("Direction"), lambda item: item.direction, export_only=True),
+    ]
+
+
+def trace_of(item: Item) -> Link:
+    return Link("trace", ref=item.order_id or item.object_id)

@@ -1,0 +1,153 @@
+"""A comparison as a table row, and in detail."""
+
+from datetime import datetime
+
+import streamlit as st
+
+from pages.widgets import (
+    N_,
+    Column,
+    Link,
+    Status,
+    Tone,
+    _,
+    badge,
+    facts,
+    here,
+    link,
+    list_table,
+    markdown,
+    plain,
+    tr,
+)
+from pages.widgets.formats import Value
+from pages.widgets.vocabulary import (
+    CASE_KINDS,
+    KINDS,
+    RESULTS,
+    Statuses,
+    object_status,
+    status,
+    word,
+)
+from services.domain.money import Money, money
+from services.domain.text import Message, msg
+from services.objects.state import ObjectState
+from services.reconciliation.model import Comparison, Result, Sides, Standing
+from services.reconciliation.queries import ComparisonRow
+from services.reconciliation.verdict import NOT_FOUND
+
+STANDINGS: Statuses = {
+    Standing.MATCHED: RESULTS[Result.MATCHED],
+    Standing.MISMATCHED: RESULTS[Result.MISMATCHED],
+    Standing.WAITING: (N_("Waiting"), Tone.WAITING),
+    Standing.UNCHECKED: RESULTS[Result.UNCHECKED],
+}
+
+
+def name_of(comparison: Comparison) -> str:
+    return comparison.order_id or comparison.object_id or ""
+
+
+def comparison_columns() -> list[Column[ComparisonRow]]:
+    def hidden(label: str, field: str) -> Column[ComparisonRow]:
+        return Column(label, lambda row: getattr(row.comparison, field), export_only=True)
+
+    return [
+        Column(_("Order"), lambda row: name_of(row.comparison), 115),
+        Column(_("Result"), _result, 165),
+        Column(_("Shop"), lambda row: row.comparison.shop_status, 85),
+        Column(_("Notified"), lambda row: row.comparison.notified_status, 110),
+        Column(_("Provider"), lambda row: _answer(row.comparison.provider_status), 110),
+        Column(_("Ordered"), lambda row: _ordered(row.comparison), 100),
+        Column(_("Taken"), lambda row: _taken(row.comparison), 100),
+        Column(_("Difference"), _at_stake, 100),
+        Column(_("Account"), lambda row: row.account, export_only=True),
+        hidden(_("When"), "happened_at"),
+        hidden(_("Reason"), "reason"),
+        hidden(_("Provider's id"), "object_id"),
+        hidden(_("Shop data as of"), "shop_as_of"),
+        hidden(_("Last notified"), "notified_at"),
+        hidden(_("Last answered"), "answered_at"),
+    ]
+
+
+def show_comparison(row: ComparisonRow, sides: Sides) -> None:
+    comparison, name = row.comparison, name_of(row.comparison)
+    with st.container(border=True):
+        st.subheader(plain(f"{name} · {row.account}"), anchor=False)
+        for mismatch in row.mismatches:
+            tone = Tone.WAITING if mismatch.waiting else Tone.BAD
+            kind = Status(word(CASE_KINDS, mismatch.kind), tone)
+            st.markdown(f"{badge(kind)} {markdown(mismatch.summary)}")
+        if comparison.standing is not Standing.MISMATCHED:
+            standing = status(STANDINGS, comparison.standing)
+            st.markdown(f"{badge(standing)} {markdown(comparison.reason)}")
+        _show_sides(comparison)
+        if states := [*sides.takings, *sides.refunds]:
+            _show_objects(states)
+        with st.container(horizontal=True):
+            link(_("Trace"), Link("trace", ref=name), icon=":material/timeline:")
+            for mismatch in row.mismatches[:1]:
+                link(_("Exceptions of this kind"), Link("exceptions", kind=mismatch.kind))
+            link(_("Close"), here(order=None, of=None), icon=":material/close:")
+
+
+def _show_sides(comparison: Comparison) -> None:
+    def side(said: str | Message | None, seen: datetime | None) -> dict[str, Value]:
+        return {_("Status"): said, _("Last seen"): seen}
+
+    shop, notified, provider = st.columns(3)
+    with shop:
+        st.markdown(f"**{_('Shop')}**")
+        booked = {
+            _("Ordered"): _ordered(comparison),
+            _("Refunded"): money(comparison.refunded, comparison.currency),
+            _("Method"): comparison.payment_method,
+        }
+        facts(side(comparison.shop_status, comparison.shop_as_of) | booked)
+    with notified:
+        st.markdown(f"**{_('Notifications')}**")
+        facts(side(comparison.notified_status, comparison.notified_at))
+    with provider:
+        st.markdown(f"**{_('Provider')}**")
+        held = {
+            _("Taken"): _taken(comparison),
+            _("Refunded"): money(comparison.provider_refunded, comparison.taken_currency),
+        }
+        facts(side(_answer(comparison.provider_status), comparison.answered_at) | held)
+
+
+def _show_objects(states: list[ObjectState]) -> None:
+    columns: list[Column[ObjectState]] = [
+        Column(_("At the provider"), lambda state: word(KINDS, state.kind), 110),
+        Column(_("Id"), lambda state: state.object_id, 220),
+        Column(_("Status"), lambda state: object_status(state.status, state.phase), 220),
+        Column(_("Amount"), lambda state: state.money, 120),
+        Column(_("When"), lambda state: state.happened_at, 150),
+    ]
+    list_table(
+        "attempts", columns, states, empty="", opens=lambda s: Link("trace", ref=s.object_id)
+    )
+
+
+def _result(row: ComparisonRow) -> Status:
+    if row.comparison.standing is Standing.MISMATCHED:
+        return Status(word(CASE_KINDS, row.mismatches[0].kind), Tone.BAD)
+    return status(STANDINGS, row.comparison.standing)
+
+
+def _answer(said: str | None) -> str | None:
+    return tr(msg("not found")) if said == NOT_FOUND else said
+
+
+def _ordered(comparison: Comparison) -> Money | None:
+    return money(comparison.amount, comparison.currency)
+
+
+def _taken(comparison: Comparison) -> Money | None:
+    return money(comparison.taken, comparison.taken_currency)
+
+
+def _at_stake(row: ComparisonRow) -> Money | None:
+    return money(row.mismatches[0].amount, row.mismatches[0].currency) if row.mismatches else None

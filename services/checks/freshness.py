@@ -1,0 +1,46 @@
+"""How current each side's data is, and whether anyone is working on it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import func, select
+
+from services.checks.shop_sync import SHOP_SYNC
+from services.desk import Desk
+from services.domain.text import Message
+from services.inquiry.listing import LISTING
+from services.store.batches import Source, complete_until
+from services.store.duties import duty_status
+from services.store.tables.facts import batches
+from services.store.uptime import MAX_GAP, WORKER, last_seen
+
+
+@dataclass(frozen=True)
+class Freshness:
+    account: str
+    # Of the newest complete sync or orders file.
+    shop_as_of: datetime | None
+    sync_failure: Message | None
+    listing_failure: Message | None
+
+
+def freshness_of(desk: Desk, account: str) -> Freshness:
+    newest_file = select(func.max(batches.c.as_of)).filter_by(
+        account=account, source=Source.ORDERS_FILE
+    )
+    with desk.db.read() as connection:
+        times = connection.scalar(newest_file), complete_until(connection, account, Source.SHOP)
+        sync = duty_status(connection, account, SHOP_SYNC) if desk.shops_of(account) else None
+        listing = duty_status(connection, account, LISTING)
+    return Freshness(
+        account,
+        max(filter(None, times), default=None),
+        sync.failure if sync else None,
+        listing.failure if listing else None,
+    )
+
+
+def worker_is_running(desk: Desk) -> bool:
+    with desk.db.read() as connection:
+        seen_at = last_seen(connection, WORKER)
+    return seen_at is not None and desk.clock() - seen_at <= MAX_GAP

@@ -1,0 +1,1 @@
+"""The bridge from the shop's total to the provider's and to net, and closing a period."""

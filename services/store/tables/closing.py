@@ -1,0 +1,46 @@
+"""Closed periods, frozen as they were."""
+
+from sqlalchemy import Index, Integer
+
+from services.store.tables.base import fact_table, key, optional, required
+from services.store.types import Amount, Instant, Wording
+
+# One account's period. Written last: figures and items with no row here do not count.
+closes = fact_table(
+    "closes",
+    key("id"),
+    required("account"),
+    required("period_from", Instant),
+    required("period_to", Instant),
+    required("by"),
+    required("proof"),
+    required("at", Instant),
+    # Why it was closed without a complete statement; none where there was one.
+    optional("waiver"),
+    Index("closes_period", "account", "period_from", unique=True),
+)
+
+closed_figures = fact_table(
+    "closed_figures",
+    key("close_id"),
+    key("line"),
+    # Both are empty where there is none.
+    key("currency"),
+    key("direction"),
+    required("amount", Amount),
+    required("number", Integer),
+)
+
+closed_items = fact_table(
+    "closed_items",
+    key("close_id"),
+    key("line"),
+    key("position", Integer),
+    required("at", Instant),
+    optional("order_id"),
+    optional("object_id"),
+    optional("amount", Amount),
+    optional("currency"),
+    optional("direction"),
+    optional("note", Wording),
+)
