@@ -19,6 +19,7 @@ from services.domain.errors import InputError
 from services.intake.receiver import receiver_app
 from services.runtime import WITHOUT_WORKER
 from services.serving import listen, server_for
+from services.support.checkout import checkout_routes
 from services.worker import Worker, running
 
 APP_FILE = Path(__file__).parents[2] / "app.py"
@@ -89,7 +90,7 @@ def _receive(desk: Desk, beside: list[str]) -> None:
     with listener, kept_alive(beside):
         for name in desk.accounts:
             say(f"Receiving at http://{host}:{port}/webhooks/{name}")
-        server_for(receiver_app(desk)).run([listener])
+        server_for(receiver_app(desk, checkout_routes(desk))).run([listener])
 
 
 def _exit_on_signals() -> None:

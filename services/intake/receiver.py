@@ -1,7 +1,7 @@
 """The receiver: the only part that faces the internet."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
 from starlette.applications import Starlette
@@ -17,7 +17,7 @@ from services.providers.base import Verdict
 from services.store.uptime import BEAT_EVERY
 
 
-def receiver_app(desk: Desk) -> Starlette:
+def receiver_app(desk: Desk, more_routes: Sequence[Route] = ()) -> Starlette:
     inbox = Inbox(desk)
     shared = SharedCommit(inbox)
 
@@ -53,5 +53,6 @@ def receiver_app(desk: Desk) -> Starlette:
         # A provider follows no redirect, and its URL stays frozen on each record.
         Route("/webhooks/{account}/", webhook, methods=["POST"]),
         Route("/healthz", health),
+        *more_routes,
     ]
     return Starlette(routes=routes, lifespan=lifespan)

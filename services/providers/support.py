@@ -17,6 +17,7 @@ def safe_values(names: str) -> dict[str, Shape | None]:
 
 class Support(ABC):
     safe_fields: ClassVar[Shape]
+    has_tokens: ClassVar[bool] = False
 
     def __init__(self, provider: Provider) -> None:
         self.provider = provider
@@ -24,3 +25,7 @@ class Support(ABC):
     @abstractmethod
     def guesses(self, reference: str) -> list[Lookup]:
         """The ways to ask about an id of unknown kind, the likeliest first."""
+
+    def token_ids(self, body: bytes) -> list[str]:
+        """The card tokens in a stored notification or answer."""
+        return []

@@ -72,5 +72,7 @@ def reason_of(said: Snapshot | AnyRow) -> Message | None:
 
 
 def joined(*parts: Message | None) -> Message | None:
-    first, *rest = [part for part in parts if part] or [None]
+    if not any(parts):
+        return None
+    first, *rest = (part for part in parts if part)
     return msg("{first} · {second}", first=first, second=joined(*rest)) if rest else first

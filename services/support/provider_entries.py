@@ -51,7 +51,7 @@ def attempt_entries(story: Story) -> Iterator[Entry]:
     for state in story.states:
         if state.created_at:
             text = msg("{kind} created at the provider", kind=KIND_NAMES[state.kind])
-            amount = state.money and msg("Amount: {amount}", amount=state.money)
+            amount = msg("Amount: {amount}", amount=state.money) if state.money else None
             yield Entry(state.created_at, Source.ATTEMPT, state.object_id, text, amount)
 
 

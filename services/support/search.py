@@ -59,16 +59,20 @@ def spellings(text: str) -> set[str]:
     }
 
 
-def search(desk: Desk, text: str, account: str | None = None) -> list[Match]:
+def search(
+    desk: Desk, text: str, account: str | None = None, kind: str | None = None
+) -> list[Match]:
     """Newest first. Other letter case is tried only if nothing else is found."""
     exact = spellings(text)
     recased = {change(spelling) for spelling in exact for change in (str.upper, str.lower)}
     with desk.db.read() as connection:
         for values in (exact, recased - exact):
-            found = [*_known(desk, connection, values)] or [*_mentioned(connection, values)]
+            found = [*_known(desk, connection, values)]
+            if not any(account in {None, match.account} for match in found):
+                found = [*_mentioned(connection, values)]
             stories: dict[tuple[str, Ref], Match] = {}
             for match in found:
-                if account in {None, match.account}:
+                if account in {None, match.account} and kind in {None, match.subject.kind}:
                     stories.setdefault(match.story, match)
             if stories:
                 return sorted(stories.values(), key=lambda m: m.at, reverse=True)[:MAX_MATCHES]

@@ -47,7 +47,9 @@ class Story:
 
 def load_story(connection: Connection, account: str, subject: Ref) -> Story:
     focus = load_objects(connection, account, {subject}).get(subject)
-    key = subject.id if subject.kind == ORDER else focus and (focus.comparison or focus.order_id)
+    key = subject.id if subject.kind == ORDER else None
+    if focus:
+        key = focus.comparison or focus.order_id
     states = [focus] if focus else []
     if key:
         states += objects_by(connection, account, "comparison", [key])

@@ -6,6 +6,7 @@ from services.desk import Desk
 from services.domain.objects import Ref
 from services.support.entry import Entry, Source
 from services.support.merchant_entries import case_entries, link_entries, order_entries
+from services.support.onward_entries import onward_entries
 from services.support.provider_entries import (
     attempt_entries,
     inquiry_entries,
@@ -42,5 +43,6 @@ def entries_of(desk: Desk, connection: Connection, story: Story) -> list[Entry]:
         *inquiry_entries(connection, story, zone),
         *link_entries(connection, story),
         *case_entries(connection, story),
+        *onward_entries(connection, story, zone),
     ]
     return sorted(entries, key=lambda entry: (entry.at, list(Source).index(entry.source)))

@@ -5,16 +5,15 @@ import pytest
 
 from pages.widgets.timeline import show_timeline
 from services.access.trail import AuditFilter, list_entries
-from services.domain.actors import Actor, Forbidden, Proof, Role
+from services.domain.actors import Forbidden
 from services.domain.delivery_log import LogRecord
 from services.imports.storing import store_log
 from services.store.tables.facts import bodies
 from services.support.bodies import MASK, masked_body, reveal_body
 from services.support.timeline import timeline_of
 from tests.pages.harness import open_page, text_of
+from tests.support.helpers import SUPPORT
 from tests.world import FINANCE
-
-SUPPORT = Actor("support@example.com", Role.SUPPORT, Proof.SIGNED_IN)
 
 
 def lines(world, ref, account="shop"):

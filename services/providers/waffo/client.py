@@ -38,6 +38,8 @@ class Client:
     keys: Keys
 
     def inquire(self, lookup: Lookup, known: Snapshot | None) -> Answer:
+        if lookup.kind == Kind.TOKEN:
+            return self._token(lookup.value, known.private_id if known else None)
         path, id_field, request_field = INQUIRIES[lookup.kind]
         question: dict[str, object] = {
             request_field if lookup.by_request else id_field: lookup.value
@@ -61,6 +63,26 @@ class Client:
             snapshot.object_id = lookup.value
         periods = snapshots.period_payments(data) if lookup.kind == Kind.SUBSCRIPTION else []
         return Answer(body, [snapshot, *periods])
+
+    def _token(self, object_id: str, token_id: str | None) -> Answer:
+        """Asked by the token itself, in plain. `object_id` is empty if it is new to us."""
+        if token_id is None:
+            raise CouldNotCheck("a token can only be asked about by its own id")
+        merchant = self.settings.merchant_id
+        question: dict[str, object] = {
+            "merchantInfo": {"merchantId": merchant},
+            "tokenId": token_id,
+        }
+        body, data = retrying(lambda: self.call("/tokenization/inquiry", question))
+        envelope = Fields.parse(body)
+        if data is None or envelope.values.get("data") == []:
+            return Answer(body, [])
+        for record in envelope.children("data"):
+            if record.word("tokenId") == token_id:
+                snapshot = self._snapshot(Kind.TOKEN, record)
+                snapshot.object_id = object_id or snapshot.object_id
+                return Answer(body, [snapshot])
+        raise CouldNotCheck("the answer is about another object")
 
     def chargebacks(self, start: datetime, end: datetime) -> Iterator[Answer]:
         while start < end:
@@ -106,7 +128,8 @@ class Client:
         if snapshots.merchant_of(data) not in {None, self.settings.merchant_id}:
             raise CouldNotCheck("the answer is about another merchant")
         snapshot = snapshots.READERS[kind](data)
-        if snapshot.status is None and not (kind == Kind.CHARGEBACK and snapshot.object_id):
+        may_lack_status = kind in {Kind.CHARGEBACK, Kind.TOKEN} and snapshot.object_id
+        if snapshot.status is None and not may_lack_status:
             raise CouldNotCheck("the answer has no status")
         return snapshot
 

@@ -2,6 +2,7 @@
 
 from services.domain.objects import Kind, Lookup
 from services.providers.support import Shape, Support, safe_values
+from services.providers.wire import Fields
 
 _FAILURE = safe_values("orderFailedCode orderFailedDescription")
 _OBJECT: Shape = safe_values(
@@ -44,11 +45,18 @@ _OBJECT: Shape = safe_values(
 class WaffoSupport(Support):
     safe_fields = {**_OBJECT, **safe_values("eventType code"), "result": _OBJECT, "data": _OBJECT}  # noqa: RUF012
 
+    has_tokens = True
+
     def guesses(self, reference: str) -> list[Lookup]:
         # A chargeback is asked about with its payment's id too, and all are listed anyway.
         kinds = (Kind.PAYMENT, Kind.REFUND, Kind.SUBSCRIPTION, Kind.PAYOUT)
         lookups = [Lookup(kind, reference, by) for kind in kinds for by in (False, True)]
         return [*lookups, Lookup(Kind.TOKEN, reference)]
+
+    def token_ids(self, body: bytes) -> list[str]:
+        envelope = Fields.parse(body)
+        places = (envelope, envelope.child("result"), *envelope.children("data"))
+        return [token_id for place in places if (token_id := place.text("tokenId"))]
 
 
 PART = WaffoSupport

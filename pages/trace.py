@@ -1,0 +1,93 @@
+"""From any id to what happened, why, and what to do."""
+
+import streamlit as st
+
+from pages.widgets import Column, Link, _, actor, desk, go, list_table, markdown, showing_errors
+from pages.widgets.filters import bound
+from pages.widgets.trace_view import kind_word, show_trace
+from services.domain.actors import Role
+from services.domain.provenance import Outcome
+from services.support.asking import Guess, guess
+from services.support.search import MAX_MATCHES, Match, search
+
+
+def link_to(match: Match) -> Link:
+    return Link("trace", ref=match.subject.id, account=match.account, kind=match.subject.kind)
+
+
+def search_box() -> str:
+    reference = st.query_params.get("ref", "").strip()
+    st.text_input(
+        _("Any id"),
+        placeholder=_("Order, payment, request, refund, subscription, token, dispute or user"),
+        icon=":material/search:",
+        label_visibility="collapsed",
+        **bound("ref", reference, lambda new: {"ref": new.strip(), "account": None, "kind": None}),
+    )
+    return reference
+
+
+def offer_matches(matches: list[Match]) -> None:
+    if len(matches) == MAX_MATCHES:
+        st.info(_("These are the newest {count} matches. Open one.", count=len(matches)))
+    else:
+        st.info(_("This id has {count} matches. Open one.", count=len(matches)))
+    columns: list[Column[Match]] = [
+        Column(_("When"), lambda match: match.at, 150),
+        Column(_("What"), lambda match: kind_word(match.subject.kind), 140),
+        Column(_("Id"), lambda match: match.subject.id, 210),
+        Column(_("Status"), lambda match: match.status, 150),
+        Column(_("Amount"), lambda match: match.money, 120),
+        Column(_("Account"), lambda match: match.account, 90),
+    ]
+    list_table("matches", columns, matches, empty="", opens=link_to)
+
+
+def offer_inquiry(reference: str) -> None:
+    st.warning(_("paydesk knows nothing by this id. That does not mean that nothing was paid."))
+    st.caption(
+        _(
+            "For an order number that is unknown here, find the payment in the provider's Portal "
+            "and search for the id shown there. An id is recorded only if the provider knows it."
+        )
+    )
+    with st.container(horizontal=True):
+        asked = [
+            name
+            for name, provider in desk().accounts.items()
+            if st.button(
+                _("Ask {provider} ({account})", provider=provider.title, account=name),
+                icon=":material/sync:",
+                disabled=not actor().may(Role.SUPPORT),
+            )
+        ]
+    for account in asked:
+        with showing_errors(), st.spinner(_("Asking the provider…")):
+            show_guess(guess(desk(), actor(), account, reference))
+
+
+def show_guess(result: Guess) -> None:
+    if result.found:
+        go(Link("trace", ref=result.found.id, account=result.account, kind=result.found.kind))
+    elif result.outcome is Outcome.NOT_FOUND:
+        st.info(_("The provider does not know this id in account {name}.", name=result.account))
+    else:
+        lines = [_("Could not check, so it may still exist."), *map(markdown, result.failures)]
+        st.error("  \n".join(lines))
+
+
+reference = search_box()
+matches = search(desk(), reference, st.query_params.get("account"), st.query_params.get("kind"))
+if not reference:
+    st.caption(
+        _("Paste an id as the customer sent it. Spaces, # and full-width characters are fine.")
+    )
+elif not matches:
+    offer_inquiry(reference)
+elif len(matches) > 1:
+    offer_matches(matches)
+elif matches[0].private:
+    # The page's address is for sharing, so it must not hold a token or a user's id.
+    go(link_to(matches[0]))
+else:
+    show_trace(matches[0].account, matches[0].subject)

@@ -1,0 +1,117 @@
+"""`paydesk show`."""
+
+from datetime import tzinfo
+from typing import Annotated, Any
+
+import typer
+
+from services.cli.base import JsonOption, app, opened_desk, os_user, say, warn
+from services.cli.output import print_table, to_json
+from services.derivation import backlog_size
+from services.desk import Desk
+from services.domain.money import amount_text
+from services.domain.provenance import Outcome
+from services.support.asking import ask_again, guess
+from services.support.search import Match, search
+from services.support.trace import QUESTIONS, Trace, trace_of
+
+
+@app.command()
+def show(
+    ref: Annotated[str, typer.Argument(help="Any id: an order's, a payment's, a user's...")],
+    account: Annotated[str | None, typer.Option(help="Look in this account only.")] = None,
+    ask: Annotated[bool, typer.Option("--ask", help="Ask the provider first.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Show what happened to any id: four verdicts, causes and the timeline."""
+    with opened_desk() as desk:
+        if account:
+            desk.account(account)
+        checked = not ask or _ask(desk, ref, account)
+        traces = [trace_of(desk, m.account, m.subject) for m in search(desk, ref, account)]
+        if as_json:
+            say(to_json([_as_data(trace) for trace in traces]))
+        else:
+            for trace in traces:
+                _print(trace, desk.settings.timezone)
+        if not traces:
+            warn("paydesk knows nothing by this id." + ("" if ask else " --ask asks the provider."))
+        with desk.db.read() as connection:
+            if backlog_size(connection):
+                warn("Some facts are not in the state yet. If no worker runs: paydesk work --once")
+    if not (traces and checked):
+        raise typer.Exit(1)
+
+
+def _ask(desk: Desk, ref: str, account: str | None) -> bool:
+    """Whether everything could be checked."""
+    matches: list[Match] = search(desk, ref, account)
+    failures = [
+        f"{match.account}: {asked.failure}"
+        for match in matches
+        for asked in ask_again(desk, os_user(), match.account, match.subject)
+        if asked.failure
+    ]
+    for name in [] if matches else [account] if account else desk.accounts:
+        result = guess(desk, os_user(), name, ref)
+        if result.outcome is Outcome.FOUND:
+            return True
+        if result.outcome is Outcome.NOT_FOUND:
+            warn(f"{name}: the provider does not know this id.")
+        failures += [f"{name}: {failure}" for failure in result.failures]
+    for failure in failures:
+        warn(f"Could not check. {failure}")
+    return not failures
+
+
+def _as_data(trace: Trace) -> dict[str, Any]:
+    story = trace.story
+    return {
+        "account": story.account,
+        "kind": story.subject.kind,
+        "id": story.subject.id,
+        "order_id": story.order_id,
+        "verdicts": {name: vars(verdict) for name, verdict in trace.verdicts.items()},
+        "do_not_charge_again": trace.do_not_charge_again,
+        "diagnoses": [{"object_id": p.about.id, **vars(p.diagnosis)} for p in trace.problems],
+        "reply": trace.reply,
+        "objects": [
+            {
+                "kind": state.kind,
+                "id": state.object_id,
+                "status": state.status,
+                "amount": None
+                if state.amount is None
+                else amount_text(state.amount, state.currency),
+                "currency": state.currency,
+                "reason_code": state.reason_code,
+                "reason": state.reason,
+            }
+            for state in story.states
+        ],
+        "timeline": _timeline(trace),
+    }
+
+
+def _timeline(trace: Trace) -> list[dict[str, Any]]:
+    names = ("at", "source", "about", "text", "detail")
+    return [{name: getattr(entry, name) for name in names} for entry in trace.timeline]
+
+
+def _print(trace: Trace, zone: tzinfo) -> None:
+    story = trace.story
+    say(f"{story.subject.kind} {story.subject.id} (account {story.account})\n")
+    for name, verdict in trace.verdicts.items():
+        say(f"{QUESTIONS[name]} {verdict.answer}")
+        for detail in verdict.details:
+            say(f"  {' '.join(str(detail).split())}")
+    if trace.do_not_charge_again:
+        say("\nDo not charge again: an attempt is undecided.")
+    for problem in trace.problems:
+        found = problem.diagnosis
+        say(f"\n{problem.about.kind} {problem.about.id}: {found.cause}")
+        say(f"  Evidence: {found.evidence}\n  Next step: {found.next_step}")
+    say("")
+    if trace.timeline:
+        print_table(_timeline(trace), zone)
+    say("")

@@ -1,0 +1,115 @@
+"""Three separate things: we stored it, the provider counts it delivered, the shop knows."""
+
+from collections.abc import Sequence
+from datetime import datetime, tzinfo
+
+from services.deliveries.model import Basis, Delivery, State
+from services.domain.objects import CLOSED
+from services.domain.text import Message, msg
+from services.objects.state import ObjectState
+from services.reconciliation.model import Comparison, Result
+from services.support.entry import KIND_NAMES, Mood, local
+from services.support.verdict import Verdict
+
+# The worst first.
+_PROVIDER_VIEWS: dict[str, tuple[Mood, Message]] = {
+    State.FAILED: (Mood.BAD, msg("Finally failed")),
+    State.NOT_SENT: (Mood.BAD, msg("Never sent")),
+    State.RETRYING: (Mood.WAITING, msg("Still retrying")),
+    State.DELIVERED_ELSEWHERE: (Mood.WAITING, msg("Delivered, but not here")),
+}
+
+
+def arrival(deliveries: Sequence[Delivery], silent: Sequence[ObjectState]) -> Verdict:
+    """`silent` has the objects with no delivery at all."""
+    missing = [delivery for delivery in deliveries if not delivery.stored]
+    stored = len(deliveries) - len(missing)
+    details = [msg("Stored here: {n}", n=stored)] if stored else []
+    for delivery in missing[:3]:
+        if delivery.refusal:
+            details.append(msg("Refused here: {what}", what=name_of(delivery)))
+        else:
+            details.append(msg("Missing: {what}", what=name_of(delivery)))
+    for state in silent[:3]:
+        details.append(
+            msg("{kind} {id}: nothing arrived", kind=KIND_NAMES[state.kind], id=state.object_id)
+        )
+    if missing and all(delivery.recovered for delivery in missing):
+        details.append(msg("paydesk got the status by inquiry instead."))
+    if stored and not (missing or silent):
+        return Verdict(Mood.GOOD, msg("Yes"), details)
+    overdue = missing or any(state.phase in CLOSED for state in silent)
+    answer = msg("Only in part") if stored else msg("No")
+    return Verdict(Mood.BAD if overdue else Mood.WAITING, answer, details)
+
+
+def name_of(delivery: Delivery) -> str:
+    return f"{delivery.event_type} ({delivery.status})" if delivery.status else delivery.event_type
+
+
+def providers_view(deliveries: Sequence[Delivery], now: datetime, zone: tzinfo) -> Verdict:
+    for state, (mood, answer) in _PROVIDER_VIEWS.items():
+        for delivery in deliveries:
+            if delivery.state_at(now) == state:
+                if delivery.estimated or delivery.state != state:
+                    answer = msg("{summary} (estimated)", summary=answer)
+                return Verdict(mood, answer, _grounds(delivery, state, zone))
+    if not deliveries:
+        return Verdict(Mood.NEUTRAL, msg("Not known"), [msg("No delivery is on record.")])
+    if any(delivery.estimated for delivery in deliveries):
+        why = msg("paydesk has only a copy, so the provider never saw its answer.")
+        return Verdict(Mood.NEUTRAL, msg("Not known"), [why])
+    if all(delivery.log_as_of for delivery in deliveries):
+        return Verdict(Mood.GOOD, msg("Delivered"), [msg("Its own log says so.")])
+    return Verdict(Mood.GOOD, msg("Delivered"), [msg("We answered with success.")])
+
+
+def _grounds(delivery: Delivery, state: str, zone: tzinfo) -> list[Message]:
+    grounds = []
+    if delivery.log_as_of:
+        grounds.append(msg("By its log as of {time}.", time=local(delivery.log_as_of, zone)))
+    elif delivery.basis == Basis.OBSERVED:
+        grounds.append(msg("Attempts seen here: at least {n}.", n=delivery.attempts))
+    elif state == State.NOT_SENT:
+        grounds.append(msg("Its log has no record of it."))
+    else:
+        grounds.append(msg("If it was sent at all: no attempt was seen."))
+    if delivery.stored:
+        grounds.append(msg("It is stored here, but failing at the provider."))
+    if state == State.RETRYING and delivery.next_retry_at:
+        grounds.append(
+            msg("Next retry not before {time}.", time=local(delivery.next_retry_at, zone))
+        )
+    if state == State.RETRYING and delivery.fails_at:
+        grounds.append(
+            msg("Counts as finally failed from {time}.", time=local(delivery.fails_at, zone))
+        )
+    return grounds
+
+
+def shops_view(comparison: Comparison | None, zone: tzinfo) -> Verdict:
+    if comparison is None:
+        return Verdict(
+            Mood.NEUTRAL, msg("Not known"), [msg("The shop's data does not cover this.")]
+        )
+    details = [comparison.reason]
+    if comparison.shop_as_of:
+        details.append(
+            msg("The shop's data is of {time}.", time=local(comparison.shop_as_of, zone))
+        )
+    status = comparison.shop_status
+    if comparison.result == Result.MISMATCHED:
+        if status is None:
+            return Verdict(Mood.BAD, msg("No: it has no such order"), details)
+        return Verdict(
+            Mood.BAD, msg("No: it says {status}, and the two differ", status=status), details
+        )
+    if status is None:
+        return Verdict(Mood.NEUTRAL, msg("Not known"), details)
+    if comparison.agreed:
+        return Verdict(Mood.GOOD, msg("Yes: it says {status}", status=status), details)
+    if comparison.waiting:
+        return Verdict(Mood.WAITING, msg("Not so far: it says {status}", status=status), details)
+    return Verdict(
+        Mood.NEUTRAL, msg("It says {status}, which is unchecked", status=status), details
+    )

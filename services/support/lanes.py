@@ -1,0 +1,23 @@
+"""The worker's part of the support desk."""
+
+from datetime import timedelta
+
+from services.desk import Desk
+from services.lanes import Lane
+from services.store.duties import Duty
+from services.support.tokens import ask_about_new_tokens
+
+EVERY = timedelta(minutes=5)
+
+
+def lanes(desk: Desk) -> list[Lane]:
+    return [
+        _token_lane(desk, name)
+        for name, provider in desk.accounts.items()
+        if provider.part("support").has_tokens
+    ]
+
+
+def _token_lane(desk: Desk, account: str) -> Lane:
+    duty = Duty(account, "tokens", EVERY, lambda _since: ask_about_new_tokens(desk, account))
+    return Lane(f"{account} tokens", lambda _stop: duty.run_if_due(desk.db, desk.clock))

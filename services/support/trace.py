@@ -1,0 +1,164 @@
+"""The answer to "what happened to this?": verdicts, causes and the timeline."""
+
+from dataclasses import dataclass, replace
+
+from sqlalchemy import Connection, select
+
+from services.deliveries.derive import load_deliveries
+from services.deliveries.model import Delivery, State
+from services.desk import Desk
+from services.domain.objects import TAKINGS, Kind, Ref
+from services.domain.text import Message, msg
+from services.objects.state import ObjectState
+from services.reconciliation.model import Comparison, Sides
+from services.reconciliation.sides import load_sides
+from services.recovery.causes import Diagnosis
+from services.recovery.diagnosis import diagnose, diagnose_silence
+from services.store.rows import AnyRow, columns_for
+from services.store.subjects import ORDER
+from services.store.tables.comparisons import comparisons
+from services.support.delivery_verdicts import arrival, name_of, providers_view, shops_view
+from services.support.entry import Entry, Mood, Source
+from services.support.merchant_entries import cases_of
+from services.support.object_money import of_object
+from services.support.order_money import of_attempts
+from services.support.story import Story, load_story
+from services.support.timeline import entries_of
+from services.support.verdict import MoneyFinding, Verdict, status_lines
+
+MAX_PROBLEMS = 10
+
+QUESTIONS = {
+    "money": msg("Did money move?"),
+    "arrival": msg("Did the notification arrive?"),
+    "provider": msg("What does the provider think of the delivery?"),
+    "shop": msg("Does the shop know?"),
+}
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A notification that did not get through."""
+
+    about: Ref
+    # None where nothing shows that one was due.
+    notification: str | None
+    diagnosis: Diagnosis
+
+
+@dataclass(frozen=True)
+class Trace:
+    story: Story
+    # By the keys of QUESTIONS.
+    verdicts: dict[str, Verdict]
+    problems: list[Problem]
+    do_not_charge_again: bool
+    reply: Message | None
+    cases: list[AnyRow]
+    timeline: list[Entry]
+
+
+def trace_of(desk: Desk, account: str, subject: Ref) -> Trace:
+    zone = desk.settings.timezone
+    with desk.db.read() as connection:
+        story = load_story(connection, account, subject)
+        states = _in_question(story)
+        whole = states == story.states
+        found = load_deliveries(
+            connection, account, story.refs if whole else {s.ref for s in states}
+        )
+        deliveries = sorted(
+            (delivery for some in found.values() for delivery in some),
+            key=lambda delivery: delivery.started_at,
+            reverse=True,
+        )
+        silent = [state for state in reversed(states) if state.ref not in found]
+        money = _money(desk, connection, story)
+        verdicts = {
+            "money": money.verdict,
+            "arrival": arrival(deliveries, silent),
+            "provider": providers_view(deliveries, desk.clock(), zone),
+            "shop": shops_view(_comparison(connection, story), zone),
+        }
+        timeline = entries_of(desk, connection, story)
+        about = {state.object_id for state in states}
+        sent = [e.text for e in timeline if e.source is Source.ONWARD and e.about in about]
+        verdicts["shop"].details.extend(sent[-1:])
+        return Trace(
+            story,
+            verdicts,
+            _problems(desk, connection, account, deliveries, silent),
+            money.undecided,
+            money.reply,
+            cases_of(connection, story),
+            timeline,
+        )
+
+
+def _in_question(story: Story) -> list[ObjectState]:
+    """An attempt stands for its order, but a refund, dispute or renewal for itself."""
+    focus = story.focus
+    if focus is None or focus.kind == Kind.SUBSCRIPTION:
+        return story.states
+    if _is_renewal(story):
+        return [s for s in story.states if s.kind == focus.kind and s.period == focus.period]
+    return story.states if focus.kind in TAKINGS else [focus]
+
+
+def _is_renewal(story: Story) -> bool:
+    """Whether it pays for one of several periods that share an order id."""
+    focus = story.focus
+    periods = {state.period for state in story.states if state.kind == Kind.PAYMENT}
+    return focus is not None and focus.kind == Kind.PAYMENT and len(periods) > 1
+
+
+def _money(desk: Desk, connection: Connection, story: Story) -> MoneyFinding:
+    provider = desk.accounts.get(story.account)
+    if provider is None:
+        why = msg("The account {name} is no longer configured.", name=story.account)
+        return MoneyFinding(Verdict(Mood.NEUTRAL, msg("Cannot tell"), [why]))
+    subject = story.focus
+    if story.subject.kind == ORDER:
+        subject = next((state for state in story.states if state.kind == Kind.REVERSAL), None)
+    if subject and subject.kind not in TAKINGS:
+        return of_object(subject)
+    if story.key is None:
+        why = msg("Nothing verified shows that this id exists. Ask the provider.")
+        verdict = Verdict(Mood.WAITING, msg("Cannot tell yet"), [why])
+        return MoneyFinding(verdict, undecided=story.subject.kind in TAKINGS)
+    sides: Sides = load_sides(connection, provider, [story.key])[0]
+    if _is_renewal(story):
+        sides = replace(sides, order=None, takings=_in_question(story), loose_ends=[])
+    finding = of_attempts(provider, sides)
+    for dispute in (state for state in story.states if state.kind == Kind.CHARGEBACK):
+        finding.verdict.details.extend(status_lines(dispute))
+    return finding
+
+
+def _comparison(connection: Connection, story: Story) -> Comparison | None:
+    """None where the shop's records cannot speak of the subject."""
+    query = select(*columns_for(comparisons, Comparison))
+    row = connection.execute(query.filter_by(key=story.key, account=story.account)).first()
+    if row is None or story.subject.kind == Kind.CHARGEBACK or _is_renewal(story):
+        return None
+    if story.subject.kind == Kind.REFUND and row.refunded is None:
+        return None
+    return Comparison(*row)
+
+
+def _problems(
+    desk: Desk,
+    connection: Connection,
+    account: str,
+    deliveries: list[Delivery],
+    silent: list[ObjectState],
+) -> list[Problem]:
+    undelivered = [d for d in deliveries if d.state != State.DELIVERED][:MAX_PROBLEMS]
+    problems = [
+        Problem(Ref(d.kind, d.object_id), name_of(d), diagnose(desk, connection, account, d))
+        for d in undelivered
+    ]
+    return problems + [
+        Problem(state.ref, None, diagnose_silence(desk, connection, account, state))
+        for state in silent[: MAX_PROBLEMS - len(problems)]
+    ]

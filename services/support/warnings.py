@@ -1,0 +1,82 @@
+"""Liquidation warnings. Each is a notice of its own, never merged by user or episode."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import Text, func, or_, select, type_coerce
+
+from services.desk import Desk
+from services.domain.objects import Kind
+from services.objects.state import ObjectState, object_from, select_objects
+from services.store.rows import AnySelect, Page, count, of_account, paged
+from services.store.tables.state import objects
+from services.support.search import cleaned, spellings
+
+_PSEUDONYM = re.compile("u-([0-9a-f]{10})")
+
+
+@dataclass(frozen=True)
+class WarningFilter:
+    account: str | None = None
+    # The merchant's or the provider's id of a user, or a pseudonym.
+    user: str = ""
+    severity: str | None = None
+    start: datetime | None = None
+    end: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Notice:
+    account: str
+    state: ObjectState
+
+    @property
+    def pseudonym(self) -> str | None:
+        return pseudonym_of(self.state)
+
+
+def pseudonym_of(state: ObjectState) -> str | None:
+    """The same for one user throughout a store, and of no use outside it."""
+    return state.user_id and f"u-{state.user_id[:10]}"
+
+
+def list_warnings(desk: Desk, wanted: WarningFilter, page: Page | None = None) -> list[Notice]:
+    newest_first = (objects.c.happened_at.desc(), objects.c.object_id.desc())
+    query = _matching(desk, select_objects(), wanted).order_by(*newest_first)
+    with desk.db.read() as connection:
+        return [Notice(r.account, object_from(r)) for r in connection.execute(paged(query, page))]
+
+
+def count_warnings(desk: Desk, wanted: WarningFilter) -> int:
+    with desk.db.read() as connection:
+        return count(connection, _matching(desk, select(objects.c.kind), wanted))
+
+
+def count_users(desk: Desk, wanted: WarningFilter) -> int:
+    users = _matching(desk, select(func.count(objects.c.user_id.distinct())), wanted)
+    with desk.db.read() as connection:
+        return connection.scalar(users) or 0
+
+
+def _matching(desk: Desk, query: AnySelect, wanted: WarningFilter) -> AnySelect:
+    # With a user, that user's index is the short way, so the kind must not offer another.
+    query = query.where(
+        (objects.c.kind.concat("") if wanted.user else objects.c.kind) == Kind.WARNING
+    )
+    if wanted.account:
+        query = query.where(of_account(objects, wanted.account))
+    if wanted.user:
+        hashes = [desk.keyring.searchable(spelling) for spelling in spellings(wanted.user)]
+        ways = [objects.c.user_id.in_(hashes), objects.c.private_id.in_(hashes)]
+        if short := _PSEUDONYM.fullmatch(cleaned(wanted.user).lower()):
+            ways.append(objects.c.user_id.between(short[1].ljust(32, "0"), short[1].ljust(32, "f")))
+        query = query.where(or_(*ways))
+    if wanted.severity:
+        details = type_coerce(objects.c.details, Text)
+        query = query.where(details.contains(f'"severity":"{wanted.severity}"', autoescape=True))
+    if wanted.start:
+        query = query.where(objects.c.happened_at >= wanted.start)
+    if wanted.end:
+        query = query.where(objects.c.happened_at < wanted.end)
+    return query
