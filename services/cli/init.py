@@ -1,20 +1,121 @@
 """`paydesk init`."""
 
-from importlib.resources import files
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
 
-from services.cli.base import app, opened_desk, say
-from services.config import config_path, load_settings
-from services.desk import create_store
+import typer
+
+from services.cli._interview import ask_first_account, ask_timezone, ask_to_generate_key
+from services.cli.base import app, say
+from services.config import Settings, config_path, load_settings
+from services.config.loading import PREFIX
+from services.desk import create_store, open_desk
+from services.domain.errors import InputError
+from services.providers.registry import PROVIDERS
+from services.setup.config_file import config_text
+from services.setup.key_files import missing_files, own_keys
+from services.setup.urls import Reception, example_url, receptions
 from services.store.keyring import write_secret_file
+
+_GENERATE_KEY = "Make the merchant's key pair if it is missing, and print its public key."
 
 
 @app.command()
-def init() -> None:
+def init(
+    generate_key: Annotated[bool, typer.Option("--generate-key", help=_GENERATE_KEY)] = False,
+) -> None:
     """Write paydesk.toml if there is none, create the key, and create or migrate the store."""
     path = config_path()
-    if not path.exists():
-        write_secret_file(path, files("services.config").joinpath("template.toml").read_bytes())
-        say(f"Wrote {path}.")
-    create_store(load_settings())
-    with opened_desk() as desk:
-        say(f"The store is ready at {desk.db.url}.")
+    is_new = not path.exists()
+    with _naming_the_file():
+        if is_new:
+            generate_key = _write_configuration(path) or generate_key
+        settings = load_settings()
+        if generate_key:
+            _generate_keys(settings, path.parent)
+        # A provider may hand over its key only after it has got the merchant's.
+        awaited = missing_files(settings) if is_new or generate_key else {}
+        if not awaited:
+            _read_keys(settings)
+        _prepare_store(settings)
+    if not (is_new or awaited):
+        # This binds each account's name, so answers that were just typed can still be corrected.
+        open_desk(settings).close()
+    for reception in receptions(settings):
+        _show_urls(reception)
+    _show_next_steps(settings, path, awaited)
+
+
+@contextmanager
+def _naming_the_file() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            "Cannot write {path}: {why}", path=error.filename, why=error.strerror
+        ) from None
+
+
+def _write_configuration(path: Path) -> bool:
+    """Returns whether a key pair was asked for."""
+    has_accounts = any(name.startswith(f"{PREFIX}ACCOUNTS") for name in os.environ)
+    timezone, first = "UTC", None
+    if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty() and not has_accounts:
+        timezone, first = ask_timezone(), ask_first_account()
+    wants_key = bool(first and ask_to_generate_key(first, path.parent))
+    write_secret_file(path, config_text(timezone, first).encode())
+    say(f"Wrote {path}.")
+    return wants_key
+
+
+def _generate_keys(settings: Settings, folder: Path) -> None:
+    keys = own_keys(settings, folder)
+    if not keys:
+        say("No account needs a key pair.")
+    for key in keys:
+        say(f"Wrote {key.path}." if key.create() else f"Kept {key.path}.")
+        say(f"Give {key.provider_title} its public key:\n\n{key.public_key()}\n")
+
+
+def _read_keys(settings: Settings) -> None:
+    """Before the store is touched, so that a bad key file changes nothing."""
+    for name, account in settings.accounts.items():
+        PROVIDERS[account.provider](name, account)
+
+
+def _prepare_store(settings: Settings) -> None:
+    key_file = settings.store.key_file
+    had_key = key_file.exists()
+    create_store(settings)
+    if not had_key:
+        say(f"Wrote {key_file}. Back it up: the store does not open without it.")
+    say("The store is ready.")
+
+
+def _show_urls(reception: Reception) -> None:
+    say(f"\nAccount {reception.account} ({reception.provider_title})")
+    if reception.beside:
+        say("  Have your handler post a copy of each notification, signature headers included, to")
+        say(f"    {reception.local_url}")
+        return
+    say(f"  Have your TLS proxy forward {reception.public_url or example_url(reception.account)}")
+    say(f"  to {reception.local_url}, and register the first for:")
+    for place in reception.places:
+        say(f"  - {place}")
+    if reception.optional_places:
+        say("  Also, if you add them to `notified`:")
+    for place in reception.optional_places:
+        say(f"  - {place}")
+
+
+def _show_next_steps(settings: Settings, path: Path, awaited: dict[Path, str]) -> None:
+    steps = [f"Save {meaning} as {file}." for file, meaning in awaited.items()]
+    if not settings.accounts:
+        steps += [f"Add an account to {path}.", "Run `paydesk init` again for its URLs."]
+    say("\nNext:")
+    for number, step in enumerate([*steps, "Run `paydesk doctor`, then `paydesk serve`."], 1):
+        say(f"  {number}. {step}")

@@ -1,0 +1,96 @@
+"""What every page says when its data cannot be trusted to be current. Silent otherwise."""
+
+from collections.abc import Iterator
+from time import monotonic
+
+import streamlit as st
+
+from pages.widgets import Link, _, desk, format_relative, link, showing_errors
+from pages.widgets.setup_steps import TITLES
+from services.setup.health import SHOP_SYNC, Health, Poll, load_health
+from services.setup.progress import load_progress
+from services.store.uptime import BEAT_EVERY, MAX_GAP
+
+REFRESH_SECONDS = 15
+# These pages show the set-up steps in full.
+_WITH_STEPS = ("overview", "status")
+
+
+@st.fragment(run_every=REFRESH_SECONDS)
+def show() -> None:
+    with showing_errors():
+        health = load_health(desk())
+        remaining = load_progress(desk()).remaining
+        if not _clock_just_jumped():
+            if stopped := list(_stopped(health)):
+                _banner("error", stopped)
+            if late := list(_late(health)):
+                _banner("warning", late)
+        if remaining and not _is_on(*_WITH_STEPS):
+            step = _(TITLES[remaining[0]])
+            _banner("info", [_("Set-up is not finished. Next: {step}.", step=step)])
+
+
+def _banner(kind: str, lines: list[str]) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        getattr(st, kind)("  \n".join(lines), icon=f":material/{kind}:")
+        if not _is_on("status"):
+            link(_("Status"), Link("status"))
+
+
+def _stopped(health: Health) -> Iterator[str]:
+    receiver, worker = health.receiver, health.worker
+    if receiver.seen_at and not receiver.is_up:
+        yield _(
+            "The receiver is down (last seen {when}). No notification can arrive.",
+            when=format_relative(receiver.seen_at),
+        )
+    if worker.seen_at and not worker.is_up:
+        yield _(
+            "The worker has stalled (last seen {when}). What you see may be out of date.",
+            when=format_relative(worker.seen_at),
+        )
+    if not worker.seen_at and (health.waiting_changes or health.waiting_batches):
+        yield _("The worker has never run, so what has arrived does not show yet.")
+
+
+def _late(health: Health) -> Iterator[str]:
+    """Without a worker everything is late, and that has been said."""
+    if health.worker.is_up:
+        if health.is_behind:
+            yield _("The worker is catching up. The newest data does not show yet.")
+        yield from filter(None, map(_poll_trouble, health.polls))
+
+
+def _poll_trouble(poll: Poll) -> str | None:
+    status, account, is_shop = poll.status, poll.account, poll.name == SHOP_SYNC
+    if status and (why := status.failure):
+        if is_shop:
+            return _("The orders of {account} cannot be read: {why}", account=account, why=why)
+        return _(
+            "The provider's list for {account} cannot be read: {why}", account=account, why=why
+        )
+    if status and status.succeeded_at and poll.is_stale:
+        when = format_relative(status.succeeded_at)
+        if is_shop:
+            return _("The orders of {account} were last read {when}.", account=account, when=when)
+        return _(
+            "The provider's list for {account} was last read {when}.", account=account, when=when
+        )
+    return None
+
+
+def _clock_just_jumped() -> bool:
+    """After a jump everything looks late, until the next heartbeat has had its chance."""
+    now = monotonic()
+    offset = desk().clock().timestamp() - now
+    previous, quiet_until = st.session_state.get("clock_offset", (offset, now))
+    if offset - previous > MAX_GAP.total_seconds() / 2:
+        quiet_until = now + 1.5 * BEAT_EVERY.total_seconds()
+    st.session_state["clock_offset"] = offset, quiet_until
+    return bool(now < quiet_until)
+
+
+def _is_on(*names: str) -> bool:
+    pages = st.session_state["offered_pages"]
+    return any(name in pages and pages[name].url_path == pages[None].url_path for name in names)

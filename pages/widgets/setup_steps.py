@@ -1,0 +1,79 @@
+"""The next set-up step, for a store that is empty or half connected."""
+
+import streamlit as st
+
+from pages.widgets import N_, Link, _, desk, link, markdown
+from services.setup.progress import Progress, Step, load_progress
+from services.setup.urls import Reception, example_url, receptions
+
+TITLES = {
+    Step.ADD_ACCOUNT: N_("Add an account"),
+    Step.START_RECEIVER: N_("Start the receiver"),
+    Step.GET_NOTIFICATION: N_("Receive a first notification"),
+    Step.BRING_ORDERS: N_("Bring in the shop's orders"),
+}
+
+
+def show() -> bool:
+    """True if the store is so empty that nothing else is worth showing."""
+    progress = load_progress(desk())
+    if not progress.remaining:
+        return False
+    step = progress.remaining[0]
+    with st.container(border=True):
+        with st.container(horizontal=True, gap="small"):
+            for each, title in TITLES.items():
+                if each not in progress.remaining:
+                    st.badge(_(title), icon=":material/check:", color="green")
+                else:
+                    colour = "blue" if each is step else "gray"
+                    st.markdown(f":{colour}-badge[{each.value}. {_(title)}]", width="content")
+        st.subheader(_("Next: {step}", step=_(TITLES[step])), anchor=False)
+        _explain(step, progress)
+    return progress.is_empty
+
+
+def show_reception(reception: Reception) -> None:
+    if reception.beside:
+        st.markdown(_("Your own handler answers the provider, and posts a copy to:"))
+        st.code(reception.local_url, language=None)
+        return
+    st.code(reception.public_url or example_url(reception.account), language=None)
+    st.markdown("\n".join(f"- {markdown(place)}" for place in reception.places))
+    st.caption(_("Your TLS proxy forwards it to {url}.", url=reception.local_url))
+
+
+def _explain(step: Step, progress: Progress) -> None:
+    match step:
+        case Step.ADD_ACCOUNT:
+            st.markdown(
+                _(
+                    "Fill in one of the commented accounts in `paydesk.toml`, check it with "
+                    "`paydesk doctor`, and restart paydesk."
+                )
+            )
+        case Step.START_RECEIVER:
+            st.markdown(
+                _(
+                    "Nothing can arrive until it runs. Run `paydesk receive` beside this "
+                    "dashboard, or `paydesk serve` in its place."
+                )
+            )
+        case Step.GET_NOTIFICATION if progress.has_refusals:
+            st.markdown(
+                _("Requests arrive, but each was refused. Check the keys with `paydesk doctor`.")
+            )
+            link(_("See what was refused"), Link("recovery", view="refused"))
+        case Step.GET_NOTIFICATION:
+            st.markdown(_("Send notifications to these addresses, then make a test payment."))
+            for reception in receptions(desk().settings):
+                st.markdown(_("**Account {name}**", name=reception.account))
+                show_reception(reception)
+        case Step.BRING_ORDERS:
+            st.markdown(
+                _(
+                    "Payments are compared with the shop's orders, and there are none yet. "
+                    "Connect the shop in `paydesk.toml`, or import an orders file."
+                )
+            )
+            link(_("Import orders"), Link("imports"))

@@ -1,0 +1,126 @@
+"""Connecting a Waffo account."""
+
+from base64 import b64encode
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import ClassVar
+from urllib.parse import urlsplit
+
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
+
+from services.domain.checkup import Check, Grade
+from services.domain.objects import Kind, Lookup
+from services.domain.text import Message, msg
+from services.providers.api import Api
+from services.providers.connecting import Connecting, KeyPair, Setting
+from services.providers.waffo.keys import _load
+from services.providers.waffo.provider import Waffo
+
+KEY_BITS = 2048
+MAX_URL_LENGTH = 512
+
+_PRIVATE_KEY = Setting(
+    "private_key_file", "your RSA private key, PEM or base64 DER", "merchant.key", is_file=True
+)
+
+
+def _new_private_key() -> bytes:
+    der = rsa.generate_private_key(public_exponent=65537, key_size=KEY_BITS).private_bytes(
+        serialization.Encoding.DER, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
+    return b64encode(der) + b"\n"
+
+
+def _merchants_key(path: Path) -> rsa.RSAPublicKey:
+    return _load(
+        path,
+        _PRIVATE_KEY.key,
+        rsa.RSAPrivateKey,  # type: ignore[type-abstract]
+        pem=partial(serialization.load_pem_private_key, password=None),
+        der=partial(serialization.load_der_private_key, password=None),
+    ).public_key()
+
+
+def _waffos_key(path: Path) -> rsa.RSAPublicKey:
+    return _load(
+        path,
+        "provider_key_files",
+        rsa.RSAPublicKey,  # type: ignore[type-abstract]
+        pem=serialization.load_pem_public_key,
+        der=serialization.load_der_public_key,
+    )
+
+
+def _public_key(path: Path) -> str:
+    der = _merchants_key(path).public_bytes(
+        serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo
+    )
+    return b64encode(der).decode()
+
+
+class WaffoConnecting(Connecting):
+    account_name = "shop"
+    settings = (
+        Setting("environment", "which Waffo system", "sandbox", ("sandbox", "production")),
+        Setting("merchant_id", "your merchant id at Waffo"),
+        Setting("api_key", "your API key for that environment", secret=True),
+        _PRIVATE_KEY,
+        Setting(
+            "provider_key_files", "Waffo's public key", "waffo.pub", is_list=True, is_file=True
+        ),
+    )
+    key_pair = KeyPair(_PRIVATE_KEY, _new_private_key, _public_key)
+    url_places: ClassVar[dict[str, Message]] = {
+        "payment": msg("Payments: notifyUrl on each order that the shop creates"),
+        "refund": msg("Refunds: Refund Notify URL in the Portal, or refundNotifyUrl on each"),
+        "subscription": msg("Subscriptions: notifyUrl on each subscription"),
+        "chargeback": msg("Chargebacks: Chargeback Notify URL in the Portal"),
+        "tokenization": msg("Saved cards: notifyUrl on the request, and the Portal's setting"),
+    }
+    error_fixes: ClassVar[dict[str, str]] = {
+        "A0001": "Waffo does not know api_key. Sandbox and production each have their own.",
+        "A0002": "Waffo rejects our signature. It must have the public key of private_key_file, "
+        "which `paydesk init --generate-key` prints.",
+        "A0003": "Waffo rejects the question's parameters, so the credentials are unproven. "
+        "Check api_url.",
+        "A0004": "This api_key may not make inquiries. Ask Waffo for the permission.",
+    }
+
+    provider: Waffo
+
+    def probe(self, api: Api, reference: str) -> None:
+        self.provider.inquire(api, Lookup(Kind.PAYMENT, reference, by_request=True), None)
+
+    def key_checks(self) -> Iterator[Check]:
+        settings = self.provider.settings
+        own = _merchants_key(settings.private_key_file)
+        yield _size_check(settings.private_key_file, own, "Give Waffo a new key pair.")
+        fix = f"Save Waffo's {settings.environment} public key there."
+        for path in settings.provider_key_files:
+            if (key := _waffos_key(path)) == own:
+                found = "This is your own public key, not Waffo's, so it verifies no notification."
+                yield Check(Grade.FAILED, path.name, found, fix)
+            else:
+                yield _size_check(path, key, fix)
+
+    def url_faults(self, url: str) -> Iterator[str]:
+        if not url.isascii() or " " in url:
+            yield "Waffo takes only ASCII without spaces"
+        if len(url) > MAX_URL_LENGTH:
+            yield f"Waffo takes at most {MAX_URL_LENGTH} characters"
+        if urlsplit(url).port not in {None, 443}:
+            yield "Waffo needs port 443"
+
+
+def _size_check(path: Path, key: rsa.RSAPublicKey, fix: str) -> Check:
+    if key.key_size == KEY_BITS:
+        return Check(Grade.OK, path.name, f"RSA, {KEY_BITS} bits.")
+    found = f"RSA, {key.key_size} bits; Waffo documents {KEY_BITS}."
+    if key.key_size < KEY_BITS:
+        return Check(Grade.FAILED, path.name, found, fix)
+    return Check(Grade.NOTE, path.name, found)
+
+
+PART = WaffoConnecting

@@ -1,0 +1,1 @@
+"""Setting paydesk up, and telling whether it is well."""

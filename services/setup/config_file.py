@@ -1,0 +1,62 @@
+"""The text of a new `paydesk.toml`."""
+
+import json
+from dataclasses import dataclass
+from importlib.resources import files
+from string import Template
+
+from services.providers.connecting import connecting_of
+from services.providers.registry import PROVIDERS
+from services.setup.urls import example_url
+
+_COMMENT_COLUMN = 36
+
+
+@dataclass(frozen=True)
+class FirstAccount:
+    name: str
+    provider: str
+    # By key: the provider's settings, `mode`, and `notify_url` if it is known.
+    values: dict[str, str]
+
+
+def config_text(timezone: str = "UTC", first: FirstAccount | None = None) -> str:
+    """The first account, if any, and a commented example for each other provider."""
+    blocks = ["\n".join(_account_lines(first))] if first else []
+    for provider, provider_type in PROVIDERS.items():
+        if not first or provider != first.provider:
+            name = connecting_of(provider_type).account_name
+            if first and name == first.name:
+                name = provider
+            example = FirstAccount(name, provider, {"notify_url": example_url(name)})
+            blocks.append("\n".join(f"# {line}" for line in _account_lines(example)))
+    template = files("services.config").joinpath("template.toml").read_text(encoding="utf-8")
+    return Template(template).substitute(timezone=_toml(timezone), accounts="\n\n".join(blocks))
+
+
+def _account_lines(account: FirstAccount) -> list[str]:
+    values = account.values
+    lines = [f"[accounts.{account.name}]", f"provider = {_toml(account.provider)}"]
+    for setting in connecting_of(PROVIDERS[account.provider]).settings:
+        value = values.get(setting.key, setting.default or "...")
+        meaning = " or ".join(map(_toml, setting.choices)) or setting.meaning
+        if setting.is_list:
+            lines.append(_line(setting.key, [value], f"{meaning}; several during a rotation"))
+        else:
+            lines.append(_line(setting.key, value, meaning))
+    mode = '"front": the provider posts here; "beside": your handler posts copies'
+    url = values.get("notify_url")
+    url_line = _line("notify_url", url or example_url(account.name), "what the provider is given")
+    return [
+        *lines,
+        _line("mode", values.get("mode", "front"), mode),
+        url_line if url else f"# {url_line}",
+    ]
+
+
+def _line(key: str, value: str | list[str], meaning: str) -> str:
+    return f"{key} = {_toml(value)}".ljust(_COMMENT_COLUMN - 2) + f"  # {meaning}"
+
+
+def _toml(value: str | list[str]) -> str:
+    return json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,75 @@
+"""Checking a whole installation. A part that is broken does not hide the others."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from shlex import quote
+
+import httpx
+
+from services.config import Settings, config_path, load_settings
+from services.domain.checkup import Check, Grade
+from services.domain.clock import Clock
+from services.domain.errors import InputError
+from services.providers.registry import PROVIDERS
+from services.setup.key_files import own_keys
+from services.setup.probes import api_checks, shop_check
+from services.setup.store_checks import store_checks
+from services.setup.urls import url_checks
+
+Section = tuple[str, Iterable[Check]]
+
+_GROUP_OR_OTHERS = 0o077
+
+
+def examine_configuration(clock: Clock, client: httpx.Client) -> Iterator[Section]:
+    try:
+        settings = load_settings()
+    except InputError as error:
+        yield "Configuration", [Check(Grade.BAD_CONFIGURATION, config_path().name, str(error))]
+    else:
+        yield from examine(settings, config_path(), clock, client)
+
+
+def examine(
+    settings: Settings, path: Path, clock: Clock, client: httpx.Client
+) -> Iterator[Section]:
+    yield "Configuration", _configuration_checks(settings, path)
+    yield "Store and processes", store_checks(settings, clock)
+    for name in settings.accounts:
+        yield f"Account {name}", _account_checks(settings, name, clock, client)
+    for name, shop in settings.shops.items():
+        yield f"Shop {name}", [shop_check(shop, clock, client)]
+
+
+def _configuration_checks(settings: Settings, path: Path) -> Iterator[Check]:
+    yield Check(Grade.OK, "Settings", "Every key is known and every value valid.")
+    if not settings.accounts:
+        yield Check(Grade.NOTE, "Accounts", "There are none yet.", f"Add one to {path}.")
+    keys = [key.path for key in own_keys(settings, path.parent)]
+    for file in (path, settings.store.key_file, *keys):
+        if file.is_file():
+            yield _mode_check(file)
+
+
+def _mode_check(path: Path) -> Check:
+    """Only a note: a group or a mounted secret may be meant to have such a mode."""
+    mode = path.stat().st_mode & 0o777
+    if mode & _GROUP_OR_OTHERS:
+        found = f"Other users of this machine have access to it (mode {mode:04o})."
+        return Check(Grade.NOTE, path.name, found, f"chmod 600 {quote(str(path))}")
+    return Check(Grade.OK, path.name, "Only its owner has access.")
+
+
+def _account_checks(
+    settings: Settings, name: str, clock: Clock, client: httpx.Client
+) -> Iterator[Check]:
+    account = settings.accounts[name]
+    try:
+        provider = PROVIDERS[account.provider](name, account)
+    except InputError as error:
+        fix = "Put the right key there. This account's other checks need it."
+        yield Check(Grade.BAD_CONFIGURATION, "Keys", str(error), fix)
+        return
+    yield from provider.part("connecting").key_checks()
+    yield from api_checks(provider, clock, client)
+    yield from url_checks(provider)

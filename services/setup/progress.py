@@ -1,0 +1,45 @@
+"""How far a new installation has come."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from sqlalchemy import Connection, Table, exists, select
+
+from services.desk import Desk
+from services.store.tables.facts import log_records, observations, order_records, receipts
+from services.store.tables.quarantine import refusal_counts
+from services.store.uptime import RECEIVER, last_seen
+
+
+class Step(Enum):
+    ADD_ACCOUNT = auto()
+    START_RECEIVER = auto()
+    GET_NOTIFICATION = auto()
+    BRING_ORDERS = auto()
+
+
+@dataclass(frozen=True)
+class Progress:
+    # In the order to take them.
+    remaining: list[Step]
+    has_refusals: bool
+    is_empty: bool
+
+
+def load_progress(desk: Desk) -> Progress:
+    with desk.db.read() as connection:
+        received, ordered, refused, *others = _have_rows(
+            connection, receipts, order_records, refusal_counts, observations, log_records
+        )
+        done = {
+            Step.ADD_ACCOUNT: bool(desk.accounts),
+            Step.START_RECEIVER: last_seen(connection, RECEIVER) is not None,
+            Step.GET_NOTIFICATION: received,
+            Step.BRING_ORDERS: ordered,
+        }
+    remaining = [step for step in Step if not done[step]]
+    return Progress(remaining, refused, not any([received, ordered, refused, *others]))
+
+
+def _have_rows(connection: Connection, *tables: Table) -> list[bool]:
+    return list(connection.execute(select(*(exists().select_from(t) for t in tables))).one())
