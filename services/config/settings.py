@@ -8,7 +8,9 @@ from zoneinfo import ZoneInfo
 from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
 from sqlalchemy import exc, make_url
 
+from services.config.alerts import AlertSettings
 from services.config.dashboard import DashboardSettings
+from services.config.metrics import MetricsSettings
 from services.providers.base import Provider
 from services.providers.registry import PROVIDERS, SHOPS
 from services.providers.settings import AccountSettings, Section
@@ -68,6 +70,8 @@ class Settings(Section):
     store: StoreSettings = Field(default_factory=StoreSettings)
     receiver: ReceiverSettings = Field(default_factory=ReceiverSettings)
     dashboard: DashboardSettings = Field(default_factory=DashboardSettings)
+    alerts: AlertSettings = Field(default_factory=AlertSettings)
+    metrics: MetricsSettings = Field(default_factory=MetricsSettings)
     accounts: dict[Name, Annotated[AccountSettings, _chosen_by("provider", PROVIDERS)]] = {}
     shops: dict[Name, Annotated[ShopSettings, _chosen_by("platform", SHOPS)]] = {}
 
@@ -76,6 +80,12 @@ class Settings(Section):
         for name, shop in self.shops.items():
             if shop.account not in self.accounts:
                 raise ValueError(f"shops.{name}.account: there is no account {shop.account!r}")
+        return self
+
+    @model_validator(mode="after")
+    def _metrics_are_apart(self) -> "Settings":
+        if self.metrics.port in {self.receiver.port, self.dashboard.port}:
+            raise ValueError("metrics.port must differ from the receiver's and the dashboard's")
         return self
 
     def start_paths_at(self, folder: Path) -> None:

@@ -5,9 +5,11 @@ from datetime import datetime
 
 from sqlalchemy import Connection
 
+from services.deliveries.model import Basis, State
 from services.deliveries.queries import deliveries_query
 from services.desk import Desk
 from services.listings.picking import Row, pick
+from services.outbox.queries import OnwardFilter, onward_query
 
 
 def delivery_rows(_: Desk, connection: Connection, at: datetime) -> Iterator[Row]:
@@ -17,3 +19,12 @@ def delivery_rows(_: Desk, connection: Connection, at: datetime) -> Iterator[Row
     )
     for row in pick(connection, deliveries_query(at), keys):
         yield {"direction": "inbound"} | row
+    keys = (
+        "account event_type object_id status state attempts next_retry_at started_at=queued_at "
+        "fails_at=gives_up_at"
+    )
+    exact = {"basis": Basis.OBSERVED.value, "estimated": False, "recovered": False, "stored": True}
+    for row in pick(connection, onward_query(OnwardFilter()), keys):
+        if row["state"] != State.RETRYING:
+            row["fails_at"] = None
+        yield {"direction": "onward"} | row | exact

@@ -1,5 +1,6 @@
 """The configuration that every provider's account has, and its building blocks."""
 
+from base64 import b64decode
 from datetime import UTC, datetime
 from ipaddress import ip_address
 from pathlib import Path
@@ -15,6 +16,8 @@ from pydantic import (
     SecretStr,
     model_validator,
 )
+
+MIN_SIGNING_BYTES = 16
 
 
 def is_loopback(host: str) -> bool:
@@ -34,6 +37,21 @@ def _encrypted_or_local(url: str) -> str:
 def _well_formed(url: str) -> str:
     HttpUrl(url)
     return url
+
+
+def _signing_secret(secret: SecretStr) -> SecretStr:
+    """A wrong one would otherwise show only as every event being refused."""
+    text = secret.get_secret_value().removeprefix("whsec_").rstrip("=")
+    try:
+        size = len(b64decode(text + "=" * (-len(text) % 4), validate=True))
+    except ValueError:
+        size = 0
+    if size < MIN_SIGNING_BYTES:
+        raise ValueError(
+            "must be whsec_ and the base64 of at least 16 random bytes, such as the output of "
+            "`openssl rand -base64 32`"
+        )
+    return secret
 
 
 def _in_utc(time: datetime) -> datetime:
@@ -84,7 +102,7 @@ class AccountSettings(Section):
     payment_methods: list[str] = []
     relay_url: WebUrl | None = None
     events_url: WebUrl | None = None
-    events_secret: Secret | None = None
+    events_secret: Annotated[SecretStr, AfterValidator(_signing_secret)] | None = None
     orders_token: Secret | None = None
     actions: list[Literal["update_order", "cancel_subscription"]] = []
     dunning: Dunning | None = None

@@ -1,0 +1,151 @@
+"""Messages from paydesk to the shop, with their attempts and replay."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from pages.widgets import (
+    N_,
+    Column,
+    Link,
+    Status,
+    Tone,
+    _,
+    account_filter,
+    actor,
+    ask_name,
+    choice_filter,
+    clear_selection,
+    desk,
+    facts,
+    here,
+    link,
+    list_table,
+    paged_table,
+    showing_errors,
+    text_filter,
+)
+from pages.widgets.vocabulary import DELIVERY_STATES, options, status, word
+from services.deliveries.model import State
+from services.domain.actors import Role
+from services.domain.text import msg
+from services.outbox.model import Target
+from services.outbox.queries import OnwardFilter, count_onward, list_attempts, list_onward
+from services.outbox.replay import replay, replay_failed
+from services.store.rows import AnyRow
+
+TARGETS: dict[str, str] = {Target.RELAY: N_("Relay"), Target.EVENTS: N_("Events")}
+_STATES = {
+    state.value: DELIVERY_STATES[state]
+    for state in (State.RETRYING, State.FAILED, State.DELIVERED, State.NOT_SENT)
+}
+
+
+def show_onward() -> None:
+    """With filters of its own: `state`, `account`, `target`, `ref`, and `message` to open one."""
+    if outcome := st.session_state.pop("replayed", None):
+        st.toast(outcome, icon=":material/replay:")
+    with st.container():
+        if message_id := st.query_params.get("message"):
+            for message in list_onward(desk(), OnwardFilter(reference=message_id))[:1]:
+                _show_message(message)
+    with st.container(horizontal=True):
+        wanted = OnwardFilter(
+            reference=text_filter(_("Order or object id"), "ref"),
+            state=choice_filter(_("State"), "state", options(_STATES)),
+            target=choice_filter(_("Target"), "target", options(TARGETS)),
+            account=account_filter(),
+        )
+    total = count_onward(desk(), wanted)
+    may_replay = actor().may(Role.SUPPORT)
+    selected = paged_table(
+        "onward",
+        _columns(),
+        lambda page: list_onward(desk(), wanted, page),
+        total,
+        empty=_("No messages to the shop match."),
+        opens=lambda row: here(message=row.id),
+        select_by=(lambda row: row.id) if may_replay else None,
+    )
+    if selected:
+        label = _("Send {count} selected again", count=len(selected))
+        ids = [row.id for row in selected]
+        _replay_button(label, "selected", len(ids), lambda: replay(desk(), actor(), ids))
+    elif may_replay and total and wanted.state == State.FAILED:
+        label = _("Send all {count} again", count=f"{total:,}")
+        _replay_button(label, "all", total, lambda: replay_failed(desk(), actor(), wanted))
+
+
+def _state(row: AnyRow) -> Status:
+    if row.state == State.RETRYING and not row.attempts:
+        return Status(_("Queued"), Tone.WAITING)
+    return status(DELIVERY_STATES, row.state)
+
+
+def _columns() -> list[Column[AnyRow]]:
+    return [
+        Column(_("Queued"), lambda row: row.queued_at, 145),
+        Column(_("Target"), lambda row: word(TARGETS, row.target), 60),
+        Column(_("Type"), lambda row: row.event_type, 185),
+        Column(_("Order or object"), lambda row: row.order_id or row.object_id, 130),
+        Column(_("State"), _state, 110),
+        Column(_("Attempts"), lambda row: row.attempts, 70),
+        Column(_("Next attempt"), lambda row: row.next_retry_at, 145),
+        Column(_("Account"), lambda row: row.account, export_only=True),
+        Column(_("Object"), lambda row: row.object_id, export_only=True),
+        Column(_("Last attempt"), lambda row: row.last_attempt_at, export_only=True),
+        Column(_("Last failure"), lambda row: row.failure, export_only=True),
+        Column(_("Message id"), lambda row: row.id, export_only=True),
+    ]
+
+
+def _show_message(message: AnyRow) -> None:
+    with st.container(border=True):
+        st.subheader(_("Message to the shop"), anchor=False)
+        known = {
+            _("State"): _state(message),
+            _("Last failure"): message.failure,
+            _("Next attempt"): message.next_retry_at,
+            _("Type"): message.event_type,
+            _("Target"): f"{word(TARGETS, message.target)} ({message.account})",
+            _("Order"): message.order_id,
+            _("Object"): message.object_id,
+            _("Message id"): message.id,
+        }
+        facts({label: value for label, value in known.items() if value})
+        attempts = list_attempts(desk(), message.id)
+        list_table("attempts", _attempt_columns(), attempts, empty=_("Not tried yet."))
+        if message.outdated and not message.due_at:
+            st.caption(_("A later change has replaced this one, so it cannot be sent again."))
+        elif actor().may(Role.SUPPORT):
+            label = _("Send now") if message.due_at else _("Send again")
+            _replay_button(label, "one", 1, lambda: replay(desk(), actor(), [message.id]))
+        with st.container(horizontal=True):
+            if message.object_id:
+                link(_("Trace"), Link("trace", ref=message.object_id))
+            link(_("Close"), here(message=None), icon=":material/close:")
+
+
+def _attempt_columns() -> list[Column[AnyRow]]:
+    accepted, unknown = msg("Accepted"), msg("No result recorded")
+    return [
+        Column(_("Attempt"), lambda row: row.number, 70),
+        Column(_("Started"), lambda row: row.started_at, 150),
+        Column(_("Ended"), lambda row: row.ended_at, 150),
+        Column(_("HTTP"), lambda row: row.http_status, 60),
+        Column(_("Result"), lambda row: row.failure or (accepted if row.ended_at else unknown)),
+    ]
+
+
+def _replay_button(label: str, key: str, asked: int, act: Callable[[], int]) -> None:
+    ask_name()
+    if not st.button(label, key=f"replay_{key}", icon=":material/replay:", type="primary"):
+        return
+    with showing_errors():
+        queued = act()
+        outcome = _("Queued to be sent: {count}.", count=queued)
+        if queued < asked:
+            outcome += " " + _("The rest have been replaced by later changes, or have no URL now.")
+        st.session_state["replayed"] = outcome
+        clear_selection("onward")
+        st.rerun()

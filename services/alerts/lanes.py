@@ -1,0 +1,33 @@
+"""The lanes that raise and send alerts. Without `[alerts] urls` there are none."""
+
+from services.alerts.cases import CaseWatch
+from services.alerts.channels import channels_of, hand_out
+from services.alerts.watchdog import Watchdog
+from services.desk import Desk
+from services.lanes import Lane
+from services.store.uptime import RECEIVER, WORKER
+
+
+def lanes(desk: Desk) -> list[Lane]:
+    """The worker's."""
+    if not desk.settings.alerts.urls:
+        return []
+    watches = [
+        Lane(f"{name} alerts", CaseWatch(desk, provider).turn)
+        for name, provider in desk.accounts.items()
+    ]
+    return [*watches, *_watching(desk, RECEIVER)]
+
+
+def watchdog_lanes(desk: Desk) -> list[Lane]:
+    """The receiver's: they report a stalled worker, and send alerts without it."""
+    return _watching(desk, WORKER) if desk.settings.alerts.urls else []
+
+
+def _watching(desk: Desk, part: str) -> list[Lane]:
+    channels = channels_of(desk)
+    return [
+        Lane(f"watching the {part}", Watchdog(desk, part).turn),
+        Lane("new alerts", lambda _stop: hand_out(desk, channels)),
+        *(Lane(channel.name, channel.turn) for channel in channels),
+    ]

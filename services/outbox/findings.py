@@ -1,0 +1,42 @@
+"""Finally failed messages, as one case for each target and cause."""
+
+from sqlalchemy import func, select
+
+from services.deliveries.model import State
+from services.domain.findings import CaseKind, Finding
+from services.domain.text import msg
+from services.outbox.model import ONWARD, Cause
+from services.rounds import Round
+from services.store.tables.onward import onward
+
+_WHY = {
+    Cause.UNREACHABLE: msg("the shop did not answer"),
+    Cause.REFUSED: msg("the shop refused them"),
+    Cause.UNHANDLED_TYPE: msg("the shop's handler does not know their type"),
+    Cause.ERASED: msg("their bodies had been erased"),
+}
+
+
+def review_failures(round_: Round) -> None:
+    round_.reviewed.add(ONWARD)
+    groups = (
+        select(
+            *onward.c["target", "cause"],
+            func.count(),
+            func.count(onward.c.event_type.distinct()),
+            func.max(func.coalesce(onward.c.last_attempt_at, onward.c.queued_at)),
+        )
+        .where(onward.c.state == State.FAILED, onward.c.account.concat("") == round_.account)
+        .group_by(*onward.c["target", "cause"])
+    )
+    for target, cause, number, types, latest in round_.connection.execute(groups).all():
+        summary = msg(
+            "Messages to {setting} that finally failed because {why}: {n}",
+            setting=f"{target}_url",
+            why=_WHY[cause],
+            n=number,
+        )
+        # Once a person knows that a type is refused, one more of it is no news.
+        news = str(types) if cause == Cause.UNHANDLED_TYPE else latest.isoformat()
+        finding = Finding(ONWARD, CaseKind.ONWARD_FAILED, summary, f"{target} {cause}", news)
+        round_.findings.append(finding)

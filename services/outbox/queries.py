@@ -1,0 +1,116 @@
+"""Reading onward messages, their attempts, and the payments that are held."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, and_, case, func, or_, select, type_coerce
+
+from services.deliveries.model import State
+from services.desk import Desk
+from services.outbox.holds import PER_PAYMENT
+from services.outbox.pauses import PAUSE_AFTER_FAILURES, Pause
+from services.store.rows import AnyRow, AnySelect, Page, columns_for, count, of_account, paged
+from services.store.tables.onward import changes, onward, onward_attempts, onward_pauses
+from services.store.tables.review import cases
+from services.store.tables.state import objects
+from services.store.types import Instant
+
+
+@dataclass(frozen=True)
+class OnwardFilter:
+    state: str | None = None
+    account: str | None = None
+    target: str | None = None
+    # The id of a message, an object or an order.
+    reference: str = ""
+
+    def conditions(self) -> list[ColumnElement[bool]]:
+        found = []
+        if self.reference:
+            ids = onward.c["id", "object_id", "order_id"]
+            found.append(or_(*(column == self.reference for column in ids)))
+        if self.state:
+            # With an id to go by, the planner must not walk the state's index.
+            state = onward.c.state.concat("") if self.reference else onward.c.state
+            found.append(state == self.state)
+        if self.account:
+            found.append(of_account(onward, self.account))
+        if self.target:
+            found.append(onward.c.target == self.target)
+        return found
+
+
+def onward_query(wanted: OnwardFilter) -> AnySelect:
+    """Newest first. While a target is paused, no retry comes before the pause ends."""
+    until = onward_pauses.c.until
+    next_retry_at = case((until > onward.c.due_at, until), else_=onward.c.due_at)
+    paused = and_(*(onward_pauses.c[name] == onward.c[name] for name in ("account", "target")))
+    return (
+        select(onward, type_coerce(next_retry_at, Instant).label("next_retry_at"))
+        .outerjoin_from(onward, onward_pauses, paused)
+        .where(*wanted.conditions())
+        .order_by(onward.c.number.desc())
+    )
+
+
+def list_onward(desk: Desk, wanted: OnwardFilter, page: Page | None = None) -> list[AnyRow]:
+    with desk.db.read() as connection:
+        return list(connection.execute(paged(onward_query(wanted), page)))
+
+
+def count_onward(desk: Desk, wanted: OnwardFilter) -> int:
+    query = select(func.count()).select_from(onward).where(*wanted.conditions())
+    with desk.db.read() as connection:
+        return connection.execute(query).scalar_one()
+
+
+def latest_activity(desk: Desk) -> tuple[int | None, int]:
+    """Differs once a message has been queued or has ended."""
+    with desk.db.read() as connection:
+        newest = connection.scalar(select(func.max(onward.c.number)))
+    return newest, count_onward(desk, OnwardFilter(State.RETRYING))
+
+
+def list_attempts(desk: Desk, message_id: str) -> list[AnyRow]:
+    query = select(onward_attempts).filter_by(message_id=message_id)
+    with desk.db.read() as connection:
+        return list(connection.execute(query.order_by(onward_attempts.c.number.desc())))
+
+
+def list_pauses(desk: Desk) -> list[Pause]:
+    """The targets that are not answering."""
+    query = select(*columns_for(onward_pauses, Pause)).where(
+        onward_pauses.c.failures >= PAUSE_AFTER_FAILURES,
+        onward_pauses.c.account.in_(desk.accounts),
+    )
+    with desk.db.read() as connection:
+        return [Pause(*row) for row in connection.execute(query)]
+
+
+def _held_query() -> AnySelect:
+    its_case = select(cases.c.id).where(
+        cases.c.subject_key == changes.c.comparison,
+        cases.c.account == changes.c.account,
+        cases.c.kind.concat("") == changes.c.held_for,
+        cases.c.kind.not_in(PER_PAYMENT) | (cases.c.object_id.concat("") == changes.c.object_id),
+    )
+    same = and_(*(objects.c[name] == changes.c[name] for name in ("object_id", "kind", "account")))
+    return (
+        select(
+            *changes.c["account", "kind", "object_id", "held_for", "noted_at"],
+            *objects.c["order_id", "amount", "currency"],
+            its_case.limit(1).scalar_subquery().label("case_id"),
+        )
+        .join_from(changes, objects, same)
+        .where(changes.c.held_for.is_not(None))
+        .order_by(changes.c.held_for, changes.c.noted_at)
+    )
+
+
+def list_held(desk: Desk, page: Page | None = None) -> list[AnyRow]:
+    with desk.db.read() as connection:
+        return list(connection.execute(paged(_held_query(), page)))
+
+
+def count_held(desk: Desk) -> int:
+    with desk.db.read() as connection:
+        return count(connection, select(changes.c.kind).where(changes.c.held_for.is_not(None)))

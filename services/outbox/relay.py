@@ -1,0 +1,97 @@
+"""Queueing accepted notifications for `relay_url`."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import func, select
+
+from services.domain.objects import MOVABLE, Ref
+from services.domain.provenance import Origin
+from services.objects.derive import Refreshed
+from services.outbox.model import TRIED_FOR, Onward, Target, stable_id
+from services.rounds import Round
+from services.store.rows import as_values, insert_new, new_id, upsert, where_in
+from services.store.subjects import SET_ASIDE
+from services.store.tables.facts import events, receipts
+from services.store.tables.onward import onward, relay_starts
+from services.store.types import EPOCH
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    """Since when the account relays."""
+
+    after: datetime = EPOCH
+    after_id: str = ""
+
+    def includes(self, event_id: str, origin: str, acknowledged_at: datetime | None) -> bool:
+        """Whether the provider has sent it here since, and so not to the shop's handler."""
+        if event_id > self.after_id and (acknowledged_at or origin == Origin.REVERIFIED):
+            return True
+        return acknowledged_at is not None and acknowledged_at > self.after
+
+
+def relay_accepted(
+    round_: Round, subjects: Collection[Ref], refreshed: dict[Ref, Refreshed]
+) -> None:
+    if not refreshed and SET_ASIDE not in subjects:
+        return
+    connection, settings = round_.connection, round_.provider.settings
+    if not settings.relay_url or settings.mode == "beside":
+        row = as_values(Start(round_.now, new_id()), account=round_.account)
+        upsert(connection, relay_starts, [row])
+        return
+    stored = select(*relay_starts.c["after", "after_id"]).filter_by(account=round_.account)
+    start = Start(*connection.execute(stored).first() or ())
+    messages = list(_about_objects(round_, start, refreshed))
+    if SET_ASIDE in subjects:
+        messages += _set_aside(round_, start)
+    ids = {message.id for message in messages}
+    queued = {row.id for row in where_in(connection, select(onward.c.id), onward.c.id, ids)}
+    messages.sort(key=lambda message: message.body_id)
+    insert_new(connection, onward, [as_values(m) for m in messages if m.id not in queued])
+
+
+def _about_objects(
+    round_: Round, start: Start, refreshed: dict[Ref, Refreshed]
+) -> Iterator[Onward]:
+    for ref, item in refreshed.items():
+        for event in item.facts.events:
+            if event.counts and start.includes(event.id, event.origin, event.acknowledged_at):
+                # Other bytes are the same event, except where a status can return with news.
+                variant = event.variant if ref.kind in MOVABLE else ""
+                message = _message(round_, event.id, event.type, event.identity + variant)
+                message.kind, message.object_id = ref
+                message.order_id = (item.state or event.snapshot).order_id
+                message.status = event.snapshot.status
+                message.chain = stable_id(round_.account, Target.RELAY, *ref)
+                yield message
+
+
+def _set_aside(round_: Round, start: Start) -> Iterator[Onward]:
+    """What paydesk cannot read, the shop's handler may."""
+    acknowledged_at = select(func.max(receipts.c.received_at)).where(
+        receipts.c.event_id == events.c.id,
+        receipts.c.origin == Origin.LIVE,
+        receipts.c.answered == 200,
+    )
+    query = select(
+        *events.c["id", "type", "identity", "origin"], acknowledged_at.scalar_subquery()
+    ).where(events.c.account == round_.account, events.c.problem.is_not(None), ~events.c.conflict)
+    for id_, event_type, identity, origin, acknowledged in round_.connection.execute(query).all():
+        if start.includes(id_, origin, acknowledged):
+            yield _message(round_, id_, event_type, identity)
+
+
+def _message(round_: Round, event_id: str, event_type: str, identity: str) -> Onward:
+    return Onward(
+        id="rly_" + stable_id(round_.account, identity),
+        account=round_.account,
+        target=Target.RELAY,
+        event_type=event_type,
+        body_id=event_id,
+        queued_at=round_.now,
+        due_at=round_.now,
+        gives_up_at=round_.now + TRIED_FOR,
+    )

@@ -1,0 +1,21 @@
+"""The outbox's part of a round: its rows commit with the change that they tell of."""
+
+from collections.abc import Collection
+
+from services.domain.objects import Ref
+from services.objects.derive import Refreshed
+from services.outbox.findings import review_failures
+from services.outbox.model import ONWARD
+from services.outbox.relay import relay_accepted
+from services.outbox.telling import tell_changes
+from services.reconciliation.derive import Compared
+from services.rounds import Round
+
+
+def step(
+    round_: Round, subjects: Collection[Ref], refreshed: dict[Ref, Refreshed], compared: Compared
+) -> None:
+    relay_accepted(round_, subjects, refreshed)
+    tell_changes(round_, refreshed, compared.examinations)
+    if ONWARD in subjects:
+        review_failures(round_)
