@@ -18,7 +18,7 @@ from starlette.routing import Route
 from services.deliveries.model import State
 from services.desk import Desk
 from services.domain.errors import InputError, StoreUnavailable
-from services.review.model import CaseState
+from services.review.model import UNRESOLVED
 from services.serving import serve_in_thread
 from services.store.rows import AnyRow, AnySelect
 from services.store.tables.alerts import unsent_alerts
@@ -28,8 +28,6 @@ from services.store.tables.quarantine import refusal_counts
 from services.store.tables.review import cases
 from services.store.tables.work import inquiries, stale, uptime
 from services.store.uptime import RECEIVER, WORKER
-
-_UNRESOLVED = [state for state in CaseState if state != CaseState.RESOLVED]
 
 
 def _counted(query: AnySelect) -> AnySelect:
@@ -42,9 +40,7 @@ _GAUGES: dict[str, tuple[str, AnySelect]] = {
     "inquiries": ("Inquiries that are due or planned", _counted(select(inquiries.c.account))),
     "exceptions": (
         "Unresolved exceptions",
-        _counted(select(*cases.c["account", "kind", "state"])).where(
-            cases.c.state.in_(_UNRESOLVED)
-        ),
+        _counted(select(*cases.c["account", "kind", "state"])).where(cases.c.state.in_(UNRESOLVED)),
     ),
     "onward_messages": (
         "Messages to the shop that are still retrying or have finally failed",

@@ -138,7 +138,7 @@ def _attempt_columns() -> list[Column[AnyRow]]:
 
 
 def _replay_button(label: str, key: str, asked: int, act: Callable[[], int]) -> None:
-    ask_name()
+    ask_name(f"replay_{key}")
     if not st.button(label, key=f"replay_{key}", icon=":material/replay:", type="primary"):
         return
     with showing_errors():

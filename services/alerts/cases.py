@@ -33,6 +33,7 @@ _ALWAYS = {
     CaseKind.DELIVERY_FAILED: "A notification has finally failed: {case}",
     CaseKind.ONWARD_FAILED: "Messages to the shop have finally failed: {case}",
     CaseKind.OUTAGE: "Notifications have not been arriving: {case}",
+    CaseKind.INVALID_SIGNATURE: "Notifications are being refused for their signature: {case}",
     CaseKind.TRANSFER_DEAD: "A transfer ended without an outcome: {case}",
     CaseKind.PROCESSING_ERROR: "paydesk could not process something: {case}",
 }

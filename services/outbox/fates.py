@@ -11,8 +11,8 @@ from services.objects.state import ObjectState, load_objects
 from services.outbox import holds
 from services.outbox.changes import Change, Fate
 from services.outbox.news import is_news, was_notified
+from services.reconciliation.examination import Examination
 from services.reconciliation.ledger import is_money
-from services.reconciliation.rules import Examination
 from services.rounds import Round
 from services.store.subjects import ORDER
 

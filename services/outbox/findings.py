@@ -21,7 +21,8 @@ def review_failures(round_: Round) -> None:
     round_.reviewed.add(ONWARD)
     groups = (
         select(
-            *onward.c["target", "cause"],
+            onward.c.target,
+            onward.c.cause,
             func.count(),
             func.count(onward.c.event_type.distinct()),
             func.max(func.coalesce(onward.c.last_attempt_at, onward.c.queued_at)),

@@ -1,5 +1,6 @@
 """Money that the shop must not be told of until a person has decided."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from datetime import timedelta
 
@@ -11,7 +12,7 @@ from services.domain.orders import CANCELLED
 from services.domain.text import msg
 from services.objects.state import ObjectState
 from services.outbox.changes import Change, Fate, changes_by
-from services.reconciliation.rules import Examination
+from services.reconciliation.examination import Examination
 from services.review.model import case_id
 from services.rounds import Round
 from services.store.subjects import ORDER
@@ -59,7 +60,8 @@ def is_released(round_: Round, exam: Examination, change: Change, kind: CaseKind
         .where(decisions.c.id > change.after_decision)
         .order_by(decisions.c.version.desc())
     )
-    return round_.connection.scalar(latest.limit(1)) == RELEASING_ACTION
+    action: str | None = round_.connection.scalar(latest.limit(1))
+    return action == RELEASING_ACTION
 
 
 def is_unsettled(round_: Round, exam: Examination) -> bool:
@@ -70,6 +72,13 @@ def is_unsettled(round_: Round, exam: Examination) -> bool:
     # While state is being rebuilt, some of an order's payments are missing from it.
     noted = changes_by(round_.connection, round_.account, "comparison", [exam.sides.key])
     return bool(noted.keys() - {state.ref for state in states} - round_.reviewed)
+
+
+def keep_cases(round_: Round, keys: Collection[str], judged: Collection[Ref]) -> None:
+    """A held payment that could not be judged in this round keeps its case."""
+    for ref, change in changes_by(round_.connection, round_.account, "comparison", keys).items():
+        if change.fate == Fate.HELD and ref not in judged:
+            round_.in_doubt.add(Ref(ORDER, change.comparison or ""))
 
 
 def is_being_refunded(exam: Examination, state: ObjectState) -> bool:

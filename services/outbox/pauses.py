@@ -1,4 +1,4 @@
-"""Sparing a shop that does not answer: one probe now and then, instead of every message."""
+"""A shop in trouble is reported, and one that does not answer gets only a probe now and then."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -8,7 +8,7 @@ from sqlalchemy import Connection, case, select
 from services.deliveries.model import State
 from services.domain.text import msg
 from services.outbox.alerts import raise_alert
-from services.outbox.model import ONWARD, Cause
+from services.outbox.model import ONWARD, Cause, Onward
 from services.outbox.retries import wait_after
 from services.store.rows import as_values, columns_for, upsert
 from services.store.subjects import mark_stale
@@ -16,7 +16,10 @@ from services.store.tables.onward import onward, onward_pauses
 
 PAUSE_AFTER_FAILURES = 3
 LONGEST_PAUSE = timedelta(minutes=5)
-DOWN_AFTER = timedelta(minutes=15)
+DOWN_AFTER = timedelta(minutes=5)
+REPORT_REFUSALS_AFTER = 7
+
+_STILL_RETRYING = {"page": "onward", "state": State.RETRYING.value}
 
 
 @dataclass(frozen=True)
@@ -46,9 +49,16 @@ def note_no_answer(connection: Connection, account: str, target: str, now: datet
     upsert(connection, onward_pauses, [as_values(Pause(account, target, since, failures, until))])
     if beyond > 0 and now - since >= DOWN_AFTER:
         message = msg("The shop does not answer at {setting}", setting=f"{target}_url")
-        link = {"page": "onward", "state": State.RETRYING.value}
-        raise_alert(connection, account, f"down {target} {since}", message, link, now)
+        raise_alert(connection, account, f"down {target} {since}", message, _STILL_RETRYING, now)
         _give_up_overdue(connection, account, target, now)
+
+
+def note_refusal(connection: Connection, message: Onward, now: datetime) -> None:
+    """A handler that keeps failing is reported long before its messages finally fail."""
+    if message.tries == REPORT_REFUSALS_AFTER:
+        text = msg("The shop keeps refusing messages at {setting}", setting=f"{message.target}_url")
+        key = f"refusing {message.target} {now.date()}"
+        raise_alert(connection, message.account, key, text, _STILL_RETRYING, now)
 
 
 def _give_up_overdue(connection: Connection, account: str, target: str, now: datetime) -> None:
@@ -56,7 +66,7 @@ def _give_up_overdue(connection: Connection, account: str, target: str, now: dat
     overdue = (
         onward.update()
         .filter_by(account=account, target=target, leased_until=None)
-        .where(onward.c.due_at <= now, onward.c.gives_up_at <= now)
+        .where(onward.c.due_at.is_not(None), onward.c.gives_up_at <= now)
         .values(
             state=case((onward.c.outdated, State.NOT_SENT.value), else_=State.FAILED.value),
             due_at=None,

@@ -77,7 +77,11 @@ def _set_aside(round_: Round, start: Start) -> Iterator[Onward]:
         receipts.c.answered == 200,
     )
     query = select(
-        *events.c["id", "type", "identity", "origin"], acknowledged_at.scalar_subquery()
+        events.c.id,
+        events.c.type,
+        events.c.identity,
+        events.c.origin,
+        acknowledged_at.scalar_subquery(),
     ).where(events.c.account == round_.account, events.c.problem.is_not(None), ~events.c.conflict)
     for id_, event_type, identity, origin, acknowledged in round_.connection.execute(query).all():
         if start.includes(id_, origin, acknowledged):

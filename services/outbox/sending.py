@@ -9,7 +9,13 @@ from sqlalchemy import ColumnElement, Connection, exists, or_, select
 from services.deliveries.model import State
 from services.desk import Desk
 from services.outbox.model import ONWARD, Cause, Onward, Target
-from services.outbox.pauses import PAUSE_AFTER_FAILURES, end_pause, load_pause, note_no_answer
+from services.outbox.pauses import (
+    PAUSE_AFTER_FAILURES,
+    end_pause,
+    load_pause,
+    note_no_answer,
+    note_refusal,
+)
 from services.outbox.posting import Outcome, post
 from services.outbox.retries import after_attempt
 from services.store.bodies import load_body
@@ -101,6 +107,8 @@ class Sender:
                 note_no_answer(connection, self.account, self.target, now)
             elif outcome.http_status:
                 end_pause(connection, self.account, self.target)
+            if outcome.cause is Cause.REFUSED:
+                note_refusal(connection, message, now)
 
     def _settle(
         self, connection: Connection, message: Onward, outcome: Outcome, now: datetime

@@ -14,8 +14,9 @@ from services.objects.state import ObjectState
 from services.outbox.changes import Change, Fate, changes_by, step_of
 from services.outbox.events import Event, event_chain, queue_events
 from services.outbox.fates import Judge, is_refunded
+from services.outbox.holds import keep_cases
 from services.outbox.model import ONWARD, Target
-from services.reconciliation.rules import Examination
+from services.reconciliation.examination import Examination
 from services.rounds import Round
 from services.store.rows import chunks, of_account, replace_rows
 from services.store.subjects import ORDER, mark_stale
@@ -31,6 +32,8 @@ def tell_changes(
     round_: Round, refreshed: dict[Ref, Refreshed], exams: Mapping[str, Examination]
 ) -> None:
     states = _candidates(refreshed, exams)
+    if round_.provider.settings.events_url:
+        keep_cases(round_, exams, {state.ref for state in states})
     if not states:
         return
     connection, account = round_.connection, round_.account

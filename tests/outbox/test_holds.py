@@ -1,0 +1,100 @@
+"""Payments that wait for a decision before the shop hears of them."""
+
+import pytest
+
+from services.outbox.queries import list_held
+from tests.outbox.shops import EVENTS, both, decide_on, events, told
+
+
+@pytest.fixture
+def world(new_world):
+    return new_world(accounts=both(EVENTS))
+
+
+def settle(world):
+    world.work()
+    world.later(minutes=16)
+    world.work()
+
+
+def pay(world, amount="100.00", currency="USD"):
+    world.later(minutes=1)
+    payment = world.waffo.create_payment(amount, currency, order_id="1001")
+    settle(world)
+    return payment
+
+
+@pytest.mark.parametrize(
+    ("status", "amount", "currency", "kind"),
+    [
+        ("pending", "99.00", "USD", "amount_mismatch"),
+        ("pending", "100.00", "EUR", "currency_mismatch"),
+        ("cancelled", "100.00", "USD", "paid_not_recorded"),
+    ],
+)
+def test_a_payment_that_differs_is_held_until_an_update(world, status, amount, currency, kind):
+    world.import_orders(world.order("1001", status))
+    payment = pay(world, amount, currency)
+    assert told(world) == []
+    (held,) = list_held(world.desk)
+    assert held.case_id == world.one("exceptions", kind=kind)["id"]
+    decide_on(world, kind)
+    world.reconcile()
+    assert told(world) == [("payment.succeeded", payment.id)]
+    assert list_held(world.desk) == []
+
+
+def test_a_transfer_for_another_user_is_held_and_its_reversal_is_not_told(world):
+    world.import_orders(world.order("T1", "pending", "10", "USDT", user_id="ann"), account="funds")
+    transfer = world.sixmm.create_transfer(order_no="T1", user="bob")
+    settle(world)
+    assert [row.held_for for row in list_held(world.desk)] == ["user_mismatch"]
+    world.sixmm.advance_transfer(transfer, "REVERSED")
+    world.work()
+    assert (told(world), list_held(world.desk)) == ([], [])
+
+
+def test_no_other_decision_releases_it(world):
+    world.import_orders(world.order("1001", "pending"))
+    pay(world, "99.00")
+    world.import_orders(world.order("1001", "on-hold"))
+    settle(world)
+    decide_on(world, "paid_not_recorded")
+    decide_on(world, "amount_mismatch", "dismiss")
+    assert told(world) == []
+
+
+def test_it_is_released_when_the_difference_goes_away(world):
+    world.import_orders(world.order("1001", "pending"))
+    payment = pay(world, "99.00")
+    world.import_orders(world.order("1001", "pending", "99.00"))
+    world.work()
+    assert told(world) == [("payment.succeeded", payment.id)]
+
+
+@pytest.mark.parametrize("shop_is_known", [True, False])
+def test_a_second_payment_is_held_and_a_decision_covers_no_third(world, shop_is_known):
+    if shop_is_known:
+        world.import_orders(world.order("1001", "pending"))
+    first, second = pay(world), pay(world)
+    assert told(world) == [("payment.succeeded", first.id)]
+    decide_on(world, "double_payment")
+    pay(world)
+    assert told(world) == [("payment.succeeded", first.id), ("payment.succeeded", second.id)]
+
+
+def test_refunding_the_second_payment_tells_the_shop_nothing(world):
+    first, second = pay(world), pay(world)
+    world.waffo.create_refund(second)
+    settle(world)
+    assert told(world) == [("payment.succeeded", first.id)]
+    assert (list_held(world.desk), world.open_cases()) == ([], [])
+
+
+def test_a_refunded_payment_is_never_released(world):
+    world.import_orders(world.order("1001", "cancelled"))
+    world.waffo.create_refund(pay(world))
+    settle(world)
+    world.import_orders(world.order("1001", "pending"))
+    world.work()
+    assert [event["type"] for event in events(world)] == ["refund.succeeded"]
