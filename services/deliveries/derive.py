@@ -7,6 +7,7 @@ from typing import TypeVar
 from sqlalchemy import Connection, func, select
 
 from services.deliveries.model import Claim, Delivery, LogRow, State
+from services.deliveries.rollup import update_counts
 from services.deliveries.rules import DeliveryRules
 from services.desk import listening_since
 from services.domain.objects import CLOSED, Lookup, Ref
@@ -31,6 +32,7 @@ _CLAIMS = (
         func.min(refusals.c.first_at),
         func.max(refusals.c.last_at),
         func.sum(refusals.c.attempts),
+        func.max(refusals.c.accepted_at),
     )
     .group_by(*_CLAIMED, refusals.c.reason)
     .order_by(func.max(refusals.c.last_at), refusals.c.reason)
@@ -61,6 +63,7 @@ def refresh_deliveries(round_: Round, refreshed: dict[Ref, Refreshed]) -> list[D
     before = load_deliveries(connection, account, refreshed)
     stored = [delivery for found in before.values() for delivery in found]
     replace_rows(connection, deliveries, account, stored, current)
+    update_counts(connection, account, stored, current)
     return current
 
 

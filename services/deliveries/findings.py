@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 
 from sqlalchemy import select
 
+from services.deliveries.filters import OF_ITS_OBJECT, UNDELIVERED
 from services.deliveries.model import Basis, Delivery, State
 from services.domain.findings import CaseKind, Finding
 from services.domain.objects import Ref
@@ -52,8 +53,8 @@ def revisit_undelivered(round_: Round, keys: Collection[str]) -> None:
     """Agreement has come or gone in these comparisons: review their other objects next."""
     undelivered = (
         select(*objects.c["kind", "object_id"])
-        .join(deliveries, deliveries.c.object_id == objects.c.object_id)
-        .where(of_account(objects, round_.account), deliveries.c.state != State.DELIVERED)
+        .join(deliveries, OF_ITS_OBJECT)
+        .where(of_account(objects, round_.account), UNDELIVERED)
     )
     rows = where_in(round_.connection, undelivered, objects.c.comparison, keys)
     refs = {Ref(*row) for row in rows} - round_.reviewed

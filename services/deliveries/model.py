@@ -44,6 +44,11 @@ class Delivery:
     notify_url: str | None = None
     http_response: str | None = None
 
+    @property
+    def is_failing_though_stored(self) -> bool:
+        """The provider's log rejects the answer that it got for a notification that we have."""
+        return self.stored and self.basis == Basis.PROVIDER_LOG
+
     def state_at(self, at: datetime) -> str:
         return State.FAILED if self.fails_at and self.fails_at <= at else self.state
 
@@ -95,3 +100,4 @@ class Claim:
     first_at: datetime
     last_at: datetime
     attempts: int
+    accepted_at: datetime | None

@@ -1,7 +1,7 @@
 """Which row of the provider's log is which notification. A row does not name its status."""
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from services.deliveries.model import LogRow, Notice
 
@@ -38,8 +38,10 @@ def _could_be(notice: Notice, row: LogRow) -> bool:
 
 def _by_time(notices: list[Notice], rows: list[LogRow]) -> tuple[Notice, LogRow] | None:
     """A notice and a row that are nearer to each other than either is to anything else."""
+    whole_minutes = not any(row.triggered_at.second for row in rows)
+    precision = timedelta(seconds=59 if whole_minutes else 0)
     near = [
-        (abs(row.triggered_at - notice.changed_at), notice, row)
+        (_distance(notice.changed_at, row.triggered_at, precision), notice, row)
         for notice in notices
         for row in rows
         if notice.changed_at and _could_be(notice, row)
@@ -51,6 +53,10 @@ def _by_time(notices: list[Notice], rows: list[LogRow]) -> tuple[Notice, LogRow]
     return None
 
 
+def _distance(changed_at: datetime, triggered_at: datetime, precision: timedelta) -> timedelta:
+    return max(triggered_at - changed_at, changed_at - triggered_at - precision, timedelta(0))
+
+
 def _last_with_last(
     notices: list[Notice], rows: list[LogRow], pairs: list[Pair]
 ) -> tuple[Notice, LogRow] | None:
@@ -59,5 +65,7 @@ def _last_with_last(
     finals = [notice for notice in notices if notice.is_last and _could_be(notice, row)]
     is_latest = all(other.triggered_at <= row.triggered_at for _, other in pairs if other)
     if len(finals) == 1 and is_latest:
-        return finals[0], row
+        # Of rows with one time, the one whose outcome fits what happened here.
+        tied = [other for other in rows if other.triggered_at == row.triggered_at]
+        return finals[0], next((r for r in tied if r.succeeded == finals[0].stored), row)
     return None

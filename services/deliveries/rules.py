@@ -63,6 +63,9 @@ class DeliveryRules:
             notice.acknowledged_at = max(times, default=None)
         # Beside another handler, the provider never sees our refusals.
         for claim in claims if self.provider.settings.mode == "front" else ():
+            if claim.accepted_at and claim.identity not in notices:
+                # Verified again, it turned out to be another account's at the same URL.
+                continue
             notice = notice_for(claim.identity, claim.type, claim.status, claim.changed_at)
             if notice.acknowledged_at is None or claim.first_at <= notice.acknowledged_at:
                 _note_arrival(notice, claim.first_at, claim.last_at)
@@ -110,7 +113,7 @@ class DeliveryRules:
             refusal=notice.refusal,
         )
         schedule = self.provider.retry_schedule(notice.event_type)
-        if row and not (notice.acknowledged_at and notice.acknowledged_at > row.as_of):
+        if row and not _is_superseded(row, notice, schedule):
             _judge_by_log(delivery, row, schedule)
         elif notice.acknowledged_at:
             pass
@@ -129,6 +132,14 @@ class DeliveryRules:
 def _note_arrival(notice: Notice, first_at: datetime, last_at: datetime) -> None:
     notice.first_arrived_at = min(first_at, notice.first_arrived_at or first_at)
     notice.last_arrived_at = max(last_at, notice.last_arrived_at or last_at)
+
+
+def _is_superseded(row: LogRow, notice: Notice, schedule: RetrySchedule) -> bool:
+    """Since the log was taken, it got through or was refused for the last time."""
+    if notice.acknowledged_at:
+        return notice.acknowledged_at > row.as_of
+    refused_since = notice.last_arrived_at is not None and notice.last_arrived_at > row.as_of
+    return refused_since and not row.succeeded and schedule.is_spent(notice.refused)
 
 
 def _judge_by_log(delivery: Delivery, row: LogRow, schedule: RetrySchedule) -> None:

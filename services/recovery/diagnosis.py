@@ -6,15 +6,16 @@ from datetime import datetime
 from sqlalchemy import Connection
 
 from services.deliveries.model import Basis, Delivery, State
+from services.deliveries.urls import is_old_url, public_address
 from services.desk import Desk, listening_since
 from services.domain.objects import CLOSED, Ref, Snapshot
 from services.domain.text import Message, msg
-from services.incidents.signs import downtimes, local_time
+from services.incidents.signs import downtimes
+from services.incidents.wording import local_time
 from services.objects.state import ObjectState, load_objects
 from services.providers.base import Provider
 from services.providers.notifying import Notifying
 from services.recovery.causes import Cause, Diagnosis, from_refusal, from_response
-from services.recovery.urls import is_old_url, public_address
 
 # What the provider would see of a receiver that is down, directly or through a proxy.
 _LIKE_DOWNTIME = {Cause.TIME_OUT, Cause.UNREACHABLE, Cause.ENDPOINT_ERROR}
@@ -163,7 +164,8 @@ class _Examiner:
         gaps = downtimes(self.connection, self.desk.clock())
         gap = next((gap for gap in gaps if gap.covers(delivery.started_at)), None)
         failed = delivery.state_at(self.desk.clock()) == State.FAILED
-        if gap is None or (failed and not gap.outlasts_retries(self.provider, delivery)):
+        until = gap.last_explained_start(self.provider) if gap else None
+        if gap is None or (failed and until and delivery.started_at > until):
             return None
         start = self._time(gap.started_at)
         evidence = msg("No receiver has been up since {start}.", start=start)

@@ -2,13 +2,23 @@
 
 from urllib.parse import urlsplit
 
+from sqlalchemy import ColumnElement, Connection, func, select
+
+from services.deliveries.filters import UNDELIVERED
 from services.providers.base import Provider
+from services.store.tables.state import deliveries
 
 
 def is_old_url(provider: Provider, url: str | None) -> bool:
     """Only the account's `notify_url` can tell. The log keeps no query and no credentials."""
     present = provider.settings.notify_url
     return bool(url and present and _address(url) != _address(present))
+
+
+def at_old_url(connection: Connection, provider: Provider) -> ColumnElement[bool]:
+    urls = connection.scalars(select(deliveries.c.notify_url).where(UNDELIVERED).distinct())
+    old = [url for url in urls if is_old_url(provider, url)]
+    return func.coalesce(deliveries.c.notify_url, "").in_(old)
 
 
 def public_address(url: str) -> str:

@@ -1,0 +1,78 @@
+"""Which deliveries and objects a sign accounts for."""
+
+from datetime import datetime
+
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    and_,
+    func,
+    literal,
+    or_,
+    select,
+    true,
+    union,
+)
+
+from services.deliveries.filters import UNDELIVERED, state_at
+from services.deliveries.model import Basis, State
+from services.deliveries.urls import at_old_url
+from services.domain.objects import Kind
+from services.incidents.signs import SignKind
+from services.providers.base import Provider
+from services.store.rows import AnySelect
+from services.store.tables.deliveries import incident_signs
+from services.store.tables.state import deliveries, objects
+
+_signs = incident_signs.c
+_LATEST = 2**62
+
+
+def _during(time: ColumnElement[datetime], account: ColumnElement[str]) -> ColumnElement[bool]:
+    end = func.coalesce(_signs.ended_at, literal(_LATEST, BigInteger))
+    return and_(account.concat("") == _signs.account, time > _signs.started_at, time < end)
+
+
+_BEGAN_DURING = _during(deliveries.c.started_at, deliveries.c.account)
+_REFUSED = and_(_signs.kind == SignKind.REFUSALS, deliveries.c.refusal.is_not(None))
+
+
+def caused(connection: Connection, provider: Provider, now: datetime) -> ColumnElement[bool]:
+    """Joins a sign to the deliveries that are retrying or failed for no other known reason."""
+    answer = func.substr(func.coalesce(deliveries.c.http_response, ""), 1, 2)
+    never_reached_us = and_(
+        _signs.kind != SignKind.REFUSALS,
+        deliveries.c.refusal.is_(None),
+        ~deliveries.c.stored,
+        ~at_old_url(connection, provider),
+        # In a downtime, such an HTTP status came from somebody else.
+        or_(_signs.kind == SignKind.SILENCE, answer.not_in(["20", "30", "40"])),
+        # Beside another handler, the provider's log is about that handler.
+        deliveries.c.basis == Basis.INFERRED if provider.settings.mode == "beside" else true(),
+        or_(
+            state_at(now) == State.RETRYING,
+            _signs.explains_until.is_(None),
+            deliveries.c.started_at <= _signs.explains_until,
+        ),
+    )
+    failing = deliveries.c.state.in_([State.RETRYING, State.FAILED])
+    return and_(_BEGAN_DURING, UNDELIVERED, failing, or_(_REFUSED, never_reached_us))
+
+
+def affected_objects(
+    connection: Connection, provider: Provider, incident_id: str, now: datetime
+) -> AnySelect:
+    """Kind and id of those whose notification it kept out, or only delayed."""
+    of_deliveries = select(*deliveries.c["kind", "object_id"])
+    delayed = and_(
+        objects.c.kind.in_(list(Kind)),
+        _during(objects.c.happened_at, objects.c.account),
+        objects.c.notified_at >= _signs.ended_at,
+    )
+    parts = (
+        of_deliveries.where(caused(connection, provider, now)),
+        of_deliveries.where(_BEGAN_DURING, _REFUSED),
+        select(*objects.c["kind", "object_id"]).where(delayed, _signs.kind != SignKind.REFUSALS),
+    )
+    return select(union(*(p.where(_signs.incident_id == incident_id) for p in parts)).subquery())

@@ -1,0 +1,136 @@
+"""Reading incidents. A restart or a pause that affected nothing is none."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import Connection, and_, exists, or_, select
+
+from services.deliveries.filters import OF_ITS_OBJECT, UNDELIVERED
+from services.desk import Desk
+from services.domain.money import Money, money
+from services.domain.text import Message
+from services.incidents.effects import affected_objects
+from services.incidents.signs import Sign, SignKind
+from services.incidents.wording import headline
+from services.store.rows import AnySelect, Page, count, paged, where_in
+from services.store.tables.comparisons import comparisons
+from services.store.tables.deliveries import incident_signs, incidents
+from services.store.tables.state import objects
+
+_NOT_ONLY_DOWNTIME = exists().where(
+    incident_signs.c.incident_id == incidents.c.id, incident_signs.c.kind != SignKind.DOWNTIME
+)
+_INCIDENTS = (
+    select(incidents)
+    .where(or_(incidents.c.affected > 0, _NOT_ONLY_DOWNTIME))
+    .order_by(incidents.c.started_at.desc(), incidents.c.id)
+)
+
+
+@dataclass(frozen=True)
+class Incident:
+    id: str
+    account: str
+    started_at: datetime
+    ended_at: datetime | None
+    affected: int
+    # Everything that was open has been put to the provider.
+    inquired: bool
+    signs: list[Sign]
+
+    @property
+    def headline(self) -> Message:
+        return headline({sign.kind for sign in self.signs})
+
+
+@dataclass(frozen=True)
+class Affected:
+    kind: str
+    object_id: str
+    order_id: str | None
+    status: str | None
+    money: Money | None
+    # False if its notifications were only late.
+    missing: bool
+    # None if there is no order to compare it with.
+    shop_agrees: bool | None
+
+
+def open_incidents(desk: Desk, connection: Connection | None = None) -> list[Incident]:
+    """Those that are going on, newest first."""
+    query = _configured(desk).where(incidents.c.ended_at.is_(None))
+    if connection is not None:
+        return _loaded(connection, query)
+    with desk.db.read() as own:
+        return _loaded(own, query)
+
+
+def list_incidents(desk: Desk, page: Page | None = None) -> list[Incident]:
+    with desk.db.read() as connection:
+        return _loaded(connection, paged(_configured(desk), page))
+
+
+def count_incidents(desk: Desk) -> int:
+    with desk.db.read() as connection:
+        return count(connection, _configured(desk))
+
+
+def load_incident(desk: Desk, incident_id: str) -> Incident | None:
+    with desk.db.read() as connection:
+        found = _loaded(connection, _configured(desk).where(incidents.c.id == incident_id))
+    return found[0] if found else None
+
+
+def list_affected(desk: Desk, incident: Incident, page: Page | None = None) -> list[Affected]:
+    with desk.db.read() as connection:
+        refs = affected_objects(
+            connection, desk.account(incident.account), incident.id, desk.clock()
+        )
+        ref = paged(refs.order_by("object_id", "kind"), page).subquery()
+        its_object = and_(
+            objects.c.object_id == ref.c.object_id,
+            objects.c.kind == ref.c.kind,
+            objects.c.account == incident.account,
+        )
+        its_order = and_(
+            comparisons.c.key == objects.c.comparison,
+            comparisons.c.account == incident.account,
+            comparisons.c.shop_status.is_not(None),
+        )
+        missing = exists().where(OF_ITS_OBJECT, UNDELIVERED).correlate(objects)
+        query = select(
+            ref,
+            *objects.c["order_id", "status", "amount", "currency"],
+            or_(objects.c.kind.is_(None), missing).label("missing"),
+            comparisons.c.agreed,
+        ).select_from(ref.outerjoin(objects, its_object).outerjoin(comparisons, its_order))
+        rows = connection.execute(query.order_by(ref.c.object_id, ref.c.kind)).all()
+    return [
+        Affected(kind, id_, order_id, status, money(amount, currency), missing, agreed)
+        for kind, id_, order_id, status, amount, currency, missing, agreed in rows
+    ]
+
+
+def _configured(desk: Desk) -> AnySelect:
+    return _INCIDENTS.where(incidents.c.account.in_(desk.accounts))
+
+
+def _loaded(connection: Connection, query: AnySelect) -> list[Incident]:
+    rows = connection.execute(query).all()
+    signs = defaultdict(list)
+    in_order = select(incident_signs).order_by(incident_signs.c.started_at)
+    for sign in where_in(connection, in_order, incident_signs.c.incident_id, [r.id for r in rows]):
+        signs[sign.incident_id].append(Sign(sign.kind, sign.started_at, sign.ended_at))
+    return [
+        Incident(
+            row.id,
+            row.account,
+            row.started_at,
+            row.ended_at,
+            row.affected,
+            row.ended_at is not None and row.inquired_for == row.ended_at,
+            signs[row.id],
+        )
+        for row in rows
+    ]

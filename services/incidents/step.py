@@ -1,0 +1,141 @@
+"""One case for an outage, in place of one for each delivery that it made fail."""
+
+from collections.abc import Collection
+from datetime import timedelta
+
+from sqlalchemy import exists, select
+
+from services.deliveries.filters import SHOP_HAS_IT, UNDELIVERED, state_at
+from services.deliveries.model import State
+from services.domain.findings import CaseKind, Finding
+from services.domain.objects import Ref
+from services.domain.text import Message, msg
+from services.incidents.effects import affected_objects, caused
+from services.incidents.signs import SignKind
+from services.incidents.tracking import track_incidents
+from services.incidents.wording import headline, local_time
+from services.objects.derive import Refreshed
+from services.reconciliation.derive import Compared
+from services.rounds import Round
+from services.store.rows import AnyRow, count, of_account, where_in
+from services.store.subjects import mark_stale
+from services.store.tables.deliveries import incident_signs, incidents
+from services.store.tables.state import deliveries
+
+INCIDENTS = Ref("account", "incidents")
+INCIDENT = "incident"
+REVIEW_EVERY = timedelta(minutes=1)
+# Retries and inquiries bring its effects to light for about this long after its end.
+AFTERMATH = timedelta(days=1)
+
+
+def step(
+    round_: Round, subjects: Collection[Ref], _refreshed: dict[Ref, Refreshed], _compared: Compared
+) -> None:
+    failures = {f.subject.id for f in round_.findings if f.kind is CaseKind.DELIVERY_FAILED}
+    due = {subject.id for subject in subjects if subject.kind == INCIDENT}
+    if failures or INCIDENTS in subjects:
+        for incident_id in track_incidents(round_):
+            _revisit_failures(round_, incident_id)
+            due.add(incident_id)
+    if failures:
+        # A timer, so that an incident is counted once after a run of rounds and not in each.
+        for incident_id in _take_over_failures(round_, failures):
+            round_.timers[Ref(INCIDENT, incident_id)] = round_.now
+    for incident_id in due:
+        _review(round_, incident_id)
+
+
+def _take_over_failures(round_: Round, object_ids: Collection[str]) -> set[str]:
+    """Drops the findings that incidents account for, and returns those incidents."""
+    connection = round_.connection
+    by_incident = (
+        select(incident_signs.c.incident_id)
+        .where(caused(connection, round_.provider, round_.now))
+        .correlate(deliveries)
+        .limit(1)
+    )
+    failed = select(
+        *deliveries.c["kind", "object_id", "event_type"], by_incident.scalar_subquery()
+    ).where(of_account(deliveries, round_.account), state_at(round_.now) == State.FAILED)
+    rows = list(where_in(connection, failed, deliveries.c.object_id, object_ids))
+    on_their_own = {(Ref(kind, id_), type_) for kind, id_, type_, incident in rows if not incident}
+    round_.findings[:] = [
+        finding
+        for finding in round_.findings
+        if finding.kind is not CaseKind.DELIVERY_FAILED
+        or (finding.subject, finding.cause) in on_their_own
+    ]
+    return {incident for *_, incident in rows if incident}
+
+
+def _revisit_failures(round_: Round, incident_id: str) -> None:
+    """The incident has changed, and with it which failures have a case of their own."""
+    incident = _load(round_, incident_id)
+    if incident is None:
+        return
+    failed = select(*deliveries.c["kind", "object_id"]).where(
+        UNDELIVERED,
+        of_account(deliveries, round_.account),
+        deliveries.c.started_at.between(incident.started_at, incident.ended_at or round_.now),
+        state_at(round_.now) == State.FAILED,
+    )
+    refs = [Ref(*row) for row in round_.connection.execute(failed)]
+    mark_stale(round_.connection, round_.account, refs)
+
+
+def _review(round_: Round, incident_id: str) -> None:
+    connection, subject = round_.connection, Ref(INCIDENT, incident_id)
+    round_.reviewed.add(subject)
+    incident = _load(round_, incident_id)
+    if incident is None:
+        return
+    affected = count(
+        connection, affected_objects(connection, round_.provider, incident_id, round_.now)
+    )
+    if affected != incident.affected:
+        this = incidents.update().filter_by(id=incident_id, account=round_.account)
+        connection.execute(this.values(affected=affected))
+    if finding := _finding(round_, incident):
+        round_.findings.append(finding)
+    if finding or round_.now - (incident.ended_at or round_.now) < AFTERMATH:
+        round_.wake(subject, round_.now + REVIEW_EVERY)
+
+
+def _finding(round_: Round, incident: AnyRow) -> Finding | None:
+    """Refusals have their own case. Once the shop has everything, nobody is needed."""
+    connection, signs = round_.connection, incident_signs.c
+    its_signs = signs.incident_id == incident.id
+    kinds = set(connection.scalars(select(signs.kind).where(its_signs)))
+    missed = (
+        select(*deliveries.c["kind", "object_id"])
+        .where(its_signs, signs.kind != SignKind.REFUSALS)
+        .where(caused(connection, round_.provider, round_.now))
+        .distinct()
+    )
+    unexplained_silence = kinds == {SignKind.SILENCE} and incident.ended_at is None
+    if not (unexplained_silence or connection.scalar(select(exists(missed.where(~SHOP_HAS_IT))))):
+        return None
+    # Its end is news, and so is each delivery that turns out afterwards to have finally failed.
+    news = "going on"
+    if incident.ended_at:
+        news = f"{count(connection, missed.where(state_at(round_.now) == State.FAILED))} failed"
+    summary = _summary(round_, incident, kinds, count(connection, missed))
+    return Finding(Ref(INCIDENT, incident.id), CaseKind.OUTAGE, summary, fingerprint=news)
+
+
+def _summary(round_: Round, incident: AnyRow, kinds: set[str], missed: int) -> Message:
+    zone, what = round_.desk.settings.timezone, headline(kinds)
+    start = local_time(incident.started_at, zone)
+    if incident.ended_at is None:
+        when = msg("since {start}", start=start)
+    else:
+        when = msg("from {start} to {end}", start=start, end=local_time(incident.ended_at, zone))
+    return msg(
+        "{what} {when}. Notifications known to be missing: {n}", what=what, when=when, n=missed
+    )
+
+
+def _load(round_: Round, incident_id: str) -> AnyRow | None:
+    query = select(incidents).filter_by(id=incident_id, account=round_.account)
+    return round_.connection.execute(query).first()

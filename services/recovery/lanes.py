@@ -1,0 +1,25 @@
+"""Watching for incidents, and following up those that have ended."""
+
+from datetime import datetime
+
+from services.derivation import deriving
+from services.desk import Desk
+from services.incidents.step import INCIDENTS, REVIEW_EVERY
+from services.incidents.sweep import sweep_ended
+from services.lanes import Lane
+from services.providers.base import Provider
+from services.store.duties import Duty
+
+
+def lanes(desk: Desk) -> list[Lane]:
+    return [_watch(desk, provider) for provider in desk.accounts.values()]
+
+
+def _watch(desk: Desk, provider: Provider) -> Lane:
+    def look(_last_look: datetime | None) -> None:
+        with deriving(desk, provider.name, INCIDENTS):
+            pass
+        sweep_ended(desk, provider)
+
+    duty = Duty(provider.name, "incidents", REVIEW_EVERY, look)
+    return Lane(f"{provider.name} incidents", lambda _: duty.run_if_due(desk.db, desk.clock))

@@ -1,0 +1,73 @@
+"""What to resend from the provider's portal. An inquiry tells only paydesk, not the shop."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from sqlalchemy import and_, or_
+
+from services.deliveries.filters import SHOP_HAS_IT, UNDELIVERED, state_at
+from services.deliveries.model import Basis, State
+from services.deliveries.queries import Listed, deliveries_query, listed
+from services.deliveries.urls import at_old_url
+from services.desk import Desk
+from services.domain.errors import InputError
+from services.providers.notifying import ResendRules
+from services.store.rows import AnySelect, Page, count, of_account, paged
+from services.store.tables.state import deliveries
+
+
+@dataclass(frozen=True)
+class Records:
+    """Oldest first."""
+
+    desk: Desk
+    query: AnySelect
+    total: int
+
+    def fetch(self, page: Page | None = None) -> list[Listed]:
+        with self.desk.db.read() as connection:
+            return listed(connection, list(connection.execute(paged(self.query, page))))
+
+
+@dataclass(frozen=True)
+class ResendPlan:
+    rules: ResendRules
+    to_resend: Records
+    # A resend would go to the same old URL.
+    dead_url: Records
+    # No longer in the provider's log.
+    too_old: Records
+
+    @property
+    def batches(self) -> int:
+        return -(-self.to_resend.total // self.rules.batch_size)
+
+    def batch(self, number: int) -> list[Listed]:
+        return self.to_resend.fetch(Page(number, self.rules.batch_size))
+
+
+def resending_accounts(desk: Desk) -> list[str]:
+    return [name for name, provider in desk.accounts.items() if provider.part("notifying").resend]
+
+
+def resend_plan(desk: Desk, account: str, *, with_retrying: bool = False) -> ResendPlan:
+    """A record stays until it gets through or the shop is known to have it."""
+    provider, now = desk.account(account), desk.clock()
+    rules: ResendRules | None = provider.part("notifying").resend
+    if rules is None:
+        raise InputError("{provider} offers no resend.", provider=provider.title)
+    states = [State.FAILED, State.RETRYING] if with_retrying else [State.FAILED]
+    with desk.db.read() as connection:
+        dead = at_old_url(connection, provider) & ~deliveries.c.stored
+        query = (
+            deliveries_query(now)
+            .where(UNDELIVERED, of_account(deliveries, account), ~SHOP_HAS_IT)
+            .where(deliveries.c.event_type.in_(provider.logged_events), state_at(now).in_(states))
+            # Refused requests alone are claims.
+            .where(or_(deliveries.c.basis != Basis.OBSERVED, deliveries.c.recovered))
+            .order_by(None)
+            .order_by(deliveries.c.started_at, *deliveries.primary_key)
+        )
+        kept = deliveries.c.started_at > now - timedelta(days=rules.kept_days)
+        parts = [query.where(part) for part in (and_(kept, ~dead), and_(kept, dead), ~kept)]
+        return ResendPlan(rules, *(Records(desk, q, count(connection, q)) for q in parts))
