@@ -1,0 +1,136 @@
+"""Whether each notification got through, is still being retried, or has finally failed."""
+
+from dataclasses import replace
+from datetime import datetime
+
+import streamlit as st
+
+from pages.widgets import (
+    Column,
+    Link,
+    _,
+    account_filter,
+    choice_filter,
+    choices_filter,
+    desk,
+    figure,
+    format_relative,
+    here,
+    link,
+    markdown,
+    paged_table,
+    period_filter,
+    watch_for_new_data,
+)
+from pages.widgets.delivery_chart import show_delivery_chart
+from pages.widgets.delivery_detail import opens, show_opened_delivery
+from pages.widgets.delivery_recovery import offer_recovery
+from pages.widgets.delivery_words import attempts_of, short_type, standing_here, state_of
+from pages.widgets.vocabulary import BASES, DELIVERY_STATES, options, status, word
+from services.deliveries.filters import DeliveryFilter
+from services.deliveries.model import State
+from services.deliveries.queries import (
+    Listed,
+    event_types,
+    latest_logs,
+    list_deliveries,
+    state_counts,
+)
+from services.domain.text import msg
+from services.incidents.queries import open_incidents
+
+TABLE = "deliveries"
+
+
+def chosen_filter() -> DeliveryFilter:
+    with st.container(horizontal=True):
+        states = choices_filter(_("State"), "state", options(DELIVERY_STATES))
+        types = {name: short_type(name) for name in event_types(desk())}
+        event_type = choice_filter(_("Type"), "type", types)
+        account = account_filter()
+        basis = choice_filter(_("Basis"), "basis", options(BASES))
+        period = period_filter(_("Began"))
+    return DeliveryFilter(tuple(states), event_type, account, basis, period.start, period.end)
+
+
+def show_figures(counts: dict[State, int]) -> None:
+    meanings = {
+        State.DELIVERED: _("Verified and stored here."),
+        State.RETRYING: _("It has not got through, and the provider will try again."),
+        State.FAILED: _("The provider has stopped trying."),
+        State.DELIVERED_ELSEWHERE: _("The provider counts it delivered, but it is not here."),
+        State.NOT_SENT: _("It was due, but a complete log has no record of it."),
+    }
+    for column, (state, number) in zip(st.columns([5, 5, 5, 6, 4]), counts.items(), strict=True):
+        shown = status(DELIVERY_STATES, state)
+        rows = here(state=state, deliveries_page=None, of=None, object=None, slot=None)
+        with column:
+            figure(shown.word, number, rows, tone=shown.tone, help=meanings[state])
+
+
+def show_log_age() -> None:
+    ages = [
+        _("Portal log of {account}: taken {ago}.", account=account, ago=format_relative(as_of))
+        for account, as_of in latest_logs(desk()).items()
+    ]
+    st.caption(" ".join(ages) or _("With a Portal log, estimates (est.) become facts."))
+    link(_("Import a Portal log"), Link("imports", kind="delivery_log"))
+    link(_("Resend plan"), Link("recovery", view="resend"))
+
+
+def fails_at(row: Listed) -> datetime | None:
+    return row.delivery.fails_at if row.delivery.state == State.RETRYING else None
+
+
+def columns() -> list[Column[Listed]]:
+    not_before = _("Not before this time. Empty if none is left, or it is not known.")
+    return [
+        Column(_("State"), lambda row: state_of(row.delivery), 150),
+        Column(_("Next retry"), lambda row: row.delivery.next_retry_at, 145, not_before),
+        Column(_("Began"), lambda row: row.delivery.started_at, 145),
+        Column(_("Type"), lambda row: short_type(row.delivery.event_type), 90),
+        Column(_("Order or id"), lambda row: row.order_id or row.delivery.object_id, 100),
+        Column(_("Basis"), lambda row: word(BASES, row.delivery.basis), 80),
+        Column(_("Attempts"), lambda row: attempts_of(row.delivery), 78),
+        Column(_("In paydesk"), lambda row: standing_here(row.delivery), 100),
+        Column(_("Account"), lambda row: row.account, export_only=True),
+        Column(_("Id"), lambda row: row.delivery.object_id, export_only=True),
+        Column(_("Status"), lambda row: row.delivery.status, export_only=True),
+        Column(_("Estimated"), lambda row: row.delivery.estimated, export_only=True),
+        Column(_("Recovered"), lambda row: row.delivery.recovered, export_only=True),
+        Column(_("Finally failed at the earliest"), fails_at, export_only=True),
+        Column(_("Log taken"), lambda row: row.delivery.log_as_of, export_only=True),
+    ]
+
+
+def show_inbound() -> None:
+    watch_for_new_data(lambda: state_counts(desk()))
+    with st.container():
+        for incident in open_incidents(desk()):
+            going_on = msg("{account}: {what}", account=incident.account, what=incident.headline)
+            st.warning(markdown(going_on), icon=":material/crisis_alert:")
+            link(_("See the incident"), Link("recovery", view="incidents", incident=incident.id))
+        show_opened_delivery()
+    wanted = chosen_filter()
+    counts = state_counts(desk(), replace(wanted, states=()))
+    show_figures(counts)
+    with st.container():
+        show_delivery_chart(wanted, height=180)
+    shown = {state: n for state, n in counts.items() if state in (wanted.states or State)}
+    actions = st.container()
+    selected = paged_table(
+        TABLE,
+        columns(),
+        lambda page: list_deliveries(desk(), wanted, page),
+        sum(shown.values()),
+        empty=_("No deliveries match."),
+        opens=opens,
+        select_by=lambda row: (row.account, row.delivery.object_id, row.delivery.slot),
+    )
+    with actions:
+        offer_recovery(TABLE, selected, wanted, sum(shown.values()) - shown.get(State.DELIVERED, 0))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        show_log_age()
+
+
+show_inbound()
