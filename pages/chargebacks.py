@@ -1,11 +1,34 @@
 """Chargebacks: which need evidence by when, and what they have cost."""
 
+from functools import partial
+
 import streamlit as st
 
-from pages.widgets import _, account_filter, desk, format_time, view_filter, watch_for_new_data
+from pages.widgets import (
+    _,
+    account_filter,
+    desk,
+    download,
+    format_time,
+    here,
+    link,
+    tr,
+    view_filter,
+    watch_for_new_data,
+)
 from pages.widgets.chargeback_board import show_board, show_list
-from services.chargebacks.board import DECIDED, UNDER_REVIEW, ChargebackFilter, count_by_urgency
+from pages.widgets.chargeback_case import show_case
+from pages.widgets.chargeback_figures import show_figures
+from services.chargebacks.board import (
+    DECIDED,
+    UNDER_REVIEW,
+    ChargebackFilter,
+    count_by_urgency,
+    find_chargebacks,
+)
+from services.chargebacks.calendar import ICS_TYPE, deadlines_calendar
 from services.chargebacks.polling import Polling, polling_of
+from services.domain.text import storable
 
 
 def warn_of(polling: Polling) -> None:
@@ -19,18 +42,45 @@ def warn_of(polling: Polling) -> None:
     st.error(text, icon=":material/sync_problem:")
 
 
+def show_views(pollings: list[Polling]) -> None:
+    views = {
+        "due": _("Evidence due"),
+        "review": _("Under review"),
+        "decided": _("Decided"),
+        "figures": _("Figures"),
+    }
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        view = view_filter(_("View"), "view", views)
+        accounts = [polling.account for polling in pollings]
+        account = account_filter(accounts) if len(accounts) > 1 else None
+        if view == "due":
+            calendar = partial(deadlines_calendar, desk(), account, tr)
+            download(_("Calendar"), "chargeback-deadlines.ics", calendar, mime=ICS_TYPE)
+    if view == "due":
+        show_board(account, complete=not any(polling.problem for polling in pollings))
+    elif view == "figures":
+        show_figures(account)
+    else:
+        show_list(ChargebackFilter(UNDER_REVIEW if view == "review" else DECIDED, account))
+
+
+def show_one(chargeback_id: str) -> None:
+    link(_("All chargebacks"), here(case=None), icon=":material/arrow_back:")
+    found = find_chargebacks(desk(), chargeback_id)
+    if not found:
+        st.info(_("There is no chargeback {id}.", id=chargeback_id[:80]))
+        return
+    chosen = account_filter([case.account for case in found]) if len(found) > 1 else None
+    show_case(next((case for case in found if case.account == chosen), found[0]))
+
+
 watch_for_new_data(lambda: count_by_urgency(desk()))
 pollings = polling_of(desk())
 with st.container():
     for polling in pollings:
         if polling.problem:
             warn_of(polling)
-
-views = {"due": _("Evidence due"), "review": _("Under review"), "decided": _("Decided")}
-with st.container(horizontal=True, vertical_alignment="bottom"):
-    view = view_filter(_("View"), "view", views)
-    account = account_filter([polling.account for polling in pollings]) if pollings[1:] else None
-if view == "due":
-    show_board(account, complete=not any(polling.problem for polling in pollings))
+if opened := st.query_params.get("case", "").strip():
+    show_one(storable(opened))
 else:
-    show_list(ChargebackFilter(UNDER_REVIEW if view == "review" else DECIDED, account))
+    show_views(pollings)

@@ -66,14 +66,12 @@ def count_by_urgency(desk: Desk, account: str | None = None) -> dict[Urgency, in
         return dict.fromkeys(Urgency, 0) | {Urgency(name): number for name, number in counted}
 
 
-def find_chargebacks(
-    desk: Desk, chargeback_id: str, account: str | None = None
-) -> list[Chargeback]:
+def find_chargebacks(desk: Desk, chargeback_id: str) -> list[Chargeback]:
     """More than one only if several accounts use the id."""
     query = select_objects().where(
         objects.c.object_id == chargeback_id, objects.c.kind == Kind.CHARGEBACK
     )
-    return _load(desk, query.where(of_account(objects, account)) if account else query)
+    return _load(desk, query.order_by(objects.c.account))
 
 
 def _query(wanted: ChargebackFilter, now: datetime) -> AnySelect:
@@ -121,7 +119,7 @@ def _describe(
             urgency_of(state, desk.clock()),
             state.due_at - lead if state.due_at and lead else None,
             moved_from(facts[state.ref], state.due_at),
-            is_unannounced(state, since),
+            _is_unannounced(state, since),
             *exceptions.get(state.object_id, (None, None)),
             responses.get((state.object_id, demand_of(state))),
         )
@@ -129,7 +127,7 @@ def _describe(
     ]
 
 
-def is_unannounced(state: ObjectState, since: datetime | None) -> bool:
+def _is_unannounced(state: ObjectState, since: datetime | None) -> bool:
     opened_at = state.created_at or state.first_seen_at
     return state.notified_at is None and since is not None and opened_at >= since
 

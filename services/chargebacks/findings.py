@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from services.chargebacks.model import demand_of
+from services.chargebacks.reminders import remind
 from services.domain.findings import CaseKind
 from services.domain.objects import EVIDENCE_DUE, Kind, Ref
 from services.domain.text import msg
@@ -11,10 +13,14 @@ from services.rounds import Round
 
 
 def review_chargebacks(round_: Round, refreshed: dict[Ref, Refreshed]) -> None:
-    for state in (item.state for item in refreshed.values()):
-        if state and state.kind == Kind.CHARGEBACK and state.phase in EVIDENCE_DUE:
-            summary = msg("Evidence is due: {status}", status=state.status or "-")
-            finding = finding_about(
-                state, CaseKind.CHARGEBACK_DUE, summary, f"{state.status} {state.due_at}"
-            )
-            round_.findings.append(replace(finding, due_at=state.due_at))
+    for ref, item in refreshed.items():
+        state = item.state
+        if state is None or state.kind != Kind.CHARGEBACK:
+            continue
+        if state.phase not in EVIDENCE_DUE:
+            round_.evidence[ref] = msg("The provider says {status}", status=state.status)
+            continue
+        summary = msg("Evidence is due: {status}", status=state.status or "-")
+        finding = finding_about(state, CaseKind.CHARGEBACK_DUE, summary, demand_of(state))
+        round_.findings.append(replace(finding, due_at=state.due_at))
+        remind(round_, state, item.facts)

@@ -1,0 +1,40 @@
+"""What a provider reports of a subscription's periods, kept in a snapshot's details."""
+
+import json
+from collections.abc import Iterable
+from datetime import datetime
+from typing import NamedTuple
+
+from services.domain.objects import Phase, Snapshot
+
+_DETAIL = "periods"
+
+
+class PeriodReport(NamedTuple):
+    number: int
+    # SUCCEEDED, FAILED, or PENDING for anything else.
+    phase: Phase
+    changed_at: datetime | None
+
+
+def period_number(text: str | None) -> int | None:
+    return int(text) if text and text.isdecimal() and len(text) < 7 else None
+
+
+def report_details(reports: Iterable[PeriodReport]) -> dict[str, str]:
+    """From the last paid period on: dunning needs no more, and each answer stays small."""
+    ordered = sorted(reports, key=lambda report: report.number)
+    last_paid = max((r.number for r in ordered if r.phase == Phase.SUCCEEDED), default=0)
+    kept = [
+        [number, phase, changed_at and changed_at.isoformat()]
+        for number, phase, changed_at in ordered
+        if number >= last_paid
+    ]
+    return {_DETAIL: json.dumps(kept, separators=(",", ":"))} if kept else {}
+
+
+def reports_in(snapshot: Snapshot) -> list[PeriodReport]:
+    return [
+        PeriodReport(number, Phase(phase), datetime.fromisoformat(time) if time else None)
+        for number, phase, time in json.loads(snapshot.details.get(_DETAIL, "[]"))
+    ]

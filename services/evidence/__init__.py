@@ -1,0 +1,1 @@
+"""Answering a chargeback: the checklist, notes, attachments and the pack to upload."""

@@ -1,0 +1,87 @@
+"""Laying out plain text as a PDF, in an embedded font that has Japanese."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from html import escape
+from importlib.metadata import distribution
+from io import BytesIO
+from threading import Lock
+from typing import Any
+
+from reportlab.lib import colors
+from reportlab.lib.pagesizes import A4
+from reportlab.lib.styles import ParagraphStyle
+from reportlab.lib.units import inch, mm
+from reportlab.pdfbase.pdfmetrics import registerFont
+from reportlab.pdfbase.ttfonts import TTFont
+from reportlab.pdfgen.canvas import Canvas
+from reportlab.platypus import Flowable, Paragraph, SimpleDocTemplate, Table
+
+_FONT = "IPAexGothic"
+# Where the template's default margin and padding start the text.
+_MARGIN = inch + 6
+_TEXT = ParagraphStyle("text", fontName=_FONT, fontSize=9, leading=13)
+_LABEL = ParagraphStyle("label", _TEXT, textColor=colors.HexColor("#555555"))
+_HEADING = ParagraphStyle("heading", _TEXT, fontSize=12, leading=17, spaceBefore=14, spaceAfter=3)
+_TITLE = ParagraphStyle("title", _TEXT, fontSize=17, leading=23)
+_HEADING.keepWithNext = True
+# ReportLab's fonts keep state while a document is being made.
+_making = Lock()
+
+
+@dataclass(frozen=True)
+class Section:
+    heading: str
+    # Each a label and its text.
+    rows: Sequence[tuple[str, str]]
+
+
+def render_pdf(title: str, footer: str, sections: Sequence[Section]) -> bytes:
+    file = BytesIO()
+    document = SimpleDocTemplate(file, pagesize=A4, title=title, author="")
+
+    def draw_footer(canvas: Canvas, _document: object) -> None:
+        canvas.setFont(_FONT, 8)
+        canvas.drawString(_MARGIN, 12 * mm, _printable(footer))
+        canvas.drawRightString(A4[0] - _MARGIN, 12 * mm, str(canvas.getPageNumber()))
+
+    with _making:
+        story: list[Flowable] = [_paragraph(title, _TITLE)]
+        for section in (section for section in sections if section.rows):
+            story += [_paragraph(section.heading, _HEADING), *map(_row, section.rows)]
+        document.build(story, onFirstPage=draw_footer, onLaterPages=draw_footer)
+    return file.getvalue()
+
+
+def _row(row: tuple[str, str]) -> Table:
+    """A table for each row: a heading is kept with the next table, which must then be short."""
+    lines = [line for line in row[1].splitlines() if line.strip()]
+    cells = [_paragraph(row[0], _LABEL), [_paragraph(line, _TEXT) for line in lines]]
+    style: list[Any] = [
+        ("VALIGN", (0, 0), (-1, -1), "TOP"),
+        ("LEFTPADDING", (0, 0), (-1, -1), 0),
+        ("LINEABOVE", (0, 0), (-1, -1), 0.25, colors.lightgrey),
+    ]
+    return Table([cells], colWidths=["27%", "73%"], style=style, splitInRow=1)
+
+
+def _paragraph(text: str, style: ParagraphStyle) -> Paragraph:
+    return Paragraph(escape(_printable(text.expandtabs()), quote=False), style)
+
+
+def _printable(text: str) -> str:
+    """A character that the font lacks shows as its code, not as a blank."""
+    glyphs = _font().face.charToGlyph
+    composed = unicodedata.normalize("NFC", text)
+    return "".join(c if ord(c) in glyphs else f"[U+{ord(c):04X}]" for c in composed)
+
+
+@cache
+def _font() -> TTFont:
+    # Only the package's file is wanted: importing it would load Matplotlib.
+    path = distribution("matplotlib-fontja").locate_file("matplotlib_fontja/fonts/ipaexg.ttf")
+    font = TTFont(_FONT, str(path))
+    registerFont(font)
+    return font

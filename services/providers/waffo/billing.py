@@ -1,0 +1,57 @@
+"""How Waffo bills a subscription."""
+
+from dateutil.relativedelta import relativedelta
+
+from services.domain.billing import period_number
+from services.domain.objects import Snapshot
+from services.providers.billing import Billing
+from services.providers.settings import ChargeTerms
+
+_UNITS = {
+    "DAILY": relativedelta(days=1),
+    "WEEKLY": relativedelta(weeks=1),
+    "MONTHLY": relativedelta(months=1),
+}
+_LONGEST_INTERVAL = 1000
+# The contract's bucket for a cycle. Waffo has not published the other boundaries.
+_BUCKETS = {
+    "DAILY+1": "DAILY",
+    "WEEKLY+1": "WEEKLY",
+    "MONTHLY+1": "MONTHLY",
+    "MONTHLY+2": "MONTHLY",
+    "MONTHLY+3": "MONTHLY",
+    "MONTHLY+6": "QUARTERLY",
+}
+_DEFAULT = "DEFAULT"
+
+
+class WaffoBilling(Billing):
+    def settles_period(self, event_type: str) -> bool:
+        return event_type == "SUBSCRIPTION_PERIOD_CHANGED_NOTIFICATION"
+
+    def is_cancellation(self, status: str | None) -> bool:
+        return (status or "").endswith("_CANCELLED")
+
+    def is_charge(self, payment: Snapshot) -> bool:
+        adds_method = payment.details.get("subscription_event") == "USER_ADD_PAYMENT_METHOD"
+        return payment.amount != 0 and not adds_method
+
+    def cycle(self, subscription: Snapshot) -> relativedelta | None:
+        unit = _UNITS.get(subscription.details.get("period_type", ""))
+        interval = period_number(subscription.details.get("period_interval"))
+        return unit * interval if unit and interval and interval <= _LONGEST_INTERVAL else None
+
+    def terms(self, subscription: Snapshot) -> ChargeTerms | None:
+        configured = {name.upper(): terms for name, terms in self.settings.charge_terms.items()}
+        details = subscription.details
+        cycle = f"{details.get('period_type')}+{details.get('period_interval')}"
+        if cycle in configured:
+            return configured[cycle]
+        if cycle in _BUCKETS:
+            return configured.get(_BUCKETS[cycle]) or configured.get(_DEFAULT)
+        # Any configured bucket might be this cycle's.
+        buckets = {name for name in configured if "+" not in name}
+        return configured[_DEFAULT] if buckets == {_DEFAULT} else None
+
+
+PART = WaffoBilling

@@ -1,0 +1,47 @@
+"""Where each subscription's billing stands, and what the shop was told of it."""
+
+from sqlalchemy import Index, Integer
+
+from services.store.tables.base import key, optional, required, state_table, work_table
+from services.store.types import Amount, Instant, Wording
+
+subscriptions = state_table(
+    "subscriptions",
+    key("object_id"),
+    key("account"),
+    required("standing"),
+    optional("status"),
+    required("phase"),
+    optional("amount", Amount),
+    optional("currency"),
+    optional("period", Integer),
+    required("failed_periods", Integer),
+    optional("dunning"),
+    optional("doubt", Wording),
+    optional("next_charge_at", Instant),
+    optional("next_attempt_at", Instant),
+    optional("ends_at", Instant),
+    required("started_at", Instant),
+    Index("subscriptions_standing", "standing", "started_at", "account"),
+    Index("subscriptions_time", "started_at"),
+)
+
+# Successful ones, by the merchant's request ids of the two subscriptions.
+plan_changes = state_table(
+    "plan_changes",
+    key("object_id"),
+    key("account"),
+    required("old_request_id"),
+    required("new_request_id"),
+    Index("plan_changes_old", "old_request_id"),
+    Index("plan_changes_new", "new_request_id"),
+)
+
+# The dunning level last announced, and how many announcements there have been.
+dunning_notices = work_table(
+    "dunning_notices",
+    key("object_id"),
+    key("account"),
+    optional("dunning"),
+    required("number", Integer),
+)

@@ -1,0 +1,1 @@
+"""Subscriptions: their periods, and dunning by the account's policy."""

@@ -1,0 +1,31 @@
+"""The charge attempts that a subscription's payment stands for."""
+
+from services.domain.objects import Phase
+from services.objects.facts import Facts
+from services.objects.state import ObjectState
+from services.providers.base import Provider
+from services.subscriptions.model import Attempt
+
+
+def attempts_of(provider: Provider, payment: ObjectState, facts: Facts) -> list[Attempt]:
+    """A retry may reuse its order, so each failure notified for it is an attempt."""
+    latest = Attempt(
+        payment.object_id,
+        payment.happened_at,
+        payment.status,
+        payment.phase,
+        payment.reason_code,
+        payment.reason,
+        payment.notified_at is not None,
+    )
+    failures = {
+        at: Attempt(
+            payment.object_id, at, said.status, Phase.FAILED, said.reason_code, said.reason, True
+        )
+        for event in facts.events
+        for said, at in [(event.snapshot, event.snapshot.changed_at or event.received_at)]
+        if event.counts and provider.phase(said.kind, said.status) == Phase.FAILED
+    }
+    if latest.phase == Phase.FAILED and failures and payment.changed_at in {None, *failures}:
+        return list(failures.values())
+    return [*failures.values(), latest]

@@ -1,0 +1,46 @@
+"""Bringing subscriptions' billing up to date in a round."""
+
+from collections.abc import Collection
+
+from sqlalchemy import select
+
+from services.domain.objects import Kind, Ref
+from services.objects.derive import Refreshed
+from services.objects.state import load_objects
+from services.rounds import Round
+from services.store.rows import columns_for, of_account, replace_rows, where_in
+from services.store.tables.subscriptions import subscriptions
+from services.subscriptions.judgement import judge_subscriptions, row_of
+from services.subscriptions.model import SubscriptionRow
+from services.subscriptions.plan_changes import refresh_plan_changes
+from services.subscriptions.review import BILLING, review_billing
+
+
+def step(
+    round_: Round, subjects: Collection[Ref], refreshed: dict[Ref, Refreshed], compared: object
+) -> None:
+    ids = _concerned(subjects, refreshed)
+    if changes := {ref: item for ref, item in refreshed.items() if ref.kind == Kind.PLAN_CHANGE}:
+        ids |= refresh_plan_changes(round_, changes)
+    if not ids:
+        return
+    connection, account = round_.connection, round_.account
+    states = load_objects(connection, account, {Ref(Kind.SUBSCRIPTION, id_) for id_ in ids})
+    judged = judge_subscriptions(connection, round_.provider, list(states.values()), round_.now)
+    query = select(*columns_for(subscriptions, SubscriptionRow))
+    query = query.where(of_account(subscriptions, account))
+    old = [SubscriptionRow(*r) for r in where_in(connection, query, subscriptions.c.object_id, ids)]
+    replace_rows(connection, subscriptions, account, old, map(row_of, judged))
+    round_.reviewed.update(Ref(BILLING, id_) for id_ in ids)
+    review_billing(round_, judged)
+
+
+def _concerned(subjects: Collection[Ref], refreshed: dict[Ref, Refreshed]) -> set[str]:
+    ids = {subject.id for subject in subjects if subject.kind == BILLING}
+    for ref, item in refreshed.items():
+        if ref.kind == Kind.SUBSCRIPTION:
+            ids.add(ref.id)
+        elif ref.kind == Kind.PAYMENT:
+            states = (item.before, item.state)
+            ids.update(s.subscription_id for s in states if s and s.subscription_id)
+    return ids
