@@ -1,0 +1,125 @@
+"""What needs a person now."""
+
+import streamlit as st
+
+from pages.widgets import (
+    Column,
+    Link,
+    Status,
+    Tone,
+    _,
+    desk,
+    figure,
+    format_relative,
+    format_time,
+    link,
+    list_table,
+    setup_steps,
+    watch_for_new_data,
+)
+from pages.widgets.delivery_chart import show_delivery_chart
+from pages.widgets.vocabulary import CASE_KINDS, word
+from services.chargebacks.board import count_by_urgency
+from services.chargebacks.model import Urgency
+from services.chargebacks.polling import polling_of
+from services.deliveries.model import State
+from services.deliveries.queries import state_counts
+from services.incidents.queries import open_incidents
+from services.reconciliation.model import Standing
+from services.reconciliation.queries import result_counts
+from services.review.model import Case
+from services.review.queries import CaseFilter, list_cases, queue_counts
+from services.store.rows import Page
+
+FIRST_CASES = 8
+
+
+def tone_of(number: int, *, in_doubt: bool = False) -> Tone:
+    return Tone.BAD if number else Tone.NEUTRAL if in_doubt else Tone.GOOD
+
+
+def show_exceptions() -> None:
+    counts = queue_counts(desk())
+    waiting = counts.by_kind.total() + counts.to_approve
+    note = _("Refunds to approve: {n}", n=counts.to_approve)
+    figure(_("Exceptions to decide"), waiting, Link("exceptions"), tone=tone_of(waiting), note=note)
+
+
+def show_chargebacks() -> None:
+    counts = count_by_urgency(desk(), None)
+    due = sum(counts.values())
+    pressing = counts[Urgency.UNKNOWN] + counts[Urgency.OVERDUE] + counts[Urgency.DAY]
+    incomplete = any(polling.problem for polling in polling_of(desk()))
+    note = _("Some may be missing") if incomplete else _("Urgent: {n}", n=pressing)
+    tone = Tone.WAITING if due and not pressing else tone_of(due, in_doubt=incomplete)
+    figure(_("Evidence due"), due, Link("chargebacks"), tone=tone, note=note)
+
+
+def show_mismatches() -> None:
+    counts = result_counts(desk())
+    mismatched, unchecked = counts[Standing.MISMATCHED], counts[Standing.UNCHECKED]
+    figure(
+        _("Mismatched"),
+        mismatched,
+        Link("reconciliation", result=Standing.MISMATCHED),
+        tone=tone_of(mismatched, in_doubt=bool(unchecked)),
+        note=_("Unchecked: {n}", n=f"{unchecked:,}"),
+    )
+
+
+def show_deliveries() -> None:
+    counts = state_counts(desk())
+    figure(
+        _("Finally failed"),
+        counts[State.FAILED],
+        Link("deliveries", state=State.FAILED),
+        tone=tone_of(counts[State.FAILED]),
+        note=_("Still retrying: {n}", n=f"{counts[State.RETRYING]:,}"),
+    )
+
+
+def due(case: Case) -> Status | None:
+    if case.due_at is None:
+        return None
+    tone = Tone.BAD if case.due_at <= desk().clock() else Tone.WAITING
+    return Status(format_relative(case.due_at), tone)
+
+
+watch_for_new_data(lambda: (queue_counts(desk()), state_counts(desk())))
+if setup_steps.show():
+    st.stop()
+
+for incident in open_incidents(desk()):
+    with st.container(border=True):
+        going_on = _(
+            "{account}: {what}, since {time}.",
+            account=incident.account,
+            what=incident.headline,
+            time=format_time(incident.started_at),
+        )
+        st.error(going_on, icon=":material/report:")
+        link(_("Incidents"), Link("recovery", view="incidents"))
+
+cards = (show_exceptions, show_chargebacks, show_mismatches, show_deliveries)
+for column, show in zip(st.columns(len(cards)), cards, strict=True):
+    with column:
+        show()
+
+st.subheader(_("First in the queue"), anchor=False)
+columns: list[Column[Case]] = [
+    Column(_("Kind"), lambda case: word(CASE_KINDS, case.kind), 175),
+    Column(_("Order or id"), lambda case: case.order_id or case.object_id or case.account, 100),
+    Column(_("At stake"), lambda case: case.at_stake, 115),
+    Column(_("Due"), due, 115),
+    Column(_("Cause"), lambda case: case.summary, 385),
+]
+list_table(
+    "first_cases",
+    columns,
+    list_cases(desk(), CaseFilter(), Page(1, FIRST_CASES)),
+    empty=_("Nothing needs a person now."),
+    opens=lambda case: Link("exceptions", case=case.id),
+)
+
+st.subheader(_("Notifications"), anchor=False)
+show_delivery_chart()
