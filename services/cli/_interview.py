@@ -17,6 +17,11 @@ from services.setup.config_file import FirstAccount
 from services.setup.urls import example_url
 
 _LATER = "later"
+_RULES: dict[object, str] = {
+    Text: "This needs a value.",
+    Name: "Use up to 64 letters, digits, hyphens and underscores.",
+    WebUrl: "Give the whole URL, beginning with https://.",
+}
 
 
 def ask_timezone() -> str:
@@ -72,8 +77,8 @@ def _ask_valid(question: str, default: str | None, kind: Any = Text, hidden: boo
     while (typed := _ask(question, default, hidden)) != default:
         try:
             TypeAdapter(kind).validate_python(typed)
-        except ValidationError as error:
-            warn(error.errors()[0]["msg"])
+        except ValidationError:
+            warn(_RULES[kind])
         else:
             break
     return typed

@@ -37,19 +37,22 @@ def config_text(timezone: str = "UTC", first: FirstAccount | None = None) -> str
 def _account_lines(account: FirstAccount) -> list[str]:
     values = account.values
     lines = [f"[accounts.{account.name}]", f"provider = {_toml(account.provider)}"]
-    for setting in connecting_of(PROVIDERS[account.provider]).settings:
+    provider_type = PROVIDERS[account.provider]
+    for setting in connecting_of(provider_type).settings:
         value = values.get(setting.key, setting.default or "...")
         meaning = " or ".join(map(_toml, setting.choices)) or setting.meaning
         if setting.is_list:
             lines.append(_line(setting.key, [value], f"{meaning}; several during a rotation"))
         else:
             lines.append(_line(setting.key, value, meaning))
-    mode = '"front": the provider posts here; "beside": your handler posts copies'
+    mode = '"front", or "beside" if your handler posts copies'
+    notified = provider_type.settings_type.model_fields["notified"].default
     url = values.get("notify_url")
     url_line = _line("notify_url", url or example_url(account.name), "what the provider is given")
     return [
         *lines,
         _line("mode", values.get("mode", "front"), mode),
+        _line("notified", notified, "what the provider sends here"),
         url_line if url else f"# {url_line}",
     ]
 
