@@ -6,13 +6,13 @@ from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from services.config import Settings
+from services.deliveries.urls import public_address
 from services.domain.checkup import Check, Grade
 from services.domain.text import Message
 from services.providers.base import Provider
 from services.providers.connecting import connecting_of
 from services.providers.registry import PROVIDERS
 from services.providers.settings import is_loopback
-from services.recovery.urls import public_address
 
 _PRIVATE_NAMES = (".local", ".localhost", ".internal", ".lan", ".home.arpa")
 _TUNNELS = (".ngrok.io", ".ngrok-free.app", ".ngrok-free.dev", ".trycloudflare.com", ".loca.lt")
