@@ -4,9 +4,13 @@ import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from typing import Any
 
 import uvicorn
 from starlette.types import ASGIApp
+
+from services.connections import Crowd, LimitedConnection
 
 STOP_GRACE_SECONDS = 5
 
@@ -32,8 +36,10 @@ def serve_in_thread(app: ASGIApp, host: str = "127.0.0.1", port: int = 0) -> Ite
 
 
 def server_for(app: ASGIApp) -> uvicorn.Server:
+    connection: Any = partial(LimitedConnection, Crowd())
     config = uvicorn.Config(
         app,
+        http=connection,
         log_config=None,
         log_level="warning",
         access_log=False,

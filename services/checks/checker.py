@@ -1,9 +1,9 @@
 """One account's outside work: requested checks, due inquiries, lists and the shop."""
 
-from datetime import timedelta
+from datetime import datetime
 from threading import Event
 
-from sqlalchemy import or_, select
+from sqlalchemy import ColumnElement, or_, select
 
 from services.checks.runs import Run, Step, remaining
 from services.checks.scope import questions_in
@@ -18,12 +18,10 @@ from services.inquiry.queue import enqueue
 from services.lanes import Lane
 from services.providers.base import Provider
 from services.store.duties import Duty
+from services.store.leases import LEASE, renewing
 from services.store.rows import columns_for
 from services.store.subjects import lock_account
 from services.store.tables.work import runs
-
-# If its worker dies while syncing, another begins the run again after this long.
-SYNC_LEASE = timedelta(minutes=2)
 
 
 class Checker:
@@ -51,29 +49,35 @@ class Checker:
 
     def _runs_at(self, step: Step) -> list[Run]:
         query = select(*columns_for(runs, Run)).filter_by(account=self._provider.name, step=step)
+        query = query.where(_is_free(self._desk.clock()))
         with self._desk.db.read() as connection:
             return [Run(*row) for row in connection.execute(query.order_by(runs.c.id))]
 
     def _lease(self, run: Run) -> bool:
         now = self._desk.clock()
-        free = or_(runs.c.leased_until.is_(None), runs.c.leased_until <= now)
-        taking = runs.update().filter_by(id=run.id, step=Step.SYNCING).where(free)
+        taking = runs.update().filter_by(id=run.id, step=Step.SYNCING).where(_is_free(now))
         with self._desk.db.write() as connection:
-            return connection.execute(taking.values(leased_until=now + SYNC_LEASE)).rowcount == 1
+            return connection.execute(taking.values(leased_until=now + LEASE)).rowcount == 1
 
     def _begin(self, run: Run) -> Run:
+        desk = self._desk
+        this = runs.update().filter_by(id=run.id, step=Step.SYNCING)
+        with renewing(desk.db, desk.clock, this):
+            failure = self._sync(run)
+            catch_up(desk)
+            self._plan(run)
+        with desk.db.write() as connection:
+            begun = {"step": Step.ASKING, "planned": remaining(connection, run.id)}
+            connection.execute(this.values(failure=failure, leased_until=None, **begun))
+        return run
+
+    def _plan(self, run: Run) -> None:
         desk, provider = self._desk, self._provider
-        failure = self._sync(run)
-        catch_up(desk)
         for questions in questions_in(desk, provider, run.scope):
             with desk.db.write() as connection:
                 lock_account(connection, provider.name)
                 enqueue(connection, provider.name, questions, run.id)
             desk.db.give_way()
-        with desk.db.write() as connection:
-            begun = {"step": Step.ASKING, "planned": remaining(connection, run.id)}
-            connection.execute(runs.update().filter_by(id=run.id).values(failure=failure, **begun))
-        return run
 
     def _sync(self, run: Run) -> Message | None:
         desk = self._desk
@@ -103,3 +107,7 @@ class Checker:
             done = runs.update().filter_by(id=run.id, step=Step.ASKING)
             connection.execute(done.values(step=Step.DONE, finished_at=desk.clock()))
         return True
+
+
+def _is_free(now: datetime) -> ColumnElement[bool]:
+    return or_(runs.c.leased_until.is_(None), runs.c.leased_until <= now)

@@ -1,5 +1,6 @@
 """`paydesk reconcile`."""
 
+from threading import Event
 from time import sleep
 from typing import Annotated
 
@@ -55,14 +56,28 @@ def reconcile(
 
 
 def _carry_out(desk: Desk, check_id: str) -> Check:
-    """Alongside any worker that is running."""
+    """Alongside any worker that is running. After an error, the rest is left to workers."""
     check = load_check(desk, check_id)
     assert check
     checkers = [Checker(desk, desk.account(run.account)) for run in check.runs]
-    lanes = [Lane("check", checker.turn) for checker in checkers]
+    errors: list[Exception] = []
+
+    def lane_for(checker: Checker) -> Lane:
+        def turn(stop: Event) -> bool:
+            try:
+                return checker.turn(stop)
+            except Exception as error:
+                errors.append(error)
+                return False
+
+        return Lane("check", turn)
+
+    lanes = [lane_for(checker) for checker in checkers]
     with running(lanes), progress_bar("Asking") as show_progress:
         while not check.finished_at:
             sleep(0.1)
+            if errors:
+                raise errors[0]
             check = load_check(desk, check_id) or check
             show_progress(check.asked, check.planned)
     return check

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 
-from sqlalchemy import Connection, exc, exists, select
+from sqlalchemy import Connection, exists, select
 
 from services.derivation.backlog import take_from_backlog
 from services.derivation.steps import derive
@@ -17,6 +17,7 @@ from services.inquiry.queue import enqueue
 from services.providers.base import Provider
 from services.review.sync import sync_cases
 from services.rounds import Round
+from services.store.database import is_unavailable
 from services.store.rows import count, delete, upsert
 from services.store.subjects import lock_account
 from services.store.tables.work import backlogs, stale, timers
@@ -57,14 +58,16 @@ def derive_next(desk: Desk, provider: Provider) -> int | None:
                     round_ = Round(desk, connection, provider, now)
                     derive(round_, some)
                     _conclude(round_, postpone_cases=more_to_come)
-            except (exc.OperationalError, exc.InterfaceError):
-                raise
             except Exception as error:
+                if is_unavailable(error):
+                    raise
                 if len(some) == 1:
                     _set_aside(Round(desk, connection, provider, now), next(iter(some)), error)
                     return
-                for subject in some:
-                    attempt([subject])
+                # By halves: one at a time would keep the receiver from SQLite for seconds.
+                ordered = sorted(some)
+                attempt(ordered[: len(some) // 2])
+                attempt(ordered[len(some) // 2 :])
 
         if subjects:
             attempt(subjects)

@@ -1,5 +1,6 @@
 """Putting one question to a provider, and keeping the answer as observations."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -7,7 +8,7 @@ from datetime import datetime
 from sqlalchemy import Connection
 
 from services.desk import Desk
-from services.domain.errors import CouldNotCheck, InputError
+from services.domain.errors import CouldNotCheck, InputError, StoreUnavailable
 from services.domain.objects import Lookup, Ref, Snapshot
 from services.domain.provenance import Outcome, Witness
 from services.domain.text import Message, msg
@@ -19,6 +20,8 @@ from services.store.bodies import Body, body_values, snapshot_values
 from services.store.rows import insert, insert_new
 from services.store.subjects import mark_stale
 from services.store.tables.facts import bodies, observations
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,13 @@ def ask(desk: Desk, provider: Provider, lookup: Lookup, known: Snapshot | None =
         return Asked(lookup, asked_at, desk.clock(), None, error.message, isinstance(error, Outage))
     except InputError as error:
         return Asked(lookup, asked_at, desk.clock(), None, unreadable(error))
+    except StoreUnavailable:
+        raise
+    except Exception as error:
+        # One answer that breaks the reader must not stop the account's other inquiries.
+        logger.exception("Could not ask about %s %r", lookup.kind, lookup.value)
+        why = msg("the answer cannot be read: {why}", why=type(error).__name__)
+        return Asked(lookup, asked_at, desk.clock(), None, why)
     return Asked(lookup, asked_at, desk.clock(), answer)
 
 

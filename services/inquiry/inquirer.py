@@ -86,15 +86,16 @@ class Inquirer:
 
     def _record(self, done: list[tuple[Queued, Asked]], still_asking: Iterable[Queued]) -> None:
         desk, account = self._desk, self._provider.name
-        # A claim that leads nowhere leaves nothing in the permanent record.
-        kept = [(q, a) for q, a in done if not q.claimed or a.outcome is Outcome.FOUND]
         with desk.db.write() as connection:
             lock_account(connection, account)
             queue.lease(connection, still_asking, desk.clock())
+            finished = queue.finish(connection, [item for item, _ in done])
+            done = list(zip(finished, (asked for _, asked in done), strict=True))
+            # A claim that leads nowhere leaves nothing in the permanent record.
+            kept = [(q, a) for q, a in done if not q.claimed or a.outcome is Outcome.FOUND]
             record_answers(desk, connection, account, [asked for _, asked in kept])
             mark_stale(connection, account, [item.subject for item, _ in kept])
-            run_of = queue.finish(connection, [item for item, _ in done])
-            failed = Counter(run_of.get(q.lookup) for q, asked in done if asked.failure)
+            failed = Counter(item.run_id for item, asked in done if asked.failure)
             for run_id, number in failed.items():
                 counted = runs.update().values(failed=runs.c.failed + number)
                 connection.execute(counted.where(runs.c.id == run_id))

@@ -27,17 +27,19 @@ class SharedPacer:
 
     def wait(self) -> None:
         interval = round(SLACK * MICROSECONDS / self.per_second)
-        turn = self._reserve(_now(), interval) - interval
+        turn = self._reserve(0, interval) - interval
         time.sleep(max(0, turn - _now()) / MICROSECONDS)
 
     def pause(self, seconds: float) -> None:
-        self._reserve(_now() + round(seconds * MICROSECONDS), 0)
+        self._reserve(round(seconds * MICROSECONDS), 0)
 
-    def _reserve(self, not_before: int, length: int) -> int:
-        """Book `length` at the first free moment, and give its end."""
+    def _reserve(self, delay: int, length: int) -> int:
+        """Book `length` at the first free moment after `delay`, and give its end."""
         free_at = rate_limits.c.free_at
-        start = case((free_at > not_before, free_at), else_=not_before)
         with self.database.write() as connection:
+            # Read under the lock: turns that passed while waiting for it would all leave at once.
+            not_before = _now() + delay
+            start = case((free_at > not_before, free_at), else_=not_before)
             booking = (
                 inserting(connection, rate_limits)
                 .values(account=self.account, free_at=not_before + length)

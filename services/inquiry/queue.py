@@ -1,7 +1,7 @@
 """Inquiries that are waiting for their turn. Workers lease them, so each is made once."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from sqlalchemy import ColumnElement, Connection, and_, case, func, or_, select
@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, and_, case, func, or_, select
 from services.domain.objects import Lookup, Ref
 from services.rounds import Question
 from services.store.rows import as_values, columns_for, count, inserting
-from services.store.tables.work import inquiries
+from services.store.tables.work import inquiries, runs
 
 # A dead worker's inquiries wait this long. A live one renews its leases.
 LEASE = timedelta(seconds=20)
@@ -68,10 +68,13 @@ def due(
     connection: Connection, account: str, now: datetime, limit: int, *, claimed: bool
 ) -> list[Queued]:
     free = or_(inquiries.c.leased_until.is_(None), inquiries.c.leased_until <= now)
+    # A run names some objects twice, so none is asked about until it has named them all.
+    planning = select(runs.c.id).where(runs.c.account == account, runs.c.leased_until > now)
+    planned = or_(inquiries.c.run_id.is_(None), inquiries.c.run_id.not_in(planning))
     query = (
         select(*columns_for(inquiries, Queued))
         .filter_by(account=account, claimed=claimed)
-        .where(inquiries.c.due_at <= now, free)
+        .where(inquiries.c.due_at <= now, free, planned)
         .order_by(inquiries.c.due_at)
         .limit(limit)
     )
@@ -83,10 +86,14 @@ def lease(connection: Connection, batch: Iterable[Queued], now: datetime) -> Non
         connection.execute(inquiries.update().where(_is(item)).values(leased_until=now + LEASE))
 
 
-def finish(connection: Connection, batch: Iterable[Queued]) -> dict[Lookup, str | None]:
-    """The run that each counts in: one may have adopted it while it was being made."""
-    removal = inquiries.delete().returning(inquiries.c.run_id)
-    return {item.lookup: connection.scalar(removal.where(_is(item))) for item in batch}
+def finish(connection: Connection, batch: Iterable[Queued]) -> list[Queued]:
+    """Each as it stands now: a run or a genuine event may have adopted it while it was made."""
+    removal = inquiries.delete().returning(*columns_for(inquiries, Queued))
+    finished = []
+    for item in batch:
+        row = connection.execute(removal.where(_is(item))).first()
+        finished.append(Queued(*row) if row else replace(item, run_id=None))
+    return finished
 
 
 def _is(item: Queued) -> ColumnElement[bool]:

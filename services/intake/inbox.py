@@ -14,8 +14,8 @@ from services.store.rows import insert_new
 from services.store.tables.work import listening
 from services.store.uptime import RECEIVER, Heartbeat
 
-# Two batches in a row must fit into the 5 s that 6MM waits.
-LOCK_WAIT_SECONDS = 2
+# Under the 5 s that 6MM waits.
+LOCK_WAIT_SECONDS = 4
 
 logger = logging.getLogger(__name__)
 
@@ -48,7 +48,8 @@ class Inbox:
         except Exception:
             if len(entries) > 1:
                 # One entry that cannot be stored must not fail those that shared its commit.
-                return [self.commit([entry], [])[0] for entry in entries]
+                half = len(entries) // 2
+                return self.commit(entries[:half], counts) + self.commit(entries[half:], [])
             logger.exception("Could not store a request")
         return [Verdict.REFUSED if isinstance(e, Refusal) else Verdict.UNAVAILABLE for e in entries]
 
@@ -65,7 +66,7 @@ class Inbox:
     def _commit(self, entries: Sequence[Entry], counts: Sequence[dict[str, Any]]) -> list[Verdict]:
         desk = self._desk
         arrivals = [entry for entry in entries if isinstance(entry, Arrival)]
-        with desk.db.write(LOCK_WAIT_SECONDS) as connection:
+        with desk.db.write(LOCK_WAIT_SECONDS, urgent=True) as connection:
             verdicts = iter(record_arrivals(connection, desk.keyring, arrivals))
             self._quarantine.keep(connection, [e for e in entries if isinstance(e, Refusal)])
             add_counts(connection, counts)

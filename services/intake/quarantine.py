@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from hashlib import sha256
+from operator import itemgetter
 from typing import Any
 
 from sqlalchemy import Connection, func, select
@@ -69,7 +70,7 @@ class Quarantine:
         self._since_trim: Counter[str] = Counter()
 
     def keep(self, connection: Connection, kept: Sequence[Refusal]) -> None:
-        for row in sorted(map(self._values, kept), key=lambda row: row["digest"]):
+        for row in sorted(map(self._values, kept), key=itemgetter("digest", "account")):
             again = {
                 "attempts": refusals.c.attempts + 1,
                 "last_at": row["last_at"],
@@ -122,6 +123,8 @@ class Quarantine:
             .where(ours)
             .order_by(refusals.c.last_at)
             .limit(int(excess) // ROW_OVERHEAD + 1)
+            # Waiting for another receiver's rows could deadlock, and fail genuine requests too.
+            .with_for_update(skip_locked=True)
         )
         evicted = []
         for row in connection.execute(oldest).all():

@@ -4,16 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import Connection, or_, select
+from sqlalchemy import ColumnElement, Connection, Update, or_, select
 
 from services.domain.clock import Clock
 from services.domain.errors import CouldNotCheck
 from services.domain.text import Message
 from services.store.database import Database
+from services.store.leases import LEASE, renewing
 from services.store.rows import columns_for, insert_new
 from services.store.tables.work import duties
 
-LEASE = timedelta(minutes=15)
 RETRY_WITHIN = timedelta(minutes=5)
 
 
@@ -37,11 +37,15 @@ class Duty:
     work: Callable[[datetime | None], object]
 
     def run_if_due(self, database: Database, clock: Clock) -> bool:
+        query = select(_is_free(clock())).where(
+            duties.c.account == self.account, duties.c.name == self.name
+        )
         with database.read() as connection:
-            status = duty_status(connection, self.account, self.name)
-        if (status and status.due_at > clock()) or not self._take(database, clock()):
+            free = connection.scalar(query)
+        if free is False or not self._take(database, clock()):
             return False
-        self.run(database, clock)
+        with renewing(database, clock, self._update()):
+            self.run(database, clock)
         return True
 
     def run(self, database: Database, clock: Clock) -> Message | None:
@@ -60,26 +64,27 @@ class Duty:
         if failure is None:
             outcome["succeeded_at"] = began
         with database.write() as connection:
-            mine = duties.update().filter_by(account=self.account, name=self.name)
-            connection.execute(mine.values(leased_until=None, **outcome))
+            connection.execute(self._update().values(leased_until=None, **outcome))
         return failure
 
     def _take(self, database: Database, now: datetime) -> bool:
-        free = or_(duties.c.leased_until.is_(None), duties.c.leased_until <= now)
-        taking = (
-            duties.update()
-            .filter_by(account=self.account, name=self.name)
-            .where(duties.c.due_at <= now, free)
-            .values(leased_until=now + LEASE)
-        )
+        taking = self._update().where(_is_free(now)).values(leased_until=now + LEASE)
         with database.write() as connection:
             self._ensure_row(connection, now)
             return connection.execute(taking).rowcount == 1
+
+    def _update(self) -> Update:
+        return duties.update().filter_by(account=self.account, name=self.name)
 
     def _ensure_row(self, connection: Connection, now: datetime) -> None:
         insert_new(
             connection, duties, [{"account": self.account, "name": self.name, "due_at": now}]
         )
+
+
+def _is_free(now: datetime) -> ColumnElement[bool]:
+    unleased = or_(duties.c.leased_until.is_(None), duties.c.leased_until <= now)
+    return (duties.c.due_at <= now) & unleased
 
 
 def duty_status(connection: Connection, account: str, name: str) -> DutyStatus | None:

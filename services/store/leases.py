@@ -1,0 +1,35 @@
+"""Keeping a short lease through long work, so that a dead worker's work is soon taken over."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from threading import Event, Thread
+
+from sqlalchemy import Update
+
+from services.domain.clock import Clock
+from services.domain.errors import StoreUnavailable
+from services.store.database import Database
+
+LEASE = timedelta(minutes=1)
+RENEW_EVERY_SECONDS = 15.0
+
+
+@contextmanager
+def renewing(database: Database, clock: Clock, row: Update) -> Iterator[None]:
+    """`row` selects what is leased, in a table with `leased_until`."""
+    done = Event()
+
+    def renew() -> None:
+        while not done.wait(RENEW_EVERY_SECONDS):
+            with suppress(StoreUnavailable), database.write() as connection:
+                held = row.where(row.table.c.leased_until.is_not(None))
+                connection.execute(held.values(leased_until=clock() + LEASE))
+
+    renewer = Thread(target=renew, name="lease", daemon=True)
+    renewer.start()
+    try:
+        yield
+    finally:
+        done.set()
+        renewer.join()

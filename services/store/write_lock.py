@@ -1,0 +1,50 @@
+"""SQLite's one write lock. It keeps no queue, so a receiver that waits says so in a file."""
+
+import sqlite3
+from contextlib import suppress
+from pathlib import Path
+from time import monotonic, sleep, time
+
+POLL_SECONDS = 0.001
+# An older sign was left by a receiver that died.
+SIGN_LASTS_SECONDS = 2
+
+
+class WriteLock:
+    def __init__(self, store: str) -> None:
+        self._sign = Path(f"{store}-waiting")
+
+    def take(self, driver: sqlite3.Connection, wait: float, *, urgent: bool) -> None:
+        """Polls evenly: SQLite's own wait backs off, and starves behind a busy writer."""
+        deadline = monotonic() + wait
+        waited = False
+        driver.execute("PRAGMA busy_timeout=0")
+        try:
+            while (not urgent and self._yields(deadline)) or not _begin(driver, deadline):
+                if urgent:
+                    waited = True
+                    with suppress(OSError):
+                        self._sign.touch()
+                sleep(POLL_SECONDS)
+        finally:
+            if waited:
+                with suppress(OSError):
+                    self._sign.unlink()
+            driver.execute("PRAGMA busy_timeout=5000")
+
+    def _yields(self, deadline: float) -> bool:
+        try:
+            age = abs(time() - self._sign.stat().st_mtime)
+        except OSError:
+            return False
+        return age < SIGN_LASTS_SECONDS and monotonic() < deadline
+
+
+def _begin(driver: sqlite3.Connection, deadline: float) -> bool:
+    try:
+        driver.execute("BEGIN IMMEDIATE")
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or monotonic() > deadline:
+            raise
+        return False
+    return True
