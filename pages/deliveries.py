@@ -20,12 +20,14 @@ from pages.widgets import (
     markdown,
     paged_table,
     period_filter,
+    view_filter,
     watch_for_new_data,
 )
 from pages.widgets.delivery_chart import show_delivery_chart
 from pages.widgets.delivery_detail import opens, show_opened_delivery
 from pages.widgets.delivery_recovery import offer_recovery
 from pages.widgets.delivery_words import attempts_of, short_type, standing_here, state_of
+from pages.widgets.onward_table import show_onward
 from pages.widgets.vocabulary import BASES, DELIVERY_STATES, options, status, word
 from services.deliveries.filters import DeliveryFilter
 from services.deliveries.model import State
@@ -133,4 +135,8 @@ def show_inbound() -> None:
         show_log_age()
 
 
-show_inbound()
+directions = {"inbound": _("From the provider"), "onward": _("To the shop")}
+if view_filter(_("Direction"), "direction", directions) == "onward":
+    show_onward()
+else:
+    show_inbound()

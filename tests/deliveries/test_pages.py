@@ -39,6 +39,15 @@ def test_deliveries_are_split_by_state_and_filtered(world):
     }
 
 
+def test_onward_deliveries_are_in_the_same_view(new_world):
+    world = new_world(accounts={"shop": {"relay_url": "https://handler.test/waffo"}})
+    world.handler.answer = world.waffo.acknowledgement()
+    world.waffo.create_payment(order_id="1001")
+    world.work()
+    (row,) = table_of(open_page("deliveries", world.desk, direction="onward"))
+    assert (row["Order or object"], row["State"]) == ("1001", "✓ Delivered")
+
+
 def test_an_opened_delivery_shows_its_diagnosis_and_is_recovered(world):
     payment = world.waffo.create_payment(lose=True)
     import_log(world, log_row(world, payment.id, retry_in=1, http_response="connect timed out"))
