@@ -1,6 +1,7 @@
 """Messages from paydesk to the shop, with their attempts and replay."""
 
 from collections.abc import Callable
+from datetime import datetime
 
 import streamlit as st
 
@@ -18,6 +19,7 @@ from pages.widgets import (
     clear_selection,
     desk,
     facts,
+    format_time,
     here,
     link,
     list_table,
@@ -126,12 +128,16 @@ def _show_message(message: AnyRow) -> None:
             link(_("Close"), here(message=None), icon=":material/close:")
 
 
+def _exactly(time: datetime | None) -> str | None:
+    return format_time(time, seconds=True) if time else None
+
+
 def _attempt_columns() -> list[Column[AnyRow]]:
     accepted, unknown = msg("Accepted"), msg("No result recorded")
     return [
         Column(_("Attempt"), lambda row: row.number, 70),
-        Column(_("Started"), lambda row: row.started_at, 150),
-        Column(_("Ended"), lambda row: row.ended_at, 150),
+        Column(_("Started"), lambda row: _exactly(row.started_at), 170),
+        Column(_("Ended"), lambda row: _exactly(row.ended_at), 170),
         Column(_("HTTP"), lambda row: row.http_status, 60),
         Column(_("Result"), lambda row: row.failure or (accepted if row.ended_at else unknown)),
     ]

@@ -8,11 +8,12 @@ from decimal import Decimal
 
 from services.domain.objects import Ref
 from services.outbox.model import TRIED_FOR, Onward, Target, stable_id
+from services.outbox.queueing import queue_messages
 from services.rounds import Round
 from services.store.bodies import Body, body_values
-from services.store.rows import as_values, insert_new, inserting
+from services.store.rows import insert_new, inserting
 from services.store.tables.facts import bodies
-from services.store.tables.onward import announcements, onward
+from services.store.tables.onward import announcements
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +51,7 @@ def queue_events(round_: Round, events: Sequence[Event]) -> None:
         for message, event in zip(messages, events, strict=True)
     ]
     insert_new(round_.connection, bodies, sealed)
-    insert_new(round_.connection, onward, [as_values(message) for message in messages])
+    queue_messages(round_.connection, messages)
 
 
 def _event_id(round_: Round, key: str) -> str:

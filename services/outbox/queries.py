@@ -1,18 +1,26 @@
 """Reading onward messages, their attempts, and the payments that are held."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from sqlalchemy import ColumnElement, and_, case, func, or_, select, type_coerce
+from sqlalchemy import ColumnElement, Connection, and_, case, func, or_, select, type_coerce
 
 from services.deliveries.model import State
 from services.desk import Desk
 from services.outbox.holds import PER_PAYMENT
 from services.outbox.pauses import PAUSE_AFTER_FAILURES, Pause
 from services.store.rows import AnyRow, AnySelect, Page, columns_for, count, of_account, paged
-from services.store.tables.onward import changes, onward, onward_attempts, onward_pauses
+from services.store.tables.onward import (
+    changes,
+    onward,
+    onward_attempts,
+    onward_pauses,
+    onward_totals,
+)
 from services.store.tables.review import cases
 from services.store.tables.state import objects
 from services.store.types import Instant
+
+_UNDELIVERED = (State.RETRYING, State.FAILED, State.NOT_SENT)
 
 
 @dataclass(frozen=True)
@@ -58,9 +66,21 @@ def list_onward(desk: Desk, wanted: OnwardFilter, page: Page | None = None) -> l
 
 
 def count_onward(desk: Desk, wanted: OnwardFilter) -> int:
-    query = select(func.count()).select_from(onward).where(*wanted.conditions())
     with desk.db.read() as connection:
-        return connection.execute(query).scalar_one()
+        if wanted.reference or wanted.state in _UNDELIVERED:
+            return _count(connection, wanted)
+        totals = connection.execute(select(onward_totals))
+        total = sum(
+            int(row.messages)
+            for row in totals
+            if wanted.account in {None, row.account} and wanted.target in {None, row.target}
+        )
+        others = _UNDELIVERED if wanted.state else ()
+        return total - sum(_count(connection, replace(wanted, state=state)) for state in others)
+
+
+def _count(connection: Connection, wanted: OnwardFilter) -> int:
+    return count(connection, select(onward.c.number).where(*wanted.conditions()))
 
 
 def latest_activity(desk: Desk) -> tuple[int | None, int]:

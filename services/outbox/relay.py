@@ -10,11 +10,12 @@ from services.domain.objects import MOVABLE, Ref
 from services.domain.provenance import Origin
 from services.objects.derive import Refreshed
 from services.outbox.model import TRIED_FOR, Onward, Target, stable_id
+from services.outbox.queueing import queue_messages
 from services.rounds import Round
-from services.store.rows import as_values, insert_new, new_id, upsert, where_in
+from services.store.rows import as_values, new_id, upsert
 from services.store.subjects import SET_ASIDE
 from services.store.tables.facts import events, receipts
-from services.store.tables.onward import onward, relay_starts
+from services.store.tables.onward import relay_starts
 from services.store.types import EPOCH
 
 
@@ -47,10 +48,7 @@ def relay_accepted(
     messages = list(_about_objects(round_, start, refreshed))
     if SET_ASIDE in subjects:
         messages += _set_aside(round_, start)
-    ids = {message.id for message in messages}
-    queued = {row.id for row in where_in(connection, select(onward.c.id), onward.c.id, ids)}
-    messages.sort(key=lambda message: message.body_id)
-    insert_new(connection, onward, [as_values(m) for m in messages if m.id not in queued])
+    queue_messages(connection, sorted(messages, key=lambda message: message.body_id))
 
 
 def _about_objects(

@@ -140,3 +140,25 @@ def test_a_url_that_apprise_cannot_use_is_named_but_not_shown(world):
     with pytest.raises(InputError, match=r"alerts\.urls\.0") as raised:
         world.reconfigure(alerts={"urls": ["nothing://token123"]})
     assert "token123" not in str(raised.value)
+
+
+def test_an_outage_is_one_alert(world, chat):
+    world.work()
+    world.receiver_is_up = False
+    world.later(minutes=5)
+    paid = [world.waffo.create_payment(order_id=str(number)) for number in range(3)]
+    orders = [world.order(p.order_id, "pending", payment_request_id=p.request_id) for p in paid]
+    world.import_orders(*orders)
+    world.later(hours=30)
+    world.inbox.beat()
+    world.reconcile()
+    for _ in range(2):
+        wait(world, seconds=50)
+    assert "\n".join(texts(chat)).count("have not been arriving") == 1
+
+
+def test_a_chargeback_reminder_links_to_the_dispute(world, chat):
+    dispute = world.waffo.create_chargeback(world.waffo.create_payment())
+    world.work()
+    (text,) = texts(chat)
+    assert f"{DASHBOARD}/chargebacks?case={dispute.id}" in text

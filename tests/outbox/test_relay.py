@@ -8,6 +8,7 @@ import pytest
 from waffo import Waffo
 from waffo.types.config import Environment, WaffoConfig
 
+from services.recovery.reverify import reverify
 from tests.outbox.shops import (
     RELAY,
     both,
@@ -17,6 +18,7 @@ from tests.outbox.shops import (
     rebuild_one_by_one,
     waffo_success,
 )
+from tests.world import FINANCE
 
 
 class NoNetwork:
@@ -162,3 +164,15 @@ def test_neither_copies_nor_the_time_without_a_url_are_relayed_later(new_world, 
     world.waffo.advance_payment(payment)
     world.work()
     assert [row["status"] for row in onward(world)] == ["PAY_SUCCESS"]
+
+
+def test_a_reverified_one_is_relayed(world):
+    new_key = world.waffo.rotate_key()
+    world.waffo.create_payment()
+    world.work()
+    assert bodies(world) == []
+    (world.folder / "waffo.pub").write_text(new_key)
+    world.reconfigure()
+    reverify(world.desk, FINANCE)
+    world.work()
+    assert bodies(world) == [world.waffo.notifications[0].body]

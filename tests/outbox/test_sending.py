@@ -11,7 +11,7 @@ from services.access.trail import AuditFilter, list_entries
 from services.desk import open_desk
 from services.domain.actors import Actor, Forbidden, Proof, Role
 from services.outbox.model import Target
-from services.outbox.queries import OnwardFilter, list_attempts, list_onward
+from services.outbox.queries import OnwardFilter, count_onward, list_attempts, list_onward
 from services.outbox.replay import replay, replay_failed
 from services.outbox.sending import Sender
 from services.store.tables.facts import bodies
@@ -79,6 +79,8 @@ def test_a_dead_target_is_spared_and_delays_no_other(world):
     paid = [world.waffo.create_payment() for _ in range(20)]
     world.work()
     assert (len(events(world)), len(onward(world, state="delivered"))) == (3, 20)
+    wanted = [OnwardFilter(), OnwardFilter("delivered"), OnwardFilter("delivered", target="events")]
+    assert [count_onward(world.desk, each) for each in wanted] == [40, 20, 0]
     world.later(hours=30)
     world.work()
     assert len(events(world)) == 4

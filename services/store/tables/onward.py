@@ -48,6 +48,11 @@ onward = work_table(
     index_if_set("onward_order", "order_id"),
 )
 
+# So that a page need not count the delivered messages, which are nearly all.
+onward_totals = work_table(
+    "onward_totals", key("account"), key("target"), required("messages", BigInteger)
+)
+
 onward_attempts = work_table(
     "onward_attempts",
     key("message_id"),
