@@ -71,6 +71,13 @@ def show_guess(result: Guess) -> None:
         go(Link("trace", ref=result.found.id, account=result.account, kind=result.found.kind))
     elif result.outcome is Outcome.NOT_FOUND:
         st.info(_("The provider does not know this id in account {name}.", name=result.account))
+        provider = desk().account(result.account)
+        if not provider.order_id_is_object_id:
+            unaskable = _(
+                "{provider} cannot be asked by order number. If this is one, it may still be paid.",
+                provider=provider.title,
+            )
+            st.warning(unaskable)
     else:
         lines = [_("Could not check, so it may still exist."), *map(markdown, result.failures)]
         st.error("  \n".join(lines))

@@ -64,7 +64,7 @@ def _show_entry(entry: Entry, key: str, position: int) -> None:
     def toggle() -> None:
         st.session_state[key] = None if is_open else name
 
-    with st.container(horizontal=True, gap="xsmall"):
+    with st.container(horizontal=True, wrap=False, gap="xsmall"):
         st.caption(plain(format_time(entry.at, seconds=True)), width=165)
         st.markdown(badge(Status(_(_SOURCES[entry.source]), TONES[entry.mood])), width=115)
         detail = f" · {markdown(entry.detail)}" if entry.detail else ""

@@ -118,7 +118,7 @@ def _show_links(trace: Trace) -> None:
         for id_ in sorted(subscriptions):
             link(_("Subscription {id}", id=id_), Link("subscriptions", subscription=id_))
         if story.subject.kind == Kind.CHARGEBACK:
-            link(_("Open the dispute"), Link("chargebacks", case=story.subject.id))
+            link(_("Open the chargeback"), Link("chargebacks", case=story.subject.id))
         if story.focus and story.focus.kind == Kind.WARNING:
             link(_("This user's warnings"), Link("warnings", user=pseudonym_of(story.focus)))
         if any(problem.notification for problem in trace.problems):
@@ -152,16 +152,16 @@ def _offer_attaching(trace: Trace) -> None:
 
 
 def _show_related(story: Story) -> None:
-    if not story.states:
+    if len(story.states) < 2:
         return
-    st.subheader(_("At the provider"), anchor=False)
+    st.subheader(_("Attempts, refunds and disputes"), anchor=False)
     columns: list[Column[ObjectState]] = [
         Column(_("When"), lambda state: state.happened_at, 150),
         Column(_("What"), lambda state: kind_word(state.kind), 100),
-        Column(_("Id"), lambda state: state.object_id, 170),
+        Column(_("Id"), lambda state: state.object_id, 205),
         Column(_("Status"), lambda state: object_status(state.status, state.phase), 170),
         Column(_("Amount"), lambda state: state.money, 110),
-        Column(_("Reason"), lambda state: state.reason or state.reason_code, 170),
+        Column(_("Reason"), lambda state: state.reason or state.reason_code, 150),
     ]
 
     def opens(state: ObjectState) -> Link:

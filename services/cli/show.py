@@ -12,7 +12,7 @@ from services.desk import Desk
 from services.domain.money import amount_text
 from services.domain.provenance import Outcome
 from services.support.asking import ask_again, guess
-from services.support.search import Match, search
+from services.support.search import search
 from services.support.trace import QUESTIONS, Trace, trace_of
 
 
@@ -45,7 +45,7 @@ def show(
 
 def _ask(desk: Desk, ref: str, account: str | None) -> bool:
     """Whether everything could be checked."""
-    matches: list[Match] = search(desk, ref, account)
+    matches = search(desk, ref, account)
     failures = [
         f"{match.account}: {asked.failure}"
         for match in matches
@@ -58,6 +58,8 @@ def _ask(desk: Desk, ref: str, account: str | None) -> bool:
             return True
         if result.outcome is Outcome.NOT_FOUND:
             warn(f"{name}: the provider does not know this id.")
+            if not desk.account(name).order_id_is_object_id:
+                warn("  It cannot be asked by order number: such an order may still be paid.")
         failures += [f"{name}: {failure}" for failure in result.failures]
     for failure in failures:
         warn(f"Could not check. {failure}")

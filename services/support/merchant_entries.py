@@ -6,7 +6,7 @@ from sqlalchemy import Connection, select
 
 from services.domain.money import Money
 from services.domain.text import Message, msg
-from services.review.model import CaseState
+from services.review.records import What
 from services.store import batches
 from services.store.rows import AnyRow, of_account, where_in
 from services.store.tables.facts import links
@@ -21,9 +21,9 @@ _ORDER_SOURCES: dict[str, Message] = {
     batches.Source.CHECKOUT: msg("Announced by the checkout"),
 }
 _CASE_EVENTS: dict[str, tuple[Message, Mood]] = {
-    "opened": (msg("Exception opened"), Mood.BAD),
-    "reopened": (msg("Exception reopened"), Mood.BAD),
-    CaseState.RESOLVED: (msg("Exception resolved"), Mood.GOOD),
+    What.OPENED: (msg("Exception opened"), Mood.BAD),
+    What.REOPENED: (msg("Exception reopened"), Mood.BAD),
+    What.CLEARED: (msg("Exception resolved: its cause is gone"), Mood.GOOD),
 }
 _ACTIONS = {
     "update": msg("update the order"),
@@ -76,16 +76,13 @@ def cases_of(connection: Connection, story: Story) -> list[AnyRow]:
 
 def case_entries(connection: Connection, story: Story) -> Iterator[Entry]:
     ids = [case.id for case in cases_of(connection, story)]
-    decided = set()
     for row in where_in(connection, select(decisions), decisions.c.case_id, ids):
         action = _ACTIONS.get(row.action, row.action)
         text = msg("{person} decided: {action}", person=row.by, action=action)
-        decided.add((row.case_id, row.by, row.at, row.action))
         reason = msg("Reason: {reason}", reason=row.reason)
         yield Entry(row.at, Source.DECISION, row.case_id, text, reason)
     history = select(case_history).order_by(case_history.c.id)
     for row in where_in(connection, history, case_history.c.case_id, ids):
-        if (row.case_id, row.by, row.at, row.what) not in decided:
-            changed = msg("Exception updated by {person}", person=row.by), Mood.NEUTRAL
-            text, mood = _CASE_EVENTS.get(row.what, changed)
-            yield Entry(row.at, Source.EXCEPTION, row.case_id, text, row.note, mood)
+        changed = msg("{person} added to the exception", person=row.by), Mood.NEUTRAL
+        text, mood = _CASE_EVENTS.get(row.what, changed)
+        yield Entry(row.at, Source.EXCEPTION, row.case_id, text, row.note, mood)

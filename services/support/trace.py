@@ -10,7 +10,7 @@ from services.desk import Desk
 from services.domain.objects import TAKINGS, Kind, Ref
 from services.domain.text import Message, msg
 from services.objects.state import ObjectState
-from services.reconciliation.model import Comparison, Sides
+from services.reconciliation.model import Comparison
 from services.reconciliation.sides import load_sides
 from services.recovery.causes import Diagnosis
 from services.recovery.diagnosis import diagnose, diagnose_silence
@@ -126,7 +126,7 @@ def _money(desk: Desk, connection: Connection, story: Story) -> MoneyFinding:
         why = msg("Nothing verified shows that this id exists. Ask the provider.")
         verdict = Verdict(Mood.WAITING, msg("Cannot tell yet"), [why])
         return MoneyFinding(verdict, undecided=story.subject.kind in TAKINGS)
-    sides: Sides = load_sides(connection, provider, [story.key])[0]
+    sides = load_sides(connection, provider, [story.key])[0]
     if _is_renewal(story):
         sides = replace(sides, order=None, takings=_in_question(story), loose_ends=[])
     finding = of_attempts(provider, sides)

@@ -5,6 +5,8 @@ import pytest
 
 from pages.widgets.timeline import show_timeline
 from services.access.trail import AuditFilter, list_entries
+from services.decisions.deciding import decide
+from services.decisions.model import Action
 from services.domain.actors import Forbidden
 from services.domain.delivery_log import LogRecord
 from services.imports.storing import store_log
@@ -64,6 +66,19 @@ def test_refusals_log_rows_and_repeated_inquiries_are_each_one_entry(world):
     assert "2 times" in by_source["refusal"]
     assert "no retry is left" in by_source["provider_log"]
     assert "3 times" in by_source["inquiry"]
+
+
+def test_decisions_and_onward_deliveries_are_part_of_it(new_world):
+    world = new_world(accounts={"funds": {"relay_url": "https://handler.test/6mm"}})
+    transfer = world.sixmm.create_transfer(status="DEAD")
+    world.work()
+    case = world.one("exceptions")
+    decide(world.desk, FINANCE, case["id"], case["version"], Action.ESCALATE, "Asked 6MM")
+
+    found = lines(world, transfer.order_no, "funds")
+
+    assert f"decision: {FINANCE.name} decided: escalate | Reason: Asked 6MM" in found
+    assert "onward: The shop accepted transfer.dead | Attempts: 1" in found
 
 
 def test_only_known_safe_fields_are_shown_even_inside_json_strings(world):

@@ -1,0 +1,28 @@
+from datetime import UTC, datetime, timedelta
+
+from playwright.sync_api import expect
+
+from tests.browser.harness import visit
+
+
+def test_from_a_pasted_id_to_cause_and_next_step_without_a_click(new_world, start_dashboard, page):
+    world = new_world(now=datetime.now(UTC) - timedelta(hours=2))
+    lost = world.waffo.create_payment("49.00", order_id="1001", notify=False)
+    token = world.waffo.create_token()
+    world.import_orders(world.order("1001", "pending", "49.00", payment_request_id=lost.request_id))
+    world.later(minutes=30)
+    world.work()
+
+    with world.waffo.serve() as waffo, world.sixmm.serve() as sixmm:
+        world.write_config(accounts={"shop": {"api_url": waffo}, "funds": {"api_url": sixmm}})
+        visit(page, start_dashboard(world.folder / "paydesk.toml") + "/trace")
+
+        page.get_by_placeholder("Find any id").fill(" ＃１００１")
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("Yes: 49.00 USD was paid")).to_be_visible()
+        expect(page.get_by_text("Next step:")).to_be_visible()
+
+        page.get_by_placeholder("Order, payment").fill(token.id)
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("heading", name=f"Card token {token.request_id}")).to_be_visible()
+        assert token.id not in page.url
