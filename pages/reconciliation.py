@@ -74,7 +74,9 @@ watch_for_new_data(lambda: result_counts(desk()))
 opened, check, coverage = st.container(), st.container(), st.container()
 with st.container(horizontal=True):
     standing = choice_filter(_("Result"), "result", options(STANDINGS))
-    kind = choice_filter(_("Kind"), "kind", options({k.value: CASE_KINDS[k] for k in MISMATCH_KINDS}))
+    kind = choice_filter(
+        _("Kind"), "kind", options({k.value: CASE_KINDS[k] for k in MISMATCH_KINDS})
+    )
     account = account_filter()
     period = period_filter(_("Dates"))
 scope = ComparisonFilter(account, period.start, period.end)

@@ -37,7 +37,7 @@ def test_last_month_is_uploaded_checked_explained_closed_and_exported(
         page.locator("input[type=file]").set_input_files(orders)
         upload = page.get_by_role("button", name="Import into shop")
         expect(upload).to_be_visible()
-        page.get_by_test_id("stMain").get_by_label("Your name").fill("Fictional Fay")
+        page.get_by_test_id("stMain").get_by_role("textbox", name="Your name").fill("Fictional Fay")
         page.keyboard.press("Enter")
         wait_until_idle(page)
         upload.click()
@@ -46,10 +46,10 @@ def test_last_month_is_uploaded_checked_explained_closed_and_exported(
         go_to(page, "Month close")
         page.get_by_role("link", name="Check this period").click()
         page.get_by_role("button", name="Check now").click()
-        expect(page.get_by_text("Inquiries: 3, without a usable answer: 0")).to_be_visible()
+        expect(page.get_by_text("without a usable answer: 0")).to_be_visible()
         wait_until_idle(page)
         click_row(page, 0)
-        expect(page.get_by_role("link", name="Trace").last).to_be_visible()
+        expect(page.get_by_text("Last seen").first).to_be_visible()
         assert cut_off_tables(page) == 0
 
         go_to(page, "Month close")

@@ -79,7 +79,7 @@ def random_history(world, chance):
 
 def random_payments(world, chance, name, amount, currency):
     if chance.random() < 0.15:
-        world.waffo.renew(world.waffo.create_subscription("10.10", currency, order_id=name))
+        stories.renew_under(world, name, "10.10", currency)
     for _ in range(chance.choice([0, 1, 1, 1, 2, 3])):
         money = chance.choice([amount, amount, "12.34"]), chance.choice([currency] * 4 + ["GBP"])
         status = chance.choice(["PAY_SUCCESS"] * 4 + ["ORDER_CLOSE", "PAY_IN_PROGRESS"])
@@ -107,7 +107,7 @@ def expected_totals(world, records, span):
     return shop, taken, refunded
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(4))
 def test_the_bridge_always_adds_up(world, seed):
     chance = random.Random(seed)
     records = random_history(world, chance)

@@ -131,13 +131,19 @@ def amount_that_floats_cut(world, name):
     return [world.order(name, amount="2258.45")]
 
 
+def renew_under(world, name, amount="10.00", currency="USD", **more):
+    """A subscription whose second period repeats the order's id."""
+    subscription = world.waffo.create_subscription(amount, currency, order_id=name, **more)
+    pay(world, name, amount, currency, subscription=subscription, period=2)
+
+
 def renewal(world, name):
-    world.waffo.renew(world.waffo.create_subscription("10.00", order_id=name))
+    renew_under(world, name)
     return [world.order(name, amount="10.00")]
 
 
 def renewal_after_free_trial(world, name):
-    world.waffo.renew(world.waffo.create_subscription("10.00", order_id=name))
+    renew_under(world, name, first_payment=None, status="ACTIVE")
     return [world.order(name, amount="0")]
 
 

@@ -10,7 +10,7 @@ from services.imports.storing import store_statement
 from services.reconciliation.model import MISMATCH_KINDS
 from services.reconciliation.queries import ComparisonFilter, list_comparisons, result_counts
 from services.store.tables.review import case_history
-from tests.reconciliation.stories import ALL_TIME, FAULTS, HARMLESS, pay, settle
+from tests.reconciliation.stories import ALL_TIME, FAULTS, HARMLESS, pay, renew_under, settle
 from tests.world import START
 
 
@@ -198,10 +198,14 @@ def test_a_payment_that_only_the_statement_knows_is_found(world):
     assert (mismatch["kind"], mismatch["object_id"]) == ("unlinked_reference", payment.id)
 
 
+def test_a_renewal_needs_no_order_of_its_own(world):
+    world.waffo.renew(world.waffo.create_subscription("10.00", order_id="1"))
+    settle(world, world.order("1", amount="10"))
+    assert (result_counts(world.desk)["matched"], world.open_cases()) == (2, [])
+
+
 def test_a_renewal_is_not_taken_for_the_first_payment_that_the_order_names(world):
-    subscription = world.waffo.create_subscription("10.00", order_id="1", notify=False)
-    world.later(days=30)
-    world.waffo.renew(subscription)
+    renew_under(world, "1", notify=False)
     order = world.order("1", amount="1.00", created_at=START, transaction_id="A-first")
     world.later(hours=1)
     world.import_orders(order)
