@@ -45,9 +45,9 @@ def show_check(wanted: ComparisonFilter) -> None:
 def show_freshness(account: str | None) -> None:
     accounts = [freshness_of(desk(), name) for name in ([account] if account else desk().accounts)]
     said = [
-        _("{account} as of {time}", account=one.account, time=format_time(one.shop_as_of))
+        _("as of {time} ({account})", account=one.account, time=format_time(one.shop_as_of))
         if one.shop_as_of
-        else _("{account}: none yet", account=one.account)
+        else _("none yet ({account})", account=one.account)
         for one in accounts
     ]
     with st.container(horizontal=True, vertical_alignment="center"):

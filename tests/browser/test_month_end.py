@@ -53,7 +53,9 @@ def test_last_month_is_uploaded_checked_explained_closed_and_exported(
         assert cut_off_tables(page) == 0
 
         go_to(page, "Month close")
-        expect(page.get_by_text("Still open: 1")).to_be_visible()
+        expect(page.get_by_role("link", name="Still open: 1")).to_be_visible()
+        wait_until_idle(page)
+        assert cut_off_tables(page) == 0
         click_row(page, 2)
         expect(page.get_by_role("heading", name="Paid, not recorded USD")).to_be_visible()
         assert cut_off_tables(page) == 0
