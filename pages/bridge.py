@@ -64,7 +64,8 @@ def reports(accounts: list[str], span: Span) -> tuple[Report, Report]:
     last: Report | None = state.get("bridge_report")
     if last and (last.accounts, last.span) != (accounts, span):
         last = None
-    outdated = state.pop("bridge_outdated", False)
+    # Streamlit forgets the button while another page is open, where the data may have changed.
+    outdated = state.pop("bridge_outdated", False) or state.get("bridge_again", True)
     if last and not outdated and sum(f.number for f in last.bridge.figures.values()) > LARGE:
         return last, last
     with st.spinner(_("Adding up the period…")):
@@ -84,11 +85,7 @@ def show_standing(report: Report, account: str | None) -> None:
                 time=format_time(report.made_at),
             )
         )
-        st.button(
-            _("Add up again"),
-            icon=":material/refresh:",
-            on_click=lambda: st.session_state.update(bridge_outdated=True),
-        )
+        st.button(_("Add up again"), icon=":material/refresh:", key="bridge_again")
         show_export(report)
     show_who_closed(report)
     gaps = []

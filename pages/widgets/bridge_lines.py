@@ -2,6 +2,7 @@
 
 from html import escape
 from itertools import accumulate
+from textwrap import wrap
 
 import plotly.graph_objects as go
 
@@ -60,7 +61,7 @@ def show_waterfall(bridge: Bridge, book: Book) -> None:
     levels = list(accumulate(steps))
     low, high = min(levels), max(levels)
     waterfall = go.Waterfall(
-        x=[escape(word(LINES, line)).replace(" ", "<br>", 1) for line, _sum in rows],
+        x=["<br>".join(map(escape, wrap(word(LINES, line), 11))) for line, _sum in rows],
         # Floats only place the bars; every number shown is the exact one.
         y=[float(sum_.amount) for _line, sum_ in rows],
         text=[str(Money(sum_.amount, book.currency)).partition(" ")[0] for _line, sum_ in rows],
@@ -68,8 +69,8 @@ def show_waterfall(bridge: Bridge, book: Book) -> None:
         textposition="outside",
         cliponaxis=False,
         hoverinfo="skip",
-        increasing={"marker": {"color": Tone.GOOD.colour}},
-        decreasing={"marker": {"color": Tone.BAD.colour}},
+        increasing={"marker": {"color": Tone.NEUTRAL.colour}},
+        decreasing={"marker": {"color": Tone.NEUTRAL.colour}},
         totals={"marker": {"color": Tone.INFO.colour}},
         connector={"line": {"color": Tone.NEUTRAL.colour, "width": 1}},
     )
@@ -115,10 +116,10 @@ def item_columns(*, with_line: bool) -> list[Column[Item]]:
     return [
         Column(_("Line"), lambda item: word(LINES, item.line), 150, export_only=not with_line),
         Column(_("When"), lambda item: item.at, 150),
-        Column(_("Order"), lambda item: item.order_id, 110),
-        Column(_("Provider's id"), lambda item: item.object_id, 140),
+        Column(_("Order"), lambda item: item.order_id, 100),
+        Column(_("Provider's id"), lambda item: item.object_id, 185, export_only=with_line),
         Column(_("Amount"), lambda item: money(item.amount, item.currency), 120),
-        Column(_("Note"), lambda item: item.note, 160 if with_line else 310),
+        Column(_("Note"), lambda item: item.note, 280),
         Column(_("Account"), lambda item: item.account, export_only=True),
         Column(_("Direction"), lambda item: item.direction, export_only=True),
     ]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from string import Formatter
 
-from sqlalchemy import Connection, Text, select, tuple_, type_coerce
+from sqlalchemy import Connection, Text, select, text, tuple_, type_coerce
 
 from services.desk import Desk
 from services.domain.text import Message
@@ -110,10 +110,11 @@ def _query(desk: Desk, wanted: ComparisonFilter) -> AnySelect:
         table.account.concat("").in_(_accounts(desk, wanted)),
         within(table.happened_at, wanted.start, wanted.end),
     )
-    if wanted.standing:
-        waiting = wanted.standing == Standing.WAITING
-        result = Result.UNCHECKED if waiting else wanted.standing
-        query = query.where(table.result == result, table.waiting.is_(waiting))
+    if wanted.standing == Standing.WAITING:
+        # In the very words of the index, or SQLite would not use it.
+        query = query.where(text("waiting"))
+    elif wanted.standing:
+        query = query.where(table.result == wanted.standing, ~table.waiting)
     if wanted.topic:
         opening = json.dumps([wanted.topic]).removesuffix("]")
         said = type_coerce(table.reason, Text).startswith(opening, autoescape=True)

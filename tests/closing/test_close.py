@@ -146,6 +146,15 @@ def test_the_page_closes_only_the_figures_that_were_seen(world):
     assert "Closed for shop by Test Admin" in text_of(app)
 
 
+def test_a_large_period_is_added_up_again_only_on_request(world):
+    many = [world.order(str(n), created_at=START, payment_method="cod") for n in range(2500)]
+    world.import_orders(*many)
+    app = open_page("bridge", world.desk, **IN_URL)
+    record_the_payment(world)
+    assert table_of(app.run())[0]["Amount"] == "250,100.00 USD"
+    assert table_of(app.button("bridge_again").click().run())[0]["Amount"] == "250,200.00 USD"
+
+
 def test_a_line_opens_its_items(world):
     app = open_page("bridge", world.desk, line="paid_not_recorded", **IN_URL)
     assert [(row["Order"], row["Amount"]) for row in table_of(app)] == [("=1+1", "100.00 USD")]

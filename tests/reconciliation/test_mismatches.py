@@ -80,6 +80,8 @@ def test_a_young_difference_waits_and_opens_nothing_until_it_has_settled(world):
     world.import_orders(world.order("1", "pending", created_at=START))
     world.work()
     assert (comparison(world).standing, world.open_cases()) == ("waiting", [])
+    listed = [ComparisonFilter(standing=standing) for standing in ("waiting", "unchecked")]
+    assert [len(list_comparisons(world.desk, wanted)) for wanted in listed] == [1, 0]
     world.later(minutes=15)
     world.work()
     assert (comparison(world).standing, world.open_cases()) == ("mismatched", ["paid_not_recorded"])

@@ -48,6 +48,7 @@ comparisons = state_table(
     optional("paired_at", Instant),
     Index("comparisons_time", "happened_at"),
     Index("comparisons_result", "result", "happened_at"),
+    partial_index("comparisons_waiting", "happened_at", where="waiting"),
     index_if_set("comparisons_paired", "paired_at"),
     partial_index("comparisons_awaiting", "account", "key", where="awaits_import"),
 )
