@@ -12,8 +12,9 @@ from services.review.queries import last_change
 
 # One container, so that a message does not move the forms below it.
 with st.container():
-    if actor().may(Role.SUPPORT):
-        ask_name("exceptions")
+    if actor().may(Role.SUPPORT) and not actor().name:
+        with st.container(width=300):
+            ask_name("exceptions")
     carry_out_presses()
     show_outcomes()
 

@@ -50,10 +50,10 @@ def show_case(case_id: str) -> None:
     _show_heading(case)
     left, right = st.columns(2, gap="medium")
     with left:
+        _show_checklist(case)
         facts(_facts(known))
         _show_links(known)
     with right:
-        _show_checklist(case)
         _show_deciding(known)
     st.subheader(_("History"), anchor=False)
     _show_history(case)

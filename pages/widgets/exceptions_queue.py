@@ -24,8 +24,9 @@ from pages.widgets.exceptions_presses import Outcome, press
 from pages.widgets.exceptions_words import ACTIONS, MEANINGS
 from pages.widgets.vocabulary import CASE_KINDS, CASE_STATES, options, status, word
 from services.decisions.deciding import decide_many
-from services.decisions.model import IN_BULK, MAX_TEXT_LENGTH
+from services.decisions.model import IN_BULK, MAX_TEXT_LENGTH, Action, actions_for
 from services.domain.actors import Role
+from services.domain.findings import CaseKind
 from services.review.model import Awaits, Case
 from services.review.queries import CaseFilter, assignees, count_cases, list_cases, queue_counts
 
@@ -63,10 +64,10 @@ def _filters() -> CaseFilter:
         assignee = choice_filter(_("Assignee"), "assignee", {name: name for name in names})
         account = account_filter()
     with st.container(horizontal=True, vertical_alignment="center"):
+        snoozed = switch_filter(_("Snoozed ({count})", count=counts.snoozed), "snoozed")
         st.caption(
             _("Deadlines first, then each currency's largest amounts in turn, then the oldest.")
         )
-        snoozed = switch_filter(_("Snoozed ({count})", count=counts.snoozed), "snoozed")
     return CaseFilter(state, kind, account, assignee, ref, snoozed)
 
 
@@ -97,7 +98,8 @@ def _show_bulk_form(selected: list[Case]) -> None:
     with st.form("bulk_decision"):
         st.subheader(_("Decide the selected cases ({count})", count=len(selected)), anchor=False)
         st.caption(", ".join(map(_named, selected)))
-        allowed = [action.value for action in IN_BULK if actor().may(action.least_role)]
+        fitting = [action for action in IN_BULK if all(action in actions_for(c) for c in selected)]
+        allowed = [action.value for action in fitting if actor().may(action.least_role)]
         st.radio(
             _("Decision"),
             allowed,
@@ -105,10 +107,16 @@ def _show_bulk_form(selected: list[Case]) -> None:
             options(ACTIONS).__getitem__,
             key="bulk_action",
             horizontal=True,
-            captions=[word(MEANINGS, action) for action in allowed],
+            captions=[_meaning(selected, action) for action in allowed],
         )
         st.text_input(_("Reason"), key="bulk_reason", max_chars=MAX_TEXT_LENGTH)
         st.form_submit_button(_("Record for each"), type="primary", on_click=pressed)
+
+
+def _meaning(selected: list[Case], action: str) -> str:
+    if action == Action.UPDATE and selected[0].kind == CaseKind.DUNNING_DUE:
+        return _("Cancel these subscriptions.")
+    return word(MEANINGS, action)
 
 
 def _named(case: Case) -> str:

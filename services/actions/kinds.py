@@ -68,5 +68,5 @@ def _read_subscription(desk: Desk, request: ActionRequest) -> Reading:
     return Reading(
         provider.phase(Kind.SUBSCRIPTION, asked.found.status) is Phase.ENDED,
         lambda: cancelling.cancel_subscription(api_for(desk, provider), id_),
-        msg("paydesk cancelled subscription {id} with the provider", id=id_),
+        msg("Subscription {id} is cancelled, as paydesk asked", id=id_),
     )

@@ -102,7 +102,7 @@ def _commit_to_call(desk: Desk, request: ActionRequest) -> bool:
 
 def _try_later(desk: Desk, request: ActionRequest, why: Message) -> None:
     if request.attempts > len(RETRY_WAITS):
-        note = msg("paydesk gave up, and does not know if the update was made: {why}", why=why)
+        note = msg("paydesk gave up. Check whether the update was made. Last error: {why}", why=why)
         _finish(desk, request, ActionState.FAILED, note)
         return
     due_at = desk.clock() + RETRY_WAITS[request.attempts - 1]
