@@ -5,11 +5,13 @@ A button's callback is from the run that drew it, so the work that it leaves her
 """
 
 from collections.abc import Callable, Iterable
+from threading import Lock
 
 import streamlit as st
 
 from pages.widgets.language import _, markdown
 from pages.widgets.tones import Tone
+from pages.widgets.visit import carrying_visit
 from services.domain.errors import PaydeskError
 
 # Markdown, to show once.
@@ -22,15 +24,23 @@ def press(work: Work) -> None:
 
 
 def carry_out_presses() -> None:
+    """In the order pressed: a second press starts a new run while the first is still at work."""
     presses: list[Work] = st.session_state.setdefault("exceptions_presses", [])
     outcomes: list[Outcome] = st.session_state.setdefault("exceptions_outcomes", [])
-    if presses:
-        with st.spinner(_("Working…")):
-            while presses:
-                try:
-                    outcomes.extend(presses.pop(0)())
-                except PaydeskError as error:
-                    outcomes.append((Tone.BAD, markdown(error.message)))
+    turn: Lock = st.session_state.setdefault("exceptions_turn", Lock())
+
+    def work_through() -> None:
+        while presses:
+            try:
+                outcomes.extend(presses.pop(0)())
+            except PaydeskError as error:
+                outcomes.append((Tone.BAD, markdown(error.message)))
+
+    if presses or turn.locked():
+        # A run that has been replaced stops at its next look at the session; this takes none.
+        work = carrying_visit(work_through)
+        with st.spinner(_("Working…")), turn:
+            work()
 
 
 def show_outcomes() -> None:

@@ -49,6 +49,10 @@ def fill_in(page, action, reason="Looked at it"):
     page.get_by_role("textbox", name="Reason").fill(reason)
 
 
+def expect_message(page, text):
+    expect(page.get_by_test_id("stAlert").filter(has_text=text)).to_be_visible()
+
+
 def test_a_decision_is_for_the_selected_case_though_another_takes_its_row(team, page):
     selected = new_case(team.world, "selected", "500.00")
     visit(page, f"{team.url}?kind=paid_not_recorded")
@@ -60,7 +64,7 @@ def test_a_decision_is_for_the_selected_case_though_another_takes_its_row(team, 
     expect(page.get_by_test_id("stForm")).to_contain_text(selected.id)
     fill_in(page, "Resolve")
     page.get_by_role("button", name="Record for each").click()
-    expect(page.get_by_test_id("stAlert")).to_contain_text("Decisions recorded: 1")
+    expect_message(page, "Decisions recorded: 1")
     assert [now(team.world, case).state for case in (selected, newcomer)] == ["resolved", "open"]
 
 
@@ -75,10 +79,8 @@ def test_a_second_press_on_a_slow_page_is_told_that_it_is_decided(team, page):
         fill_in(page, "Dismiss")
         page.get_by_role("button", name="Record decision").click()
         page.wait_for_timeout(500)
-    expect(
-        page.get_by_test_id("stAlert").filter(has_text="already decided by finance")
-    ).to_be_visible()
-    assert len(team.world.rows("decisions", exception_id=case.id)) == 1
+    expect_message(page, "already decided by finance")
+    assert team.world.one("decisions", exception_id=case.id)["action"] == "resolve"
 
 
 def test_a_colleagues_earlier_decision_stands(team, page):
@@ -87,7 +89,7 @@ def test_a_colleagues_earlier_decision_stands(team, page):
     fill_in(page, "Dismiss")
     act(team.world, case, "escalate", COLLEAGUE)
     page.get_by_role("button", name="Record decision").click()
-    expect(page.get_by_test_id("stAlert")).to_contain_text("already decided by colleague")
+    expect_message(page, "already decided by colleague")
     assert now(team.world, case).state == "escalated"
 
 
