@@ -50,7 +50,9 @@ def test_a_call_is_repeated_only_if_reading_back_shows_no_result(
     assert "as paydesk asked" in history(world, case)
 
 
-def test_a_customer_who_pays_after_the_decision_is_not_cancelled(world, subscription, cancellations):
+def test_a_customer_who_pays_after_the_decision_is_not_cancelled(
+    world, subscription, cancellations
+):
     case = act(world, the_case(world, "dunning_due"), "update")
     world.later(seconds=1)
     world.waffo.renew(subscription, notify=False)
