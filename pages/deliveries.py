@@ -1,7 +1,6 @@
 """Whether each notification got through, is still being retried, or has finally failed."""
 
 from dataclasses import replace
-from datetime import datetime
 
 import streamlit as st
 
@@ -26,7 +25,13 @@ from pages.widgets import (
 from pages.widgets.delivery_chart import show_delivery_chart
 from pages.widgets.delivery_detail import opens, show_opened_delivery
 from pages.widgets.delivery_recovery import offer_recovery
-from pages.widgets.delivery_words import attempts_of, short_type, standing_here, state_of
+from pages.widgets.delivery_words import (
+    attempts_of,
+    earliest_failure,
+    short_type,
+    standing_here,
+    state_of,
+)
 from pages.widgets.onward_table import show_onward
 from pages.widgets.vocabulary import BASES, DELIVERY_STATES, options, status, word
 from services.deliveries.filters import DeliveryFilter
@@ -80,27 +85,24 @@ def show_log_age() -> None:
     link(_("Resend plan"), Link("recovery", view="resend"))
 
 
-def fails_at(row: Listed) -> datetime | None:
-    return row.delivery.fails_at if row.delivery.state == State.RETRYING else None
-
-
 def columns() -> list[Column[Listed]]:
+    stored_failing = _("“Stored, failing” means stored here, but failing at the provider.")
     not_before = _("Not before this time. Empty if none is left, or it is not known.")
     return [
-        Column(_("State"), lambda row: state_of(row.delivery), 150),
-        Column(_("Next retry"), lambda row: row.delivery.next_retry_at, 145, not_before),
-        Column(_("Began"), lambda row: row.delivery.started_at, 145),
-        Column(_("Type"), lambda row: short_type(row.delivery.event_type), 90),
+        Column(_("State"), lambda row: state_of(row.delivery), 135),
+        Column(_("Next retry"), lambda row: row.delivery.next_retry_at, 138, not_before),
+        Column(_("Began"), lambda row: row.delivery.started_at, 138),
+        Column(_("Type"), lambda row: short_type(row.delivery.event_type), 119),
         Column(_("Order or id"), lambda row: row.order_id or row.delivery.object_id, 100),
         Column(_("Basis"), lambda row: word(BASES, row.delivery.basis), 80),
         Column(_("Attempts"), lambda row: attempts_of(row.delivery), 78),
-        Column(_("In paydesk"), lambda row: standing_here(row.delivery), 100),
+        Column(_("In paydesk"), lambda row: standing_here(row.delivery), 100, stored_failing),
         Column(_("Account"), lambda row: row.account, export_only=True),
         Column(_("Id"), lambda row: row.delivery.object_id, export_only=True),
         Column(_("Status"), lambda row: row.delivery.status, export_only=True),
         Column(_("Estimated"), lambda row: row.delivery.estimated, export_only=True),
         Column(_("Recovered"), lambda row: row.delivery.recovered, export_only=True),
-        Column(_("Finally failed at the earliest"), fails_at, export_only=True),
+        Column(_("Finally failed at the earliest"), earliest_failure, export_only=True),
         Column(_("Log taken"), lambda row: row.delivery.log_as_of, export_only=True),
     ]
 
@@ -119,6 +121,8 @@ def show_inbound() -> None:
     with st.container():
         show_delivery_chart(wanted, height=180)
     shown = {state: n for state, n in counts.items() if state in (wanted.states or State)}
+    with st.container(horizontal=True, vertical_alignment="center"):
+        show_log_age()
     actions = st.container()
     selected = paged_table(
         TABLE,
@@ -131,8 +135,6 @@ def show_inbound() -> None:
     )
     with actions:
         offer_recovery(TABLE, selected, wanted, sum(shown.values()) - shown.get(State.DELIVERED, 0))
-    with st.container(horizontal=True, vertical_alignment="center"):
-        show_log_age()
 
 
 directions = {"inbound": _("From the provider"), "onward": _("To the shop")}

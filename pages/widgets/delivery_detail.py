@@ -17,7 +17,7 @@ from pages.widgets import (
     plain,
     showing_errors,
 )
-from pages.widgets.delivery_words import attempts_of, state_of
+from pages.widgets.delivery_words import attempts_of, earliest_failure, state_of
 from pages.widgets.formats import Value
 from pages.widgets.vocabulary import BASES, KINDS, word
 from services.deliveries.model import Basis, Delivery, State
@@ -105,7 +105,8 @@ def _facts(row: Listed) -> dict[str, Value]:
         _("Basis"): word(BASES, delivery.basis),
         _("Attempts"): attempts_of(delivery),
         _("Next retry"): _next_retry(delivery) if retrying else None,
-        _("Finally failed at the earliest"): delivery.fails_at if retrying else None,
+        _("Finally failed at the earliest"): earliest_failure(row),
+        _("Counted as failed from"): delivery.fails_at if retrying else None,
         _("Stored here"): delivery.stored,
         _("Recovered"): None if delivery.state == State.DELIVERED else delivery.recovered,
         _("Log taken"): log_at and f"{format_time(log_at)} ({format_relative(log_at)})",

@@ -1,8 +1,11 @@
 """A delivery in a few words."""
 
-from pages.widgets import N_, Status, _
+from datetime import datetime
+
+from pages.widgets import N_, Status, _, desk
 from pages.widgets.vocabulary import DELIVERY_STATES, status
 from services.deliveries.model import Delivery
+from services.deliveries.queries import Listed
 from services.domain.text import Message, msg
 from services.providers.base import RefusalReason
 
@@ -26,6 +29,12 @@ def attempts_of(delivery: Delivery) -> Message:
     return msg("at least {n}", n=delivery.attempts) if delivery.attempts else msg("none seen")
 
 
+def earliest_failure(row: Listed) -> datetime | None:
+    if (provider := desk().accounts.get(row.account)) is None:
+        return None
+    return row.delivery.earliest_failure(provider.retry_schedule(row.delivery.event_type))
+
+
 def short_type(event_type: str) -> str:
     return event_type.removesuffix("_NOTIFICATION")
 
@@ -33,7 +42,7 @@ def short_type(event_type: str) -> str:
 def standing_here(delivery: Delivery) -> Message:
     """What paydesk has of it, whatever the provider makes of the delivery."""
     if delivery.is_failing_though_stored:
-        return msg("Stored; provider fails it")
+        return msg("Stored, failing")
     if delivery.recovered:
         return msg("Recovered")
     return msg("Stored") if delivery.stored else msg("Not recovered")

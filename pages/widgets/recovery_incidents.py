@@ -29,6 +29,7 @@ from services.incidents.queries import (
 )
 from services.incidents.signs import Sign
 from services.incidents.wording import headline
+from services.recovery.resend import resending_accounts
 
 SIGNS_SHOWN = 5
 
@@ -97,5 +98,6 @@ def _show_incident(incident: Incident) -> None:
         page_size=10,
     )
     with st.container(horizontal=True):
-        link(_("Resend plan"), Link("recovery", view="resend", account=incident.account))
+        if incident.account in resending_accounts(desk()):
+            link(_("Resend plan"), Link("recovery", view="resend", account=incident.account))
         link(_("Close"), here(incident=None, affected_page=None), icon=":material/close:")

@@ -1,8 +1,10 @@
 """A delivery, and the evidence for one."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
+
+from services.domain.retries import RetrySchedule
 
 
 class State(StrEnum):
@@ -48,6 +50,13 @@ class Delivery:
     def is_failing_though_stored(self) -> bool:
         """The provider's log rejects the answer that it got for a notification that we have."""
         return self.stored and self.basis == Basis.PROVIDER_LOG
+
+    def earliest_failure(self, schedule: RetrySchedule) -> datetime | None:
+        """When the last attempt can be made at the earliest, if the schedule is known."""
+        if self.state != State.RETRYING or not schedule.waits:
+            return None
+        last_attempt_at = self.started_at + sum(schedule.waits, timedelta())
+        return max(last_attempt_at, self.next_retry_at or last_attempt_at)
 
     def state_at(self, at: datetime) -> str:
         return State.FAILED if self.fails_at and self.fails_at <= at else self.state

@@ -53,6 +53,7 @@ def test_an_opened_delivery_shows_its_diagnosis_and_is_recovered(world):
     import_log(world, log_row(world, payment.id, retry_in=1, http_response="connect timed out"))
     app = open_page("deliveries", world.desk, of="shop", object=payment.id)
     assert "Time-out" in text_of(app)
+    assert "2026-06-01 20:35 UTC" in text_of(app)
     assert "2026-06-02 00:00 UTC" in text_of(app)
     assert "has the provider's status" in press(app, "Recover by inquiry")
     assert table_of(app)[0]["In paydesk"] == "Recovered"
