@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 from playwright.sync_api import expect
 
-from tests.browser.harness import visit
+from tests.browser.harness import visit, wait_until_idle
 
 
 def test_from_a_pasted_id_to_cause_and_next_step_without_a_click(new_world, start_dashboard, page):
@@ -22,6 +22,7 @@ def test_from_a_pasted_id_to_cause_and_next_step_without_a_click(new_world, star
         expect(page.get_by_text("Yes: 49.00 USD was paid")).to_be_visible()
         expect(page.get_by_text("Next step:")).to_be_visible()
 
+        wait_until_idle(page)
         page.get_by_placeholder("Order, payment").fill(token.id)
         page.keyboard.press("Enter")
         expect(page.get_by_role("heading", name=f"Card token {token.request_id}")).to_be_visible()
