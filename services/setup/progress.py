@@ -5,9 +5,11 @@ from enum import Enum, auto
 
 from sqlalchemy import Connection, Table, exists, select
 
+from services.checks.shop_sync import SHOP_SYNC
 from services.desk import Desk
 from services.store.tables.facts import log_records, observations, order_records, receipts
 from services.store.tables.quarantine import refusal_counts
+from services.store.tables.work import duties
 from services.store.uptime import RECEIVER, last_seen
 
 
@@ -35,7 +37,7 @@ def load_progress(desk: Desk) -> Progress:
             Step.ADD_ACCOUNT: bool(desk.accounts),
             Step.START_RECEIVER: last_seen(connection, RECEIVER) is not None,
             Step.GET_NOTIFICATION: received,
-            Step.BRING_ORDERS: ordered,
+            Step.BRING_ORDERS: ordered or _has_read_a_shop(connection),
         }
     remaining = [step for step in Step if not done[step]]
     return Progress(remaining, refused, not any([received, ordered, refused, *others]))
@@ -43,3 +45,9 @@ def load_progress(desk: Desk) -> Progress:
 
 def _have_rows(connection: Connection, *tables: Table) -> list[bool]:
     return list(connection.execute(select(*(exists().select_from(t) for t in tables))).one())
+
+
+def _has_read_a_shop(connection: Connection) -> bool:
+    """A new shop is connected before it has an order."""
+    synced = exists().where(duties.c.name == SHOP_SYNC, duties.c.succeeded_at.is_not(None))
+    return bool(connection.scalar(select(synced)))

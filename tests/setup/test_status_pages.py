@@ -118,3 +118,10 @@ def test_status_shows_each_accounts_last_notification_and_inquiry(running):
 def test_status_does_not_claim_none_for_rows_that_it_did_not_search(running, monkeypatch):
     monkeypatch.setattr(activity, "NEWEST_ROWS", 0)
     assert "None among the newest records" in text_of(open_page("status", running.desk))
+
+
+def test_a_connected_shop_without_orders_needs_no_more_setting_up(new_world):
+    world = new_world(with_shop=True)
+    world.waffo.create_payment("100.00", "USD", order_id="1")
+    world.work()
+    assert steps(world.desk) == "empty: False"
