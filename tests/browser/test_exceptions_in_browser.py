@@ -109,5 +109,7 @@ def test_markup_and_formulas_stay_text_for_a_viewer_who_cannot_decide(team, new_
     page.get_by_role("button", name="Export").click()
     with page.expect_download() as download:
         page.get_by_role("button", name="CSV").last.click()
-    (row,) = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())
+    # Chromium leaves the proxy's header off its own downloads.
+    exported = page.request.get(download.value.url).body().decode("utf-8-sig")
+    (row,) = csv.DictReader(exported.splitlines())
     assert row["Reason"] == f"'{MARKUP}"
