@@ -11,6 +11,7 @@ from pages.widgets import (
     format_time,
     here,
     link,
+    plain,
 )
 from pages.widgets.chargeback_evidence import show_evidence
 from pages.widgets.chargeback_words import deadline, provider_status, reason, time_left
@@ -33,14 +34,8 @@ def show_case(case: Chargeback) -> None:
         st.markdown(f"**{_('History')}**")
         for change in context.history:
             due = format_time(change.due_at) if change.due_at else _("unknown")
-            st.caption(
-                _(
-                    "{time}: {status}, deadline {due}",
-                    time=format_time(change.heard_at),
-                    status=change.status or _("No status"),
-                    due=due,
-                )
-            )
+            heard = f"{format_time(change.heard_at)}: {plain(change.status or _('No status'))}"
+            st.caption(f"{heard}  \n{_('Deadline: {due}', due=due)}")
     with evidence:
         show_evidence(case)
 

@@ -58,7 +58,7 @@ def _attempt(step: Callable[..., None], act: Callable[[], None]) -> None:
 
 def _show_checklist(case: Chargeback, dossier: Dossier, may_act: bool) -> None:
     checklist = checklist_for(case.state)
-    st.markdown(f"**{_('1. Gather: {kind}', kind=checklist.name)}**")
+    st.markdown(f"**{_('1. Gather evidence ({kind})', kind=checklist.name)}**")
 
     def save(item: str) -> None:
         recording.tick(desk(), actor(), case, item, done=st.session_state[_key(case, item)])

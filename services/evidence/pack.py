@@ -134,5 +134,5 @@ class _Writer:
 
     def timeline(self, case: Chargeback) -> Section:
         entries = timeline_of(self.desk, case.account, case.state.ref)
-        rows = [(entry.at, entry.text) for entry in entries if entry.source in _TOLD]
+        rows = [(e.at, f"{self.text(e.text)}\n{e.about}") for e in entries if e.source in _TOLD]
         return self.section(msg("Timeline"), *rows)

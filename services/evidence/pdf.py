@@ -25,7 +25,7 @@ _MARGIN = inch + 6
 _TEXT = ParagraphStyle("text", fontName=_FONT, fontSize=9, leading=13)
 _LABEL = ParagraphStyle("label", _TEXT, textColor=colors.HexColor("#555555"))
 _HEADING = ParagraphStyle("heading", _TEXT, fontSize=12, leading=17, spaceBefore=14, spaceAfter=3)
-_TITLE = ParagraphStyle("title", _TEXT, fontSize=17, leading=23)
+_TITLE = ParagraphStyle("title", _TEXT, fontSize=15, leading=21)
 _HEADING.keepWithNext = True
 # ReportLab's fonts keep state while a document is being made.
 _making = Lock()
@@ -68,6 +68,9 @@ def _row(row: tuple[str, str]) -> Table:
 
 
 def _paragraph(text: str, style: ParagraphStyle) -> Paragraph:
+    if any(unicodedata.east_asian_width(character) == "W" for character in text):
+        # Japanese has no spaces to break a line at.
+        style = ParagraphStyle("wide", style, wordWrap="CJK")
     return Paragraph(escape(_printable(text.expandtabs()), quote=False), style)
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import pairwise
 
-from services.domain.billing import period_number, reports_in
+from services.domain.billing import PeriodReport, period_number, reports_in
 from services.domain.objects import FINAL, Phase, Snapshot
 from services.domain.provenance import Outcome
 from services.objects.facts import Facts
@@ -35,11 +35,14 @@ class _Heard:
     notified: bool = False
     # The provider's own time of announcing its outcome.
     settled_at: datetime | None = None
-    # When an outcome notification, an inquiry or another notification last listed it as closed.
+    # When an outcome notification last listed it as closed, and when anything did.
     closed_by_outcome_at: datetime | None = None
     listed_closed_at: list[datetime] = field(default_factory=list)
     # When the latest inquiry began, if that lists it as unpaid and not closed.
     answered_open_at: datetime | None = None
+    # A later period has had an attempt; one is paid or closed.
+    later_charged: bool = False
+    later_over: bool = False
 
     @property
     def failures(self) -> list[datetime]:
@@ -69,11 +72,14 @@ def periods_of(
         period.changed_at = period.attempts[-1].at
     _add_notifications(billing, facts, heard)
     _add_answers(facts, heard)
-    last_charged = max((number for number, it in heard.items() if it.was_charged), default=0)
-    return [
-        _period(billing, state, number, heard[number], overtaken=number < last_charged)
-        for number in sorted(heard)
-    ]
+    periods: list[Period] = []
+    later_charged = later_over = False
+    for number, it in sorted(heard.items(), reverse=True):
+        it.later_charged, it.later_over = later_charged, later_over
+        periods.append(_period(billing, state, number, it))
+        later_charged |= it.was_charged
+        later_over |= periods[-1].state in {PeriodState.PAID, PeriodState.CLOSED}
+    return periods[::-1]
 
 
 def _add_notifications(billing: Billing, facts: Facts, heard: dict[int, _Heard]) -> None:
@@ -83,8 +89,9 @@ def _add_notifications(billing: Billing, facts: Facts, heard: dict[int, _Heard])
         current = period_number(said.period)
         if not billing.settles_period(event.type):
             continue
-        # Where it lists periods, `current` may be the one that has just begun.
-        listed = [report.number for report in reports_in(said) if report.phase in FINAL]
+        # `current` may be the period that has just begun: a listing tells which one ended.
+        reports = reports_in(said) or _answered_after(facts, event.received_at)
+        listed = [report.number for report in reports if report.phase in FINAL]
         settled = max((n for n in listed if current is None or n <= current), default=current)
         if settled is None:
             continue
@@ -92,6 +99,11 @@ def _add_notifications(billing: Billing, facts: Facts, heard: dict[int, _Heard])
         heard[settled].notified = True
         for number in (number for number in closed if number <= settled):
             heard[number].closed_by_outcome_at = event.received_at
+
+
+def _answered_after(facts: Facts, time: datetime) -> list[PeriodReport]:
+    answers = (o for o in facts.observations if o.outcome == Outcome.FOUND and o.asked_at >= time)
+    return next((reports_in(answer.snapshot) for answer in answers), [])
 
 
 def _add_answers(facts: Facts, heard: dict[int, _Heard]) -> None:
@@ -118,13 +130,11 @@ def _add_reports(said: Snapshot, at: datetime, heard: dict[int, _Heard]) -> set[
     return closed
 
 
-def _period(
-    billing: Billing, state: ObjectState, number: int, heard: _Heard, *, overtaken: bool
-) -> Period:
+def _period(billing: Billing, state: ObjectState, number: int, heard: _Heard) -> Period:
     changed_at = heard.changed_at or heard.settled_at or min(heard.listed_closed_at, default=None)
     if heard.paid:
         outcome = PeriodState.PAID
-    elif changed_at and _is_closed(billing, state, heard, changed_at, overtaken):
+    elif changed_at and _is_closed(billing, state, heard, changed_at):
         outcome = PeriodState.CLOSED
     elif heard.settled_at and not heard.answered_open_at:
         outcome = PeriodState.UNKNOWN
@@ -140,9 +150,7 @@ def _period(
     )
 
 
-def _is_closed(
-    billing: Billing, state: ObjectState, heard: _Heard, failed_at: datetime, overtaken: bool
-) -> bool:
+def _is_closed(billing: Billing, state: ObjectState, heard: _Heard, failed_at: datetime) -> bool:
     announced_at = heard.closed_by_outcome_at
     if heard.answered_open_at and not (announced_at and announced_at > heard.answered_open_at):
         return False
@@ -152,9 +160,9 @@ def _is_closed(
     if listed_at := max(heard.listed_closed_at, default=None):
         settled = heard.settled_at is not None and listed_at >= heard.settled_at - SAME_TURN
         quiet = listed_at >= _no_more_attempts_after(billing, state, heard, failed_at)
-        # That a later period was charged says nothing of an attempt after the listing.
-        still_closed = overtaken and listed_at >= failed_at + SAME_TURN
-        if settled or quiet or still_closed or never_started:
+        # With short periods, a retry and the next period's first attempt come together.
+        overtaken = heard.later_charged and listed_at >= failed_at + SAME_TURN
+        if settled or quiet or overtaken or heard.later_over or never_started:
             return True
     if not heard.attempts or heard.attempts[-1].phase != Phase.FAILED:
         return False

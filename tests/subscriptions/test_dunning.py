@@ -2,8 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from services.derivation import deriving
-from services.domain.objects import Ref
+from services.maintenance.verifying import compare_with_rebuild
 from tests.subscriptions.shop import EVENTS, billing, events_told, fail_period
 
 POLICY = {"dunning": {"suspend_after": 2, "cancel_after": 3}}
@@ -46,9 +45,7 @@ def test_closed_periods_lead_to_dunning_and_a_paid_one_ends_it(world, plan, api_
     world.work()
     assert billing(world) == (0, None)
     assert "dunning_due" not in world.open_cases()
-    with deriving(world.desk, "shop", Ref("subscription", plan.id)):
-        pass
-    world.work()
+    assert compare_with_rebuild(world.desk) == []
     assert told(world) == ["suspend", "cancel", None]
 
 
@@ -123,6 +120,16 @@ def test_an_outcome_that_does_not_say_which_is_a_failure_only_with_its_attempt(
     world.later(hours=hours_later)
     notify_outcome(world, plan, 3)
     assert billing(world) == expected
+
+
+@pytest.mark.parametrize("current", [3, 4])
+def test_the_inquiry_decides_what_a_bare_outcome_notification_was_about(world, plan, current):
+    world.later(days=60)
+    for _ in range(2):
+        world.waffo.renew(plan, "ORDER_CLOSE", notify=False)
+        world.waffo.retry_renewal(plan, "ORDER_CLOSE", notify=False)
+    notify_outcome(world, plan, current)
+    assert billing(world) == (2, "suspend")
 
 
 def test_a_period_of_which_nothing_is_known_breaks_the_run(world, plan):

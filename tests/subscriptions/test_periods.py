@@ -2,6 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from services.maintenance.verifying import compare_with_rebuild
 from services.sandbox.waffo import documents
 from services.sandbox.waffo.objects import TIMED_OUT
 from services.subscriptions.queries import count_by_standing, find_subscriptions
@@ -150,6 +151,7 @@ def test_a_plan_change_links_both_subscriptions_and_is_not_churn(world):
     assert detail(world, change.new).replaces == old.id
     counts = count_by_standing(world.desk)
     assert (counts["replaced"], counts["active"], counts["ended"]) == (1, 1, 0)
+    assert compare_with_rebuild(world.desk) == []
 
 
 def test_the_end_date_is_read_and_never_computed(world):
