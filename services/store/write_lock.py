@@ -3,6 +3,7 @@
 import sqlite3
 from contextlib import suppress
 from pathlib import Path
+from threading import Lock
 from time import monotonic, sleep, time
 
 POLL_SECONDS = 0.001
@@ -13,24 +14,37 @@ SIGN_LASTS_SECONDS = 2
 class WriteLock:
     def __init__(self, store: str) -> None:
         self._sign = Path(f"{store}-waiting")
+        # Dozens of polling threads would take the processor from the one that is writing.
+        self._polling = Lock()
 
     def take(self, driver: sqlite3.Connection, wait: float, *, urgent: bool) -> None:
         """Polls evenly: SQLite's own wait backs off, and starves behind a busy writer."""
-        deadline = monotonic() + wait
-        waited = False
         driver.execute("PRAGMA busy_timeout=0")
         try:
-            while (not urgent and self._yields(deadline)) or not _begin(driver, deadline):
-                if urgent:
-                    waited = True
-                    with suppress(OSError):
-                        self._sign.touch()
+            (self._take_first if urgent else self._take_in_turn)(driver, monotonic() + wait)
+        finally:
+            driver.execute("PRAGMA busy_timeout=5000")
+
+    def _take_first(self, driver: sqlite3.Connection, deadline: float) -> None:
+        if _begin(driver, deadline):
+            return
+        try:
+            while not _begin(driver, deadline):
+                with suppress(OSError):
+                    self._sign.touch()
                 sleep(POLL_SECONDS)
         finally:
-            if waited:
-                with suppress(OSError):
-                    self._sign.unlink()
-            driver.execute("PRAGMA busy_timeout=5000")
+            with suppress(OSError):
+                self._sign.unlink()
+
+    def _take_in_turn(self, driver: sqlite3.Connection, deadline: float) -> None:
+        if not self._polling.acquire(timeout=max(0, deadline - monotonic())):
+            raise sqlite3.OperationalError("database is locked")
+        try:
+            while self._yields(deadline) or not _begin(driver, deadline):
+                sleep(POLL_SECONDS)
+        finally:
+            self._polling.release()
 
     def _yields(self, deadline: float) -> bool:
         try:

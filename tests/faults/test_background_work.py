@@ -1,0 +1,97 @@
+"""Work that breaks, overlaps or lasts long holds up no other, and is not lost."""
+
+from datetime import timedelta
+from threading import Event
+
+import pytest
+from sqlalchemy import select
+
+from services.checks import checker
+from services.checks.runs import load_check, request_check
+from services.cli.reconcile import _carry_out
+from services.derivation import scheduler
+from services.domain.errors import StoreUnavailable
+from services.inquiry.inquirer import Inquirer
+from services.store import leases
+from services.store.duties import Duty
+from services.store.tables.work import duties
+from tests import bodies
+from tests.processes import eventually
+from tests.world import FINANCE
+
+
+def test_an_answer_that_breaks_the_reader_fails_alone(world, monkeypatch):
+    broken, _ = (world.waffo.create_payment() for _ in range(2))
+    world.derive()
+    provider = world.desk.account("shop")
+    inquire = provider.inquire
+
+    def inquire_badly(api, lookup, known):
+        return 1 / 0 if lookup.value == broken.id else inquire(api, lookup, known)
+
+    monkeypatch.setattr(provider, "inquire", inquire_badly)
+    world.reconcile()
+    check = load_check(world.desk)
+    assert (check.planned, check.failed, bool(check.finished_at)) == (2, 1, True)
+
+
+def test_one_subject_that_cannot_be_derived_costs_few_attempts(world, monkeypatch):
+    attempts, derive = [], scheduler.derive
+
+    def derive_badly(round_, subjects):
+        attempts.append(subjects)
+        return 1 / 0 if any(s.id == "A7" for s in subjects) else derive(round_, subjects)
+
+    monkeypatch.setattr(scheduler, "derive", derive_badly)
+    for number in range(64):
+        world.post(bodies.payment(id_=f"A{number}"))
+    world.derive()
+    assert (len(world.rows("payments")), world.open_cases()) == (63, ["processing_error"])
+    assert len(attempts) < 20
+
+
+def test_reconcile_ends_with_the_error_that_keeps_it_from_finishing(world, monkeypatch):
+    def fail(*_):
+        raise StoreUnavailable("The store is unavailable: {why}", why="full")
+
+    monkeypatch.setattr(checker, "catch_up", fail)
+    with pytest.raises(StoreUnavailable):
+        _carry_out(world.desk, request_check(world.desk, FINANCE))
+
+
+def test_another_worker_asks_nothing_of_a_check_that_is_still_being_planned(world, monkeypatch):
+    world.waffo.create_payment()
+    world.derive()
+    other, questions_in = Inquirer(world.desk, world.desk.account("shop")), checker.questions_in
+
+    def with_another_worker(*arguments):
+        for page in questions_in(*arguments):
+            yield page
+            other.ask_due()
+
+    monkeypatch.setattr(checker, "questions_in", with_another_worker)
+    world.reconcile()
+    assert sum(r.url.path.endswith("/order/inquiry") for r in world.waffo.requests) == 1
+    assert load_check(world.desk).planned == 1
+
+
+def test_a_duty_stays_leased_while_it_runs_and_is_free_soon_after_a_crash(world, monkeypatch):
+    monkeypatch.setattr(leases, "RENEW_EVERY_SECONDS", 0.01)
+    database, clock, taken_over = world.desk.db, world.clock, Event()
+    rival = Duty("shop", "long", timedelta(hours=1), lambda _: taken_over.set())
+
+    def is_leased():
+        with database.read() as connection:
+            return connection.scalar(select(duties.c.leased_until).filter_by(name="long")) > clock()
+
+    def work_long_then_crash(_):
+        clock.advance(timedelta(hours=3))
+        eventually(is_leased)
+        assert not rival.run_if_due(database, clock)
+        raise SystemExit
+
+    with pytest.raises(SystemExit):
+        Duty("shop", "long", timedelta(hours=1), work_long_then_crash).run_if_due(database, clock)
+    clock.advance(leases.LEASE)
+    assert rival.run_if_due(database, clock)
+    assert taken_over.is_set()

@@ -1,0 +1,153 @@
+"""One real receiver under a memory cap. After each abuse, a genuine notification gets through."""
+
+import json
+import resource
+import socket
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+
+import pytest
+
+from services.connections import MAX_CONNECTIONS
+from services.domain.clock import system_clock
+from tests import bodies
+from tests.faults.site import Site, sqlite_only
+from tests.processes import eventually
+from tests.world import World
+
+pytestmark = sqlite_only
+MIB = 2**20
+MEMORY_CAP = 400 * MIB
+POST = b"POST /webhooks/shop HTTP/1.1\r\nHost: x\r\n"
+
+
+@pytest.fixture(scope="module")
+def capped(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("hostile")
+    world = World(folder, f"sqlite:///{folder / 'store.db'}", now=system_clock())
+    with closing(world), Site(world) as site:
+        site.receiver = site.start_receiver()
+        resource.prlimit(site.receiver.pid, resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
+        yield site
+
+
+@pytest.fixture
+def site(capped):
+    yield capped
+    genuine = capped.payment()
+    assert capped.status(capped.receiver, genuine) == 200
+    assert genuine.object_id in capped.stored()
+    assert "MemoryError" not in (capped.world.folder / "receive.log").read_text()
+    status = Path(f"/proc/{capped.receiver.pid}/status").read_text()
+    assert int(status.partition("VmHWM:")[2].split()[0]) * 1024 < 0.75 * MEMORY_CAP
+
+
+@pytest.fixture
+def connect(site):
+    with ExitStack() as stack:
+        address = ("127.0.0.1", site.receiver.port)
+        yield lambda: stack.enter_context(socket.create_connection(address, 30))
+
+
+def test_an_oversized_body_is_413_before_it_is_sent(connect):
+    sender = connect()
+    sender.sendall(POST + b"Content-Length: 99999999999\r\n\r\n")
+    assert sender.recv(100).startswith(b"HTTP/1.1 413")
+
+
+def test_an_endless_body_is_413_and_takes_no_memory(connect):
+    sender = connect()
+    sender.sendall(POST + b"Transfer-Encoding: chunked\r\n\r\n")
+    chunk = b"100000\r\n" + b"x" * MIB + b"\r\n"
+    for _ in range(2):
+        sender.sendall(chunk)
+    assert sender.recv(100).startswith(b"HTTP/1.1 413")
+    with suppress(ConnectionError):
+        for _ in range(500):
+            sender.sendall(chunk)
+
+
+@pytest.mark.parametrize(
+    ("start", "piece"),
+    [
+        (b"POST /", b"x"),
+        (POST + b"X-SIGNATURE: ", b"x"),
+        (POST, b"a: b\r\n"),
+        (POST + b"Transfer-Encoding: chunked\r\n\r\n0\r\n", b"a: b\r\n"),
+        (b"", b"GET /healthz HTTP/1.1\r\n\r\n"),
+    ],
+    ids=["address", "header", "headers", "trailers", "pipelined requests"],
+)
+def test_an_endless_head_is_cut_off(connect, start, piece):
+    sender, block = connect(), piece * (MIB // len(piece))
+    sender.sendall(start)
+    with pytest.raises(ConnectionError):
+        for _ in range(64):
+            sender.sendall(block)
+
+
+def test_many_large_unfinished_bodies_do_not_add_up(site, connect):
+    request = POST + f"Content-Length: {MIB}\r\n\r\n".encode() + b"x" * (MIB - 1)
+    for _ in range(500):
+        with suppress(ConnectionError):
+            connect().sendall(request)
+    assert site.status(site.receiver, site.payment()) == 200
+
+
+def test_slow_senders_cannot_take_every_connection(site, connect):
+    oldest = connect()
+    oldest.sendall(POST)
+    for _ in range(MAX_CONNECTIONS):
+        connect().sendall(POST)
+    oldest.setblocking(False)
+
+    def is_pushed_out():
+        connect().close()
+        with suppress(BlockingIOError):
+            return oldest.recv(1) == b""
+
+    with suppress(ConnectionResetError):
+        eventually(is_pushed_out, patience=15)
+    assert site.status(site.receiver, site.payment()) == 200
+
+
+def test_a_flood_of_bad_signatures_changes_nothing_and_fails_no_genuine_request(site, connect):
+    before = site.stored()
+    senders = [connect() for _ in range(50)]
+    with site.traffic(site.receiver, senders=1, pause=0.05) as statuses:
+        for wave in range(60):
+            for number, sender in enumerate(senders):
+                body = json.dumps(bodies.payment(id_=f"forged-{wave}-{number}"))
+                rest = f"X-SIGNATURE: {'A' * 342}==\r\nContent-Length: {len(body)}\r\n\r\n{body}"
+                sender.sendall(POST + rest.encode())
+            for sender in senders:
+                answer = b""
+                while not answer.endswith(b"}"):
+                    answer += sender.recv(4096) or b"}"
+                assert answer.startswith(b"HTTP/1.1 401")
+    assert set(statuses.values()) == {200}
+    assert site.stored() - before == {each.object_id for each in statuses}
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        b"[" * MIB,
+        b'{"a":' * (MIB // 5),
+        b'{"a":[' + b"{}," * (MIB // 4) + b"{}]}",
+        bodies.payment(id_="A\x00"),
+        json.dumps(bodies.payment(id_="A\ud800")).encode(),
+        bodies.payment(orderAmount="NaN"),
+        bodies.payment(orderAmount=float("nan")),
+        bodies.payment(orderAmount="1e999999"),
+        json.dumps(bodies.payment(orderAmount=0)).replace(": 0", ": " + "9" * 900_000).encode(),
+    ],
+    ids=["arrays", "objects", "wide", "NUL", "surrogate", "NaN", "bare NaN", "1e999999", "digits"],
+)
+def test_a_signed_body_that_cannot_be_read_is_set_aside_and_a_forged_one_refused(site, body):
+    world, url = site.world, f"{site.receiver.url}/webhooks/shop"
+    before = len(world.rows("events", object_id=None))
+    headers, content = world.waffo.signed(body)
+    assert site.http.post(url, headers={"X-SIGNATURE": "AAAA"}, content=content).status_code == 401
+    assert site.http.post(url, headers=headers, content=content).status_code == 200
+    assert len(world.rows("events", object_id=None)) == before + 1

@@ -1,0 +1,48 @@
+"""Takes threads, real time and chance out of the services, so that a seed repeats exactly."""
+
+import random
+from concurrent.futures import Executor, Future
+from contextlib import ExitStack, contextmanager
+from itertools import count
+from types import SimpleNamespace
+from unittest.mock import patch
+
+import stamina
+
+
+class InTurn(Executor):
+    def __init__(self, *_, **__):
+        pass
+
+    def submit(self, work, /, *arguments):
+        future = Future()
+        future.set_result(work(*arguments))
+        return future
+
+
+@contextmanager
+def stillness(seed, clock):
+    def seconds():
+        return clock().timestamp()
+
+    def no_sleep(_):
+        pass
+
+    replacements = {
+        "services.inquiry.inquirer.ThreadPoolExecutor": InTurn,
+        "services.inquiry.inquirer.wait": lambda futures, *_: (list(futures), []),
+        "services.inquiry.inquirer.monotonic": seconds,
+        "services.inquiry.pacer.time": SimpleNamespace(
+            time_ns=lambda: int(seconds()) * 10**9, sleep=no_sleep
+        ),
+        "services.store.database.sleep": no_sleep,
+        "services.store.rows.time_ns": count(1).__next__,
+        "services.store.rows.os": SimpleNamespace(urandom=bytes),
+    }
+    with ExitStack() as stack:
+        for target, replacement in replacements.items():
+            stack.enter_context(patch(target, replacement))
+        stack.enter_context(stamina.set_testing(True, attempts=3))
+        stack.callback(random.setstate, random.getstate())
+        random.seed(seed)
+        yield
