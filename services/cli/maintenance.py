@@ -3,14 +3,17 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
 from services.access.chain import verify_chain
-from services.cli.base import app, opened_desk, progress_bar, say
+from services.cli.base import app, opened_desk, os_user, progress_bar, say
 from services.cli.output import to_json
+from services.domain.errors import InputError
 from services.maintenance import rebuilding
 from services.maintenance.backup import back_up
+from services.maintenance.erasing import erase_older_than, erase_order
 from services.maintenance.verifying import compare_with_rebuild
 
 
@@ -47,6 +50,26 @@ def backup(file: Path) -> None:
         back_up(desk, file)
         key_file = desk.settings.store.key_file
     say(f"Wrote {file}. It opens only with {key_file}: keep a copy of that elsewhere.")
+
+
+@app.command()
+def erase(
+    older_than: Annotated[int | None, typer.Option(min=1, max=36500, metavar="DAYS")] = None,
+    order: Annotated[str | None, typer.Option(help="An order's id; needs --account.")] = None,
+    account: Annotated[str | None, typer.Option(help="The order's account.")] = None,
+) -> None:
+    """Erase stored bodies for good, by age or for one order. Money facts stay."""
+    with opened_desk() as desk:
+        if older_than and not (order or account):
+            erased = erase_older_than(desk, os_user(), older_than)
+        elif order and account and not older_than:
+            erased = erase_order(desk, os_user(), account, order)
+        else:
+            raise InputError("Give either --older-than, or --order with --account.")
+    say(f"Bodies erased: {erased.bodies:,}.")
+    if erased.spared:
+        say(f"Kept for now, as unsent messages or evidence in open disputes: {erased.spared:,}.")
+        raise typer.Exit(1)
 
 
 @contextmanager

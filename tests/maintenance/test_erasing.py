@@ -1,0 +1,74 @@
+"""Bodies can go while the money stays."""
+
+import pytest
+from sqlalchemy import select
+
+from services.access.chain import verify_chain
+from services.domain.actors import SYSTEM, Forbidden
+from services.domain.errors import InputError
+from services.maintenance.erasing import erase_older_than, erase_order
+from services.maintenance.verifying import compare_with_rebuild
+from services.store.bodies import Body
+from services.store.tables.facts import bodies
+from services.store.tables.quarantine import refusals
+from tests.world import FINANCE
+
+
+def kept_text(world):
+    with world.desk.db.read() as connection:
+        rows = [
+            *connection.execute(select(bodies.c.sealed, bodies.c.id)),
+            *connection.execute(select(refusals.c.sealed, refusals.c.digest)),
+        ]
+    return b" ".join(Body.open(world.desk.keyring, *row).content for row in rows).decode()
+
+
+def buy(world, customer):
+    payment = world.waffo.create_payment(order_id=customer, user=f"{customer}@example.com")
+    world.inbox.receive("shop", {}, world.courier.about(payment.id)[0].body)
+    world.waffo.create_refund(payment, "1.00")
+    world.import_orders(world.order(customer, refunded="1.00"))
+    world.reconcile()
+
+
+@pytest.mark.parametrize(
+    "erase",
+    [
+        lambda desk: erase_order(desk, SYSTEM, "shop", "early"),
+        lambda desk: erase_older_than(desk, SYSTEM, 30),
+    ],
+    ids=["one order", "by age"],
+)
+def test_the_chosen_bodies_go_and_money_state_and_audit_chain_stay(world, erase):
+    buy(world, "early")
+    world.later(hours=2)
+    world.work()
+    world.later(days=40)
+    buy(world, "late")
+    money = [world.rows(what) for what in ("payments", "refunds", "orders")]
+    assert "early@example.com" in kept_text(world)
+
+    assert erase(world.desk).spared == 0
+    assert "early@example.com" not in kept_text(world)
+    assert "late@example.com" in kept_text(world)
+    assert [world.rows(what) for what in ("payments", "refunds", "orders")] == money
+    assert verify_chain(world.desk).problem is None
+    assert compare_with_rebuild(world.desk) == []
+
+
+def test_a_body_that_the_shop_has_yet_to_get_is_spared(new_world):
+    world = new_world(accounts={"shop": {"relay_url": "https://handler.test/waffo"}})
+    world.handler.faults.add("down")
+    world.work()
+    world.later(seconds=1)
+    world.waffo.create_payment(order_id="1001", user="buyer@example.com")
+    world.work()
+    assert erase_order(world.desk, SYSTEM, "shop", "1001").spared == 1
+    assert "buyer@example.com" in kept_text(world)
+
+
+def test_it_takes_an_admin_and_a_known_order(world):
+    with pytest.raises(Forbidden):
+        erase_older_than(world.desk, FINANCE, 30)
+    with pytest.raises(InputError, match="no order '404'"):
+        erase_order(world.desk, SYSTEM, "shop", "404")
