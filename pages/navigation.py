@@ -1,11 +1,11 @@
 """Every page of the dashboard, and the frame around them."""
 
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 
 import streamlit as st
 
+from pages.widgets import health_banner
 from pages.widgets.language import N_, _
 from pages.widgets.links import Link, go, offer_pages
 from pages.widgets.sidebar import show_language_choice, show_person
@@ -69,8 +69,7 @@ def show_dashboard(runtime: Runtime) -> None:
     with st.container():
         if runtime.demo:
             st.badge(_("Demo: all data is fictional"), icon=":material/science:", color="violet")
-        if (FOLDER / "widgets" / "health_banner.py").exists():  # TEMPORARY: until it exists
-            import_module("pages.widgets.health_banner").show()
+        health_banner.show()
         st.title(page.title, anchor=False)
     actor().require(screen.least_role)
     page.run()
@@ -78,7 +77,6 @@ def show_dashboard(runtime: Runtime) -> None:
 
 def _navigate(runtime: Runtime) -> tuple[Screen, st.Page]:
     screens = [screen for screen in SCREENS if runtime.demo or not screen.demo_only]
-    screens = [screen for screen in screens if screen.file.exists()]  # TEMPORARY: until all exist
     pages = {screen: _page(screen, default=screen is screens[0]) for screen in screens}
     sections: dict[str, list[st.Page]] = {}
     for screen, page in pages.items():

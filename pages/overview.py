@@ -25,6 +25,7 @@ from services.chargebacks.polling import polling_of
 from services.deliveries.model import State
 from services.deliveries.queries import state_counts
 from services.incidents.queries import open_incidents
+from services.outbox.queries import count_held
 from services.reconciliation.model import Standing
 from services.reconciliation.queries import result_counts
 from services.review.model import Case
@@ -42,6 +43,8 @@ def show_exceptions() -> None:
     counts = queue_counts(desk())
     waiting = counts.by_kind.total() + counts.to_approve
     note = _("Refunds to approve: {n}", n=counts.to_approve)
+    if held := count_held(desk()):
+        note += "  \n" + _("Held back from the shop: {n}", n=held)
     figure(_("Exceptions to decide"), waiting, Link("exceptions"), tone=tone_of(waiting), note=note)
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from services.config import is_configured, load_settings
 from services.demo.controls import Demo
 from services.desk import Desk, open_desk
-from services.worker import Worker, running
+from services.worker import working
 
 # `paydesk dashboard` sets this variable.
 WITHOUT_WORKER = "PAYDESK_WITHOUT_WORKER"
@@ -28,5 +28,5 @@ def dashboard_runtime() -> Iterator[Runtime | Demo]:
         return
     with closing(open_desk(load_settings())) as desk, ExitStack() as stack:
         if WITHOUT_WORKER not in os.environ:
-            stack.enter_context(running(Worker(desk).lanes))
+            stack.enter_context(working(desk))
         yield Runtime(desk)

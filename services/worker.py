@@ -3,17 +3,21 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib import import_module
-from pathlib import Path
 from threading import Event, Thread
 
+from services.actions.lanes import action_lanes
+from services.alerts.lanes import alert_lanes
 from services.checks.checker import Checker
 from services.derivation import derive_next
 from services.derivation.everything import follow_changed_rules
 from services.desk import Desk
 from services.domain.errors import PaydeskError
 from services.lanes import Lane
+from services.metrics import serving_metrics
+from services.outbox.lanes import outbox_lanes
+from services.recovery.lanes import incident_lanes
 from services.store.uptime import BEAT_EVERY, WORKER, Heartbeat, last_seen
+from services.support.lanes import token_lanes
 
 IDLE_SECONDS = 0.3
 AFTER_FAILURE_SECONDS = 3
@@ -30,10 +34,8 @@ class Worker:
         self.lanes = [Lane("state", self._derive)]
         for provider in desk.accounts.values():
             self.lanes += Checker(desk, provider).lanes()
-        for module in sorted(
-            Path(__file__).parent.glob("*/lanes.py")
-        ):  # TEMPORARY: until all exist
-            self.lanes += import_module(f"services.{module.parent.name}.lanes").lanes(desk)
+        for feature in (action_lanes, token_lanes, incident_lanes, outbox_lanes, alert_lanes):
+            self.lanes += feature(desk)
 
     def run_once(self) -> None:
         """Do all that is due, and all that follows from it."""
@@ -80,6 +82,12 @@ def running(lanes: Sequence[Lane]) -> Iterator[None]:
         stop.set()
         for thread in threads:
             thread.join(STOP_WITHIN_SECONDS / len(threads))
+
+
+@contextmanager
+def working(desk: Desk) -> Iterator[None]:
+    with serving_metrics(desk), running(Worker(desk).lanes):
+        yield
 
 
 def _run(lane: Lane, stop: Event) -> None:

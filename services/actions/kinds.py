@@ -64,7 +64,7 @@ def _read_subscription(desk: Desk, request: ActionRequest) -> Reading:
         raise CouldNotCheck("{why}", why=asked.failure)
     if asked.found is None:
         raise InputError("the provider has no subscription {id}", id=id_)
-    cancelling: Cancelling = provider.part("cancelling")
+    cancelling = provider.part(Cancelling)
     return Reading(
         provider.phase(Kind.SUBSCRIPTION, asked.found.status) is Phase.ENDED,
         lambda: cancelling.cancel_subscription(api_for(desk, provider), id_),

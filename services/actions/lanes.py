@@ -27,7 +27,7 @@ LEASE = timedelta(minutes=10)
 RETRY_WAITS = tuple(timedelta(minutes=minutes) for minutes in (1, 2, 5, 15, 30, 60, 120))
 
 
-def lanes(desk: Desk) -> list[Lane]:
+def action_lanes(desk: Desk) -> list[Lane]:
     """Also for accounts whose actions are off: one asked for earlier must be settled."""
     return [Lane(f"{name} actions", partial(_turn, desk, name)) for name in desk.accounts]
 

@@ -32,7 +32,7 @@ class Channel:
         self.name = f"alerts.urls.{position}"
         self.id = desk.keyring.searchable(url)
         self._desk = desk
-        self._apprise = _apprise_for(self.name, url)
+        self._apprise = apprise_for(self.name, url)
         self._row = alert_channels.update().filter_by(id=self.id)
 
     def turn(self, _stop: Event) -> bool:
@@ -111,7 +111,7 @@ def hand_out(desk: Desk, channels: Sequence[Channel]) -> bool:
     return True
 
 
-def _apprise_for(name: str, url: str) -> "Apprise":
+def apprise_for(name: str, url: str) -> "Apprise":
     # Imported here: loading its plugins takes a second, which only those who use it should pay.
     from apprise import Apprise, AppriseAsset
 

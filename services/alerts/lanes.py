@@ -8,7 +8,7 @@ from services.lanes import Lane
 from services.store.uptime import RECEIVER, WORKER
 
 
-def lanes(desk: Desk) -> list[Lane]:
+def alert_lanes(desk: Desk) -> list[Lane]:
     """The worker's."""
     if not desk.settings.alerts.urls:
         return []

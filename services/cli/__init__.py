@@ -3,14 +3,14 @@
 import logging
 import sys
 from importlib import import_module
-from pkgutil import iter_modules
 
 from services.cli.base import app, warn
 from services.domain.errors import CouldNotCheck, PaydeskError, StoreUnavailable
 
-for _module in iter_modules(__path__):
-    if not _module.name.startswith("_"):
-        import_module(f"{__name__}.{_module.name}")
+# Importing a module registers its commands, in the order of the help text.
+_MODULES = "init running doctor reconcile listing show decide reverify maintenance imports history"
+for _module in _MODULES.split():
+    import_module(f"{__name__}.{_module}")
 
 
 def main() -> None:

@@ -9,8 +9,8 @@ from typing import Annotated
 
 import typer
 
-from services.cli._interview import ask_first_account, ask_timezone, ask_to_generate_key
 from services.cli.base import app, say
+from services.cli.interview import ask_first_account, ask_timezone, ask_to_generate_key
 from services.config import Settings, config_path, load_settings
 from services.config.loading import PREFIX
 from services.desk import create_store, open_desk

@@ -11,6 +11,7 @@ from typing import Annotated
 
 import typer
 
+from services.alerts import watchdog_lanes
 from services.cli.base import app, opened_desk, say
 from services.cli.children import kept_alive
 from services.config.loading import PREFIX
@@ -20,7 +21,7 @@ from services.intake.receiver import receiver_app
 from services.runtime import WITHOUT_WORKER
 from services.serving import listen, server_for
 from services.support.checkout import checkout_routes
-from services.worker import Worker, running
+from services.worker import Worker, running, working
 
 APP_FILE = Path(__file__).parents[2] / "app.py"
 
@@ -45,12 +46,11 @@ def work(
 ) -> None:
     """Run the worker alone."""
     with opened_desk() as desk:
-        worker = Worker(desk)
         if once:
-            worker.run_once()
+            Worker(desk).run_once()
             return
         _exit_on_signals()
-        with running(worker.lanes):
+        with working(desk):
             say("The worker is running.")
             Event().wait()
 
@@ -87,7 +87,7 @@ def _receive(desk: Desk, beside: list[str]) -> None:
     except OSError as error:
         raise InputError("{why}", why=error.strerror) from None
     _exit_on_signals()
-    with listener, kept_alive(beside):
+    with listener, running(watchdog_lanes(desk)), kept_alive(beside):
         for name in desk.accounts:
             say(f"Receiving at http://{host}:{port}/webhooks/{name}")
         server_for(receiver_app(desk, checkout_routes(desk))).run([listener])

@@ -17,10 +17,9 @@ from services.store.rows import new_id, upsert
 from services.store.tables.work import uptime
 from services.store.uptime import RECEIVER
 
-# Where Waffo was told to notify by mistake, and what it finds there.
+# Where Waffo was told to notify by mistake.
 RETIRED_URL = "https://old-shop.example/waffo"
 STAGING_URL = "https://staging.shop.example/waffo"
-HOME_PAGE_URL = "https://shop.example/"
 
 Deliver = Callable[[str, dict[str, str], bytes], httpx.Response]
 
@@ -35,6 +34,8 @@ class Stage:
         self.market = Market(self.clock, self._send)
         # Takes an account's name. None while the receiver is down.
         self.deliver: Deliver | None = None
+        # Payments whose notifications a faulty proxy answers with the home page.
+        self.misrouted: list[str] = []
         self._up_since: tuple[str, datetime] | None = None
         (folder / "merchant.key").write_text(self.market.waffo.merchant_private_key)
         self._save_waffos_key()
@@ -91,7 +92,7 @@ class Stage:
     def _send(self, url: str, headers: dict[str, str], body: bytes) -> httpx.Response:
         if url == STAGING_URL:
             return self.market.waffo.acknowledgement()
-        if url == HOME_PAGE_URL:
+        if any(payment_id.encode() in body for payment_id in self.misrouted):
             return httpx.Response(200, html="<h1>Welcome to the fictional shop</h1>")
         deliver = self.deliver
         if deliver is None or not url.startswith(WEBHOOKS):

@@ -1,19 +1,20 @@
 """What one round does, in order."""
 
 from collections.abc import Collection
-from importlib import import_module
-from pathlib import Path
 
 from services.chargebacks.findings import review_chargebacks
 from services.deliveries.derive import refresh_deliveries
 from services.deliveries.findings import review_deliveries, revisit_undelivered
 from services.domain.objects import Kind, Ref
+from services.incidents.step import review_incidents
 from services.intake.findings import review_refusals, review_set_aside
 from services.objects.derive import refresh_objects
 from services.objects.findings import review_objects
+from services.outbox.step import queue_onward
 from services.reconciliation.derive import objects_awaiting_shop, refresh_comparisons
 from services.rounds import Round
 from services.store.subjects import ORDER, REFUSALS, SET_ASIDE
+from services.subscriptions.step import refresh_subscriptions
 
 _OBJECT_KINDS = frozenset(Kind)
 _ACCOUNT_MATTERS = {REFUSALS: review_refusals, SET_ASIDE: review_set_aside}
@@ -32,10 +33,9 @@ def derive(round_: Round, subjects: Collection[Ref]) -> None:
     review_deliveries(round_, refreshed, deliveries, compared.agreed)
     revisit_undelivered(round_, compared.turned)
     review_chargebacks(round_, refreshed)
-    for module in Path(__file__).parent.parent.glob("*/step.py"):  # TEMPORARY: until all exist
-        import_module(f"services.{module.parent.name}.step").step(
-            round_, subjects, refreshed, compared
-        )
+    review_incidents(round_, subjects)
+    refresh_subscriptions(round_, subjects, refreshed)
+    queue_onward(round_, subjects, refreshed, compared)
     for subject, review in _ACCOUNT_MATTERS.items():
         if subject in subjects:
             review(round_)

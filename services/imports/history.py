@@ -176,9 +176,7 @@ def _without_known(
     """A request is known if its body had a receipt of that moment before this import began."""
 
     def key(arrival: Arrival) -> tuple[object, ...]:
-        prefix = "unverified " if arrival.trust is Trust.UNVERIFIED else ""
-        said = arrival.notification
-        return prefix + said.identity, arrival.provider.name, said.digest, arrival.at
+        return arrival.identity, arrival.provider.name, arrival.notification.digest, arrival.at
 
     query = (
         select(*events.c["identity", "account", "digest"], receipts.c.received_at)

@@ -14,8 +14,6 @@ from services.incidents.effects import affected_objects, caused
 from services.incidents.signs import SignKind
 from services.incidents.tracking import track_incidents
 from services.incidents.wording import headline, local_time
-from services.objects.derive import Refreshed
-from services.reconciliation.derive import Compared
 from services.rounds import Round
 from services.store.rows import AnyRow, count, of_account, where_in
 from services.store.subjects import mark_stale
@@ -29,9 +27,8 @@ REVIEW_EVERY = timedelta(minutes=1)
 AFTERMATH = timedelta(days=1)
 
 
-def step(
-    round_: Round, subjects: Collection[Ref], _refreshed: dict[Ref, Refreshed], _compared: Compared
-) -> None:
+def review_incidents(round_: Round, subjects: Collection[Ref]) -> None:
+    """After the deliveries' review, whose findings an incident may take over."""
     failures = {f.subject.id for f in round_.findings if f.kind is CaseKind.DELIVERY_FAILED}
     due = {subject.id for subject in subjects if subject.kind == INCIDENT}
     if failures or INCIDENTS in subjects:

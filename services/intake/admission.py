@@ -19,6 +19,12 @@ class Arrival:
     trust: Trust
     signer: str | None
 
+    @property
+    def identity(self) -> str:
+        """Anyone could have written unsigned history: it must not make a real event a duplicate."""
+        prefix = "unverified " if self.trust is Trust.UNVERIFIED else ""
+        return prefix + self.notification.identity
+
 
 @dataclass(slots=True)
 class Refusal:

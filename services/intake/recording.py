@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from services.domain.objects import Ref, Snapshot
-from services.domain.provenance import Origin, Trust
+from services.domain.provenance import Origin
 from services.intake.admission import Arrival
 from services.providers.base import Verdict
 from services.store.bodies import body_values, snapshot_values
@@ -47,12 +47,10 @@ def record_arrivals(
 def _event_values(keyring: Keyring, arrival: Arrival) -> dict[str, Any]:
     notification = arrival.notification
     snapshot = notification.snapshot
-    # Anyone could have written unsigned history: it must not make a real event a duplicate.
-    prefix = "unverified " if arrival.trust is Trust.UNVERIFIED else ""
     return {
         "id": new_id(),
         "account": arrival.provider.name,
-        "identity": prefix + notification.identity,
+        "identity": arrival.identity,
         "variant": FIRST,
         "digest": notification.digest,
         "type": notification.type,

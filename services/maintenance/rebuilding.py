@@ -2,9 +2,12 @@
 
 from collections.abc import Callable
 
+from services.deliveries.rollup import recount
 from services.derivation import catch_up
 from services.derivation.everything import mark_all_stale
 from services.desk import Desk
+from services.reconciliation.counts import change_counts, miscounts
+from services.store.subjects import lock_account
 
 
 def rebuild(desk: Desk, on_progress: Callable[[int], None] | None = None) -> None:
@@ -12,3 +15,11 @@ def rebuild(desk: Desk, on_progress: Callable[[int], None] | None = None) -> Non
     for account in desk.accounts:
         mark_all_stale(desk, account)
     catch_up(desk, on_progress)
+    # Rounds only add to and take from the counts, which would carry damage forward.
+    for account in desk.accounts:
+        with desk.db.read() as connection:
+            lacking = miscounts(connection, account)
+        with desk.db.write() as connection:
+            lock_account(connection, account)
+            change_counts(connection, account, lacking)
+            recount(connection, account)

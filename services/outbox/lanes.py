@@ -6,7 +6,7 @@ from services.outbox.model import Target
 from services.outbox.sending import Sender
 
 
-def lanes(desk: Desk) -> list[Lane]:
+def outbox_lanes(desk: Desk) -> list[Lane]:
     return [
         Lane(f"{name} {target}", Sender(desk, name, target).turn)
         for name, provider in desk.accounts.items()

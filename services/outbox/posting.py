@@ -35,7 +35,7 @@ def post(desk: Desk, message: Onward, body: Body | None) -> Outcome:
     if body is None:
         return Outcome(None, Cause.ERASED, msg("Its body has been erased"))
     provider = desk.account(message.account)
-    relay: Relay | None = provider.part("relay") if message.target == Target.RELAY else None
+    relay = provider.part(Relay) if message.target == Target.RELAY else None
     if relay:
         headers = relay.headers(body.headers, body.content, desk.clock())
     else:

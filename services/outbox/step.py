@@ -12,7 +12,7 @@ from services.reconciliation.derive import Compared
 from services.rounds import Round
 
 
-def step(
+def queue_onward(
     round_: Round, subjects: Collection[Ref], refreshed: dict[Ref, Refreshed], compared: Compared
 ) -> None:
     relay_accepted(round_, subjects, refreshed)

@@ -1,19 +1,20 @@
 """What paydesk needs from a payment provider. One instance serves one account."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from importlib import import_module
-from typing import Any, ClassVar
+from typing import ClassVar, TypeVar
 
+from services.domain.errors import InputError
 from services.domain.objects import Lookup, Phase, Snapshot
 from services.domain.retries import RetrySchedule
 from services.domain.text import Message
 from services.providers.api import Api
 from services.providers.settings import AccountSettings
 
+Part = TypeVar("Part")
 Headers = Mapping[str, str]
 """HTTP headers, by lower-case name."""
 
@@ -74,6 +75,8 @@ class Answer:
 class Provider(ABC):
     title: ClassVar[str]
     settings_type: ClassVar[type[AccountSettings]]
+    # Its implementation of each other interface of this package, built with the provider.
+    parts: ClassVar[tuple[type, ...]]
     # The headers that `verify` reads; they are kept with the body.
     signature_headers: ClassVar[tuple[str, ...]]
     # The kind that pays for an order.
@@ -94,9 +97,18 @@ class Provider(ABC):
         self.name = name
         self.settings = settings
 
-    def part(self, name: str) -> Any:  # TEMPORARY: until all exist
-        package = type(self).__module__.rpartition(".")[0]
-        return import_module(f"{package}.{name}").PART(self)
+    @classmethod
+    def part_type(cls, interface: type[Part]) -> type[Part]:
+        """For use before there is an account."""
+        for part in cls.parts:
+            if issubclass(part, interface):
+                return part
+        raise InputError("{provider} does not support this.", provider=cls.title)
+
+    def part(self, interface: type[Part]) -> Part:
+        """What one feature needs to know of this provider, such as its `Relay`."""
+        build: Callable[..., Part] = self.part_type(interface)
+        return build(self)
 
     @property
     @abstractmethod

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import ClassVar
 
@@ -58,10 +57,3 @@ class Connecting(ABC):
     def url_faults(self, url: str) -> Iterator[str]:
         """The provider's own rules that a notify URL breaks."""
         return iter(())
-
-
-def connecting_of(provider_type: type[Provider]) -> type[Connecting]:
-    """For use before there is an account."""
-    package = provider_type.__module__.rpartition(".")[0]
-    part: type[Connecting] = import_module(f"{package}.connecting").PART
-    return part

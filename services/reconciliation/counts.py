@@ -22,12 +22,32 @@ class Group(NamedTuple):
     topic: str
 
 
-def recount(
+Slot = tuple[datetime, Group]
+
+
+def update_counts(
     connection: Connection, account: str, old: Iterable[Comparison], new: Iterable[Comparison]
 ) -> None:
     """Under the account's lock, as `old` is replaced by `new`."""
     change = Counter(map(_slot, new))
     change.subtract(map(_slot, old))
+    change_counts(connection, account, change)
+
+
+def miscounts(connection: Connection, account: str) -> Counter[Slot]:
+    """What the counts lack. It stays true while others change rows and counts together."""
+    rows = select(*comparisons.c["happened_at", "result", "waiting", "reason"])
+    streamed = rows.filter_by(account=account).execution_options(yield_per=5000)
+    lacking = Counter(
+        (_hour(at), _group(Standing.WAITING if waiting else result, reason))
+        for at, result, waiting, reason in connection.execute(streamed)
+    )
+    for row in connection.execute(select(comparison_counts).filter_by(account=account)):
+        lacking[row.hour, Group(row.standing, row.topic)] -= row.number
+    return lacking
+
+
+def change_counts(connection: Connection, account: str, change: Counter[Slot]) -> None:
     numbers = {slot: number for slot, number in change.items() if number}
     query = select(comparison_counts).filter_by(account=account)
     hours = {hour for hour, _ in numbers}
@@ -75,7 +95,7 @@ def _count_rows(
     )
 
 
-def _slot(comparison: Comparison) -> tuple[datetime, Group]:
+def _slot(comparison: Comparison) -> Slot:
     return _hour(comparison.happened_at), _group(comparison.standing, comparison.reason)
 
 

@@ -11,7 +11,7 @@ from services.domain.findings import CaseKind, Finding
 from services.domain.money import money
 from services.domain.objects import Phase, Ref
 from services.domain.provenance import Outcome
-from services.reconciliation.counts import recount
+from services.reconciliation.counts import update_counts
 from services.reconciliation.differences import Difference, differences_of
 from services.reconciliation.examination import Examination, Terms
 from services.reconciliation.model import Comparison, LooseEnd, Mismatch, ShopOrder
@@ -60,7 +60,7 @@ def refresh_comparisons(round_: Round, keys: Collection[str]) -> Compared:
     current = [comparison for exam in exams.values() if (comparison := summarise(exam))]
     before = [Comparison(*row) for row in _stored(round_, comparisons, Comparison, keys)]
     replace_rows(connection, comparisons, account, before, current)
-    recount(connection, account, before, current)
+    update_counts(connection, account, before, current)
     explained = [Difference(*row) for row in _stored(round_, differences, Difference, keys)]
     one_sided = [d for row in current for d in differences_of(exams[row.key], row)]
     replace_rows(connection, differences, account, explained, one_sided)

@@ -46,8 +46,7 @@ class _Examiner:
 
     @property
     def notifying(self) -> Notifying:
-        part: Notifying = self.provider.part("notifying")
-        return part
+        return self.provider.part(Notifying)
 
     def delivery(self, delivery: Delivery) -> Diagnosis:
         if delivery.state == State.NOT_SENT:

@@ -11,7 +11,7 @@ from services.providers.base import Provider
 from services.store.duties import Duty
 
 
-def lanes(desk: Desk) -> list[Lane]:
+def incident_lanes(desk: Desk) -> list[Lane]:
     return [_watch(desk, provider) for provider in desk.accounts.values()]
 
 

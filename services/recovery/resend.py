@@ -11,7 +11,7 @@ from services.deliveries.queries import Listed, deliveries_query, listed
 from services.deliveries.urls import at_old_url
 from services.desk import Desk
 from services.domain.errors import InputError
-from services.providers.notifying import ResendRules
+from services.providers.notifying import Notifying, ResendRules
 from services.store.rows import AnySelect, Page, count, of_account, paged
 from services.store.tables.state import deliveries
 
@@ -47,13 +47,13 @@ class ResendPlan:
 
 
 def resending_accounts(desk: Desk) -> list[str]:
-    return [name for name, provider in desk.accounts.items() if provider.part("notifying").resend]
+    return [name for name, provider in desk.accounts.items() if provider.part(Notifying).resend]
 
 
 def resend_plan(desk: Desk, account: str, *, with_retrying: bool = False) -> ResendPlan:
     """A record stays until it gets through or the shop is known to have it."""
     provider, now = desk.account(account), desk.clock()
-    rules: ResendRules | None = provider.part("notifying").resend
+    rules = provider.part(Notifying).resend
     if rules is None:
         raise InputError("{provider} offers no resend.", provider=provider.title)
     states = [State.FAILED, State.RETRYING] if with_retrying else [State.FAILED]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 from string import Template
 
-from services.providers.connecting import connecting_of
+from services.providers.connecting import Connecting
 from services.providers.registry import PROVIDERS
 from services.setup.urls import example_url
 
@@ -25,7 +25,7 @@ def config_text(timezone: str = "UTC", first: FirstAccount | None = None) -> str
     blocks = ["\n".join(_account_lines(first))] if first else []
     for provider, provider_type in PROVIDERS.items():
         if not first or provider != first.provider:
-            name = connecting_of(provider_type).account_name
+            name = provider_type.part_type(Connecting).account_name
             if first and name == first.name:
                 name = provider
             example = FirstAccount(name, provider, {"notify_url": example_url(name)})
@@ -38,7 +38,7 @@ def _account_lines(account: FirstAccount) -> list[str]:
     values = account.values
     lines = [f"[accounts.{account.name}]", f"provider = {_toml(account.provider)}"]
     provider_type = PROVIDERS[account.provider]
-    for setting in connecting_of(provider_type).settings:
+    for setting in provider_type.part_type(Connecting).settings:
         value = values.get(setting.key, setting.default or "...")
         meaning = " or ".join(map(_toml, setting.choices)) or setting.meaning
         if setting.is_list:

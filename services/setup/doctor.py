@@ -6,10 +6,12 @@ from shlex import quote
 
 import httpx
 
+from services.alerts.channels import apprise_for
 from services.config import Settings, config_path, load_settings
 from services.domain.checkup import Check, Grade
 from services.domain.clock import Clock
 from services.domain.errors import InputError
+from services.providers.connecting import Connecting
 from services.providers.registry import PROVIDERS
 from services.setup.key_files import own_keys
 from services.setup.probes import api_checks, shop_check
@@ -45,10 +47,26 @@ def _configuration_checks(settings: Settings, path: Path) -> Iterator[Check]:
     yield Check(Grade.OK, "Settings", "Every key is known and every value valid.")
     if not settings.accounts:
         yield Check(Grade.NOTE, "Accounts", "There are none yet.", f"Add one to {path}.")
+    yield from _alert_checks(settings)
     keys = [key.path for key in own_keys(settings, path.parent)]
     for file in (path, settings.store.key_file, *keys):
         if file.is_file():
             yield _mode_check(file)
+
+
+def _alert_checks(settings: Settings) -> Iterator[Check]:
+    """Nothing is sent."""
+    if not settings.alerts.urls:
+        found = "Nobody is told of an outage or a deadline."
+        yield Check(Grade.NOTE, "Alerts", found, "Set alerts.urls (docs/alerts.md).")
+    for position, url in enumerate(settings.alerts.urls):
+        name = f"alerts.urls.{position}"
+        try:
+            apprise_for(name, url.get_secret_value())
+        except InputError as error:
+            yield Check(Grade.BAD_CONFIGURATION, name, str(error))
+        else:
+            yield Check(Grade.OK, name, "Apprise understands it.")
 
 
 def _mode_check(path: Path) -> Check:
@@ -70,6 +88,6 @@ def _account_checks(
         fix = "Put the right key there. This account's other checks need it."
         yield Check(Grade.BAD_CONFIGURATION, "Keys", str(error), fix)
         return
-    yield from provider.part("connecting").key_checks()
+    yield from provider.part(Connecting).key_checks()
     yield from api_checks(provider, clock, client)
     yield from url_checks(provider)

@@ -59,7 +59,7 @@ def shop_check(settings: ShopSettings, clock: Clock, client: httpx.Client) -> Ch
 
 
 def _credentials_check(provider: Provider, api: Api) -> Check:
-    connecting: Connecting = provider.part("connecting")
+    connecting = provider.part(Connecting)
     try:
         connecting.probe(api, f"paydesk-doctor-{token_hex(8)}")
     except (CouldNotCheck, InputError) as error:

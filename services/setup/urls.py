@@ -10,7 +10,7 @@ from services.deliveries.urls import public_address
 from services.domain.checkup import Check, Grade
 from services.domain.text import Message
 from services.providers.base import Provider
-from services.providers.connecting import connecting_of
+from services.providers.connecting import Connecting
 from services.providers.registry import PROVIDERS
 from services.providers.settings import is_loopback
 
@@ -42,7 +42,7 @@ def receptions(settings: Settings) -> list[Reception]:
     found = []
     for name, account in settings.accounts.items():
         provider_type = PROVIDERS[account.provider]
-        places = connecting_of(provider_type).url_places
+        places = provider_type.part_type(Connecting).url_places
         found.append(
             Reception(
                 name,
@@ -77,7 +77,7 @@ def _notify_url_check(provider: Provider) -> Check:
         fix = f"Set it to the URL that {provider.title} is given, to have that checked."
         return Check(Grade.NOTE, "notify_url", "Not set.", fix)
     parts = urlsplit(url)
-    faults = list(provider.part("connecting").url_faults(url))
+    faults = list(provider.part(Connecting).url_faults(url))
     if parts.scheme != "https":
         faults.append("it is not https")
     if not _is_public(parts.hostname or ""):

@@ -40,7 +40,7 @@ def judge_subscriptions(
     """Earlier failures of an order that was paid in the end change nothing, and cost a read."""
     if not states:
         return []
-    billing: Billing = provider.part("billing")
+    billing = provider.part(Billing)
     charges = defaultdict(list)
     ids = [state.object_id for state in states]
     for child in objects_by(connection, provider.name, "subscription_id", ids):

@@ -10,6 +10,7 @@ from services.domain.objects import Lookup, Phase, Ref
 from services.domain.text import Message, msg
 from services.objects.findings import finding_about
 from services.outbox import announce
+from services.providers.billing import Billing
 from services.rounds import Round
 from services.store.rows import AnyRow, of_account, upsert, where_in
 from services.store.tables.subscriptions import dunning_notices
@@ -83,7 +84,7 @@ def _is_stale(round_: Round, subscription: Subscription) -> bool:
     )
     if grew_at:
         return heard_at < grew_at
-    cycle = round_.provider.part("billing").cycle(state)
+    cycle = round_.provider.part(Billing).cycle(state)
     due_at = state.due_at or (heard_at + cycle if cycle else heard_at + LATENESS)
     return bool(heard_at < due_at < round_.now or due_at <= heard_at < round_.now - LATENESS)
 

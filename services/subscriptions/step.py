@@ -16,8 +16,8 @@ from services.subscriptions.plan_changes import refresh_plan_changes
 from services.subscriptions.review import BILLING, review_billing
 
 
-def step(
-    round_: Round, subjects: Collection[Ref], refreshed: dict[Ref, Refreshed], compared: object
+def refresh_subscriptions(
+    round_: Round, subjects: Collection[Ref], refreshed: dict[Ref, Refreshed]
 ) -> None:
     ids = _concerned(subjects, refreshed)
     if changes := {ref: item for ref, item in refreshed.items() if ref.kind == Kind.PLAN_CHANGE}:

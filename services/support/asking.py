@@ -15,6 +15,7 @@ from services.domain.provenance import Outcome
 from services.domain.text import Message, msg, storable
 from services.inquiry.asking import Asked
 from services.objects.state import load_objects
+from services.providers.support import Support
 from services.reconciliation.sides import load_orders, lookups_of
 from services.store.rows import insert
 from services.store.subjects import ORDER
@@ -40,7 +41,7 @@ class Guess:
 def guess(desk: Desk, actor: Actor, account: str, text: str) -> Guess:
     """Ask about an id that paydesk does not know. Nothing is recorded unless it is found."""
     actor.require(Role.SUPPORT)
-    return _first_found(desk, account, desk.account(account).part("support").guesses(_id(text)))[0]
+    return _first_found(desk, account, desk.account(account).part(Support).guesses(_id(text)))[0]
 
 
 def ask_again(desk: Desk, actor: Actor, account: str, subject: Ref) -> list[Asked]:

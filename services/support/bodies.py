@@ -9,7 +9,7 @@ from services.access import audit
 from services.desk import Desk
 from services.domain.actors import Actor, Role
 from services.domain.text import storable
-from services.providers.support import Shape
+from services.providers.support import Shape, Support
 from services.store.bodies import Body, load_body
 from services.store.tables.quarantine import refusals
 
@@ -32,7 +32,7 @@ def masked_body(desk: Desk, ref: BodyRef) -> str | None:
     if body is None:
         return None
     provider = desk.accounts.get(ref.account)
-    shape = provider.part("support").safe_fields if provider else {}
+    shape = provider.part(Support).safe_fields if provider else {}
     return storable(json.dumps(_masked(_parsed(body.content), shape), indent=2, ensure_ascii=False))
 
 

@@ -4,17 +4,18 @@ from datetime import timedelta
 
 from services.desk import Desk
 from services.lanes import Lane
+from services.providers.support import Support
 from services.store.duties import Duty
 from services.support.tokens import ask_about_new_tokens
 
 EVERY = timedelta(minutes=5)
 
 
-def lanes(desk: Desk) -> list[Lane]:
+def token_lanes(desk: Desk) -> list[Lane]:
     return [
         _token_lane(desk, name)
         for name, provider in desk.accounts.items()
-        if provider.part("support").has_tokens
+        if provider.part(Support).has_tokens
     ]
 
 

@@ -10,6 +10,7 @@ from services.domain.objects import Kind, Lookup, Ref, Snapshot
 from services.domain.provenance import Outcome
 from services.domain.text import msg
 from services.inquiry.asking import Asked, ask, record_answers
+from services.providers.support import Support
 from services.store.bodies import load_body
 from services.store.rows import of_account
 from services.store.tables.facts import events, observations
@@ -76,7 +77,7 @@ def _stored_token_id(
     desk: Desk, connection: Connection, account: str, object_id: str
 ) -> str | None:
     """From the one place that has it: the encrypted body of a notification or an answer."""
-    support = desk.account(account).part("support")
+    support = desk.account(account).part(Support)
     for table, body_id in ((events, events.c.id), (observations, observations.c.body_id)):
         query = select(body_id, table.c.private_id).where(
             table.c.object_id == object_id,

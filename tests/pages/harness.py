@@ -38,7 +38,7 @@ def draw():
     page, runtime, language, actor = st.session_state["under_test"]
     if "visit" not in st.session_state:
         set_visit(Visit(runtime, language, actor))
-    screens = {screen.name: screen for screen in SCREENS if screen.file.exists()}
+    screens = {screen.name: screen for screen in SCREENS}
     pages = {
         name: st.Page(screen.file, url_path=name, default=name == page)
         for name, screen in screens.items()

@@ -1,7 +1,7 @@
 """Notifications that do not get through, each for another reason."""
 
 from services.demo.history import History, Story, ago
-from services.demo.stage import HOME_PAGE_URL, RETIRED_URL, STAGING_URL
+from services.demo.stage import RETIRED_URL, STAGING_URL
 from services.demo.stories.staff import decide_open_cases
 from services.domain.delivery_log import LogRecord
 from services.domain.findings import CaseKind
@@ -44,16 +44,21 @@ def outage(history: History) -> Story:
 
 def misdirected(history: History) -> Story:
     waffo = history.market.waffo
-    for hours, url in ((70, RETIRED_URL), (52, HOME_PAGE_URL), (40, STAGING_URL), (30, None)):
+    for hours, url in ((70, RETIRED_URL), (40, STAGING_URL), (30, None)):
         yield ago(hours=hours)
         proper, waffo.notify_url = waffo.notify_url, url
         history.market.sell()
         waffo.notify_url = proper
 
 
+def answered_by_the_home_page(history: History) -> Story:
+    yield ago(hours=52)
+    history.stage.misrouted.append(history.market.sell().payment.id)
+
+
 def lost_on_the_way(history: History) -> Story:
     """The first is in the Portal log, still retrying; the second is newer than the log."""
-    for hours in (6, 1):
+    for hours in (6, 0.8):
         yield ago(hours=hours)
         history.market.sell(lose=True)
     history.market.transfer(booked="unpaid", lose=True)
@@ -99,6 +104,7 @@ STORIES = (
     key_rotation,
     outage,
     misdirected,
+    answered_by_the_home_page,
     lost_on_the_way,
     final_lost_after_authorisation,
     simulated_on_live,

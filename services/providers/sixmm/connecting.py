@@ -36,6 +36,3 @@ class SixMMConnecting(Connecting):
         # With a direction, the wallet query is left out: not every agent need have wallets.
         known = Snapshot(Kind.TRANSFER, reference, direction="IN")
         self.provider.inquire(api, Lookup(Kind.TRANSFER, reference), known)
-
-
-PART = SixMMConnecting

@@ -15,6 +15,3 @@ class SixMMNotifying(Notifying):
 
     def where_url_is_set(self, family: str | None) -> Message:
         return msg("6MM sends every event to the agent's one webhook URL.")
-
-
-PART = SixMMNotifying

@@ -30,6 +30,3 @@ class SixMMRelay(Relay):
     def is_usually_handled(self, event_type: str) -> bool:
         """A handler is to keep an unknown event, not to refuse it."""
         return True
-
-
-PART = SixMMRelay

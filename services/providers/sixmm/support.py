@@ -17,6 +17,3 @@ class SixMMSupport(Support):
 
     def guesses(self, reference: str) -> list[Lookup]:
         return [Lookup(Kind.TRANSFER, reference)]
-
-
-PART = SixMMSupport

@@ -52,6 +52,3 @@ class WaffoBilling(Billing):
         # Any configured bucket might be this cycle's.
         buckets = {name for name in configured if "+" not in name}
         return configured[_DEFAULT] if buckets == {_DEFAULT} else None
-
-
-PART = WaffoBilling

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from services.domain.errors import InputError
 from services.providers.api import Api
 from services.providers.cancelling import Cancelling
-from services.providers.waffo.client import Client, _wire_time
+from services.providers.waffo.client import Client, wire_time
 
 if TYPE_CHECKING:
     from services.providers.waffo.provider import Waffo
@@ -19,12 +19,9 @@ class WaffoCancelling(Cancelling):
         request: dict[str, object] = {
             "subscriptionId": subscription_id,
             "merchantId": self._account.merchant,
-            "requestedAt": _wire_time(api.clock()),
+            "requestedAt": wire_time(api.clock()),
         }
         client = Client(api, self._account.settings, self._account.keys)
         _, data = client.call("/subscription/cancel", request)
         if data is None:
             raise InputError("the provider has no subscription {id}", id=subscription_id)
-
-
-PART = WaffoCancelling

@@ -112,8 +112,8 @@ class Client:
     def _chargeback_page(self, start: datetime, end: datetime, number: int) -> tuple[Answer, int]:
         question = {
             "merchantId": self.settings.merchant_id,
-            "startTime": _wire_time(start),
-            "endTime": _wire_time(end),
+            "startTime": wire_time(start),
+            "endTime": wire_time(end),
             "pageNum": number,
             "pageSize": LIST_PAGE_SIZE,
         }
@@ -167,5 +167,5 @@ class Client:
         )
 
 
-def _wire_time(time: datetime) -> str:
+def wire_time(time: datetime) -> str:
     return time.isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -15,7 +15,7 @@ from services.domain.objects import Kind, Lookup
 from services.domain.text import Message, msg
 from services.providers.api import Api
 from services.providers.connecting import Connecting, KeyPair, Setting
-from services.providers.waffo.keys import _load
+from services.providers.waffo.keys import load_key
 from services.providers.waffo.provider import Waffo
 
 KEY_BITS = 2048
@@ -34,20 +34,20 @@ def _new_private_key() -> bytes:
 
 
 def _merchants_key(path: Path) -> rsa.RSAPublicKey:
-    return _load(
+    return load_key(
         path,
         _PRIVATE_KEY.key,
-        rsa.RSAPrivateKey,  # type: ignore[type-abstract]
+        rsa.RSAPrivateKey,
         pem=partial(serialization.load_pem_private_key, password=None),
         der=partial(serialization.load_der_private_key, password=None),
     ).public_key()
 
 
 def _waffos_key(path: Path) -> rsa.RSAPublicKey:
-    return _load(
+    return load_key(
         path,
         "provider_key_files",
-        rsa.RSAPublicKey,  # type: ignore[type-abstract]
+        rsa.RSAPublicKey,
         pem=serialization.load_pem_public_key,
         der=serialization.load_der_public_key,
     )
@@ -121,6 +121,3 @@ def _size_check(path: Path, key: rsa.RSAPublicKey, fix: str) -> Check:
     if key.key_size < KEY_BITS:
         return Check(Grade.FAILED, path.name, found, fix)
     return Check(Grade.NOTE, path.name, found)
-
-
-PART = WaffoConnecting

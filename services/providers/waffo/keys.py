@@ -23,18 +23,18 @@ class Keys:
     """The merchant's key and Waffo's, each loaded once."""
 
     def __init__(self, private_key_file: Path, provider_key_files: list[Path]) -> None:
-        self._private = _load(
+        self._private = load_key(
             private_key_file,
             "private_key_file",
-            RSAPrivateKey,  # type: ignore[type-abstract]
+            RSAPrivateKey,
             pem=partial(serialization.load_pem_private_key, password=None),
             der=partial(serialization.load_der_private_key, password=None),
         )
         public = [
-            _load(
+            load_key(
                 path,
                 "provider_key_files",
-                RSAPublicKey,  # type: ignore[type-abstract]
+                RSAPublicKey,
                 pem=serialization.load_pem_public_key,
                 der=serialization.load_der_public_key,
             )
@@ -60,7 +60,7 @@ class Keys:
         return None
 
 
-def _load(
+def load_key(
     path: Path,
     setting: str,
     expected: type[Key],

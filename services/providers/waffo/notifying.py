@@ -59,6 +59,3 @@ class WaffoNotifying(Notifying):
 
     def where_url_is_set(self, family: str | None) -> Message:
         return _URL_SETTINGS.get(family or "", msg("It is set on the request that created it."))
-
-
-PART = WaffoNotifying

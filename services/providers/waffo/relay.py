@@ -33,6 +33,3 @@ class WaffoRelay(Relay):
 
     def is_usually_handled(self, event_type: str) -> bool:
         return EVENT_KINDS.get(event_type) not in _NOT_BUILT_IN
-
-
-PART = WaffoRelay

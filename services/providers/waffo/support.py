@@ -57,6 +57,3 @@ class WaffoSupport(Support):
         envelope = Fields.parse(body)
         places = (envelope, envelope.child("result"), *envelope.children("data"))
         return [token_id for place in places if (token_id := place.text("tokenId"))]
-
-
-PART = WaffoSupport

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from services.cli.base import say, warn
 from services.config.settings import Name
-from services.providers.connecting import Setting, connecting_of
+from services.providers.connecting import Connecting, Setting
 from services.providers.registry import PROVIDERS
 from services.providers.settings import Text, WebUrl
 from services.setup.config_file import FirstAccount
@@ -37,7 +37,7 @@ def ask_first_account() -> FirstAccount | None:
     provider = _choose("Provider of the first account", [*PROVIDERS, _LATER], next(iter(PROVIDERS)))
     if provider == _LATER:
         return None
-    connecting = connecting_of(PROVIDERS[provider])
+    connecting = PROVIDERS[provider].part_type(Connecting)
     name = _ask_valid("Account name, for its URL", connecting.account_name, Name)
     values = {setting.key: _ask_setting(setting) for setting in connecting.settings}
     say("front: the provider posts to paydesk. beside: your own handler posts copies to it.")
@@ -50,7 +50,7 @@ def ask_first_account() -> FirstAccount | None:
 
 def ask_to_generate_key(account: FirstAccount, folder: Path) -> bool:
     provider_type = PROVIDERS[account.provider]
-    pair = connecting_of(provider_type).key_pair
+    pair = provider_type.part_type(Connecting).key_pair
     if pair is None or (folder / account.values[pair.setting.key]).exists():
         return False
     say(f"If your shop calls {provider_type.title} already, answer no and copy the shop's key.")
