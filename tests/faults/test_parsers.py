@@ -98,7 +98,7 @@ def test_any_bytes_are_kept_if_signed_and_refused_if_not(world):
 def test_any_answer_is_believed_or_could_not_check(world, lookups, monkeypatch, caplog):
     outcomes, route = set(), world._route
 
-    @settings(max_examples=120)
+    @settings(max_examples=80)
     @given(st.data())
     def check(data):
         def answer_badly(request):

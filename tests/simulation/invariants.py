@@ -22,7 +22,13 @@ PROGRESS = {
     "FAILED": 2,
     "REVERSED": 3,
 }
-HELD_BACK_BY = {"amount_mismatch", "currency_mismatch", "double_payment", "unlinked_reference"}
+HELD_BACK_BY = {
+    "amount_mismatch",
+    "currency_mismatch",
+    "double_payment",
+    "unlinked_reference",
+    "refund_not_at_provider",
+}
 
 
 class Watch:
@@ -96,7 +102,7 @@ def _onward(world, planted):
         contents[request.headers["webhook-id"]].add(request.content)
     yield from (f"onward: {change} has {len(n)} ids" for change, n in ids.items() if len(n) > 1)
     yield from (f"onward: {id_} has two bodies" for id_, n in contents.items() if len(n) > 1)
-    # The shop is not told of money that waits for a person, or that has gone back.
+    # The shop is not told of money that waits for a person, or that either side has refunded.
     held = {order for kind, order in planted if kind in HELD_BACK_BY}
     books = _books(world)
     due = [
