@@ -10,12 +10,17 @@ from services.decisions.evidence import Known, load_comparison
 from services.decisions.inquiring import require_known_outcome
 from services.decisions.model import Action, may_approve
 from services.decisions.queries import decision_on
-from services.decisions.steps import approval_step, refund_due, refund_step, update_step
+from services.decisions.steps import (
+    approval_step,
+    is_due_to_cancel,
+    refund_due,
+    refund_step,
+    update_step,
+)
 from services.desk import Desk
 from services.domain.actors import Actor, Forbidden, Proof
 from services.domain.errors import InputError
 from services.domain.findings import CaseKind
-from services.domain.objects import Kind
 from services.domain.text import Message, msg, storable
 from services.review.model import Awaits, Case, CaseState
 from services.review.records import cases_by
@@ -65,7 +70,7 @@ def automatic_action(desk: Desk, known: Known) -> ActionName | None:
     case, state = known.case, known.state
     if case.account not in desk.accounts or state is None:
         return None
-    if case.kind == CaseKind.DUNNING_DUE and state.kind == Kind.SUBSCRIPTION:
+    if is_due_to_cancel(case):
         name = ActionName.CANCEL_SUBSCRIPTION
     elif case.kind == CaseKind.PAID_NOT_RECORDED and desk.shops_of(case.account):
         if known.ordered != state.money or known.refunded:

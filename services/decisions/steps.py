@@ -6,7 +6,14 @@ from services.domain.findings import CaseKind
 from services.domain.money import Money
 from services.domain.objects import Phase
 from services.domain.text import Message, msg
+from services.review.model import Case
 from services.review.refunds import refunded
+from services.subscriptions.model import Level
+
+
+def is_due_to_cancel(case: Case) -> bool:
+    """A dunning case's fingerprint is its level."""
+    return case.kind == CaseKind.DUNNING_DUE and case.fingerprint == Level.CANCEL
 
 
 def update_step(known: Known) -> Message:
@@ -58,8 +65,14 @@ def update_step(known: Known) -> Message:
                 amount=case.at_stake,
                 order=order,
             )
-        case CaseKind.DUNNING_DUE:
+        case CaseKind.DUNNING_DUE if is_due_to_cancel(case):
             return msg("Cancel subscription {id} with the provider.", id=id_)
+        case CaseKind.DUNNING_DUE:
+            return msg(
+                "In the shop, suspend the service of subscription {id}, then resolve this case. "
+                "Do not cancel it: the customer may still pay.",
+                id=id_,
+            )
     return msg(
         "In the shop, record on order {order} that {id} is {status}. "
         "If paydesk does not read your shop, resolve this case afterwards.",

@@ -60,6 +60,16 @@ def test_a_customer_who_pays_after_the_decision_is_not_cancelled(
     assert (cancellations, now(world, case).state) == ([], "resolved")
 
 
+def test_a_subscription_that_is_only_due_to_be_suspended_is_not_cancelled(
+    world, subscription, cancellations
+):
+    world.reconfigure(accounts={"shop": {"dunning": {"suspend_after": 1, "cancel_after": 9}}})
+    case = act(world, the_case(world, "dunning_due"), "update")
+    settle(world)
+    assert (cancellations, subscription.status) == ([], "ACTIVE")
+    assert "suspend the service" in str(now(world, case).next_step)
+
+
 def test_a_refund_closes_the_case_of_a_payment_after_cancellation(world):
     subscription = world.waffo.create_subscription()
     world.later(days=30)

@@ -1,6 +1,7 @@
 """Chargebacks, with deadlines from yesterday to next week."""
 
 from services.demo.history import History, Story, ago
+from services.demo.stories.staff import take_on_chargeback
 
 NOT_RECEIVED = ("13.1", "Merchandise not received")
 FRAUD = ("10.4", "Fraud: card not present")
@@ -11,6 +12,9 @@ def open_cases(history: History) -> Story:
     market = history.market
     yield ago(26)
     sales = [market.sell(currency) for currency in ("JPY", "USD", "JPY", "USD", "JPY")]
+    yield ago(23)
+    refund = market.waffo.create_refund(sales[3].payment)
+    market.woo.refund_order(sales[3].order, refund_request_id=refund.request_id)
     cases = (
         (8.5, -ago(hours=14), FRAUD, True),
         (6.4, ago(hours=19), NOT_RECEIVED, True),
@@ -18,12 +22,19 @@ def open_cases(history: History) -> Story:
         (2.2, None, FRAUD, True),
         (1.3, ago(9), NOT_RECEIVED, True),
     )
+    opened = []
     for sale, (days, time_left, (code, reason), notify) in zip(sales, cases, strict=True):
         yield ago(days)
         deadline = history.present + time_left if time_left else None
-        market.waffo.create_chargeback(
+        case = market.waffo.create_chargeback(
             sale.payment, deadline=deadline, reason_code=code, reason=reason, notify=notify
         )
+        opened.append(case)
+    yield ago(1)
+    market.waffo.advance_chargeback(
+        opened[-1], "ACTION_REQUIRED", deadline=history.present + ago(7)
+    )
+    take_on_chargeback(history.desk, opened[1].id, "配送業者の受領サインを取り寄せ中。(fictional)")
 
 
 def decided_cases(history: History) -> Story:
@@ -35,8 +46,10 @@ def decided_cases(history: History) -> Story:
     yield ago(19)
     for case in cases:
         waffo.advance_chargeback(case, "UNDER_REVIEW")
+    yield ago(14)
+    for case in (won, lost):
+        waffo.advance_chargeback(case, "CASE_LOST")
     yield ago(10)
-    waffo.advance_chargeback(lost, "CASE_LOST")
     for case in (won, appealed):
         waffo.advance_chargeback(case, "CASE_WON")
     yield ago(5)

@@ -2,9 +2,12 @@
 
 from sqlalchemy import select
 
+from services.chargebacks.board import find_chargebacks
 from services.decisions.deciding import decide
+from services.decisions.triage import assign
 from services.desk import Desk
 from services.domain.actors import Actor, Proof, Role
+from services.evidence.recording import add_note
 from services.review.model import CaseState
 from services.store.tables.review import cases
 
@@ -17,3 +20,9 @@ def decide_open_cases(desk: Desk, kind: str, action: str, reason: str, leave: in
         waiting = connection.execute(query).all()
     for case in waiting[leave:]:
         decide(desk, FINANCE, case.id, case.version, action, reason)
+
+
+def take_on_chargeback(desk: Desk, chargeback_id: str, note: str) -> None:
+    (chargeback,) = find_chargebacks(desk, chargeback_id)
+    assign(desk, FINANCE, chargeback.exception_id or "", FINANCE.name)
+    add_note(desk, FINANCE, chargeback, note)

@@ -1,0 +1,51 @@
+"""The demo's history has what it promises, and each lever does what it says."""
+
+from contextlib import closing
+from datetime import timedelta
+
+from services.deliveries.model import State
+from services.demo.controls import Demo
+from services.listings.rows import list_rows
+from services.maintenance.verifying import compare_with_rebuild
+from tests.processes import eventually
+
+
+def rows(demo, what, **wanted):
+    return [row for row in list_rows(demo.desk, what) if row.items() >= wanted.items()]
+
+
+def values(demo, what, key, **wanted):
+    return {row[key] for row in rows(demo, what, **wanted)}
+
+
+def test_history_then_every_lever(tmp_path, monkeypatch):
+    """One test, as starting the demo is what takes the time."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PAYDESK_STORE__URL", "sqlite:///real.db")
+    with closing(Demo()) as demo:
+        assert values(demo, "deliveries", "state", direction="inbound") == set(State)
+        assert values(demo, "orders", "currency") == {"JPY", "USD", "USDT"}
+        assert len(values(demo, "mismatches", "kind")) == 9
+        assert {"outage", "invalid_signature", "dunning_due"} <= values(demo, "exceptions", "kind")
+        now = demo.desk.clock()
+        assert any(
+            now < due < now + timedelta(1) for due in values(demo, "chargebacks", "due_at") if due
+        )
+        assert compare_with_rebuild(demo.desk) == []
+
+        paid = demo.take_payment()
+        eventually(lambda: rows(demo, "orders", id=paid, status="processing", result="matched"))
+        lost, twice = demo.lose_notification(), demo.pay_twice()
+        eventually(lambda: rows(demo, "exceptions", order_id=lost, kind="paid_not_recorded"))
+        eventually(lambda: rows(demo, "exceptions", order_id=twice, kind="double_payment"))
+        assert rows(demo, "chargebacks", id=demo.open_chargeback(), needs_evidence=True)
+
+        demo.rotate_key()
+        eventually(lambda: rows(demo, "exceptions", kind="invalid_signature", state="open"))
+        demo.install_key()
+        missed = demo.take_endpoint_down()
+        demo.move_clock(timedelta(hours=25))
+        demo.bring_endpoint_up()
+        (payment,) = eventually(lambda: rows(demo, "payments", order_id=missed))
+        eventually(lambda: rows(demo, "deliveries", object_id=payment["id"], state="failed"))
+    assert list(tmp_path.iterdir()) == []
