@@ -18,15 +18,15 @@ from pages.widgets import (
     plain,
     view_filter,
 )
-from pages.widgets.bridge_close import (
+from pages.widgets.bridge.close import (
     days_of,
     link_to,
     show_close_form,
     show_closes,
     show_who_closed,
 )
-from pages.widgets.bridge_export import show_export
-from pages.widgets.bridge_lines import (
+from pages.widgets.bridge.export import show_export
+from pages.widgets.bridge.lines import (
     LINES,
     book_name,
     item_columns,

@@ -16,9 +16,9 @@ from pages.widgets import (
     view_filter,
     watch_for_new_data,
 )
-from pages.widgets.chargeback_board import show_board, show_list
-from pages.widgets.chargeback_case import show_case
-from pages.widgets.chargeback_figures import show_figures
+from pages.widgets.chargebacks.board import show_board, show_list
+from pages.widgets.chargebacks.case import show_case
+from pages.widgets.chargebacks.figures import show_figures
 from services.chargebacks.board import (
     DECIDED,
     UNDER_REVIEW,

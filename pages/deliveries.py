@@ -22,17 +22,17 @@ from pages.widgets import (
     view_filter,
     watch_for_new_data,
 )
-from pages.widgets.delivery_chart import show_delivery_chart
-from pages.widgets.delivery_detail import opens, show_opened_delivery
-from pages.widgets.delivery_recovery import offer_recovery
-from pages.widgets.delivery_words import (
+from pages.widgets.deliveries.chart import show_delivery_chart
+from pages.widgets.deliveries.detail import opens, show_opened_delivery
+from pages.widgets.deliveries.recovery import offer_recovery
+from pages.widgets.deliveries.words import (
     attempts_of,
     earliest_failure,
     short_type,
     standing_here,
     state_of,
 )
-from pages.widgets.onward_table import show_onward
+from pages.widgets.onward.table import show_onward
 from pages.widgets.vocabulary import BASES, DELIVERY_STATES, options, status, word
 from services.deliveries.filters import DeliveryFilter
 from services.deliveries.model import State

@@ -9,8 +9,8 @@ import streamlit as st
 
 from pages.widgets import N_, Column, _, actor, desk, markdown, paged_table, showing_errors, tr
 from pages.widgets.filters import view_filter
-from pages.widgets.import_options import ask_columns, ask_options
-from pages.widgets.import_preview import show_preview
+from pages.widgets.imports.options import ask_columns, ask_options
+from pages.widgets.imports.preview import show_preview
 from pages.widgets.sidebar import ask_name
 from services.imports.background import BackgroundImport
 from services.imports.importing import KINDS, FileImport

@@ -14,7 +14,7 @@ from pages.widgets import (
     view_filter,
     watch_for_new_data,
 )
-from pages.widgets.onward_table import TARGETS, show_onward
+from pages.widgets.onward.table import TARGETS, show_onward
 from pages.widgets.vocabulary import CASE_KINDS, word
 from services.deliveries.model import State
 from services.domain.findings import CaseKind

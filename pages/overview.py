@@ -17,7 +17,7 @@ from pages.widgets import (
     setup_steps,
     watch_for_new_data,
 )
-from pages.widgets.delivery_chart import show_delivery_chart
+from pages.widgets.deliveries.chart import show_delivery_chart
 from pages.widgets.vocabulary import CASE_KINDS, word
 from services.chargebacks.board import count_by_urgency
 from services.chargebacks.model import Urgency

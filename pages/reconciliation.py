@@ -20,8 +20,8 @@ from pages.widgets import (
     tr,
     watch_for_new_data,
 )
-from pages.widgets.reconciliation_check import show_check, show_freshness
-from pages.widgets.reconciliation_rows import STANDINGS, comparison_columns, show_comparison
+from pages.widgets.reconciliation.check import show_check, show_freshness
+from pages.widgets.reconciliation.rows import STANDINGS, comparison_columns, show_comparison
 from pages.widgets.vocabulary import CASE_KINDS, options
 from services.domain.text import Message, storable
 from services.reconciliation.model import MISMATCH_KINDS, Standing

@@ -1,9 +1,9 @@
 """After something went wrong: incidents, what to resend, and refused requests."""
 
 from pages.widgets import _, view_filter
-from pages.widgets.recovery_incidents import show_incidents
-from pages.widgets.recovery_refused import show_refused
-from pages.widgets.recovery_resend import show_resend_plan
+from pages.widgets.recovery.incidents import show_incidents
+from pages.widgets.recovery.refused import show_refused
+from pages.widgets.recovery.resend import show_resend_plan
 
 VIEWS = {"incidents": show_incidents, "resend": show_resend_plan, "refused": show_refused}
 

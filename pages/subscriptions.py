@@ -15,8 +15,8 @@ from pages.widgets import (
     text_filter,
     watch_for_new_data,
 )
-from pages.widgets.subscription_detail import show_subscription
-from pages.widgets.subscription_words import STANDINGS, billing_status
+from pages.widgets.subscriptions.detail import show_subscription
+from pages.widgets.subscriptions.words import STANDINGS, billing_status
 from pages.widgets.vocabulary import object_status, options, status
 from services.domain.text import storable
 from services.subscriptions.model import Standing, SubscriptionRow

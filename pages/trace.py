@@ -4,7 +4,7 @@ import streamlit as st
 
 from pages.widgets import Column, Link, _, actor, desk, go, list_table, markdown, showing_errors
 from pages.widgets.filters import bound
-from pages.widgets.trace_view import kind_word, show_trace
+from pages.widgets.trace.view import kind_word, show_trace
 from services.domain.actors import Role
 from services.domain.provenance import Outcome
 from services.support.asking import Guess, guess

@@ -9,7 +9,7 @@ import streamlit as st
 from python_calamine import CalamineWorkbook
 from sqlalchemy.exc import DBAPIError
 
-from pages.widgets.bridge_export import period_sheets
+from pages.widgets.bridge.export import period_sheets
 from services.access.trail import AuditFilter, count_entries
 from services.closing import closing
 from services.closing.closed import list_closes

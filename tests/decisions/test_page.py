@@ -1,4 +1,4 @@
-from pages.widgets.exceptions_checklists import CHECKLISTS
+from pages.widgets.exceptions.checklists import CHECKLISTS
 from services.domain.findings import CaseKind
 from tests.decisions.stories import COLLEAGUE, LOCAL, VIEWER, act, now, paid_order, the_case
 from tests.pages.harness import open_page, table_of, text_of

@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from pages.widgets.timeline import show_timeline
+from pages.widgets.trace.timeline import show_timeline
 from services.access.trail import AuditFilter, list_entries
 from services.decisions.deciding import decide
 from services.decisions.model import Action

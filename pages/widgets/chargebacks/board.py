@@ -19,7 +19,7 @@ from pages.widgets import (
     show_chart,
     status_bars,
 )
-from pages.widgets.chargeback_words import (
+from pages.widgets.chargebacks.words import (
     URGENCIES,
     deadline,
     provider_status,

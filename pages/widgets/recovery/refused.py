@@ -3,7 +3,7 @@
 import streamlit as st
 
 from pages.widgets import Column, _, actor, ask_name, desk, figure, paged_table, showing_errors
-from pages.widgets.delivery_words import REFUSALS, short_type
+from pages.widgets.deliveries.words import REFUSALS, short_type
 from pages.widgets.vocabulary import word
 from services.domain.actors import Role
 from services.recovery.refused import RefusedRequest, list_refused, refusal_totals

@@ -10,8 +10,8 @@ from pages.widgets.markup import plain
 from pages.widgets.messages import showing_errors
 from pages.widgets.sidebar import ask_name
 from pages.widgets.tables import list_table
-from pages.widgets.timeline import TONES, show_entries
 from pages.widgets.tones import badge
+from pages.widgets.trace.timeline import TONES, show_entries
 from pages.widgets.visit import actor, desk
 from pages.widgets.vocabulary import CASE_KINDS, CASE_STATES, KINDS, object_status, status, word
 from services.domain.actors import Role

@@ -21,13 +21,13 @@ from pages.widgets import (
     plain,
     watch_for_new_data,
 )
-from pages.widgets import exceptions_forms as forms
-from pages.widgets.exceptions_checklists import CHECKLISTS
-from pages.widgets.exceptions_decisions import evidence_text
-from pages.widgets.exceptions_queue import state_of
-from pages.widgets.exceptions_words import ACTIONS, EVIDENCE, HAPPENINGS, person
+from pages.widgets.exceptions import forms
+from pages.widgets.exceptions.checklists import CHECKLISTS
+from pages.widgets.exceptions.decisions import evidence_text
+from pages.widgets.exceptions.queue import state_of
+from pages.widgets.exceptions.words import ACTIONS, EVIDENCE, HAPPENINGS, person
 from pages.widgets.formats import Value
-from pages.widgets.timeline import show_timeline
+from pages.widgets.trace.timeline import show_timeline
 from pages.widgets.vocabulary import CASE_KINDS, word
 from services.decisions.evidence import Known, known_about
 from services.decisions.queries import DecisionFilter, list_decisions

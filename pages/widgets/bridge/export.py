@@ -7,7 +7,7 @@ from decimal import Decimal
 import streamlit as st
 
 from pages.widgets import _, desk, download, tr
-from pages.widgets.bridge_lines import LINES
+from pages.widgets.bridge.lines import LINES
 from pages.widgets.vocabulary import word
 from services.closing.model import NOTED, SUMMED, Item, Line
 from services.closing.report import Report, make_report

@@ -17,7 +17,7 @@ from pages.widgets import (
     showing_errors,
     tr,
 )
-from pages.widgets.chargeback_words import RESPONSES
+from pages.widgets.chargebacks.words import RESPONSES
 from services.chargebacks.model import Chargeback, Response
 from services.domain.actors import Role
 from services.domain.errors import PaydeskError

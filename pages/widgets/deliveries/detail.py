@@ -17,7 +17,7 @@ from pages.widgets import (
     plain,
     showing_errors,
 )
-from pages.widgets.delivery_words import attempts_of, earliest_failure, state_of
+from pages.widgets.deliveries.words import attempts_of, earliest_failure, state_of
 from pages.widgets.formats import Value
 from pages.widgets.vocabulary import BASES, KINDS, word
 from services.deliveries.model import Basis, Delivery, State

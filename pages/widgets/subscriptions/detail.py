@@ -16,7 +16,7 @@ from pages.widgets import (
     list_table,
     markdown,
 )
-from pages.widgets.subscription_words import PERIOD_STATES, billing_status
+from pages.widgets.subscriptions.words import PERIOD_STATES, billing_status
 from pages.widgets.vocabulary import object_status, status
 from services.subscriptions.model import Attempt, Period
 from services.subscriptions.queries import SubscriptionDetail

@@ -13,8 +13,8 @@ from pages.widgets import (
     link,
     plain,
 )
-from pages.widgets.chargeback_evidence import show_evidence
-from pages.widgets.chargeback_words import deadline, provider_status, reason, time_left
+from pages.widgets.chargebacks.evidence import show_evidence
+from pages.widgets.chargebacks.words import deadline, provider_status, reason, time_left
 from services.chargebacks.context import Context, context_of
 from services.chargebacks.model import Chargeback, fee_of, first_cycle_of
 from services.domain.objects import Phase

@@ -12,7 +12,7 @@ from pages.widgets import (
     paged_table,
     period_filter,
 )
-from pages.widgets.exceptions_words import ACTIONS, EVIDENCE, person
+from pages.widgets.exceptions.words import ACTIONS, EVIDENCE, person
 from pages.widgets.vocabulary import options, word
 from services.decisions.model import Decision
 from services.decisions.queries import DecisionFilter, count_decisions, list_decisions

@@ -6,8 +6,8 @@ from datetime import timedelta
 import streamlit as st
 
 from pages.widgets import N_, Tone, _, actor, desk, markdown
-from pages.widgets.exceptions_presses import Outcome, press
-from pages.widgets.exceptions_words import ACTIONS, MEANINGS
+from pages.widgets.exceptions.presses import Outcome, press
+from pages.widgets.exceptions.words import ACTIONS, MEANINGS
 from pages.widgets.vocabulary import options, word
 from services.decisions import triage
 from services.decisions.deciding import decide

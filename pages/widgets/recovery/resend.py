@@ -13,7 +13,7 @@ from pages.widgets import (
     switch_filter,
     view_filter,
 )
-from pages.widgets.delivery_words import short_type, standing_here, state_of
+from pages.widgets.deliveries.words import short_type, standing_here, state_of
 from services.deliveries.queries import Listed
 from services.recovery.resend import Records, ResendPlan, resend_plan, resending_accounts
 from services.store.rows import Page

@@ -20,8 +20,8 @@ from pages.widgets import (
     switch_filter,
     text_filter,
 )
-from pages.widgets.exceptions_presses import Outcome, press
-from pages.widgets.exceptions_words import ACTIONS, MEANINGS
+from pages.widgets.exceptions.presses import Outcome, press
+from pages.widgets.exceptions.words import ACTIONS, MEANINGS
 from pages.widgets.vocabulary import CASE_KINDS, CASE_STATES, options, status, word
 from services.decisions.deciding import decide_many
 from services.decisions.model import IN_BULK, MAX_TEXT_LENGTH, Action, actions_for
