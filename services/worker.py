@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from threading import Event, Thread
+from time import monotonic
 
 from services.actions.lanes import action_lanes
 from services.alerts.lanes import alert_lanes
@@ -80,8 +81,9 @@ def running(lanes: Sequence[Lane]) -> Iterator[None]:
         yield
     finally:
         stop.set()
+        deadline = monotonic() + STOP_WITHIN_SECONDS
         for thread in threads:
-            thread.join(STOP_WITHIN_SECONDS / len(threads))
+            thread.join(max(0, deadline - monotonic()))
 
 
 @contextmanager

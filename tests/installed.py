@@ -36,7 +36,9 @@ def check(paydesk, folder, page):
         page.get_by_text("日本語").click()
         expect(page.get_by_text("Exceptions to decide")).to_have_count(0)
 
-    subprocess.run([paydesk, "init"], cwd=folder, env=variables, stdin=subprocess.DEVNULL, check=True)
+    subprocess.run(
+        [paydesk, "init"], cwd=folder, env=variables, stdin=subprocess.DEVNULL, check=True
+    )
     ports = {"PAYDESK_RECEIVER__PORT": str(receiver), "PAYDESK_DASHBOARD__PORT": str(dashboard)}
     with running([paydesk, "serve"], folder, variables | ports, url):
         assert answers(f"http://127.0.0.1:{receiver}/healthz")

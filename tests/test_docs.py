@@ -25,7 +25,11 @@ def blocks(text, language):
 
 
 def command_lines(text):
-    lines = (line.strip() for block in blocks(text, "sh") for line in block.replace("\\\n", " ").splitlines())
+    lines = (
+        line.strip()
+        for block in blocks(text, "sh")
+        for line in block.replace("\\\n", " ").splitlines()
+    )
     return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("paydesk ")]
 
 
@@ -47,7 +51,11 @@ def test_every_shown_key_and_command_exists(page):
             Settings.model_validate(merged(base, tomllib.loads(block)))
         except ValueError as error:
             # An excerpt may leave keys out, and has placeholders for secrets.
-            assert {problem["type"] for problem in error.errors()} <= {"missing", "value_error", "too_short"}
+            assert {problem["type"] for problem in error.errors()} <= {
+                "missing",
+                "value_error",
+                "too_short",
+            }
     for words in command_lines(page.read_text()):
         command = get_command(app)
         while hasattr(command, "commands"):

@@ -9,6 +9,7 @@ from services.deliveries.model import State
 from services.desk import listening_since
 from services.domain.money import amount_text
 from services.domain.objects import TAKINGS, Kind, Phase, Ref
+from services.domain.provenance import Witness
 from services.objects.derive import Refreshed
 from services.objects.state import ObjectState
 from services.outbox.changes import Change, Fate, changes_by, step_of
@@ -67,8 +68,15 @@ def _candidates(
         state
         for state in states.values()
         if state.kind in _TOLD_KINDS and state.is_sound and (state.money or not _is_paid(state))
+        if not _may_be_late(state)
     ]
     return sorted(certain, key=lambda s: (s.kind not in TAKINGS, s.happened_at, s.object_id))
+
+
+def _may_be_late(state: ObjectState) -> bool:
+    """A chargeback's notification has no time. Against an inquiry, the next inquiry decides."""
+    notified = state.kind == Kind.CHARGEBACK and state.source == Witness.NOTIFICATION
+    return notified and state.provider_status not in {None, state.status}
 
 
 def _is_paid(state: ObjectState) -> bool:

@@ -105,6 +105,9 @@ def _provider_has_nothing(exam: Examination, order: ShopOrder) -> None:
     phases = {taking.phase for taking in takings if not taking.not_found}
     if Phase.PENDING in phases | {last_answer(exam.terms.provider, end) for end in ends}:
         exam.doubts.append(msg("The payment is still in progress at the provider"))
+    authorised = [t.answered_at or t.happened_at for t in takings if t.phase == Phase.AUTHORISED]
+    if record.paid_at and any(heard_at <= record.paid_at for heard_at in authorised):
+        exam.doubts.append(msg("The provider has not been asked since the shop marked it paid"))
     if exam.doubts or (record.status == "refunded" and Phase.REVERSED in phases):
         return
     if not (takings or ends):

@@ -20,7 +20,9 @@ def test_every_page_opens_a_check_runs_and_a_decision_is_recorded(page, start_da
 
     visit(page, f"{url}/reconciliation")
     page.get_by_role("button", name="Check now").click()
-    expect(main).to_contain_text(re.compile(r"Last check.*\d{3} inquiries"), timeout=180_000)
+    expect(main).to_contain_text(
+        re.compile(r"Inquiries: \d{3}, without a usable answer: 0"), timeout=180_000
+    )
 
     visit(page, f"{url}/exceptions?kind=double_payment")
     click_row(page, 0, x=60)
