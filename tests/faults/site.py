@@ -28,7 +28,9 @@ class Site(ExitStack):
     def __init__(self, world):
         super().__init__()
         self.world = world
-        self.http = self.enter_context(httpx.Client(trust_env=False, timeout=30))
+        # A kept connection could be closing just as it is used again.
+        limits = httpx.Limits(max_keepalive_connections=0)
+        self.http = self.enter_context(httpx.Client(trust_env=False, timeout=30, limits=limits))
         self._apis = {
             "shop": {"api_url": self.enter_context(world.waffo.serve())},
             "funds": {"api_url": self.enter_context(world.sixmm.serve())},

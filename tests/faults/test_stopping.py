@@ -6,6 +6,11 @@ from services.domain.clock import system_clock
 from tests.processes import eventually
 
 
+def wait_until_both_are_busy(site, statuses):
+    enough = len(site.told()) + 5
+    eventually(lambda: list(statuses.values()).count(200) >= 30 and len(site.told()) >= enough)
+
+
 def test_kill_9_under_load_loses_nothing_acknowledged_and_tells_the_shop_once(site):
     world = site.world
     site.send_events_to_the_handler()
@@ -13,8 +18,7 @@ def test_kill_9_under_load_loses_nothing_acknowledged_and_tells_the_shop_once(si
     for _ in range(2):
         worker, receiver = site.start("work"), site.start_receiver()
         with site.traffic(receiver, pause=0.03) as sent:
-            enough = len(site.told()) + 5
-            eventually(lambda: len(sent) >= 30 and len(site.told()) >= enough)  # noqa: B023
+            wait_until_both_are_busy(site, sent)
             worker.kill()
             receiver.kill()
             receiver.wait()
