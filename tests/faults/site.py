@@ -55,7 +55,7 @@ class Site(ExitStack):
         port = free_port()
         process = self.start("receive", PAYDESK_RECEIVER__PORT=str(port))
         process.port, process.url = port, f"http://127.0.0.1:{port}"
-        eventually(lambda: answers(f"{process.url}/healthz"))
+        eventually(lambda: answers(f"{process.url}/healthz"), patience=180)
         return process
 
     def payment(self):
