@@ -149,13 +149,13 @@ class Simulation:
     def _send(self, url, headers, body):
         if self._happens("lost request", self.network_risk):
             raise httpx.ConnectTimeout("Lost on the way")
+        self.faults["refusal"] += bool(self.new_key and self.world.receiver_is_up)
         try:
             with self.commits.at_risk(self.receiver_risk):
                 answer = self._receive(url, headers, body)
         except Crash:
             self._start_receiver()
             raise httpx.ReadError("The receiver died") from None
-        self.faults["refusal"] += answer.status_code == 401
         if answer.is_success:
             self.acknowledged.add(body)
         if self._happens("lost answer", self.network_risk):
