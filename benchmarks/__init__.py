@@ -1,0 +1,1 @@
+"""paydesk beside its peers. `python -m benchmarks --help` lists the rows."""

@@ -1,0 +1,37 @@
+"""Runs the chosen rows, or all. With PAYDESK_TEST_DATABASE_URL they run on PostgreSQL."""
+
+from argparse import ArgumentParser
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+ROWS = ("receiving", "deriving", "reconciling", "importing", "browsing", "memory")
+SIZES = {
+    "rounds": (3, "turns that each contender gets"),
+    "notifications": (20_000, "receiving: distinct signed notifications"),
+    "events": (20_000, "deriving: events in each round"),
+    "payments": (2000, "reconciling: payments to ask about"),
+    "orders": (1_000_000, "importing: the larger file; the smaller has a tenth"),
+    "stored": (1_000_000, "browsing and memory: events in the larger store"),
+}
+
+
+def main() -> None:
+    parser = ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=", ".join(ROWS))
+    parser.add_argument("--work", type=Path, help="a folder that keeps stores for the next run")
+    for name, (default, meaning) in SIZES.items():
+        parser.add_argument(f"--{name}", type=int, default=default, help=f"{meaning} ({default})")
+    options = parser.parse_args()
+    if unknown := set(options.rows) - set(ROWS):
+        parser.error(f"no such row: {', '.join(sorted(unknown))}")
+    with TemporaryDirectory(prefix="paydesk-bench-") as temporary:
+        options.work = (options.work or Path(temporary)).resolve()
+        options.work.mkdir(parents=True, exist_ok=True)
+        for name in options.rows or ROWS:
+            row = import_module(f"benchmarks.{name}")
+            print(f"\n{row.__doc__}", flush=True)
+            row.measure(options)
+
+
+main()

@@ -1,0 +1,30 @@
+"""Printing what was measured, and whether each target holds."""
+
+from collections.abc import Sequence
+from statistics import median
+
+
+def spread(values: Sequence[float], digits: int = 0) -> str:
+    """The median, with the lowest and the highest."""
+    middle, low, high = (f"{pick(values):,.{digits}f}" for pick in (median, min, max))
+    return f"{middle} ({low}–{high})" if len(values) > 1 else middle
+
+
+def show(label: str, figure: str) -> None:
+    print(f"  {label:<46}{figure}", flush=True)
+
+
+def judge(label: str, figure: str, target: str, met: bool) -> None:
+    show(label, f"{figure}; target {target}: {'met' if met else 'MISSED'}")
+
+
+def judge_ratio(label: str, ours: Sequence[float], peer: Sequence[float], least: float) -> None:
+    """Each round is compared with the peer's turn in the same round."""
+    ratios = [one / other for one, other in zip(ours, peer, strict=True)]
+    judge(label, f"{spread(ratios, 2)}×", f"{least}×", median(ratios) >= least)
+
+
+def expect(what: str, found: object, wanted: object) -> None:
+    """A figure counts only if the work was done."""
+    if found != wanted:
+        raise SystemExit(f"{what}: expected {wanted}, found {found}")

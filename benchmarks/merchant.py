@@ -1,0 +1,123 @@
+"""A fictional merchant's installation: keys, configuration and a store of its own."""
+
+import json
+import os
+import shutil
+from base64 import b64decode
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
+from cryptography.hazmat.primitives.serialization import load_der_private_key
+from sqlalchemy import create_engine, make_url
+
+from services.config import Settings
+from services.desk import Desk, create_store, open_desk
+from services.domain.clock import Clock, system_clock
+from services.sandbox.waffo.keys import KeyPair, generated_key
+from services.store.database import Database
+
+ACCOUNT = "shop"
+MERCHANT_ID = "M1000001"
+API_KEY = "sandbox-api-key"
+# Nothing listens there. Without an `api_url`, inquiries would go to the real provider.
+NO_API = "http://127.0.0.1:9/api/v1"
+POSTGRESQL_URL = os.environ.get("PAYDESK_TEST_DATABASE_URL")
+
+
+@dataclass(frozen=True)
+class Merchant:
+    folder: Path
+    store_url: str
+
+    def config(self, **account: Any) -> dict[str, dict[str, Any]]:
+        shop = {
+            "provider": "waffo",
+            "environment": "production",
+            "merchant_id": MERCHANT_ID,
+            "api_key": API_KEY,
+            "private_key_file": "merchant.key",
+            "provider_key_files": ["waffo.pub"],
+            "api_url": NO_API,
+        }
+        return {"store": {"url": self.store_url}, "accounts": {ACCOUNT: shop | account}}
+
+    def settings(self, **account: Any) -> Settings:
+        settings = Settings.model_validate(self.config(**account))
+        settings.start_paths_at(self.folder)
+        return settings
+
+    def desk(self, clock: Clock = system_clock) -> closing[Desk]:
+        return closing(open_desk(self.settings(), clock))
+
+    def configure(self, port: int, **account: Any) -> None:
+        """For commands. Whichever server is started takes the port."""
+        tables = self.config(**account) | {"receiver": {"port": port}, "dashboard": {"port": port}}
+        lines = [f"{name} = {_toml(table)}" for name, table in tables.items()]
+        (self.folder / "paydesk.toml").write_text("\n".join(lines))
+
+    def scalar(self, sql: str) -> Any:
+        with closing(Database(self.store_url)) as database, database.read() as connection:
+            return connection.exec_driver_sql(sql).scalar_one()
+
+
+@contextmanager
+def new_merchant(work: Path) -> Iterator[Merchant]:
+    folder = work / f"merchant-{uuid4().hex}"
+    try:
+        with _empty_database(folder) as url:
+            yield install(work, Merchant(folder, url))
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def install(work: Path, merchant: Merchant) -> Merchant:
+    merchant.folder.mkdir()
+    (merchant.folder / "merchant.key").write_text(key_pair(work, "merchant").private_base64)
+    (merchant.folder / "waffo.pub").write_text(key_pair(work, "waffo").public_base64)
+    create_store(merchant.settings())
+    return merchant
+
+
+@cache
+def key_pair(work: Path, name: str) -> KeyPair:
+    """Kept in the work folder, so that what was signed once stays valid."""
+    path = work / f"{name}.key"
+    if not path.exists():
+        path.write_bytes(b64decode(generated_key(name).private_base64))
+    key = load_der_private_key(path.read_bytes(), password=None)
+    assert isinstance(key, RSAPrivateKey)
+    return KeyPair(key)
+
+
+def sqlite_url(folder: Path) -> str:
+    return f"sqlite:///{folder / 'paydesk.db'}"
+
+
+@contextmanager
+def _empty_database(folder: Path) -> Iterator[str]:
+    if not POSTGRESQL_URL:
+        yield sqlite_url(folder)
+        return
+    server = create_engine(POSTGRESQL_URL, isolation_level="AUTOCOMMIT")
+    schema = f"bench_{uuid4().hex}"
+    with server.connect() as connection:
+        connection.exec_driver_sql(f"CREATE SCHEMA {schema}")
+    try:
+        url = make_url(POSTGRESQL_URL).update_query_dict({"options": f"-csearch_path={schema}"})
+        yield url.render_as_string(hide_password=False)
+    finally:
+        with server.connect() as connection:
+            connection.exec_driver_sql(f"DROP SCHEMA {schema} CASCADE")
+        server.dispose()
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{name} = {_toml(item)}" for name, item in value.items()) + "}"
+    return json.dumps(value)

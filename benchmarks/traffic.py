@@ -1,0 +1,124 @@
+"""A seeded stream of a shop's business: Waffo's notifications and the shop's orders."""
+
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from decimal import Decimal
+
+from benchmarks.merchant import ACCOUNT, MERCHANT_ID
+from services.desk import Desk
+from services.domain.clock import ManualClock
+from services.domain.orders import OrderRecord
+from services.domain.provenance import Origin
+from services.intake.admission import Arrival, check_addressee
+from services.intake.recording import record_arrivals
+from services.sandbox import WaffoSandbox
+from services.sandbox.provider import Sending
+from services.sandbox.waffo.objects import Books, Payment
+from services.sandbox.wire import Json, encode
+from services.store.bodies import Body
+
+# Brings a payment's notification to about 1 KB.
+DESCRIPTION = "Fictional goods, " * 24
+PRICES = (("49.90", "USD"), ("120.00", "USD"), ("18.50", "EUR"), ("5800", "JPY"))
+# What becomes of a thousand customers.
+MIX = {
+    "pays": 875,
+    "fails": 70,
+    "is refunded": 30,
+    "subscribes": 20,
+    "disputes": 2,
+    "pays too little": 2,
+    "is not heard of": 1,
+}
+
+
+@dataclass
+class Business:
+    notifications: list[tuple[datetime, bytes]] = field(default_factory=list)
+    orders: list[OrderRecord] = field(default_factory=list)
+
+
+class Traffic(WaffoSandbox):
+    """Hands over its notifications unsigned, and forgets them."""
+
+    def __init__(self, clock: ManualClock, gap: timedelta) -> None:
+        super().__init__(clock, MERCHANT_ID)
+        self._time, self._gap = clock, gap
+        self._choices = random.Random(0)
+        self._business = Business()
+        self._orders = 0
+
+    def stretches(self, events: int, size: int) -> Iterator[Business]:
+        for done in range(0, events, size):
+            self._business, self.books = Business(), Books()
+            wanted = min(size, events - done)
+            while len(self._business.notifications) < wanted:
+                self._serve_customer()
+            del self._business.notifications[wanted:]
+            yield self._business
+
+    def _queue(self, event: str, object_id: str, body: Json, sending: Sending) -> None:
+        if sending.get("notify", True):
+            self._time.advance(self._gap)
+            self._business.notifications.append((self.clock(), encode(body)))
+
+    def _serve_customer(self) -> None:
+        (fate,) = self._choices.choices(list(MIX), list(MIX.values()))
+        amount, currency = self._choices.choice(PRICES)
+        if fate == "subscribes":
+            self.create_subscription(amount, currency)
+            return
+        self._orders += 1
+        payment = self.create_payment(
+            amount,
+            currency,
+            status="ORDER_CLOSE" if fate == "fails" else "PAY_SUCCESS",
+            order_id=order_id(self._orders),
+            description=DESCRIPTION,
+            notify=fate != "is not heard of",
+        )
+        order = _order_of(payment)
+        if fate == "is refunded":
+            refund = self.create_refund(payment)
+            order.status, order.refunded, order.refunded_at = "refunded", order.amount, self.clock()
+            order.refund_request_id = refund.request_id
+        elif fate == "disputes":
+            case = self.create_chargeback(payment)
+            if self._choices.random() < 0.9:
+                self.advance_chargeback(case, "CASE_WON")
+        elif fate == "pays too little":
+            order.amount += 1
+        self._business.orders.append(order)
+
+
+def order_id(number: int) -> str:
+    return f"order-{number:08}"
+
+
+def _order_of(payment: Payment) -> OrderRecord:
+    paid = payment.status == "PAY_SUCCESS"
+    return OrderRecord(
+        payment.order_id,
+        "completed" if paid else "failed",
+        Decimal(payment.amount),
+        payment.currency,
+        payment.created_at,
+        payment_request_id=payment.request_id,
+        transaction_id=payment.id if paid else None,
+        paid_at=payment.created_at if paid else None,
+        user_id=payment.user,
+    )
+
+
+def record(desk: Desk, notifications: list[tuple[datetime, bytes]]) -> None:
+    """All that the receiver does after checking the signature."""
+    provider = desk.account(ACCOUNT)
+    arrivals = []
+    for at, content in notifications:
+        said = provider.read(content)
+        trust = check_addressee(provider, said)
+        arrivals.append(Arrival(provider, Body({}, content), at, said, Origin.LIVE, trust, None))
+    with desk.db.write() as connection:
+        record_arrivals(connection, desk.keyring, arrivals)
