@@ -6,6 +6,7 @@ from importlib import import_module
 
 from services.cli.base import app, warn
 from services.domain.errors import CouldNotCheck, PaydeskError, StoreUnavailable
+from services.garbage import collect_less_often
 
 # Importing a module registers its commands, in the order of the help text.
 _MODULES = "init running doctor reconcile listing show decide reverify maintenance imports history"
@@ -15,6 +16,7 @@ for _module in _MODULES.split():
 
 def main() -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    collect_less_often()
     try:
         app(prog_name="paydesk")
     except PaydeskError as error:

@@ -1,14 +1,26 @@
 """Inquiries that are waiting for their turn. Workers lease them, so each is made once."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from sqlalchemy import ColumnElement, Connection, and_, case, func, or_, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Dialect,
+    Insert,
+    Table,
+    and_,
+    case,
+    func,
+    or_,
+    select,
+)
 
 from services.domain.objects import Lookup, Ref
 from services.rounds import Question
-from services.store.rows import as_values, columns_for, count, inserting
+from services.store.bulk import insert_into, write_many
+from services.store.rows import as_values, columns_for, count
 from services.store.tables.work import inquiries, runs
 
 # A dead worker's inquiries wait this long. A live one renews its leases.
@@ -51,17 +63,18 @@ def enqueue(
         as_values(Queued(account, *q.lookup, q.due_at, *q.subject, q.claimed, run_id))
         for q in questions
     ]
-    if not rows:
-        return
-    statement = inserting(connection, inquiries)
+    write_many(connection, _merging, inquiries, rows)
+
+
+def _merging(dialect: Dialect, table: Table, _names: Sequence[str]) -> Insert:
+    statement = insert_into(dialect, table)
     old, new = inquiries.c, statement.excluded
     merged = {
         "due_at": case((new.due_at < old.due_at, new.due_at), else_=old.due_at),
         "claimed": old.claimed & new.claimed,
         "run_id": func.coalesce(new.run_id, old.run_id),
     }
-    keys = list(inquiries.primary_key)
-    connection.execute(statement.on_conflict_do_update(index_elements=keys, set_=merged), rows)
+    return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=merged)
 
 
 def due(

@@ -1,7 +1,7 @@
 """An object as paydesk knows it, and reading it from the store."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime
 
 from sqlalchemy import Connection, select
@@ -57,7 +57,8 @@ class ObjectState(Snapshot):
 
 
 _COLUMNS = columns_for(objects, ObjectState)
-_NAMES = [column.name for column in _COLUMNS]
+# The fields' own strings: Python matches those to keywords several times faster than copies.
+_NAMES = [field.name for field in fields(ObjectState)]
 
 
 def select_objects() -> AnySelect:

@@ -16,6 +16,10 @@ LOCK_WAIT_SECONDS = 30
 FROZEN_AFTER_SECONDS = 60
 # SQLite's log grows while a long read lasts. Afterwards it is cut back to this.
 MAX_IDLE_LOG_BYTES = 64 * 2**20
+# Room for the pages that one round changes, so that none is written twice.
+CACHE_KILOBYTES = 16_000
+# Busy pages change many times between two checkpoints, and are copied from the log only once.
+CHECKPOINT_PAGES = 8000
 # A server that vanishes without a word is noticed in about 10 s, whether we send or wait.
 _POSTGRESQL_TIMEOUTS = {
     "connect_timeout": 3,
@@ -41,7 +45,12 @@ class Database:
 
     def _sqlite_engine(self) -> Engine:
         engine = create_engine(
-            self.url, hide_parameters=True, max_overflow=-1, connect_args={"isolation_level": None}
+            self.url,
+            hide_parameters=True,
+            max_overflow=-1,
+            # The connection that wrote last is the only one whose cache is still good.
+            pool_use_lifo=True,
+            connect_args={"isolation_level": None},
         )
         event.listen(engine, "connect", _prepare_sqlite)
         return engine
@@ -111,4 +120,5 @@ def _prepare_sqlite(connection: sqlite3.Connection, _record: Any) -> None:
     connection.executescript(
         "PRAGMA synchronous=FULL; PRAGMA recursive_triggers=ON; PRAGMA secure_delete=ON;"
         f"PRAGMA journal_size_limit={MAX_IDLE_LOG_BYTES};"
+        f"PRAGMA cache_size=-{CACHE_KILOBYTES}; PRAGMA wal_autocheckpoint={CHECKPOINT_PAGES};"
     )

@@ -13,6 +13,7 @@ from sqlalchemy import (
     Column,
     ColumnElement,
     Connection,
+    Dialect,
     Row,
     Select,
     Table,
@@ -20,7 +21,8 @@ from sqlalchemy import (
     func,
     select,
 )
-from sqlalchemy.dialects import postgresql, sqlite
+
+from services.store.bulk import AnyInsert, insert_into, write_many
 
 T = TypeVar("T")
 Values = Mapping[str, Any]
@@ -71,7 +73,9 @@ def where_in(
 ) -> Iterator[AnyRow]:
     """The query's rows whose `column` is one of `values`, however many those are."""
     for chunk in chunks(values, _MAX_IN_LIST):
-        yield from connection.execute(query.where(column.in_(chunk))).all()
+        # As one parameter, the list is not inspected value by value.
+        listed = bindparam(None, chunk, column.type, expanding=True)
+        yield from connection.execute(query.where(column.in_(listed))).all()
 
 
 def of_account(table: Table, account: str) -> ColumnElement[bool]:
@@ -88,29 +92,33 @@ def count(connection: Connection, query: AnySelect) -> int:
     return connection.execute(counted).scalar_one()
 
 
-def inserting(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
+def inserting(connection: Connection, table: Table) -> AnyInsert:
     """An INSERT that takes ON CONFLICT."""
-    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+    return insert_into(connection.dialect, table)
 
 
 def insert(connection: Connection, table: Table, rows: Sequence[Values]) -> None:
-    if rows:
-        connection.execute(table.insert(), rows)
+    write_many(connection, insert_into, table, rows)
 
 
 def insert_new(connection: Connection, table: Table, rows: Sequence[Values]) -> None:
     """Rows that are there already stay as they are."""
-    if rows:
-        connection.execute(inserting(connection, table).on_conflict_do_nothing(), rows)
+    write_many(connection, _keeping, table, rows)
 
 
 def upsert(connection: Connection, table: Table, rows: Sequence[Values]) -> None:
     """Rows that are there already take the given columns."""
-    if rows:
-        statement = inserting(connection, table)
-        changed = {n: statement.excluded[n] for n in rows[0] if not table.c[n].primary_key}
-        keys = list(table.primary_key)
-        connection.execute(statement.on_conflict_do_update(index_elements=keys, set_=changed), rows)
+    write_many(connection, _replacing, table, rows)
+
+
+def _keeping(dialect: Dialect, table: Table, _names: Sequence[str]) -> AnyInsert:
+    return insert_into(dialect, table).on_conflict_do_nothing()
+
+
+def _replacing(dialect: Dialect, table: Table, names: Sequence[str]) -> AnyInsert:
+    statement = insert_into(dialect, table)
+    changed = {name: statement.excluded[name] for name in names if not table.c[name].primary_key}
+    return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=changed)
 
 
 def delete(connection: Connection, table: Table, rows: Sequence[Values]) -> None:

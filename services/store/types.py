@@ -13,6 +13,9 @@ from services.domain.text import Message
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
+# `json.dumps` with options would make an encoder for every value.
+_compact_json = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+_sorted_json = json.JSONEncoder(sort_keys=True).encode
 
 Serial = BigInteger().with_variant(Integer(), "sqlite")
 
@@ -58,7 +61,7 @@ class Json(TypeDecorator[dict[str, Any]]):
     cache_ok = True
 
     def process_bind_param(self, value: dict[str, Any] | None, dialect: Dialect) -> str | None:
-        return json.dumps(value, sort_keys=True, separators=(",", ":")) if value else None
+        return _compact_json(value) if value else None
 
     def process_result_value(self, value: Any, dialect: Dialect) -> dict[str, Any]:
         return json.loads(value) if value else {}
@@ -69,7 +72,7 @@ class Wording(TypeDecorator[Message]):
     cache_ok = True
 
     def process_bind_param(self, value: Message | None, dialect: Dialect) -> str | None:
-        return None if value is None else json.dumps(value.to_json(), sort_keys=True)
+        return None if value is None else _sorted_json(value.to_json())
 
     def process_result_value(self, value: Any, dialect: Dialect) -> Message | None:
         return None if value is None else Message.from_json(json.loads(value))

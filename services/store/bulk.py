@@ -1,0 +1,56 @@
+"""Writing many rows at once. SQLAlchemy's work for each row costs more than the database's."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from operator import itemgetter
+from typing import Any
+
+from sqlalchemy import Connection, Dialect, Insert, Table
+from sqlalchemy.dialects import postgresql, sqlite
+
+Values = Mapping[str, Any]
+AnyInsert = sqlite.Insert | postgresql.Insert
+# Makes the INSERT for a dialect, a table and the names of the given columns.
+Builder = Callable[[Dialect, Table, tuple[str, ...]], Insert]
+
+
+def insert_into(dialect: Dialect, table: Table, _names: Sequence[str] = ()) -> AnyInsert:
+    """An INSERT that takes ON CONFLICT."""
+    return sqlite.insert(table) if dialect.name == "sqlite" else postgresql.insert(table)
+
+
+@dataclass(frozen=True)
+class _Prepared:
+    sql: str
+    # Each parameter's name, and what turns its value into the driver's.
+    parameters: list[tuple[str, Callable[[Any], Any] | None]]
+
+
+def write_many(
+    connection: Connection, build: Builder, table: Table, rows: Sequence[Values]
+) -> None:
+    """Every row must have the first row's keys."""
+    if not rows:
+        return
+    prepared = _prepare(connection.dialect, build, table, tuple(rows[0]))
+    columns = [
+        _converted(list(map(itemgetter(name), rows)), convert)
+        for name, convert in prepared.parameters
+    ]
+    connection.exec_driver_sql(prepared.sql, list(zip(*columns, strict=True)))
+
+
+def _converted(values: list[Any], convert: Callable[[Any], Any] | None) -> list[Any]:
+    return [None if value is None else convert(value) for value in values] if convert else values
+
+
+@lru_cache(maxsize=512)
+def _prepare(dialect: Dialect, build: Builder, table: Table, names: tuple[str, ...]) -> _Prepared:
+    positional = type(dialect)(paramstyle=dialect.paramstyle if dialect.positional else "format")  # type: ignore[call-arg]
+    compiled = build(dialect, table, names).inline().compile(dialect=positional, column_keys=names)
+    parameters = [
+        (name, table.c[name].type.dialect_impl(dialect).bind_processor(dialect))
+        for name in compiled.positiontup  # type: ignore[attr-defined]
+    ]
+    return _Prepared(str(compiled), parameters)
