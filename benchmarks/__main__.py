@@ -5,6 +5,8 @@ from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from services.garbage import collect_less_often
+
 ROWS = ("receiving", "deriving", "reconciling", "importing", "browsing", "memory")
 SIZES = {
     "rounds": (3, "turns that each contender gets"),
@@ -25,6 +27,8 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.rows) - set(ROWS):
         parser.error(f"no such row: {', '.join(sorted(unknown))}")
+    # As in every paydesk command. Peers in this process get it too.
+    collect_less_often()
     with TemporaryDirectory(prefix="paydesk-bench-") as temporary:
         options.work = (options.work or Path(temporary)).resolve()
         options.work.mkdir(parents=True, exist_ok=True)

@@ -43,7 +43,9 @@ class PeerObject(Base):
 
 def measure(options: Namespace) -> None:
     clock = ManualClock(datetime.now(UTC))
-    (business,) = Traffic(clock, timedelta(milliseconds=1)).stretches(options.events, options.events)
+    (business,) = Traffic(clock, timedelta(milliseconds=1)).stretches(
+        options.events, options.events
+    )
     ours, peer = [], []
     for _ in range(options.rounds):
         ours.append(_paydesk(options.work, clock, business))

@@ -17,8 +17,7 @@ from services.intake.inbox import Inbox
 from services.store.tables import metadata
 from services.store.tables.work import inquiries
 
-END = datetime(2026, 6, 20, 12, tzinfo=UTC)
-START = END - timedelta(days=90)
+SPAN = timedelta(days=90)
 STRETCH = 2000
 
 
@@ -40,12 +39,13 @@ def filled_store(work: Path, events: int) -> Iterator[Merchant]:
 
 
 def _fill(merchant: Merchant, events: int) -> None:
-    clock = ManualClock(START)
+    start = datetime.now(UTC) - SPAN
+    clock = ManualClock(start)
     with merchant.desk(clock) as desk:
         follow_changed_rules(desk, desk.account(ACCOUNT))
         Inbox(desk).beat()
-        for business in Traffic(clock, (END - START) / events).stretches(events, STRETCH):
-            store_orders(desk, ACCOUNT, business.orders, complete=(START, clock()))
+        for business in Traffic(clock, SPAN / events).stretches(events, STRETCH):
+            store_orders(desk, ACCOUNT, business.orders, complete=(start, clock()))
             record(desk, business.notifications)
             catch_up(desk)
             # Nobody is there to answer them.

@@ -79,7 +79,7 @@ class Traffic(WaffoSandbox):
             description=DESCRIPTION,
             notify=fate != "is not heard of",
         )
-        order = _order_of(payment)
+        order = order_of(payment)
         if fate == "is refunded":
             refund = self.create_refund(payment)
             order.status, order.refunded, order.refunded_at = "refunded", order.amount, self.clock()
@@ -97,7 +97,7 @@ def order_id(number: int) -> str:
     return f"order-{number:08}"
 
 
-def _order_of(payment: Payment) -> OrderRecord:
+def order_of(payment: Payment) -> OrderRecord:
     paid = payment.status == "PAY_SUCCESS"
     return OrderRecord(
         payment.order_id,

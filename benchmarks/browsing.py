@@ -1,0 +1,93 @@
+"""A rerun of each page with its frame, in milliseconds, by the number of events stored."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
+from time import perf_counter
+
+import pandas as pd
+from sqlalchemy import func, select
+from streamlit.testing.v1 import AppTest
+
+from benchmarks.figures import expect, judge, show, spread
+from benchmarks.filled_store import filled_store
+from benchmarks.traffic import order_id
+from pages.navigation import SCREENS
+from services.desk import Desk
+from services.domain.clock import ManualClock
+from services.runtime import Runtime
+from services.store.tables.facts import events
+
+SMALL = 10_000
+RERUNS = 9
+SCRIPT = """
+import streamlit as st
+from pages.navigation import show_dashboard
+show_dashboard(st.session_state["runtime"])
+"""
+# A page, and the parameters of its URL.
+VIEWS: dict[str, tuple[str, dict[str, str]]] = {
+    **{screen.name: (screen.name, {}) for screen in SCREENS if not screen.demo_only},
+    "deliveries, failed": ("deliveries", {"state": "failed"}),
+    "reconciliation, matched": ("reconciliation", {"result": "matched"}),
+    "search, an order": ("trace", {"ref": order_id(5000)}),
+    "search, no match": ("trace", {"ref": "no-such-id"}),
+}
+
+
+def measure(options: Namespace) -> None:
+    with _desk(options.work, SMALL) as small, _desk(options.work, options.stored) as large:
+        slowest = max(_compare(view, small, large) for view in VIEWS)
+        peer = [_pandas_seconds(large, options.stored) * 1000 for _ in range(options.rounds)]
+    show("pandas: read the events and group them", spread(peer))
+    times = median(peer) / slowest
+    judge("  the slowest page against it", f"{times:.0f}×", "20×", times >= 20)
+
+
+@contextmanager
+def _desk(work: Path, stored: int) -> Iterator[Desk]:
+    """At the moment of its last event."""
+    with filled_store(work, stored) as merchant:
+        with merchant.desk() as desk, desk.db.read() as connection:
+            end = connection.execute(select(func.max(events.c.received_at))).scalar_one()
+        with merchant.desk(ManualClock(end)) as desk:
+            yield desk
+
+
+def _compare(view: str, small: Desk, large: Desk) -> float:
+    apps = [open_view(view, desk) for desk in (small, large)]
+    few, many = zip(*([_rerun(app) for app in apps] for _ in range(RERUNS)), strict=True)
+    growth = median(many) / median(few)
+    judge(view, f"{spread(few)} → {spread(many)}, {growth:.1f}×", "2×", growth <= 2)
+    return float(median(many))
+
+
+def open_view(view: str, desk: Desk) -> AppTest:
+    page, parameters = VIEWS[view]
+    screen = next(screen for screen in SCREENS if screen.name == page)
+    app = AppTest.from_string(SCRIPT, default_timeout=300)
+    app.session_state["runtime"] = Runtime(desk)
+    app.run().switch_page(str(screen.file))
+    app.query_params.update(parameters)
+    expect("The page's title", app.run().title[0].value, screen.title)
+    return app
+
+
+def _rerun(app: AppTest) -> float:
+    began = perf_counter()
+    app.run()
+    took = perf_counter() - began
+    expect("Exceptions on the page", [each.message for each in app.exception], [])
+    return took * 1000
+
+
+def _pandas_seconds(desk: Desk, stored: int) -> float:
+    began = perf_counter()
+    with desk.db.read() as connection:
+        frame = pd.read_sql_query("SELECT * FROM events", connection)
+    counts = frame.groupby(["type", "status"]).size()
+    took = perf_counter() - began
+    expect("Events that pandas counted", counts.sum(), stored)
+    return took
