@@ -65,7 +65,7 @@ def test_every_shown_key_and_command_exists(page):
 
 
 def test_every_key_command_and_listing_is_in_the_reference():
-    named = set(re.findall(r"`([^`]+)`", CONFIGURATION))
+    named = set(re.findall(r"`([^`\n]+)`", CONFIGURATION))
     for name, field in Settings.model_fields.items():
         if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
             assert {f"{name}.{key}" for key in field.annotation.model_fields} <= named
@@ -73,7 +73,7 @@ def test_every_key_command_and_listing_is_in_the_reference():
         assert set(registered.settings_type.model_fields) <= named
     top = get_command(app).commands
     commands = {*top, *(f"import {name}" for name in top["import"].commands)} - {"import"}
-    assert commands | set(LISTINGS) <= set(re.findall(r"`([^`]+)`", COMMANDS))
+    assert commands | set(LISTINGS) <= set(re.findall(r"`([^`\n]+)`", COMMANDS))
 
 
 def test_the_reference_configuration_runs_the_nightly_job(tmp_path, monkeypatch):

@@ -1,0 +1,49 @@
+"""A small store of each released format opens, whole. Never regenerate one: add the next."""
+
+import gzip
+import json
+import shutil
+from contextlib import closing
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+from alembic.script import ScriptDirectory
+from sqlalchemy import select
+
+from services.access.chain import verify_chain
+from services.maintenance.rebuilding import rebuild
+from services.store.bodies import load_body
+from services.store.rows import count
+from services.store.setup import MIGRATIONS
+from services.store.tables import metadata
+from services.store.tables.facts import bodies
+from tests.world import START, World
+
+RELEASED = Path(__file__).parent / "released"
+FORMATS = [script.revision for script in ScriptDirectory(MIGRATIONS).walk_revisions()]
+AS_OF = START + timedelta(days=2)
+EVENTS = {"events_url": "https://handler.test/", "events_secret": "whsec_" + "c2VjcmV0" * 4}
+SETTINGS = {"accounts": {"shop": EVENTS}}
+
+
+@pytest.mark.parametrize("revision", FORMATS)
+def test_a_released_store_opens_with_all_that_it_held(tmp_path, revision):
+    folder = RELEASED / revision
+    (tmp_path / "old.db").write_bytes(gzip.decompress((folder / "store.sqlite.gz").read_bytes()))
+    shutil.copy(folder / "fictional-store-key.txt", tmp_path / "store.key")
+    contents = json.loads((folder / "contents.json").read_text())
+
+    with closing(World(tmp_path, "sqlite:///old.db", now=AS_OF, **SETTINGS)) as world:
+        with world.desk.db.read() as connection:
+            for name, number in contents["rows"].items():
+                assert count(connection, select(metadata.tables[name])) == number, name
+            for body_id in connection.scalars(select(bodies.c.id)).all():
+                assert load_body(connection, world.desk.keyring, body_id).content
+        chain = verify_chain(world.desk)
+        assert (chain.intact, chain.problem) == (contents["rows"]["audit_entries"], None)
+
+        rebuild(world.desk)
+        for what, expected in contents["listings"].items():
+            assert len(world.rows(what)) == len(expected), what
+            assert all(world.rows(what, **row) for row in expected), what
