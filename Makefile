@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint bench constraints
+.PHONY: demo test lint bench constraints messages
 
 demo: .venv/.product
 	$(BIN)/paydesk demo
@@ -18,6 +18,10 @@ lint: .venv/.dev
 
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks
+
+# Adds new texts to the Japanese catalogue, untranslated, and drops those that have gone.
+messages: .venv/.dev
+	$(BIN)/python -m tests.pages.catalogue
 
 constraints: .venv/.dev
 	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \

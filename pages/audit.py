@@ -97,12 +97,12 @@ with st.container(horizontal=True):
 wanted = AuditFilter(action=action, text=text, start=period.start, end=period.end)
 
 columns: list[Column[AuditEntry]] = [
-    Column(_("Entry"), lambda entry: entry.number, 60),
-    Column(_("When"), lambda entry: entry.at, 150),
-    Column(_("Who"), lambda entry: entry.by or None, 170),
-    Column(_("Identity"), proof_of, 110),
-    Column(_("Action"), lambda entry: entry.action, 130),
-    Column(_("Subject"), lambda entry: entry.subject, 270),
+    Column(_("Entry"), lambda entry: entry.number),
+    Column(_("When"), lambda entry: entry.at),
+    Column(_("Who"), lambda entry: entry.by or None),
+    Column(_("Identity"), proof_of),
+    Column(_("Action"), lambda entry: entry.action),
+    Column(_("Subject"), lambda entry: entry.subject, prose=True),
     Column(_("Details"), details_of, export_only=True),
     Column(_("Seal"), lambda entry: entry.seal, export_only=True),
 ]

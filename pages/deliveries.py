@@ -28,12 +28,18 @@ from pages.widgets.deliveries.recovery import offer_recovery
 from pages.widgets.deliveries.words import (
     attempts_of,
     earliest_failure,
-    short_type,
     standing_here,
     state_of,
 )
 from pages.widgets.onward.table import show_onward
-from pages.widgets.vocabulary import BASES, DELIVERY_STATES, options, status, word
+from pages.widgets.vocabulary import (
+    BASES,
+    DELIVERY_STATES,
+    options,
+    short_type,
+    status,
+    word,
+)
 from services.deliveries.filters import DeliveryFilter
 from services.deliveries.model import State
 from services.deliveries.queries import (
@@ -66,7 +72,7 @@ def show_figures(counts: dict[State, int]) -> None:
         State.RETRYING: _("It has not got through, and the provider will try again."),
         State.FAILED: _("The provider has stopped trying."),
         State.DELIVERED_ELSEWHERE: _("The provider counts it delivered, but it is not here."),
-        State.NOT_SENT: _("It was due, but a complete log has no record of it."),
+        State.NOT_SENT: _("It was due, but a complete Portal log has no record of it."),
     }
     for column, (state, number) in zip(st.columns([5, 5, 5, 6, 4]), counts.items(), strict=True):
         shown = status(DELIVERY_STATES, state)
@@ -89,21 +95,22 @@ def columns() -> list[Column[Listed]]:
     stored_failing = _("“Stored, failing” means stored here, but failing at the provider.")
     not_before = _("Not before this time. Empty if none is left, or it is not known.")
     return [
-        Column(_("State"), lambda row: state_of(row.delivery), 135),
-        Column(_("Next retry"), lambda row: row.delivery.next_retry_at, 138, not_before),
-        Column(_("Began"), lambda row: row.delivery.started_at, 138),
-        Column(_("Type"), lambda row: short_type(row.delivery.event_type), 119),
-        Column(_("Order or id"), lambda row: row.order_id or row.delivery.object_id, 100),
-        Column(_("Basis"), lambda row: word(BASES, row.delivery.basis), 80),
-        Column(_("Attempts"), lambda row: attempts_of(row.delivery), 78),
-        Column(_("In paydesk"), lambda row: standing_here(row.delivery), 100, stored_failing),
+        Column(_("State"), lambda row: state_of(row.delivery)),
+        Column(_("Next retry"), lambda row: row.delivery.next_retry_at, help=not_before),
+        Column(_("Began"), lambda row: format_relative(row.delivery.started_at)),
+        Column(_("Order or id"), lambda row: row.order_id or row.delivery.object_id),
+        Column(_("Basis"), lambda row: word(BASES, row.delivery.basis)),
+        Column(_("Attempts"), lambda row: attempts_of(row.delivery)),
+        Column(_("In paydesk"), lambda row: standing_here(row.delivery), help=stored_failing),
+        Column(_("Began at"), lambda row: row.delivery.started_at, export_only=True),
+        Column(_("Type"), lambda row: row.delivery.event_type, export_only=True),
         Column(_("Account"), lambda row: row.account, export_only=True),
         Column(_("Id"), lambda row: row.delivery.object_id, export_only=True),
         Column(_("Status"), lambda row: row.delivery.status, export_only=True),
         Column(_("Estimated"), lambda row: row.delivery.estimated, export_only=True),
         Column(_("Recovered"), lambda row: row.delivery.recovered, export_only=True),
         Column(_("Finally failed at the earliest"), earliest_failure, export_only=True),
-        Column(_("Log taken"), lambda row: row.delivery.log_as_of, export_only=True),
+        Column(_("Portal log taken"), lambda row: row.delivery.log_as_of, export_only=True),
     ]
 
 

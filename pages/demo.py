@@ -21,8 +21,9 @@ def lever(
 ) -> None:
     """The links stay until the next pull, so they survive a visit to another page."""
     with st.container(border=True, height="stretch"):
+        pulled = st.button(label, key=f"lever_{name}", width="stretch")
         st.caption(story)
-        if st.button(label, key=f"lever_{name}", width="stretch"):
+        if pulled:
             with st.spinner(_("Working…")):
                 st.session_state[f"demo_{name}"] = results(act())
             st.rerun()

@@ -116,13 +116,13 @@ def show_past_imports() -> None:
         return " – ".join(f"{edge.astimezone(zone):%Y-%m-%d}" for edge in edges if edge) or None
 
     columns: list[Column[Any]] = [
-        Column(_("When"), lambda row: row.at, 150),
-        Column(_("What"), lambda row: titles.get(row.source, _("Event history")), 130),
-        Column(_("Account"), lambda row: row.account, 80),
-        Column(_("Rows"), lambda row: row.row_count, 70),
-        Column(_("Exported at"), lambda row: row.as_of, 150),
-        Column(_("Complete for"), complete, 175),
-        Column(_("Who"), lambda row: row.by, 110),
+        Column(_("When"), lambda row: row.at),
+        Column(_("What"), lambda row: titles.get(row.source, _("Event history"))),
+        Column(_("Account"), lambda row: row.account),
+        Column(_("Rows"), lambda row: row.row_count),
+        Column(_("Exported at"), lambda row: row.as_of),
+        Column(_("Complete for"), complete),
+        Column(_("Who"), lambda row: row.by),
     ]
     st.subheader(_("Past imports"), anchor=False)
     paged_table(

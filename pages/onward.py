@@ -43,12 +43,12 @@ def case_of(row: AnyRow) -> Link:
 def show_held(total: int) -> None:
     st.caption(_("The shop hears of these once you choose Update on the exception."))
     columns: list[Column[AnyRow]] = [
-        Column(_("Held since"), lambda row: row.noted_at, 150),
-        Column(_("Why"), why_held, 170),
-        Column(_("Order"), lambda row: row.order_id, 140),
-        Column(_("Payment"), lambda row: row.object_id, 200),
-        Column(_("Amount"), lambda row: money(row.amount, row.currency), 120),
-        Column(_("Account"), lambda row: row.account, 80),
+        Column(_("Held since"), lambda row: row.noted_at),
+        Column(_("Why"), why_held),
+        Column(_("Order"), lambda row: row.order_id),
+        Column(_("Payment"), lambda row: row.object_id),
+        Column(_("Amount"), lambda row: money(row.amount, row.currency)),
+        Column(_("Account"), lambda row: row.account),
     ]
     empty = _("No payment is held.")
     paged_table(

@@ -5,19 +5,18 @@ import streamlit as st
 from pages.widgets import (
     Column,
     Link,
-    Status,
     Tone,
     _,
     desk,
     figure,
-    format_relative,
     format_time,
     link,
-    list_table,
     setup_steps,
     watch_for_new_data,
 )
 from pages.widgets.deliveries.chart import show_delivery_chart
+from pages.widgets.exceptions.words import due
+from pages.widgets.grid import show_grid
 from pages.widgets.vocabulary import CASE_KINDS, word
 from services.chargebacks.board import count_by_urgency
 from services.chargebacks.model import Urgency
@@ -29,10 +28,10 @@ from services.outbox.queries import count_held
 from services.reconciliation.model import Standing
 from services.reconciliation.queries import result_counts
 from services.review.model import Case
-from services.review.queries import CaseFilter, list_cases, queue_counts
+from services.review.queries import CaseFilter, count_cases, list_cases, queue_counts
 from services.store.rows import Page
 
-FIRST_CASES = 8
+FIRST_CASES = 6
 
 
 def tone_of(number: int, *, in_doubt: bool = False) -> Tone:
@@ -81,11 +80,23 @@ def show_deliveries() -> None:
     )
 
 
-def due(case: Case) -> Status | None:
-    if case.due_at is None:
-        return None
-    tone = Tone.BAD if case.due_at <= desk().clock() else Tone.WAITING
-    return Status(format_relative(case.due_at), tone)
+def show_first_cases() -> None:
+    st.subheader(_("First in the queue"), anchor=False)
+    first = list_cases(desk(), CaseFilter(), Page(1, FIRST_CASES))
+    if not first:
+        st.container(border=True).caption(_("Nothing needs a person now."))
+        return
+    columns: list[Column[Case]] = [
+        Column(_("Kind"), lambda case: word(CASE_KINDS, case.kind)),
+        Column(_("Order or id"), lambda case: case.order_id or case.object_id or case.account),
+        Column(_("At stake"), lambda case: case.at_stake),
+        Column(_("Due"), due),
+        Column(_("Cause"), lambda case: case.summary, prose=True),
+    ]
+    show_grid("first_cases", columns, first, opens=lambda case: Link("exceptions", case=case.id))
+    total = f"{count_cases(desk(), CaseFilter()):,}"
+    label = _("The first {count} of {total}. Open the queue", count=len(first), total=total)
+    link(label, Link("exceptions"))
 
 
 watch_for_new_data(lambda: (queue_counts(desk()), state_counts(desk())))
@@ -108,21 +119,7 @@ for column, show in zip(st.columns(len(cards)), cards, strict=True):
     with column:
         show()
 
-st.subheader(_("First in the queue"), anchor=False)
-columns: list[Column[Case]] = [
-    Column(_("Kind"), lambda case: word(CASE_KINDS, case.kind), 175),
-    Column(_("Order or id"), lambda case: case.order_id or case.object_id or case.account, 100),
-    Column(_("At stake"), lambda case: case.at_stake, 115),
-    Column(_("Due"), due, 115),
-    Column(_("Cause"), lambda case: case.summary, 385),
-]
-list_table(
-    "first_cases",
-    columns,
-    list_cases(desk(), CaseFilter(), Page(1, FIRST_CASES)),
-    empty=_("Nothing needs a person now."),
-    opens=lambda case: Link("exceptions", case=case.id),
-)
+show_first_cases()
 
 st.subheader(_("Notifications"), anchor=False)
 show_delivery_chart()

@@ -58,13 +58,13 @@ def show_all() -> None:
     wanted = SubscriptionFilter(account, Standing(standing) if standing else None, wanted_id)
     estimate = _("Estimated from your contract's terms in `charge_terms`.")
     columns: list[Column[SubscriptionRow]] = [
-        Column(_("Subscription"), lambda row: row.object_id, 175),
-        Column(_("Status"), lambda row: object_status(row.status, row.phase), 170),
-        Column(_("Billing"), billing_status, 125),
-        Column(_("Amount"), lambda row: row.money, 90),
-        Column(_("Period"), lambda row: row.period, 55),
-        Column(_("Unpaid"), lambda row: row.failed_periods, 60, _("Unpaid periods in a row")),
-        Column(_("Next attempt (estimated)"), lambda row: row.next_attempt_at, 165, estimate),
+        Column(_("Subscription"), lambda row: row.object_id),
+        Column(_("Status"), lambda row: object_status(row.status, row.phase)),
+        Column(_("Billing"), billing_status),
+        Column(_("Amount"), lambda row: row.money),
+        Column(_("Period"), lambda row: row.period),
+        Column(_("Unpaid"), lambda row: row.failed_periods, help=_("Unpaid periods in a row")),
+        Column(_("Next attempt (estimated)"), lambda row: row.next_attempt_at, help=estimate),
         Column(_("Next period's charge"), lambda row: row.next_charge_at, export_only=True),
         Column(_("Started"), lambda row: row.started_at, export_only=True),
         Column(_("End date"), lambda row: row.ends_at, export_only=True),

@@ -19,7 +19,7 @@ def search_box() -> str:
     reference = st.query_params.get("ref", "").strip()
     st.text_input(
         _("Any id"),
-        placeholder=_("Order, payment, request, refund, subscription, token, dispute or user"),
+        placeholder=_("Order, payment, request, refund, subscription, token, chargeback or user"),
         icon=":material/search:",
         label_visibility="collapsed",
         **bound("ref", reference, lambda new: {"ref": new.strip(), "account": None, "kind": None}),
@@ -33,12 +33,12 @@ def offer_matches(matches: list[Match]) -> None:
     else:
         st.info(_("This id has {count} matches. Open one.", count=len(matches)))
     columns: list[Column[Match]] = [
-        Column(_("When"), lambda match: match.at, 150),
-        Column(_("What"), lambda match: kind_word(match.subject.kind), 140),
-        Column(_("Id"), lambda match: match.subject.id, 210),
-        Column(_("Status"), lambda match: match.status, 150),
-        Column(_("Amount"), lambda match: match.money, 120),
-        Column(_("Account"), lambda match: match.account, 90),
+        Column(_("When"), lambda match: match.at),
+        Column(_("What"), lambda match: kind_word(match.subject.kind)),
+        Column(_("Id"), lambda match: match.subject.id),
+        Column(_("Status"), lambda match: match.status),
+        Column(_("Amount"), lambda match: match.money),
+        Column(_("Account"), lambda match: match.account),
     ]
     list_table("matches", columns, matches, empty="", opens=link_to)
 

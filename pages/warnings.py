@@ -71,18 +71,17 @@ with st.container(horizontal=True):
 wanted = WarningFilter(account, user, severity, period.start, period.end)
 
 columns: list[Column[Notice]] = [
-    Column(_("When"), lambda notice: notice.state.happened_at, 150),
+    Column(_("When"), lambda notice: notice.state.happened_at),
     Column(
         _("User"),
         lambda notice: notice.pseudonym,
-        115,
-        _("A pseudonym: user ids are stored only as hashes."),
+        help=_("A pseudonym: user ids are stored only as hashes."),
     ),
-    Column(_("Severity"), severity_of, 95),
-    Column(_("Notice"), lambda notice: word(NOTICES, notice.state.status or "") or None, 95),
-    Column(_("Risk ratio"), lambda notice: notice.state.details.get("risk_ratio"), 100),
-    Column(_("Position"), position_of, 190),
-    Column(_("Id"), lambda notice: notice.state.object_id, 100),
+    Column(_("Severity"), severity_of),
+    Column(_("Notice"), lambda notice: word(NOTICES, notice.state.status or "") or None),
+    Column(_("Risk ratio"), lambda notice: notice.state.details.get("risk_ratio")),
+    Column(_("Position"), position_of, prose=True),
+    Column(_("Id"), lambda notice: notice.state.object_id),
     Column(_("Episode"), lambda notice: notice.state.details.get("episode"), export_only=True),
     Column(_("Account"), lambda notice: notice.account, export_only=True),
 ]

@@ -22,15 +22,15 @@ T = TypeVar("T")
 class Column(Generic[T]):
     """Return the value itself (Money, a time, a Status): screen and export each format it.
 
-    A 1280 px screen has room for 900 px of columns; a time takes 150. Without a width, a column
-    fits its content. What does not fit can be `export_only`.
+    A column is as wide as its content; only `prose` gives way, and wraps. What does not fit a
+    1280 px screen can be `export_only`.
     """
 
     label: str
     value: Callable[[T], Value]
-    width: int | None = None
     help: str | None = None
     export_only: bool = False
+    prose: bool = False
 
 
 def styled_frame(cells: Sequence[Sequence[Value]]) -> Styler:

@@ -32,8 +32,8 @@ class Period:
 def bound(name: str, value: object, to_params: Callable[[Any], dict[str, Any]]) -> dict[str, Any]:
     """The arguments that make a widget show `value`, and write its changes to the URL."""
     key = f"filter_{name}_{visit().language}"
-    # Assigning an equal value would overwrite what is being typed.
-    if key not in st.session_state or st.session_state[key] != value:
+    # Any assignment overwrites what is being typed, also that of a new box's own empty text.
+    if st.session_state.get(key, "") != value:
         st.session_state[key] = value
 
     def write() -> None:

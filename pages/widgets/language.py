@@ -13,6 +13,7 @@ from pages.widgets.visit import visit
 from services.domain.text import Message, msg
 
 LANGUAGES = {"en": "English", "ja": "日本語"}
+LANGUAGE_COOKIE = "paydesk_language"
 LOCALE_FOLDER = Path(__file__).parent.parent / "locale"
 
 

@@ -33,11 +33,7 @@ class Selection(Generic[T]):
             self.rows = moved_away | {ids[position]: shown[position] for position in positions}
 
         ticked = [position for position, id_ in enumerate(ids) if id_ in self.rows]
-        return {
-            "on_select": hold,
-            "selection_mode": "multi-row",
-            "selection_default": {"selection": {"rows": ticked}},
-        }
+        return {"on_select": hold, "selection_default": {"selection": {"rows": ticked}}}
 
 
 def selection_of(key: str) -> Selection[Any]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from pages.widgets.language import LANGUAGES, N_, _
+from pages.widgets.language import LANGUAGE_COOKIE, LANGUAGES, N_, _
 from pages.widgets.sign_in import FICTIONAL_PEOPLE
 from pages.widgets.visit import actor, desk, runtime, visit
 from services.domain.actors import Proof, Role
@@ -76,3 +76,9 @@ def show_language_choice() -> None:
         label_visibility="collapsed",
         on_change=keep,
     )
+    if visit().language != "en":
+        st.caption(_("This translation is model-written."))
+    if "chosen_language" in st.session_state:
+        # A reload starts a new session, and only the browser can set a cookie by then.
+        cookie = f"{LANGUAGE_COOKIE}={visit().language}; Max-Age=31536000; Path=/; SameSite=Lax"
+        st.html(f"<script>document.cookie = '{cookie}'</script>", unsafe_allow_javascript=True)

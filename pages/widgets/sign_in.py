@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages.widgets.language import LANGUAGES, _
+from pages.widgets.language import LANGUAGE_COOKIE, LANGUAGES, _
 from pages.widgets.messages import showing_errors
 from pages.widgets.visit import Runtime, Visit, set_visit
 from services.access.people import claimed_name, listed_actor
@@ -41,7 +41,8 @@ def begin_visit(runtime: Runtime) -> bool:
 
 def _language(settings: DashboardSettings) -> str:
     browser = (st.context.locale or "").partition("-")[0]
-    wanted = st.session_state.get("chosen_language") or settings.language or browser
+    chosen = st.session_state.get("chosen_language") or st.context.cookies.get(LANGUAGE_COOKIE)
+    wanted = chosen or settings.language or browser
     return wanted if wanted in LANGUAGES else "en"
 
 

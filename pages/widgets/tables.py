@@ -1,20 +1,18 @@
 """The table of every page: paged in SQL, exportable, with rows to open or select."""
 
 from collections.abc import Callable, Hashable, Sequence
-from decimal import Decimal
 from math import ceil
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import streamlit as st
 
-from pages.widgets.columns import Column, as_sheet, styled_frame
+from pages.widgets.columns import Column, as_sheet
 from pages.widgets.downloads import export_menu
 from pages.widgets.filters import PAGE_SUFFIX, bound
-from pages.widgets.formats import Value
+from pages.widgets.grid import show_grid
 from pages.widgets.language import _
-from pages.widgets.links import Link, go
+from pages.widgets.links import Link
 from pages.widgets.selection import selection_of
-from services.domain.money import Money
 from services.store.rows import Page
 
 T = TypeVar("T")
@@ -46,25 +44,7 @@ def paged_table(
         st.container(border=True).caption(empty)
         return []
 
-    shown = [column for column in columns if not column.export_only]
-    cells = [[column.value(row) for column in shown] for row in rows]
-    config = {str(n): _configured(c, [row[n] for row in cells]) for n, c in enumerate(shown)}
-    # Other rows make another grid, so a click can only be read against the rows it was made on.
-    identities = [select_by(row) for row in rows] if select_by else repr(cells)
-    targets = [opens(row) for row in rows] if opens else []
-    drawn = hash(repr([identities, [(target.page, target.params) for target in targets]]))
-    grid_key = f"table_{key}_{selection.generation}_{drawn}"
-    if targets:
-        cells = [[*row, ":material/arrow_forward:"] for row in cells]
-        config[str(len(shown))] = _open_button(f"{grid_key}_open", targets)
-    st.dataframe(
-        styled_frame(cells),
-        key=grid_key,
-        column_config=config,
-        hide_index=True,
-        height="content",
-        **(selection.grid_arguments(grid_key, rows, select_by) if select_by else {}),
-    )
+    show_grid(key, columns, rows, opens=opens, select_by=select_by)
     with st.container(horizontal=True, vertical_alignment="center"):
         _show_position(page, len(rows), total)
         if selection.rows:
@@ -101,25 +81,6 @@ def _page_number(key: str, last_page: int) -> int:
         return min(max(int(st.query_params.get(key + PAGE_SUFFIX, "1")), 1), last_page)
     except ValueError:
         return 1
-
-
-def _configured(column: Column[T], values: Sequence[Value]) -> Any:
-    is_number = any(type(value) in {int, Decimal, Money} for value in values)
-    return st.column_config.TextColumn(
-        column.label,
-        width=column.width,
-        help=column.help,
-        alignment="right" if is_number else "left",
-    )
-
-
-def _open_button(key: str, targets: Sequence[Link]) -> Any:
-    def open_row() -> None:
-        go(targets[st.session_state[key]["row"]])
-
-    return st.column_config.ButtonColumn(
-        _("Open"), width=56, pinned=True, type="tertiary", key=key, on_click=open_row
-    )
 
 
 def _show_position(page: Page, shown: int, total: int) -> None:

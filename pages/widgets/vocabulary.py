@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from pages.widgets.language import N_, _
 from pages.widgets.tones import Status, Tone
+from services.chargebacks.model import Urgency
 from services.deliveries.model import Basis, State
 from services.domain.findings import CaseKind
 from services.domain.objects import Kind, Phase
@@ -37,8 +38,8 @@ CASE_KINDS: dict[str, str] = {
     CaseKind.USER_MISMATCH: N_("User or direction differs"),
     CaseKind.DOUBLE_PAYMENT: N_("Paid twice"),
     CaseKind.UNLINKED_REFERENCE: N_("Money with no order"),
-    CaseKind.UNEXPECTED_REFUND: N_("Refund not in the shop"),
-    CaseKind.REFUND_NOT_AT_PROVIDER: N_("Refund not at the provider"),
+    CaseKind.UNEXPECTED_REFUND: N_("Refund not in shop"),
+    CaseKind.REFUND_NOT_AT_PROVIDER: N_("Refund not at provider"),
     CaseKind.INVALID_SIGNATURE: N_("Invalid signature"),
     CaseKind.WRONG_ACCOUNT: N_("Wrong account"),
     CaseKind.BODY_CONFLICT: N_("Conflicting bodies"),
@@ -77,6 +78,14 @@ CASE_STATES: Statuses = {
     CaseState.RESOLVED: (N_("Resolved"), Tone.GOOD),
 }
 
+URGENCIES: Statuses = {
+    Urgency.UNKNOWN: (N_("Deadline unknown"), Tone.BAD),
+    Urgency.OVERDUE: (N_("Overdue"), Tone.BAD),
+    Urgency.DAY: (N_("Within 24 hours"), Tone.WAITING),
+    Urgency.THREE_DAYS: (N_("Within 3 days"), Tone.INFO),
+    Urgency.LATER: (N_("Later"), Tone.NEUTRAL),
+}
+
 _PHASE_TONES: dict[str, Tone] = {
     **dict.fromkeys([Phase.SUCCEEDED, Phase.ACTIVE, Phase.WON], Tone.GOOD),
     **dict.fromkeys([Phase.PENDING, Phase.AUTHORISED, Phase.UNDER_REVIEW], Tone.WAITING),
@@ -98,6 +107,10 @@ def status(statuses: Statuses, value: str) -> Status:
 def object_status(providers_word: str | None, phase: str) -> Status:
     """The provider's own word, in the tone of its meaning."""
     return Status(providers_word or _("No status"), _PHASE_TONES.get(phase, Tone.NEUTRAL))
+
+
+def short_type(event_type: str) -> str:
+    return event_type.removesuffix("_NOTIFICATION")
 
 
 def options(labels: Mapping[str, str] | Statuses) -> dict[str, str]:

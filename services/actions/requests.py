@@ -44,7 +44,7 @@ class ActionRequest:
         return case.version == self.version + 1
 
 
-WITHDRAWN_NOTE = msg("paydesk did not carry out the update: the case has moved on")
+WITHDRAWN_NOTE = msg("paydesk did not carry out the update: the exception has moved on")
 
 
 def request_action(connection: Connection, case: Case, name: ActionName, now: datetime) -> None:

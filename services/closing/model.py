@@ -1,5 +1,6 @@
 """A bridge: its lines, the items in them, and their sums."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -99,7 +100,11 @@ class Bridge:
 
     @property
     def books(self) -> list[Book]:
-        return sorted({book for _, book, _ in self.figures} - {NO_BOOK})
+        """The one with the most items first."""
+        items = Counter[Book]()
+        for (_, book, _), figure in self.figures.items():
+            items[book] += figure.number
+        return sorted(items.keys() - {NO_BOOK}, key=lambda book: (-items[book], book))
 
     def figure(self, book: Book, line: str) -> Figure:
         return self._sum(book, (Line.PROVIDER, *DEDUCTIONS) if line == Line.NET else (line,))

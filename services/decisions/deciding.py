@@ -78,7 +78,7 @@ def decide_many(
 ) -> BulkResult:
     """One decision for each case, as it was seen. A refusal of one does not stop the others."""
     if _request(actor, action, reason, "", False).action not in IN_BULK:
-        raise InputError("{action} is decided one case at a time.", action=action)
+        raise InputError("{action} is decided one exception at a time.", action=action)
     if action == Action.UPDATE and len({case.kind for case in seen}) > 1:
         raise InputError("An update means something else for each kind: select one kind only.")
     result = BulkResult([], {})

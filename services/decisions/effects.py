@@ -87,8 +87,8 @@ def _refund(desk: Desk, connection: Connection, known: Known, request: Request) 
     amount = refund_due(known)
     if known.open_disputes and not request.despite_dispute:
         raise InputError(
-            "This payment has an open dispute ({ids}): with a refund, you may pay twice. "
-            "To go on, confirm that you refund despite the dispute.",
+            "This payment has an open chargeback ({ids}): with a refund, you may pay twice. "
+            "To go on, confirm that you refund despite the chargeback.",
             ids=", ".join(known.open_disputes),
         )
     awaits, step = Awaits.REFUND, refund_step(known, amount)
@@ -128,7 +128,7 @@ def _require_ground(connection: Connection, known: Known, unless_awaited: set[Aw
     for other in cases_by(connection, case.account, "object_id", {case.object_id or ""}):
         if other.id != case.id and other.awaits in unless_awaited:
             raise InputError(
-                "Case {other} about the same payment awaits its {what}. Finish that first.",
+                "Exception {other} about the same payment awaits its {what}. Finish that first.",
                 other=other.id,
                 what=other.awaits,
             )

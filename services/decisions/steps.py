@@ -69,13 +69,13 @@ def update_step(known: Known) -> Message:
             return msg("Cancel subscription {id} with the provider.", id=id_)
         case CaseKind.DUNNING_DUE:
             return msg(
-                "In the shop, suspend the service of subscription {id}, then resolve this case. "
-                "Do not cancel it: the customer may still pay.",
+                "In the shop, suspend the service of subscription {id}, then resolve this "
+                "exception. Do not cancel it: the customer may still pay.",
                 id=id_,
             )
     return msg(
         "In the shop, record on order {order} that {id} is {status}. "
-        "If paydesk does not read your shop, resolve this case afterwards.",
+        "If paydesk does not read your shop, resolve this exception afterwards.",
         order=order,
         id=id_,
         status=(state.status if state else None) or "-",
@@ -90,7 +90,7 @@ def refund_due(known: Known) -> Money:
     if lost := [state.object_id for state in known.following if state.phase == Phase.LOST]:
         raise InputError(
             "Chargeback {id} has taken money of this payment back already. "
-            "Work out by hand what is still owed, then resolve the case.",
+            "Work out by hand what is still owed, then resolve the exception.",
             id=lost[0],
         )
     left = payment.amount - refunded(known.following)
@@ -105,7 +105,7 @@ def refund_due(known: Known) -> Money:
 
 def refund_step(known: Known, amount: Money) -> Message:
     return msg(
-        "In the provider's portal, refund {amount} of payment {id}, "
+        "In the provider's Portal, refund {amount} of payment {id}, "
         "unless it shows that refund already.",
         amount=amount,
         id=known.case.object_id,

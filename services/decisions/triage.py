@@ -33,7 +33,7 @@ def assign(desk: Desk, actor: Actor, case_id: str, assignee: str) -> None:
     def change(case: Case) -> Change:
         name = bounded(assignee, MAX_NAME_LENGTH)
         if not name and case.state == CaseState.AWAITING:
-            raise InputError("A case that awaits a result needs an owner.")
+            raise InputError("An exception that awaits a result needs an assignee.")
         if name and desk.settings.dashboard.has_sign_in:
             name = listed_actor(desk.settings.dashboard, name).name
         note = msg("Assigned to {name}", name=name) if name else msg("Assigned to nobody")
@@ -61,7 +61,7 @@ def _require_snoozable(case: Case, until: datetime, now: datetime) -> None:
     if not now < until <= now + LONGEST_SNOOZE:
         raise InputError("A snooze ends within the next {days} days.", days=LONGEST_SNOOZE.days)
     if case.due_at and until >= case.due_at:
-        raise InputError("A snooze must end before the case's deadline.")
+        raise InputError("A snooze must end before the exception's deadline.")
 
 
 def _apply(desk: Desk, actor: Actor, case_id: str, make: Callable[[Case], Change]) -> None:

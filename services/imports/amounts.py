@@ -81,7 +81,7 @@ class AmountReader:
         if len(marks) != 1:
             raise InputError(
                 "{value} may have a thousands separator or three decimals. "
-                "Give the decimal mark (--decimal . or --decimal ,)",
+                "Choose the decimal mark (on the command line, --decimal . or --decimal ,)",
                 value=shown(text),
             )
         return readings[next(iter(marks))]

@@ -90,8 +90,9 @@ def _lines(content: Content, encoding: str) -> Iterator[str]:
         raise InputError("{name} is not a text encoding.", name=repr(encoding)) from None
     except UnicodeError:
         raise InputError(
-            "The file is not {encoding} text. Save it as CSV UTF-8 or xlsx, or give its encoding: "
-            "--encoding cp932 for Japanese Excel, cp1252 for Western, utf-16 for Unicode text.",
+            "The file is not {encoding} text. Save it as CSV UTF-8 or xlsx, or choose its "
+            "encoding: cp932 for Japanese Excel, cp1252 for Western, utf-16 for Unicode text "
+            "(on the command line, --encoding cp932).",
             encoding=encoding.removesuffix("-sig").upper(),
         ) from None
 
@@ -100,7 +101,7 @@ def _not_text(number: int, line: str) -> InputError:
     if "\0" in line:
         return InputError(
             "Line {line} holds a NUL character: the file is damaged, or is not UTF-8 text. "
-            "For UTF-16, give --encoding utf-16-le.",
+            "For UTF-16, choose that encoding (on the command line, --encoding utf-16-le).",
             line=number,
         )
     return InputError("Line {line} is over the limit of 1,000,000 characters.", line=number)

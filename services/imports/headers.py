@@ -55,7 +55,9 @@ def find_header(content: Content, columns: Sequence[Column], options: ImportOpti
     rivals = [h.grid.sheet for h in headers if h.grid.sheet and h.known == best.known]
     if len(rivals) > 1:
         raise InputError(
-            "Several sheets could be meant: {sheets}. Name one (--sheet).", sheets=", ".join(rivals)
+            "Several sheets could be meant: {sheets}. Name the sheet "
+            "(on the command line, --sheet).",
+            sheets=", ".join(rivals),
         )
     return best
 
@@ -85,7 +87,7 @@ def check_mapping(header: Header, columns: Sequence[Column], mapping: Mapping[st
     if missing := [c.name for c in columns if c.required and c.name not in mapping]:
         raise InputError(
             "The file has no column for {missing}. Its header (row {row}) has: {names}. "
-            "Say which is which (--column {first}=NAME).",
+            "Choose it under Columns (on the command line, --column {first}=NAME).",
             missing=", ".join(missing),
             row=header.row,
             names=", ".join(filter(None, header.names))[:600],

@@ -49,7 +49,10 @@ class ImportKind(ABC, Generic[R]):
             and "amount" in mapping
             and not ("currency" in mapping or options.currency)
         ):
-            raise InputError("The file has no currency column. Give the currency (--currency JPY).")
+            raise InputError(
+                "The file has no currency column. Enter the currency "
+                "(on the command line, --currency JPY)."
+            )
 
     @abstractmethod
     def record(self, row: Row) -> R | Message:

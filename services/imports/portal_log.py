@@ -42,7 +42,7 @@ class PortalLog(ImportKind[LogRecord]):
 
     def __init__(self, provider: Provider) -> None:
         if not self.suits(provider):
-            raise InputError("{provider} keeps no delivery log.", provider=provider.title)
+            raise InputError("{provider} keeps no Portal log.", provider=provider.title)
         super().__init__(provider)
         self._types = {
             key: event_type

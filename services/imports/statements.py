@@ -97,7 +97,7 @@ class Statement(ImportKind[Snapshot]):
             return msg("payouts, which are neither takings nor refunds")
         status = self._status(row, kind)
         if status is None:
-            return msg("chargebacks with no case status, which only an inquiry can tell")
+            return msg("chargebacks with no status, which only an inquiry can tell")
         object_id = row.need("transaction_id", row.id("transaction_id"))
         currency = row.currency()
         amount = row.need("amount", row.amount("amount", currency))

@@ -73,9 +73,15 @@ def new_batch(
     now = desk.clock()
     as_of, start, end = options.as_of or now, options.complete_from, options.complete_to
     if as_of > now:
-        raise InputError("The time of the export (--as-of) is in the future.")
+        raise InputError(
+            "The time of the export is in the future. Correct Exported at "
+            "(on the command line, --as-of)."
+        )
     if (start is None) != (end is None):
-        raise InputError("Give both ends of the complete period (--complete-from, --complete-to).")
+        raise InputError(
+            "Give both ends of the complete period "
+            "(on the command line, --complete-from and --complete-to)."
+        )
     if start and end:
         # A file cannot know of what happened after it was exported.
         end = min(end, as_of)

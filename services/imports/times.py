@@ -90,7 +90,8 @@ class TimeReader:
         if len(days) != 1:
             raise InputError(
                 "{value} is ambiguous: nothing tells the day from the month. "
-                "Give the date order (--date-order {orders}), or write it as 2026-01-31",
+                "Choose the date order (on the command line, --date-order {orders}), "
+                "or write it as 2026-01-31",
                 value=shown(written),
                 orders=" / ".join(readings),
             )

@@ -79,7 +79,7 @@ def list_comparisons(
             for account, *values in connection.execute(paged(query, page))
         ]
         _add_mismatches(connection, rows)
-        _add_sync_times(connection, rows)
+        add_sync_times(connection, rows)
     return rows
 
 
@@ -136,7 +136,8 @@ def _add_mismatches(connection: Connection, rows: list[ComparisonRow]) -> None:
             row.mismatches.append(mismatch)
 
 
-def _add_sync_times(connection: Connection, rows: list[ComparisonRow]) -> None:
+def add_sync_times(connection: Connection, rows: list[ComparisonRow]) -> None:
+    """An order that a later sync did not bring again was still the same at that sync."""
     synced = [row for row in rows if row.comparison.synced]
     accounts = {row.account for row in synced}
     times = {account: complete_until(connection, account, Source.SHOP) for account in accounts}

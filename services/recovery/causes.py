@@ -97,7 +97,7 @@ def from_response(notifying: Notifying, response: str) -> Diagnosis | None:
     if found is None:
         return None
     code, cause, step = found
-    return Diagnosis(code, cause, msg("The provider's log says: {text}", text=response), step)
+    return Diagnosis(code, cause, msg("The Portal log says: {text}", text=response), step)
 
 
 def _by_status(notifying: Notifying, status: int) -> tuple[Cause, Message, Message]:

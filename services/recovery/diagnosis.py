@@ -29,6 +29,11 @@ def diagnose(desk: Desk, connection: Connection, account: str, delivery: Deliver
     return _Examiner(desk, connection, desk.account(account)).delivery(delivery)
 
 
+def diagnosis_of(desk: Desk, account: str, delivery: Delivery) -> Diagnosis:
+    with desk.db.read() as connection:
+        return diagnose(desk, connection, account, delivery)
+
+
 def diagnose_silence(
     desk: Desk, connection: Connection, account: str, state: ObjectState
 ) -> Diagnosis:
@@ -53,7 +58,7 @@ class _Examiner:
             return Diagnosis(
                 Cause.NO_URL,
                 msg("It was never sent: most likely no notify URL was set."),
-                msg("A log that is complete for that time has no record of it."),
+                msg("A Portal log that is complete for that time has no record of it."),
                 msg("Set the notify URL. {where}", where=self._where(delivery)),
             )
         reached_us = delivery.stored or delivery.refusal
@@ -63,7 +68,7 @@ class _Examiner:
             return Diagnosis(
                 Cause.OTHER_HANDLER,
                 msg("Another handler took it, and paydesk got no copy."),
-                msg("The log shows it delivered to {url}.", url=delivery.notify_url or "?"),
+                msg("The Portal log shows it delivered to {url}.", url=delivery.notify_url or "?"),
                 msg("Check that the handler at that URL passes every notification to paydesk."),
             )
         logged = from_response(self.notifying, delivery.http_response or "")
@@ -133,7 +138,7 @@ class _Examiner:
             Cause.OLD_URL,
             msg("It went to an old URL."),
             msg(
-                "The log shows {logged}; this account's URL is {present}.",
+                "The Portal log shows {logged}; this account's URL is {present}.",
                 logged=delivery.notify_url,
                 present=public_address(self.provider.settings.notify_url or ""),
             ),
@@ -179,7 +184,7 @@ class _Examiner:
         cause, where = msg("The evidence does not tell why."), self._where(delivery)
         if delivery.basis == Basis.PROVIDER_LOG:
             said = delivery.http_response or msg("no answer")
-            evidence = msg("The provider's log shows a failure with: {text}", text=said)
+            evidence = msg("The Portal log shows a failure with: {text}", text=said)
             step = msg("Look for that time in the logs of the server behind the notify URL.")
         elif delivery.event_type in self.provider.logged_events:
             evidence = msg("An inquiry shows that it was due, but nothing reached paydesk.")

@@ -7,6 +7,7 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, func, or_, select
 
 from services.desk import Desk
+from services.domain.findings import CaseKind
 from services.domain.text import Message
 from services.review.model import UNRESOLVED, Awaits, Case, CaseState
 from services.review.records import CASES, load_case
@@ -51,6 +52,7 @@ class HistoryEntry:
 def list_cases(desk: Desk, wanted: CaseFilter, page: Page | None = None) -> list[Case]:
     """By deadline, money at stake and age; resolved cases by their last change.
 
+    A chargeback with an unknown deadline may be due today, so it comes first.
     Currencies cannot be compared, so they take turns: the largest amount of each comes first,
     then the second largest of each. Cases without an amount take a turn too.
     """
@@ -59,11 +61,12 @@ def list_cases(desk: Desk, wanted: CaseFilter, page: Page | None = None) -> list
         query = query.order_by(cases.c.updated_at.desc(), cases.c.id)
     else:
         oldest = (cases.c.opened_at, cases.c.id)
+        undated = (cases.c.kind == CaseKind.CHARGEBACK_DUE.value) & cases.c.due_at.is_(None)
         turn = func.row_number().over(
-            partition_by=(cases.c.due_at, cases.c.currency),
+            partition_by=(undated, cases.c.due_at, cases.c.currency),
             order_by=(cases.c.amount.desc().nulls_last(), *oldest),
         )
-        query = query.order_by(cases.c.due_at.asc().nulls_last(), turn, *oldest)
+        query = query.order_by(undated.desc(), cases.c.due_at.asc().nulls_last(), turn, *oldest)
     with desk.db.read() as connection:
         return [Case(*row) for row in connection.execute(paged(query, page))]
 

@@ -14,9 +14,9 @@ from services.support.verdict import Verdict
 # The worst first.
 _PROVIDER_VIEWS: dict[str, tuple[Mood, Message]] = {
     State.FAILED: (Mood.BAD, msg("Finally failed")),
-    State.NOT_SENT: (Mood.BAD, msg("Never sent")),
+    State.NOT_SENT: (Mood.BAD, msg("Not sent")),
     State.RETRYING: (Mood.WAITING, msg("Still retrying")),
-    State.DELIVERED_ELSEWHERE: (Mood.WAITING, msg("Delivered, but not here")),
+    State.DELIVERED_ELSEWHERE: (Mood.WAITING, msg("Delivered elsewhere")),
 }
 
 
@@ -60,18 +60,18 @@ def providers_view(deliveries: Sequence[Delivery], now: datetime, zone: tzinfo) 
         why = msg("paydesk has only a copy, so the provider never saw its answer.")
         return Verdict(Mood.NEUTRAL, msg("Not known"), [why])
     if all(delivery.log_as_of for delivery in deliveries):
-        return Verdict(Mood.GOOD, msg("Delivered"), [msg("Its own log says so.")])
+        return Verdict(Mood.GOOD, msg("Delivered"), [msg("The Portal log says so.")])
     return Verdict(Mood.GOOD, msg("Delivered"), [msg("We answered with success.")])
 
 
 def _grounds(delivery: Delivery, state: str, zone: tzinfo) -> list[Message]:
     grounds = []
     if delivery.log_as_of:
-        grounds.append(msg("By its log as of {time}.", time=local(delivery.log_as_of, zone)))
+        grounds.append(msg("By the Portal log as of {time}.", time=local(delivery.log_as_of, zone)))
     elif delivery.basis == Basis.OBSERVED:
         grounds.append(msg("Attempts seen here: at least {n}.", n=delivery.attempts))
     elif state == State.NOT_SENT:
-        grounds.append(msg("Its log has no record of it."))
+        grounds.append(msg("The Portal log has no record of it."))
     else:
         grounds.append(msg("If it was sent at all: no attempt was seen."))
     if delivery.stored:

@@ -48,7 +48,7 @@ def _disputed(state: ObjectState, details: list[Message]) -> Verdict:
     amount = amount_of(state)
     if state.phase == Phase.LOST:
         return Verdict(
-            Mood.BAD, msg("Yes: the dispute over {amount} is lost", amount=amount), details
+            Mood.BAD, msg("Yes: the chargeback over {amount} is lost", amount=amount), details
         )
     if state.phase in {Phase.WON, Phase.WITHDRAWN}:
         return Verdict(Mood.GOOD, msg("The disputed {amount} is not lost", amount=amount), details)

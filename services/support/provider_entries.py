@@ -109,7 +109,7 @@ def log_entries(connection: Connection, story: Story, zone: tzinfo) -> Iterator[
         else:
             text, mood = msg("{type} failed; no retry is left", type=row.event_type), Mood.BAD
         detail = joined(
-            msg("Log as of {time}", time=local(row.as_of, zone)),
+            msg("Portal log as of {time}", time=local(row.as_of, zone)),
             row.notify_url and msg("Sent to {url}", url=row.notify_url),
             row.http_response and msg("Response: {response}", response=row.http_response),
         )

@@ -11,6 +11,7 @@ from services.domain.objects import TAKINGS, Kind, Ref
 from services.domain.text import Message, msg
 from services.objects.state import ObjectState
 from services.reconciliation.model import Comparison
+from services.reconciliation.queries import ComparisonRow, add_sync_times
 from services.reconciliation.sides import load_sides
 from services.recovery.causes import Diagnosis
 from services.recovery.diagnosis import diagnose, diagnose_silence
@@ -143,7 +144,9 @@ def _comparison(connection: Connection, story: Story) -> Comparison | None:
         return None
     if story.subject.kind == Kind.REFUND and row.refunded is None:
         return None
-    return Comparison(*row)
+    comparison = Comparison(*row)
+    add_sync_times(connection, [ComparisonRow(story.account, comparison, [])])
+    return comparison
 
 
 def _problems(

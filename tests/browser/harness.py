@@ -12,8 +12,8 @@ from pathlib import Path
 import httpx
 
 APP = Path(__file__).parents[2] / "app.py"
-# The heights of a table's header and rows, in pixels.
-ROW_HEIGHT = 33
+# In pixels. Rows are higher where their text wraps.
+HEADER_HEIGHT = 33
 
 
 def free_port():
@@ -94,12 +94,15 @@ def visit(page, url):
 
 
 def click_row(page, row, *, table=0, x=18):
-    """The first cell of a row, counted from 0: its tick box, or else its Open button.
+    """The first cell of a row, counted from 0: its tick box, or else its View button.
 
-    With both, the Open button is at x=60. The grid is a canvas, so only a position finds it.
+    With both, the View button is at x=60. The grid is a canvas, so only a position finds it.
     """
-    grid = page.get_by_test_id("stDataFrame").nth(table).locator(".dvn-scroller")
-    position = {"x": x, "y": ROW_HEIGHT * (row + 1.5)}
+    frame = page.get_by_test_id("stDataFrame").nth(table)
+    grid = frame.locator(".dvn-scroller")
+    rows = int(frame.locator("table[role=grid]").get_attribute("aria-rowcount")) - 1
+    row_height = (grid.evaluate("grid => grid.scrollHeight") - HEADER_HEIGHT) / rows
+    position = {"x": x, "y": HEADER_HEIGHT + row_height * (row + 0.5)}
     grid.hover(position=position)
     # The grid takes clicks only on what it has painted.
     wait_until_idle(page)

@@ -89,6 +89,7 @@ def test_filters_survive_links_language_and_reload(gallery, page):
     wait_until_idle(page)
     assert page.url.endswith("?tone=BAD&text=pear")
     page.reload()
+    expect(page.get_by_text("この翻訳はAIモデルが作成しました。")).to_be_visible()
     expect(page.get_by_text("tone=BAD")).to_be_visible()
     expect(page.get_by_label("Id", exact=True)).to_have_value("pear")
 

@@ -29,10 +29,10 @@ def test_a_refund_shows_its_step_only_after_approval(world):
     app = open_page("exceptions", world.desk, case=case.id)
     submit(app, case, "refund")
     assert "must approve" in app.info[0].value
-    assert "portal, refund" not in text_of(app)
+    assert "Portal, refund" not in text_of(app)
     app = open_page("exceptions", world.desk, COLLEAGUE, case=case.id)
     submit(app, now(world, case), "approve")
-    assert "portal, refund 100.00 USD" in text_of(app)
+    assert "Portal, refund 100.00 USD" in text_of(app)
 
 
 def test_a_self_declared_name_is_marked(world):

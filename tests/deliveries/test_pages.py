@@ -45,7 +45,7 @@ def test_onward_deliveries_are_in_the_same_view(new_world):
     world.waffo.create_payment(order_id="1001")
     world.work()
     (row,) = table_of(open_page("deliveries", world.desk, direction="onward"))
-    assert (row["Order or object"], row["State"]) == ("1001", "✓ Delivered")
+    assert (row["Order or id"], row["State"]) == ("1001", "✓ Delivered")
 
 
 def test_an_opened_delivery_shows_its_diagnosis_and_is_recovered(world):

@@ -24,6 +24,16 @@ def world(new_world):
     return new_world(with_shop=True)
 
 
+def test_a_chargeback_with_an_unknown_deadline_comes_first(world):
+    paid_order(world, total="900.00")
+    for total, deadline in (("2.00", timedelta(hours=1)), ("1.00", None)):
+        _, payment = paid_order(world, "processing", total)
+        world.waffo.create_chargeback(payment, deadline=deadline)
+    settle(world)
+    queue = list_cases(world.desk, CaseFilter())
+    assert [str(case.at_stake) for case in queue] == ["1.00 USD", "2.00 USD", "900.00 USD"]
+
+
 def test_deadlines_come_first_and_then_currencies_take_turns(world):
     amounts = [
         ("9000", "JPY"),
@@ -98,5 +108,5 @@ def test_support_comments_and_assigns_without_spoiling_a_colleagues_decision(wor
     assert "comment: Hello" in history(world, case)
     assert count_cases(world.desk, CaseFilter(assignee="Kim")) == 1
     assert act(world, case, "update").assignee == "Kim"
-    with pytest.raises(InputError, match="owner"):
+    with pytest.raises(InputError, match="assignee"):
         assign(world.desk, SUPPORT, case.id, "")

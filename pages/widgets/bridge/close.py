@@ -92,11 +92,11 @@ def show_closes() -> None:
     if not (total := count_closes(desk())):
         return
     columns: list[Column[Close]] = [
-        Column(_("Period"), lambda close: " – ".join(map(str, days_of(close.span))), 180),
-        Column(_("Account"), lambda close: close.account, 90),
-        Column(_("Closed by"), lambda close: close.by, 150),
-        Column(_("Closed at"), lambda close: close.at, 150),
-        Column(_("Waiver"), lambda close: close.waiver, 260),
+        Column(_("Period"), lambda close: " – ".join(map(str, days_of(close.span)))),
+        Column(_("Account"), lambda close: close.account),
+        Column(_("Closed by"), lambda close: close.by),
+        Column(_("Closed at"), lambda close: close.at),
+        Column(_("Waiver"), lambda close: close.waiver, prose=True),
     ]
     st.subheader(_("Closed periods"), anchor=False)
     paged_table(

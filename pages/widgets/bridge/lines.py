@@ -43,8 +43,8 @@ _MEANINGS: dict[str, str] = {
     Cause.UNCHECKED: N_("On one side only, and could not be compared"),
     Line.PROVIDER: N_("What the provider took, before refunds"),
     Line.REFUNDS: N_("Refunds that the provider completed"),
-    Line.CHARGEBACKS: N_("Lost disputes, by the day they were opened"),
-    Line.FEES: N_("From statements and decided disputes"),
+    Line.CHARGEBACKS: N_("Lost chargebacks, by the day they were opened"),
+    Line.FEES: N_("From statements and decided chargebacks"),
     Line.NET: N_("Provider total less refunds, chargebacks and fees"),
 }
 
@@ -104,22 +104,22 @@ def show_lines(bridge: Bridge, book: Book) -> None:
         return here(line=row[0], book=book_name(book), items_page=None)
 
     columns: list[Column[Row]] = [
-        Column(_("Line"), lambda row: "\u2003" * (row[0] not in TOTALS) + word(LINES, row[0]), 210),
-        Column(_("Amount"), amount, 170),
-        Column(_("Items"), lambda row: row[1].number, 70),
-        Column(_("What it is"), meaning, 380),
+        Column(_("Line"), lambda row: "\u2003" * (row[0] not in TOTALS) + word(LINES, row[0])),
+        Column(_("Amount"), amount),
+        Column(_("Items"), lambda row: row[1].number),
+        Column(_("What it is"), meaning, prose=True),
     ]
     list_table("lines", columns, bridge.lines(book), empty="", opens=opens)
 
 
 def item_columns(*, with_line: bool) -> list[Column[Item]]:
     return [
-        Column(_("Line"), lambda item: word(LINES, item.line), 150, export_only=not with_line),
-        Column(_("When"), lambda item: item.at, 150),
-        Column(_("Order"), lambda item: item.order_id, 100),
-        Column(_("Provider's id"), lambda item: item.object_id, 185, export_only=with_line),
-        Column(_("Amount"), lambda item: money(item.amount, item.currency), 120),
-        Column(_("Note"), lambda item: item.note, 280),
+        Column(_("Line"), lambda item: word(LINES, item.line), export_only=not with_line),
+        Column(_("When"), lambda item: item.at),
+        Column(_("Order"), lambda item: item.order_id),
+        Column(_("Provider's id"), lambda item: item.object_id, export_only=with_line),
+        Column(_("Amount"), lambda item: money(item.amount, item.currency)),
+        Column(_("Note"), lambda item: item.note, prose=True),
         Column(_("Account"), lambda item: item.account, export_only=True),
         Column(_("Direction"), lambda item: item.direction, export_only=True),
     ]

@@ -54,12 +54,12 @@ def show_board(account: str | None, *, complete: bool) -> None:
         link(label, here(due=None), icon=":material/close:")
     wanted = ChargebackFilter(account=account, urgency=chosen)
     columns: list[Column[Chargeback]] = [
-        Column(_("Time left"), time_left, 130),
-        Column(_("Deadline"), deadline, 160, _("* The provider named no time zone.")),
-        Column(_("At stake"), lambda case: case.state.money, 105),
-        Column(_("Chargeback"), lambda case: case.id, 170),
-        Column(_("Owner"), lambda case: case.owner, 110),
-        Column(_("Remarks"), remarks, 190),
+        Column(_("Time left"), time_left),
+        Column(_("Deadline"), deadline, help=_("* The provider named no time zone.")),
+        Column(_("At stake"), lambda case: case.state.money),
+        Column(_("Chargeback"), lambda case: case.id),
+        Column(_("Assignee"), lambda case: case.owner),
+        Column(_("Remarks"), remarks, prose=True),
         Column(_("Internal due date"), lambda case: case.internal_due_at, export_only=True),
         Column(_("Status"), provider_status, export_only=True),
         Column(_("Reason"), _reason, export_only=True),
@@ -81,12 +81,12 @@ def show_board(account: str | None, *, complete: bool) -> None:
 
 def show_list(wanted: ChargebackFilter) -> None:
     columns: list[Column[Chargeback]] = [
-        Column(_("Opened"), lambda case: case.state.created_at, 150),
-        Column(_("Chargeback"), lambda case: case.id, 170),
-        Column(_("Status"), provider_status, 135),
-        Column(_("Amount"), lambda case: case.state.money, 105),
-        Column(_("Fee"), lambda case: fee_of(case.state), 90),
-        Column(_("Reason"), _reason, 210),
+        Column(_("Opened"), lambda case: case.state.created_at),
+        Column(_("Chargeback"), lambda case: case.id),
+        Column(_("Status"), provider_status),
+        Column(_("Amount"), lambda case: case.state.money),
+        Column(_("Fee"), lambda case: fee_of(case.state)),
+        Column(_("Reason"), _reason, prose=True),
         Column(_("Remarks"), remarks, export_only=True),
     ]
     _table(columns, wanted, _("No chargebacks here."))

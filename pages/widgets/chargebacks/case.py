@@ -88,7 +88,7 @@ def _show_facts(case: Chargeback) -> None:
             _("Fee"): fee_of(state),
             _("Reason"): reason(state.reason_code, state.reason),
             _("Opened"): state.created_at,
-            _("Owner"): case.owner,
+            _("Assignee"): case.owner,
             _("Order"): state.order_id,
             _("Account"): case.account,
         }
@@ -98,7 +98,7 @@ def _show_facts(case: Chargeback) -> None:
 def _show_links(case: Chargeback, context: Context) -> None:
     state, first = case.state, first_cycle_of(case.state)
     if case.exception_id:
-        link(_("Its exception, to assign an owner"), Link("exceptions", case=case.exception_id))
+        link(_("Its exception, to assign it"), Link("exceptions", case=case.exception_id))
     if state.payment_id:
         link(_("Payment {id}", id=state.payment_id), Link("trace", ref=state.payment_id))
     if first:
@@ -107,7 +107,7 @@ def _show_links(case: Chargeback, context: Context) -> None:
         link(_("Second cycle {id}", id=second), here(case=second))
     for other in context.others:
         if other.object_id not in {first, context.second_cycle_id}:
-            link(_("Also disputed: {id}", id=other.object_id), here(case=other.object_id))
+            link(_("Other chargeback: {id}", id=other.object_id), here(case=other.object_id))
     if state.subscription_id:
         target = Link("subscriptions", subscription=state.subscription_id)
         link(_("Subscription {id}", id=state.subscription_id), target)

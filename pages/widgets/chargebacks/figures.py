@@ -24,7 +24,7 @@ def show_figures(account: str | None) -> None:
     overall = figures.overall
     disputes, rate, wins = st.columns(3)
     with disputes:
-        figure(_("Disputes"), overall.disputes, note=_("{n} open", n=overall.outcomes[None]))
+        figure(_("Chargebacks"), overall.disputes, note=_("{n} open", n=overall.outcomes[None]))
     with rate:
         note = _("of {n} payments known here", n=f"{overall.payments:,}")
         figure(_("Chargeback rate"), _percent(overall.chargeback_rate, 2), note=note)
@@ -35,17 +35,17 @@ def show_figures(account: str | None) -> None:
     if figures.left_out:
         st.warning(_("Left out, as unconfirmed or without an amount: {n}", n=figures.left_out))
     shared: list[Column[Tally]] = [
-        Column(_("Disputes"), lambda tally: tally.disputes, 80),
-        Column(_("Win rate"), lambda tally: _percent(tally.win_rate, 0), 80),
-        Column(_("At stake"), lambda tally: Money(tally.at_stake, tally.currency), 130),
-        Column(_("Losses"), lambda tally: Money(tally.losses, tally.currency), 130),
-        Column(_("Fees"), lambda tally: Money(tally.fees, tally.currency), 130),
+        Column(_("Chargebacks"), lambda tally: tally.disputes),
+        Column(_("Win rate"), lambda tally: _percent(tally.win_rate, 0)),
+        Column(_("At stake"), lambda tally: Money(tally.at_stake, tally.currency)),
+        Column(_("Losses"), lambda tally: Money(tally.losses, tally.currency)),
+        Column(_("Fees"), lambda tally: Money(tally.fees, tally.currency)),
     ]
     by_currency: list[Column[Tally]] = [
-        Column(_("Currency"), lambda tally: tally.currency, 90),
-        Column(_("Chargeback rate"), lambda tally: _percent(tally.chargeback_rate, 2), 130),
+        Column(_("Currency"), lambda tally: tally.currency),
+        Column(_("Chargeback rate"), lambda tally: _percent(tally.chargeback_rate, 2)),
     ]
-    by_reason: Column[Tally] = Column(_("Reason"), lambda tally: tally.reason, 280)
+    by_reason: Column[Tally] = Column(_("Reason"), lambda tally: tally.reason, prose=True)
     nothing = _("No chargebacks in this time.")
     st.subheader(_("By currency"), anchor=False)
     st.caption(_("Losses are not refunds. A fee counts in its own currency, once it is decided."))

@@ -2,18 +2,10 @@
 
 from pages.widgets.formats import format_relative, format_time
 from pages.widgets.language import N_, _
-from pages.widgets.tones import Status, Tone
-from pages.widgets.vocabulary import Statuses, object_status, status
-from services.chargebacks.model import Chargeback, Response, Urgency, first_cycle_of
+from pages.widgets.tones import Status
+from pages.widgets.vocabulary import URGENCIES, object_status, status, word
+from services.chargebacks.model import Chargeback, Response, first_cycle_of
 from services.domain.objects import Phase
-
-URGENCIES: Statuses = {
-    Urgency.UNKNOWN: (N_("Deadline unknown"), Tone.BAD),
-    Urgency.OVERDUE: (N_("Overdue"), Tone.BAD),
-    Urgency.DAY: (N_("Within 24 hours"), Tone.WAITING),
-    Urgency.THREE_DAYS: (N_("Within 3 days"), Tone.INFO),
-    Urgency.LATER: (N_("Later"), Tone.NEUTRAL),
-}
 
 RESPONSES: dict[str, str] = {
     Response.CONTEST: N_("Will contest"),
@@ -43,7 +35,7 @@ def provider_status(case: Chargeback) -> Status:
 def remarks(case: Chargeback) -> str | None:
     state = case.state
     applies = {
-        _(RESPONSES.get(case.response or "", "")): case.response,
+        word(RESPONSES, case.response or ""): case.response,
         _("Deadline moved"): case.moved_from,
         _("Never notified"): case.unannounced,
         _("Second cycle"): first_cycle_of(state),

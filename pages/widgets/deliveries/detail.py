@@ -26,7 +26,7 @@ from services.domain.actors import Role
 from services.domain.provenance import Outcome
 from services.domain.text import msg, storable
 from services.recovery.by_inquiry import can_recover, recover_one
-from services.recovery.diagnosis import diagnose
+from services.recovery.diagnosis import diagnosis_of
 
 
 def opens(row: Listed) -> Link:
@@ -82,8 +82,7 @@ def _recover(row: Listed) -> None:
 
 
 def _show_diagnosis(row: Listed) -> None:
-    with desk().db.read() as connection:
-        found = diagnose(desk(), connection, row.account, row.delivery)
+    found = diagnosis_of(desk(), row.account, row.delivery)
     parts = {
         _("Likely cause"): found.cause,
         _("Evidence"): found.evidence,
@@ -109,7 +108,7 @@ def _facts(row: Listed) -> dict[str, Value]:
         _("Counted as failed from"): delivery.fails_at if retrying else None,
         _("Stored here"): delivery.stored,
         _("Recovered"): None if delivery.state == State.DELIVERED else delivery.recovered,
-        _("Log taken"): log_at and f"{format_time(log_at)} ({format_relative(log_at)})",
+        _("Portal log taken"): log_at and f"{format_time(log_at)} ({format_relative(log_at)})",
         _("Notify URL"): delivery.notify_url,
     }
 
@@ -123,4 +122,4 @@ def _next_retry(delivery: Delivery) -> Value:
     if delivery.basis == Basis.OBSERVED:
         return msg("Not before {time}", time=time)
     overdue = delivery.next_retry_at < desk().clock()
-    return msg("{time} (past: import a newer log)", time=time) if overdue else time
+    return msg("{time} (past: import a newer Portal log)", time=time) if overdue else time

@@ -35,10 +35,6 @@ def earliest_failure(row: Listed) -> datetime | None:
     return row.delivery.earliest_failure(provider.retry_schedule(row.delivery.event_type))
 
 
-def short_type(event_type: str) -> str:
-    return event_type.removesuffix("_NOTIFICATION")
-
-
 def standing_here(delivery: Delivery) -> Message:
     """What paydesk has of it, whatever the provider makes of the delivery."""
     if delivery.is_failing_though_stored:

@@ -77,7 +77,7 @@ def _show_heading(case: Case) -> None:
         if case.next_step and case.awaiting_until:
             step = _("**Next:** {step}", step=case.next_step)
             limit = _(
-                "Owner: {name}. Without a result by {time}, the case opens again.",
+                "Assignee: {name}. Without a result by {time}, the exception opens again.",
                 name=case.assignee,
                 time=format_time(case.awaiting_until),
             )
@@ -88,7 +88,7 @@ def _facts(known: Known) -> dict[str, Value]:
     case = known.case
     is_snoozed = case.snoozed_until and case.snoozed_until > desk().clock()
     values: dict[str, Value] = {
-        _("Case"): f"{case.id} · v{case.version}",
+        _("Exception"): f"{case.id} · v{case.version}",
         _("Account"): case.account,
         _("At stake"): case.at_stake,
         _("Deadline"): _with_distance(case.due_at) if case.due_at else None,
@@ -128,7 +128,7 @@ def _show_checklist(case: Case) -> None:
 def _show_deciding(known: Known) -> None:
     case = known.case
     if not actor().may(Role.SUPPORT):
-        st.caption(_("Your role can read cases, but not decide them."))
+        st.caption(_("Your role can read exceptions, but not decide them."))
         return
     decided = case.state == CaseState.RESOLVED or case.awaits in {Awaits.UPDATE, Awaits.REFUND}
     with st.expander(_("Decide again") if decided else _("Decide"), expanded=not decided):

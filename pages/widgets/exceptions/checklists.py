@@ -114,8 +114,8 @@ CHECKLISTS: dict[str, Checklist] = {
     CaseKind.CHARGEBACK_DUE: Checklist(
         (
             N_("Read the reason and the deadline on the chargeback board."),
-            N_("Send evidence in the provider's portal, or accept the dispute. Do not refund."),
-            N_("The case clears when the provider shows your answer."),
+            N_("Send evidence in the provider's Portal, or accept the chargeback. Do not refund."),
+            N_("The exception clears when the provider shows your answer."),
         ),
     ),
     CaseKind.DUNNING_DUE: Checklist(
@@ -136,7 +136,7 @@ CHECKLISTS: dict[str, Checklist] = {
         (
             N_("Make sure that notifications arrive again."),
             N_("Recover what was missed during the incident."),
-            N_("Decide the cases that the recovery opens, then resolve this one."),
+            N_("Decide the exceptions that the recovery opens, then resolve this one."),
         ),
         "recovery",
         (("view", "incidents"),),

@@ -30,11 +30,11 @@ def show_all_decisions() -> None:
         period = period_filter(_("Dates"))
     wanted = DecisionFilter(account=account, action=action, start=period.start, end=period.end)
     columns: list[Column[Decision]] = [
-        Column(_("When"), lambda row: row.at, 150),
-        Column(_("Who"), lambda row: person(row.by, row.proof), 190),
-        Column(_("Decision"), lambda row: word(ACTIONS, row.action), 130),
-        Column(_("Case"), lambda row: row.case_id, 130),
-        Column(_("Reason"), lambda row: row.reason, 290),
+        Column(_("When"), lambda row: row.at),
+        Column(_("Who"), lambda row: person(row.by, row.proof)),
+        Column(_("Decision"), lambda row: word(ACTIONS, row.action)),
+        Column(_("Exception"), lambda row: row.case_id),
+        Column(_("Reason"), lambda row: row.reason, prose=True),
         Column(_("Version"), lambda row: row.version, export_only=True),
         Column(_("Account"), lambda row: row.account, export_only=True),
         Column(_("Evidence seen"), evidence_text, export_only=True),

@@ -51,8 +51,8 @@ def show_decision_form(known: Known) -> None:
         if Action.LINK in allowed:
             st.text_input(_("Order to link to"), key=f"order_{key}")
         if known.open_disputes and Action.REFUND in allowed:
-            st.warning(_("This payment has an open dispute. With a refund, you may pay twice."))
-            st.checkbox(_("Refund despite the dispute"), key=f"despite_{key}")
+            st.warning(_("This payment has an open chargeback. With a refund, you may pay twice."))
+            st.checkbox(_("Refund despite the chargeback"), key=f"despite_{key}")
         st.text_area(_("Reason"), key=f"reason_{key}", max_chars=MAX_TEXT_LENGTH, height=68)
         st.form_submit_button(
             _("Record decision"), key=f"decide_{key}", type="primary", on_click=pressed

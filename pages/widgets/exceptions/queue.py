@@ -21,7 +21,7 @@ from pages.widgets import (
     text_filter,
 )
 from pages.widgets.exceptions.presses import Outcome, press
-from pages.widgets.exceptions.words import ACTIONS, MEANINGS
+from pages.widgets.exceptions.words import ACTIONS, MEANINGS, due
 from pages.widgets.vocabulary import CASE_KINDS, CASE_STATES, options, status, word
 from services.decisions.deciding import decide_many
 from services.decisions.model import IN_BULK, MAX_TEXT_LENGTH, Action, actions_for
@@ -46,7 +46,9 @@ def show_queue() -> None:
         _columns(),
         lambda page: list_cases(desk(), wanted, page),
         count_cases(desk(), wanted),
-        empty=_("Nothing needs a person now.") if wanted == CaseFilter() else _("No cases match."),
+        empty=_("Nothing needs a person now.")
+        if wanted == CaseFilter()
+        else _("No exceptions match."),
         opens=lambda case: here(case=case.id),
         select_by=(lambda case: case.id) if actor().may(Role.SUPPORT) else None,
     )
@@ -57,7 +59,7 @@ def show_queue() -> None:
 def _filters() -> CaseFilter:
     counts = queue_counts(desk())
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        ref = text_filter(_("Find"), "ref", placeholder=_("Case, order or id"))
+        ref = text_filter(_("Find"), "ref", placeholder=_("Exception, order or id"))
         state = choice_filter(_("State"), "state", options(CASE_STATES))
         kind = choice_filter(_("Kind"), "kind", options(CASE_KINDS))
         names = [*assignees(desk()), *st.query_params.get_all("assignee")]
@@ -73,14 +75,14 @@ def _filters() -> CaseFilter:
 
 def _columns() -> list[Column[Case]]:
     return [
-        Column(_("Kind"), lambda case: word(CASE_KINDS, case.kind), 175),
-        Column(_("Order or id"), lambda case: case.order_id or case.object_id, 150),
-        Column(_("At stake"), lambda case: case.at_stake, 120),
-        Column(_("State"), state_of, 100),
-        Column(_("Due"), lambda case: format_relative(case.due_at) if case.due_at else None, 100),
-        Column(_("Opened"), lambda case: format_relative(case.opened_at), 105),
-        Column(_("Assignee"), lambda case: case.assignee, 100),
-        Column(_("Case"), lambda case: case.id, export_only=True),
+        Column(_("Kind"), lambda case: word(CASE_KINDS, case.kind)),
+        Column(_("Order or id"), lambda case: case.order_id or case.object_id),
+        Column(_("At stake"), lambda case: case.at_stake),
+        Column(_("State"), state_of),
+        Column(_("Due"), due),
+        Column(_("Opened"), lambda case: format_relative(case.opened_at)),
+        Column(_("Assignee"), lambda case: case.assignee),
+        Column(_("Exception"), lambda case: case.id, export_only=True),
         Column(_("Version"), lambda case: case.version, export_only=True),
         Column(_("Account"), lambda case: case.account, export_only=True),
         Column(_("Provider's id"), lambda case: case.object_id, export_only=True),
@@ -96,7 +98,9 @@ def _show_bulk_form(selected: list[Case]) -> None:
         press(lambda: _decide_all(selected, action, reason))
 
     with st.form("bulk_decision"):
-        st.subheader(_("Decide the selected cases ({count})", count=len(selected)), anchor=False)
+        st.subheader(
+            _("Decide the selected exceptions ({count})", count=len(selected)), anchor=False
+        )
         st.caption(", ".join(map(_named, selected)))
         fitting = [action for action in IN_BULK if all(action in actions_for(c) for c in selected)]
         allowed = [action.value for action in fitting if actor().may(action.least_role)]

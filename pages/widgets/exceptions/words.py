@@ -1,9 +1,16 @@
 """Words for decisions, history and evidence."""
 
+from pages.widgets.formats import format_relative
 from pages.widgets.language import N_
+from pages.widgets.tones import Status, Tone
+from pages.widgets.visit import desk
+from pages.widgets.vocabulary import URGENCIES, status
+from services.chargebacks.model import Urgency
 from services.decisions.model import Action
 from services.domain.actors import Proof
+from services.domain.findings import CaseKind
 from services.domain.text import Message, msg
+from services.review.model import Case, CaseState
 from services.review.records import What
 
 ACTIONS: dict[str, str] = {
@@ -17,9 +24,9 @@ ACTIONS: dict[str, str] = {
 }
 
 MEANINGS: dict[str, str] = {
-    Action.APPROVE: N_("Agree with your colleague. The step for the portal shows next."),
+    Action.APPROVE: N_("Agree with your colleague. The step for the Portal shows next."),
     Action.UPDATE: N_("Bring the shop in line with the provider."),
-    Action.REFUND: N_("Give money back. paydesk moves none: it names the step for the portal."),
+    Action.REFUND: N_("Give money back. paydesk moves none: it names the step for the Portal."),
     Action.LINK: N_("The payment belongs to the order that you name below."),
     Action.ESCALATE: N_("Someone else must look at it. It stays in the queue."),
     Action.RESOLVE: N_("It has been fixed elsewhere."),
@@ -49,10 +56,19 @@ EVIDENCE: dict[str, str] = {
     "provider_status": N_("The provider says"),
     "answered_at": N_("Provider last answered"),
     "refunded": N_("Refunded so far"),
-    "open_disputes": N_("Open disputes"),
+    "open_disputes": N_("Open chargebacks"),
     "refund": N_("To refund"),
     "linked_to": N_("Linked to order"),
 }
+
+
+def due(case: Case) -> Status | None:
+    if case.state == CaseState.RESOLVED:
+        return None
+    if case.due_at is None:
+        return status(URGENCIES, Urgency.UNKNOWN) if case.kind == CaseKind.CHARGEBACK_DUE else None
+    tone = Tone.BAD if case.due_at <= desk().clock() else Tone.WAITING
+    return Status(format_relative(case.due_at), tone)
 
 
 def person(name: str, proof: str) -> Message | str:

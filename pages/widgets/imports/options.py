@@ -17,6 +17,7 @@ _ENCODINGS = {
     "cp932": N_("cp932 (Japanese Excel)"),
     "cp1252": N_("cp1252 (Western Excel)"),
     "utf-16": N_("utf-16 (Unicode text)"),
+    "utf-16-le": N_("utf-16-le (no byte order mark)"),
 }
 _DATE_ORDERS = {
     None: N_("As the file shows"),

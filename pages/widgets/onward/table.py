@@ -27,7 +27,7 @@ from pages.widgets import (
     showing_errors,
     text_filter,
 )
-from pages.widgets.vocabulary import DELIVERY_STATES, options, status, word
+from pages.widgets.vocabulary import DELIVERY_STATES, options, short_type, status, word
 from services.deliveries.model import State
 from services.domain.actors import Role
 from services.domain.text import msg
@@ -53,7 +53,7 @@ def show_onward() -> None:
                 _show_message(message)
     with st.container(horizontal=True):
         wanted = OnwardFilter(
-            reference=text_filter(_("Order or object id"), "ref"),
+            reference=text_filter(_("Order or id"), "ref"),
             state=choice_filter(_("State"), "state", options(_STATES)),
             target=choice_filter(_("Target"), "target", options(TARGETS)),
             account=account_filter(),
@@ -86,13 +86,13 @@ def _state(row: AnyRow) -> Status:
 
 def _columns() -> list[Column[AnyRow]]:
     return [
-        Column(_("Queued"), lambda row: row.queued_at, 145),
-        Column(_("Target"), lambda row: word(TARGETS, row.target), 60),
-        Column(_("Type"), lambda row: row.event_type, 185),
-        Column(_("Order or object"), lambda row: row.order_id or row.object_id, 130),
-        Column(_("State"), _state, 110),
-        Column(_("Attempts"), lambda row: row.attempts, 70),
-        Column(_("Next attempt"), lambda row: row.next_retry_at, 145),
+        Column(_("Queued"), lambda row: row.queued_at),
+        Column(_("Target"), lambda row: word(TARGETS, row.target)),
+        Column(_("Type"), lambda row: short_type(row.event_type)),
+        Column(_("Order or id"), lambda row: row.order_id or row.object_id),
+        Column(_("State"), _state),
+        Column(_("Attempts"), lambda row: row.attempts),
+        Column(_("Next attempt"), lambda row: row.next_retry_at),
         Column(_("Account"), lambda row: row.account, export_only=True),
         Column(_("Object"), lambda row: row.object_id, export_only=True),
         Column(_("Last attempt"), lambda row: row.last_attempt_at, export_only=True),
@@ -135,11 +135,15 @@ def _exactly(time: datetime | None) -> str | None:
 def _attempt_columns() -> list[Column[AnyRow]]:
     accepted, unknown = msg("Accepted"), msg("No result recorded")
     return [
-        Column(_("Attempt"), lambda row: row.number, 70),
-        Column(_("Started"), lambda row: _exactly(row.started_at), 170),
-        Column(_("Ended"), lambda row: _exactly(row.ended_at), 170),
-        Column(_("HTTP"), lambda row: row.http_status, 60),
-        Column(_("Result"), lambda row: row.failure or (accepted if row.ended_at else unknown)),
+        Column(_("Attempt"), lambda row: row.number),
+        Column(_("Started"), lambda row: _exactly(row.started_at)),
+        Column(_("Ended"), lambda row: _exactly(row.ended_at)),
+        Column(_("HTTP"), lambda row: row.http_status),
+        Column(
+            _("Result"),
+            lambda row: row.failure or (accepted if row.ended_at else unknown),
+            prose=True,
+        ),
     ]
 
 

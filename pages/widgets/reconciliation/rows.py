@@ -54,14 +54,14 @@ def comparison_columns() -> list[Column[ComparisonRow]]:
         return Column(label, lambda row: getattr(row.comparison, field), export_only=True)
 
     return [
-        Column(_("Order"), lambda row: name_of(row.comparison), 115),
-        Column(_("Result"), _result, 165),
-        Column(_("Shop"), lambda row: row.comparison.shop_status, 85),
-        Column(_("Notified"), lambda row: row.comparison.notified_status, 110),
-        Column(_("Provider"), lambda row: _answer(row.comparison.provider_status), 110),
-        Column(_("Ordered"), lambda row: _ordered(row.comparison), 100),
-        Column(_("Taken"), lambda row: _taken(row.comparison), 100),
-        Column(_("Difference"), _at_stake, 100),
+        Column(_("Order"), lambda row: name_of(row.comparison)),
+        Column(_("Result"), _result),
+        Column(_("Shop"), lambda row: row.comparison.shop_status),
+        Column(_("Notified"), lambda row: row.comparison.notified_status),
+        Column(_("Provider"), lambda row: _answer(row.comparison.provider_status)),
+        Column(_("Ordered"), lambda row: _ordered(row.comparison)),
+        Column(_("Taken"), lambda row: _taken(row.comparison)),
+        Column(_("Difference"), _at_stake, export_only=True),
         Column(_("Account"), lambda row: row.account, export_only=True),
         hidden(_("When"), "happened_at"),
         hidden(_("Reason"), "reason"),
@@ -120,11 +120,11 @@ def _show_sides(comparison: Comparison) -> None:
 
 def _show_objects(states: list[ObjectState]) -> None:
     columns: list[Column[ObjectState]] = [
-        Column(_("At the provider"), lambda state: word(KINDS, state.kind), 110),
-        Column(_("Id"), lambda state: state.object_id, 220),
-        Column(_("Status"), lambda state: object_status(state.status, state.phase), 220),
-        Column(_("Amount"), lambda state: state.money, 120),
-        Column(_("When"), lambda state: state.happened_at, 150),
+        Column(_("At the provider"), lambda state: word(KINDS, state.kind)),
+        Column(_("Id"), lambda state: state.object_id),
+        Column(_("Status"), lambda state: object_status(state.status, state.phase)),
+        Column(_("Amount"), lambda state: state.money),
+        Column(_("When"), lambda state: state.happened_at),
     ]
     list_table(
         "attempts", columns, states, empty="", opens=lambda s: Link("trace", ref=s.object_id)

@@ -40,12 +40,12 @@ def show_incidents() -> None:
         with st.container(border=True):
             _show_incident(incident)
     columns: list[Column[Incident]] = [
-        Column(_("State"), _state, 100),
-        Column(_("What"), lambda row: row.headline, 240),
-        Column(_("Account"), lambda row: row.account, 100),
-        Column(_("Began"), lambda row: row.started_at, 150),
-        Column(_("Ended"), lambda row: row.ended_at, 150),
-        Column(_("Affected"), lambda row: row.affected, 80),
+        Column(_("State"), _state),
+        Column(_("What"), lambda row: row.headline, prose=True),
+        Column(_("Account"), lambda row: row.account),
+        Column(_("Began"), lambda row: row.started_at),
+        Column(_("Ended"), lambda row: row.ended_at),
+        Column(_("Affected"), lambda row: row.affected),
     ]
     paged_table(
         "incidents",
@@ -80,13 +80,13 @@ def _show_incident(incident: Incident) -> None:
         st.caption(markdown(msg("{what} {when}", what=headline({sign.kind}), when=_span(sign))))
     facts({_("Account"): incident.account, _("Inquiries"): _follow_up(incident)})
     columns: list[Column[Affected]] = [
-        Column(_("Kind"), lambda row: word(KINDS, row.kind), 90),
-        Column(_("Id"), lambda row: row.object_id, 190),
-        Column(_("Order"), lambda row: row.order_id, 120),
-        Column(_("Status"), lambda row: row.status, 120),
-        Column(_("Amount"), lambda row: row.money, 110),
-        Column(_("Notification"), lambda row: _("Missing") if row.missing else _("Came late"), 95),
-        Column(_("Shop agrees"), lambda row: row.shop_agrees, 95),
+        Column(_("Kind"), lambda row: word(KINDS, row.kind)),
+        Column(_("Id"), lambda row: row.object_id),
+        Column(_("Order"), lambda row: row.order_id),
+        Column(_("Status"), lambda row: row.status),
+        Column(_("Amount"), lambda row: row.money),
+        Column(_("Notification"), lambda row: _("Missing") if row.missing else _("Came late")),
+        Column(_("Shop agrees"), lambda row: row.shop_agrees),
     ]
     paged_table(
         "affected",

@@ -3,8 +3,8 @@
 import streamlit as st
 
 from pages.widgets import Column, _, actor, ask_name, desk, figure, paged_table, showing_errors
-from pages.widgets.deliveries.words import REFUSALS, short_type
-from pages.widgets.vocabulary import word
+from pages.widgets.deliveries.words import REFUSALS
+from pages.widgets.vocabulary import short_type, word
 from services.domain.actors import Role
 from services.recovery.refused import RefusedRequest, list_refused, refusal_totals
 from services.recovery.reverify import reverify
@@ -30,13 +30,13 @@ def show_refused() -> None:
             figure(label, number, help=meaning)
     claim = _("What the request says of itself. Anyone can say this.")
     columns: list[Column[RefusedRequest]] = [
-        Column(_("Last refused"), lambda row: row.last_at, 150),
-        Column(_("Account"), lambda row: row.account, 80),
-        Column(_("Reason"), lambda row: word(REFUSALS, row.reason), 140),
-        Column(_("Claimed type"), lambda row: row.type and short_type(row.type), 120, claim),
-        Column(_("Claimed id"), lambda row: row.object_id, 180, claim),
-        Column(_("Attempts"), lambda row: row.attempts, 75),
-        Column(_("Accepted later"), lambda row: row.accepted_at, 150),
+        Column(_("Last refused"), lambda row: row.last_at),
+        Column(_("Account"), lambda row: row.account),
+        Column(_("Reason"), lambda row: word(REFUSALS, row.reason)),
+        Column(_("Claimed type"), lambda row: row.type and short_type(row.type), help=claim),
+        Column(_("Claimed id"), lambda row: row.object_id, help=claim),
+        Column(_("Attempts"), lambda row: row.attempts),
+        Column(_("Accepted later"), lambda row: row.accepted_at),
         Column(_("First refused"), lambda row: row.first_at, export_only=True),
     ]
     paged_table(

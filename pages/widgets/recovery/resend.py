@@ -13,7 +13,8 @@ from pages.widgets import (
     switch_filter,
     view_filter,
 )
-from pages.widgets.deliveries.words import short_type, standing_here, state_of
+from pages.widgets.deliveries.words import standing_here, state_of
+from pages.widgets.vocabulary import short_type
 from services.deliveries.queries import Listed
 from services.recovery.resend import Records, ResendPlan, resend_plan, resending_accounts
 from services.store.rows import Page
@@ -46,7 +47,7 @@ def show_resend_plan() -> None:
     _show_aside(
         "too_old",
         _("Set aside: too old to resend"),
-        _("The log keeps {days} days. Update the shop directly.", days=plan.rules.kept_days),
+        _("The Portal log keeps {days} days. Update the shop directly.", days=plan.rules.kept_days),
         plan.too_old,
     )
     if desk().account(account).settings.notify_url is None:
@@ -60,11 +61,11 @@ def show_resend_plan() -> None:
 
 def _columns() -> list[Column[Listed]]:
     return [
-        Column(_("Portal Order ID"), lambda row: row.delivery.object_id, 190),
-        Column(_("Type"), lambda row: short_type(row.delivery.event_type), 110),
-        Column(_("Began"), lambda row: row.delivery.started_at, 150),
-        Column(_("State"), lambda row: state_of(row.delivery), 150),
-        Column(_("Order"), lambda row: row.order_id, 120),
+        Column(_("Portal Order ID"), lambda row: row.delivery.object_id),
+        Column(_("Type"), lambda row: short_type(row.delivery.event_type)),
+        Column(_("Began"), lambda row: row.delivery.started_at),
+        Column(_("State"), lambda row: state_of(row.delivery)),
+        Column(_("Order"), lambda row: row.order_id),
     ]
 
 
@@ -85,7 +86,7 @@ def _show_batches(plan: ResendPlan) -> None:
 
     paged_table(
         "resend",
-        [*_columns(), Column(_("In paydesk"), lambda row: standing_here(row.delivery), 150)],
+        [*_columns(), Column(_("In paydesk"), lambda row: standing_here(row.delivery))],
         fetch,
         plan.to_resend.total,
         empty=_("Nothing needs to be resent."),
@@ -115,7 +116,10 @@ def _show_aside(key: str, title: str, advice: str, records: Records) -> None:
     if records.total:
         st.subheader(title, anchor=False)
         st.caption(advice)
-        columns = [*_columns(), Column(_("Notify URL"), lambda row: row.delivery.notify_url, 170)]
+        columns = [
+            *_columns(),
+            Column(_("Notify URL"), lambda row: row.delivery.notify_url, prose=True),
+        ]
         paged_table(
             key, columns, records.fetch, records.total, empty="", opens=_opens, page_size=10
         )

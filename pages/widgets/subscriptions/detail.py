@@ -99,12 +99,12 @@ def _show_periods(subscription_id: str, periods: list[Period]) -> None:
     for period in reversed(periods):
         lines += [(period, attempt) for attempt in reversed(period.attempts)] or [(period, None)]
     columns: list[Column[Line]] = [
-        Column(_("Period"), lambda line: line[0].number, 60),
-        Column(_("Outcome"), lambda line: status(PERIOD_STATES, line[0].state), 135),
-        Column(_("When"), lambda line: line[1].at if line[1] else line[0].changed_at, 150),
-        Column(_("Attempt"), lambda line: _status(line[1]), 130),
-        Column(_("Failure reason"), lambda line: _reason(line[1]), 200),
-        Column(_("Known from"), _source, 110),
+        Column(_("Period"), lambda line: line[0].number),
+        Column(_("Outcome"), lambda line: status(PERIOD_STATES, line[0].state)),
+        Column(_("When"), lambda line: line[1].at if line[1] else line[0].changed_at),
+        Column(_("Attempt"), lambda line: _status(line[1])),
+        Column(_("Failure reason"), lambda line: _reason(line[1]), prose=True),
+        Column(_("Known from"), _source),
         Column(
             _("Payment"), lambda line: line[1].payment_id if line[1] else None, export_only=True
         ),

@@ -154,14 +154,14 @@ def _offer_attaching(trace: Trace) -> None:
 def _show_related(story: Story) -> None:
     if len(story.states) < 2:
         return
-    st.subheader(_("Attempts, refunds and disputes"), anchor=False)
+    st.subheader(_("Attempts, refunds and chargebacks"), anchor=False)
     columns: list[Column[ObjectState]] = [
-        Column(_("When"), lambda state: state.happened_at, 150),
-        Column(_("What"), lambda state: kind_word(state.kind), 100),
-        Column(_("Id"), lambda state: state.object_id, 205),
-        Column(_("Status"), lambda state: object_status(state.status, state.phase), 170),
-        Column(_("Amount"), lambda state: state.money, 110),
-        Column(_("Reason"), lambda state: state.reason or state.reason_code, 150),
+        Column(_("When"), lambda state: state.happened_at),
+        Column(_("What"), lambda state: kind_word(state.kind)),
+        Column(_("Id"), lambda state: state.object_id),
+        Column(_("Status"), lambda state: object_status(state.status, state.phase)),
+        Column(_("Amount"), lambda state: state.money),
+        Column(_("Reason"), lambda state: state.reason or state.reason_code, prose=True),
     ]
 
     def opens(state: ObjectState) -> Link:

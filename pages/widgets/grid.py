@@ -1,0 +1,94 @@
+"""Rows on the screen, without paging or export."""
+
+from collections.abc import Callable, Hashable, Sequence
+from decimal import Decimal
+from math import ceil
+from typing import Any, Literal, TypeVar
+
+import streamlit as st
+
+from pages.widgets.columns import Column, styled_frame
+from pages.widgets.formats import Value, as_text
+from pages.widgets.language import _
+from pages.widgets.links import Link, go
+from pages.widgets.selection import selection_of
+from pages.widgets.widths import ROOM, Content, column_widths
+from services.domain.money import Money
+
+T = TypeVar("T")
+
+# In pixels. The grid wraps text only in rows that are higher than four lines of the base font.
+_BUTTON_WIDTH, TICK_BOX_WIDTH = 50, 30
+_LINE_HEIGHT, _LEAST_LINES, _MOST_LINES = 21, 3, 5
+
+
+def show_grid(
+    key: str,
+    columns: Sequence[Column[T]],
+    rows: Sequence[T],
+    *,
+    opens: Callable[[T], Link] | None = None,
+    select_by: Callable[[T], Hashable] | None = None,
+) -> None:
+    selection = selection_of(key)
+    shown = [column for column in columns if not column.export_only]
+    cells = [[column.value(row) for column in shown] for row in rows]
+    room = ROOM - _BUTTON_WIDTH * bool(opens) - TICK_BOX_WIDTH * bool(select_by)
+    config, row_height = _layout(shown, cells, room)
+    # Other rows make another grid, so a click can only be read against the rows it was made on.
+    identities = [select_by(row) for row in rows] if select_by else repr(cells)
+    targets = [opens(row) for row in rows] if opens else []
+    drawn = hash(repr([identities, [(target.page, target.params) for target in targets]]))
+    grid_key = f"table_{key}_{selection.generation}_{drawn}"
+    if targets:
+        cells = [[*row, ":material/arrow_forward:"] for row in cells]
+        config[str(len(shown))] = _open_button(f"{grid_key}_open", targets)
+    # A click on a header would sort this page alone, as text. Selectable columns turn that off.
+    selecting: dict[str, Any] = {"on_select": "rerun", "selection_mode": ["single-column"]}
+    if select_by:
+        selecting |= selection.grid_arguments(grid_key, rows, select_by)
+        selecting["selection_mode"].append("multi-row")
+    st.dataframe(
+        styled_frame(cells),
+        key=grid_key,
+        column_config=config,
+        hide_index=True,
+        height="content",
+        row_height=row_height,
+        **selecting,
+    )
+
+
+def _layout(
+    columns: Sequence[Column[T]], cells: Sequence[Sequence[Value]], room: int
+) -> tuple[dict[str, Any], int | None]:
+    """Each column's settings, and the height of a row if text must wrap."""
+    values = list(zip(*cells, strict=True))
+    contents = [
+        Content(column.label, [as_text(value) for value in values[n]], column.prose)
+        for n, column in enumerate(columns)
+    ]
+    widths = column_widths(contents, room)
+    config = {
+        str(n): st.column_config.TextColumn(
+            column.label, width=widths[n], help=column.help, alignment=_alignment(values[n])
+        )
+        for n, column in enumerate(columns)
+    }
+    lines = max(ceil(content.full_width / widths[n]) for n, content in enumerate(contents))
+    if lines == 1:
+        return config, None
+    return config, _LINE_HEIGHT * min(max(lines, _LEAST_LINES), _MOST_LINES)
+
+
+def _alignment(values: Sequence[Value]) -> Literal["left", "right"]:
+    return "right" if any(type(value) in {int, Decimal, Money} for value in values) else "left"
+
+
+def _open_button(key: str, targets: Sequence[Link]) -> Any:
+    def open_row() -> None:
+        go(targets[st.session_state[key]["row"]])
+
+    return st.column_config.ButtonColumn(
+        _("View"), width=_BUTTON_WIDTH, pinned=True, type="tertiary", key=key, on_click=open_row
+    )

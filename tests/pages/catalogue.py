@@ -1,0 +1,67 @@
+"""The texts that the dashboard can show. `make messages` runs this to update the catalogue."""
+
+import ast
+from contextlib import redirect_stderr
+from functools import cache
+from io import StringIO
+from pathlib import Path
+
+from babel.messages.catalog import Catalog
+from babel.messages.extract import extract_from_file
+from babel.messages.pofile import read_po, write_po
+
+ROOT = Path(__file__).parents[2]
+CATALOGUE = ROOT / "pages/locale/ja/LC_MESSAGES/paydesk.po"
+
+
+@cache
+def sources():
+    """Each file's syntax tree. What only the command line prints stays in English."""
+    files = sorted([*ROOT.glob("pages/**/*.py"), *ROOT.glob("services/**/*.py")])
+    shown = [file for file in files if ROOT / "services/cli" not in file.parents]
+    return {file: ast.parse(file.read_bytes()) for file in shown}
+
+
+def keywords():
+    """What takes a template first: three functions, and PaydeskError with its descendants."""
+    bases = {
+        node.name: {ast.unparse(base) for base in node.bases}
+        for tree in sources().values()
+        for node in tree.body
+        if isinstance(node, ast.ClassDef)
+    }
+    errors = {"PaydeskError"}
+    while more := {name for name in bases if bases[name] & errors} - errors:
+        errors |= more
+    return {"_", "N_", "msg", *errors}
+
+
+def extracted():
+    catalogue, wanted = Catalog(), dict.fromkeys(keywords())
+    for file in sources():
+        # Babel warns of every f-string among the values. A test looks for one as the template.
+        with redirect_stderr(StringIO()):
+            found = extract_from_file("python", file, wanted)
+        for _line, text, _comments, _context in found:
+            if text:
+                catalogue.add(text)
+    return catalogue
+
+
+def translated():
+    with CATALOGUE.open("rb") as file:
+        return read_po(file)
+
+
+def save(catalogue):
+    """Sorted and without locations, so that moving code changes nothing."""
+    with CATALOGUE.open("wb") as file:
+        write_po(file, catalogue, width=0, no_location=True, sort_output=True, ignore_obsolete=True)
+
+
+if __name__ == "__main__":
+    japanese = translated()
+    japanese.update(extracted(), no_fuzzy_matching=True, update_creation_date=False)
+    save(japanese)
+    missing = sum(not message.string for message in japanese)
+    print(f"{CATALOGUE.relative_to(ROOT)}: {missing} to translate")
