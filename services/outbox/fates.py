@@ -109,7 +109,16 @@ class Judge:
             return Fate.HELD
         if change.fate == Fate.HELD and holds.is_being_refunded(exam, state):
             return Fate.HELD
+        if not grounds and self._takes_the_place_of_a_told_one(exam, change):
+            return Fate.PASSED
         return Fate.TOLD
+
+    def _takes_the_place_of_a_told_one(self, exam: Examination, change: Change) -> bool:
+        """Of two payments, the announced one was refunded: the order has been fulfilled."""
+        refunded = [self.known.get(t.ref) for t in exam.ledger.paid if is_refunded(exam, t)]
+        return change.held_for == CaseKind.DOUBLE_PAYMENT and any(
+            other and other.told_step == Phase.SUCCEEDED for other in refunded
+        )
 
 
 def is_refunded(exam: Examination, state: ObjectState) -> bool:

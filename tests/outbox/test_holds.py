@@ -98,3 +98,19 @@ def test_a_refunded_payment_is_never_released(world):
     world.import_orders(world.order("1001", "pending"))
     world.work()
     assert [event["type"] for event in events(world)] == ["refund.succeeded"]
+
+
+@pytest.mark.parametrize("shop_is_known", [True, False])
+def test_refunding_the_announced_payment_does_not_fulfil_the_order_again(world, shop_is_known):
+    if shop_is_known:
+        world.import_orders(world.order("1001", "pending"))
+    first, second = pay(world), pay(world)
+    for payment in (first, second):
+        world.waffo.create_refund(payment)
+        settle(world)
+        assert list_held(world.desk) == []
+    assert [(e["type"], e["data"].get("order_still_paid")) for e in events(world)] == [
+        ("payment.succeeded", None),
+        ("refund.succeeded", True),
+        ("refund.succeeded", False),
+    ]
