@@ -80,8 +80,8 @@ class Judge:
         if state.kind == Kind.REFUND:
             paid = self.known.get(Ref(Kind.PAYMENT, state.payment_id or ""))
             others = [t for t in exam.ledger.unrefunded if t.object_id != state.payment_id]
-            untold = paid is not None and paid.fate != Fate.PAST and not paid.told_step
-            return bool(others) and untold
+            untold = paid and paid.fate != Fate.PAST and paid.told_step != Phase.SUCCEEDED
+            return bool(others and untold)
         if state.kind != Kind.PAYMENT or change.told_step == Phase.SUCCEEDED:
             return False
         if state.subscription_id:

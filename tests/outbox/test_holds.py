@@ -114,3 +114,14 @@ def test_refunding_the_announced_payment_does_not_fulfil_the_order_again(world, 
         ("refund.succeeded", True),
         ("refund.succeeded", False),
     ]
+
+
+def test_refunding_a_second_payment_that_was_announced_as_authorised_tells_nothing_more(world):
+    second = world.waffo.create_payment(order_id="1001", status="AUTHED_WAITING_CAPTURE")
+    world.work()
+    first = pay(world)
+    world.waffo.advance_payment(second)
+    settle(world)
+    world.waffo.create_refund(second)
+    settle(world)
+    assert told(world) == [("payment.authorised", second.id), ("payment.succeeded", first.id)]
