@@ -55,13 +55,21 @@ def _is_second(exam: Examination, state: ObjectState, known: dict[Ref, Change]) 
 def is_released(round_: Round, exam: Examination, change: Change, kind: CaseKind) -> bool:
     """Whether the last word on that case since the change was to update the shop."""
     latest = (
-        select(decisions.c.action)
+        select(*decisions.c["action", "evidence"])
         .where(decisions.c.case_id == case_id(round_.account, _finding(exam, change, kind)))
         .where(decisions.c.id > change.after_decision)
         .order_by(decisions.c.version.desc())
     )
-    action: str | None = round_.connection.scalar(latest.limit(1))
-    return action == RELEASING_ACTION
+    decision = round_.connection.execute(latest.limit(1)).first()
+    if decision is None or decision.action != RELEASING_ACTION:
+        return False
+    return kind != CaseKind.DOUBLE_PAYMENT or _is_meant(exam, change, decision.evidence["object"])
+
+
+def _is_meant(exam: Examination, change: Change, named: str) -> bool:
+    """One decision is about one extra payment. Of only two, its case may name either."""
+    unrefunded = {taking.object_id for taking in exam.ledger.unrefunded}
+    return named == change.object_id or unrefunded == {named, change.object_id}
 
 
 def is_unsettled(round_: Round, exam: Examination) -> bool:

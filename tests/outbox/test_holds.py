@@ -125,3 +125,29 @@ def test_refunding_a_second_payment_that_was_announced_as_authorised_tells_nothi
     world.waffo.create_refund(second)
     settle(world)
     assert told(world) == [("payment.authorised", second.id), ("payment.succeeded", first.id)]
+
+
+@pytest.mark.parametrize("shop_is_known", [True, False])
+def test_a_decision_releases_only_the_payment_that_its_case_names(world, shop_is_known):
+    if shop_is_known:
+        world.import_orders(world.order("1001", "pending"))
+    first, second, third = pay(world), pay(world), pay(world)
+    assert world.one("exceptions", kind="double_payment")["object_id"] == third.id
+    decide_on(world, "double_payment")
+    settle(world)
+    assert told(world) == [("payment.succeeded", first.id), ("payment.succeeded", third.id)]
+    assert [row.object_id for row in list_held(world.desk)] == [second.id]
+
+
+def test_a_decision_releases_the_earlier_payment_if_that_was_heard_of_last(world):
+    world.import_orders(world.order("1001", "pending"))
+    world.receiver_is_up = False
+    first = world.waffo.create_payment(order_id="1001")
+    world.later(minutes=2)
+    world.receiver_is_up = True
+    second = world.waffo.create_payment(order_id="1001")
+    world.work()
+    settle(world)
+    settle(world)
+    decide_on(world, "double_payment")
+    assert told(world) == [("payment.succeeded", second.id), ("payment.succeeded", first.id)]
