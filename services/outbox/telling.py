@@ -126,12 +126,17 @@ def _event(round_: Round, state: ObjectState, exam: Examination | None, change: 
         "due_at": state.due_at,
     }
     if exam and state.kind == Kind.REFUND:
-        data["order_still_paid"] = bool(exam.ledger.unrefunded)
+        data["order_still_paid"] = _is_still_paid(exam, state)
     # Money that the shop has heard of, now tied to an order, is not new money.
     what = "linked" if _is_paid(state) and change.told_step == change.step else state.phase
     chain = event_chain(round_, *(Ref(ORDER, state.comparison) if state.comparison else state.ref))
     key = f"change {state.kind} {state.object_id} {change.number}"
     return Event(state.ref, f"{state.kind}.{what}", data, key, state.happened_at, chain)
+
+
+def _is_still_paid(exam: Examination, refund: ObjectState) -> bool:
+    renewals = (each for each in exam.ledger.renewals if each.object_id == refund.payment_id)
+    return bool(exam.ledger.unrefunded) or any(not is_refunded(exam, each) for each in renewals)
 
 
 def _outdated_by(state: ObjectState, exam: Examination | None, change: Change) -> Iterator[str]:

@@ -214,3 +214,14 @@ def test_a_key_is_announced_once_and_is_spent_without_a_url(new_world):
         say(key)
     world.work()
     assert [(e["data"]["key"], e["data"]["amount"]) for e in events(world)] == [("late", "1.50")]
+
+
+def test_a_renewal_stays_paid_until_all_of_it_is_refunded(world):
+    payment = world.waffo.create_subscription("30.00").last_payment
+    world.work()
+    for amount in ("10.00", "20.00"):
+        world.later(minutes=1)
+        world.waffo.create_refund(payment, amount)
+        world.work()
+    refunds = [event for event in events(world) if event["type"] == "refund.succeeded"]
+    assert [refund["data"]["order_still_paid"] for refund in refunds] == [True, False]
