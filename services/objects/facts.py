@@ -55,7 +55,8 @@ class Facts:
 
 
 _WIDTH = len(columns_for(events, Snapshot))
-_ACKNOWLEDGED = and_(receipts.c.origin == Origin.LIVE, receipts.c.answered == 200)
+# The receipts for which the provider got a success from us.
+ACKNOWLEDGED = and_(receipts.c.origin == Origin.LIVE, receipts.c.answered.between(200, 299))
 _EVENTS = (
     select(
         *columns_for(events, Snapshot),
@@ -64,7 +65,7 @@ _EVENTS = (
         ],
         func.count(case((receipts.c.origin != Origin.REVERIFIED, 1))),
         func.max(receipts.c.received_at),
-        func.max(case((_ACKNOWLEDGED, receipts.c.received_at))),
+        func.max(case((ACKNOWLEDGED, receipts.c.received_at))),
     )
     .join_from(events, receipts, receipts.c.event_id == events.c.id)
     .group_by(events.c.object_id, events.c.id)

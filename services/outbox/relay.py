@@ -9,6 +9,7 @@ from sqlalchemy import func, select
 from services.domain.objects import MOVABLE, Ref
 from services.domain.provenance import Origin
 from services.objects.derive import Refreshed
+from services.objects.facts import ACKNOWLEDGED
 from services.outbox.model import TRIED_FOR, Onward, Target, stable_id
 from services.outbox.queueing import queue_messages
 from services.rounds import Round
@@ -70,9 +71,7 @@ def _about_objects(
 def _set_aside(round_: Round, start: Start) -> Iterator[Onward]:
     """What paydesk cannot read, the shop's handler may."""
     acknowledged_at = select(func.max(receipts.c.received_at)).where(
-        receipts.c.event_id == events.c.id,
-        receipts.c.origin == Origin.LIVE,
-        receipts.c.answered == 200,
+        receipts.c.event_id == events.c.id, ACKNOWLEDGED
     )
     query = select(
         events.c.id,

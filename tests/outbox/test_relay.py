@@ -8,6 +8,7 @@ import pytest
 from waffo import Waffo
 from waffo.types.config import Environment, WaffoConfig
 
+from services.providers.base import Reply
 from services.recovery.reverify import reverify
 from tests.outbox.shops import (
     RELAY,
@@ -176,3 +177,12 @@ def test_a_reverified_one_is_relayed(world):
     reverify(world.desk, FINANCE)
     world.work()
     assert bodies(world) == [world.waffo.notifications[0].body]
+
+
+@pytest.mark.parametrize("event", ["transfer.completed", "something.new"])
+def test_a_provider_may_be_acknowledged_with_any_success_status(world, monkeypatch, event):
+    monkeypatch.setattr(world.desk.account("funds"), "reply", lambda _: Reply(202, b""))
+    body = {"agentCode": world.sixmm.agent_code, "event": event, "orderNo": "T1"}
+    world.post(json.dumps(body).encode(), "funds")
+    world.work()
+    assert [json.loads(request.content) for request in world.handler.received] == [body]
