@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import astuple
 from datetime import datetime, timedelta
+from hashlib import sha256
 
 from sqlalchemy import select
 
@@ -14,7 +15,7 @@ from services.imports.orders import order_values
 from services.store.batches import Batch, Source, published, write_batch
 from services.store.duties import Duty
 from services.store.rows import columns_for, new_id, of_account, where_in
-from services.store.tables.facts import order_records
+from services.store.tables.facts import batches, order_records
 from services.store.types import EPOCH
 
 SHOP_SYNC = "shop sync"
@@ -28,6 +29,8 @@ def shop_sync_duty(desk: Desk, account: str) -> Duty:
 
 def _sync(desk: Desk, account: str, since: datetime | None) -> None:
     began = desk.clock()
+    if not _read_alike_before(desk, account):
+        since = None
     orders: dict[str, list[OrderRecord]] = {}
     try:
         for shop in desk.shops_of(account):
@@ -66,9 +69,29 @@ def store_shop_orders(
     ]
     if changed or complete:
         start, end = (EPOCH, as_of) if complete else (None, None)
-        batch = Batch(account, Source.SHOP, new_id(), as_of, start, end, SYSTEM.name, desk.clock())
+        digest = f"{_settings_digest(desk, account)} {new_id()}"
+        batch = Batch(account, Source.SHOP, digest, as_of, start, end, SYSTEM.name, desk.clock())
         rows = order_values(desk.keyring, Source.SHOP, as_of, changed)
         write_batch(desk.db, batch, order_records, rows)
+
+
+def _read_alike_before(desk: Desk, account: str) -> bool:
+    """Another shop or another field changes what orders say, although none was modified."""
+    latest = (
+        select(batches.c.digest)
+        .filter_by(account=account, source=Source.SHOP)
+        .where(batches.c.complete_to.is_not(None))
+        .order_by(batches.c.complete_to.desc(), batches.c.id.desc())
+    )
+    with desk.db.read() as connection:
+        digest: str = connection.scalar(latest.limit(1)) or ""
+    return digest.startswith(_settings_digest(desk, account))
+
+
+def _settings_digest(desk: Desk, account: str) -> str:
+    """Secrets are dumped masked, so rotating one changes nothing."""
+    settings = sorted(shop.settings.model_dump_json() for shop in desk.shops_of(account))
+    return sha256("".join(settings).encode()).hexdigest()[:16]
 
 
 def _newest_records(

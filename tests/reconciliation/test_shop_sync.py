@@ -83,3 +83,14 @@ def test_an_undated_old_file_gives_way_to_the_next_sync(world):
     world.import_orders(world.order("1", "pending", created_at=START))
     sync(world)
     assert (world.one("orders")["status"], world.open_cases()) == ("completed", [])
+
+
+def test_all_orders_are_read_again_when_the_shops_settings_change(world):
+    payment = world.waffo.create_payment(order_id="1", notify=False)
+    world.woo.create_order(order_id=1, meta=[("request", payment.request_id)])
+    sync(world)
+    sync(world)
+    assert world.rows("payments") == []
+    world.reconfigure(shops={"store": {"payment_request_id_field": "meta:request"}})
+    sync(world)
+    assert world.one("payments")["id"] == payment.id
