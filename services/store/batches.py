@@ -11,6 +11,7 @@ from services.store.database import Database
 from services.store.rows import Values, as_values, chunks, insert, inserting, new_id
 from services.store.tables.facts import batches
 from services.store.tables.work import backlogs
+from services.store.types import EPOCH
 
 CHUNK_ROWS = 2000
 
@@ -101,11 +102,15 @@ def write_batch(
 def coverage(connection: Connection, account: str, *sources: Source) -> Coverage:
     spans = (
         select(batches.c.complete_from, func.max(batches.c.complete_to))
-        .where(batches.c.account == account, batches.c.source.in_(sources))
+        .where(batches.c.account == account, batches.c.source.in_(set(sources) - {Source.SHOP}))
         .where(batches.c.complete_from.is_not(None))
         .group_by(batches.c.complete_from)
     )
-    return Coverage(tuple((start, end) for start, end in connection.execute(spans)))
+    found = [(start, end) for start, end in connection.execute(spans)]
+    # Each sync covers all time before it, and there is one every few minutes: read the last.
+    if Source.SHOP in sources and (synced_at := complete_until(connection, account, Source.SHOP)):
+        found.append((EPOCH, synced_at))
+    return Coverage(tuple(found))
 
 
 def complete_until(connection: Connection, account: str, source: Source) -> datetime | None:
