@@ -1,9 +1,8 @@
 """One account's outside work: requested checks, due inquiries, lists and the shop."""
 
-from datetime import datetime
 from threading import Event
 
-from sqlalchemy import ColumnElement, or_, select
+from sqlalchemy import select
 
 from services.checks.runs import Run, Step, remaining
 from services.checks.scope import questions_in
@@ -18,7 +17,7 @@ from services.inquiry.queue import enqueue
 from services.lanes import Lane
 from services.providers.base import Provider
 from services.store.duties import Duty
-from services.store.leases import LEASE, renewing
+from services.store.leases import LEASE, renewing, unleased
 from services.store.rows import columns_for
 from services.store.subjects import lock_account
 from services.store.tables.work import runs
@@ -49,13 +48,13 @@ class Checker:
 
     def _runs_at(self, step: Step) -> list[Run]:
         query = select(*columns_for(runs, Run)).filter_by(account=self._provider.name, step=step)
-        query = query.where(_is_free(self._desk.clock()))
+        query = query.where(unleased(runs, self._desk.clock()))
         with self._desk.db.read() as connection:
             return [Run(*row) for row in connection.execute(query.order_by(runs.c.id))]
 
     def _lease(self, run: Run) -> bool:
         now = self._desk.clock()
-        taking = runs.update().filter_by(id=run.id, step=Step.SYNCING).where(_is_free(now))
+        taking = runs.update().filter_by(id=run.id, step=Step.SYNCING).where(unleased(runs, now))
         with self._desk.db.write() as connection:
             return connection.execute(taking.values(leased_until=now + LEASE)).rowcount == 1
 
@@ -107,7 +106,3 @@ class Checker:
             done = runs.update().filter_by(id=run.id, step=Step.ASKING)
             connection.execute(done.values(step=Step.DONE, finished_at=desk.clock()))
         return True
-
-
-def _is_free(now: datetime) -> ColumnElement[bool]:
-    return or_(runs.c.leased_until.is_(None), runs.c.leased_until <= now)

@@ -20,6 +20,7 @@ from sqlalchemy import (
 from services.domain.objects import Lookup, Ref
 from services.rounds import Question
 from services.store.bulk import insert_into, write_many
+from services.store.leases import due_and_unleased
 from services.store.rows import as_values, columns_for, count
 from services.store.tables.work import inquiries, runs
 
@@ -80,14 +81,13 @@ def _merging(dialect: Dialect, table: Table, _names: Sequence[str]) -> Insert:
 def due(
     connection: Connection, account: str, now: datetime, limit: int, *, claimed: bool
 ) -> list[Queued]:
-    free = or_(inquiries.c.leased_until.is_(None), inquiries.c.leased_until <= now)
     # A run names some objects twice, so none is asked about until it has named them all.
     planning = select(runs.c.id).where(runs.c.account == account, runs.c.leased_until > now)
     planned = or_(inquiries.c.run_id.is_(None), inquiries.c.run_id.not_in(planning))
     query = (
         select(*columns_for(inquiries, Queued))
         .filter_by(account=account, claimed=claimed)
-        .where(inquiries.c.due_at <= now, free, planned)
+        .where(due_and_unleased(inquiries, now), planned)
         .order_by(inquiries.c.due_at)
         .limit(limit)
     )

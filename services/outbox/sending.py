@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from threading import Event
 
-from sqlalchemy import ColumnElement, Connection, exists, or_, select
+from sqlalchemy import Connection, exists, select
 
 from services.deliveries.model import State
 from services.desk import Desk
@@ -19,6 +19,7 @@ from services.outbox.pauses import (
 from services.outbox.posting import Outcome, post
 from services.outbox.retries import after_attempt
 from services.store.bodies import load_body
+from services.store.leases import due_and_unleased
 from services.store.rows import columns_for, insert
 from services.store.subjects import lock_account, mark_stale
 from services.store.tables.onward import onward, onward_attempts
@@ -71,7 +72,7 @@ class Sender:
         query = (
             select(*onward.c["id", "body_id"])
             .filter_by(account=self.account, target=self.target)
-            .where(_is_free(now), ~_BEHIND_ANOTHER)
+            .where(due_and_unleased(onward, now), ~_BEHIND_ANOTHER)
             .order_by(*(column.desc() if newest else column for column in order))
         )
         row = connection.execute(query.limit(1)).first()
@@ -82,7 +83,7 @@ class Sender:
         with self.desk.db.write() as connection:
             now = self.desk.clock()
             counted = {"attempts": onward.c.attempts + 1, "tries": onward.c.tries + 1}
-            taking = onward.update().where(onward.c.id == id_, _is_free(now))
+            taking = onward.update().where(onward.c.id == id_, due_and_unleased(onward, now))
             taking = taking.values(leased_until=now + LEASE, last_attempt_at=now, **counted)
             row = connection.execute(taking.returning(*_COLUMNS)).first()
             if row is None:
@@ -125,8 +126,3 @@ class Sender:
         connection.execute(this.values(cause=outcome.cause, failure=outcome.failure, **values))
         if state is State.FAILED:
             mark_stale(connection, self.account, [ONWARD])
-
-
-def _is_free(now: datetime) -> ColumnElement[bool]:
-    unleased = or_(onward.c.leased_until.is_(None), onward.c.leased_until <= now)
-    return (onward.c.due_at <= now) & unleased

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import ColumnElement, Connection, Update, or_, select
+from sqlalchemy import Connection, Update, select
 
 from services.domain.clock import Clock
 from services.domain.errors import CouldNotCheck
 from services.domain.text import Message
 from services.store.database import Database
-from services.store.leases import LEASE, renewing
+from services.store.leases import LEASE, due_and_unleased, renewing
 from services.store.rows import columns_for, insert_new
 from services.store.tables.work import duties
 
@@ -37,7 +37,7 @@ class Duty:
     work: Callable[[datetime | None], object]
 
     def run_if_due(self, database: Database, clock: Clock) -> bool:
-        query = select(_is_free(clock())).where(
+        query = select(due_and_unleased(duties, clock())).where(
             duties.c.account == self.account, duties.c.name == self.name
         )
         with database.read() as connection:
@@ -68,7 +68,9 @@ class Duty:
         return failure
 
     def _take(self, database: Database, now: datetime) -> bool:
-        taking = self._update().where(_is_free(now)).values(leased_until=now + LEASE)
+        taking = (
+            self._update().where(due_and_unleased(duties, now)).values(leased_until=now + LEASE)
+        )
         with database.write() as connection:
             self._ensure_row(connection, now)
             return connection.execute(taking).rowcount == 1
@@ -80,11 +82,6 @@ class Duty:
         insert_new(
             connection, duties, [{"account": self.account, "name": self.name, "due_at": now}]
         )
-
-
-def _is_free(now: datetime) -> ColumnElement[bool]:
-    unleased = or_(duties.c.leased_until.is_(None), duties.c.leased_until <= now)
-    return (duties.c.due_at <= now) & unleased
 
 
 def duty_status(connection: Connection, account: str, name: str) -> DutyStatus | None:

@@ -1,11 +1,11 @@
-"""Keeping a short lease through long work, so that a dead worker's work is soon taken over."""
+"""Short leases, renewed through long work, so that a dead worker's work is soon taken over."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 from threading import Event, Thread
 
-from sqlalchemy import Update
+from sqlalchemy import ColumnElement, Table, Update, or_
 
 from services.domain.clock import Clock
 from services.domain.errors import StoreUnavailable
@@ -13,6 +13,14 @@ from services.store.database import Database
 
 LEASE = timedelta(minutes=1)
 RENEW_EVERY_SECONDS = 15.0
+
+
+def unleased(table: Table, now: datetime) -> ColumnElement[bool]:
+    return or_(table.c.leased_until.is_(None), table.c.leased_until <= now)
+
+
+def due_and_unleased(table: Table, now: datetime) -> ColumnElement[bool]:
+    return (table.c.due_at <= now) & unleased(table, now)
 
 
 @contextmanager
