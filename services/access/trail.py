@@ -7,6 +7,7 @@ from sqlalchemy import or_, select
 
 from services.desk import Desk
 from services.domain.actors import Actor, Role
+from services.store.periods import within
 from services.store.rows import AnySelect, Page, columns_for, count, paged
 from services.store.tables.audit import audit_entries
 
@@ -64,8 +65,4 @@ def _matching(wanted: AuditFilter) -> AnySelect:
     if wanted.text:
         searched = (entry.by, entry.subject)
         query = query.where(or_(*(c.icontains(wanted.text, autoescape=True) for c in searched)))
-    if wanted.start:
-        query = query.where(entry.at >= wanted.start)
-    if wanted.end:
-        query = query.where(entry.at < wanted.end)
-    return query
+    return query.where(within(entry.at, wanted.start, wanted.end))

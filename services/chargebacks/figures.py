@@ -12,6 +12,7 @@ from services.chargebacks.model import fee_of, first_cycle_of
 from services.desk import Desk
 from services.domain.objects import CLOSED, Kind, Phase
 from services.objects.state import ObjectState, object_from, select_objects
+from services.store.periods import within
 from services.store.rows import of_account
 from services.store.tables.state import objects
 
@@ -137,8 +138,5 @@ def _payments(
     )
     if account:
         query = query.where(of_account(objects, account))
-    if start:
-        query = query.where(objects.c.happened_at >= start)
-    if end:
-        query = query.where(objects.c.happened_at < end)
+    query = query.where(within(objects.c.happened_at, start, end))
     return {currency: number for currency, number in connection.execute(query)}  # noqa: C416

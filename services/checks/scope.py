@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, and_, or_, select, true, tuple_
+from sqlalchemy import ColumnElement, and_, or_, select, tuple_
 
 from services.desk import Desk
 from services.domain.objects import CLOSED, Lookup, Ref
@@ -14,6 +14,7 @@ from services.providers.base import Provider
 from services.reconciliation.model import Result
 from services.reconciliation.sides import load_sides
 from services.rounds import Question
+from services.store.periods import within
 from services.store.subjects import ORDER
 from services.store.tables.comparisons import comparisons
 from services.store.tables.state import objects
@@ -57,9 +58,7 @@ class Scope:
     ) -> ColumnElement[bool]:
         if self.start is None and self.end is None:
             return otherwise
-        return and_(
-            time >= self.start if self.start else true(), time < self.end if self.end else true()
-        )
+        return within(time, self.start, self.end)
 
 
 def questions_in(desk: Desk, provider: Provider, scope: Scope) -> Iterator[list[Question]]:

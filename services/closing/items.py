@@ -18,7 +18,7 @@ from services.domain.objects import OF_A_PAYMENT, TAKINGS, Kind, Phase
 from services.domain.text import Message, msg
 from services.objects.state import ObjectState, object_from, select_objects
 from services.reconciliation.model import Result
-from services.reconciliation.periods import within
+from services.store.periods import within
 from services.store.rows import AnyRow, AnySelect, of_account
 from services.store.tables.comparisons import comparisons, differences
 from services.store.tables.state import objects

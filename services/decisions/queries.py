@@ -7,6 +7,7 @@ from sqlalchemy import Connection, select
 
 from services.decisions.model import Decision
 from services.desk import Desk
+from services.store.periods import within
 from services.store.rows import AnySelect, Page, columns_for, count, paged
 from services.store.tables.review import decisions
 
@@ -42,8 +43,4 @@ def count_decisions(desk: Desk, wanted: DecisionFilter) -> int:
 def _matching(wanted: DecisionFilter) -> AnySelect:
     exact = {name: getattr(wanted, name) for name in ("case_id", "account", "action")}
     query = _DECISIONS.filter_by(**{name: value for name, value in exact.items() if value})
-    if wanted.start:
-        query = query.where(decisions.c.at >= wanted.start)
-    if wanted.end:
-        query = query.where(decisions.c.at < wanted.end)
-    return query
+    return query.where(within(decisions.c.at, wanted.start, wanted.end))

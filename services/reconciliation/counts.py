@@ -9,7 +9,7 @@ from sqlalchemy import Connection, func, select
 
 from services.domain.text import Message
 from services.reconciliation.model import Comparison, Standing
-from services.reconciliation.periods import within
+from services.store.periods import within
 from services.store.rows import delete, upsert, where_in
 from services.store.tables.comparisons import comparison_counts, comparisons
 

@@ -12,9 +12,9 @@ from services.desk import Desk
 from services.domain.text import Message
 from services.reconciliation.counts import Group, count_groups
 from services.reconciliation.model import Comparison, Mismatch, Result, Sides, Standing
-from services.reconciliation.periods import within
 from services.reconciliation.sides import load_sides
 from services.store.batches import Source, complete_until
+from services.store.periods import within
 from services.store.rows import AnySelect, Page, columns_for, count, paged, where_in
 from services.store.tables.comparisons import comparisons, mismatches
 

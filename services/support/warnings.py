@@ -9,6 +9,7 @@ from sqlalchemy import Text, func, or_, select, type_coerce
 from services.desk import Desk
 from services.domain.objects import Kind
 from services.objects.state import ObjectState, object_from, select_objects
+from services.store.periods import within
 from services.store.rows import AnySelect, Page, count, of_account, paged
 from services.store.tables.state import objects
 from services.support.search import cleaned, spellings
@@ -75,8 +76,4 @@ def _matching(desk: Desk, query: AnySelect, wanted: WarningFilter) -> AnySelect:
     if wanted.severity:
         details = type_coerce(objects.c.details, Text)
         query = query.where(details.contains(f'"severity":"{wanted.severity}"', autoescape=True))
-    if wanted.start:
-        query = query.where(objects.c.happened_at >= wanted.start)
-    if wanted.end:
-        query = query.where(objects.c.happened_at < wanted.end)
-    return query
+    return query.where(within(objects.c.happened_at, wanted.start, wanted.end))
