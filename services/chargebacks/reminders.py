@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 
+from services.domain.clock import local_time
 from services.domain.money import amount_text
 from services.domain.provenance import Origin
 from services.domain.text import Message, msg
@@ -48,7 +49,7 @@ def _message(round_: Round, state: ObjectState, reminder: str) -> Message:
     case = {"id": state.object_id, "amount": state.money or "?"}
     if state.due_at is None:
         return msg("Chargeback {id} ({amount}) needs evidence; its deadline is unknown", **case)
-    due = f"{state.due_at.astimezone(round_.desk.settings.timezone):%Y-%m-%d %H:%M %Z}"
+    due = local_time(state.due_at, round_.desk.settings.timezone)
     if reminder == "overdue":
         return msg("Evidence for chargeback {id} ({amount}) was due at {due}", due=due, **case)
     return msg("Evidence for chargeback {id} ({amount}) is due at {due}", due=due, **case)

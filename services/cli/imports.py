@@ -10,7 +10,7 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
-from services.cli.base import AccountOption, import_app, opened_desk, os_user, say
+from services.cli.base import AccountOption, import_app, opened_desk, option_time, os_user, say
 from services.derivation import catch_up
 from services.desk import Desk
 from services.domain.errors import InputError
@@ -21,7 +21,6 @@ from services.imports.options import DateOrder, DecimalMark, ImportOptions, pars
 from services.imports.orders import Orders
 from services.imports.portal_log import PortalLog
 from services.imports.statements import Statement
-from services.imports.times import parse_time
 from services.store.rows import as_values
 
 
@@ -67,9 +66,9 @@ def _register(name: str, kind: type[ImportKind[Any]], summary: str) -> None:
             zone = desk.settings.timezone
             options = ImportOptions(
                 currency=currency,
-                as_of=_time("--as-of", as_of, zone),
-                complete_from=_time("--complete-from", complete_from, zone),
-                complete_to=_time("--complete-to", complete_to, zone, end_of_day=True),
+                as_of=option_time("--as-of", as_of, zone),
+                complete_from=option_time("--complete-from", complete_from, zone),
+                complete_to=option_time("--complete-to", complete_to, zone, end_of_day=True),
                 encoding=encoding,
                 date_order=date_order,
                 decimal=decimal,
@@ -83,15 +82,6 @@ def _register(name: str, kind: type[ImportKind[Any]], summary: str) -> None:
             else:
                 _show_outcome(result, zone)
                 _derive(desk)
-
-
-def _time(
-    option: str, text: str | None, zone: ZoneInfo, end_of_day: bool = False
-) -> datetime | None:
-    try:
-        return None if text is None else parse_time(text, zone, end_of_day=end_of_day)
-    except InputError as error:
-        raise InputError("{option}: {reason}.", option=option, reason=error.message) from None
 
 
 def _column(pair: str) -> tuple[str, str]:

@@ -9,6 +9,7 @@ from typing import Any
 from rich.cells import cell_len
 
 from services.cli.base import printable, say
+from services.domain.clock import local_time
 
 
 def to_json(value: object) -> str:
@@ -42,7 +43,7 @@ def print_table(rows: Iterable[Mapping[str, Any]], zone: tzinfo) -> None:
 
 def _cell(value: object, zone: tzinfo) -> str:
     if isinstance(value, datetime):
-        return f"{value.astimezone(zone):%Y-%m-%d %H:%M %Z}"
+        return local_time(value, zone)
     if isinstance(value, bool):
         return "yes" if value else "no"
     return "-" if value is None else " ".join(printable(value).split())

@@ -9,6 +9,7 @@ from services.access.people import listed_actor
 from services.decisions.model import bounded
 from services.desk import Desk
 from services.domain.actors import Actor, Role
+from services.domain.clock import local_time
 from services.domain.errors import InputError
 from services.domain.text import msg
 from services.review.model import Case, CaseState
@@ -49,7 +50,7 @@ def snooze(desk: Desk, actor: Actor, case_id: str, until: datetime | None) -> No
         note = msg("Back in the queue")
         if until:
             _require_snoozable(case, until, desk.clock())
-            note = msg("Snoozed until {time}", time=f"{until.astimezone(UTC):%Y-%m-%d %H:%M} UTC")
+            note = msg("Snoozed until {time}", time=local_time(until, UTC))
         return Change(replace(case, snoozed_until=until), What.SNOOZED, note)
 
     _apply(desk, actor, case_id, change)

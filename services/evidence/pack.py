@@ -11,12 +11,13 @@ from services.chargebacks.context import Context, context_of
 from services.chargebacks.model import Chargeback, first_cycle_of
 from services.desk import Desk
 from services.domain.actors import Actor, Role
+from services.domain.clock import local_time
 from services.domain.money import money
 from services.domain.text import Message, msg
 from services.evidence.dossier import Dossier, dossier_of
 from services.evidence.pdf import Section, render_pdf
 from services.store.bodies import load_body
-from services.support.entry import Source, local
+from services.support.entry import Source
 from services.support.timeline import timeline_of
 
 ZIP_TYPE = "application/zip"
@@ -77,7 +78,7 @@ class _Writer:
 
     def text(self, value: object) -> str:
         if isinstance(value, datetime):
-            return local(value, self.desk.settings.timezone)
+            return local_time(value, self.desk.settings.timezone)
         return self.render(value) if isinstance(value, Message) else str(value)
 
     def section(self, heading: Message, *rows: tuple[object, object]) -> Section:

@@ -7,13 +7,14 @@ from sqlalchemy import exists, select
 
 from services.deliveries.filters import SHOP_HAS_IT, UNDELIVERED, state_at
 from services.deliveries.model import State
+from services.domain.clock import local_time
 from services.domain.findings import CaseKind, Finding
 from services.domain.objects import Ref
 from services.domain.text import Message, msg
 from services.incidents.effects import affected_objects, caused
 from services.incidents.signs import SignKind
 from services.incidents.tracking import track_incidents
-from services.incidents.wording import headline, local_time
+from services.incidents.wording import headline
 from services.rounds import Round
 from services.store.rows import AnyRow, count, of_account, where_in
 from services.store.subjects import mark_stale

@@ -1,14 +1,9 @@
 """An incident in words."""
 
 from collections.abc import Collection
-from datetime import datetime, tzinfo
 
 from services.domain.text import Message, msg
 from services.incidents.signs import SignKind
-
-
-def local_time(at: datetime, zone: tzinfo) -> str:
-    return at.astimezone(zone).strftime("%Y-%m-%d %H:%M %Z")
 
 
 def headline(kinds: Collection[str]) -> Message:

@@ -8,10 +8,10 @@ from sqlalchemy import Connection
 from services.deliveries.model import Basis, Delivery, State
 from services.deliveries.urls import is_old_url, public_address
 from services.desk import Desk, listening_since
+from services.domain.clock import local_time
 from services.domain.objects import CLOSED, Ref, Snapshot
 from services.domain.text import Message, msg
 from services.incidents.signs import downtimes
-from services.incidents.wording import local_time
 from services.objects.state import ObjectState, load_objects
 from services.providers.base import Provider
 from services.providers.notifying import Notifying

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from datetime import datetime, tzinfo
 
 from services.deliveries.model import Basis, Delivery, State
+from services.domain.clock import local_time
 from services.domain.objects import CLOSED
 from services.domain.text import Message, msg
 from services.objects.state import ObjectState
 from services.reconciliation.model import Comparison, Result
-from services.support.entry import KIND_NAMES, Mood, local
+from services.support.entry import KIND_NAMES, Mood
 from services.support.verdict import Verdict
 
 # The worst first.
@@ -67,7 +68,9 @@ def providers_view(deliveries: Sequence[Delivery], now: datetime, zone: tzinfo) 
 def _grounds(delivery: Delivery, state: str, zone: tzinfo) -> list[Message]:
     grounds = []
     if delivery.log_as_of:
-        grounds.append(msg("By the Portal log as of {time}.", time=local(delivery.log_as_of, zone)))
+        grounds.append(
+            msg("By the Portal log as of {time}.", time=local_time(delivery.log_as_of, zone))
+        )
     elif delivery.basis == Basis.OBSERVED:
         grounds.append(msg("Attempts seen here: at least {n}.", n=delivery.attempts))
     elif state == State.NOT_SENT:
@@ -78,11 +81,11 @@ def _grounds(delivery: Delivery, state: str, zone: tzinfo) -> list[Message]:
         grounds.append(msg("It is stored here, but failing at the provider."))
     if state == State.RETRYING and delivery.next_retry_at:
         grounds.append(
-            msg("Next retry not before {time}.", time=local(delivery.next_retry_at, zone))
+            msg("Next retry not before {time}.", time=local_time(delivery.next_retry_at, zone))
         )
     if state == State.RETRYING and delivery.fails_at:
         grounds.append(
-            msg("Counts as finally failed from {time}.", time=local(delivery.fails_at, zone))
+            msg("Counts as finally failed from {time}.", time=local_time(delivery.fails_at, zone))
         )
     return grounds
 
@@ -95,7 +98,7 @@ def shops_view(comparison: Comparison | None, zone: tzinfo) -> Verdict:
     details = [comparison.reason]
     if comparison.shop_as_of:
         details.append(
-            msg("The shop's data is of {time}.", time=local(comparison.shop_as_of, zone))
+            msg("The shop's data is of {time}.", time=local_time(comparison.shop_as_of, zone))
         )
     status = comparison.shop_status
     if comparison.result == Result.MISMATCHED:

@@ -1,7 +1,7 @@
 """One line of a timeline."""
 
 from dataclasses import dataclass
-from datetime import datetime, tzinfo
+from datetime import datetime
 from enum import StrEnum
 
 from services.domain.objects import Kind, Snapshot
@@ -57,10 +57,6 @@ KIND_NAMES: dict[str, Message] = {
     Kind.PAYOUT: msg("Payout"),
     Kind.WARNING: msg("Liquidation warning"),
 }
-
-
-def local(time: datetime, zone: tzinfo) -> str:
-    return f"{time.astimezone(zone):%Y-%m-%d %H:%M %Z}"
 
 
 def reason_of(said: Snapshot | AnyRow) -> Message | None:

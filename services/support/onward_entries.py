@@ -6,9 +6,10 @@ from datetime import tzinfo
 from sqlalchemy import Connection, select
 
 from services.deliveries.model import State
+from services.domain.clock import local_time
 from services.domain.text import msg
 from services.store.tables.onward import onward
-from services.support.entry import Entry, Mood, Source, joined, local
+from services.support.entry import Entry, Mood, Source, joined
 from services.support.provider_entries import rows_about
 from services.support.story import Story
 
@@ -27,7 +28,7 @@ def onward_entries(connection: Connection, story: Story, zone: tzinfo) -> Iterat
         detail = joined(
             msg("Attempts: {n}", n=row.attempts),
             None if row.state == State.DELIVERED else row.failure,
-            row.due_at and msg("Next attempt {time}", time=local(row.due_at, zone)),
+            row.due_at and msg("Next attempt {time}", time=local_time(row.due_at, zone)),
         )
         at = row.last_attempt_at or row.queued_at
         yield Entry(at, Source.ONWARD, row.object_id, text, detail, mood)

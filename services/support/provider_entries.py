@@ -6,6 +6,7 @@ from itertools import groupby
 
 from sqlalchemy import Connection, Table, select
 
+from services.domain.clock import local_time
 from services.domain.money import money
 from services.domain.objects import Ref
 from services.domain.provenance import Origin, Outcome, Trust, Witness
@@ -16,7 +17,7 @@ from services.store.rows import AnyRow, AnySelect, of_account, where_in
 from services.store.tables.facts import events, log_records, observations, receipts
 from services.store.tables.quarantine import refusals
 from services.support.bodies import BodyRef
-from services.support.entry import KIND_NAMES, Entry, Mood, Source, joined, local, reason_of
+from services.support.entry import KIND_NAMES, Entry, Mood, Source, joined, reason_of
 from services.support.story import Story
 
 _STORED_AS: dict[str, Message] = {
@@ -87,7 +88,7 @@ def refusal_entries(connection: Connection, story: Story, zone: tzinfo) -> Itera
     for row in rows_about(connection, story, refusals, query):
         text = msg("We refused a request: {why}", why=REFUSAL_REASONS[row.reason])
         claim = msg("It claims to be {type}: {status}", type=row.type, status=row.status or "-")
-        again = msg("{n} times, last at {time}", n=row.attempts, time=local(row.last_at, zone))
+        again = msg("{n} times, last at {time}", n=row.attempts, time=local_time(row.last_at, zone))
         detail = joined(claim, again if row.attempts > 1 else None)
         body = BodyRef(story.account, row.digest, row.object_id, refused=True)
         yield Entry(row.first_at, Source.REFUSAL, row.object_id, text, detail, Mood.BAD, body)
@@ -104,12 +105,12 @@ def log_entries(connection: Connection, story: Story, zone: tzinfo) -> Iterator[
         if row.succeeded:
             text, mood = msg("{type} was delivered", type=row.event_type), Mood.GOOD
         elif row.next_retry_at:
-            retry, mood = local(row.next_retry_at, zone), Mood.WAITING
+            retry, mood = local_time(row.next_retry_at, zone), Mood.WAITING
             text = msg("{type} failed; next retry {time}", type=row.event_type, time=retry)
         else:
             text, mood = msg("{type} failed; no retry is left", type=row.event_type), Mood.BAD
         detail = joined(
-            msg("Portal log as of {time}", time=local(row.as_of, zone)),
+            msg("Portal log as of {time}", time=local_time(row.as_of, zone)),
             row.notify_url and msg("Sent to {url}", url=row.notify_url),
             row.http_response and msg("Response: {response}", response=row.http_response),
         )
@@ -129,7 +130,7 @@ def inquiry_entries(connection: Connection, story: Story, zone: tzinfo) -> Itera
         first, *others = run
         last = others[-1] if others else first
         again = msg(
-            "{n} times, last at {time}", n=len(others) + 1, time=local(last.observed_at, zone)
+            "{n} times, last at {time}", n=len(others) + 1, time=local_time(last.observed_at, zone)
         )
         detail = joined(reason_of(first), again if others else None)
         mood = Mood.WAITING if first.outcome == Outcome.UNCHECKED else Mood.NEUTRAL
