@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from decimal import Decimal
 
-from sqlalchemy import select
-
 from services.chargebacks.history import Change, changes_of
 from services.chargebacks.model import Chargeback, first_cycle_of
 from services.desk import Desk
@@ -13,8 +11,7 @@ from services.domain.objects import Kind, Phase, Ref
 from services.objects.facts import load_facts
 from services.objects.state import ObjectState, load_objects, objects_by
 from services.reconciliation.model import Comparison
-from services.store.rows import columns_for
-from services.store.tables.comparisons import comparisons
+from services.reconciliation.queries import load_comparison
 
 
 @dataclass(frozen=True)
@@ -39,21 +36,16 @@ class Context:
 def context_of(desk: Desk, case: Chargeback) -> Context:
     state, account = case.state, case.account
     paid_by = [state.payment_id] if state.payment_id else []
-    order_query = select(*columns_for(comparisons, Comparison)).filter_by(
-        key=state.order_id, account=account
-    )
     with desk.db.read() as connection:
         payments = load_objects(connection, account, {Ref(Kind.PAYMENT, id_) for id_ in paid_by})
         children = objects_by(connection, account, "payment_id", paid_by)
-        order = connection.execute(
-            order_query.where(comparisons.c.shop_status.is_not(None))
-        ).first()
+        order = load_comparison(connection, account, state.order_id)
         facts = load_facts(connection, account, [state.ref])[state.ref]
     children.sort(key=lambda child: (child.happened_at, child.object_id))
     others = [c for c in children if c.kind == Kind.CHARGEBACK and c.object_id != case.id]
     return Context(
         next(iter(payments.values()), None),
-        Comparison(*order) if order else None,
+        order if order and order.shop_status else None,
         [child for child in children if child.kind == Kind.REFUND],
         others,
         next((other.object_id for other in others if first_cycle_of(other) == case.id), None),

@@ -6,7 +6,7 @@ from datetime import timedelta
 from sqlalchemy import Connection
 
 from services.actions.requests import ActionName, request_action
-from services.decisions.evidence import Known, load_comparison
+from services.decisions.evidence import Known
 from services.decisions.inquiring import require_known_outcome
 from services.decisions.model import Action, may_approve
 from services.decisions.queries import decision_on
@@ -22,6 +22,7 @@ from services.domain.actors import Actor, Forbidden, Proof
 from services.domain.errors import InputError
 from services.domain.findings import CaseKind
 from services.domain.text import Message, msg, storable
+from services.reconciliation.queries import load_comparison
 from services.review.model import Awaits, Case, CaseState
 from services.review.records import cases_by
 from services.store.rows import insert

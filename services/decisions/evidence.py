@@ -3,18 +3,17 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from services.desk import Desk
 from services.domain.money import Money, money
 from services.domain.objects import CLOSED, Kind
 from services.objects.state import ObjectState, load_objects
 from services.reconciliation.model import Comparison
+from services.reconciliation.queries import load_comparison
 from services.review.model import Case
 from services.review.refunds import following, refunded
-from services.store.rows import columns_for
 from services.store.subjects import ORDER
-from services.store.tables.comparisons import comparisons
 
 
 @dataclass(frozen=True)
@@ -83,9 +82,3 @@ def load_known(connection: Connection, case: Case) -> Known:
         load_comparison(connection, case.account, key) if key else None,
         following(connection, case.account, ref.id) if ref.kind == Kind.PAYMENT else [],
     )
-
-
-def load_comparison(connection: Connection, account: str, key: str) -> Comparison | None:
-    query = select(*columns_for(comparisons, Comparison)).filter_by(account=account, key=key)
-    row = connection.execute(query).first()
-    return Comparison(*row) if row else None

@@ -90,6 +90,12 @@ def load_detail(desk: Desk, account: str, key: str) -> tuple[ComparisonRow, Side
     return None
 
 
+def load_comparison(connection: Connection, account: str, key: str | None) -> Comparison | None:
+    query = select(*columns_for(comparisons, Comparison)).filter_by(account=account, key=key)
+    row = connection.execute(query).first()
+    return Comparison(*row) if row else None
+
+
 def _accounts(desk: Desk, wanted: ComparisonFilter) -> list[str]:
     return [name for name in desk.accounts if wanted.account in {None, name}]
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from services.deliveries.derive import load_deliveries
 from services.deliveries.model import Delivery, State
@@ -11,13 +11,12 @@ from services.domain.objects import TAKINGS, Kind, Ref
 from services.domain.text import Message, msg
 from services.objects.state import ObjectState
 from services.reconciliation.model import Comparison
-from services.reconciliation.queries import ComparisonRow, add_sync_times
+from services.reconciliation.queries import ComparisonRow, add_sync_times, load_comparison
 from services.reconciliation.sides import load_sides
 from services.recovery.causes import Diagnosis
 from services.recovery.diagnosis import diagnose, diagnose_silence
-from services.store.rows import AnyRow, columns_for
+from services.store.rows import AnyRow
 from services.store.subjects import ORDER
-from services.store.tables.comparisons import comparisons
 from services.support.delivery_verdicts import arrival, name_of, providers_view, shops_view
 from services.support.entry import Entry, Mood, Source
 from services.support.merchant_entries import cases_of
@@ -138,15 +137,13 @@ def _money(desk: Desk, connection: Connection, story: Story) -> MoneyFinding:
 
 def _comparison(connection: Connection, story: Story) -> Comparison | None:
     """None where the shop's records cannot speak of the subject."""
-    query = select(*columns_for(comparisons, Comparison))
-    row = connection.execute(query.filter_by(key=story.key, account=story.account)).first()
+    row = load_comparison(connection, story.account, story.key)
     if row is None or story.subject.kind == Kind.CHARGEBACK or _is_renewal(story):
         return None
     if story.subject.kind == Kind.REFUND and row.refunded is None:
         return None
-    comparison = Comparison(*row)
-    add_sync_times(connection, [ComparisonRow(story.account, comparison, [])])
-    return comparison
+    add_sync_times(connection, [ComparisonRow(story.account, row, [])])
+    return row
 
 
 def _problems(
