@@ -2,7 +2,6 @@
 
 from base64 import b64encode
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import ClassVar
 from urllib.parse import urlsplit
@@ -15,7 +14,7 @@ from services.domain.objects import Kind, Lookup
 from services.domain.text import Message, msg
 from services.providers.api import Api
 from services.providers.connecting import Connecting, KeyPair, Setting
-from services.providers.waffo.keys import load_key
+from services.providers.waffo.keys import load_merchants_key, load_waffos_key
 from services.providers.waffo.provider import Waffo
 
 KEY_BITS = 2048
@@ -33,29 +32,11 @@ def _new_private_key() -> bytes:
     return b64encode(der) + b"\n"
 
 
-def _merchants_key(path: Path) -> rsa.RSAPublicKey:
-    return load_key(
-        path,
-        _PRIVATE_KEY.key,
-        rsa.RSAPrivateKey,
-        pem=partial(serialization.load_pem_private_key, password=None),
-        der=partial(serialization.load_der_private_key, password=None),
-    ).public_key()
-
-
-def _waffos_key(path: Path) -> rsa.RSAPublicKey:
-    return load_key(
-        path,
-        "provider_key_files",
-        rsa.RSAPublicKey,
-        pem=serialization.load_pem_public_key,
-        der=serialization.load_der_public_key,
-    )
-
-
 def _public_key(path: Path) -> str:
-    der = _merchants_key(path).public_bytes(
-        serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo
+    der = (
+        load_merchants_key(path)
+        .public_key()
+        .public_bytes(serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo)
     )
     return b64encode(der).decode()
 
@@ -95,11 +76,11 @@ class WaffoConnecting(Connecting):
 
     def key_checks(self) -> Iterator[Check]:
         settings = self.provider.settings
-        own = _merchants_key(settings.private_key_file)
+        own = load_merchants_key(settings.private_key_file).public_key()
         yield _size_check(settings.private_key_file, own, "Give Waffo a new key pair.")
         fix = f"Save Waffo's {settings.environment} public key there."
         for path in settings.provider_key_files:
-            if (key := _waffos_key(path)) == own:
+            if (key := load_waffos_key(path)) == own:
                 found = "This is your own public key, not Waffo's, so it verifies no notification."
                 yield Check(Grade.FAILED, path.name, found, fix)
             else:

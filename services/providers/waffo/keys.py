@@ -23,23 +23,8 @@ class Keys:
     """The merchant's key and Waffo's, each loaded once."""
 
     def __init__(self, private_key_file: Path, provider_key_files: list[Path]) -> None:
-        self._private = load_key(
-            private_key_file,
-            "private_key_file",
-            RSAPrivateKey,
-            pem=partial(serialization.load_pem_private_key, password=None),
-            der=partial(serialization.load_der_private_key, password=None),
-        )
-        public = [
-            load_key(
-                path,
-                "provider_key_files",
-                RSAPublicKey,
-                pem=serialization.load_pem_public_key,
-                der=serialization.load_der_public_key,
-            )
-            for path in provider_key_files
-        ]
+        self._private = load_merchants_key(private_key_file)
+        public = map(load_waffos_key, provider_key_files)
         self._provider = {_fingerprint(key): key for key in public}
 
     def sign(self, body: bytes) -> str:
@@ -60,7 +45,27 @@ class Keys:
         return None
 
 
-def load_key(
+def load_merchants_key(path: Path) -> RSAPrivateKey:
+    return _load_key(
+        path,
+        "private_key_file",
+        RSAPrivateKey,
+        pem=partial(serialization.load_pem_private_key, password=None),
+        der=partial(serialization.load_der_private_key, password=None),
+    )
+
+
+def load_waffos_key(path: Path) -> RSAPublicKey:
+    return _load_key(
+        path,
+        "provider_key_files",
+        RSAPublicKey,
+        pem=serialization.load_pem_public_key,
+        der=serialization.load_der_public_key,
+    )
+
+
+def _load_key(
     path: Path,
     setting: str,
     expected: type[Key],
