@@ -12,7 +12,7 @@ from services.inquiry.listing import LISTING
 from services.store.batches import Source, complete_until
 from services.store.duties import duty_status
 from services.store.tables.facts import batches
-from services.store.uptime import MAX_GAP, WORKER, last_seen
+from services.store.uptime import WORKER, is_up, last_seen
 
 
 @dataclass(frozen=True)
@@ -43,4 +43,4 @@ def freshness_of(desk: Desk, account: str) -> Freshness:
 def worker_is_running(desk: Desk) -> bool:
     with desk.db.read() as connection:
         seen_at = last_seen(connection, WORKER)
-    return seen_at is not None and desk.clock() - seen_at <= MAX_GAP
+    return is_up(seen_at, desk.clock())

@@ -12,7 +12,7 @@ from services.store.duties import DutyStatus, duty_status
 from services.store.rows import count
 from services.store.tables.facts import batches
 from services.store.tables.work import backlogs, stale
-from services.store.uptime import MAX_GAP, RECEIVER, WORKER, last_seen
+from services.store.uptime import RECEIVER, WORKER, is_up, last_seen
 
 # Counting stops here.
 MAX_COUNTED = 10_000
@@ -73,7 +73,7 @@ def load_health(desk: Desk) -> Health:
 
 def pulse_of(connection: Connection, part: str, now: datetime) -> Pulse:
     seen_at = last_seen(connection, part)
-    return Pulse(seen_at, seen_at is not None and now - seen_at <= MAX_GAP)
+    return Pulse(seen_at, is_up(seen_at, now))
 
 
 def _expected_polls(desk: Desk) -> list[tuple[str, str]]:

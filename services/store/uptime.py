@@ -33,3 +33,7 @@ def last_seen(connection: Connection, part: str) -> datetime | None:
         select(func.max(uptime.c.seen_at)).where(uptime.c.part == part)
     )
     return seen_at
+
+
+def is_up(seen_at: datetime | None, now: datetime) -> bool:
+    return seen_at is not None and now - seen_at <= MAX_GAP
