@@ -95,6 +95,12 @@ def attach_reference(desk: Desk, actor: Actor, account: str, order_id: str, text
                 id=payment.id,
                 other=owner,
             )
+        if asked.found.order_id and _linked_order(connection, account, payment) not in {
+            None,
+            owner,
+        }:
+            # Only a decision can have moved it away from the order that the provider names.
+            actor.require(Role.FINANCE)
         link = {"account": account, "kind": payment.kind, "object_id": payment.id}
         by = {"by": storable(actor.name), "at": desk.clock()}
         insert(connection, links, [{**link, "order_id": order_id, **by}])
@@ -135,7 +141,12 @@ def _loose_references(desk: Desk, connection: Connection, story: Story) -> list[
 
 def _order_by_the_facts(connection: Connection, account: str, payment: Ref) -> str | None:
     """None where only a person's link gives it an order: that can be corrected."""
-    linked = select(links.c.id).filter_by(object_id=payment.id, account=account)
-    if connection.scalar(linked.limit(1)):
+    if _linked_order(connection, account, payment):
         return None
     return load_objects(connection, account, {payment})[payment].order_id
+
+
+def _linked_order(connection: Connection, account: str, payment: Ref) -> str | None:
+    linked = select(links.c.order_id).filter_by(object_id=payment.id, account=account)
+    order_id: str | None = connection.scalar(linked.order_by(links.c.id.desc()).limit(1))
+    return order_id

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from services.decisions.deciding import decide
 from services.domain.actors import Forbidden
 from services.domain.errors import CouldNotCheck, InputError
 from services.domain.objects import Ref
@@ -9,7 +10,7 @@ from services.domain.provenance import Outcome
 from services.support.asking import ask_again, attach_reference, guess
 from services.support.search import search
 from tests.support.helpers import SUPPORT, VIEWER, answers, everything_stored, traced
-from tests.world import run_paydesk
+from tests.world import FINANCE, run_paydesk
 
 
 def found(world, text):
@@ -188,3 +189,21 @@ def test_show_prints_the_trace_and_exits_1_for_an_unknown_id(world):
     assert "Did the notification arrive? Yes" in run_paydesk(world.folder, "show", "1001").stdout
     unknown = run_paydesk(world.folder, "show", "nothing", "--json")
     assert (unknown.returncode, json.loads(unknown.stdout)) == (1, [])
+
+
+def test_support_cannot_undo_a_link_that_finance_decided(world):
+    world.import_orders(world.order("1001"), world.order("1002"))
+    world.waffo.create_payment(order_id="1001")
+    world.later(minutes=1)
+    second = world.waffo.create_payment(order_id="1001")
+    world.later(minutes=20)
+    world.import_orders(world.order("1001", created_at=second.created_at))
+    world.work()
+    case = world.one("exceptions", kind="double_payment")
+    decide(world.desk, FINANCE, case["id"], case["version"], "link", "Two orders", order_id="1002")
+
+    with pytest.raises(Forbidden):
+        attach_reference(world.desk, SUPPORT, "shop", "1001", second.id)
+    assert world.one("payments", id=second.id)["order_id"] == "1002"
+    attach_reference(world.desk, FINANCE, "shop", "1001", second.id)
+    assert world.one("payments", id=second.id)["order_id"] == "1001"
