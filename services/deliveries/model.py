@@ -73,6 +73,8 @@ class Notice:
     is_last: bool
     # The provider's time of the change that it tells of.
     changed_at: datetime | None
+    # When an inquiry showed that change, if nothing arrived.
+    inferred_at: datetime | None = None
     first_arrived_at: datetime | None = None
     last_arrived_at: datetime | None = None
     acknowledged_at: datetime | None = None

@@ -65,6 +65,10 @@ def _last_with_last(
     finals = [notice for notice in notices if notice.is_last and _could_be(notice, row)]
     is_latest = all(other.triggered_at <= row.triggered_at for _, other in pairs if other)
     if len(finals) == 1 and is_latest:
+        undated = not (finals[0].changed_at or finals[0].first_arrived_at)
+        if undated and row.succeeded and len(rows) < len(notices):
+            # The success may be that of an earlier step.
+            return None
         # Of rows with one time, the one whose outcome fits what happened here.
         tied = [other for other in rows if other.triggered_at == row.triggered_at]
         return finals[0], next((r for r in tied if r.succeeded == finals[0].stored), row)

@@ -86,7 +86,8 @@ class DeliveryRules:
             return None
         if created_at < self.listening_since:
             return None
-        return Notice(INFERRED_SLOT, event_type, state.status, True, state.happened_at)
+        changed_at, inferred_at = state.changed_at, state.happened_at
+        return Notice(INFERRED_SLOT, event_type, state.status, True, changed_at, inferred_at)
 
     def _delivery(
         self, ref: Ref, notice: Notice | None, row: LogRow | None, unexplained_rows: bool
@@ -95,7 +96,7 @@ class DeliveryRules:
             assert row
             slot = f"{row.event_type} {row.triggered_at.isoformat()} {row.succeeded}"
             notice = Notice(slot, row.event_type, None, False, None)
-        started_at = row.triggered_at if row else notice.first_arrived_at or notice.changed_at
+        started_at = row.triggered_at if row else notice.first_arrived_at or notice.inferred_at
         assert started_at
         delivery = Delivery(
             kind=ref.kind,

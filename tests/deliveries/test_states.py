@@ -245,3 +245,27 @@ def test_a_failed_delivery_needs_nobody_once_the_shop_agrees(world):
     assert world.open_cases() == ["delivery_failed"]
     world.import_orders(world.order("1001", transaction_id=payment.id))
     assert world.open_cases() == []
+
+
+@pytest.fixture
+def undated(monkeypatch):
+    """Waffo leaves its times out, as it may any field."""
+    monkeypatch.setattr("services.sandbox.waffo.documents.time_text", lambda moment: None)
+
+
+@pytest.mark.parametrize(("succeeded", "state"), [(False, "failed"), (True, "delivered_elsewhere")])
+def test_a_log_row_and_an_undated_inquiry_are_one_delivery(world, undated, succeeded, state):
+    payment = world.waffo.create_payment(lose=True)
+    row = log_row(world, payment.id, succeeded)
+    stay_up(world, hours=30)
+    import_log(world, row)
+    ask(world, payment)
+    assert standing(world) == (state, "provider_log", False)
+
+
+def test_a_delivered_authorisation_does_not_hide_an_undated_lost_payment(world, undated):
+    payment = world.waffo.create_payment(status="AUTHED_WAITING_CAPTURE")
+    import_portal_log(world)
+    stay_up(world, hours=1)
+    ask(world, world.waffo.advance_payment(payment, lose=True))
+    assert standing(world, status="PAY_SUCCESS") == ("retrying", "inferred", True)
