@@ -113,7 +113,8 @@ def last_answer(provider: Provider, end: LooseEnd) -> Outcome | Phase | None:
 
 def _doubt_about(state: ObjectState) -> Message | None:
     name = state.object_id
-    if state.not_found:
+    # "Not found" is no proof that an undetermined transfer never ran.
+    if state.not_found and state.phase != Phase.UNDETERMINED:
         return None
     if not state.confirmed:
         return msg("{id} names no merchant and is not confirmed yet", id=name)

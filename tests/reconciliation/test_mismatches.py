@@ -271,3 +271,13 @@ def test_counts_agree_with_the_rows_for_any_period_after_results_change(world):
         standings = [row.comparison.standing for row in rows]
         counts = result_counts(world.desk, None, start, end)
         assert counts == {standing: standings.count(standing) for standing in counts}
+
+
+@pytest.mark.parametrize("status", ["paid", "unpaid"])
+def test_a_dead_transfer_that_the_query_cannot_find_stays_unchecked(world, status):
+    world.sixmm.create_transfer(order_no="1", status="DEAD")
+    world.sixmm.transfers.clear()
+    settle(world, world.order("1", status, "10", "USDT"), account="funds")
+    world.reconcile()
+    assert world.one("orders")["result"] == "unchecked"
+    assert world.open_cases() == ["transfer_dead"]
