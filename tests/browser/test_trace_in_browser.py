@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 from playwright.sync_api import expect
 
-from tests.browser.harness import visit, wait_until_idle
+from tests.browser.harness import visit
 
 
 def test_from_a_pasted_id_to_cause_and_next_step_without_a_click(new_world, start_dashboard, page):
@@ -22,8 +22,13 @@ def test_from_a_pasted_id_to_cause_and_next_step_without_a_click(new_world, star
         expect(page.get_by_text("Yes: 49.00 USD was paid")).to_be_visible()
         expect(page.get_by_text("Next step:")).to_be_visible()
 
-        wait_until_idle(page)
         page.get_by_placeholder("Order, payment").fill(token.id)
         page.keyboard.press("Enter")
         expect(page.get_by_role("heading", name=f"Card token {token.request_id}")).to_be_visible()
         assert token.id not in page.url
+
+        # Typed as soon as the box shows, while the rest of the page is still being drawn.
+        page.goto(page.url.partition("?")[0], wait_until="commit")
+        page.get_by_placeholder("Order, payment").press_sequentially("1001", delay=150)
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("Yes: 49.00 USD was paid")).to_be_visible()

@@ -94,6 +94,15 @@ def test_filters_survive_links_language_and_reload(gallery, page):
     expect(page.get_by_label("Id", exact=True)).to_have_value("pear")
 
 
+def test_a_click_on_a_header_does_not_sort_the_visible_page(gallery, page):
+    gallery.set_rows("b", "c", "a")
+    visit(page, gallery.url)
+    click_row(page, -1, x=100)
+    rows = page.get_by_test_id("stDataFrame").first.locator("tbody tr")
+    ids = [row.locator("td").all_text_contents() for row in rows.all()]
+    assert [next(text for text in row if text in {"a", "b", "c"}) for row in ids] == ["b", "c", "a"]
+
+
 def test_a_long_fact_is_not_cut_off(gallery, page):
     gallery.set_rows()
     visit(page, gallery.url)

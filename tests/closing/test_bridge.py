@@ -204,3 +204,10 @@ def test_damaged_state_is_refused_rather_than_plugged(world):
         connection.execute(differences.delete())
     with pytest.raises(PaydeskError, match="does not add up"):
         build_bridge(world.desk, BOTH, DAY)
+
+
+def test_the_busiest_currency_comes_first(world):
+    for number, currency in enumerate(["HKD", "USD", "USD"]):
+        world.waffo.create_payment("10.00", currency, order_id=str(number))
+    settle(world)
+    assert build_bridge(world.desk, BOTH, DAY).books == [Book("USD"), Book("HKD")]

@@ -1,9 +1,7 @@
 """The texts that the dashboard can show. `make messages` runs this to update the catalogue."""
 
 import ast
-from contextlib import redirect_stderr
 from functools import cache
-from io import StringIO
 from pathlib import Path
 
 from babel.messages.catalog import Catalog
@@ -36,15 +34,24 @@ def keywords():
     return {"_", "N_", "msg", *errors}
 
 
+def calls(tree, names):
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Call) and getattr(node.func, "id", None) in names:
+            yield node
+
+
+def _templates(file, names, _comment_tags, options):
+    """An extractor for Babel, whose own does not look inside f-strings on Python 3.11."""
+    for call in calls(ast.parse(file.read()), names):
+        if isinstance(template := call.args[0], ast.Constant):
+            yield call.lineno, call.func.id, template.value, []
+
+
 def extracted():
     catalogue, wanted = Catalog(), dict.fromkeys(keywords())
     for file in sources():
-        # Babel warns of every f-string among the values. A test looks for one as the template.
-        with redirect_stderr(StringIO()):
-            found = extract_from_file("python", file, wanted)
-        for _line, text, _comments, _context in found:
-            if text:
-                catalogue.add(text)
+        for _line, text, _comments, _context in extract_from_file(_templates, file, wanted):
+            catalogue.add(text)
     return catalogue
 
 

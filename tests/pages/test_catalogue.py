@@ -3,7 +3,7 @@ from string import Formatter
 
 import pytest
 
-from tests.pages.catalogue import ROOT, extracted, keywords, sources, translated
+from tests.pages.catalogue import ROOT, calls, extracted, keywords, sources, translated
 
 # They define the keywords, and so pass a template on.
 DEFINITIONS = {ROOT / "pages/widgets/language.py", ROOT / "services/domain/errors.py"}
@@ -58,10 +58,8 @@ def test_every_template_is_a_literal():
         f"{file.relative_to(ROOT)}:{node.lineno}"
         for file, tree in sources().items()
         if file not in DEFINITIONS
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Call)
-        and getattr(node.func, "id", None) in names
-        and not is_extractable(node)
+        for node in calls(tree, names)
+        if not is_extractable(node)
     ]
     assert not built, "Babel cannot extract:\n" + "\n".join(built)
 

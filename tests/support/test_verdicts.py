@@ -132,3 +132,14 @@ def test_a_reversal_is_no_second_deposit(world):
     assert answers(world, transfer.order_no)[0] == "It moved, and was then reversed"
     assert answers(world, reversal.order_no)[0] == "Yes: 10.00 USDT was moved back"
     assert [row["status"] for row in world.rows("transfers")] == ["REVERSED"]
+
+
+def test_the_shops_data_is_as_new_as_its_last_sync(new_world):
+    world = new_world(with_shop=True)
+    order = world.woo.create_order("100.00", "USD", status="processing")
+    world.waffo.create_payment(order_id=str(order.id))
+    for _ in range(3):
+        world.later(hours=5)
+        world.work()
+    details = traced(world, str(order.id)).verdicts["shop"].details
+    assert f"The shop's data is of {world.desk.clock():%Y-%m-%d %H}" in " ".join(map(str, details))

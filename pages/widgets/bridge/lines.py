@@ -61,7 +61,7 @@ def show_waterfall(bridge: Bridge, book: Book) -> None:
     levels = list(accumulate(steps))
     low, high = min(levels), max(levels)
     waterfall = go.Waterfall(
-        x=["<br>".join(map(escape, wrap(word(LINES, line), 11))) for line, _sum in rows],
+        x=[_axis_label(word(LINES, line)) for line, _sum in rows],
         # Floats only place the bars; every number shown is the exact one.
         y=[float(sum_.amount) for _line, sum_ in rows],
         text=[str(Money(sum_.amount, book.currency)).partition(" ")[0] for _line, sum_ in rows],
@@ -85,6 +85,11 @@ def show_waterfall(bridge: Bridge, book: Book) -> None:
     show_chart(chart, alt=_("From the shop's total to net. The table has the figures."), height=320)
 
 
+def _axis_label(text: str) -> str:
+    """A Japanese character is two Latin ones wide."""
+    return "<br>".join(map(escape, wrap(text, 11 if text.isascii() else 7)))
+
+
 def show_lines(bridge: Bridge, book: Book) -> None:
     unknown = bridge.figure(book, Line.FEE_UNKNOWN).number
 
@@ -106,7 +111,7 @@ def show_lines(bridge: Bridge, book: Book) -> None:
     columns: list[Column[Row]] = [
         Column(_("Line"), lambda row: "\u2003" * (row[0] not in TOTALS) + word(LINES, row[0])),
         Column(_("Amount"), amount),
-        Column(_("Items"), lambda row: row[1].number),
+        Column(_("Count"), lambda row: row[1].number),
         Column(_("What it is"), meaning, prose=True),
     ]
     list_table("lines", columns, bridge.lines(book), empty="", opens=opens)

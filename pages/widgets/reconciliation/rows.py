@@ -83,7 +83,7 @@ def show_comparison(row: ComparisonRow, sides: Sides) -> None:
         if comparison.standing is not Standing.MISMATCHED:
             standing = status(STANDINGS, comparison.standing)
             st.markdown(f"{badge(standing)} {markdown(comparison.reason)}")
-        _show_sides(comparison)
+        _show_sides(row)
         if states := [*sides.takings, *sides.refunds]:
             _show_objects(states)
         with st.container(horizontal=True):
@@ -93,7 +93,9 @@ def show_comparison(row: ComparisonRow, sides: Sides) -> None:
             link(_("Close"), here(order=None, of=None), icon=":material/close:")
 
 
-def _show_sides(comparison: Comparison) -> None:
+def _show_sides(row: ComparisonRow) -> None:
+    comparison = row.comparison
+
     def side(said: str | Message | None, seen: datetime | None) -> dict[str, Value]:
         return {_("Status"): said, _("Last seen"): seen}
 
@@ -113,6 +115,7 @@ def _show_sides(comparison: Comparison) -> None:
         st.markdown(f"**{_('Provider')}**")
         held = {
             _("Taken"): _taken(comparison),
+            _("Difference"): _at_stake(row),
             _("Refunded"): money(comparison.provider_refunded, comparison.taken_currency),
         }
         facts(side(_answer(comparison.provider_status), comparison.answered_at) | held)
