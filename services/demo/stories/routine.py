@@ -1,8 +1,14 @@
 """What goes right."""
 
+from decimal import Decimal
+
 from services.demo.history import DAYS, History, Story, ago
+from services.domain.objects import Kind, Snapshot
+from services.imports.storing import store_statement
+from services.sandbox.waffo.objects import Payment
 
 SALES_A_DAY = 5
+FEE = Decimal("0.03")
 
 
 def trade(history: History) -> Story:
@@ -54,4 +60,27 @@ def card_token(history: History) -> Story:
     history.market.waffo.create_token()
 
 
-STORIES = (trade, background_work, refunds, reversal, liquidation_warnings, card_token)
+def statement(history: History) -> Story:
+    """The only source of the fees on payments."""
+    yield ago(hours=3)
+    until = history.present - ago(7)
+    payments = history.market.waffo.books.payments.values()
+    booked = [_as_booked(p) for p in payments if p.status == "PAY_SUCCESS" and p.updated_at < until]
+    store_statement(history.desk, "shop", booked)
+
+
+def _as_booked(payment: Payment) -> Snapshot:
+    amount = Decimal(payment.amount)
+    fee = {"fee_amount": str((amount * FEE).quantize(amount)), "fee_currency": payment.currency}
+    return Snapshot(
+        Kind.PAYMENT,
+        payment.id,
+        payment.status,
+        amount,
+        payment.currency,
+        changed_at=payment.updated_at,
+        details=fee,
+    )
+
+
+STORIES = (trade, background_work, refunds, reversal, liquidation_warnings, card_token, statement)
