@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from sqlalchemy import select
+
 from services.domain.findings import CaseKind
 from services.domain.objects import TAKINGS, Kind, Phase, Ref
 from services.domain.orders import PAID
@@ -14,7 +16,9 @@ from services.outbox.news import is_news, was_notified
 from services.reconciliation.examination import Examination
 from services.reconciliation.ledger import is_money
 from services.rounds import Round
+from services.store.rows import of_account
 from services.store.subjects import ORDER
+from services.store.tables.onward import onward
 
 
 @dataclass(frozen=True)
@@ -114,11 +118,17 @@ class Judge:
         return Fate.TOLD
 
     def _takes_the_place_of_a_told_one(self, exam: Examination, change: Change) -> bool:
-        """Of two payments, the announced one was refunded: the order has been fulfilled."""
-        refunded = [self.known.get(t.ref) for t in exam.ledger.paid if is_refunded(exam, t)]
-        return change.held_for == CaseKind.DOUBLE_PAYMENT and any(
-            other and other.told_step == Phase.SUCCEEDED for other in refunded
+        """Of two payments, the announced one was refunded or moved: the order is fulfilled."""
+        if change.held_for != CaseKind.DOUBLE_PAYMENT or change.comparison != exam.sides.key:
+            return False
+        connection, account = self.round_.connection, self.round_.account
+        announced = select(onward.c.kind, onward.c.object_id).where(
+            onward.c.order_id == exam.sides.key,
+            of_account(onward, account),
+            onward.c.event_type == f"{change.kind}.{Phase.SUCCEEDED}",
         )
+        refs = {Ref(*row) for row in connection.execute(announced)}
+        return any(is_money(told) for told in load_objects(connection, account, refs).values())
 
 
 def is_refunded(exam: Examination, state: ObjectState) -> bool:

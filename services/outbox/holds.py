@@ -41,9 +41,14 @@ def grounds(exam: Examination, state: ObjectState, known: dict[Ref, Change]) -> 
 
 def _is_second(exam: Examination, state: ObjectState, known: dict[Ref, Change]) -> bool:
     """Another one came before it, or has been dealt with already."""
+    period = state.subscription_id, state.period
+    # The ledger leaves out a contested payment, which may yet turn out to be paid.
+    for taking in exam.sides.takings:
+        disputed = taking.phase == Phase.SUCCEEDED and (taking.contested or taking.money_conflict)
+        if disputed and (taking.subscription_id, taking.period) == period:
+            return True
     rivals = exam.ledger.unrefunded
     if exam.sides.order is None:
-        period = state.subscription_id, state.period
         rivals = [rival for rival in rivals if (rival.subscription_id, rival.period) == period]
     earlier = (known.get(rival.ref) for rival in rivals if rival.ref != state.ref)
     return rivals[0].ref != state.ref or any(

@@ -2,8 +2,11 @@
 
 import pytest
 
+from services.decisions.deciding import decide
 from services.outbox.queries import list_held
+from tests import bodies
 from tests.outbox.shops import EVENTS, both, decide_on, events, told
+from tests.world import FINANCE
 
 
 @pytest.fixture
@@ -151,3 +154,31 @@ def test_a_decision_releases_the_earlier_payment_if_that_was_heard_of_last(world
     settle(world)
     decide_on(world, "double_payment")
     assert told(world) == [("payment.succeeded", second.id), ("payment.succeeded", first.id)]
+
+
+def test_a_second_payment_is_held_while_the_announced_one_is_contested(world):
+    world.import_orders(world.order("1001", "pending"))
+    first = pay(world)
+    world.waffo.faults.add("down", only=first.id)
+    world.post(bodies.payment("ORDER_CLOSE", first.id))
+    pay(world)
+    assert told(world) == [("payment.succeeded", first.id)]
+
+    world.waffo.faults.clear()
+    world.import_orders(world.order("1001", "processing"))
+    world.reconcile()
+    assert told(world) == [("payment.succeeded", first.id)]
+    assert world.open_cases() == ["double_payment"]
+
+
+def test_moving_the_announced_payment_to_another_order_does_not_fulfil_the_first_again(world):
+    world.import_orders(world.order("1001", "pending"), world.order("1002", "pending"))
+    earlier = world.waffo.create_payment(order_id="1001", notify=False)
+    announced = pay(world)
+    world.post(bodies.payment(id_=earlier.id, orderUpdatedAt=earlier.created_at.isoformat()))
+    world.import_orders(world.order("1001", "processing"))
+    settle(world)
+    case = world.one("exceptions", kind="double_payment", object_id=announced.id)
+    decide(world.desk, FINANCE, case["id"], case["version"], "link", "Meant", order_id="1002")
+    settle(world)
+    assert told(world) == [("payment.succeeded", announced.id), ("payment.linked", announced.id)]
