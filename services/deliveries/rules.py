@@ -32,7 +32,7 @@ class DeliveryRules:
         claims: Sequence[Claim],
         log: Sequence[LogRow],
     ) -> Iterator[Delivery]:
-        notices = self._arrived(ref, events, claims)
+        notices = self._arrived(ref, _believed(events, state), claims)
         if state and (expected := self._expected(state, notices)):
             notices.append(expected)
         for event_type in {notice.event_type for notice in notices} | {r.event_type for r in log}:
@@ -53,7 +53,7 @@ class DeliveryRules:
             is_last = self.provider.phase(ref.kind, status) not in _EARLY
             return notices.setdefault(slot, Notice(slot, event_type, status, is_last, changed_at))
 
-        for event in (event for event in events if event.trust != Trust.UNVERIFIED):
+        for event in events:
             said = event.snapshot
             notice = notice_for(event.identity, event.type, said.status, said.changed_at)
             _note_arrival(notice, event.received_at, event.last_received_at)
@@ -128,6 +128,12 @@ class DeliveryRules:
             unlogged = logged and self.log_coverage.covers(started_at, started_at + SLACK)
             _judge_by_silence(delivery, schedule, unlogged)
         return delivery
+
+
+def _believed(events: Sequence[Event], state: ObjectState | None) -> list[Event]:
+    """Unsigned history shows an arrival only once the provider has confirmed its status."""
+    confirmed = {state.provider_status} - {None} if state else set()
+    return [e for e in events if e.trust != Trust.UNVERIFIED or e.snapshot.status in confirmed]
 
 
 def _note_arrival(notice: Notice, first_at: datetime, last_at: datetime) -> None:

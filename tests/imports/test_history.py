@@ -79,6 +79,15 @@ def test_unsigned_history_only_prompts_an_inquiry(world):
     assert [(p["id"], p["status"]) for p in world.rows("payments")] == [(payment.id, "ORDER_CLOSE")]
 
 
+def test_unsigned_history_that_an_inquiry_confirms_is_no_lost_notification(world):
+    world.waffo.create_payment(lose=True)
+    bring_in(world, [row | {"headers": {}} for row in past(world)])
+    assert world.rows("deliveries") == []
+    world.work()
+    delivery = world.one("deliveries", at=world.clock() + timedelta(days=2))
+    assert (delivery["state"], delivery["estimated"]) == ("delivered", True)
+
+
 def test_the_command_reports_forged_and_foreign_rows_and_exits_1(world):
     payment = world.waffo.create_payment(lose=True)
     (row,) = past(world)
