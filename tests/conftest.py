@@ -78,3 +78,9 @@ def new_world(new_store_url, tmp_path_factory):
 @pytest.fixture
 def world(new_world):
     return new_world()
+
+
+@pytest.fixture
+def undated(monkeypatch):
+    """Waffo leaves its times out, as it may any field."""
+    monkeypatch.setattr("services.sandbox.waffo.documents.time_text", lambda moment: None)

@@ -35,6 +35,8 @@ class Judge:
         earlier = self.known.get(state.ref)
         if not is_news(state, facts, self.listening_since, earlier.noted_at if earlier else None):
             return Fate.PAST
+        if exam and not facts.events and self._was_booked_before_listening(state, exam):
+            return Fate.PAST
         if earlier and earlier.fate == Fate.HELD:
             # Undoing what the shop never heard of could cost a customer money.
             return Fate.PASSED
@@ -64,6 +66,14 @@ class Judge:
         kind = CaseKind.PAID_NOT_RECORDED
         missed = any(m.kind == kind and m.object_id == state.object_id for m in exam.mismatches)
         return missed and holds.is_released(self.round_, exam, change, kind)
+
+    def _was_booked_before_listening(self, state: ObjectState, exam: Examination) -> bool:
+        """Where the provider gives no time, the shop's own shows that this is the past."""
+        order, since = exam.sides.order, self.listening_since
+        if not (order and since) or state.created_at or state.changed_at:
+            return False
+        booked_at = order.record.paid_at or order.record.created_at
+        return state in exam.ledger.paid and order.record.status in PAID and booked_at < since
 
     def _is_reversal(self, state: ObjectState) -> bool:
         """A provider's list may show a reversal like any other transfer."""

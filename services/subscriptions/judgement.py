@@ -83,7 +83,7 @@ def _judge(
         periods,
         arrears,
         level_of(provider.settings.dunning, state, arrears.failed_periods),
-        ended_at or _planned_end(state),
+        (ended_at if state.changed_at else None) if ended_at else _planned_end(state),
         max(notified, default=None),
         state.object_id in replaced,
         [charge for charge in paid if cancelled_at and charge.happened_at > cancelled_at],

@@ -247,12 +247,6 @@ def test_a_failed_delivery_needs_nobody_once_the_shop_agrees(world):
     assert world.open_cases() == []
 
 
-@pytest.fixture
-def undated(monkeypatch):
-    """Waffo leaves its times out, as it may any field."""
-    monkeypatch.setattr("services.sandbox.waffo.documents.time_text", lambda moment: None)
-
-
 @pytest.mark.parametrize(("succeeded", "state"), [(False, "failed"), (True, "delivered_elsewhere")])
 def test_a_log_row_and_an_undated_inquiry_are_one_delivery(world, undated, succeeded, state):
     payment = world.waffo.create_payment(lose=True)

@@ -176,6 +176,18 @@ def test_a_payment_from_before_listening_is_told_only_by_a_decision(new_world):
     assert told(world) == [("payment.succeeded", payment.id)]
 
 
+def test_an_undated_payment_that_the_shop_booked_before_listening_is_not_told(new_world, undated):
+    world = new_world(accounts=both(EVENTS | {"listening_since": START + timedelta(days=1)}))
+    orders = []
+    for status in ("paid", "pending"):
+        payment = world.waffo.create_payment(order_id=status, notify=False)
+        orders.append(world.order(status, status, payment_request_id=payment.request_id))
+    world.later(days=2)
+    world.import_orders(*orders)
+    world.reconcile()
+    assert told(world) == [("payment.succeeded", payment.id)]
+
+
 def test_a_url_set_later_gets_only_what_follows(new_world):
     world = new_world()
     world.waffo.create_payment()

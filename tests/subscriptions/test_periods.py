@@ -154,6 +154,14 @@ def test_a_plan_change_links_both_subscriptions_and_is_not_churn(world):
     assert compare_with_rebuild(world.desk) == []
 
 
+def test_the_time_of_hearing_is_no_end_date(world, undated):
+    plan = world.waffo.create_subscription()
+    world.later(days=1)
+    world.waffo.cancel_subscription(plan, "USER")
+    row = detail(world, plan).row
+    assert (row.status, row.ends_at) == ("USER_CANCELLED", None)
+
+
 def test_the_end_date_is_read_and_never_computed(world):
     plan = world.waffo.create_subscription()
     assert detail(world, plan).row.ends_at is None
