@@ -16,7 +16,7 @@ from services.store.rows import AnySelect
 Row = dict[str, Any]
 
 _OBJECT = "account id=object_id status amount currency order_id"
-_STANDING = "confirmed contested source happened_at"
+_STANDING = "confirmed contested not_found source happened_at"
 
 
 def pick(connection: Connection, query: AnySelect, keys: str) -> Iterator[Row]:

@@ -280,4 +280,5 @@ def test_a_dead_transfer_that_the_query_cannot_find_stays_unchecked(world, statu
     settle(world, world.order("1", status, "10", "USDT"), account="funds")
     world.reconcile()
     assert world.one("orders")["result"] == "unchecked"
+    assert world.one("transfers")["not_found"]
     assert world.open_cases() == ["transfer_dead"]
