@@ -13,7 +13,7 @@ from services.intake.admission import Arrival
 from services.providers.base import Verdict
 from services.store.bodies import body_values, snapshot_values
 from services.store.keyring import Keyring
-from services.store.rows import AnyRow, insert, inserting, new_id, where_in
+from services.store.rows import AnyRow, insert, insert_new, new_id, where_in
 from services.store.subjects import SET_ASIDE, mark_stale
 from services.store.tables.facts import bodies, events, receipts
 
@@ -64,12 +64,12 @@ def _event_values(keyring: Keyring, arrival: Arrival) -> dict[str, Any]:
 
 
 def _insert_events(connection: Connection, rows: list[dict[str, Any]]) -> set[str]:
-    if not rows:
-        return set()
     # One order for all writers, so that two batches cannot deadlock on each other's keys.
     ordered = sorted(rows, key=lambda row: (row["account"], row["identity"], row["variant"]))
-    statement = inserting(connection, events).on_conflict_do_nothing().returning(events.c.id)
-    return set(connection.scalars(statement, ordered))
+    ids = {row["id"] for row in rows}
+    if insert_new(connection, events, ordered) == len(rows):
+        return ids
+    return {event.id for event in where_in(connection, select(events.c.id), events.c.id, ids)}
 
 
 def _match_repeats(

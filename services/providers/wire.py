@@ -71,12 +71,14 @@ class Fields:
     def time(self, name: str) -> datetime | None:
         """None where it cannot be read: a time is not worth losing the money fact for."""
         value = self.written_time(name)
-        return value and value.replace(tzinfo=value.tzinfo or UTC).astimezone(UTC)
+        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
 
     def written_time(self, name: str) -> datetime | None:
         """As written, so without a zone if it has none."""
+        if not (written := self.values.get(name)):
+            return None
         try:
-            value = datetime.fromisoformat(self.values.get(name) or "")
+            value = datetime.fromisoformat(written)
         except (TypeError, ValueError):
             return None
         return value if 1970 < value.year < 3000 else None

@@ -3,11 +3,15 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain, compress
 from operator import itemgetter
 from typing import Any
 
 from sqlalchemy import Connection, Dialect, Insert, Table
 from sqlalchemy.dialects import postgresql, sqlite
+
+# Each length is a statement of its own, which SQLite keeps with its last values.
+ROWS_PER_STATEMENT = 20
 
 Values = Mapping[str, Any]
 AnyInsert = sqlite.Insert | postgresql.Insert
@@ -27,18 +31,33 @@ class _Prepared:
     parameters: list[tuple[str, Callable[[Any], Any] | None]]
 
 
-def write_many(
-    connection: Connection, build: Builder, table: Table, rows: Sequence[Values]
-) -> None:
-    """Every row must have the first row's keys."""
+def write_many(connection: Connection, build: Builder, table: Table, rows: Sequence[Values]) -> int:
+    """Returns how many were written. Every row must have the first row's keys."""
     if not rows:
-        return
+        return 0
     prepared = _prepare(connection.dialect, build, table, tuple(rows[0]))
     columns = [
         _converted(list(map(itemgetter(name), rows)), convert)
         for name, convert in prepared.parameters
     ]
-    connection.exec_driver_sql(prepared.sql, list(zip(*columns, strict=True)))
+    if connection.dialect.name == "sqlite":
+        return _write_to_sqlite(connection, prepared.sql, columns)
+    return connection.exec_driver_sql(prepared.sql, list(zip(*columns, strict=True))).rowcount
+
+
+def _write_to_sqlite(connection: Connection, sql: str, columns: list[list[Any]]) -> int:
+    """Many rows in each statement: for `executemany`, a thread waits for the GIL after each."""
+    # The driver is at its slowest with None, so a later column without values is written as NULL.
+    filled = [True] + [column.count(None) < len(column) for column in columns[1:]]
+    placeholders = f"({', '.join('?' * len(columns))})"
+    row = f"({', '.join('?' if has_values else 'NULL' for has_values in filled)})"
+    rows = list(zip(*compress(columns, filled), strict=True))
+    written = 0
+    for start in range(0, len(rows), ROWS_PER_STATEMENT):
+        some = rows[start : start + ROWS_PER_STATEMENT]
+        statement = sql.replace(placeholders, ", ".join([row] * len(some)))
+        written += connection.exec_driver_sql(statement, tuple(chain(*some))).rowcount
+    return written
 
 
 def _converted(values: list[Any], convert: Callable[[Any], Any] | None) -> list[Any]:

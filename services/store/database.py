@@ -50,7 +50,7 @@ class Database:
             max_overflow=-1,
             # The connection that wrote last is the only one whose cache is still good.
             pool_use_lifo=True,
-            connect_args={"isolation_level": None},
+            connect_args={"isolation_level": None, "cached_statements": 256},
         )
         event.listen(engine, "connect", _prepare_sqlite)
         return engine

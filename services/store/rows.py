@@ -101,9 +101,9 @@ def insert(connection: Connection, table: Table, rows: Sequence[Values]) -> None
     write_many(connection, insert_into, table, rows)
 
 
-def insert_new(connection: Connection, table: Table, rows: Sequence[Values]) -> None:
-    """Rows that are there already stay as they are."""
-    write_many(connection, _keeping, table, rows)
+def insert_new(connection: Connection, table: Table, rows: Sequence[Values]) -> int:
+    """Rows that are there already stay as they are. Returns how many were not."""
+    return write_many(connection, _keeping, table, rows)
 
 
 def upsert(connection: Connection, table: Table, rows: Sequence[Values]) -> None:
