@@ -18,7 +18,6 @@ from services.config.loading import PREFIX
 from services.desk import Desk
 from services.domain.errors import InputError
 from services.intake.receiver import receiver_app
-from services.runtime import WITHOUT_WORKER
 from services.serving import listen, server_for
 from services.support.checkout import checkout_routes
 from services.worker import Worker, running, working
@@ -58,6 +57,9 @@ def work(
 @app.command()
 def dashboard() -> None:
     """Run the dashboard alone."""
+    # Imported here: it brings the demo with it, which no other command needs.
+    from services.runtime import WITHOUT_WORKER
+
     with opened_desk() as desk:
         settings = desk.settings.dashboard
     os.environ[WITHOUT_WORKER] = "1"
