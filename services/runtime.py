@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from services.config import is_configured, load_settings
 from services.demo.controls import Demo
 from services.desk import Desk, open_desk
+from services.garbage import collect_less_often
 from services.worker import working
 
 # `paydesk dashboard` sets this variable.
@@ -22,6 +23,7 @@ class Runtime:
 
 @contextmanager
 def dashboard_runtime() -> Iterator[Runtime | Demo]:
+    collect_less_often()
     if not is_configured():
         with closing(Demo()) as demo:
             yield demo

@@ -15,6 +15,8 @@ from services.store.tables.work import rate_limits
 MICROSECONDS = 1_000_000
 # Requests leave a little late, by varying amounts: without slack they could bunch up.
 SLACK = 1.05
+# After a stall, all who slept through their turns would leave at once. They take new ones.
+MAX_OVERSLEEP = 30_000
 
 
 @dataclass(frozen=True)
@@ -27,8 +29,11 @@ class SharedPacer:
 
     def wait(self) -> None:
         interval = round(SLACK * MICROSECONDS / self.per_second)
-        turn = self._reserve(0, interval) - interval
-        time.sleep(max(0, turn - _now()) / MICROSECONDS)
+        while True:
+            turn = max(self._reserve(0, interval) - interval, _now())
+            time.sleep(max(0, turn - _now()) / MICROSECONDS)
+            if _now() - turn <= MAX_OVERSLEEP:
+                return
 
     def pause(self, seconds: float) -> None:
         self._reserve(round(seconds * MICROSECONDS), 0)

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from sqlalchemy import (
-    ColumnElement,
     Connection,
     Dialect,
     Insert,
     Table,
     and_,
+    bindparam,
     case,
     func,
     or_,
@@ -94,20 +94,25 @@ def due(
     return [Queued(*row) for row in connection.execute(query)]
 
 
+_KEYS = [key.name for key in inquiries.primary_key]
+_THIS = and_(*(inquiries.c[name] == bindparam(f"this_{name}") for name in _KEYS))
+_LEASE = inquiries.update().where(_THIS)
+_REMOVE = inquiries.delete().where(_THIS).returning(*columns_for(inquiries, Queued))
+
+
 def lease(connection: Connection, batch: Iterable[Queued], now: datetime) -> None:
-    for item in batch:
-        connection.execute(inquiries.update().where(_is(item)).values(leased_until=now + LEASE))
+    if rows := [_key_of(item) | {"leased_until": now + LEASE} for item in batch]:
+        connection.execute(_LEASE, rows)
 
 
 def finish(connection: Connection, batch: Iterable[Queued]) -> list[Queued]:
     """Each as it stands now: a run or a genuine event may have adopted it while it was made."""
-    removal = inquiries.delete().returning(*columns_for(inquiries, Queued))
     finished = []
     for item in batch:
-        row = connection.execute(removal.where(_is(item))).first()
+        row = connection.execute(_REMOVE, _key_of(item)).first()
         finished.append(Queued(*row) if row else replace(item, run_id=None))
     return finished
 
 
-def _is(item: Queued) -> ColumnElement[bool]:
-    return and_(*(key == getattr(item, key.name) for key in inquiries.primary_key))
+def _key_of(item: Queued) -> dict[str, object]:
+    return {f"this_{name}": getattr(item, name) for name in _KEYS}

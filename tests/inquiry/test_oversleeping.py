@@ -1,0 +1,21 @@
+from types import SimpleNamespace
+
+from services.inquiry.pacer import SharedPacer
+
+
+def test_a_request_that_slept_through_its_turn_waits_behind_those_that_came_since(
+    world, monkeypatch
+):
+    pacer = SharedPacer(world.desk.db, "shop", per_second=10)
+    time = SimpleNamespace(now=1000.0, stalls=[2.0])
+
+    def sleep(seconds):
+        time.now += seconds
+        if time.stalls:
+            time.now += time.stalls.pop()
+            pacer.wait()
+
+    clock = SimpleNamespace(time_ns=lambda: round(time.now * 1e9), sleep=sleep)
+    monkeypatch.setattr("services.inquiry.pacer.time", clock)
+    pacer.wait()
+    assert time.now >= 1002.1
