@@ -20,14 +20,13 @@ from pages.widgets import (
     status_bars,
 )
 from pages.widgets.chargebacks.words import (
-    URGENCIES,
     deadline,
     provider_status,
     reason,
     remarks,
     time_left,
 )
-from pages.widgets.vocabulary import status
+from pages.widgets.vocabulary import URGENCIES, status
 from services.chargebacks.board import (
     ChargebackFilter,
     count_by_urgency,
