@@ -34,8 +34,7 @@ def run(folder: Path, *arguments: object) -> tuple[float, float]:
         while child.poll() is None:
             peak = max(peak, peak_megabytes(child.pid))
             time.sleep(0.02)
-    # `reconcile` exits with 1 when it finds a mismatch.
-    if child.returncode not in {0, 1}:
+    if child.returncode:
         raise SystemExit(f"paydesk {arguments[0]} failed with status {child.returncode}")
     return time.perf_counter() - began, peak
 

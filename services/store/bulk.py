@@ -9,6 +9,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Dialect, Insert, Table
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.dialects.postgresql import psycopg
 
 # Each length is a statement of its own, which SQLite keeps with its last values.
 ROWS_PER_STATEMENT = 20
@@ -28,7 +29,7 @@ def insert_into(dialect: Dialect, table: Table, _names: Sequence[str] = ()) -> A
 class _Prepared:
     sql: str
     # Each parameter's name, and what turns its value into the driver's.
-    parameters: list[tuple[str, Callable[[Any], Any] | None]]
+    parameters: Sequence[tuple[str, Callable[[Any], Any] | None]]
 
 
 def write_many(connection: Connection, build: Builder, table: Table, rows: Sequence[Values]) -> int:
@@ -66,10 +67,11 @@ def _converted(values: list[Any], convert: Callable[[Any], Any] | None) -> list[
 
 @lru_cache(maxsize=512)
 def _prepare(dialect: Dialect, build: Builder, table: Table, names: tuple[str, ...]) -> _Prepared:
-    positional = type(dialect)(paramstyle=dialect.paramstyle if dialect.positional else "format")  # type: ignore[call-arg]
+    # psycopg takes positional parameters too, but SQLAlchemy writes named ones for it.
+    positional = dialect if dialect.positional else psycopg.dialect(paramstyle="format")  # type: ignore[no-untyped-call]
     compiled = build(dialect, table, names).inline().compile(dialect=positional, column_keys=names)
     parameters = [
         (name, table.c[name].type.dialect_impl(dialect).bind_processor(dialect))
-        for name in compiled.positiontup  # type: ignore[attr-defined]
+        for name in compiled.positiontup or ()
     ]
     return _Prepared(str(compiled), parameters)
