@@ -17,8 +17,11 @@ from services.domain.money import Money
 
 T = TypeVar("T")
 
-# In pixels. The grid wraps text only in rows that are higher than four lines of the base font.
+# In pixels.
 _BUTTON_WIDTH, TICK_BOX_WIDTH = 50, 30
+# Kept free of prose, as a table may stand in a box. The grid shares out what is left over.
+_BORDERS = 32
+# The grid wraps text only in rows that are over 60 pixels high.
 _LINE_HEIGHT, _LEAST_LINES, _MOST_LINES = 21, 3, 5
 
 
@@ -33,7 +36,7 @@ def show_grid(
     selection = selection_of(key)
     shown = [column for column in columns if not column.export_only]
     cells = [[column.value(row) for column in shown] for row in rows]
-    room = ROOM - _BUTTON_WIDTH * bool(opens) - TICK_BOX_WIDTH * bool(select_by)
+    room = ROOM - _BORDERS - _BUTTON_WIDTH * bool(opens) - TICK_BOX_WIDTH * bool(select_by)
     config, row_height = _layout(shown, cells, room)
     # Other rows make another grid, so a click can only be read against the rows it was made on.
     identities = [select_by(row) for row in rows] if select_by else repr(cells)
