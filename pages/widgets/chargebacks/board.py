@@ -153,6 +153,7 @@ def _show_timeline(cases: Sequence[Chargeback]) -> None:
     )
     st.subheader(_("The next deadlines"), anchor=False)
     st.caption(_("From opening to deadline, in {zone}. The dotted line is now.", zone=zone))
+    chart.update_xaxes(tickformat="%m-%d")
     show_chart(
         chart, alt=_("Each chargeback from opening to deadline"), height=90 + 28 * len(cases)
     )
