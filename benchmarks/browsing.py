@@ -58,9 +58,13 @@ def _desk(work: Path, stored: int) -> Iterator[Desk]:
 
 def _compare(view: str, small: Desk, large: Desk) -> float:
     apps = [open_view(view, desk) for desk in (small, large)]
+    first = [_rerun(app) for app in apps]
+    title = next(screen.title for screen in SCREENS if screen.name == VIEWS[view][0])
+    expect("The page's title", [app.title[0].value for app in apps], [title, title])
     few, many = zip(*([_rerun(app) for app in apps] for _ in range(RERUNS)), strict=True)
     growth = median(many) / median(few)
-    judge(view, f"{spread(few)} → {spread(many)}, {growth:.1f}×", "2×", growth <= 2)
+    figure = f"opens in {first[1]:,.0f}; reruns {spread(few)} → {spread(many)}, {growth:.1f}×"
+    judge(view, figure, "2×", growth <= 2)
     return float(median(many))
 
 
@@ -71,7 +75,6 @@ def open_view(view: str, desk: Desk) -> AppTest:
     app.session_state["runtime"] = Runtime(desk)
     app.run().switch_page(str(screen.file))
     app.query_params.update(parameters)
-    expect("The page's title", app.run().title[0].value, screen.title)
     return app
 
 

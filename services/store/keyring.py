@@ -22,7 +22,7 @@ class Keyring:
 
         self.id = derived(b"id")[:4].hex()
         self._cipher = AESGCM(derived(b"bodies"))
-        self._search_key = derived(b"search")
+        self._search = hmac.new(derived(b"search"), digestmod="sha256")
         self._audit_key = derived(b"audit")
 
     @classmethod
@@ -52,7 +52,12 @@ class Keyring:
 
     def searchable(self, value: str | None) -> str | None:
         """A keyed hash: equal values can be found, and none can be read."""
-        return value and hmac.digest(self._search_key, value.encode(), "sha256")[:16].hex()
+        if not value:
+            return value
+        # `hmac.digest` sets the key up each time, and gives away the GIL.
+        keyed = self._search.copy()
+        keyed.update(value.encode())
+        return keyed.digest()[:16].hex()
 
     def audit_seal(self, data: bytes) -> str:
         return hmac.digest(self._audit_key, data, "sha256").hex()

@@ -1,11 +1,11 @@
 """Moving rows in bulk between tables and dataclasses."""
 
-import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cache
 from itertools import islice
 from operator import attrgetter
+from random import getrandbits
 from time import time_ns
 from typing import Any, TypeVar
 
@@ -41,8 +41,8 @@ class Page:
 
 
 def new_id() -> str:
-    """Unique, and ordered by time so that indexes grow at their end."""
-    return f"{time_ns():016x}{os.urandom(4).hex()}"
+    """Unique, and ordered by time so that indexes grow at their end. No secret."""
+    return f"{time_ns():016x}{getrandbits(32):08x}"
 
 
 def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:

@@ -37,7 +37,7 @@ def stillness(seed, clock):
         ),
         "services.store.database.sleep": no_sleep,
         "services.store.rows.time_ns": count(1).__next__,
-        "services.store.rows.os": SimpleNamespace(urandom=bytes),
+        "services.store.rows.getrandbits": lambda _: 0,
     }
     with ExitStack() as stack:
         for target, replacement in replacements.items():
