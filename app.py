@@ -7,6 +7,7 @@ from starlette.routing import Route
 
 from pages.navigation import show_dashboard
 from pages.server.deep_links import KeepDeepLink
+from pages.server.exports import exports_route
 from pages.server.gate import Gate
 from pages.server.startup import dashboard_settings, lifespan, sign_in_secrets
 from pages.widgets.messages import show_failure
@@ -24,6 +25,6 @@ app = st.App(
     secrets=sign_in_secrets(settings),
     middleware=[Middleware(Gate, settings=settings), Middleware(KeepDeepLink, settings=settings)],
     # Streamlit knows its first page only as "/".
-    routes=[Route("/overview", RedirectResponse("./"))],
+    routes=[Route("/overview", RedirectResponse("./")), exports_route],
     on_script_error=show_failure,
 )

@@ -11,6 +11,7 @@ from starlette.websockets import WebSocketClose
 from streamlit.web.server.starlette.starlette_auth_routes import _get_cookie_value_from_request
 from streamlit.web.server.starlette.starlette_server_config import USER_COOKIE_NAME
 
+from pages.server.exports import EXPORTS
 from services.access.network import check_connection
 from services.access.people import claimed_name, listed_actor
 from services.config.dashboard import DashboardSettings
@@ -18,8 +19,8 @@ from services.domain.actors import Forbidden
 
 _HEALTH = "/_stcore/health"
 _AGENT_API = "/_stcore/agent"
-# Streamlit serves these to anyone: downloads, uploads and its own metrics among them.
-_NEEDS_SIGN_IN = ("/media", "/_stcore", "/component", "/app/static")
+# Downloads, uploads and Streamlit's own metrics are among these.
+_NEEDS_SIGN_IN = (EXPORTS, "/media", "/_stcore", "/component", "/app/static")
 # The sign-in screen is itself a Streamlit page; navigation.py shows it nothing more.
 _FOR_SIGNING_IN = ("/_stcore/stream", "/_stcore/host-config")
 
@@ -45,8 +46,6 @@ class Gate:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 headers.update(_RESPONSE_HEADERS)
-                if path.startswith("/media"):
-                    headers["Cache-Control"] = "no-store"
             await send(message)
 
         answer = self._app

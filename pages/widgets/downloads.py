@@ -1,12 +1,11 @@
 """Files for the user: made only on a click, and recorded in the audit trail."""
 
-import secrets
 from collections.abc import Callable, Sequence
-from pathlib import PurePath
 from urllib.parse import urlencode
 
 import streamlit as st
 
+from pages.server.exports import Offer
 from pages.widgets.language import _
 from pages.widgets.links import current_params
 from pages.widgets.visit import actor, carrying_visit, desk
@@ -28,17 +27,11 @@ def download(
             record_export(desk(), actor(), file_name, filters=filters or None)
         return content
 
-    # Streamlit names a download by its file name and samples of its bytes: under one name, a
-    # large file with a small change would be served as the old one. A click draws a new name.
-    path = PurePath(file_name)
-    st.download_button(
-        label,
-        carrying_visit(produce),
-        file_name=f"{path.stem}-{secrets.token_hex(8)}{path.suffix}",
-        mime=mime,
-        key=f"download_{file_name}",
-        icon=":material/download:",
-    )
+    # A link that is on screen stays valid while the page reruns.
+    make_now = carrying_visit(produce)
+    offer = st.session_state.setdefault(f"download_{file_name}", Offer(file_name, mime, make_now))
+    offer.make = make_now
+    st.link_button(label, offer.url, icon=":material/download:")
 
 
 def export_menu(name: str, sheets: Callable[[], Sequence[Sheet]]) -> None:

@@ -80,7 +80,9 @@ def test_the_proxy_must_name_one_listed_person(passes, headers):
     assert not passes(LOCAL_PROXY, headers=headers)
 
 
-@pytest.mark.parametrize("path", ["/media/a.csv", "/_stcore/upload_file/a/b", "/_stcore/metrics"])
+@pytest.mark.parametrize(
+    "path", ["/exports/a", "/media/a.csv", "/_stcore/upload_file/a/b", "/_stcore/metrics"]
+)
 def test_downloads_and_uploads_need_sign_in(passes, path):
     assert passes(ALONE, path)
     assert not passes(OIDC, path)

@@ -5,6 +5,7 @@ from pathlib import Path
 import streamlit as st
 
 from pages import navigation
+from pages.server.exports import exports_route
 from pages.server.startup import lifespan
 from pages.widgets.messages import show_failure
 
@@ -21,4 +22,4 @@ navigation.SCREENS = (
     GalleryScreen("gallery", "Gallery", "widgets"),
     GalleryScreen("trace", "Trace", "timeline"),
 )
-app = st.App(main, lifespan=lifespan, on_script_error=show_failure)
+app = st.App(main, lifespan=lifespan, routes=[exports_route], on_script_error=show_failure)

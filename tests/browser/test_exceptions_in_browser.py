@@ -108,7 +108,7 @@ def test_markup_and_formulas_stay_text_for_a_viewer_who_cannot_decide(team, new_
     visit(page, f"{team.url}?view=decisions&action=update")
     page.get_by_role("button", name="Export").click()
     with page.expect_download() as download:
-        page.get_by_role("button", name="CSV").last.click()
+        page.get_by_role("link", name="CSV").last.click()
     # Chromium leaves the proxy's header off its own downloads.
     exported = page.request.get(download.value.url).body().decode("utf-8-sig")
     (row,) = csv.DictReader(exported.splitlines())

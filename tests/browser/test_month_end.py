@@ -66,7 +66,7 @@ def test_last_month_is_uploaded_checked_explained_closed_and_exported(
         wait_until_idle(page)
         page.get_by_role("button", name="Export the period").click()
         with page.expect_download() as download:
-            page.get_by_role("button", name="Excel: everything").click()
+            page.get_by_role("link", name="Excel: everything").click()
         download.value.save_as(tmp_path / "closed.xlsx")
 
     sheet = CalamineWorkbook.from_path(tmp_path / "closed.xlsx").get_sheet_by_name("Bridge")

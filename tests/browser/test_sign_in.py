@@ -71,7 +71,7 @@ def test_a_download_is_recorded_and_needs_sign_in(team, page):
     sign_in(page, f"{team.url}/audit", "finance")
     page.get_by_role("button", name="Export").click()
     with page.expect_download() as download:
-        page.get_by_role("button", name="CSV").last.click()
+        page.get_by_role("link", name="CSV").last.click()
     assert SECRET in download.value.path().read_text()
     assert httpx.get(download.value.url, trust_env=False).status_code == 403
     [entry] = list_entries(team.desk, AUDITOR, AuditFilter(action="export"))
