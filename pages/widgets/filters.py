@@ -32,9 +32,6 @@ class Period:
 def bound(name: str, value: object, to_params: Callable[[Any], dict[str, Any]]) -> dict[str, Any]:
     """The arguments that make a widget show `value`, and write its changes to the URL."""
     key = f"filter_{name}_{visit().language}"
-    # Any assignment overwrites what is being typed, also that of a new box's own empty text.
-    if st.session_state.get(key, "") != value:
-        st.session_state[key] = value
 
     def write() -> None:
         changes = to_params(st.session_state[key])
@@ -46,6 +43,16 @@ def bound(name: str, value: object, to_params: Callable[[Any], dict[str, Any]]) 
             else:
                 st.query_params[param] = new
 
+    # A rerun that the browser asked for before it had the new URL must not undo a change.
+    in_url, last_in_url = to_params(value), f"{key}_in_url"
+    url_is_unchanged = st.session_state.pop(last_in_url, None) == in_url
+    if url_is_unchanged and to_params(st.session_state.get(key, value)) != in_url:
+        write()
+        st.rerun()
+    st.session_state[last_in_url] = in_url
+    # Any assignment overwrites what is being typed, also that of a new box's own empty text.
+    if st.session_state.get(key, "") != value:
+        st.session_state[key] = value
     return {"key": key, "on_change": write}
 
 

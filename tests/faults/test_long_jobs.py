@@ -46,6 +46,7 @@ def test_a_waiting_receiver_goes_before_a_writer_that_never_pauses(world):
 @sqlite_only
 def test_the_log_that_a_long_read_made_grow_is_cut_back(new_world, monkeypatch):
     monkeypatch.setattr(database, "MAX_IDLE_LOG_BYTES", 2**20)
+    monkeypatch.setattr(database, "CHECKPOINT_PAGES", 100)
     world = new_world()
     log = Path(f"{world.desk.db.url.database}-wal")
     with world.desk.db.read() as reader:
