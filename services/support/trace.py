@@ -44,6 +44,8 @@ class Problem:
     # None where nothing shows that one was due.
     notification: str | None
     diagnosis: Diagnosis
+    # The delivery's state now, if there is a delivery.
+    state: str | None = None
 
 
 @dataclass(frozen=True)
@@ -155,7 +157,12 @@ def _problems(
 ) -> list[Problem]:
     undelivered = [d for d in deliveries if d.state != State.DELIVERED][:MAX_PROBLEMS]
     problems = [
-        Problem(Ref(d.kind, d.object_id), name_of(d), diagnose(desk, connection, account, d))
+        Problem(
+            Ref(d.kind, d.object_id),
+            name_of(d),
+            diagnose(desk, connection, account, d),
+            d.state_at(desk.clock()),
+        )
         for d in undelivered
     ]
     return problems + [

@@ -68,3 +68,20 @@ def test_warnings_are_never_merged_and_are_filtered_by_user_and_severity(world):
     assert len(shown(severity="HIGH")) == 2
     assert [row["Notice"] for row in shown(user="trader-1", severity="HIGH")] == ["Now high"]
     assert "trader" not in text_of(open_page("warnings", world.desk))
+
+
+def test_the_resend_plan_is_linked_only_where_the_provider_can_resend(world):
+    payment = world.waffo.create_payment(order_id="1001", lose=True)
+    transfer = world.sixmm.create_transfer(lose=True)
+    world.import_orders(world.order("1001", "pending", payment_request_id=payment.request_id))
+    world.import_orders(world.order(transfer.order_no, "pending", "10.00", "USDT"), account="funds")
+    world.reconcile()
+    world.later(hours=1)
+
+    def plans(ref):
+        app = open_page("trace", world.desk, SUPPORT, ref=ref)
+        assert "Still retrying" in text_of(app)
+        return [link.proto.query_string for link in app.get("page_link") if "Resend" in link.label]
+
+    assert plans("1001") == ["view=resend&account=shop&retrying=1"]
+    assert plans(transfer.order_no) == []

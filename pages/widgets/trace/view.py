@@ -14,9 +14,11 @@ from pages.widgets.tones import badge
 from pages.widgets.trace.timeline import TONES, show_entries
 from pages.widgets.visit import actor, desk
 from pages.widgets.vocabulary import CASE_KINDS, CASE_STATES, KINDS, object_status, status, word
+from services.deliveries.model import State
 from services.domain.actors import Role
 from services.domain.objects import Kind, Ref
 from services.objects.state import ObjectState
+from services.recovery.resend import resending_accounts
 from services.store.subjects import ORDER
 from services.support.asking import ask_again, attach_reference, questions_about
 from services.support.story import Story
@@ -121,8 +123,17 @@ def _show_links(trace: Trace) -> None:
             link(_("Open the chargeback"), Link("chargebacks", case=story.subject.id))
         if story.focus and story.focus.kind == Kind.WARNING:
             link(_("This user's warnings"), Link("warnings", user=pseudonym_of(story.focus)))
-        if any(problem.notification for problem in trace.problems):
-            link(_("Resend plan"), Link("recovery", view="resend"), icon=":material/healing:")
+        _link_to_resend_plan(trace)
+
+
+def _link_to_resend_plan(trace: Trace) -> None:
+    """Only for what the provider tried to send and can send again."""
+    account = trace.story.account
+    states = {problem.state for problem in trace.problems}
+    if states & {State.FAILED, State.RETRYING} and account in resending_accounts(desk()):
+        retrying = 1 if State.RETRYING in states else None
+        plan = Link("recovery", view="resend", account=account, retrying=retrying)
+        link(_("Resend plan"), plan, icon=":material/healing:")
 
 
 def _offer_attaching(trace: Trace) -> None:
