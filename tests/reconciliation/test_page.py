@@ -51,3 +51,10 @@ def test_a_check_waits_for_a_worker_and_says_so(world, desk):
 def test_a_viewer_cannot_start_a_check(desk):
     viewer = Actor("viewer", Role.VIEWER, Proof.SIGNED_IN)
     assert open_page("reconciliation", desk, viewer).button[0].disabled
+
+
+def test_the_way_back_to_the_month_close_keeps_the_period_and_account(desk):
+    days = {"from": "2026-06-01", "to": "2026-06-10"}
+    links = open_page("reconciliation", desk, account="shop", **days).get("page_link")
+    (back,) = (link for link in links if link.label == "Month close")
+    assert back.proto.query_string == "account=shop&from=2026-06-01&to=2026-06-10"

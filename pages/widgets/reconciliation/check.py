@@ -27,6 +27,10 @@ def show_check(wanted: ComparisonFilter) -> None:
             _follow(check.id)
         else:
             st.caption(_last_check(check))
+        if wanted.start and wanted.end:
+            days = {name: st.query_params.get(name) for name in ("from", "to")}
+            back = Link("bridge", account=wanted.account, **days)
+            link(_("Month close"), back, icon=":material/event_available:")
     with st.container():
         if pressed and not running:
             with showing_errors():
