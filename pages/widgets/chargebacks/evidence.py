@@ -136,7 +136,7 @@ def _show_responses(case: Chargeback, dossier: Dossier, may_act: bool) -> None:
     if may_act:
         download(
             _("Evidence pack"),
-            "evidence.zip",
+            f"evidence-{case.id}.zip",
             lambda: evidence_pack(desk(), actor(), case, tr),
             mime=ZIP_TYPE,
             audited=False,
