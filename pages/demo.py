@@ -10,6 +10,7 @@ from pages.widgets import Link, _, desk, format_time, link, runtime
 from services.demo.controls import Demo
 
 demo: Demo = runtime().demo
+links_by_lever: dict[str, dict[str, Link]] = st.session_state.setdefault("lever_links", {})
 
 
 def lever(
@@ -25,10 +26,16 @@ def lever(
         st.caption(story)
         if pulled:
             with st.spinner(_("Working…")):
-                st.session_state[f"demo_{name}"] = results(act())
+                links_by_lever[name] = results(act())
             st.rerun()
-        for text, target in st.session_state.get(f"demo_{name}", {}).items():
+        for text, target in links_by_lever.get(name, {}).items():
             link(text, target)
+
+
+def reset() -> None:
+    demo.reset()
+    # They name orders that are gone.
+    links_by_lever.clear()
 
 
 def trace(order_id: str | None) -> dict[str, Link]:
@@ -97,4 +104,4 @@ with second:
     lever("day", _("Move the clock on a day"), story, day, overview)
 with third:
     story = _("Start again with thirty fresh days of history. It takes some seconds.")
-    lever("reset", _("Reset the demo"), story, demo.reset, overview)
+    lever("reset", _("Reset the demo"), story, reset, overview)
