@@ -1,5 +1,6 @@
 """Reconciling payments, at 100 ms an inquiry and a limit of 100 a second."""
 
+import gc
 from argparse import Namespace
 from bisect import bisect_left
 from datetime import UTC, datetime
@@ -63,7 +64,10 @@ def _turn(work: Path, number: int) -> tuple[float, float, int]:
         store_orders(desk, ACCOUNT, map(order_of, payments))
         catch_up(desk)
         merchant.configure(free_port(), api_url=url, requests_per_second=LIMIT)
+        # A pause in this process would bunch the arrival times that it notes.
+        gc.disable()
         command_seconds, _ = run(merchant.folder, "reconcile")
+        gc.enable()
         check = load_check(desk)
         assert check and check.finished_at
         expect("Matched orders", results_of(desk, check)["matched"], number)

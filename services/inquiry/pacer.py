@@ -15,8 +15,8 @@ from services.store.tables.work import rate_limits
 MICROSECONDS = 1_000_000
 # Requests leave a little late, by varying amounts: without slack they could bunch up.
 SLACK = 1.05
-# After a stall, all who slept through their turns would leave at once. They take new ones.
-MAX_OVERSLEEP = 30_000
+# After a stall, all who missed their turns would leave at once. They take new ones.
+MAX_LATE = 15_000
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,17 @@ class SharedPacer:
 
     def wait(self) -> None:
         interval = round(SLACK * MICROSECONDS / self.per_second)
+        lead = 0
         while True:
-            turn = max(self._reserve(0, interval) - interval, _now())
+            began = _now()
+            turn = self._reserve(lead, interval) - interval
+            booking_took = _now() - began
             time.sleep(max(0, turn - _now()) / MICROSECONDS)
-            if _now() - turn <= MAX_OVERSLEEP:
+            late = _now() - turn
+            if late <= MAX_LATE:
                 return
+            # On a slow store, a turn that begins at once is over before it is committed.
+            lead = min(late, booking_took)
 
     def pause(self, seconds: float) -> None:
         self._reserve(round(seconds * MICROSECONDS), 0)

@@ -19,3 +19,22 @@ def test_a_request_that_slept_through_its_turn_waits_behind_those_that_came_sinc
     monkeypatch.setattr("services.inquiry.pacer.time", clock)
     pacer.wait()
     assert time.now >= 1002.1
+
+
+def test_a_turn_that_passed_while_it_was_booked_is_not_used(world, monkeypatch):
+    time = SimpleNamespace(now=1000.0, turns=[])
+
+    class SlowPacer(SharedPacer):
+        def _reserve(self, delay, length):
+            end = super()._reserve(delay, length)
+            time.now += 0.5
+            time.turns.append((end - length) / 1e6)
+            return end
+
+    def sleep(seconds):
+        time.now += seconds
+
+    clock = SimpleNamespace(time_ns=lambda: round(time.now * 1e9), sleep=sleep)
+    monkeypatch.setattr("services.inquiry.pacer.time", clock)
+    SlowPacer(world.desk.db, "shop", per_second=10).wait()
+    assert time.turns == [1000, time.now]
