@@ -15,6 +15,8 @@ def pair_up(notices: Sequence[Notice], rows: Sequence[LogRow]) -> list[Pair]:
     """For one object and event type. What is ambiguous stays apart, so no failure is hidden."""
     notices, rows = list(notices), sorted(rows, key=lambda row: row.triggered_at)
     pairs: list[Pair] = []
+    # A provider may notify one status anew, as when it moves a chargeback's deadline.
+    repeats = [n.last_arrived_at for n in notices if n.last_arrived_at and n.accepted > 1]
     while rows and (match := _by_time(notices, rows) or _last_with_last(notices, rows, pairs)):
         notices.remove(match[0])
         rows.remove(match[1])
@@ -22,6 +24,8 @@ def pair_up(notices: Sequence[Notice], rows: Sequence[LogRow]) -> list[Pair]:
     # A success that some stored notification may account for was not delivered elsewhere.
     unclaimed = sum(notice.stored for notice in notices)
     for row in rows:
+        if row.succeeded and any(row.triggered_at - SLACK <= at for at in repeats):
+            continue
         if row.succeeded and unclaimed:
             unclaimed -= 1
         else:

@@ -263,3 +263,13 @@ def test_a_delivered_authorisation_does_not_hide_an_undated_lost_payment(world, 
     stay_up(world, hours=1)
     ask(world, world.waffo.advance_payment(payment, lose=True))
     assert standing(world, status="PAY_SUCCESS") == ("retrying", "inferred", True)
+
+
+def test_a_status_that_is_notified_anew_is_not_delivered_elsewhere(world):
+    case = world.waffo.create_chargeback(world.waffo.create_payment())
+    stay_up(world, hours=7)
+    world.waffo.advance_chargeback(case, case.status, deadline=START + timedelta(days=20))
+    stay_up(world, hours=1)
+    import_portal_log(world)
+    delivery = world.one("deliveries", object_id=case.id)
+    assert (delivery["state"], delivery["attempts"]) == ("delivered", 2)
