@@ -51,8 +51,10 @@ def liquidation_warnings(history: History) -> Story:
         (5, "trader-fictional-2", "REMINDER"),
     ):
         yield ago(hours=hours)
-        ratio = "0.27000000" if event_type == "FIRST" else "0.46000000"
-        history.market.sixmm.warn_of_liquidation(event_type=event_type, user=user, risk_ratio=ratio)
+        ratio, severity = ("0.27", "NORMAL") if event_type == "FIRST" else ("0.46", "HIGH")
+        history.market.sixmm.warn_of_liquidation(
+            event_type=event_type, user=user, risk_ratio=ratio, severity=severity
+        )
 
 
 def card_token(history: History) -> Story:
