@@ -35,25 +35,28 @@ def bound(name: str, value: object, to_params: Callable[[Any], dict[str, Any]]) 
 
     def write() -> None:
         changes = to_params(st.session_state[key])
-        if not name.endswith(PAGE_SUFFIX):
-            changes |= {param: None for param in st.query_params if param.endswith(PAGE_SUFFIX)}
-        for param, new in changes.items():
-            if new in (None, "", []):
-                st.query_params.pop(param, None)
-            else:
-                st.query_params[param] = new
+        st.session_state[f"{key}_change"] = to_params(value), changes
+        _write_to_url(name, changes)
 
     # A rerun that the browser asked for before it had the new URL must not undo a change.
-    in_url, last_in_url = to_params(value), f"{key}_in_url"
-    url_is_unchanged = st.session_state.pop(last_in_url, None) == in_url
-    if url_is_unchanged and to_params(st.session_state.get(key, value)) != in_url:
-        write()
+    before, after = st.session_state.pop(f"{key}_change", (None, None))
+    if before == to_params(value) != after:
+        _write_to_url(name, after)
         st.rerun()
-    st.session_state[last_in_url] = in_url
     # Any assignment overwrites what is being typed, also that of a new box's own empty text.
     if st.session_state.get(key, "") != value:
         st.session_state[key] = value
     return {"key": key, "on_change": write}
+
+
+def _write_to_url(name: str, changes: dict[str, Any]) -> None:
+    if not name.endswith(PAGE_SUFFIX):
+        changes = changes | {p: None for p in st.query_params if p.endswith(PAGE_SUFFIX)}
+    for param, new in changes.items():
+        if new in (None, "", []):
+            st.query_params.pop(param, None)
+        else:
+            st.query_params[param] = new
 
 
 def _chosen(name: str, options: Mapping[T, str]) -> list[T]:

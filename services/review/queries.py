@@ -12,7 +12,7 @@ from services.domain.text import Message
 from services.review.model import UNRESOLVED, Awaits, Case, CaseState
 from services.review.records import CASES, load_case
 from services.store.rows import AnySelect, Page, columns_for, count, paged
-from services.store.tables.review import case_history, cases
+from services.store.tables.review import case_history, cases, decisions
 
 
 @dataclass(frozen=True)
@@ -105,10 +105,10 @@ def assignees(desk: Desk) -> list[str]:
         return sorted(connection.scalars(query.distinct()))
 
 
-def last_change(desk: Desk) -> datetime | None:
+def last_change(desk: Desk) -> tuple[int | None, ...]:
+    """By ids, not times: machines' clocks differ."""
     with desk.db.read() as connection:
-        latest: datetime | None = connection.scalar(select(func.max(cases.c.updated_at)))
-    return latest
+        return tuple(connection.scalar(select(func.max(t.c.id))) for t in (case_history, decisions))
 
 
 def get_case(desk: Desk, case_id: str) -> Case:

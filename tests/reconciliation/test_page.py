@@ -22,7 +22,7 @@ def orders(app):
 def test_each_filter_gives_its_rows(desk):
     assert orders(open_page("reconciliation", desk, result="matched")) == ["fine"]
     (row,) = table_of(open_page("reconciliation", desk, kind="amount_mismatch"))
-    assert (row["Ordered"], row["Taken"]) == ("80 JPY", "8,000 JPY")
+    assert (row["Ordered"], row["Difference"]) == ("80 JPY", "7,920 JPY")
     ((reason, number),) = unchecked_reasons(desk, ComparisonFilter())
     why = f"{crc32(reason.template.encode()):08x}"
     assert (orders(open_page("reconciliation", desk, why=why)), number) == (["silent"], 1)
