@@ -87,9 +87,8 @@ def record_listing(
 ) -> None:
     """Only what is news, so that polling does not grow the store."""
     if news := _news(connection, account, page.snapshots):
-        asked = Asked(Lookup(news[0].kind, ""), asked_at, desk.clock(), page)
         # A page speaks of many customers, so it could not be erased for one: it is not kept.
-        asked = replace(asked, answer=replace(page, body=b""))
+        asked = Asked(Lookup(news[0].kind, ""), asked_at, desk.clock(), replace(page, body=b""))
         _observe(desk, connection, account, asked, [(s, Witness.LISTING) for s in news])
 
 
