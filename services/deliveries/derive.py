@@ -12,7 +12,7 @@ from services.deliveries.rules import DeliveryRules
 from services.desk import listening_since
 from services.domain.objects import CLOSED, Lookup, Ref
 from services.objects.derive import Refreshed
-from services.providers.base import RefusalReason
+from services.providers.base import WRONG_ACCOUNT
 from services.rounds import Round
 from services.store.batches import Source, coverage, published
 from services.store.rows import AnySelect, columns_for, of_account, replace_rows, where_in
@@ -22,7 +22,6 @@ from services.store.tables.state import deliveries
 
 Record = TypeVar("Record", Claim, LogRow, Delivery)
 
-_NOT_OURS = {RefusalReason.WRONG_MERCHANT, RefusalReason.WRONG_ENVIRONMENT}
 _CLAIMED = refusals.c["kind", "object_id", "identity", "type", "status"]
 _CLAIMS = (
     select(
@@ -115,5 +114,6 @@ def _ask_about_undelivered(
         round_.ask(Lookup(*ref), round_.now, ref)
     for claim in claims:
         is_news = item.state is None or item.state.status != claim.status
-        if is_news and claim.reason not in _NOT_OURS and (not asked_at or claim.last_at > asked_at):
+        may_be_ours = claim.reason not in WRONG_ACCOUNT
+        if is_news and may_be_ours and (not asked_at or claim.last_at > asked_at):
             round_.ask(Lookup(*ref), round_.now, ref, claimed=True)

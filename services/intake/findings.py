@@ -6,7 +6,7 @@ from sqlalchemy import func, select
 
 from services.domain.findings import CaseKind, Finding
 from services.domain.text import msg
-from services.providers.base import RefusalReason
+from services.providers.base import WRONG_ACCOUNT, RefusalReason
 from services.rounds import Round
 from services.store.rows import AnyRow
 from services.store.subjects import REFUSALS, SET_ASIDE
@@ -16,7 +16,6 @@ from services.store.tables.quarantine import refusal_counts, refusals
 # Longer than a provider's longest wait, so that one notification's retries are one burst.
 BURST_GAP = timedelta(hours=12)
 
-WRONG_ACCOUNT = (RefusalReason.WRONG_MERCHANT, RefusalReason.WRONG_ENVIRONMENT)
 UNVERIFIED = tuple(reason for reason in RefusalReason if reason not in WRONG_ACCOUNT)
 
 

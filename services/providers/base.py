@@ -36,6 +36,9 @@ class RefusalReason(StrEnum):
     WRONG_ENVIRONMENT = "wrong_environment"
 
 
+WRONG_ACCOUNT = (RefusalReason.WRONG_MERCHANT, RefusalReason.WRONG_ENVIRONMENT)
+
+
 class Refused(Exception):
     def __init__(self, reason: RefusalReason) -> None:
         super().__init__(reason)
