@@ -12,7 +12,7 @@ from services.domain.text import Message
 from services.providers.base import Provider
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Question:
     """An inquiry that the state calls for."""
 

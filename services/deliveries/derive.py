@@ -15,7 +15,8 @@ from services.objects.derive import Refreshed
 from services.providers.base import WRONG_ACCOUNT
 from services.rounds import Round
 from services.store.batches import Source, coverage, published
-from services.store.rows import AnySelect, columns_for, of_account, replace_rows, where_in
+from services.store.finding import finder, record_finder
+from services.store.rows import columns_for, replace_rows
 from services.store.tables.facts import log_records
 from services.store.tables.quarantine import refusals
 from services.store.tables.state import deliveries
@@ -41,7 +42,11 @@ _LOG = (
     .where(published(log_records))
     .order_by(log_records.c.as_of, log_records.c.batch_id, log_records.c.id)
 )
-_DELIVERIES = select(*columns_for(deliveries, Delivery))
+_FINDERS = {
+    Claim: finder(_CLAIMS, refusals.c.object_id),
+    LogRow: finder(_LOG, log_records.c.object_id),
+    Delivery: record_finder(Delivery, deliveries, "object_id"),
+}
 
 
 def refresh_deliveries(round_: Round, refreshed: dict[Ref, Refreshed]) -> list[Delivery]:
@@ -51,13 +56,14 @@ def refresh_deliveries(round_: Round, refreshed: dict[Ref, Refreshed]) -> list[D
         listening_since(connection, round_.provider),
         coverage(connection, account, Source.DELIVERY_LOG),
     )
-    claims = _load(connection, account, _CLAIMS, Claim, refreshed)
-    log = _load(connection, account, _LOG, LogRow, refreshed)
+    claims = _load(connection, account, Claim, refreshed)
+    log = _load(connection, account, LogRow, refreshed)
     current = []
     for ref, item in refreshed.items():
-        rows = _newest_snapshot(log[ref])
-        found = list(rules.deliveries(ref, item.state, item.facts.events, claims[ref], rows))
-        _ask_about_undelivered(round_, ref, item, found, claims[ref])
+        claimed, rows = claims.get(ref, []), _newest_snapshot(log[ref]) if ref in log else []
+        found = list(rules.deliveries(ref, item.state, item.facts.events, claimed, rows))
+        if claimed or rows:
+            _ask_about_undelivered(round_, ref, item, found, claimed)
         current += found
     before = load_deliveries(connection, account, refreshed)
     stored = [delivery for found in before.values() for delivery in found]
@@ -69,20 +75,14 @@ def refresh_deliveries(round_: Round, refreshed: dict[Ref, Refreshed]) -> list[D
 def load_deliveries(
     connection: Connection, account: str, refs: Collection[Ref]
 ) -> dict[Ref, list[Delivery]]:
-    return _load(connection, account, _DELIVERIES, Delivery, refs)
+    return _load(connection, account, Delivery, refs)
 
 
 def _load(
-    connection: Connection,
-    account: str,
-    query: AnySelect,
-    record: type[Record],
-    refs: Collection[Ref],
+    connection: Connection, account: str, record: type[Record], refs: Collection[Ref]
 ) -> dict[Ref, list[Record]]:
-    table = {Claim: refusals, LogRow: log_records, Delivery: deliveries}[record]
-    query = query.where(of_account(table, account))
     found = defaultdict(list)
-    for row in where_in(connection, query, table.c.object_id, {ref.id for ref in refs}):
+    for row in _FINDERS[record](connection, account, {ref.id for ref in refs}):
         if (ref := Ref(row.kind, row.object_id)) in refs:
             found[ref].append(record(*row))
     return found

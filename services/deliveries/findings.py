@@ -11,9 +11,14 @@ from services.domain.objects import Ref
 from services.domain.text import msg
 from services.objects.derive import Refreshed
 from services.rounds import Round
-from services.store.rows import of_account, where_in
+from services.store.finding import finder
 from services.store.subjects import mark_stale
 from services.store.tables.state import deliveries, objects
+
+_undelivered_in = finder(
+    select(*objects.c["kind", "object_id"]).join(deliveries, OF_ITS_OBJECT).where(UNDELIVERED),
+    objects.c.comparison,
+)
 
 
 def review_deliveries(
@@ -51,11 +56,6 @@ def review_deliveries(
 
 def revisit_undelivered(round_: Round, keys: Collection[str]) -> None:
     """Agreement has come or gone in these comparisons: review their other objects next."""
-    undelivered = (
-        select(*objects.c["kind", "object_id"])
-        .join(deliveries, OF_ITS_OBJECT)
-        .where(of_account(objects, round_.account), UNDELIVERED)
-    )
-    rows = where_in(round_.connection, undelivered, objects.c.comparison, keys)
+    rows = _undelivered_in(round_.connection, round_.account, keys)
     refs = {Ref(*row) for row in rows} - round_.reviewed
     mark_stale(round_.connection, round_.account, sorted(refs))

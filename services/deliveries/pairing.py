@@ -13,6 +13,8 @@ Pair = tuple[Notice | None, LogRow | None]
 
 def pair_up(notices: Sequence[Notice], rows: Sequence[LogRow]) -> list[Pair]:
     """For one object and event type. What is ambiguous stays apart, so no failure is hidden."""
+    if not rows:
+        return [(notice, None) for notice in notices]
     notices, rows = list(notices), sorted(rows, key=lambda row: row.triggered_at)
     pairs: list[Pair] = []
     # A provider may notify one status anew, as when it moves a chargeback's deadline.

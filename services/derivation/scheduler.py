@@ -4,12 +4,14 @@ import logging
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
+from functools import partial
 
-from sqlalchemy import Connection, exists, select
+from sqlalchemy import Connection, Text, bindparam, exists, select
 
 from services.derivation.backlog import take_from_backlog
 from services.derivation.steps import derive
 from services.desk import Desk
+from services.domain.errors import StoreUnavailable
 from services.domain.findings import CaseKind, Finding
 from services.domain.objects import Ref
 from services.domain.text import msg
@@ -18,12 +20,25 @@ from services.providers.base import Provider
 from services.review.sync import sync_cases
 from services.rounds import Round
 from services.store.database import is_unavailable
+from services.store.key_lists import KEYS, is_listed
 from services.store.rows import count, delete, upsert
 from services.store.subjects import lock_account
 from services.store.tables.work import backlogs, stale, timers
 
-ROUND_SIZE = 500
+ROUND_SIZE = 1000
 RETRY_FAILED_AFTER = timedelta(minutes=10)
+
+NewRound = Callable[[], Round]
+# Takes the subjects, and whether more facts are waiting.
+Attempt = Callable[[NewRound, Collection[Ref], bool], None]
+
+_ACCOUNT = bindparam("account", type_=Text)
+_HAS_WORK = select(
+    exists().where(stale.c.account == _ACCOUNT)
+    | exists().where(backlogs.c.account == _ACCOUNT)
+    | exists().where(timers.c.account == _ACCOUNT, timers.c.due_at <= bindparam("now"))
+)
+_TAKE_STALE = stale.delete().where(is_listed(stale.c.id))
 
 logger = logging.getLogger(__name__)
 
@@ -46,32 +61,46 @@ def derive_next(desk: Desk, provider: Provider) -> int | None:
     with desk.db.read() as connection:
         if not _has_work(connection, provider.name, desk.clock()):
             return None
+    try:
+        return _run_round(desk, provider, _derive_together)
+    except StoreUnavailable:
+        raise
+    except Exception:
+        # Savepoints cost SQLite a copy of each page, so only a round that has failed gets them.
+        return _run_round(desk, provider, _derive_by_halves)
+
+
+def _run_round(desk: Desk, provider: Provider, attempt: Attempt) -> int:
     with desk.db.write() as connection:
         lock_account(connection, provider.name)
         now = desk.clock()
         subjects, more_to_come = _take_subjects(connection, provider.name, now)
-
-        def attempt(some: Collection[Ref]) -> None:
-            """One subject that cannot be derived must not hold up the rest."""
-            try:
-                with connection.begin_nested():
-                    round_ = Round(desk, connection, provider, now)
-                    derive(round_, some)
-                    _conclude(round_, postpone_cases=more_to_come)
-            except Exception as error:
-                if is_unavailable(error):
-                    raise
-                if len(some) == 1:
-                    _set_aside(Round(desk, connection, provider, now), next(iter(some)), error)
-                    return
-                # By halves: one at a time would keep the receiver from SQLite for seconds.
-                ordered = sorted(some)
-                attempt(ordered[: len(some) // 2])
-                attempt(ordered[len(some) // 2 :])
-
         if subjects:
-            attempt(subjects)
+            attempt(partial(Round, desk, connection, provider, now), subjects, more_to_come)
     return len(subjects)
+
+
+def _derive_together(new_round: NewRound, subjects: Collection[Ref], more_to_come: bool) -> None:
+    round_ = new_round()
+    derive(round_, subjects)
+    _conclude(round_, postpone_cases=more_to_come)
+
+
+def _derive_by_halves(new_round: NewRound, subjects: Collection[Ref], more_to_come: bool) -> None:
+    """One subject that cannot be derived must not hold up the rest."""
+    try:
+        with new_round().connection.begin_nested():
+            _derive_together(new_round, subjects, more_to_come)
+    except Exception as error:
+        if is_unavailable(error):
+            raise
+        if len(subjects) == 1:
+            _set_aside(new_round(), next(iter(subjects)), error)
+            return
+        # By halves: one at a time would keep the receiver from SQLite for seconds.
+        ordered = sorted(subjects)
+        for half in (ordered[: len(ordered) // 2], ordered[len(ordered) // 2 :]):
+            _derive_by_halves(new_round, half, more_to_come)
 
 
 @contextmanager
@@ -91,21 +120,16 @@ def backlog_size(connection: Connection) -> int:
 
 
 def _has_work(connection: Connection, account: str, now: datetime) -> bool:
-    waiting = (
-        exists().where(stale.c.account == account)
-        | exists().where(backlogs.c.account == account)
-        | exists().where(timers.c.account == account, timers.c.due_at <= now)
-    )
-    return bool(connection.scalar(select(waiting)))
+    return bool(connection.scalar(_HAS_WORK, {"account": account, "now": now}))
 
 
 def _take_subjects(connection: Connection, account: str, now: datetime) -> tuple[set[Ref], bool]:
     """New facts first, then imports, then timers; and whether more facts are waiting."""
-    oldest = select(stale).filter_by(account=account).order_by(stale.c.id).limit(ROUND_SIZE)
-    rows = connection.execute(oldest).all()
+    oldest = select(*stale.c["id", "kind", "key"]).filter_by(account=account).order_by(stale.c.id)
+    rows = connection.execute(oldest.limit(ROUND_SIZE)).all()
     # By id, not by range: on PostgreSQL a lower id may still be uncommitted.
-    connection.execute(stale.delete().where(stale.c.id.in_([row.id for row in rows])))
-    subjects = {Ref(row.kind, row.key) for row in rows}
+    connection.execute(_TAKE_STALE, {KEYS: [id_ for id_, _, _ in rows]})
+    subjects = {Ref(kind, key) for _, kind, key in rows}
     if len(rows) == ROUND_SIZE:
         return subjects, True
     imported = take_from_backlog(connection, account, ROUND_SIZE)

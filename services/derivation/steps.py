@@ -26,8 +26,10 @@ def derive(round_: Round, subjects: Collection[Ref]) -> None:
     refs = {subject for subject in subjects if subject.kind in _OBJECT_KINDS}
     refreshed = refresh_objects(round_, refs | objects_awaiting_shop(round_, keys))
     deliveries = refresh_deliveries(round_, refreshed)
-    states = [state for item in refreshed.values() for state in (item.before, item.state) if state]
-    compared = refresh_comparisons(round_, keys | {s.comparison for s in states if s.comparison})
+    states = [item.state for item in refreshed.values() if item.state]
+    earlier = [item.before for item in refreshed.values() if item.before]
+    keys |= {state.comparison for state in (*earlier, *states) if state.comparison}
+    compared = refresh_comparisons(round_, keys, states)
 
     review_objects(round_, refreshed)
     review_deliveries(round_, refreshed, deliveries, compared.agreed)

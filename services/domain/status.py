@@ -32,7 +32,7 @@ _PROGRESS = [
 RANK = {phase: rank for rank, phase in enumerate(_PROGRESS)}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Statement:
     """A snapshot with its provenance. Only an answer to an inquiry has `asked_at`."""
 
@@ -43,7 +43,7 @@ class Statement:
     asked_at: datetime | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Resolution:
     snapshot: Snapshot
     phase: Phase

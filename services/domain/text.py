@@ -37,11 +37,12 @@ class Message:
 
 def msg(template: str, /, **values: object) -> Message:
     """The template must be a literal: outside text goes in the values."""
-    return Message(
-        template, {k: v if isinstance(v, Message) else storable(str(v)) for k, v in values.items()}
-    )
+    texts: dict[str, str | Message] = {}
+    for name, value in values.items():
+        texts[name] = value if isinstance(value, Message) else storable(str(value))
+    return Message(template, texts)
 
 
 def storable(text: str) -> str:
     """Replace NUL and lone surrogates, which databases refuse."""
-    return _UNSTORABLE.sub("\ufffd", text)
+    return text if text.isprintable() else _UNSTORABLE.sub("\ufffd", text)

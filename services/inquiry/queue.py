@@ -21,7 +21,7 @@ from services.domain.objects import Lookup, Ref
 from services.rounds import Question
 from services.store.bulk import insert_into, write_many
 from services.store.leases import due_and_unleased
-from services.store.rows import as_values, columns_for, count
+from services.store.rows import columns_for, columns_of, count
 from services.store.tables.work import inquiries, runs
 
 # A dead worker's inquiries wait this long. A live one renews its leases.
@@ -30,7 +30,7 @@ LEASE = timedelta(seconds=20)
 MAX_CLAIMED_WAITING = 10_000
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Queued:
     account: str
     kind: str
@@ -60,11 +60,8 @@ def enqueue(
         waiting = select(inquiries.c.value).filter_by(account=account, claimed=True)
         if count(connection, waiting) >= MAX_CLAIMED_WAITING:
             questions = [question for question in questions if not question.claimed]
-    rows = [
-        as_values(Queued(account, *q.lookup, q.due_at, *q.subject, q.claimed, run_id))
-        for q in questions
-    ]
-    write_many(connection, _merging, inquiries, rows)
+    rows = [Queued(account, *q.lookup, q.due_at, *q.subject, q.claimed, run_id) for q in questions]
+    write_many(connection, _merging, inquiries, columns_of(rows))
 
 
 def _merging(dialect: Dialect, table: Table, _names: Sequence[str]) -> Insert:

@@ -14,7 +14,7 @@ from services.store.rows import replace_rows
 from services.store.tables.state import objects
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Refreshed:
     facts: Facts
     before: ObjectState | None

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
 from sqlalchemy import Connection, and_, case, func, select
 
@@ -10,7 +11,8 @@ from services.domain.objects import Ref, Snapshot
 from services.domain.provenance import Origin, Trust
 from services.domain.text import Message
 from services.store.batches import published
-from services.store.rows import columns_for, of_account, where_in
+from services.store.finding import finder
+from services.store.rows import columns_for
 from services.store.tables.facts import events, observations, receipts
 
 
@@ -79,18 +81,21 @@ _OBSERVATIONS = (
     .where(published(observations))
     .order_by(observations.c.asked_at, observations.c.id)
 )
+_events_of = finder(_EVENTS, events.c.object_id)
+_observations_of = finder(_OBSERVATIONS, observations.c.object_id)
+_unnamed_answers = finder(
+    _OBSERVATIONS.where(observations.c.object_id.is_(None)), observations.c.request_id
+)
 
 
 def load_facts(connection: Connection, account: str, refs: Collection[Ref]) -> dict[Ref, Facts]:
-    facts = {ref: Facts() for ref in refs}
+    facts: dict[Any, Facts] = {ref: Facts([], []) for ref in refs}
     ids = {ref.id for ref in refs}
-    query = _EVENTS.where(of_account(events, account))
-    for row in where_in(connection, query, events.c.object_id, ids):
-        if found := facts.get(Ref(row[0], row[1])):
+    for row in _events_of(connection, account, ids):
+        if found := facts.get(row[:2]):
             found.events.append(Event(Snapshot(*row[:_WIDTH]), *row[_WIDTH:]))
-    query = _OBSERVATIONS.where(of_account(observations, account))
-    for row in where_in(connection, query, observations.c.object_id, ids):
-        if found := facts.get(Ref(row[0], row[1])):
+    for row in _observations_of(connection, account, ids):
+        if found := facts.get(row[:2]):
             found.observations.append(Observation(Snapshot(*row[:_WIDTH]), *row[_WIDTH:]))
     return facts
 
@@ -99,8 +104,5 @@ def load_unnamed_answers(
     connection: Connection, account: str, request_ids: Collection[str]
 ) -> list[Observation]:
     """Inquiries by request id that did not yield the provider's own id."""
-    query = _OBSERVATIONS.where(
-        of_account(observations, account), observations.c.object_id.is_(None)
-    )
-    rows = where_in(connection, query, observations.c.request_id, request_ids)
+    rows = _unnamed_answers(connection, account, request_ids)
     return [Observation(Snapshot(*row[:_WIDTH]), *row[_WIDTH:]) for row in rows]

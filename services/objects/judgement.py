@@ -8,7 +8,7 @@ from services.domain.status import Statement, resolve
 from services.objects.facts import Facts
 from services.objects.state import ObjectState
 from services.providers.base import Provider
-from services.store.rows import as_values
+from services.store.rows import values_of
 
 
 def judge(provider: Provider, facts: Facts) -> ObjectState | None:
@@ -21,7 +21,7 @@ def judge(provider: Provider, facts: Facts) -> ObjectState | None:
     heard_at = min(s.heard_at for s in statements if s.snapshot.status == snapshot.status)
     opened_at = snapshot.created_at if snapshot.kind == Kind.CHARGEBACK else None
     state = ObjectState(
-        **as_values(snapshot),
+        *values_of(snapshot),
         phase=resolution.phase,
         source=resolution.source,
         confirmed=any(s.source != Witness.NOTIFICATION for s in statements)

@@ -8,7 +8,7 @@ from services.domain.objects import OF_A_PAYMENT, TAKINGS, Kind, Lookup, Ref
 from services.objects.state import ObjectState, load_objects
 from services.rounds import Round
 from services.store.batches import published
-from services.store.rows import of_account, where_in
+from services.store.finding import finder
 from services.store.tables.facts import links, order_records
 
 # The column of the shop's records that refers to an object, and the object's field in it.
@@ -17,13 +17,23 @@ SHOP_REFERENCES = (
     (Kind.PAYMENT, "payment_request_id", "request_id"),
     (Kind.REFUND, "refund_request_id", "request_id"),
 )
+_ORDERS_REFERRING = {
+    column: finder(
+        select(*order_records.c[column, "order_id"])
+        .where(published(order_records))
+        .order_by(order_records.c.as_of, order_records.c.id),
+        order_records.c[column],
+    )
+    for _, column, _ in SHOP_REFERENCES
+}
+_links_of = finder(select(links).order_by(links.c.id), links.c.object_id)
 
 
 def relate(round_: Round, states: Sequence[ObjectState]) -> None:
     """Completes `states` in place. Their subscriptions and payments must be current."""
     _take_from_parents(round_, states)
     _take_from_shop(round_, [s for s in states if not (s.confirmed and s.order_id)])
-    _apply_links(round_, {s.ref: s for s in states if s.kind in TAKINGS})
+    _apply_links(round_, [state for state in states if state.kind in TAKINGS])
     for state in states:
         if state.kind in TAKINGS:
             state.comparison = state.order_id or orphan_key(state.ref)
@@ -73,13 +83,8 @@ def _take_from_parents(round_: Round, states: Sequence[ObjectState]) -> None:
 def _take_from_shop(round_: Round, states: Sequence[ObjectState]) -> None:
     for kind, column, field in SHOP_REFERENCES:
         referred = [(s, value) for s in states if s.kind == kind and (value := getattr(s, field))]
-        query = (
-            select(*order_records.c[column, "order_id"])
-            .where(of_account(order_records, round_.account), published(order_records))
-            .order_by(order_records.c.as_of, order_records.c.id)
-        )
         values = {value for _, value in referred}
-        rows = where_in(round_.connection, query, order_records.c[column], values)
+        rows = _ORDERS_REFERRING[column](round_.connection, round_.account, values)
         orders = {row[0]: row.order_id for row in rows}
         for state, value in referred:
             if value in orders:
@@ -87,8 +92,9 @@ def _take_from_shop(round_: Round, states: Sequence[ObjectState]) -> None:
                 state.order_id = state.order_id or orders[value]
 
 
-def _apply_links(round_: Round, states: dict[Ref, ObjectState]) -> None:
-    query = select(links).where(of_account(links, round_.account)).order_by(links.c.id)
-    for link in where_in(round_.connection, query, links.c.object_id, {r.id for r in states}):
-        if state := states.get(Ref(link.kind, link.object_id)):
-            state.order_id = link.order_id
+def _apply_links(round_: Round, takings: Sequence[ObjectState]) -> None:
+    ids = [state.object_id for state in takings]
+    rows = _links_of(round_.connection, round_.account, ids)
+    if latest := {Ref(link.kind, link.object_id): link.order_id for link in rows}:
+        for state in takings:
+            state.order_id = latest.get(state.ref, state.order_id)

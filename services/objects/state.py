@@ -1,7 +1,7 @@
 """An object as paydesk knows it, and reading it from the store."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, fields
+from dataclasses import KW_ONLY, dataclass, fields
 from datetime import datetime
 
 from sqlalchemy import Connection, select
@@ -9,13 +9,15 @@ from sqlalchemy import Connection, select
 from services.domain.money import Money, money
 from services.domain.objects import Ref, Snapshot
 from services.domain.text import Message
-from services.store.rows import AnyRow, AnySelect, columns_for, of_account, where_in
+from services.store.finding import finder, record_finder
+from services.store.rows import AnyRow, AnySelect, columns_for
 from services.store.tables.state import objects
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(slots=True)
 class ObjectState(Snapshot):
     object_id: str = ""
+    _: KW_ONLY
     phase: str
     # The witness whose word the status is.
     source: str
@@ -59,6 +61,7 @@ class ObjectState(Snapshot):
 _COLUMNS = columns_for(objects, ObjectState)
 # The fields' own strings: Python matches those to keywords several times faster than copies.
 _NAMES = [field.name for field in fields(ObjectState)]
+_members_of = finder(select(*objects.c["kind", "object_id"]), objects.c.comparison)
 
 
 def select_objects() -> AnySelect:
@@ -74,12 +77,24 @@ def objects_by(
     connection: Connection, account: str, column: str, values: Collection[str]
 ) -> list[ObjectState]:
     """The account's objects whose indexed `column` has one of the values."""
-    query = select_objects().where(of_account(objects, account))
-    return [object_from(row) for row in where_in(connection, query, objects.c[column], values)]
+    find = record_finder(ObjectState, objects, column)
+    return [object_from(row) for row in find(connection, account, values)]
+
+
+def compared_objects(
+    connection: Connection, account: str, keys: Collection[str], at_hand: Collection[ObjectState]
+) -> list[ObjectState]:
+    """The objects of these comparisons. Those at hand, which are as stored, are not read again."""
+    if not at_hand:
+        return objects_by(connection, account, "comparison", keys)
+    known = {(state.kind, state.object_id): state for state in at_hand}
+    members = [(kind, id_) for kind, id_ in _members_of(connection, account, keys)]
+    others = load_objects(connection, account, {Ref(*m) for m in members if m not in known})
+    return [*(known[member] for member in members if member in known), *others.values()]
 
 
 def load_objects(
     connection: Connection, account: str, refs: Collection[Ref]
 ) -> dict[Ref, ObjectState]:
     found = objects_by(connection, account, "object_id", {ref.id for ref in refs})
-    return {state.ref: state for state in found if state.ref in refs}
+    return {ref: state for state in found if (ref := state.ref) in refs}

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from services.domain.objects import MOVABLE, Ref
 from services.objects.state import ObjectState
-from services.store.rows import columns_for, of_account, where_in
+from services.store.finding import records_by
 from services.store.tables.onward import changes
 
 
@@ -47,6 +47,5 @@ def step_of(state: ObjectState) -> str:
 def changes_by(
     connection: Connection, account: str, column: str, values: Collection[str]
 ) -> dict[Ref, Change]:
-    query = select(*columns_for(changes, Change)).where(of_account(changes, account))
-    rows = where_in(connection, query, changes.c[column], values)
-    return {Ref(row.kind, row.object_id): Change(*row) for row in rows}
+    found = records_by(connection, account, Change, changes.c[column], values)
+    return {Ref(change.kind, change.object_id): change for change in found}

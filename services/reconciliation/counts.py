@@ -12,6 +12,7 @@ from services.reconciliation.model import Comparison, Standing
 from services.store.periods import within
 from services.store.rows import delete, upsert, where_in
 from services.store.tables.comparisons import comparison_counts, comparisons
+from services.store.types import EPOCH
 
 HOUR = timedelta(hours=1)
 
@@ -104,4 +105,4 @@ def _group(standing: str, reason: Message) -> Group:
 
 
 def _hour(time: datetime) -> datetime:
-    return time.astimezone(UTC).replace(minute=0, second=0, microsecond=0)
+    return time.astimezone(UTC) - (time - EPOCH) % HOUR

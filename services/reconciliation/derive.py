@@ -4,13 +4,12 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import Table, select
-
 from services.domain import sweeps
 from services.domain.findings import CaseKind, Finding
 from services.domain.money import money
 from services.domain.objects import Phase, Ref
 from services.domain.provenance import Outcome
+from services.objects.state import ObjectState
 from services.reconciliation.counts import update_counts
 from services.reconciliation.differences import Difference, differences_of
 from services.reconciliation.examination import Examination, Terms
@@ -20,7 +19,8 @@ from services.reconciliation.sides import find_referenced, load_orders, load_sid
 from services.reconciliation.verdict import evidence_of, summarise
 from services.rounds import Round
 from services.store.batches import Source, coverage
-from services.store.rows import AnyRow, columns_for, of_account, replace_rows, where_in
+from services.store.finding import records_by
+from services.store.rows import replace_rows
 from services.store.subjects import ORDER
 from services.store.tables.comparisons import comparisons, differences, mismatches
 
@@ -45,7 +45,9 @@ def objects_awaiting_shop(round_: Round, order_ids: Collection[str]) -> set[Ref]
     return {s.ref for s in states if not s.confirmed or s.order_id not in orders}
 
 
-def refresh_comparisons(round_: Round, keys: Collection[str]) -> Compared:
+def refresh_comparisons(
+    round_: Round, keys: Collection[str], refreshed: Collection[ObjectState]
+) -> Compared:
     if not keys:
         return Compared({}, set(), set())
     connection, account = round_.connection, round_.account
@@ -56,15 +58,16 @@ def refresh_comparisons(round_: Round, keys: Collection[str]) -> Compared:
         coverage(connection, account, Source.ORDERS_FILE, Source.SHOP),
         coverage(connection, account, Source.STATEMENT),
     )
-    exams = {s.key: examine(terms, s) for s in load_sides(connection, round_.provider, keys)}
+    all_sides = load_sides(connection, round_.provider, keys, refreshed)
+    exams = {sides.key: examine(terms, sides) for sides in all_sides}
     current = [comparison for exam in exams.values() if (comparison := summarise(exam))]
-    before = [Comparison(*row) for row in _stored(round_, comparisons, Comparison, keys)]
+    before = records_by(connection, account, Comparison, comparisons.c.key, keys)
     replace_rows(connection, comparisons, account, before, current)
     update_counts(connection, account, before, current)
-    explained = [Difference(*row) for row in _stored(round_, differences, Difference, keys)]
+    explained = records_by(connection, account, Difference, differences.c.key, keys)
     one_sided = [d for row in current for d in differences_of(exams[row.key], row)]
     replace_rows(connection, differences, account, explained, one_sided)
-    earlier = [Mismatch(*row) for row in _stored(round_, mismatches, Mismatch, keys)]
+    earlier = records_by(connection, account, Mismatch, mismatches.c.key, keys)
     found = [mismatch for exam in exams.values() for mismatch in exam.mismatches]
     replace_rows(connection, mismatches, account, earlier, found)
     for exam in exams.values():
@@ -72,11 +75,6 @@ def refresh_comparisons(round_: Round, keys: Collection[str]) -> Compared:
     round_.evidence |= {Ref(ORDER, row.key): evidence_of(row) for row in current}
     agreed = {comparison.key for comparison in current if comparison.agreed}
     return Compared(exams, agreed, agreed ^ {old.key for old in before if old.agreed})
-
-
-def _stored(round_: Round, table: Table, record: type, keys: Collection[str]) -> list[AnyRow]:
-    query = select(*columns_for(table, record)).where(of_account(table, round_.account))
-    return list(where_in(round_.connection, query, table.c.key, keys))
 
 
 def _follow_up(round_: Round, exam: Examination) -> None:

@@ -1,7 +1,7 @@
 """The money that the provider holds for one order, and what is uncertain about it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 
 from services.domain.objects import FINAL, Kind, Phase
@@ -14,7 +14,7 @@ from services.reconciliation.model import LooseEnd, Sides
 ZERO = Decimal(0)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Ledger:
     # Successful payments of the order itself, oldest first.
     paid: list[ObjectState]
@@ -22,6 +22,11 @@ class Ledger:
     renewals: list[ObjectState]
     # Successful refunds of `paid`.
     refunds: list[ObjectState]
+    # Those of `paid` that have not been given back in full.
+    unrefunded: list[ObjectState] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.unrefunded = [t for t in self.paid if t.amount is None or self.refunded(t) < t.amount]
 
     @classmethod
     def of(cls, sides: Sides) -> "Ledger":
@@ -35,6 +40,8 @@ class Ledger:
 
     def refunded(self, taking: ObjectState | None = None) -> Decimal:
         """Of one payment, or of all. A refund that names no payment is the newest one's."""
+        if not self.refunds:
+            return ZERO
         newest = self.paid[-1].object_id if self.paid else None
         amounts = [
             refund.amount or ZERO
@@ -47,10 +54,6 @@ class Ledger:
         paid = [taking for taking in self.paid if taking.currency == currency]
         ids = {None, *(taking.object_id for taking in paid)} if paid else set()
         return Ledger(paid, [], [refund for refund in self.refunds if refund.payment_id in ids])
-
-    @property
-    def unrefunded(self) -> list[ObjectState]:
-        return [t for t in self.paid if t.amount is None or self.refunded(t) < t.amount]
 
     @property
     def taken(self) -> Decimal | None:

@@ -8,31 +8,33 @@ from sqlalchemy import Connection, select
 from services.domain.objects import TAKINGS, Kind, Lookup, Ref
 from services.domain.orders import OrderRecord
 from services.objects.facts import Observation, load_facts, load_unnamed_answers
-from services.objects.state import ObjectState, objects_by
+from services.objects.state import ObjectState, compared_objects, objects_by
 from services.providers.base import Provider
 from services.reconciliation.methods import is_other_method
 from services.reconciliation.model import LooseEnd, ShopOrder, Sides
 from services.store.batches import Source, complete_until, published
-from services.store.rows import columns_for, of_account, where_in
+from services.store.finding import finder
+from services.store.rows import columns_for
 from services.store.tables.facts import order_records
 
-_RECORDS = (
+_records_of = finder(
     select(*order_records.c["source", "as_of"], *columns_for(order_records, OrderRecord))
     .where(published(order_records))
-    .order_by(order_records.c.as_of, order_records.c.id)
+    .order_by(order_records.c.as_of, order_records.c.id),
+    order_records.c.order_id,
 )
 
 
 def load_orders(
     connection: Connection, provider: Provider, order_ids: Collection[str]
 ) -> dict[str, ShopOrder]:
-    if not order_ids:
+    rows = _records_of(connection, provider.name, order_ids)
+    if not rows:
         return {}
     synced_at = complete_until(connection, provider.name, Source.SHOP)
-    query = _RECORDS.where(of_account(order_records, provider.name))
     words = defaultdict(list)
     references: dict[str, set[Lookup]] = defaultdict(set)
-    for source, as_of, *values in where_in(connection, query, order_records.c.order_id, order_ids):
+    for source, as_of, *values in rows:
         record = OrderRecord(*values)
         other = is_other_method(record.payment_method, provider.settings.payment_methods)
         named = references[record.order_id]
@@ -80,10 +82,15 @@ def lookups_of(state: ObjectState) -> Iterator[Lookup]:
         yield Lookup(state.kind, state.request_id, by_request=True)
 
 
-def load_sides(connection: Connection, provider: Provider, keys: Collection[str]) -> list[Sides]:
+def load_sides(
+    connection: Connection,
+    provider: Provider,
+    keys: Collection[str],
+    at_hand: Collection[ObjectState] = (),
+) -> list[Sides]:
     orders = load_orders(connection, provider, keys)
     sides = {key: Sides(key, orders.get(key)) for key in sorted(keys)}
-    states = objects_by(connection, provider.name, "comparison", keys)
+    states = compared_objects(connection, provider.name, keys, at_hand)
     for state in sorted(states, key=lambda state: (state.happened_at, state.object_id)):
         if state.kind in TAKINGS:
             sides[state.comparison or ""].takings.append(state)

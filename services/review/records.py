@@ -11,7 +11,8 @@ from services.domain.actors import SYSTEM, Actor
 from services.domain.errors import InputError
 from services.domain.text import Message, storable
 from services.review.model import Case
-from services.store.rows import as_values, columns_for, insert, of_account, upsert, where_in
+from services.store.finding import records_by
+from services.store.rows import as_values, columns_for, insert, upsert
 from services.store.subjects import lock_account
 from services.store.tables.review import case_history, cases
 
@@ -56,8 +57,7 @@ def cases_by(
     connection: Connection, account: str, column: str, values: Collection[str]
 ) -> list[Case]:
     """The account's cases whose indexed `column` has one of the values."""
-    query = CASES.where(of_account(cases, account))
-    return [Case(*row) for row in where_in(connection, query, cases.c[column], values)]
+    return records_by(connection, account, Case, cases.c[column], values)
 
 
 def save(

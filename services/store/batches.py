@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from sqlalchemy import ColumnElement, Connection, Table, exists, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, exists, func, or_, select
 
 from services.store.database import Database
 from services.store.rows import Values, as_values, chunks, insert, inserting, new_id
@@ -99,21 +99,28 @@ def write_batch(
     return written
 
 
+_OF_A_SOURCE = batches.c.account == bindparam("account"), batches.c.source == bindparam("source")
+_SPANS = (
+    select(batches.c.complete_from, func.max(batches.c.complete_to))
+    .where(*_OF_A_SOURCE, batches.c.complete_from.is_not(None))
+    .group_by(batches.c.complete_from)
+)
+_COMPLETE_UNTIL = select(func.max(batches.c.complete_to)).where(*_OF_A_SOURCE)
+
+
 def coverage(connection: Connection, account: str, *sources: Source) -> Coverage:
-    spans = (
-        select(batches.c.complete_from, func.max(batches.c.complete_to))
-        .where(batches.c.account == account, batches.c.source.in_(set(sources) - {Source.SHOP}))
-        .where(batches.c.complete_from.is_not(None))
-        .group_by(batches.c.complete_from)
-    )
-    found = [(start, end) for start, end in connection.execute(spans)]
-    # Each sync covers all time before it, and there is one every few minutes: read the last.
-    if Source.SHOP in sources and (synced_at := complete_until(connection, account, Source.SHOP)):
-        found.append((EPOCH, synced_at))
+    found: list[tuple[datetime, datetime]] = []
+    for source in sources:
+        if source != Source.SHOP:
+            spans = connection.execute(_SPANS, {"account": account, "source": source})
+            found += [(start, end) for start, end in spans]
+        # Each sync covers all time before it, and there is one every few minutes: read the last.
+        elif synced_at := complete_until(connection, account, source):
+            found.append((EPOCH, synced_at))
     return Coverage(tuple(found))
 
 
 def complete_until(connection: Connection, account: str, source: Source) -> datetime | None:
-    latest = select(func.max(batches.c.complete_to)).filter_by(account=account, source=source)
-    until: datetime | None = connection.scalar(latest)
+    of = {"account": account, "source": source}
+    until: datetime | None = connection.scalar(_COMPLETE_UNTIL, of)
     return until

@@ -4,65 +4,78 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, compress
-from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import Connection, Dialect, Insert, Table
+from sqlalchemy import Boolean, Column, Connection, Dialect, Insert, Table
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.dialects.postgresql import psycopg
 
-# Each length is a statement of its own, which SQLite keeps with its last values.
-ROWS_PER_STATEMENT = 20
+from services.store.types import Convert
 
-Values = Mapping[str, Any]
+# Each length is a statement of its own, which SQLite keeps with its last values.
+ROWS_PER_STATEMENT = 50
+
+# For each column's name, its value in every row.
+Columns = Mapping[str, Sequence[Any]]
 AnyInsert = sqlite.Insert | postgresql.Insert
 # Makes the INSERT for a dialect, a table and the names of the given columns.
 Builder = Callable[[Dialect, Table, tuple[str, ...]], Insert]
 
+_BITS = {True: 1, False: 0, None: None}
+
 
 def insert_into(dialect: Dialect, table: Table, _names: Sequence[str] = ()) -> AnyInsert:
-    """An INSERT that takes ON CONFLICT."""
-    return sqlite.insert(table) if dialect.name == "sqlite" else postgresql.insert(table)
+    """An INSERT that takes ON CONFLICT. After an error, its transaction must be rolled back."""
+    if dialect.name != "sqlite":
+        return postgresql.insert(table)
+    # To undo a failed statement alone, SQLite would first copy each page that it changes.
+    return sqlite.insert(table).prefix_with("OR FAIL")
 
 
 @dataclass(frozen=True)
 class _Prepared:
     sql: str
     # Each parameter's name, and what turns its value into the driver's.
-    parameters: Sequence[tuple[str, Callable[[Any], Any] | None]]
+    parameters: Sequence[tuple[str, Convert | None]]
 
 
-def write_many(connection: Connection, build: Builder, table: Table, rows: Sequence[Values]) -> int:
-    """Returns how many were written. Every row must have the first row's keys."""
-    if not rows:
+def write_many(connection: Connection, build: Builder, table: Table, columns: Columns) -> int:
+    """Returns how many rows were written."""
+    if not columns:
         return 0
-    prepared = _prepare(connection.dialect, build, table, tuple(rows[0]))
-    columns = [
-        _converted(list(map(itemgetter(name), rows)), convert)
-        for name, convert in prepared.parameters
-    ]
+    prepared = _prepare(connection.dialect, build, table, tuple(columns))
     if connection.dialect.name == "sqlite":
-        return _write_to_sqlite(connection, prepared.sql, columns)
-    return connection.exec_driver_sql(prepared.sql, list(zip(*columns, strict=True))).rowcount
+        return _write_to_sqlite(connection, prepared, columns)
+    rows = zip(*(_converted(columns, *parameter) for parameter in prepared.parameters), strict=True)
+    return connection.exec_driver_sql(prepared.sql, list(rows)).rowcount
 
 
-def _write_to_sqlite(connection: Connection, sql: str, columns: list[list[Any]]) -> int:
+def _write_to_sqlite(connection: Connection, prepared: _Prepared, columns: Columns) -> int:
     """Many rows in each statement: for `executemany`, a thread waits for the GIL after each."""
     # The driver is at its slowest with None, so a later column without values is written as NULL.
-    filled = [True] + [column.count(None) < len(column) for column in columns[1:]]
-    placeholders = f"({', '.join('?' * len(columns))})"
-    row = f"({', '.join('?' if has_values else 'NULL' for has_values in filled)})"
-    rows = list(zip(*compress(columns, filled), strict=True))
-    written = 0
-    for start in range(0, len(rows), ROWS_PER_STATEMENT):
-        some = rows[start : start + ROWS_PER_STATEMENT]
-        statement = sql.replace(placeholders, ", ".join([row] * len(some)))
-        written += connection.exec_driver_sql(statement, tuple(chain(*some))).rowcount
+    filled = (True, *(_has_values(columns[name]) for name, _ in prepared.parameters[1:]))
+    bound = [_converted(columns, *each) for each in compress(prepared.parameters, filled)]
+    values = tuple(chain.from_iterable(zip(*bound, strict=True)))
+    written, step = 0, ROWS_PER_STATEMENT * len(bound)
+    for start in range(0, len(values), step):
+        some = values[start : start + step]
+        statement = _for_rows(prepared.sql, filled, len(some) // len(bound))
+        written += connection.exec_driver_sql(statement, some).rowcount
     return written
 
 
-def _converted(values: list[Any], convert: Callable[[Any], Any] | None) -> list[Any]:
-    return [None if value is None else convert(value) for value in values] if convert else values
+def _has_values(column: Sequence[Any]) -> bool:
+    return column[0] is not None or column.count(None) < len(column)
+
+
+def _converted(columns: Columns, name: str, convert: Convert | None) -> Any:
+    return map(convert, columns[name]) if convert else columns[name]
+
+
+@lru_cache(maxsize=512)
+def _for_rows(sql: str, filled: tuple[bool, ...], number: int) -> str:
+    row = f"({', '.join('?' if has_values else 'NULL' for has_values in filled)})"
+    return sql.replace(f"({', '.join('?' * len(filled))})", ", ".join([row] * number))
 
 
 @lru_cache(maxsize=512)
@@ -70,8 +83,11 @@ def _prepare(dialect: Dialect, build: Builder, table: Table, names: tuple[str, .
     # psycopg takes positional parameters too, but SQLAlchemy writes named ones for it.
     positional = dialect if dialect.positional else psycopg.dialect(paramstyle="format")  # type: ignore[no-untyped-call]
     compiled = build(dialect, table, names).inline().compile(dialect=positional, column_keys=names)
-    parameters = [
-        (name, table.c[name].type.dialect_impl(dialect).bind_processor(dialect))
-        for name in compiled.positiontup or ()
-    ]
+    parameters = [(name, _converter(dialect, table.c[name])) for name in compiled.positiontup or ()]
     return _Prepared(str(compiled), parameters)
+
+
+def _converter(dialect: Dialect, column: Column[Any]) -> Convert | None:
+    if dialect.name == "sqlite" and isinstance(column.type, Boolean):
+        return _BITS.__getitem__
+    return column.type.dialect_impl(dialect).bind_processor(dialect)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cache
 from itertools import islice
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from random import getrandbits
 from time import time_ns
 from typing import Any, TypeVar
@@ -22,14 +22,15 @@ from sqlalchemy import (
     select,
 )
 
-from services.store.bulk import AnyInsert, insert_into, write_many
+from services.store.bulk import AnyInsert, Columns, insert_into, write_many
+from services.store.key_lists import KEYS, is_listed
 
 T = TypeVar("T")
 Values = Mapping[str, Any]
 AnyRow = Row[*tuple[Any, ...]]
 AnySelect = Select[*tuple[Any, ...]]
 
-_MAX_IN_LIST = 5000
+_KEYS_PER_QUERY = 5000
 
 
 @dataclass(frozen=True)
@@ -68,17 +69,36 @@ def as_values(record: object, **extra: Any) -> dict[str, Any]:
     return dict(zip(names, get(record), strict=True), **extra)
 
 
+def values_of(record: object) -> tuple[Any, ...]:
+    cls: type = type(record)
+    values: tuple[Any, ...] = _fields_of(cls)[1](record)
+    return values
+
+
+def columns_of(records: Sequence[object], **in_all: Any) -> Columns:
+    """Records of one class, for `write_many`."""
+    if not records:
+        return {}
+    cls: type = type(records[0])
+    names, get = _fields_of(cls)
+    columns: Columns = dict(zip(names, zip(*map(get, records), strict=True), strict=True))
+    return {**columns, **{name: [value] * len(records) for name, value in in_all.items()}}
+
+
+def _columns(rows: Sequence[Values]) -> Columns:
+    """Every row must have the first row's keys."""
+    return {name: list(map(itemgetter(name), rows)) for name in rows[0]} if rows else {}
+
+
 def where_in(
     connection: Connection, query: AnySelect, column: ColumnElement[Any], values: Collection[Any]
 ) -> Iterator[AnyRow]:
     """The query's rows whose `column` is one of `values`, however many those are."""
-    for chunk in chunks(values, _MAX_IN_LIST):
-        # As one parameter, the list is not inspected value by value.
-        listed = bindparam(None, chunk, column.type, expanding=True)
-        yield from connection.execute(query.where(column.in_(listed))).all()
+    for chunk in chunks(values, _KEYS_PER_QUERY):
+        yield from connection.execute(query.where(is_listed(column)), {KEYS: chunk}).all()
 
 
-def of_account(table: Table, account: str) -> ColumnElement[bool]:
+def of_account(table: Table, account: str | ColumnElement[str]) -> ColumnElement[bool]:
     """For look-ups by id. With a plain `=`, the planner may walk the whole account instead."""
     return table.c.account.concat("") == account
 
@@ -98,17 +118,17 @@ def inserting(connection: Connection, table: Table) -> AnyInsert:
 
 
 def insert(connection: Connection, table: Table, rows: Sequence[Values]) -> None:
-    write_many(connection, insert_into, table, rows)
+    write_many(connection, insert_into, table, _columns(rows))
 
 
 def insert_new(connection: Connection, table: Table, rows: Sequence[Values]) -> int:
     """Rows that are there already stay as they are. Returns how many were not."""
-    return write_many(connection, _keeping, table, rows)
+    return write_many(connection, _keeping, table, _columns(rows))
 
 
 def upsert(connection: Connection, table: Table, rows: Sequence[Values]) -> None:
     """Rows that are there already take the given columns."""
-    write_many(connection, _replacing, table, rows)
+    write_many(connection, _replacing, table, _columns(rows))
 
 
 def _keeping(dialect: Dialect, table: Table, _names: Sequence[str]) -> AnyInsert:
@@ -135,6 +155,14 @@ def replace_rows(
     """Turn the stored records `old` into `new`, writing only what differs."""
     key_of = attrgetter(*(key.name for key in table.primary_key if key.name != "account"))
     before = {key_of(record): record for record in old}
-    changed = [record for record in new if before.pop(key_of(record), None) != record]
+    added, changed = [], []
+    for record in new:
+        if (stored := before.pop(key_of(record), None)) is None:
+            added.append(record)
+        elif stored != record:
+            changed.append(record)
     delete(connection, table, [as_values(record, account=account) for record in before.values()])
-    upsert(connection, table, [as_values(record, account=account) for record in changed])
+    # Apart from the changed ones, as SQLite takes longer over a statement that may update.
+    if write_many(connection, _keeping, table, columns_of(added, account=account)) < len(added):
+        changed += added
+    write_many(connection, _replacing, table, columns_of(changed, account=account))

@@ -1,6 +1,10 @@
-"""Column types that hold the same values, exactly, on SQLite and PostgreSQL."""
+"""Column types that hold the same values, exactly, on SQLite and PostgreSQL.
+
+Each gives SQLAlchemy its functions directly: `process_bind_param` costs a second call a value.
+"""
 
 import json
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Any
@@ -13,11 +17,14 @@ from services.domain.text import Message
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
+_PADDED = f"0{WHOLE_DIGITS + DECIMALS + 2}.{DECIMALS}f"
 # `json.dumps` with options would make an encoder for every value.
-_compact_json = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
-_sorted_json = json.JSONEncoder(sort_keys=True).encode
+_compact_json = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
+_sorted_json = json.JSONEncoder(sort_keys=True, check_circular=False).encode
+_scan_json = json.JSONDecoder().raw_decode
 
 Serial = BigInteger().with_variant(Integer(), "sqlite")
+Convert = Callable[[Any], Any]
 
 
 class Instant(TypeDecorator[datetime]):
@@ -26,11 +33,11 @@ class Instant(TypeDecorator[datetime]):
     impl = BigInteger
     cache_ok = True
 
-    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> int | None:
-        return None if value is None else (value - EPOCH) // _MICROSECOND
+    def bind_processor(self, dialect: Dialect) -> Convert:
+        return lambda time: None if time is None else (time - EPOCH) // _MICROSECOND
 
-    def process_result_value(self, value: Any, dialect: Dialect) -> datetime | None:
-        return None if value is None else EPOCH + value * _MICROSECOND
+    def result_processor(self, dialect: Dialect, coltype: object) -> Convert:
+        return lambda number: None if number is None else EPOCH + _MICROSECOND * number
 
 
 class Amount(TypeDecorator[Decimal]):
@@ -45,13 +52,13 @@ class Amount(TypeDecorator[Decimal]):
     def load_dialect_impl(self, dialect: Dialect) -> TypeEngine[Any]:
         return Text() if dialect.name == "sqlite" else Numeric(30, DECIMALS)
 
-    def process_bind_param(self, value: Decimal | None, dialect: Dialect) -> Any:
-        if value is None or dialect.name != "sqlite":
-            return value
-        return f"{value:0{WHOLE_DIGITS + DECIMALS + 2}.{DECIMALS}f}"
+    def bind_processor(self, dialect: Dialect) -> Convert | None:
+        if dialect.name != "sqlite":
+            return None
+        return lambda amount: None if amount is None else format(amount, _PADDED)
 
-    def process_result_value(self, value: Any, dialect: Dialect) -> Decimal | None:
-        return None if value is None else Decimal(value)
+    def result_processor(self, dialect: Dialect, coltype: object) -> Convert:
+        return lambda stored: None if stored is None else Decimal(stored)
 
 
 class Json(TypeDecorator[dict[str, Any]]):
@@ -60,19 +67,28 @@ class Json(TypeDecorator[dict[str, Any]]):
     impl = Text
     cache_ok = True
 
-    def process_bind_param(self, value: dict[str, Any] | None, dialect: Dialect) -> str | None:
-        return _compact_json(value) if value else None
+    def bind_processor(self, dialect: Dialect) -> Convert:
+        return lambda values: _compact_json(values) if values else None
 
-    def process_result_value(self, value: Any, dialect: Dialect) -> dict[str, Any]:
-        return json.loads(value) if value else {}
+    def result_processor(self, dialect: Dialect, coltype: object) -> Convert:
+        return lambda text: _scan_json(text)[0] if text else {}
 
 
 class Wording(TypeDecorator[Message]):
     impl = Text
     cache_ok = True
 
-    def process_bind_param(self, value: Message | None, dialect: Dialect) -> str | None:
-        return None if value is None else _sorted_json(value.to_json())
+    def bind_processor(self, dialect: Dialect) -> Convert:
+        return _wording_text
 
-    def process_result_value(self, value: Any, dialect: Dialect) -> Message | None:
-        return None if value is None else Message.from_json(json.loads(value))
+    def result_processor(self, dialect: Dialect, coltype: object) -> Convert:
+        return lambda text: None if text is None else Message.from_json(_scan_json(text)[0])
+
+
+def _wording_text(message: Message | None) -> str | None:
+    if message is None:
+        return None
+    if not message.values:
+        # The usual kind. Encoding a bare string takes a tenth of the time.
+        return f"[{_sorted_json(message.template)}, {{}}]"
+    return _sorted_json(message.to_json())

@@ -2,13 +2,12 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import select
-
 from services.domain.objects import Kind, Ref
 from services.objects.derive import Refreshed
 from services.objects.state import load_objects
 from services.rounds import Round
-from services.store.rows import columns_for, of_account, replace_rows, where_in
+from services.store.finding import records_by
+from services.store.rows import replace_rows
 from services.store.tables.subscriptions import subscriptions
 from services.subscriptions.judgement import judge_subscriptions, row_of
 from services.subscriptions.model import SubscriptionRow
@@ -27,9 +26,7 @@ def refresh_subscriptions(
     connection, account = round_.connection, round_.account
     states = load_objects(connection, account, {Ref(Kind.SUBSCRIPTION, id_) for id_ in ids})
     judged = judge_subscriptions(connection, round_.provider, list(states.values()), round_.now)
-    query = select(*columns_for(subscriptions, SubscriptionRow))
-    query = query.where(of_account(subscriptions, account))
-    old = [SubscriptionRow(*r) for r in where_in(connection, query, subscriptions.c.object_id, ids)]
+    old = records_by(connection, account, SubscriptionRow, subscriptions.c.object_id, ids)
     replace_rows(connection, subscriptions, account, old, map(row_of, judged))
     round_.reviewed.update(Ref(BILLING, id_) for id_ in ids)
     review_billing(round_, judged)
