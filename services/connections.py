@@ -15,6 +15,8 @@ MAX_CONNECTIONS = 900
 # A burst of new connections must not push each other out before they are read.
 SAFE_FOR_SECONDS = 1
 MAX_HELD_BYTES = 64 * 2**20
+# In the ASGI scope of a request that has arrived in full.
+BODY_ARRIVED = "paydesk.body_arrived"
 
 
 class Crowd:
@@ -75,6 +77,7 @@ class LimitedConnection(HttpToolsProtocol):
 
     def on_message_complete(self) -> None:
         self._head, self._discarding = 0, False
+        self.scope[BODY_ARRIVED] = True  # type: ignore[literal-required]
         super().on_message_complete()
 
     def on_response_complete(self) -> None:

@@ -125,7 +125,8 @@ class Provider(ABC):
     def read(self, body: bytes) -> Notification: ...
 
     @abstractmethod
-    def reply(self, verdict: Verdict) -> Reply: ...
+    def reply(self, verdict: Verdict) -> Reply:
+        """Always the same for one verdict."""
 
     @abstractmethod
     def phase(self, kind: str, status: str | None) -> Phase: ...

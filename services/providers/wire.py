@@ -1,6 +1,7 @@
 """Lenient, lossless reading of providers' JSON."""
 
 import json
+from codecs import BOM_UTF8
 from datetime import UTC, datetime
 from decimal import Decimal
 from hashlib import sha256
@@ -30,7 +31,7 @@ class Fields:
     @classmethod
     def parse(cls, body: bytes | str) -> "Fields":
         try:
-            values = _decoder.decode(body if isinstance(body, str) else body.decode("utf-8-sig"))
+            values = _decoder.decode(body if isinstance(body, str) else body.removeprefix(BOM_UTF8).decode())
         except (ValueError, RecursionError):
             values = None
         if not isinstance(values, dict):
@@ -85,6 +86,8 @@ class Fields:
 
     def details(self, **names: str) -> dict[str, str]:
         """The present ones of the named fields, under paydesk's names for them."""
+        if not self.values:
+            return {}
         return {ours: value for ours, theirs in names.items() if (value := self.text(theirs))}
 
 

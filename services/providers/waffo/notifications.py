@@ -23,7 +23,7 @@ def read_notification(body: bytes) -> Notification:
     try:
         envelope = Fields.parse(body)
         # The SDKs wrap the object in `result`; the docs' examples are flat.
-        data = envelope.child("result") if envelope.child("result").values else envelope
+        data = result if (result := envelope.child("result")).values else envelope
         merchant = merchant_of(data)
         event_type = envelope.word("eventType")
         notification = _understood(body, event_type, data)
