@@ -36,7 +36,7 @@ def derive(round_: Round, subjects: Collection[Ref]) -> None:
     revisit_undelivered(round_, compared.turned)
     review_chargebacks(round_, refreshed)
     review_incidents(round_, subjects)
-    refresh_subscriptions(round_, subjects, refreshed)
+    refresh_subscriptions(round_, subjects, refreshed, compared)
     queue_onward(round_, subjects, refreshed, compared)
     for subject, review in _ACCOUNT_MATTERS.items():
         if subject in subjects:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from services.domain.objects import Kind, Ref
 from services.objects.derive import Refreshed
 from services.objects.state import load_objects
+from services.reconciliation.derive import Compared
 from services.rounds import Round
 from services.store.finding import records_by
 from services.store.rows import replace_rows
@@ -16,7 +17,7 @@ from services.subscriptions.review import BILLING, review_billing
 
 
 def refresh_subscriptions(
-    round_: Round, subjects: Collection[Ref], refreshed: dict[Ref, Refreshed]
+    round_: Round, subjects: Collection[Ref], refreshed: dict[Ref, Refreshed], compared: Compared
 ) -> None:
     ids = _concerned(subjects, refreshed)
     if changes := {ref: item for ref, item in refreshed.items() if ref.kind == Kind.PLAN_CHANGE}:
