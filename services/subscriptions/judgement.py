@@ -86,6 +86,7 @@ def _judge(
         (ended_at if state.changed_at else None) if ended_at else _planned_end(state),
         max(notified, default=None),
         state.object_id in replaced,
+        paid,
         [charge for charge in paid if cancelled_at and charge.happened_at > cancelled_at],
     )
 

@@ -85,6 +85,8 @@ class Subscription:
     ends_at: datetime | None
     last_notified_at: datetime | None
     replaced: bool
+    # Its successful charges.
+    paid: list[ObjectState]
     paid_after_cancellation: list[ObjectState] = field(default_factory=list)
 
 

@@ -9,17 +9,21 @@ from services.reconciliation.derive import Compared
 from services.rounds import Round
 from services.store.finding import records_by
 from services.store.rows import replace_rows
+from services.store.subjects import ORDER
 from services.store.tables.subscriptions import subscriptions
+from services.subscriptions.double_charges import CHARGES, review_double_charges
 from services.subscriptions.judgement import judge_subscriptions, row_of
 from services.subscriptions.model import SubscriptionRow
 from services.subscriptions.plan_changes import refresh_plan_changes
 from services.subscriptions.review import BILLING, review_billing
 
+_SUBJECT_KINDS = (BILLING, CHARGES)
+
 
 def refresh_subscriptions(
     round_: Round, subjects: Collection[Ref], refreshed: dict[Ref, Refreshed], compared: Compared
 ) -> None:
-    ids = _concerned(subjects, refreshed)
+    ids = _concerned(subjects, refreshed, compared)
     if changes := {ref: item for ref, item in refreshed.items() if ref.kind == Kind.PLAN_CHANGE}:
         ids |= refresh_plan_changes(round_, changes)
     if not ids:
@@ -29,16 +33,33 @@ def refresh_subscriptions(
     judged = judge_subscriptions(connection, round_.provider, list(states.values()), round_.now)
     old = records_by(connection, account, SubscriptionRow, subscriptions.c.object_id, ids)
     replace_rows(connection, subscriptions, account, old, map(row_of, judged))
-    round_.reviewed.update(Ref(BILLING, id_) for id_ in ids)
+    round_.reviewed.update(Ref(kind, id_) for id_ in ids for kind in _SUBJECT_KINDS)
     review_billing(round_, judged)
+    for subscription in judged:
+        review_double_charges(round_, subscription)
 
 
-def _concerned(subjects: Collection[Ref], refreshed: dict[Ref, Refreshed]) -> set[str]:
-    ids = {subject.id for subject in subjects if subject.kind == BILLING}
+def _concerned(
+    subjects: Collection[Ref], refreshed: dict[Ref, Refreshed], compared: Compared
+) -> set[str]:
+    ids: set[str] = set()
+    for kind, key in subjects:
+        if kind in _SUBJECT_KINDS:
+            ids.add(key)
+        # The shop's word decides whether the order has the case for a second charge.
+        elif kind == ORDER and len(compared.examinations[key].sides.takings) > 1:
+            ids |= _charged_in(compared, key)
     for ref, item in refreshed.items():
         if ref.kind == Kind.SUBSCRIPTION:
             ids.add(ref.id)
         elif ref.kind == Kind.PAYMENT:
             states = (item.before, item.state)
             ids.update(s.subscription_id for s in states if s and s.subscription_id)
+        elif ref.kind == Kind.REFUND and item.state and item.state.comparison:
+            ids |= _charged_in(compared, item.state.comparison)
     return ids
+
+
+def _charged_in(compared: Compared, key: str) -> set[str]:
+    takings = compared.examinations[key].sides.takings
+    return {taking.subscription_id for taking in takings if taking.subscription_id}

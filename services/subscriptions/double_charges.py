@@ -1,0 +1,65 @@
+"""Cases about a period that was charged more than once."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from services.domain.billing import period_number
+from services.domain.findings import CaseKind
+from services.domain.objects import Ref
+from services.domain.text import msg
+from services.objects.findings import finding_about
+from services.objects.state import ObjectState
+from services.reconciliation.ledger import Ledger
+from services.reconciliation.sides import load_sides
+from services.review.refunds import following, refunded
+from services.rounds import Round
+from services.subscriptions.model import Subscription
+
+# Apart from the billing's subject: a doubt about arrears must not keep these cases open.
+CHARGES = "charges"
+
+
+def review_double_charges(round_: Round, subscription: Subscription) -> None:
+    subject = Ref(CHARGES, subscription.state.object_id)
+    by_period = defaultdict(list)
+    for charge in subscription.paid:
+        if (number := period_number(charge.period)) is not None:
+            by_period[number].append(charge)
+    for number, charges in by_period.items():
+        if len(charges) > 1:
+            _review_period(round_, subject, number, charges)
+
+
+def _review_period(round_: Round, subject: Ref, number: int, charges: list[ObjectState]) -> None:
+    charges.sort(key=lambda charge: (charge.happened_at, charge.object_id))
+    kept = _one_for_each_order(round_, [c for c in charges if not _is_given_back(round_, c)])
+    if len(kept) < 2:
+        return
+    # A charge of unknown amount may be a card check.
+    certain = [charge for charge in kept if charge.is_sound and charge.amount]
+    summary = msg(
+        "Period {period} of subscription {id} was paid {n} times, and not refunded",
+        period=number,
+        id=subject.id,
+        n=len(certain),
+    )
+    finding = finding_about((certain or kept)[-1], CaseKind.DOUBLE_PAYMENT, summary)
+    waiting = len(certain) < 2
+    round_.findings.append(replace(finding, subject=subject, cause=str(number), waiting=waiting))
+
+
+def _is_given_back(round_: Round, charge: ObjectState) -> bool:
+    back = refunded(following(round_.connection, round_.account, charge.object_id))
+    return charge.amount is not None and back >= charge.amount
+
+
+def _one_for_each_order(round_: Round, charges: Sequence[ObjectState]) -> list[ObjectState]:
+    """An order that several of them pay has a case of its own for all but the first."""
+    keys = {charge.comparison for charge in charges if charge.comparison}
+    refs, extra = {charge.ref for charge in charges}, set()
+    for sides in load_sides(round_.connection, round_.provider, keys):
+        if sides.order:
+            paying = [taking.ref for taking in Ledger.of(sides).unrefunded if taking.ref in refs]
+            extra.update(paying[1:])
+    return [charge for charge in charges if charge.ref not in extra]
