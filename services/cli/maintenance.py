@@ -67,6 +67,8 @@ def erase(
         else:
             raise InputError("Give either --older-than, or --order with --account.")
     say(f"Bodies erased: {erased.bodies:,}.")
+    if erased.other_orders:
+        say(f"Not erased, as other orders of its subscription: {', '.join(erased.other_orders)}.")
     if erased.spared:
         say(f"Kept for now, as unsent messages or evidence in open disputes: {erased.spared:,}.")
         raise typer.Exit(1)

@@ -1,20 +1,20 @@
 """Erasing encrypted bodies. Money facts and the audit chain hold no personal data, and stay."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, Connection, Table, select, tuple_, union
+from sqlalchemy import Column, ColumnElement, Connection, select, tuple_, union
 
 from services.access import audit
 from services.derivation import catch_up
 from services.desk import Desk
 from services.domain.actors import Actor, Role
-from services.domain.errors import InputError
 from services.domain.objects import CLOSED, Kind, Ref
-from services.store.rows import AnySelect, chunks, count, delete
+from services.maintenance.belonging import belonging_to
+from services.store.rows import chunks, count, delete
 from services.store.subjects import mark_stale
 from services.store.tables.chargebacks import evidence_entries
-from services.store.tables.comparisons import comparisons
 from services.store.tables.facts import bodies, events, observations
 from services.store.tables.onward import onward
 from services.store.tables.quarantine import refusals
@@ -29,6 +29,8 @@ class Erased:
     bodies: int
     # Still to be sent to the shop, or evidence in a chargeback that is not decided.
     spared: int
+    # Orders of the same subscription that still have bodies.
+    other_orders: tuple[str, ...] = ()
 
 
 def erase_older_than(desk: Desk, actor: Actor, days: int) -> Erased:
@@ -38,30 +40,35 @@ def erase_older_than(desk: Desk, actor: Actor, days: int) -> Erased:
 
 
 def erase_order(desk: Desk, actor: Actor, account: str, order_id: str) -> Erased:
-    """The bodies of its payments, refunds and chargebacks, and what was sent on about them."""
+    """The bodies of all that belongs to it, and what was sent on about that."""
     catch_up(desk)
     with desk.db.read() as connection:
-        compared = select(comparisons.c.key).filter_by(account=account, key=order_id)
-        if not (count(connection, compared) or count(connection, _objects_of(account, order_id))):
-            raise InputError("{account} has no order {id}.", account=account, id=repr(order_id))
+        found = belonging_to(connection, account, order_id)
+    named = _bodies_of(account, found.object_ids)
+    refused = _about(refusals.c.object_id, account, found.object_ids)
+    erased = _erase(desk, actor, f"{account} {order_id}", named, refused)
+    with desk.db.read() as connection:
+        others = [
+            other
+            for other, ids in sorted(found.other_orders.items())
+            if count(connection, select(bodies.c.id).where(_bodies_of(account, ids)))
+        ]
+    return replace(erased, other_orders=tuple(others))
 
-    def of_order(table: Table, id_column: str = "object_id") -> ColumnElement[bool]:
-        return (table.c.account == account) & table.c[id_column].in_(_objects_of(account, order_id))
 
-    named = union(
-        select(events.c.id).where(of_order(events)),
-        select(observations.c.body_id).where(of_order(observations)),
-        select(onward.c.body_id).where(of_order(onward)),
-        *(
-            select(id_).where(of_order(evidence_entries, "chargeback_id"))
-            for id_ in _EVIDENCE_BODIES
-        ),
+def _about(column: Column[str], account: str, ids: Collection[str]) -> ColumnElement[bool]:
+    return (column.table.c.account == account) & column.in_(ids)
+
+
+def _bodies_of(account: str, ids: Collection[str]) -> ColumnElement[bool]:
+    holders = (
+        (events.c.id, events.c.object_id),
+        (observations.c.body_id, observations.c.object_id),
+        (onward.c.body_id, onward.c.object_id),
+        *((body_id, evidence_entries.c.chargeback_id) for body_id in _EVIDENCE_BODIES),
     )
-    return _erase(desk, actor, f"{account} {order_id}", bodies.c.id.in_(named), of_order(refusals))
-
-
-def _objects_of(account: str, order_id: str) -> AnySelect:
-    return select(objects.c.object_id).filter_by(account=account, comparison=order_id)
+    named = (select(body_id).where(_about(about, account, ids)) for body_id, about in holders)
+    return bodies.c.id.in_(union(*named))
 
 
 def _erase(

@@ -11,7 +11,7 @@ from services.maintenance.verifying import compare_with_rebuild
 from services.store.bodies import Body
 from services.store.tables.facts import bodies
 from services.store.tables.quarantine import refusals
-from tests.world import FINANCE
+from tests.world import FINANCE, run_paydesk
 
 
 def kept_text(world):
@@ -72,3 +72,48 @@ def test_it_takes_an_admin_and_a_known_order(world):
         erase_older_than(world.desk, FINANCE, 30)
     with pytest.raises(InputError, match="no order '404'"):
         erase_order(world.desk, SYSTEM, "shop", "404")
+
+
+def test_an_order_takes_its_subscription_with_renewals_refunds_and_plan_changes(world):
+    first = world.waffo.create_subscription(order_id="1001", user="buyer@example.com")
+    world.waffo.create_subscription(order_id="1002", user="other@example.com")
+    world.later(days=30)
+    world.waffo.create_refund(world.waffo.renew(first), "1.00")
+    world.waffo.renew(world.waffo.change_plan(first, "20.00").new)
+    world.work()
+
+    assert erase_order(world.desk, SYSTEM, "shop", "1001").other_orders == ()
+    assert "buyer@example.com" not in kept_text(world)
+    assert first.request_id not in kept_text(world)
+    assert "other@example.com" in kept_text(world)
+    assert compare_with_rebuild(world.desk) == []
+
+
+def test_another_order_of_the_subscription_is_kept_and_named(world):
+    subscription = world.waffo.create_subscription(order_id="1001", user="buyer@example.com")
+    world.later(days=30)
+    renewal = world.waffo.renew(subscription)
+    world.work()
+    world.import_orders(world.order(renewal.order_id, amount="10.00"))
+    world.write_config()
+
+    done = run_paydesk(world.folder, "erase", "--order", "1001", "--account", "shop")
+    assert (done.returncode, renewal.order_id in done.stdout) == (0, True)
+    assert "subscriptionStatus" not in kept_text(world)
+    assert renewal.id in kept_text(world)
+    assert erase_order(world.desk, SYSTEM, "shop", renewal.order_id).other_orders == ()
+    assert "buyer@example.com" not in kept_text(world)
+
+
+def test_a_transfer_takes_the_reversals_that_may_be_its_own(world):
+    ours, larger, theirs = (
+        world.sixmm.create_transfer(amount, user=user)
+        for amount, user in [("5", "buyer"), ("7", "buyer"), ("5", "other")]
+    )
+    reversals = [world.sixmm.reverse(transfer).order_no for transfer in (ours, larger, theirs)]
+    world.work()
+
+    erase_order(world.desk, SYSTEM, "funds", ours.order_no)
+    assert [number in kept_text(world) for number in reversals] == [False, True, True]
+    erase_order(world.desk, SYSTEM, "funds", reversals[1])
+    assert [number in kept_text(world) for number in reversals] == [False, False, True]

@@ -1,0 +1,65 @@
+"""The objects whose bodies an order's erasure covers."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, select
+
+from services.domain.errors import InputError
+from services.domain.objects import Kind, Ref
+from services.objects.state import ObjectState, load_objects, objects_by
+from services.reconciliation.queries import load_comparison
+from services.store.rows import of_account, where_in
+from services.store.tables.comparisons import comparisons
+from services.subscriptions.plan_changes import neighbours
+
+
+@dataclass(frozen=True)
+class Belonging:
+    object_ids: set[str]
+    # What the shop's other orders hold of the same subscription, by order id.
+    other_orders: dict[str, set[str]]
+
+
+def belonging_to(connection: Connection, account: str, order_id: str) -> Belonging:
+    """A subscription has one customer, so it goes with any of its orders."""
+    own = objects_by(connection, account, "comparison", {order_id})
+    own += load_objects(connection, account, {Ref(Kind.REVERSAL, order_id)}).values()
+    if not (own or load_comparison(connection, account, order_id)):
+        raise InputError("{account} has no order {id}.", account=account, id=repr(order_id))
+    subscriptions = _subscriptions(connection, account, own)
+    charges = objects_by(connection, account, "subscription_id", subscriptions)
+    keys = {charge.comparison for charge in charges if charge.comparison} - {order_id}
+    shops = _known_to_the_shop(connection, account, keys)
+    ids = subscriptions | {s.object_id for s in (*own, *_reversals(connection, account, own))}
+    found = Belonging(ids, {key: set() for key in shops})
+    for state in objects_by(connection, account, "comparison", keys):
+        found.other_orders.get(state.comparison or "", ids).add(state.object_id)
+    return found
+
+
+def _subscriptions(connection: Connection, account: str, own: Iterable[ObjectState]) -> set[str]:
+    """With those that a plan change put before or after them."""
+    ids: set[str] = set()
+    named: set[str | None] = {state.subscription_id for state in own}
+    while new := {id_ for id_ in named if id_} - ids:
+        ids |= new
+        states = load_objects(connection, account, {Ref(Kind.SUBSCRIPTION, id_) for id_ in new})
+        named = {id_ for s in states.values() for id_ in neighbours(connection, account, s)}
+    return ids
+
+
+def _known_to_the_shop(connection: Connection, account: str, keys: Collection[str]) -> set[str]:
+    query = select(comparisons.c.key).where(
+        of_account(comparisons, account), comparisons.c.shop_status.is_not(None)
+    )
+    return {row.key for row in where_in(connection, query, comparisons.c.key, keys)}
+
+
+def _reversals(
+    connection: Connection, account: str, own: Iterable[ObjectState]
+) -> list[ObjectState]:
+    """A reversal names no transfer, so any of the same user and money may be this order's."""
+    moved = {(s.user_id, s.money) for s in own if s.kind == Kind.TRANSFER}
+    users = objects_by(connection, account, "user_id", {user for user, _ in moved if user})
+    return [s for s in users if s.kind == Kind.REVERSAL and (s.user_id, s.money) in moved]
