@@ -70,6 +70,7 @@ class Quarantine:
         self._since_trim: Counter[str] = Counter()
 
     def keep(self, connection: Connection, kept: Sequence[Refusal]) -> None:
+        to_trim = set()
         for row in sorted(map(self._values, kept), key=itemgetter("digest", "account")):
             again = {
                 "attempts": refusals.c.attempts + 1,
@@ -86,7 +87,10 @@ class Quarantine:
             first_write = account not in self._since_trim
             self._since_trim[account] += row["size"]
             if first_write or self._since_trim[account] * TRIMS_PER_FILL >= self._capacity:
-                self._trim(connection, account)
+                to_trim.add(account)
+        # Last, as it locks rows out of the digests' order.
+        for account in to_trim:
+            self._trim(connection, account)
 
     def _values(self, refusal: Refusal) -> dict[str, Any]:
         body = refusal.body

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from operator import attrgetter
 
 from sqlalchemy import Column, ColumnElement, Connection, select, tuple_, union
 
@@ -113,7 +114,8 @@ def _still_needed(connection: Connection) -> set[str]:
 def _drop_refusals(desk: Desk, chosen: ColumnElement[bool]) -> int:
     query = select(*refusals.c["account", "digest", "kind", "object_id"]).where(chosen)
     with desk.db.read() as connection:
-        found = connection.execute(query).all()
+        # In the receiver's order of locks.
+        found = sorted(connection.execute(query), key=attrgetter("digest", "account"))
     for chunk in chunks(found, CHUNK):
         with desk.db.write() as connection:
             delete(connection, refusals, [row._asdict() for row in chunk])

@@ -16,7 +16,7 @@ from services.intake.recording import record_arrivals
 from services.providers.base import Provider, Verdict
 from services.store.bodies import Body
 from services.store.rows import AnyRow, chunks
-from services.store.subjects import REFUSALS, mark_stale
+from services.store.subjects import REFUSALS, lock_account, mark_stale
 from services.store.tables.quarantine import refusals
 
 CHUNK = 200
@@ -67,19 +67,22 @@ def _accept(
     desk: Desk, actor: Actor, provider: Provider, genuine: dict[str, Arrival]
 ) -> list[Verdict]:
     """Only those that nobody else has accepted meanwhile."""
-    accepting = (
-        refusals.update()
+    waiting = (
+        select(*refusals.c["digest", "kind", "object_id"])
         .filter_by(account=provider.name, accepted_at=None)
         .where(refusals.c.digest.in_(genuine))
-        .values(accepted_at=desk.clock())
-        .returning(*refusals.c["digest", "kind", "object_id"])
     )
+    accepting = refusals.update().filter_by(account=provider.name).values(accepted_at=desk.clock())
     with desk.db.write() as connection:
-        ours = {row.digest: row for row in connection.execute(accepting).all()}
+        lock_account(connection, provider.name)
+        ours = {row.digest: row for row in connection.execute(waiting).all()}
         if not ours:
             return []
+        # The receiver's order of locks: events, then refusals by digest.
         arrivals = [arrival for digest, arrival in genuine.items() if digest in ours]
         verdicts = record_arrivals(connection, desk.keyring, arrivals)
+        for digest in sorted(ours):
+            connection.execute(accepting.filter_by(digest=digest))
         claimed = [Ref(row.kind, row.object_id) for row in ours.values() if row.object_id]
         mark_stale(connection, provider.name, [*claimed, REFUSALS])
         audit.record(desk, connection, actor, "reverify", provider.name, accepted=len(ours))
