@@ -27,7 +27,7 @@ class Desk:
     keyring: Keyring
     accounts: dict[str, Provider]
     clock: Clock
-    # For every outgoing request. It follows no redirects.
+    # For every outgoing request, through `exchange`. It follows no redirects.
     http: httpx.Client
 
     def account(self, name: str) -> Provider:

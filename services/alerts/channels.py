@@ -4,22 +4,20 @@ import logging
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from threading import Event
-from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, and_, select, text, tuple_
 
 from services.alerts.cases import WORTH_SENDING_FOR
+from services.alerts.notify import apprise_for, notify
 from services.alerts.wording import Alert, compose
 from services.desk import Desk
 from services.domain.errors import InputError
 from services.store.rows import columns_for, delete, insert_new
 from services.store.tables.alerts import alert_channels, alerts, unsent_alerts
 
-if TYPE_CHECKING:
-    from apprise import Apprise
-
 # What is raised meanwhile goes out together.
 QUIET_AFTER_SENDING = timedelta(seconds=30)
+DEADLINE_SECONDS = 60
 LEASE = timedelta(minutes=2)
 LONGEST_WAIT = timedelta(minutes=30)
 ALERTS_PER_MESSAGE = 10_000
@@ -32,7 +30,8 @@ class Channel:
         self.name = f"alerts.urls.{position}"
         self.id = desk.keyring.searchable(url)
         self._desk = desk
-        self._apprise = apprise_for(self.name, url)
+        require_usable(self.name, url)
+        self._url = url
         self._row = alert_channels.update().filter_by(id=self.id)
 
     def turn(self, _stop: Event) -> bool:
@@ -46,7 +45,7 @@ class Channel:
         if failures is None or not unsent:
             return False
         title, body = compose(unsent, desk.settings.dashboard)
-        sent = self._apprise.notify(body, title, "warning", body_format="text")
+        sent = notify(self._url, title, body, DEADLINE_SECONDS)
         with desk.db.write() as connection:
             if sent:
                 self._note_sent(connection, unsent, desk.clock())
@@ -111,13 +110,6 @@ def hand_out(desk: Desk, channels: Sequence[Channel]) -> bool:
     return True
 
 
-def apprise_for(name: str, url: str) -> "Apprise":
-    # Imported here: loading its plugins takes a second, which only those who use it should pay.
-    from apprise import Apprise, AppriseAsset
-
-    # Its log lines can quote a URL or an answer, and with them a token.
-    logging.getLogger("apprise").setLevel(logging.CRITICAL)
-    apprise = Apprise(asset=AppriseAsset(app_id="paydesk", app_desc="paydesk", async_mode=False))
-    if not apprise.add(url):
+def require_usable(name: str, url: str) -> None:
+    if apprise_for(url) is None:
         raise InputError("Bad configuration:\n  {name}: not a URL that Apprise can use", name=name)
-    return apprise

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from time import monotonic
 
 import httpx
 from standardwebhooks import Webhook
@@ -11,12 +10,13 @@ from services.desk import Desk
 from services.domain.text import Message, msg
 from services.outbox.model import Cause, Onward, Target
 from services.providers.api import Response
+from services.providers.exchange import exchange
 from services.providers.relay import Relay
 from services.store.bodies import Body
 
 # A handler that was written for a provider's limits has as long here.
 TIMEOUT = httpx.Timeout(15, connect=3, pool=3)
-MAX_ANSWER_SECONDS = 20
+DEADLINE_SECONDS = 20
 MAX_ANSWER_BYTES = 64 * 1024
 # These speak of the shop as a whole, not of one message.
 _UNAVAILABLE = frozenset({429, 502, 503, 504})
@@ -61,17 +61,22 @@ def _event_headers(desk: Desk, message: Onward, content: bytes) -> dict[str, str
 
 
 def _exchange(desk: Desk, url: str, headers: dict[str, str], body: Body) -> Response:
-    deadline = monotonic() + MAX_ANSWER_SECONDS
     headers = {"Content-Type": "application/json", "User-Agent": "paydesk", **headers}
-    with desk.http.stream(
-        "POST", url, headers=headers, content=body.content, timeout=TIMEOUT
+    with exchange(
+        desk.http,
+        "POST",
+        url,
+        DEADLINE_SECONDS,
+        headers=headers,
+        content=body.content,
+        timeout=TIMEOUT,
     ) as answer:
         content = bytearray()
         # The status stands even if the rest is endless or breaks off.
         with suppress(httpx.HTTPError):
             for chunk in answer.iter_bytes():
                 content += chunk[:MAX_ANSWER_BYTES]
-                if len(content) >= MAX_ANSWER_BYTES or monotonic() > deadline:
+                if len(content) >= MAX_ANSWER_BYTES:
                     break
         return Response(answer.status_code, answer.headers, bytes(content))
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from time import monotonic
 from typing import Protocol, TypeVar
 
 import httpx
@@ -10,9 +9,10 @@ import stamina
 
 from services.domain.clock import Clock
 from services.domain.errors import CouldNotCheck
+from services.providers.exchange import exchange
 
 TIMEOUT = httpx.Timeout(10, connect=3)
-MAX_ANSWER_SECONDS = 30
+DEADLINE_SECONDS = 30
 MAX_ANSWER_BYTES = 8 * 2**20
 ATTEMPTS = 3
 THROTTLED_PAUSE = 5
@@ -58,8 +58,14 @@ class Api:
         self.pacer.wait()
         headers, body = build()
         try:
-            with self.client.stream(
-                "POST", url, headers=headers, content=body, timeout=TIMEOUT
+            with exchange(
+                self.client,
+                "POST",
+                url,
+                DEADLINE_SECONDS,
+                headers=headers,
+                content=body,
+                timeout=TIMEOUT,
             ) as answer:
                 response = Response(answer.status_code, answer.headers, read_bounded(answer))
         except httpx.TimeoutException:
@@ -75,11 +81,11 @@ class Api:
 
 
 def read_bounded(answer: httpx.Response) -> bytes:
-    body, deadline = bytearray(), monotonic() + MAX_ANSWER_SECONDS
+    body = bytearray()
     for chunk in answer.iter_bytes():
         body += chunk
-        if len(body) > MAX_ANSWER_BYTES or monotonic() > deadline:
-            raise CouldNotCheck("the answer is over 8 MiB or took over 30 s")
+        if len(body) > MAX_ANSWER_BYTES:
+            raise CouldNotCheck("the answer is over 8 MiB")
     return bytes(body)
 
 

@@ -6,7 +6,7 @@ from shlex import quote
 
 import httpx
 
-from services.alerts.channels import apprise_for
+from services.alerts.channels import require_usable
 from services.config import Settings, config_path, load_settings
 from services.domain.checkup import Check, Grade
 from services.domain.clock import Clock
@@ -62,7 +62,7 @@ def _alert_checks(settings: Settings) -> Iterator[Check]:
     for position, url in enumerate(settings.alerts.urls):
         name = f"alerts.urls.{position}"
         try:
-            apprise_for(name, url.get_secret_value())
+            require_usable(name, url.get_secret_value())
         except InputError as error:
             yield Check(Grade.BAD_CONFIGURATION, name, str(error))
         else:

@@ -9,11 +9,13 @@ import httpx
 
 from services.domain.errors import CouldNotCheck
 from services.providers.api import Outage, read_bounded, retrying
+from services.providers.exchange import exchange
 from services.providers.wire import Fields
 from services.providers.woocommerce.settings import WooCommerceSettings
 
 # A page of orders takes a small WordPress host much longer than an inquiry takes a provider.
 TIMEOUT = httpx.Timeout(30, connect=5)
+DEADLINE_SECONDS = 60
 PAGE_SIZE = 100
 MAX_PAGES_WITHOUT_PROGRESS = 200
 NO_SUCH_ORDER = "woocommerce_rest_shop_order_invalid_id"
@@ -85,9 +87,11 @@ class Rest:
     ) -> tuple[object, httpx.Headers]:
         key, secret = self.settings.consumer_key, self.settings.consumer_secret
         try:
-            with self.client.stream(
+            with exchange(
+                self.client,
                 method,
                 f"{self.settings.url}/wp-json/wc/v3/{path}",
+                DEADLINE_SECONDS,
                 params=params,
                 json=body,
                 headers={"Accept": "application/json", "Cache-Control": "no-cache"},

@@ -1,0 +1,45 @@
+"""One message through Apprise, which has no deadline: so in a process that can be ended.
+
+This file is also that process's script, and imports nothing of paydesk so as to start fast.
+"""
+
+import json
+import logging
+import subprocess
+import sys
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from apprise import Apprise
+
+
+def notify(url: str, title: str, body: str, seconds: float) -> bool:
+    """Whether it was taken in time."""
+    # Not as arguments, which other users of the machine can read: the URL holds a token.
+    message = json.dumps([url, title, body]).encode()
+    command = [sys.executable, "-P", __file__]
+    try:
+        subprocess.run(command, input=message, capture_output=True, timeout=seconds, check=True)
+    except (subprocess.SubprocessError, OSError):
+        return False
+    return True
+
+
+def apprise_for(url: str) -> "Apprise | None":
+    """None for a URL that it cannot use."""
+    # Imported here: loading its plugins takes a second, which only those who use it should pay.
+    from apprise import Apprise, AppriseAsset
+
+    # Its log lines can quote a URL or an answer, and with them a token.
+    logging.getLogger("apprise").setLevel(logging.CRITICAL)
+    apprise = Apprise(asset=AppriseAsset(app_id="paydesk", app_desc="paydesk", async_mode=False))
+    return apprise if apprise.add(url) else None
+
+
+def _send(url: str, title: str, body: str) -> bool:
+    apprise = apprise_for(url)
+    return bool(apprise and apprise.notify(body, title, "warning", body_format="text"))
+
+
+if __name__ == "__main__":
+    sys.exit(0 if _send(*json.load(sys.stdin)) else 1)
