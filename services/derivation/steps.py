@@ -13,11 +13,10 @@ from services.objects.findings import review_objects
 from services.outbox.step import queue_onward
 from services.reconciliation.derive import objects_awaiting_shop, refresh_comparisons
 from services.rounds import Round
-from services.store.subjects import ORDER, REFUSALS, SET_ASIDE
+from services.store.subjects import ORDER, REFUSALS
 from services.subscriptions.step import refresh_subscriptions
 
 _OBJECT_KINDS = frozenset(Kind)
-_ACCOUNT_MATTERS = {REFUSALS: review_refusals, SET_ASIDE: review_set_aside}
 
 
 def derive(round_: Round, subjects: Collection[Ref]) -> None:
@@ -38,6 +37,6 @@ def derive(round_: Round, subjects: Collection[Ref]) -> None:
     review_incidents(round_, subjects)
     refresh_subscriptions(round_, subjects, refreshed, compared)
     queue_onward(round_, subjects, refreshed, compared)
-    for subject, review in _ACCOUNT_MATTERS.items():
-        if subject in subjects:
-            review(round_)
+    review_set_aside(round_, subjects)
+    if REFUSALS in subjects:
+        review_refusals(round_)

@@ -14,7 +14,7 @@ from services.providers.base import Verdict
 from services.store.bodies import body_values, snapshot_values
 from services.store.keyring import Keyring
 from services.store.rows import AnyRow, insert, insert_new, new_id, where_in
-from services.store.subjects import SET_ASIDE, mark_stale
+from services.store.subjects import SET_ASIDE_EVENT, mark_stale
 from services.store.tables.facts import bodies, events, receipts
 
 FIRST = ""
@@ -37,8 +37,8 @@ def record_arrivals(
     insert(connection, receipts, [_receipt_values(a, row["id"], v) for a, row, v in paired])
     subjects = defaultdict(list)
     for arrival, row, _ in paired:
-        subject = Ref(row["kind"], row["object_id"]) if row["object_id"] else SET_ASIDE
-        subjects[arrival.provider.name].append(subject)
+        kind, key = (row["kind"], "object_id") if row["object_id"] else (SET_ASIDE_EVENT, "id")
+        subjects[arrival.provider.name].append(Ref(kind, row[key]))
     for account, stale in subjects.items():
         mark_stale(connection, account, stale)
     return verdicts

@@ -11,6 +11,8 @@ from services.store.tables.work import stale
 
 # An order's subject has its comparison's key as id.
 ORDER = "order"
+# An event that is about no object, by its id.
+SET_ASIDE_EVENT = "set-aside event"
 REFUSALS = Ref("account", "refusals")
 SET_ASIDE = Ref("account", "set aside")
 
