@@ -3,13 +3,13 @@
 import json
 from hashlib import sha256
 
-from sqlalchemy import CompoundSelect, Text, literal, select, union
+from sqlalchemy import CompoundSelect, Select, Text, literal, select, union
 
 from services.desk import Desk
 from services.domain.objects import Ref
 from services.providers.base import Provider
 from services.store.rows import chunks, upsert
-from services.store.subjects import ORDER, mark_stale
+from services.store.subjects import ORDER, SET_ASIDE_EVENT, mark_stale
 from services.store.tables.comparisons import comparisons
 from services.store.tables.facts import events, log_records, observations, order_records
 from services.store.tables.quarantine import refusals
@@ -25,7 +25,7 @@ _NOT_RULES = ("_url", "_file", "_files", "_key", "_token", "_secret", "secrets",
 
 def mark_all_stale(desk: Desk, account: str) -> None:
     """Objects first: an order is judged by their state."""
-    for query in (_every_object(account), _every_order(account)):
+    for query in (_every_object(account), _every_order(account), _every_set_aside(account)):
         with desk.db.read() as reading:
             found = reading.execute(query.execution_options(yield_per=CHUNK))
             for chunk in chunks((Ref(*row) for row in found), CHUNK):
@@ -55,6 +55,12 @@ def _every_object(account: str) -> CompoundSelect[str, str]:
             )
             for table in (events, observations, log_records, refusals, objects, deliveries)
         )
+    )
+
+
+def _every_set_aside(account: str) -> Select[str, str]:
+    return select(literal(SET_ASIDE_EVENT, Text), events.c.id).where(
+        events.c.account == account, events.c.problem.is_not(None)
     )
 
 

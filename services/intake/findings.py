@@ -1,20 +1,26 @@
 """Cases about requests that were refused, and about events that could not be understood."""
 
+from collections.abc import Collection
 from datetime import timedelta
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select
 
 from services.domain.findings import CaseKind, Finding
+from services.domain.objects import Ref
 from services.domain.text import msg
 from services.providers.base import WRONG_ACCOUNT, RefusalReason
 from services.rounds import Round
 from services.store.rows import AnyRow
-from services.store.subjects import REFUSALS, SET_ASIDE
+from services.store.subjects import REFUSALS, SET_ASIDE, SET_ASIDE_EVENT
 from services.store.tables.facts import events
 from services.store.tables.quarantine import refusal_counts, refusals
+from services.store.types import EPOCH
 
 # Longer than a provider's longest wait, so that one notification's retries are one burst.
 BURST_GAP = timedelta(hours=12)
+# Counting reads every set-aside event. With more than these, it waits for the next interval.
+COUNTED_AT_ONCE = 1000
+COUNTED_EVERY = timedelta(minutes=5)
 
 UNVERIFIED = tuple(reason for reason in RefusalReason if reason not in WRONG_ACCOUNT)
 
@@ -62,12 +68,29 @@ def _all_reverified(round_: Round, reasons: tuple[RefusalReason, ...], burst: li
     return bool((round_.connection.scalar(accepted) or 0) >= sum(hour.refused for hour in burst))
 
 
-def review_set_aside(round_: Round) -> None:
+def review_set_aside(round_: Round, subjects: Collection[Ref]) -> None:
+    if SET_ASIDE in subjects:
+        _count_set_aside(round_)
+    elif any(subject.kind == SET_ASIDE_EVENT for subject in subjects):
+        ours = select(events.c.type).where(_is_set_aside(round_))
+        if round_.connection.execute(ours.offset(COUNTED_AT_ONCE).limit(1)).first() is None:
+            _count_set_aside(round_)
+        else:
+            # A fixed time, which further events do not put off.
+            began_at = round_.now - (round_.now - EPOCH) % COUNTED_EVERY
+            round_.wake(SET_ASIDE, began_at + COUNTED_EVERY)
+
+
+def _is_set_aside(round_: Round) -> ColumnElement[bool]:
+    return (events.c.account == round_.account) & events.c.problem.is_not(None)
+
+
+def _count_set_aside(round_: Round) -> None:
     """One case for each event type. Another such event reopens it."""
     round_.reviewed.add(SET_ASIDE)
     by_type = (
         select(events.c.type, func.count(), func.min(events.c.problem))
-        .where(events.c.account == round_.account, events.c.problem.is_not(None))
+        .where(_is_set_aside(round_))
         .group_by(events.c.type)
     )
     for event_type, number, problem in round_.connection.execute(by_type).all():

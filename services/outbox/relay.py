@@ -13,8 +13,8 @@ from services.objects.facts import ACKNOWLEDGED
 from services.outbox.model import TRIED_FOR, Onward, Target, stable_id
 from services.outbox.queueing import queue_messages
 from services.rounds import Round
-from services.store.rows import as_values, new_id, upsert
-from services.store.subjects import SET_ASIDE
+from services.store.rows import as_values, new_id, upsert, where_in
+from services.store.subjects import SET_ASIDE_EVENT
 from services.store.tables.facts import events, receipts
 from services.store.tables.onward import relay_starts
 from services.store.types import EPOCH
@@ -37,7 +37,8 @@ class Start:
 def relay_accepted(
     round_: Round, subjects: Collection[Ref], refreshed: dict[Ref, Refreshed]
 ) -> None:
-    if not refreshed and SET_ASIDE not in subjects:
+    set_aside = [subject.id for subject in subjects if subject.kind == SET_ASIDE_EVENT]
+    if not refreshed and not set_aside:
         return
     connection, settings = round_.connection, round_.provider.settings
     if not settings.relay_url or settings.mode == "beside":
@@ -47,8 +48,8 @@ def relay_accepted(
     stored = select(*relay_starts.c["after", "after_id"]).filter_by(account=round_.account)
     start = Start(*connection.execute(stored).first() or ())
     messages = list(_about_objects(round_, start, refreshed))
-    if SET_ASIDE in subjects:
-        messages += _set_aside(round_, start)
+    if set_aside:
+        messages += _set_aside(round_, start, set_aside)
     queue_messages(connection, sorted(messages, key=lambda message: message.body_id))
 
 
@@ -68,7 +69,7 @@ def _about_objects(
                 yield message
 
 
-def _set_aside(round_: Round, start: Start) -> Iterator[Onward]:
+def _set_aside(round_: Round, start: Start, ids: Collection[str]) -> Iterator[Onward]:
     """What paydesk cannot read, the shop's handler may."""
     acknowledged_at = select(func.max(receipts.c.received_at)).where(
         receipts.c.event_id == events.c.id, ACKNOWLEDGED
@@ -79,8 +80,9 @@ def _set_aside(round_: Round, start: Start) -> Iterator[Onward]:
         events.c.identity,
         events.c.origin,
         acknowledged_at.scalar_subquery(),
-    ).where(events.c.account == round_.account, events.c.problem.is_not(None), ~events.c.conflict)
-    for id_, event_type, identity, origin, acknowledged in round_.connection.execute(query).all():
+    ).where(~events.c.conflict)
+    rows = where_in(round_.connection, query, events.c.id, ids)
+    for id_, event_type, identity, origin, acknowledged in rows:
         if start.includes(id_, origin, acknowledged):
             yield _message(round_, id_, event_type, identity)
 
