@@ -32,10 +32,14 @@ def load_orders(
     if not rows:
         return {}
     synced_at = complete_until(connection, provider.name, Source.SHOP)
-    words = defaultdict(list)
+    words: dict[str, list[ShopOrder]] = defaultdict(list)
     references: dict[str, set[Lookup]] = defaultdict(set)
     for source, as_of, *values in rows:
         record = OrderRecord(*values)
+        if source == Source.RENAMED:
+            words.pop(record.order_id, None)
+            references.pop(record.order_id, None)
+            continue
         other = is_other_method(record.payment_method, provider.settings.payment_methods)
         named = references[record.order_id]
         named.update(_references(provider, record, other))

@@ -19,6 +19,8 @@ CHUNK_ROWS = 2000
 class Source(StrEnum):
     ORDERS_FILE = "orders_file"
     SHOP = "shop"
+    # The shop's order has another id now: what was said under this one no longer counts.
+    RENAMED = "renamed"
     CHECKOUT = "checkout"
     DELIVERY_LOG = "delivery_log"
     STATEMENT = "statement"
