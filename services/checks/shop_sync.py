@@ -7,6 +7,7 @@ from hashlib import sha256
 
 from sqlalchemy import select
 
+from services.checks.renamed_orders import Listing, give_up_old_ids
 from services.desk import Desk
 from services.domain.actors import SYSTEM
 from services.domain.errors import CouldNotCheck
@@ -32,6 +33,7 @@ def _sync(desk: Desk, account: str, since: datetime | None) -> None:
     if not _read_alike_before(desk, account):
         since = None
     orders: dict[str, list[OrderRecord]] = {}
+    listing = Listing()
     try:
         for shop in desk.shops_of(account):
             # Record by record: grouping would read ahead, and lose an order to a failure.
@@ -43,11 +45,17 @@ def _sync(desk: Desk, account: str, since: datetime | None) -> None:
                         orders = {}
                     current = record.order_id
                     orders[current] = []
+                    listing.add(record)
                 orders[record.order_id].append(record)
     except CouldNotCheck:
         # What was read is true; only the claim to have everything is not.
         store_shop_orders(desk, account, orders, began)
         raise
+    if since is None:
+        # Before the claim to have everything, so that it is done again if it is cut short.
+        store_shop_orders(desk, account, orders, began)
+        give_up_old_ids(desk, account, listing, began)
+        orders = {}
     store_shop_orders(desk, account, orders, began, complete=True)
 
 

@@ -41,6 +41,11 @@ def order_entries(story: Story) -> Iterator[Entry]:
         yield Entry(newest.created_at, Source.ORDER, newest.order_id, msg("Order placed"))
     last_said: dict[tuple[str, ...], tuple[Message, Message | None]] = {}
     for row in story.records:
+        if row.source == batches.Source.RENAMED:
+            text = msg("The shop's settings give this order another id now")
+            yield Entry(row.as_of, Source.ORDER, row.order_id, text)
+            last_said.clear()
+            continue
         total = Money(row.amount, row.currency)
         text = msg("The shop says {status}, {amount}", status=row.status, amount=total)
         detail = joined(
