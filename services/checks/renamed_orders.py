@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from decimal import Decimal
 
 from sqlalchemy import select
 
@@ -22,26 +21,29 @@ CHUNK = 1000
 
 @dataclass
 class Listing:
-    """All the orders that one reading of the shop gave."""
+    """What a reading of the shop has shown of the orders that were synced before it."""
 
-    ids: set[str] = field(default_factory=set)
-    likenesses: set[tuple[datetime, Decimal, str]] = field(default_factory=set)
+    unlisted: set[str] = field(default_factory=set)
+    likenesses: set[int] = field(default_factory=set)
 
     def add(self, record: OrderRecord) -> None:
-        self.ids.add(record.order_id)
-        self.likenesses.add(_likeness(record))
+        self.unlisted.discard(record.order_id)
+        if self.unlisted:
+            self.likenesses.add(_likeness(record))
+
+
+def begin_listing(desk: Desk, account: str) -> Listing:
+    """For a reading of all orders."""
+    synced = select(order_records.c.order_id).filter_by(account=account, source=Source.SHOP)
+    with desk.db.read() as connection:
+        return Listing(set(connection.scalars(synced.execution_options(yield_per=CHUNK))))
 
 
 def give_up_old_ids(desk: Desk, account: str, listing: Listing, as_of: datetime) -> None:
     """Only where the order is there under another id, and no money hangs on the old one."""
-    synced = select(order_records.c.order_id).filter_by(account=account, source=Source.SHOP)
-    with desk.db.read() as connection:
-        unlisted = [id_ for id_ in connection.scalars(synced.distinct()) if id_ not in listing.ids]
-    if not unlisted:
-        return
     # A payment that names no order moves to the new id first.
     catch_up(desk)
-    for ids in chunks(unlisted, CHUNK):
+    for ids in chunks(sorted(listing.unlisted), CHUNK):
         with desk.db.read() as connection:
             orders = load_orders(connection, desk.account(account), ids)
             paid = {
@@ -59,5 +61,6 @@ def give_up_old_ids(desk: Desk, account: str, listing: Listing, as_of: datetime)
             write_batch(desk.db, batch, order_records, rows)
 
 
-def _likeness(record: OrderRecord) -> tuple[datetime, Decimal, str]:
-    return record.created_at, record.amount, record.currency
+def _likeness(record: OrderRecord) -> int:
+    """A hash, as a large shop's would not fit in memory otherwise."""
+    return hash((record.created_at, record.amount, record.currency))

@@ -7,7 +7,7 @@ from hashlib import sha256
 
 from sqlalchemy import select
 
-from services.checks.renamed_orders import Listing, give_up_old_ids
+from services.checks.renamed_orders import Listing, begin_listing, give_up_old_ids
 from services.desk import Desk
 from services.domain.actors import SYSTEM
 from services.domain.errors import CouldNotCheck
@@ -33,7 +33,7 @@ def _sync(desk: Desk, account: str, since: datetime | None) -> None:
     if not _read_alike_before(desk, account):
         since = None
     orders: dict[str, list[OrderRecord]] = {}
-    listing = Listing()
+    listing = Listing() if since else begin_listing(desk, account)
     try:
         for shop in desk.shops_of(account):
             # Record by record: grouping would read ahead, and lose an order to a failure.
@@ -51,7 +51,7 @@ def _sync(desk: Desk, account: str, since: datetime | None) -> None:
         # What was read is true; only the claim to have everything is not.
         store_shop_orders(desk, account, orders, began)
         raise
-    if since is None:
+    if listing.unlisted:
         # Before the claim to have everything, so that it is done again if it is cut short.
         store_shop_orders(desk, account, orders, began)
         give_up_old_ids(desk, account, listing, began)
