@@ -1,5 +1,6 @@
 """A chargeback as the people who answer it see it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -81,9 +82,13 @@ def first_cycle_of(state: ObjectState) -> str | None:
 
 
 def fee_of(state: ObjectState) -> Money | None:
+    return fee_in(state.details)
+
+
+def fee_in(details: Mapping[str, str]) -> Money | None:
     """None where the provider names no fee that can be read."""
     try:
-        amount = parse_amount(state.details.get("fee_amount", ""))
-        return Money(amount, parse_currency(state.details.get("fee_currency", "")))
+        amount = parse_amount(details.get("fee_amount", ""))
+        return Money(amount, parse_currency(details.get("fee_currency", "")))
     except InputError:
         return None

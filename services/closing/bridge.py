@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from services.closing.items import LiveItems
 from services.closing.model import NOTED, SUMMED, Book, Bridge, Item, Line, Span
+from services.closing.sums import LiveSums
 from services.desk import Desk
 from services.domain.errors import PaydeskError
 from services.reconciliation.queries import result_counts
@@ -32,12 +33,15 @@ def month_to_close(desk: Desk) -> Span:
 
 
 def build_bridge(desk: Desk, accounts: Sequence[str], span: Span) -> Bridge:
-    bridge = Bridge()
+    bridges = {account: Bridge() for account in accounts}
     with desk.db.read() as connection:
-        for account in accounts:
-            for _ in adding_up(bridge, LiveItems(connection, account, span)):
-                pass
-    return bridge
+        for account, book, line, amount, number in LiveSums(connection, accounts, span).parts():
+            bridges[account].add(account, book, line, amount, number)
+    whole = Bridge()
+    for account, bridge in bridges.items():
+        _check_adds_up(bridge, account)
+        whole.figures |= bridge.figures
+    return whole
 
 
 def adding_up(bridge: Bridge, live: LiveItems) -> Iterator[Item]:
@@ -48,11 +52,15 @@ def adding_up(bridge: Bridge, live: LiveItems) -> Iterator[Item]:
             yield item
     for book, number in live.without_fee():
         bridge.add(live.account, book, Line.FEE_UNKNOWN, Decimal(0), number)
+    _check_adds_up(bridge, live.account)
+
+
+def _check_adds_up(bridge: Bridge, account: str) -> None:
     if any(bridge.unexplained(book) for book in bridge.books):
         raise PaydeskError(
             "The stored state of {account} does not add up, so no figures are shown. "
             "Ask an administrator to run: paydesk verify",
-            account=live.account,
+            account=account,
         )
 
 

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
-from sqlalchemy import ColumnElement, Connection, Table, Text, and_, func, select, type_coerce
+from sqlalchemy import ColumnElement, Connection, Table, and_, func, select
 
-from services.chargebacks.board import DECIDED
 from services.chargebacks.model import fee_of, first_cycle_of
+from services.closing.conditions import CHARGED, COUNTED, DOUBTFUL, FEE_IS_DUE, HAS_FEE, TAKEN
 from services.closing.model import Book, Item, Line, Span
 from services.domain.objects import OF_A_PAYMENT, TAKINGS, Kind, Phase
 from services.domain.text import Message, msg
@@ -26,11 +26,6 @@ from services.store.tables.state import objects
 _O, _C = objects.c, comparisons.c
 _OBJECT_ITEM = _O["happened_at", "order_id", "object_id", "amount", "currency", "direction"]
 _ORDER_ITEM = _C["order_id", "object_id", "amount", "currency", "direction"]
-
-_SOUND = and_(_O.confirmed, ~_O.contested, ~_O.money_conflict, ~_O.not_found)
-_COUNTED = and_(_SOUND, _O.amount.is_not(None), _O.currency.is_not(None))
-_TAKEN = and_(_O.phase == Phase.SUCCEEDED, _COUNTED, _O.amount != 0)
-_HAS_FEE = func.coalesce(type_coerce(_O.details, Text), "").contains('"fee_amount"')
 
 _PAID_EARLIER = msg("Booked in this period, paid before it")
 _PAID_LATER = msg("Booked in this period, paid after it")
@@ -61,9 +56,8 @@ class LiveItems:
 
     def without_fee(self) -> Iterator[tuple[Book, int]]:
         """How many payments and decided chargebacks have a fee that nobody has told."""
-        charged = and_(_O.kind.in_(TAKINGS), _TAKEN) | and_(_O.phase.in_(DECIDED), _COUNTED)
         query = select(_O.currency, _O.direction, func.count()).where(
-            self._objects(*TAKINGS, Kind.CHARGEBACK), charged, ~_HAS_FEE
+            self._objects(*TAKINGS, Kind.CHARGEBACK), CHARGED, ~HAS_FEE
         )
         for currency, direction, number in self._rows(query.group_by(_O.currency, _O.direction)):
             yield Book(currency, direction or ""), number
@@ -116,17 +110,16 @@ class LiveItems:
             _O.happened_at >= self.span.start,
             of_account(objects, self.account),
             _O.phase.in_([Phase.WON, Phase.LOST]),
-            _COUNTED,
+            COUNTED,
         )
         replaced = {first_cycle_of(object_from(row)) for row in self._rows(later)}
-        for case in self._states(Kind.CHARGEBACK, _O.phase == Phase.LOST, _COUNTED):
+        for case in self._states(Kind.CHARGEBACK, _O.phase == Phase.LOST, COUNTED):
             if case.amount and case.object_id not in replaced:
                 yield self._item(Line.CHARGEBACKS, case)._replace(amount=-case.amount)
 
     def _fees(self) -> Iterator[Item]:
         for kind in sorted(TAKINGS | OF_A_PAYMENT):
-            is_due = [_O.phase.in_(DECIDED)] if kind == Kind.CHARGEBACK else []
-            for state in self._states(kind, _HAS_FEE, _SOUND, *is_due):
+            for state in self._states(kind, FEE_IS_DUE):
                 if (fee := fee_of(state)) and fee.amount:
                     item = self._item(Line.FEES, state)
                     yield item._replace(amount=-fee.amount, currency=fee.currency)
@@ -140,14 +133,12 @@ class LiveItems:
             yield item if item.currency else item._replace(amount=taken, currency=currency)
 
     def _not_counted(self) -> Iterator[Item]:
-        claimed = and_(_O.phase.in_([Phase.SUCCEEDED, Phase.LOST]), ~_COUNTED)
-        doubtful = claimed | _O.phase.in_([Phase.UNDETERMINED, Phase.UNKNOWN])
         for kind in sorted(TAKINGS | OF_A_PAYMENT):
-            for state in self._states(kind, doubtful):
+            for state in self._states(kind, DOUBTFUL):
                 yield self._item(Line.NOT_COUNTED, state, _why_not_counted(state))
 
     def _moved(self, kind: str) -> Iterator[AnyRow]:
-        query = select(*_OBJECT_ITEM).where(self._objects(kind), _TAKEN)
+        query = select(*_OBJECT_ITEM).where(self._objects(kind), TAKEN)
         return self._rows(query.order_by(_O.happened_at, _O.object_id))
 
     def _states(self, kind: str, *conditions: ColumnElement[bool]) -> Iterator[ObjectState]:

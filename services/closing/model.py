@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
-from decimal import Decimal
+from decimal import Context, Decimal
 from enum import StrEnum
+from functools import reduce
 from typing import NamedTuple
 
 from services.domain.text import Message
@@ -39,6 +40,8 @@ DEDUCTIONS = (Line.REFUNDS, Line.CHARGEBACKS, Line.FEES)
 SUMMED = (Line.SHOP, *EXPLAINING, Line.PROVIDER, *DEDUCTIONS)
 NOTED = (Line.STILL_OPEN, Line.NOT_COUNTED)
 TOTALS = (Line.SHOP, Line.PROVIDER, Line.NET)
+# The usual 28 digits would round a sum of 10,000 of the largest amounts.
+_EXACT = Context(prec=60)
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,10 @@ class Item(NamedTuple):
     def book(self) -> Book:
         return NO_BOOK if self.line in NOTED else Book(self.currency or "", self.direction or "")
 
+    @property
+    def summed(self) -> Decimal:
+        return Decimal(0) if self.line in NOTED or self.amount is None else self.amount
+
 
 @dataclass(slots=True)
 class Figure:
@@ -91,12 +98,11 @@ class Bridge:
     def add(self, account: str, book: Book, line: str, amount: Decimal, number: int = 1) -> None:
         if (figure := self.figures.get((account, book, line))) is None:
             figure = self.figures[account, book, line] = Figure()
-        figure.amount += amount
+        figure.amount = _EXACT.add(figure.amount, amount)
         figure.number += number
 
     def add_item(self, item: Item) -> None:
-        summed = None if item.line in NOTED else item.amount
-        self.add(item.account, item.book, item.line, summed or Decimal(0))
+        self.add(item.account, item.book, item.line, item.summed)
 
     @property
     def books(self) -> list[Book]:
@@ -117,14 +123,15 @@ class Bridge:
     def unexplained(self, book: Book) -> Decimal:
         """Zero, unless the stored state is damaged: the totals are not made from the lines."""
         explained = self._sum(book, (Line.SHOP, *EXPLAINING))
-        return self.figure(book, Line.PROVIDER).amount - explained.amount
+        return _EXACT.subtract(self.figure(book, Line.PROVIDER).amount, explained.amount)
 
     def sums_of(self, accounts: Collection[str]) -> dict[tuple[str, Book, str], Figure]:
         return {k: f for k, f in self.figures.items() if k[0] in accounts and k[2] in SUMMED}
 
     def _sum(self, book: Book, lines: Iterable[str]) -> Figure:
         parts = [f for (_, of, line), f in self.figures.items() if of == book and line in lines]
-        return Figure(sum((f.amount for f in parts), Decimal(0)), sum(f.number for f in parts))
+        amount = reduce(_EXACT.add, (f.amount for f in parts), Decimal(0))
+        return Figure(amount, sum(f.number for f in parts))
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,9 @@ from decimal import Decimal
 
 import pytest
 
-from services.closing.bridge import build_bridge, live_items, month_of
-from services.closing.model import EXPLAINING, NO_BOOK, SUMMED, Book, Span
+from services.closing.bridge import adding_up, build_bridge, live_items, month_of
+from services.closing.items import LiveItems
+from services.closing.model import EXPLAINING, NO_BOOK, SUMMED, Book, Bridge, Span
 from services.domain.errors import PaydeskError
 from services.domain.objects import Snapshot
 from services.imports.storing import store_statement
@@ -20,8 +21,18 @@ DAY = Span(START, START + timedelta(days=1))
 BOTH = ["shop", "funds"]
 
 
+def bridge_of(world, span=DAY):
+    """The database's sums, which must be those of the items that a close freezes."""
+    bridge, itemised = build_bridge(world.desk, BOTH, span), Bridge()
+    with world.desk.db.read() as connection:
+        for account in BOTH:
+            list(adding_up(itemised, LiveItems(connection, account, span)))
+    assert bridge == itemised
+    return bridge
+
+
 def lines(world, book=("USD",), span=DAY):
-    bridge = build_bridge(world.desk, BOTH, span)
+    bridge = bridge_of(world, span)
     return {line: sum_.amount for line, sum_ in bridge.lines(Book(*book)) if sum_.amount}
 
 
@@ -118,7 +129,7 @@ def test_the_bridge_always_adds_up(world, seed):
     for _ in range(10):
         edges = sorted(chance.sample(range(-600, 4000), 2))
         span = Span(*(START + timedelta(minutes=edge) for edge in edges))
-        bridge = build_bridge(world.desk, BOTH, span)
+        bridge = bridge_of(world, span)
         shop, taken, refunded = expected_totals(world, records, span)
         items, booked = Counter(), Counter()
         for item in live_items(world.desk, BOTH, span, SUMMED):
@@ -182,7 +193,7 @@ def test_fees_come_from_the_statement_and_the_rest_are_counted_as_unknown(world)
     store_statement(world.desk, "shop", [row])
     world.work()
     assert (lines(world)["fees"], lines(world)["net"]) == (Decimal("-2.90"), Decimal("197.10"))
-    assert build_bridge(world.desk, BOTH, DAY).figure(Book("USD"), "fee_unknown").number == 1
+    assert bridge_of(world).figure(Book("USD"), "fee_unknown").number == 1
 
 
 def test_unconfirmed_and_contested_payments_are_listed_but_in_no_total(world):
@@ -195,7 +206,7 @@ def test_unconfirmed_and_contested_payments_are_listed_but_in_no_total(world):
     world.import_orders(world.order("1"), world.order("2"))
     assert lines(world) == {"shop": 200, "unchecked": -200}
     assert not_counted(world) == sorted([anonymous.id, contested.id])
-    assert build_bridge(world.desk, BOTH, DAY).figure(NO_BOOK, "still_open").number == 2
+    assert bridge_of(world).figure(NO_BOOK, "still_open").number == 2
 
 
 def test_damaged_state_is_refused_rather_than_plugged(world):
@@ -210,4 +221,37 @@ def test_the_busiest_currency_comes_first(world):
     for number, currency in enumerate(["HKD", "USD", "USD"]):
         world.waffo.create_payment("10.00", currency, order_id=str(number))
     settle(world)
-    assert build_bridge(world.desk, BOTH, DAY).books == [Book("USD"), Book("HKD")]
+    assert bridge_of(world).books == [Book("USD"), Book("HKD")]
+
+
+def test_the_largest_amounts_keep_their_last_digit(world):
+    largest = "9999999999999999.99999999"
+    for name in "123":
+        world.sixmm.create_transfer(largest, order_no=name)
+    orders = [world.order(name, "paid", largest, "USDT", direction="IN") for name in "123"]
+    settle(world, *orders, account="funds")
+    assert set(lines(world, ("USDT", "IN")).values()) == {Decimal("29999999999999999.99999997")}
+
+
+def test_a_sum_of_more_than_28_digits_is_not_rounded():
+    bridge, book = Bridge(), Book("VND")
+    bridge.add("shop", book, "provider", Decimal(10**21))
+    bridge.add("shop", book, "provider", Decimal("0.00000001"))
+    exact = Decimal("1000000000000000000000.00000001")
+    assert (bridge.figure(book, "net").amount, bridge.unexplained(book)) == (exact, exact)
+
+
+def test_an_account_that_is_not_asked_for_is_in_no_sum(world):
+    pay(world, "1")
+    world.sixmm.create_transfer("10", order_no="in")
+    settle(world, world.order("1"))
+    assert build_bridge(world.desk, ["shop"], DAY).books == [Book("USD")]
+
+
+def test_a_decided_dispute_that_names_no_fee_is_counted_as_unknown(world):
+    payment = pay(world, "1")
+    settle(world, world.order("1"))
+    case = Snapshot("chargeback", "C1", "CASE_WON", Decimal(30), "USD", payment_id=payment.id)
+    store_statement(world.desk, "shop", [case])
+    world.derive()
+    assert bridge_of(world).figure(Book("USD"), "fee_unknown").number == 2
