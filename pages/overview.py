@@ -1,5 +1,8 @@
 """What needs a person now."""
 
+from collections.abc import Callable
+from functools import partial
+
 import streamlit as st
 
 from pages.widgets import (
@@ -28,7 +31,7 @@ from services.outbox.queries import count_held
 from services.reconciliation.model import Standing
 from services.reconciliation.queries import result_counts
 from services.review.model import Case
-from services.review.queries import CaseFilter, count_cases, list_cases, queue_counts
+from services.review.queries import CaseFilter, QueueCounts, count_cases, list_cases, queue_counts
 from services.store.rows import Page
 
 FIRST_CASES = 6
@@ -38,8 +41,7 @@ def tone_of(number: int, *, in_doubt: bool = False) -> Tone:
     return Tone.BAD if number else Tone.NEUTRAL if in_doubt else Tone.GOOD
 
 
-def show_exceptions() -> None:
-    counts = queue_counts(desk())
+def show_exceptions(counts: QueueCounts) -> None:
     waiting = counts.by_kind.total() + counts.to_approve
     note = _("Refunds to approve: {n}", n=counts.to_approve)
     if held := count_held(desk()):
@@ -69,8 +71,7 @@ def show_mismatches() -> None:
     )
 
 
-def show_deliveries() -> None:
-    counts = state_counts(desk())
+def show_deliveries(counts: dict[State, int]) -> None:
     figure(
         _("Finally failed"),
         counts[State.FAILED],
@@ -99,7 +100,7 @@ def show_first_cases() -> None:
     link(label, Link("exceptions"))
 
 
-watch_for_new_data(lambda: (queue_counts(desk()), state_counts(desk())))
+queue, delivered = watch_for_new_data(lambda: (queue_counts(desk()), state_counts(desk())))
 if setup_steps.show():
     st.stop()
 
@@ -114,7 +115,12 @@ for incident in open_incidents(desk()):
         st.error(going_on, icon=":material/report:")
         link(_("Incidents"), Link("recovery", view="incidents"))
 
-cards = (show_exceptions, show_chargebacks, show_mismatches, show_deliveries)
+cards: list[Callable[[], None]] = [
+    partial(show_exceptions, queue),
+    show_chargebacks,
+    show_mismatches,
+    partial(show_deliveries, delivered),
+]
 for column, show in zip(st.columns(len(cards)), cards, strict=True):
     with column:
         show()
