@@ -31,10 +31,16 @@ show_dashboard(st.session_state["runtime"])
 VIEWS: dict[str, tuple[str, dict[str, str]]] = {
     **{screen.name: (screen.name, {}) for screen in SCREENS if not screen.demo_only},
     "deliveries, failed": ("deliveries", {"state": "failed"}),
+    "deliveries, retrying": ("deliveries", {"state": "retrying"}),
+    "onward, failed": ("onward", {"state": "failed"}),
+    "onward, delivered": ("onward", {"state": "delivered"}),
+    "onward, held": ("onward", {"view": "held"}),
+    "warnings, high": ("warnings", {"severity": "HIGH"}),
     "reconciliation, matched": ("reconciliation", {"result": "matched"}),
     "search, an order": ("trace", {"ref": order_id(5000)}),
     "search, no match": ("trace", {"ref": "no-such-id"}),
 }
+WITHOUT_ROWS = {"trace", "status", "search, no match"}
 
 
 def measure(options: Namespace) -> None:
@@ -61,6 +67,8 @@ def _compare(view: str, small: Desk, large: Desk) -> float:
     first = [_rerun(app) for app in apps]
     title = next(screen.title for screen in SCREENS if screen.name == VIEWS[view][0])
     expect("The page's title", [app.title[0].value for app in apps], [title, title])
+    if view not in WITHOUT_ROWS:
+        expect(f"Whether {view} lists rows", [_lists_rows(app) for app in apps], [True, True])
     few, many = zip(*([_rerun(app) for app in apps] for _ in range(RERUNS)), strict=True)
     growth = median(many) / median(few)
     figure = f"opens in {first[1]:,.0f}; reruns {spread(few)} → {spread(many)}, {growth:.1f}×"
@@ -76,6 +84,11 @@ def open_view(view: str, desk: Desk) -> AppTest:
     app.run().switch_page(str(screen.file))
     app.query_params.update(parameters)
     return app
+
+
+def _lists_rows(app: AppTest) -> bool:
+    """An empty list draws no table. An order's trace has a timeline instead."""
+    return bool(app.dataframe) or any(each.value == "Timeline" for each in app.subheader)
 
 
 def _rerun(app: AppTest) -> float:

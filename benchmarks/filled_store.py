@@ -7,30 +7,49 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from benchmarks.figures import expect
-from benchmarks.merchant import ACCOUNT, POSTGRESQL_URL, Merchant, install, new_merchant, sqlite_url
-from benchmarks.traffic import Traffic, record
+from benchmarks.funds import Funds
+from benchmarks.merchant import (
+    ACCOUNT,
+    FUNDS,
+    POSTGRESQL_URL,
+    Merchant,
+    install,
+    new_merchant,
+    sqlite_url,
+)
+from benchmarks.onward_outcomes import attempt_queued
+from benchmarks.outages import InterruptedTraffic
+from benchmarks.traffic import record
 from services.derivation import catch_up
 from services.derivation.everything import follow_changed_rules
+from services.desk import Desk
 from services.domain.clock import ManualClock
 from services.imports.storing import store_orders
+from services.incidents.step import INCIDENTS
+from services.inquiry.asking import record_answers
 from services.intake.inbox import Inbox
+from services.outbox.model import ONWARD
+from services.store.rows import upsert
+from services.store.subjects import mark_stale
 from services.store.tables import metadata
-from services.store.tables.work import inquiries
+from services.store.tables.work import inquiries, uptime
+from services.store.uptime import RECEIVER
 
 SPAN = timedelta(days=90)
 STRETCH = 2000
+FUNDS_ONE_IN = 20
 
 
 @contextmanager
 def filled_store(work: Path, events: int) -> Iterator[Merchant]:
     """On SQLite it stays in the work folder, for the next row or run."""
     if POSTGRESQL_URL:
-        with new_merchant(work) as merchant:
+        with new_merchant(work, full=True) as merchant:
             _fill(merchant, events)
             yield merchant
         return
     folder = work / f"store-{events}"
-    merchant, finished = Merchant(folder, sqlite_url(folder)), folder / "finished"
+    merchant, finished = Merchant(folder, sqlite_url(folder), full=True), folder / "finished"
     if not finished.exists():
         shutil.rmtree(folder, ignore_errors=True)
         _fill(install(work, merchant), events)
@@ -41,18 +60,43 @@ def filled_store(work: Path, events: int) -> Iterator[Merchant]:
 def _fill(merchant: Merchant, events: int) -> None:
     start = datetime.now(UTC) - SPAN
     clock = ManualClock(start)
+    shop = InterruptedTraffic(clock, start + SPAN, events - events // FUNDS_ONE_IN)
+    funds = Funds(start)
     with merchant.desk(clock) as desk:
-        follow_changed_rules(desk, desk.account(ACCOUNT))
+        for provider in desk.accounts.values():
+            follow_changed_rules(desk, provider)
         Inbox(desk).beat()
-        for business in Traffic(clock, SPAN / events).stretches(events, STRETCH):
-            store_orders(desk, ACCOUNT, business.orders, complete=(start, clock()))
-            record(desk, business.notifications)
-            catch_up(desk)
-            # Nobody is there to answer them.
-            with desk.db.write() as connection:
-                connection.execute(inquiries.delete())
+        for done in range(0, events, STRETCH):
+            size = min(STRETCH, events - done)
+            of_funds = size // FUNDS_ONE_IN
+            businesses = {ACCOUNT: next(shop.stretches(size - of_funds, STRETCH))}
+            businesses[FUNDS] = funds.until(clock(), of_funds)
+            for account, business in businesses.items():
+                store_orders(desk, account, business.orders, complete=(start, clock()))
+                record(desk, business.notifications, account)
+            _work(desk, shop)
+        with desk.db.write() as connection:
+            mark_stale(connection, ACCOUNT, [ONWARD])
+        catch_up(desk)
         if POSTGRESQL_URL:
             # Autovacuum would do it within a minute.
             with desk.db.write() as connection:
                 connection.exec_driver_sql(f"ANALYZE {', '.join(metadata.tables)}")
     expect("Events stored", merchant.scalar("SELECT count(*) FROM events"), events)
+
+
+def _work(desk: Desk, shop: InterruptedTraffic) -> None:
+    """What heartbeats, the worker and the outbox add to a stretch."""
+    stretches = [
+        {"id": str(number), "part": RECEIVER, "started_at": start, "seen_at": end}
+        for number, (start, end) in enumerate(shop.uptimes())
+    ]
+    with desk.db.write() as connection:
+        upsert(connection, uptime, stretches)
+        record_answers(desk, connection, ACCOUNT, shop.answers())
+        mark_stale(connection, ACCOUNT, [INCIDENTS])
+    catch_up(desk)
+    with desk.db.write() as connection:
+        attempt_queued(connection, desk.clock())
+        # Nobody is there to answer the rest.
+        connection.execute(inquiries.delete())

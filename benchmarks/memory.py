@@ -5,6 +5,7 @@ import time
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import urlencode
@@ -49,7 +50,8 @@ def _judge(label: str, megabytes: float) -> None:
 def _store_to_change(work: Path, stored: int) -> Iterator[Merchant]:
     with filled_store(work, stored) as merchant, TemporaryDirectory(dir=work) as temporary:
         folder = shutil.copytree(merchant.folder, Path(temporary) / "copy")
-        yield Merchant(folder, merchant.store_url if POSTGRESQL_URL else sqlite_url(folder))
+        url = merchant.store_url if POSTGRESQL_URL else sqlite_url(folder)
+        yield replace(merchant, folder=folder, store_url=url)
 
 
 @contextmanager

@@ -23,10 +23,20 @@ from services.sandbox.waffo.keys import KeyPair, generated_key
 from services.store.database import Database
 
 ACCOUNT = "shop"
+FUNDS = "funds"
 MERCHANT_ID = "M1000001"
+AGENT_CODE = "SANDBOX"
 API_KEY = "sandbox-api-key"
 # Nothing listens there. Without an `api_url`, inquiries would go to the real provider.
 NO_API = "http://127.0.0.1:9/api/v1"
+_EVENTS = {"events_url": "http://127.0.0.1:9/events", "events_secret": "whsec_" + "A" * 32}
+_FUNDS = {
+    "provider": "6mm",
+    "environment": "production",
+    "agent_code": AGENT_CODE,
+    "secrets": ["sandbox-secret"],
+    "api_url": NO_API,
+}
 POSTGRESQL_URL = os.environ.get("PAYDESK_TEST_DATABASE_URL")
 
 
@@ -34,6 +44,8 @@ POSTGRESQL_URL = os.environ.get("PAYDESK_TEST_DATABASE_URL")
 class Merchant:
     folder: Path
     store_url: str
+    # With a 6MM account, and with events for the shop.
+    full: bool = False
 
     def config(self, **account: Any) -> dict[str, dict[str, Any]]:
         shop = {
@@ -45,7 +57,10 @@ class Merchant:
             "provider_key_files": ["waffo.pub"],
             "api_url": NO_API,
         }
-        return {"store": {"url": self.store_url}, "accounts": {ACCOUNT: shop | account}}
+        accounts = {ACCOUNT: shop | account}
+        if self.full:
+            accounts = {ACCOUNT: shop | _EVENTS | account, FUNDS: _FUNDS}
+        return {"store": {"url": self.store_url}, "accounts": accounts}
 
     def settings(self, **account: Any) -> Settings:
         settings = Settings.model_validate(self.config(**account))
@@ -67,11 +82,11 @@ class Merchant:
 
 
 @contextmanager
-def new_merchant(work: Path) -> Iterator[Merchant]:
+def new_merchant(work: Path, *, full: bool = False) -> Iterator[Merchant]:
     folder = work / f"merchant-{uuid4().hex}"
     try:
         with _empty_database(folder) as url:
-            yield install(work, Merchant(folder, url))
+            yield install(work, Merchant(folder, url, full))
     finally:
         shutil.rmtree(folder, ignore_errors=True)
 

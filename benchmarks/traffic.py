@@ -112,9 +112,9 @@ def order_of(payment: Payment) -> OrderRecord:
     )
 
 
-def record(desk: Desk, notifications: list[tuple[datetime, bytes]]) -> None:
+def record(desk: Desk, notifications: list[tuple[datetime, bytes]], account: str = ACCOUNT) -> None:
     """All that the receiver does after checking the signature."""
-    provider = desk.account(ACCOUNT)
+    provider = desk.account(account)
     arrivals = []
     for at, content in notifications:
         said = provider.read(content)

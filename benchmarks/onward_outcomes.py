@@ -1,0 +1,35 @@
+"""What sending would make of the queued events. The real sender commits twice for each."""
+
+from datetime import datetime
+
+from sqlalchemy import Connection, case, literal, select
+
+from services.deliveries.model import State
+from services.domain.text import msg
+from services.outbox.model import Cause
+from services.store.tables.onward import onward, onward_attempts
+
+REFUSED_ONE_IN = 500
+_REFUSAL = msg("The shop answered HTTP {status}", status=500)
+
+_M = onward.c
+_WAITING = onward.update().where(_M.state == State.RETRYING)
+_REFUSED = _M.number % REFUSED_ONE_IN == 0
+
+
+def attempt_queued(connection: Connection, now: datetime) -> None:
+    """Once each. A refused one has finally failed when its time is up."""
+    untried = _M.attempts == 0
+    tried = {"attempts": 1, "tries": 1, "last_attempt_at": now}
+    status = case((_REFUSED, 500), else_=200)
+    failure = case((_REFUSED, literal(_REFUSAL, _M.failure.type)))
+    at = literal(now, _M.queued_at.type)
+    attempts = select(_M.id, literal(1), at, at, status, failure)
+    attempts = attempts.where(_M.state == State.RETRYING, untried)
+    connection.execute(onward_attempts.insert().from_select(onward_attempts.c.keys(), attempts))
+    for change in (
+        _WAITING.where(~_REFUSED).values(state=State.DELIVERED, due_at=None, **tried),
+        _WAITING.where(untried).values(cause=Cause.REFUSED, failure=_REFUSAL, **tried),
+        _WAITING.where(_M.gives_up_at <= now).values(state=State.FAILED, due_at=None),
+    ):
+        connection.execute(change)
