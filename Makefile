@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+# Only tests and benchmarks use it. As a dependency it would hold `cryptography` back for everyone.
+WAFFO_SDK := waffo==0.6.0b0
 
 .PHONY: demo test lint bench constraints messages
 
@@ -38,4 +40,5 @@ $(BIN)/python:
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing paydesk and its test tools into .venv"
 	$(INSTALL) '.[dev]'
+	$(BIN)/python -m pip install --quiet --no-deps $(WAFFO_SDK)
 	@touch $@ .venv/.product
