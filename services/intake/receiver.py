@@ -25,7 +25,9 @@ def receiver_app(desk: Desk, more_routes: Sequence[Route] = ()) -> ASGIApp:
     shared = SharedCommit(inbox)
 
     # A provider follows no redirect, and its URL stays frozen on each record.
-    by_path = {f"/webhooks/{n}{end}": each for n, each in desk.accounts.items() for end in ("", "/")}
+    by_path = {
+        f"/webhooks/{n}{end}": each for n, each in desk.accounts.items() for end in ("", "/")
+    }
 
     @cache
     def answer(provider: Provider, verdict: Verdict) -> Response:

@@ -31,7 +31,9 @@ class Fields:
     @classmethod
     def parse(cls, body: bytes | str) -> "Fields":
         try:
-            values = _decoder.decode(body if isinstance(body, str) else body.removeprefix(BOM_UTF8).decode())
+            values = _decoder.decode(
+                body if isinstance(body, str) else body.removeprefix(BOM_UTF8).decode()
+            )
         except (ValueError, RecursionError):
             values = None
         if not isinstance(values, dict):

@@ -43,7 +43,7 @@ class Instant(TypeDecorator[datetime]):
 class Amount(TypeDecorator[Decimal]):
     """NUMERIC on PostgreSQL. On SQLite, zero-padded text, which compares and sorts exactly.
 
-    SQLite would sum it as floats: add amounts up in Python.
+    SQLite would sum it as floats: add amounts up with `sums.py`, or in Python.
     """
 
     impl = Text

@@ -3,8 +3,10 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import exc, select
 
+from services.incidents.tracking import IncidentRow
 from services.store.bulk import ROWS_PER_STATEMENT
-from services.store.rows import insert, insert_new, upsert
+from services.store.finding import finder
+from services.store.rows import insert, insert_new, replace_rows, upsert, where_in
 from services.store.tables.deliveries import incidents
 from tests.world import START
 
@@ -45,3 +47,24 @@ def test_an_upsert_can_empty_a_whole_column(world):
 def test_a_row_without_any_value_is_refused_and_not_skipped(world):
     with pytest.raises(exc.IntegrityError), world.desk.db.write() as connection:
         insert(connection, incidents, [dict.fromkeys(incident(0))])
+
+
+def test_rows_are_found_by_keys_of_any_text_or_time_and_in_one_account(world):
+    ids = ['a"b', "a\\b", "a\tb", "{a,b}", "NULL", "1", "01", "注文", "😀", "') OR 1=1 --"]
+    rows = [incident(number) | {"id": id_} for number, id_ in enumerate(ids)]
+    by_id = finder(select(incidents.c.affected), incidents.c.id)
+    with world.desk.db.write() as connection:
+        insert(connection, incidents, [*rows, rows[0] | {"account": "funds", "affected": 99}])
+        for number, id_ in enumerate(ids):
+            assert by_id(connection, "shop", {id_, "absent"}) == [(number,)]
+        times = [rows[3]["started_at"], rows[5]["started_at"]]
+        found = where_in(connection, select(incidents.c.affected), incidents.c.started_at, times)
+        assert sorted(found) == [(3,), (5,)]
+
+
+def test_replacing_overwrites_a_row_that_was_not_among_the_old_ones(world):
+    with world.desk.db.write() as connection:
+        insert(connection, incidents, [incident(0), incident(1)])
+        new = [IncidentRow(incident(n)["id"], START, START) for n in (1, 2)]
+        replace_rows(connection, incidents, "shop", [], new)
+        assert [row["ended_at"] for row in stored(connection)] == [None, START, START]
