@@ -5,6 +5,7 @@ from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.filled_store import SCHEMAS
 from services.garbage import collect_less_often
 
 ROWS = ("receiving", "deriving", "reconciling", "importing", "browsing", "memory")
@@ -29,10 +30,10 @@ def main() -> None:
         parser.error(f"no such row: {', '.join(sorted(unknown))}")
     # As in every paydesk command. Peers in this process get it too.
     collect_less_often()
-    with TemporaryDirectory(prefix="paydesk-bench-") as temporary:
+    with TemporaryDirectory(prefix="paydesk-bench-") as temporary, SCHEMAS:
         options.work = (options.work or Path(temporary)).resolve()
         options.work.mkdir(parents=True, exist_ok=True)
-        for name in options.rows or ROWS:
+        for name in (name for name in ROWS if name in (options.rows or ROWS)):
             row = import_module(f"benchmarks.{name}")
             print(f"\n{row.__doc__}", flush=True)
             row.measure(options)

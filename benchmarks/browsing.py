@@ -1,8 +1,7 @@
 """A rerun of each page with its frame, in milliseconds, by the number of events stored."""
 
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing
 from pathlib import Path
 from statistics import median
 from time import perf_counter
@@ -52,14 +51,12 @@ def measure(options: Namespace) -> None:
     judge("  the slowest page against it", f"{times:.0f}×", "20×", times >= 20)
 
 
-@contextmanager
-def _desk(work: Path, stored: int) -> Iterator[Desk]:
+def _desk(work: Path, stored: int) -> closing[Desk]:
     """At the moment of its last event."""
-    with filled_store(work, stored) as merchant:
-        with merchant.desk() as desk, desk.db.read() as connection:
-            end = connection.execute(select(func.max(events.c.received_at))).scalar_one()
-        with merchant.desk(ManualClock(end)) as desk:
-            yield desk
+    merchant = filled_store(work, stored)
+    with merchant.desk() as desk, desk.db.read() as connection:
+        end = connection.execute(select(func.max(events.c.received_at))).scalar_one()
+    return merchant.desk(ManualClock(end))
 
 
 def _compare(view: str, small: Desk, large: Desk) -> float:

@@ -1,9 +1,9 @@
 """A store with ninety days of business, made by the real recording and deriving code."""
 
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from pathlib import Path
 
 from benchmarks.figures import expect
@@ -39,22 +39,24 @@ SPAN = timedelta(days=90)
 STRETCH = 2000
 FUNDS_ONE_IN = 20
 
+# Closing it drops the stores on PostgreSQL.
+SCHEMAS = ExitStack()
 
-@contextmanager
-def filled_store(work: Path, events: int) -> Iterator[Merchant]:
-    """On SQLite it stays in the work folder, for the next row or run."""
+
+@cache
+def filled_store(work: Path, events: int) -> Merchant:
+    """Built once for all rows. On SQLite it stays in the work folder for the next run."""
     if POSTGRESQL_URL:
-        with new_merchant(work, full=True) as merchant:
-            _fill(merchant, events)
-            yield merchant
-        return
+        merchant = SCHEMAS.enter_context(new_merchant(work, full=True))
+        _fill(merchant, events)
+        return merchant
     folder = work / f"store-{events}"
     merchant, finished = Merchant(folder, sqlite_url(folder), full=True), folder / "finished"
     if not finished.exists():
         shutil.rmtree(folder, ignore_errors=True)
         _fill(install(work, merchant), events)
         finished.touch()
-    yield merchant
+    return merchant
 
 
 def _fill(merchant: Merchant, events: int) -> None:

@@ -48,7 +48,8 @@ def _judge(label: str, megabytes: float) -> None:
 
 @contextmanager
 def _store_to_change(work: Path, stored: int) -> Iterator[Merchant]:
-    with filled_store(work, stored) as merchant, TemporaryDirectory(dir=work) as temporary:
+    merchant = filled_store(work, stored)
+    with TemporaryDirectory(dir=work) as temporary:
         folder = shutil.copytree(merchant.folder, Path(temporary) / "copy")
         url = merchant.store_url if POSTGRESQL_URL else sqlite_url(folder)
         yield replace(merchant, folder=folder, store_url=url)
