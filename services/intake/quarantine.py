@@ -59,7 +59,7 @@ class Gate:
         tallies, self._tallies = self._tallies, {}
         return [
             {"account": account, "hour": hour, "reason": reason, **vars(tally)}
-            for (account, hour, reason), tally in sorted(tallies.items())
+            for (account, hour, reason), tally in tallies.items()
         ]
 
 
@@ -140,7 +140,8 @@ class Quarantine:
 
 
 def add_counts(connection: Connection, counts: Sequence[dict[str, Any]]) -> None:
-    for row in counts:
+    # One order for all receivers, so that two cannot deadlock.
+    for row in sorted(counts, key=itemgetter("account", "hour", "reason")):
         added = {
             "last_at": row["last_at"],
             "refused": refusal_counts.c.refused + row["refused"],
@@ -150,4 +151,5 @@ def add_counts(connection: Connection, counts: Sequence[dict[str, Any]]) -> None
             index_elements=list(refusal_counts.primary_key), set_=added
         )
         connection.execute(statement, row)
-        mark_stale(connection, row["account"], [REFUSALS])
+    for account in {row["account"] for row in counts}:
+        mark_stale(connection, account, [REFUSALS])

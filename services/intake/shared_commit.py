@@ -3,9 +3,11 @@
 import asyncio
 from collections import deque
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import repeat
+from itertools import islice, repeat
+from threading import Lock
 from typing import Any
 
 from services.intake.inbox import Entry, Inbox
@@ -17,7 +19,7 @@ MAX_WAITING = 5000
 ANSWER_WITHIN_SECONDS = 4.5
 
 
-@dataclass
+@dataclass(eq=False)
 class _Group:
     """The requests of one turn of the event loop."""
 
@@ -34,6 +36,8 @@ class SharedCommit:
         self._gathering: _Group | None = None
         # The writer takes these by itself: the loop may be busy when a commit ends.
         self._handed_over: deque[_Group] = deque()
+        self._lock = Lock()
+        self._turn: Future[None] | None = None
         self._waiting = 0
 
     async def commit(self, entry: Entry) -> Verdict:
@@ -55,32 +59,44 @@ class SharedCommit:
         await asyncio.to_thread(self._writer.shutdown)
 
     def _begin_group(self, loop: asyncio.AbstractEventLoop) -> _Group:
-        deadline = loop.call_later(
-            ANSWER_WITHIN_SECONDS, lambda: self._answer(group, repeat(Verdict.UNAVAILABLE))
-        )
+        deadline = loop.call_later(ANSWER_WITHIN_SECONDS, lambda: self._give_up(group))
         group: _Group = _Group([], [], [], deadline)
         self._gathering = group
         loop.call_soon(self._hand_over)
         return group
 
     def _hand_over(self) -> None:
-        if group := self._gathering:
-            self._gathering, group.counts = None, self._inbox.gate.take_counts()
+        if not (group := self._gathering):
+            return
+        self._gathering, group.counts = None, self._inbox.gate.take_counts()
+        with self._lock:
             self._handed_over.append(group)
-            self._writer.submit(self._write, asyncio.get_running_loop())
+        # A turn that has not begun will find this group too.
+        if self._turn is None or self._turn.running() or self._turn.done():
+            self._turn = self._writer.submit(self._write, asyncio.get_running_loop())
 
     def _write(self, loop: asyncio.AbstractEventLoop) -> None:
-        entries: list[Entry] = []
-        counts, parts = [], []
-        while self._handed_over and len(entries) < MAX_BATCH:
-            group, start = self._handed_over.popleft(), len(entries)
-            entries += group.entries
-            counts += group.counts
-            parts.append((group, slice(start, len(entries))))
-        if entries:
-            verdicts = self._inbox.commit(entries, counts)
-            for group, part in parts:
-                loop.call_soon_threadsafe(self._answer, group, verdicts[part])
+        while groups := self._take_batch():
+            entries = [entry for group in groups for entry in group.entries]
+            counts = [count for group in groups for count in group.counts]
+            verdicts = iter(self._inbox.commit(entries, counts))
+            for group in groups:
+                theirs = list(islice(verdicts, len(group.entries)))
+                loop.call_soon_threadsafe(self._answer, group, theirs)
+
+    def _take_batch(self) -> list[_Group]:
+        groups, room = [], MAX_BATCH
+        with self._lock:
+            while self._handed_over and len(self._handed_over[0].entries) <= room:
+                groups.append(self._handed_over.popleft())
+                room -= len(groups[-1].entries)
+        return groups
+
+    def _give_up(self, group: _Group) -> None:
+        # Unless the writer has it already, it is not written.
+        with self._lock, suppress(ValueError):
+            self._handed_over.remove(group)
+        self._answer(group, repeat(Verdict.UNAVAILABLE))
 
     def _answer(self, group: _Group, verdicts: Iterable[Verdict]) -> None:
         group.deadline.cancel()
@@ -88,5 +104,4 @@ class SharedCommit:
             if not answer.done():
                 answer.set_result(verdict)
         self._waiting -= len(group.answers)
-        # One that is given up before the writer takes it is not written.
-        group.entries, group.answers = [], []
+        group.answers.clear()

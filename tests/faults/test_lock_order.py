@@ -1,6 +1,7 @@
 """Writers of the quarantine take PostgreSQL's locks in the receiver's order."""
 
 from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
 
 import pytest
 from sqlalchemy import select, text
@@ -10,7 +11,7 @@ from services.intake.inbox import Inbox
 from services.providers.base import Verdict
 from services.recovery.reverify import reverify
 from services.store.tables.facts import receipts
-from services.store.tables.quarantine import refusals
+from services.store.tables.quarantine import refusal_counts, refusals
 from tests import bodies
 from tests.deliveries.scenes import trust_key
 from tests.faults.site import postgresql_only
@@ -75,3 +76,24 @@ def test_two_reverifications_at_once_accept_each_request_once(world, rotated):
     with world.desk.db.read() as connection:
         stored = connection.scalars(select(receipts.c.id)).all()
     assert sum(result.accepted for result in results) == len(stored) == len(rotated[1])
+
+
+def test_two_receivers_count_refusals_that_they_met_in_opposite_orders(world, caplog):
+    def receiver(accounts):
+        ours, verdicts = Inbox(world.desk), []
+        for number in range(25):
+            counts = []
+            for account in accounts:
+                ours.judge(world.desk.account(account), {}, b"unsigned %d" % number)
+                counts += ours.gate.take_counts()
+            together.wait(30)
+            verdicts += ours.commit([inbox.Beat()], counts)
+        return set(verdicts)
+
+    together = Barrier(2)
+    with ThreadPoolExecutor(2) as pool:
+        verdicts = list(pool.map(receiver, [["shop", "funds"] * 3, ["funds", "shop"] * 3]))
+    assert verdicts == [{Verdict.STORED}] * 2
+    assert caplog.text == ""
+    with world.desk.db.read() as connection:
+        assert connection.scalars(select(refusal_counts.c.refused)).all() == [150, 150]

@@ -1,12 +1,14 @@
 """Requests that wait behind a commit which hangs."""
 
 import asyncio
+import gc
 from threading import Event
 
 import pytest
 from sqlalchemy import event
 
 from services.intake import shared_commit
+from services.intake.admission import Arrival
 from services.intake.inbox import Inbox
 from services.intake.shared_commit import SharedCommit
 from services.providers.base import Verdict
@@ -64,10 +66,14 @@ def test_those_that_waited_share_one_commit_and_each_gets_its_own_verdict(stalle
 def test_what_was_given_up_is_not_written_and_frees_its_place(stalled, monkeypatch):
     monkeypatch.setattr(shared_commit, "MAX_WAITING", 2)
     monkeypatch.setattr(shared_commit, "ANSWER_WITHIN_SECONDS", 1)
+    gc.collect()
+    arrivals = sum(isinstance(each, Arrival) for each in gc.get_objects())
 
     async def story():
         tasks = [await stalled.send(id_) for id_ in ("in hand", "waiting", "one too many")]
         assert await asyncio.gather(*tasks) == [Verdict.UNAVAILABLE] * 3
+        gc.collect()
+        assert sum(isinstance(each, Arrival) for each in gc.get_objects()) - arrivals == 1
         monkeypatch.setattr(shared_commit, "ANSWER_WITHIN_SECONDS", 30)
         later = await stalled.send("later")
         stalled.released.set()
