@@ -44,6 +44,10 @@ class Round:
     def account(self) -> str:
         return self.provider.name
 
+    def afresh(self) -> "Round":
+        """The same transaction, with nothing left to do."""
+        return Round(self.desk, self.connection, self.provider, self.now)
+
     def wake(self, subject: Ref, at: datetime) -> None:
         """Derive the subject again at that time, if it lies ahead."""
         if at > self.now:

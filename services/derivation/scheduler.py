@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
-from functools import partial
 
 from sqlalchemy import Connection, Text, bindparam, exists, select
 
@@ -26,11 +25,9 @@ from services.store.subjects import lock_account
 from services.store.tables.work import backlogs, stale, timers
 
 ROUND_SIZE = 1000
+# Looking for the subject that fails takes many attempts, during which the receiver waits.
+CAREFUL_ROUND_SIZE = 100
 RETRY_FAILED_AFTER = timedelta(minutes=10)
-
-NewRound = Callable[[], Round]
-# Takes the subjects, and whether more facts are waiting.
-Attempt = Callable[[NewRound, Collection[Ref], bool], None]
 
 _ACCOUNT = bindparam("account", type_=Text)
 _HAS_WORK = select(
@@ -62,45 +59,48 @@ def derive_next(desk: Desk, provider: Provider) -> int | None:
         if not _has_work(connection, provider.name, desk.clock()):
             return None
     try:
-        return _run_round(desk, provider, _derive_together)
+        with _next_round(desk, provider, ROUND_SIZE) as (round_, subjects, more_to_come):
+            _derive_together(round_, subjects, more_to_come)
     except StoreUnavailable:
         raise
     except Exception:
         # Savepoints cost SQLite a copy of each page, so only a round that has failed gets them.
-        return _run_round(desk, provider, _derive_by_halves)
-
-
-def _run_round(desk: Desk, provider: Provider, attempt: Attempt) -> int:
-    with desk.db.write() as connection:
-        lock_account(connection, provider.name)
-        now = desk.clock()
-        subjects, more_to_come = _take_subjects(connection, provider.name, now)
-        if subjects:
-            attempt(partial(Round, desk, connection, provider, now), subjects, more_to_come)
+        with _next_round(desk, provider, CAREFUL_ROUND_SIZE) as (round_, subjects, more_to_come):
+            _derive_by_halves(round_, subjects, more_to_come)
     return len(subjects)
 
 
-def _derive_together(new_round: NewRound, subjects: Collection[Ref], more_to_come: bool) -> None:
-    round_ = new_round()
-    derive(round_, subjects)
-    _conclude(round_, postpone_cases=more_to_come)
+@contextmanager
+def _next_round(
+    desk: Desk, provider: Provider, size: int
+) -> Iterator[tuple[Round, set[Ref], bool]]:
+    with desk.db.write() as connection:
+        lock_account(connection, provider.name)
+        now = desk.clock()
+        subjects, more_to_come = _take_subjects(connection, provider.name, now, size)
+        yield Round(desk, connection, provider, now), subjects, more_to_come
 
 
-def _derive_by_halves(new_round: NewRound, subjects: Collection[Ref], more_to_come: bool) -> None:
+def _derive_together(round_: Round, subjects: Collection[Ref], more_to_come: bool) -> None:
+    if subjects:
+        derive(round_, subjects)
+        _conclude(round_, postpone_cases=more_to_come)
+
+
+def _derive_by_halves(round_: Round, subjects: Collection[Ref], more_to_come: bool) -> None:
     """One subject that cannot be derived must not hold up the rest."""
     try:
-        with new_round().connection.begin_nested():
-            _derive_together(new_round, subjects, more_to_come)
+        with round_.connection.begin_nested():
+            _derive_together(round_.afresh(), subjects, more_to_come)
     except Exception as error:
         if is_unavailable(error):
             raise
         if len(subjects) == 1:
-            _set_aside(new_round(), next(iter(subjects)), error)
+            _set_aside(round_.afresh(), next(iter(subjects)), error)
             return
-        # By halves: one at a time would keep the receiver from SQLite for seconds.
         ordered = sorted(subjects)
         for half in (ordered[: len(ordered) // 2], ordered[len(ordered) // 2 :]):
-            _derive_by_halves(new_round, half, more_to_come)
+            _derive_by_halves(round_, half, more_to_come)
 
 
 @contextmanager
@@ -123,20 +123,22 @@ def _has_work(connection: Connection, account: str, now: datetime) -> bool:
     return bool(connection.scalar(_HAS_WORK, {"account": account, "now": now}))
 
 
-def _take_subjects(connection: Connection, account: str, now: datetime) -> tuple[set[Ref], bool]:
+def _take_subjects(
+    connection: Connection, account: str, now: datetime, size: int
+) -> tuple[set[Ref], bool]:
     """New facts first, then imports, then timers; and whether more facts are waiting."""
     oldest = select(*stale.c["id", "kind", "key"]).filter_by(account=account).order_by(stale.c.id)
-    rows = connection.execute(oldest.limit(ROUND_SIZE)).all()
+    rows = connection.execute(oldest.limit(size)).all()
     # By id, not by range: on PostgreSQL a lower id may still be uncommitted.
     connection.execute(_TAKE_STALE, {KEYS: [id_ for id_, _, _ in rows]})
     subjects = {Ref(kind, key) for _, kind, key in rows}
-    if len(rows) == ROUND_SIZE:
+    if len(rows) == size:
         return subjects, True
-    imported = take_from_backlog(connection, account, ROUND_SIZE)
+    imported = take_from_backlog(connection, account, size)
     if imported is not None:
-        return subjects | set(imported), len(imported) == ROUND_SIZE
+        return subjects | set(imported), len(imported) == size
     ringing = select(timers).where(timers.c.account == account, timers.c.due_at <= now)
-    rows = connection.execute(ringing.order_by(timers.c.due_at).limit(ROUND_SIZE)).all()
+    rows = connection.execute(ringing.order_by(timers.c.due_at).limit(size)).all()
     delete(connection, timers, [row._asdict() for row in rows])
     return subjects | {Ref(row.kind, row.key) for row in rows}, False
 

@@ -69,9 +69,11 @@ def _all_reverified(round_: Round, reasons: tuple[RefusalReason, ...], burst: li
 
 
 def review_set_aside(round_: Round, subjects: Collection[Ref]) -> None:
+    arrived = [subject for subject in subjects if subject.kind == SET_ASIDE_EVENT]
+    round_.reviewed.update(arrived)
     if SET_ASIDE in subjects:
         _count_set_aside(round_)
-    elif any(subject.kind == SET_ASIDE_EVENT for subject in subjects):
+    elif arrived:
         ours = select(events.c.type).where(_is_set_aside(round_))
         if round_.connection.execute(ours.offset(COUNTED_AT_ONCE).limit(1)).first() is None:
             _count_set_aside(round_)

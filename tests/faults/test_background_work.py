@@ -50,6 +50,18 @@ def test_one_subject_that_cannot_be_derived_costs_few_attempts(world, monkeypatc
     assert len(attempts) < 20
 
 
+@pytest.mark.parametrize("body", [bodies.payment(), b"unreadable"], ids=["object", "set aside"])
+def test_the_case_about_a_failure_ends_when_a_retry_works(world, monkeypatch, body):
+    world.post(body)
+    with monkeypatch.context() as broken:
+        broken.setattr(scheduler, "derive", lambda *_: 1 / 0)
+        world.derive()
+    assert world.open_cases() == ["processing_error"]
+    world.later(minutes=11)
+    world.derive()
+    assert "processing_error" not in world.open_cases()
+
+
 def test_reconcile_ends_with_the_error_that_keeps_it_from_finishing(world, monkeypatch):
     def fail(*_):
         raise StoreUnavailable("The store is unavailable: {why}", why="full")
