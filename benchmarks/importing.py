@@ -32,7 +32,7 @@ def measure(options: Namespace) -> None:
 
 def _turn(work: Path, number: int) -> tuple[float, float]:
     with new_merchant(work) as merchant:
-        _write_orders(merchant.folder / "orders.csv", number)
+        write_orders(merchant.folder / "orders.csv", number)
         merchant.configure(free_port())
         measured = run(merchant.folder, "import", "orders", "orders.csv", "--account", ACCOUNT)
         for table in ("order_records", "comparisons"):
@@ -40,7 +40,7 @@ def _turn(work: Path, number: int) -> tuple[float, float]:
     return measured
 
 
-def _write_orders(path: Path, number: int) -> None:
+def write_orders(path: Path, number: int) -> None:
     """A year of orders. The provider's ids begin with the day, and request ids are random."""
     choices, year = random.Random(0), timedelta(days=365)
     start = datetime.now(UTC) - year

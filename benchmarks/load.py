@@ -49,13 +49,15 @@ class Sender(asyncio.Protocol):
             self._transport.close()
 
 
-def post_all(port: int, requests: Sequence[bytes], seconds: float) -> Outcome:
+def post_all(
+    port: int, requests: Sequence[bytes], seconds: float, connections: int = CONNECTIONS
+) -> Outcome:
     """Until the requests or the seconds run out, and then until all that was sent is answered."""
 
     async def post() -> Outcome:
         loop, outcome, began = asyncio.get_running_loop(), Outcome(), perf_counter()
         remaining = iter(requests)
-        senders = [Sender(remaining, outcome, began + seconds) for _ in range(CONNECTIONS)]
+        senders = [Sender(remaining, outcome, began + seconds) for _ in range(connections)]
         async with asyncio.timeout(seconds + LAST_ANSWER_WITHIN_SECONDS):
             for sender in senders:
                 await loop.create_connection(lambda: sender, "127.0.0.1", port)  # noqa: B023
