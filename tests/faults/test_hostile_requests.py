@@ -3,6 +3,7 @@
 import json
 import resource
 import socket
+import zipfile
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
@@ -151,3 +152,17 @@ def test_a_signed_body_that_cannot_be_read_is_set_aside_and_a_forged_one_refused
     assert site.http.post(url, headers={"X-SIGNATURE": "AAAA"}, content=content).status_code == 401
     assert site.http.post(url, headers=headers, content=content).status_code == 200
     assert len(world.rows("events", object_id=None)) == before + 1
+
+
+def test_a_workbook_that_unpacks_to_more_than_the_cap_is_refused_within_it(site):
+    folder = site.world.folder
+    with (
+        zipfile.ZipFile(folder / "bomb.xlsx", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book,
+        book.open("xl/sharedStrings.xml", "w") as part,
+    ):
+        for _ in range(MEMORY_CAP // MIB + 100):
+            part.write(b" " * MIB)
+    importing = site.start("import", "orders", "bomb.xlsx", "--account", "shop")
+    resource.prlimit(importing.pid, resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
+    assert importing.wait(120) == 2
+    assert "unpacks" in (folder / "import.log").read_text()

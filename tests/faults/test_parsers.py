@@ -12,6 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from services.checks.direct import inquire_now
+from services.checks.shop_sync import _sync
+from services.domain.errors import CouldNotCheck
 from services.domain.objects import Lookup
 from services.domain.provenance import Outcome
 
@@ -113,3 +115,33 @@ def test_any_answer_is_believed_or_could_not_check(world, lookups, monkeypatch, 
         check()
     assert outcomes == {Outcome.FOUND, Outcome.UNCHECKED}
     assert not caplog.records
+
+
+def test_any_page_of_orders_is_synced_or_could_not_check(new_world, monkeypatch):
+    world = new_world(with_shop=True)
+    order = world.woo.create_order(status="completed", transaction_id="A1", payment_request_id="r")
+    world.woo.refund_order(order, "1.00")
+    outcomes, route = set(), world._route
+
+    @settings(max_examples=80)
+    @given(st.data())
+    def check(data):
+        def answer_badly(request):
+            genuine = route(request)
+            body = spoiled(data.draw, genuine.content) if genuine.json() else genuine.content
+            headers = {n: v for n, v in genuine.headers.items() if n != "content-length"}
+            return httpx.Response(200, headers=headers, content=body)
+
+        monkeypatch.setattr(world.desk.http._transport, "handler", answer_badly)
+        world.clock.advance(timedelta(seconds=1))
+        try:
+            _sync(world.desk, "shop", None)
+            outcomes.add("synced")
+        except CouldNotCheck:
+            outcomes.add("could not check")
+
+    with stamina.set_testing(True):
+        check()
+    world.derive()
+    assert outcomes == {"synced", "could not check"}
+    assert "processing_error" not in world.open_cases()

@@ -5,6 +5,8 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from services.domain.actors import Actor, Forbidden, Proof, Role
 from services.domain.errors import InputError
@@ -144,6 +146,42 @@ def test_a_zip_bomb_is_refused(read):
         archive.writestr("xl/sharedStrings.xml", b" " * 30_000_000)
     with pytest.raises(InputError, match="unpacks"):
         read(Orders, file.getvalue())
+
+
+def damaged(draw, content):
+    """With a few stretches replaced by other bytes."""
+    pieces = st.sampled_from([b"", b'"', b"\n", b"\x00", b"\xff\xfe", b"9" * 30, b"<", b"-"])
+    for _ in range(draw(st.integers(1, 3))):
+        at = draw(st.integers(0, len(content)))
+        other = draw(pieces | st.binary(max_size=4))
+        content = content[:at] + other + content[at + draw(st.integers(0, 3)) :]
+    return content
+
+
+@pytest.mark.parametrize("part", ["csv", "zip", "xl/worksheets/sheet1.xml", "xl/styles.xml"])
+def test_any_damaged_file_is_read_or_refused_with_a_reason(read, workbook, part):
+    book, outcomes = workbook(Orders=[NAMES, CELLS]), set()
+
+    @settings(max_examples=150)
+    @given(st.data())
+    def check(data):
+        if part in {"csv", "zip"}:
+            content = damaged(data.draw, CLEAN.encode() if part == "csv" else book)
+        else:
+            file = io.BytesIO()
+            with zipfile.ZipFile(io.BytesIO(book)) as old, zipfile.ZipFile(file, "w") as new:
+                for name in old.namelist():
+                    kept = old.read(name)
+                    new.writestr(name, damaged(data.draw, kept) if name == part else kept)
+            content = file.getvalue()
+        try:
+            read(Orders, content)
+            outcomes.add("read")
+        except InputError:
+            outcomes.add("refused")
+
+    check()
+    assert outcomes == {"read", "refused"}
 
 
 def test_importing_twice_changes_nothing(desk, job, stored):

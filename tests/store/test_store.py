@@ -109,17 +109,24 @@ def test_a_missing_or_wrong_key_stops_and_init_never_replaces_it(world):
     assert not key_file.exists()
 
     create_key_file(key_file)
+    wrong = key_file.read_bytes()
     for start in (open_desk, create_store):
         with pytest.raises(InputError, match="not this store's key"):
             start(settings)
+    assert key_file.read_bytes() == wrong
 
 
 def test_a_store_from_a_newer_version_is_refused_untouched(world):
-    version = text("SELECT version_num FROM alembic_version")
+    def everything():
+        with world.desk.db.read() as connection:
+            tables = [*metadata.tables, "alembic_version"]
+            return [set(connection.execute(text(f"SELECT * FROM {name}"))) for name in tables]
+
+    world.post(bodies.payment())
     with world.desk.db.write() as connection:
         connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+    before = everything()
     for start in (open_desk, create_store):
         with pytest.raises(InputError, match="newer paydesk"):
             start(world.desk.settings)
-    with world.desk.db.read() as connection:
-        assert connection.scalar(version) == "9999"
+    assert everything() == before
