@@ -49,8 +49,10 @@ def _bind(event: str, info: dict[str, Any]) -> None:
     stream.read, stream.write = read_in_time, write_in_time
 
 
-def _cut(timeout: float | None) -> float:
-    left = _deadline.get() - monotonic()
+def _cut(timeout: float | None) -> float | None:
+    if (deadline := _deadline.get(None)) is None:
+        return timeout
+    left = deadline - monotonic()
     if left <= 0:
         raise httpx.TimeoutException("The exchange passed its deadline")
     return min(left, timeout or left)
