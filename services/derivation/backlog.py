@@ -1,6 +1,6 @@
 """Walking through the subjects that a published batch affects, a few at a time."""
 
-from sqlalchemy import ColumnElement, Connection, Text, literal, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Text, literal, select, text, tuple_
 
 from services.deliveries.model import Basis, State
 from services.domain.objects import Ref
@@ -48,8 +48,9 @@ def _walks(backlog: AnyRow) -> list[AnySelect]:
         after = tuple_(kind, id_) > (backlog.after_kind, backlog.after_key)
         return select(kind, id_).where(after).order_by(kind, id_)
 
+    # Spelt as in its partial index, which is not used otherwise.
     unnamed = orders(comparisons.c.key).where(
-        comparisons.c.account == backlog.account, comparisons.c.awaits_import.is_(True)
+        comparisons.c.account == backlog.account, text("awaits_import")
     )
     if backlog.source == Source.DELIVERY_LOG:
         table, named = log_records, objects(*log_records.c["kind", "object_id"])
