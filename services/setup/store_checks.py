@@ -52,6 +52,8 @@ def _checks(settings: Settings, database: Database, now: datetime) -> Iterator[C
     yield Check(Grade.OK, "Store", "It opens, has this version's format, and the key is its own.")
     if path := sqlite_path(database):
         yield _disk_check(path)
+    else:
+        yield _autovacuum_check(database)
     _commit_a_write(database)
     yield Check(Grade.OK, "Writing", "A commit works.")
     with database.read() as connection:
@@ -81,6 +83,15 @@ def _disk_check(path: Path) -> Check:
         return Check(Grade.OK, "Disk", found)
     grade = Grade.NOTE if free >= LEAST_FREE_BYTES else Grade.FAILED
     return Check(grade, "Disk", found, "Make room: on a full disk no notification is accepted.")
+
+
+def _autovacuum_check(database: Database) -> Check:
+    with database.read() as connection:
+        setting = connection.scalar(select(func.current_setting("autovacuum")))
+    if setting == "on":
+        return Check(Grade.OK, "Autovacuum", "It is on.")
+    fix = "Turn it on: without its statistics, PostgreSQL reads whole tables as the store grows."
+    return Check(Grade.NOTE, "Autovacuum", "It is off.", fix)
 
 
 def _process_check(connection: Connection, part: str, now: datetime) -> Check:

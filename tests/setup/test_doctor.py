@@ -12,6 +12,7 @@ from services.domain.clock import system_clock
 from services.sandbox.waffo.keys import KeyPair
 from services.setup.doctor import examine
 from services.setup.key_files import own_keys
+from tests.faults.site import postgresql_only
 from tests.world import merged, run_paydesk
 
 OK, NOTE, FAILED, INVALID = Grade
@@ -138,6 +139,14 @@ def test_doctor_sees_a_changed_account_but_binds_no_new_one(world):
     checks_of(world, accounts={"new": world.config["accounts"]["funds"] | {"agent_code": "TYPO"}})
     world.reconfigure(accounts={"new": world.config["accounts"]["funds"] | {"agent_code": "A2"}})
     assert world.desk.account("new").merchant == "A2"
+
+
+@postgresql_only
+def test_autovacuum_is_reported_as_the_server_has_it(world):
+    with world.desk.db.read() as connection:
+        setting = connection.exec_driver_sql("SHOW autovacuum").scalar()
+    (check,) = (c for c in checks_of(world).values() if c.subject == "Autovacuum")
+    assert check.grade is {"on": OK, "off": NOTE}[setting]
 
 
 def test_parts_that_ran_and_stopped_fail(world):
