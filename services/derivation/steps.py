@@ -11,7 +11,11 @@ from services.intake.findings import review_refusals, review_set_aside
 from services.objects.derive import refresh_objects
 from services.objects.findings import review_objects
 from services.outbox.step import queue_onward
-from services.reconciliation.derive import objects_awaiting_shop, refresh_comparisons
+from services.reconciliation.derive import (
+    awaiting_subscriptions,
+    objects_awaiting_shop,
+    refresh_comparisons,
+)
 from services.rounds import Round
 from services.store.subjects import ORDER, REFUSALS
 from services.subscriptions.step import refresh_subscriptions
@@ -28,6 +32,7 @@ def derive(round_: Round, subjects: Collection[Ref]) -> None:
     states = [item.state for item in refreshed.values() if item.state]
     earlier = [item.before for item in refreshed.values() if item.before]
     keys |= {state.comparison for state in (*earlier, *states) if state.comparison}
+    keys |= awaiting_subscriptions(round_, refreshed)
     compared = refresh_comparisons(round_, keys, states)
 
     review_objects(round_, refreshed)

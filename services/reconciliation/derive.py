@@ -1,15 +1,16 @@
 """Bringing comparisons and their mismatches up to date."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from services.domain import sweeps
 from services.domain.findings import CaseKind, Finding
 from services.domain.money import money
-from services.domain.objects import Phase, Ref
+from services.domain.objects import Kind, Phase, Ref
 from services.domain.provenance import Outcome
-from services.objects.state import ObjectState
+from services.objects.derive import Refreshed
+from services.objects.state import ObjectState, objects_by
 from services.reconciliation.counts import update_counts
 from services.reconciliation.differences import Difference, differences_of
 from services.reconciliation.examination import Examination, Terms
@@ -43,6 +44,18 @@ def objects_awaiting_shop(round_: Round, order_ids: Collection[str]) -> set[Ref]
     lookups = {lookup for order in orders.values() for lookup in order.references}
     states = find_referenced(round_.connection, round_.account, lookups).values()
     return {s.ref for s in states if not s.confirmed or s.order_id not in orders}
+
+
+def awaiting_subscriptions(round_: Round, refreshed: Mapping[Ref, Refreshed]) -> set[str]:
+    """The comparisons that go by the provider's answers about subscriptions that are not known."""
+    ids = [
+        ref.id
+        for ref, item in refreshed.items()
+        if item.facts.observations and not (item.state and item.state.confirmed)
+        if ref.kind == Kind.SUBSCRIPTION
+    ]
+    charges = objects_by(round_.connection, round_.account, "subscription_id", ids)
+    return {charge.comparison for charge in charges if charge.comparison}
 
 
 def refresh_comparisons(

@@ -72,6 +72,8 @@ class Sides:
     takings: list[ObjectState] = field(default_factory=list)
     refunds: list[ObjectState] = field(default_factory=list)
     loose_ends: list[LooseEnd] = field(default_factory=list)
+    # Subscriptions that its payments name, and that the provider says it does not have.
+    denied_subscriptions: frozenset[str] = frozenset()
 
 
 @dataclass(slots=True)

@@ -35,7 +35,7 @@ def examine(terms: Terms, sides: Sides) -> Examination:
 
 def _without_order(exam: Examination) -> None:
     for taking in exam.ledger.unrefunded:
-        if taking.subscription_id and taking.asked_at is None:
+        if taking.subscription_id and taking.subscription_id not in exam.sides.denied_subscriptions:
             exam.gaps.append(msg("Its subscription is not known yet"))
         elif exam.terms.shop_coverage.covers(taking.created_at or taking.happened_at):
             summary = msg("The provider took {taken} for no known order", taken=_said(taking))

@@ -7,6 +7,7 @@ from sqlalchemy import Connection, select
 
 from services.domain.objects import TAKINGS, Kind, Lookup, Ref
 from services.domain.orders import OrderRecord
+from services.domain.provenance import Outcome
 from services.objects.facts import Observation, load_facts, load_unnamed_answers
 from services.objects.state import ObjectState, compared_objects, objects_by
 from services.providers.base import Provider
@@ -105,7 +106,24 @@ def load_sides(
         if one.order and one.order.record.transaction_id in {t.object_id for t in one.takings}:
             one.order.other_method = False
     _add_loose_ends(connection, provider.name, sides.values())
+    _add_denied_subscriptions(connection, provider.name, sides.values())
     return list(sides.values())
+
+
+def _add_denied_subscriptions(
+    connection: Connection, account: str, all_sides: Iterable[Sides]
+) -> None:
+    unknown = [
+        (sides, Lookup(Kind.SUBSCRIPTION, taking.subscription_id))
+        for sides in all_sides
+        for taking in sides.takings
+        if taking.subscription_id and not taking.subscribed_at
+    ]
+    answers = _answers(connection, account, {lookup for _, lookup in unknown})
+    for sides, lookup in unknown:
+        usable = [a.outcome for a in answers[lookup] if a.outcome != Outcome.UNCHECKED]
+        if usable and usable[-1] == Outcome.NOT_FOUND:
+            sides.denied_subscriptions |= {lookup.value}
 
 
 def _add_loose_ends(connection: Connection, account: str, all_sides: Iterable[Sides]) -> None:

@@ -7,6 +7,7 @@ from sqlalchemy import select
 
 from services.domain.objects import Snapshot
 from services.imports.storing import store_statement
+from services.maintenance.verifying import compare_with_rebuild
 from services.reconciliation.model import MISMATCH_KINDS
 from services.reconciliation.queries import ComparisonFilter, list_comparisons, result_counts
 from services.store.tables.review import case_history
@@ -204,6 +205,25 @@ def test_a_renewal_needs_no_order_of_its_own(world):
     world.waffo.renew(world.waffo.create_subscription("10.00", order_id="1"))
     settle(world, world.order("1", amount="10"))
     assert (result_counts(world.desk)["matched"], world.open_cases()) == (2, [])
+
+
+@pytest.mark.parametrize("exists", [True, False])
+def test_a_renewal_has_no_order_only_once_the_provider_denies_its_subscription(world, exists):
+    subscription = world.waffo.create_subscription(first_payment=None, notify=False)
+    world.waffo.faults.add("500", only=subscription.id)
+    payment = world.waffo.create_payment("10.00", subscription=subscription, period=2)
+    settle(world, world.order("2", payment_method="cod"))
+    assert world.one("payments")["id"] == payment.id
+    assert (result_counts(world.desk)["unchecked"], found(world)) == (1, [])
+
+    world.waffo.faults.clear()
+    if not exists:
+        del world.waffo.books.subscriptions[subscription.id]
+    world.later(hours=12)
+    world.work()
+    assert [kind for _, kind in found(world)] == ([] if exists else ["unlinked_reference"])
+    assert result_counts(world.desk)["unchecked"] == 0
+    assert compare_with_rebuild(world.desk) == []
 
 
 def test_a_renewal_is_not_taken_for_the_first_payment_that_the_order_names(world):
