@@ -1,5 +1,6 @@
 """A rerun of each page with its frame, in milliseconds, by the number of events stored."""
 
+import logging
 from argparse import Namespace
 from contextlib import closing
 from pathlib import Path
@@ -43,6 +44,8 @@ WITHOUT_ROWS = {"trace", "status", "search, no match"}
 
 
 def measure(options: Namespace) -> None:
+    # AppTest warns of running without a server, for each app.
+    logging.disable(logging.WARNING)
     with _desk(options.work, SMALL) as small, _desk(options.work, options.stored) as large:
         slowest = max(_compare(view, small, large) for view in VIEWS)
         peer = [_pandas_seconds(large, options.stored) * 1000 for _ in range(options.rounds)]

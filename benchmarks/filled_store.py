@@ -82,8 +82,9 @@ def _fill(merchant: Merchant, events: int) -> None:
         catch_up(desk)
         if POSTGRESQL_URL:
             # Autovacuum would do it within a minute.
-            with desk.db.write() as connection:
-                connection.exec_driver_sql(f"ANALYZE {', '.join(metadata.tables)}")
+            with desk.db.engine.connect() as connection:
+                connection.execution_options(isolation_level="AUTOCOMMIT")
+                connection.exec_driver_sql(f"VACUUM ANALYZE {', '.join(metadata.tables)}")
     expect("Events stored", merchant.scalar("SELECT count(*) FROM events"), events)
 
 
