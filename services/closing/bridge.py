@@ -10,10 +10,11 @@ from sqlalchemy import Connection
 from services.closing.items import LiveItems
 from services.closing.model import NOTED, SUMMED, Book, Bridge, Item, Line, Span
 from services.closing.sums import LiveSums
+from services.coverage.sources import load_coverage
 from services.desk import Desk
 from services.domain.errors import PaydeskError
+from services.domain.spans import Spans
 from services.reconciliation.queries import result_counts
-from services.store.batches import Source, coverage
 from services.store.rows import Page
 
 
@@ -88,16 +89,16 @@ def without_statement(desk: Desk, accounts: Sequence[str], span: Span) -> list[s
 
 
 def has_statement(connection: Connection, account: str, span: Span) -> bool:
-    return _is_covered(connection, account, span, Source.STATEMENT)
+    return _covers(load_coverage(connection, account).statements, span)
 
 
 def without_all_orders(desk: Desk, accounts: Sequence[str], span: Span) -> list[str]:
     """The accounts whose orders of that time are neither synced nor declared complete."""
-    sources = Source.ORDERS_FILE, Source.SHOP
     with desk.db.read() as connection:
-        return [name for name in accounts if not _is_covered(connection, name, span, *sources)]
+        return [
+            name for name in accounts if not _covers(load_coverage(connection, name).orders, span)
+        ]
 
 
-def _is_covered(connection: Connection, account: str, span: Span, *sources: Source) -> bool:
-    last = span.end - timedelta.resolution
-    return coverage(connection, account, *sources).covers(span.start, last)
+def _covers(complete: Spans, span: Span) -> bool:
+    return complete.covers(span.start, span.end - timedelta.resolution)

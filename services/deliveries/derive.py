@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from sqlalchemy import Connection, func, select
 
+from services.coverage.sources import load_coverage
 from services.deliveries.model import Claim, Delivery, LogRow, State
 from services.deliveries.rollup import update_counts
 from services.deliveries.rules import DeliveryRules
@@ -14,7 +15,7 @@ from services.domain.objects import CLOSED, Lookup, Ref
 from services.objects.derive import Refreshed
 from services.providers.base import WRONG_ACCOUNT
 from services.rounds import Round
-from services.store.batches import Source, coverage, published
+from services.store.batches import published
 from services.store.finding import finder, record_finder
 from services.store.rows import columns_for, replace_rows
 from services.store.tables.facts import log_records
@@ -54,7 +55,7 @@ def refresh_deliveries(round_: Round, refreshed: dict[Ref, Refreshed]) -> list[D
     rules = DeliveryRules(
         round_.provider,
         listening_since(connection, round_.provider),
-        coverage(connection, account, Source.DELIVERY_LOG),
+        load_coverage(connection, account).delivery_log,
     )
     claims = _load(connection, account, Claim, refreshed)
     log = _load(connection, account, LogRow, refreshed)

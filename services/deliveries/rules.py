@@ -9,10 +9,10 @@ from services.deliveries.pairing import SLACK, pair_up
 from services.domain.objects import FINAL, Phase, Ref
 from services.domain.provenance import Trust, Witness
 from services.domain.retries import RetrySchedule
+from services.domain.spans import Spans
 from services.objects.facts import Event
 from services.objects.state import ObjectState
 from services.providers.base import Provider
-from services.store.batches import Coverage
 
 INFERRED_SLOT = "inferred"
 _EARLY = {Phase.PENDING, Phase.AUTHORISED}
@@ -22,7 +22,7 @@ _EARLY = {Phase.PENDING, Phase.AUTHORISED}
 class DeliveryRules:
     provider: Provider
     listening_since: datetime | None
-    log_coverage: Coverage
+    log_coverage: Spans
 
     def deliveries(
         self,

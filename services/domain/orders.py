@@ -7,8 +7,11 @@ from decimal import Decimal
 # Statuses are WooCommerce's slugs, or `paid` and `unpaid`. Plugins add their own, and
 # such a word is kept and read as neither.
 PAID = frozenset({"paid", "processing", "completed", "refunded"})
-CANCELLED = frozenset({"cancelled", "trash"})
-UNPAID = CANCELLED | {"unpaid", "pending", "on-hold", "failed", "checkout-draft"}
+# paydesk's own word for an order that has vanished from the shop.
+DELETED = "deleted"
+DRAFT = "checkout-draft"
+CANCELLED = frozenset({"cancelled", "trash", DELETED})
+UNPAID = CANCELLED | {"unpaid", "pending", "on-hold", "failed", DRAFT}
 
 
 @dataclass(slots=True)
@@ -30,3 +33,7 @@ class OrderRecord:
     refund_request_id: str | None = None
     user_id: str | None = None
     direction: str | None = None
+    # Tells apart two shops of one account. None stands for the account's only shop.
+    shop: str | None = None
+    # The platform's own key for the order, which stays when `order_id_field` changes.
+    platform_id: str | None = None

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from services.coverage.sources import load_coverage
 from services.domain import sweeps
 from services.domain.findings import CaseKind, Finding
 from services.domain.money import money
@@ -19,7 +20,6 @@ from services.reconciliation.rules import examine
 from services.reconciliation.sides import find_referenced, load_orders, load_sides
 from services.reconciliation.verdict import evidence_of, summarise
 from services.rounds import Round
-from services.store.batches import Source, coverage
 from services.store.finding import records_by
 from services.store.rows import replace_rows
 from services.store.subjects import ORDER
@@ -68,8 +68,7 @@ def refresh_comparisons(
         round_.provider,
         round_.now,
         timedelta(minutes=round_.desk.settings.settling_minutes),
-        coverage(connection, account, Source.ORDERS_FILE, Source.SHOP),
-        coverage(connection, account, Source.STATEMENT),
+        load_coverage(connection, account),
     )
     all_sides = load_sides(connection, round_.provider, keys, refreshed)
     exams = {sides.key: examine(terms, sides) for sides in all_sides}

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
+from services.coverage.sources import Coverage
 from services.domain.findings import CaseKind
 from services.domain.money import Money
 from services.domain.text import Message
@@ -10,7 +11,6 @@ from services.objects.state import ObjectState
 from services.providers.base import Provider
 from services.reconciliation.ledger import Ledger
 from services.reconciliation.model import Mismatch, Sides
-from services.store.batches import Coverage
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,7 @@ class Terms:
     provider: Provider
     now: datetime
     settling: timedelta
-    shop_coverage: Coverage
-    statement_coverage: Coverage
+    coverage: Coverage
 
 
 @dataclass

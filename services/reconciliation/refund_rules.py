@@ -49,7 +49,7 @@ def _refund_missing(
     denied = (
         Outcome.NOT_FOUND in answers
         or any(refund.phase == Phase.FAILED for refund in sides.refunds)
-        or terms.statement_coverage.covers(*booked_between)
+        or terms.coverage.statements.covers(*booked_between)
     )
     if any(refund.phase == Phase.PENDING for refund in sides.refunds):
         exam.doubts.append(msg("A refund is still in progress at the provider"))

@@ -37,7 +37,7 @@ def _without_order(exam: Examination) -> None:
     for taking in exam.ledger.unrefunded:
         if taking.subscription_id and taking.subscription_id not in exam.sides.denied_subscriptions:
             exam.gaps.append(msg("Its subscription is not known yet"))
-        elif exam.terms.shop_coverage.covers(taking.created_at or taking.happened_at):
+        elif exam.terms.coverage.orders.covers(taking.created_at or taking.happened_at):
             summary = msg("The provider took {taken} for no known order", taken=_said(taking))
             exam.differ(CaseKind.UNLINKED_REFERENCE, taking, taking.money, summary, per_object=True)
         else:

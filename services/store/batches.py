@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from enum import StrEnum
 
 from sqlalchemy import ColumnElement, Connection, Table, bindparam, exists, func, or_, select
 
+from services.domain.spans import Spans
 from services.store.database import Database
 from services.store.rows import Values, as_values, chunks, insert, inserting, new_id
 from services.store.tables.facts import batches
@@ -38,23 +39,6 @@ class Batch:
     complete_to: datetime | None
     by: str
     at: datetime
-
-
-@dataclass(frozen=True)
-class Coverage:
-    """The times for which a source is known to have everything."""
-
-    spans: tuple[tuple[datetime, datetime], ...] = ()
-
-    def covers(self, start: datetime, end: datetime | None = None) -> bool:
-        reached = start
-        for span_start, span_end in sorted(self.spans):
-            if span_start <= reached <= span_end:
-                if (end or start) <= span_end:
-                    return True
-                # A declared day ends one tick before the next begins.
-                reached = span_end + timedelta.resolution
-        return False
 
 
 def published(table: Table) -> ColumnElement[bool]:
@@ -110,7 +94,7 @@ _SPANS = (
 _COMPLETE_UNTIL = select(func.max(batches.c.complete_to)).where(*_OF_A_SOURCE)
 
 
-def coverage(connection: Connection, account: str, *sources: Source) -> Coverage:
+def complete_spans(connection: Connection, account: str, *sources: Source) -> Spans:
     found: list[tuple[datetime, datetime]] = []
     for source in sources:
         if source != Source.SHOP:
@@ -119,7 +103,7 @@ def coverage(connection: Connection, account: str, *sources: Source) -> Coverage
         # Each sync covers all time before it, and there is one every few minutes: read the last.
         elif synced_at := complete_until(connection, account, source):
             found.append((EPOCH, synced_at))
-    return Coverage(tuple(found))
+    return Spans(tuple(found))
 
 
 def complete_until(connection: Connection, account: str, source: Source) -> datetime | None:

@@ -111,6 +111,8 @@ order_records = fact_table(
     optional("refund_request_id"),
     optional("user_id"),
     optional("direction"),
+    optional("shop"),
+    optional("platform_id"),
     Index("order_records_order", "order_id", "account"),
     index_if_set("order_records_request", "payment_request_id"),
     index_if_set("order_records_transaction", "transaction_id"),

@@ -1,0 +1,35 @@
+"""The times for which each of an account's sources is known to have everything."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from sqlalchemy import Connection
+
+from services.domain.spans import Spans
+from services.store.batches import Source, complete_spans
+
+# A provider may book a payment or refund this much later than it was made.
+BOOKING_LAG = timedelta(days=3)
+
+
+@dataclass(frozen=True)
+class Coverage:
+    # Every order of the shop, by its creation.
+    orders: Spans
+    # Every movement of money at the provider, by its booking.
+    statements: Spans
+    # Every notification that the provider tried to deliver.
+    delivery_log: Spans
+
+    def statements_rule_out(self, since: datetime) -> datetime | None:
+        """Money that moved between `since` and this time would be on a complete statement."""
+        reached = self.statements.reach(since)
+        return reached - BOOKING_LAG if reached and reached - BOOKING_LAG >= since else None
+
+
+def load_coverage(connection: Connection, account: str) -> Coverage:
+    return Coverage(
+        orders=complete_spans(connection, account, Source.ORDERS_FILE, Source.SHOP),
+        statements=complete_spans(connection, account, Source.STATEMENT),
+        delivery_log=complete_spans(connection, account, Source.DELIVERY_LOG),
+    )

@@ -1,0 +1,25 @@
+"""Stretches of time, such as those for which a source has everything."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+
+@dataclass(frozen=True)
+class Spans:
+    """Each span includes both its ends."""
+
+    spans: tuple[tuple[datetime, datetime], ...] = ()
+
+    def covers(self, start: datetime, end: datetime | None = None) -> bool:
+        reached = self.reach(start)
+        return reached is not None and (end or start) <= reached
+
+    def reach(self, start: datetime) -> datetime | None:
+        """How far they go on from `start` without a gap; None if `start` is not covered."""
+        reached = None
+        for span_start, span_end in sorted(self.spans):
+            # A declared day ends one tick before the next begins.
+            wanted = start if reached is None else reached + timedelta.resolution
+            if span_start <= wanted <= span_end:
+                reached = span_end
+        return reached

@@ -1,0 +1,5 @@
+"""People, sessions, evidence and the audit trail."""
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,5 @@
+"""Cases, decisions and messages to the shop."""
+
+
+def upgrade() -> None:
+    pass

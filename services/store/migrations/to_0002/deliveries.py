@@ -1,0 +1,5 @@
+"""Deliveries and incidents."""
+
+
+def upgrade() -> None:
+    pass

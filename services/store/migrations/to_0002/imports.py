@@ -1,0 +1,5 @@
+"""Imports and their withdrawal."""
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,5 @@
+"""Objects, statements and closed periods."""
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,5 @@
+"""Backups, alerts and inquiries."""
+
+
+def upgrade() -> None:
+    pass

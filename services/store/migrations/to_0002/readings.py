@@ -1,0 +1,5 @@
+"""Parsed bodies and subscriptions."""
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,5 @@
+"""Reading the shop."""
+
+
+def upgrade() -> None:
+    pass

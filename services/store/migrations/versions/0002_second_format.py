@@ -1,0 +1,31 @@
+"""The second store format."""
+
+from services.store.migrations.to_0002 import (
+    access,
+    decisions,
+    deliveries,
+    imports,
+    objects,
+    operations,
+    orders,
+    readings,
+    shop_sync,
+)
+
+revision = "0002"
+down_revision = "0001"
+
+
+def upgrade() -> None:
+    for part in (
+        orders,
+        imports,
+        objects,
+        deliveries,
+        shop_sync,
+        decisions,
+        access,
+        operations,
+        readings,
+    ):
+        part.upgrade()
