@@ -15,11 +15,11 @@ from sqlalchemy import (
     union,
 )
 
+from services.coverage.gaps import Gap, GapKind
 from services.deliveries.filters import UNDELIVERED, state_at
 from services.deliveries.model import Basis, State
 from services.deliveries.urls import at_old_url
 from services.domain.objects import Kind
-from services.incidents.signs import SignKind
 from services.providers.base import Provider
 from services.store.rows import AnySelect
 from services.store.tables.deliveries import incident_signs
@@ -35,19 +35,29 @@ def _during(time: ColumnElement[datetime], account: ColumnElement[str]) -> Colum
 
 
 _BEGAN_DURING = _during(deliveries.c.started_at, deliveries.c.account)
-_REFUSED = and_(_signs.kind == SignKind.REFUSALS, deliveries.c.refusal.is_not(None))
+_REFUSED = and_(_signs.kind == GapKind.REFUSALS, deliveries.c.refusal.is_not(None))
+
+
+def last_explained_start(gap: Gap, provider: Provider) -> datetime | None:
+    """A delivery that began later had the way clear for most of its retries."""
+    schedule = provider.retry_schedule("")
+    # Without a published schedule, or behind another handler, retries may end at any time.
+    unknown = not schedule.waits or provider.settings.mode == "beside"
+    if gap.ended_at is None or unknown or gap.kind in {GapKind.REFUSALS, GapKind.RESTORE}:
+        return None
+    return gap.ended_at - schedule.horizon / 2
 
 
 def caused(connection: Connection, provider: Provider, now: datetime) -> ColumnElement[bool]:
-    """Joins a sign to the deliveries that are retrying or failed for no other known reason."""
+    """Joins a sign to the deliveries that are missing for no other known reason."""
     answer = func.substr(func.coalesce(deliveries.c.http_response, ""), 1, 2)
     never_reached_us = and_(
-        _signs.kind != SignKind.REFUSALS,
+        _signs.kind != GapKind.REFUSALS,
         deliveries.c.refusal.is_(None),
         ~deliveries.c.stored,
         ~at_old_url(connection, provider),
         # In a downtime, such an HTTP status came from somebody else.
-        or_(_signs.kind == SignKind.SILENCE, answer.not_in(["20", "30", "40"])),
+        or_(_signs.kind == GapKind.SILENCE, answer.not_in(["20", "30", "40"])),
         # Beside another handler, the provider's log is about that handler.
         deliveries.c.basis == Basis.INFERRED if provider.settings.mode == "beside" else true(),
         or_(
@@ -57,7 +67,11 @@ def caused(connection: Connection, provider: Provider, now: datetime) -> ColumnE
         ),
     )
     failing = deliveries.c.state.in_([State.RETRYING, State.FAILED])
-    return and_(_BEGAN_DURING, UNDELIVERED, failing, or_(_REFUSED, never_reached_us))
+    lost_since = and_(
+        _signs.kind == GapKind.RESTORE, deliveries.c.state == State.DELIVERED_ELSEWHERE
+    )
+    kept_out = and_(failing, or_(_REFUSED, never_reached_us))
+    return and_(_BEGAN_DURING, UNDELIVERED, or_(kept_out, lost_since))
 
 
 def affected_objects(
@@ -73,6 +87,6 @@ def affected_objects(
     parts = (
         of_deliveries.where(caused(connection, provider, now)),
         of_deliveries.where(_BEGAN_DURING, _REFUSED),
-        select(*objects.c["kind", "object_id"]).where(delayed, _signs.kind != SignKind.REFUSALS),
+        select(*objects.c["kind", "object_id"]).where(delayed, _signs.kind != GapKind.REFUSALS),
     )
     return select(union(*(p.where(_signs.incident_id == incident_id) for p in parts)).subquery())

@@ -6,12 +6,12 @@ from datetime import datetime
 
 from sqlalchemy import Connection, and_, exists, or_, select
 
+from services.coverage.gaps import Gap, GapKind
 from services.deliveries.filters import OF_ITS_OBJECT, UNDELIVERED
 from services.desk import Desk
 from services.domain.money import Money, money
 from services.domain.text import Message
 from services.incidents.effects import affected_objects
-from services.incidents.signs import Sign, SignKind
 from services.incidents.wording import headline
 from services.store.rows import AnySelect, Page, count, paged, where_in
 from services.store.tables.comparisons import comparisons
@@ -19,7 +19,7 @@ from services.store.tables.deliveries import incident_signs, incidents
 from services.store.tables.state import objects
 
 _NOT_ONLY_DOWNTIME = exists().where(
-    incident_signs.c.incident_id == incidents.c.id, incident_signs.c.kind != SignKind.DOWNTIME
+    incident_signs.c.incident_id == incidents.c.id, incident_signs.c.kind != GapKind.DOWNTIME
 )
 _INCIDENTS = (
     select(incidents)
@@ -37,7 +37,7 @@ class Incident:
     affected: int
     # Everything that was open has been put to the provider.
     inquired: bool
-    signs: list[Sign]
+    signs: list[Gap]
 
     @property
     def headline(self) -> Message:
@@ -121,7 +121,7 @@ def _loaded(connection: Connection, query: AnySelect) -> list[Incident]:
     signs = defaultdict(list)
     in_order = select(incident_signs).order_by(incident_signs.c.started_at)
     for sign in where_in(connection, in_order, incident_signs.c.incident_id, [r.id for r in rows]):
-        signs[sign.incident_id].append(Sign(sign.kind, sign.started_at, sign.ended_at))
+        signs[sign.incident_id].append(Gap(sign.kind, sign.started_at, sign.ended_at))
     return [
         Incident(
             row.id,

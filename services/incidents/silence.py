@@ -1,16 +1,17 @@
 """Nothing arrives although the receiver is up and payments are waiting for news."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
 from sqlalchemy import func, select
 
+from services.coverage.gaps import Gap, GapKind, record_gap
+from services.coverage.receiver import load_gaps
+from services.coverage.refusals import last_arrival
 from services.deliveries.filters import UNDELIVERED
 from services.desk import listening_since
 from services.domain.objects import Phase
 from services.domain.provenance import Outcome
-from services.incidents.signs import Sign, SignKind, last_arrival
 from services.reconciliation.model import Result
 from services.rounds import Round
 from services.store.rows import of_account
@@ -25,28 +26,24 @@ ENOUGH_MISSING = 3
 ENOUGH_WAITING = 5
 
 
-def silences(round_: Round, known: Sequence[Sign], gaps: Sequence[Sign]) -> list[Sign]:
-    """The known ones brought up to date, and any that has just begun."""
-    arrived_at = last_arrival(round_.connection, round_.account)
-    found = [
-        replace(sign, ended_at=arrived_at)
-        if sign.ended_at is None and arrived_at and arrived_at > sign.started_at
-        else sign
-        for sign in known
-    ]
-    if any(sign.ended_at is None for sign in (*found, *gaps)):
-        return found
-    first_start = round_.connection.scalar(
-        select(listening.c.since).where(listening.c.account == round_.account)
-    )
-    if first_start is None:
-        return found
-    marks = [arrived_at, listening_since(round_.connection, round_.provider)]
-    marks += [sign.ended_at for sign in (*found, *gaps)]
-    began = _unanswered_since(round_, max(at for at in (first_start, *marks) if at))
-    if began:
-        found.append(Sign(SignKind.SILENCE, began - timedelta.resolution, None))
-    return found
+def record_silences(round_: Round) -> None:
+    """Records the end of one, or the beginning. A silence leaves no trace to find it by later."""
+    connection, account = round_.connection, round_.account
+    arrived_at = last_arrival(connection, account)
+    gaps = []
+    for gap in load_gaps(round_.desk, connection, account, round_.now):
+        if gap.kind == GapKind.SILENCE and arrived_at and gap.covers(arrived_at):
+            gap = replace(gap, ended_at=gap.ended_at or arrived_at)
+            record_gap(connection, [account], gap)
+        if gap.kind != GapKind.REFUSALS:
+            gaps.append(gap)
+    first_start = connection.scalar(select(listening.c.since).where(listening.c.account == account))
+    if first_start is None or any(gap.ended_at is None for gap in gaps):
+        return
+    marks = [arrived_at, listening_since(connection, round_.provider)]
+    marks += [gap.ended_at for gap in gaps]
+    if began := _unanswered_since(round_, max(at for at in (first_start, *marks) if at)):
+        record_gap(connection, [account], Gap(GapKind.SILENCE, began - timedelta.resolution, None))
 
 
 def _unanswered_since(round_: Round, since: datetime) -> datetime | None:

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from sqlalchemy import exists, select
 
+from services.coverage.gaps import GapKind
 from services.deliveries.filters import SHOP_HAS_IT, UNDELIVERED, state_at
 from services.deliveries.model import State
 from services.domain.clock import local_time
@@ -12,7 +13,6 @@ from services.domain.findings import CaseKind, Finding
 from services.domain.objects import Ref
 from services.domain.text import Message, msg
 from services.incidents.effects import affected_objects, caused
-from services.incidents.signs import SignKind
 from services.incidents.tracking import track_incidents
 from services.incidents.wording import headline
 from services.rounds import Round
@@ -107,11 +107,11 @@ def _finding(round_: Round, incident: AnyRow) -> Finding | None:
     kinds = set(connection.scalars(select(signs.kind).where(its_signs)))
     missed = (
         select(*deliveries.c["kind", "object_id"])
-        .where(its_signs, signs.kind != SignKind.REFUSALS)
+        .where(its_signs, signs.kind != GapKind.REFUSALS)
         .where(caused(connection, round_.provider, round_.now))
         .distinct()
     )
-    unexplained_silence = kinds == {SignKind.SILENCE} and incident.ended_at is None
+    unexplained_silence = kinds == {GapKind.SILENCE} and incident.ended_at is None
     if not (unexplained_silence or connection.scalar(select(exists(missed.where(~SHOP_HAS_IT))))):
         return None
     # Its end is news, and so is each delivery that turns out afterwards to have finally failed.

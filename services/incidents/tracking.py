@@ -1,4 +1,4 @@
-"""Joining an account's signs into incidents."""
+"""Joining an account's gaps into incidents. Each gap is one sign of its incident."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,8 +6,10 @@ from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import select
 
-from services.incidents.signs import Sign, SignKind, downtimes, refusal_bursts
-from services.incidents.silence import silences
+from services.coverage.gaps import Gap
+from services.coverage.receiver import load_gaps
+from services.incidents.effects import last_explained_start
+from services.incidents.silence import record_silences
 from services.rounds import Round
 from services.store.rows import columns_for, replace_rows
 from services.store.tables.deliveries import incident_signs, incidents
@@ -27,7 +29,7 @@ class IncidentRow:
 
 
 @dataclass(frozen=True)
-class SignRow(Sign):
+class SignRow(Gap):
     incident_id: str
     explains_until: datetime | None
 
@@ -35,6 +37,7 @@ class SignRow(Sign):
 def track_incidents(round_: Round) -> set[str]:
     """Returns the ids of those that began, ended, grew or became part of another."""
     connection, account = round_.connection, round_.account
+    record_silences(round_)
     query = select(*columns_for(incident_signs, SignRow)).filter_by(account=account)
     old_signs = [SignRow(*row) for row in connection.execute(query)]
     query = select(*columns_for(incidents, IncidentRow)).filter_by(account=account)
@@ -42,7 +45,7 @@ def track_incidents(round_: Round) -> set[str]:
     owners = {(sign.kind, sign.started_at): sign.incident_id for sign in old_signs}
 
     new, new_signs, unused = [], [], dict(old)
-    for group in _overlapping(_signs(round_, old_signs)):
+    for group in _overlapping(load_gaps(round_.desk, connection, account, round_.now)):
         start, end = group[0].started_at, max(sign.ended_at or _NEVER for sign in group)
         ids = (owners.get((sign.kind, sign.started_at), "") for sign in group)
         first_seen = IncidentRow(f"{account}-{start:%Y%m%d-%H%M%S}", start, None)
@@ -54,7 +57,7 @@ def track_incidents(round_: Round) -> set[str]:
                 s.started_at,
                 s.ended_at,
                 incident.id,
-                s.last_explained_start(round_.provider),
+                last_explained_start(s, round_.provider),
             )
             for s in group
         ]
@@ -63,16 +66,8 @@ def track_incidents(round_: Round) -> set[str]:
     return {sign.incident_id for sign in set(old_signs) ^ set(new_signs)}
 
 
-def _signs(round_: Round, known: Sequence[Sign]) -> list[Sign]:
-    gaps = downtimes(round_.connection, round_.now)
-    bursts = refusal_bursts(round_.connection, round_.account, round_.now)
-    # A silence leaves no trace to find it by later, so it is remembered.
-    remembered = [sign for sign in known if sign.kind == SignKind.SILENCE]
-    return [*gaps, *bursts, *silences(round_, remembered, gaps)]
-
-
-def _overlapping(signs: Sequence[Sign]) -> list[list[Sign]]:
-    groups: list[list[Sign]] = []
+def _overlapping(signs: Sequence[Gap]) -> list[list[Gap]]:
+    groups: list[list[Gap]] = []
     reach = None
     for sign in sorted(signs, key=lambda sign: sign.started_at):
         if reach is None or sign.started_at > reach + JOIN_WITHIN:

@@ -2,14 +2,16 @@
 
 from collections.abc import Collection
 
+from services.coverage.gaps import GapKind
 from services.domain.text import Message, msg
-from services.incidents.signs import SignKind
 
 
 def headline(kinds: Collection[str]) -> Message:
     """The sign that explains the others."""
-    if SignKind.DOWNTIME in kinds:
+    if GapKind.RESTORE in kinds:
+        return msg("Restored from a backup")
+    if GapKind.DOWNTIME in kinds:
         return msg("Receiver down")
-    if SignKind.REFUSALS in kinds:
+    if GapKind.REFUSALS in kinds:
         return msg("Requests refused")
     return msg("Silence while payments are pending")

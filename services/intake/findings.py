@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from sqlalchemy import ColumnElement, func, select
 
+from services.coverage.refusals import BURST_GAP, UNVERIFIED
 from services.domain.findings import CaseKind, Finding
 from services.domain.objects import Ref
 from services.domain.text import msg
@@ -16,13 +17,9 @@ from services.store.tables.facts import events
 from services.store.tables.quarantine import refusal_counts, refusals
 from services.store.types import EPOCH
 
-# Longer than a provider's longest wait, so that one notification's retries are one burst.
-BURST_GAP = timedelta(hours=12)
 # Counting reads every set-aside event. With more than these, it waits for the next interval.
 COUNTED_AT_ONCE = 1000
 COUNTED_EVERY = timedelta(minutes=5)
-
-UNVERIFIED = tuple(reason for reason in RefusalReason if reason not in WRONG_ACCOUNT)
 
 
 def review_refusals(round_: Round) -> None:

@@ -27,6 +27,7 @@ class Cause(StrEnum):
     WRONG_ENVIRONMENT = "wrong_environment"
     CLOCK_SKEW = "clock_skew"
     DOWNTIME = "downtime"
+    RESTORE = "restore"
     NEVER_LOGGED = "never_logged"
     NOT_DUE = "not_due"
     BEFORE_LISTENING = "before_listening"

@@ -5,13 +5,15 @@ from datetime import datetime
 
 from sqlalchemy import Connection
 
+from services.coverage.gaps import Gap, GapKind
+from services.coverage.receiver import load_gaps
 from services.deliveries.model import Basis, Delivery, State
 from services.deliveries.urls import is_old_url, public_address
 from services.desk import Desk, listening_since
 from services.domain.clock import local_time
 from services.domain.objects import CLOSED, Ref, Snapshot
 from services.domain.text import Message, msg
-from services.incidents.signs import downtimes
+from services.incidents.effects import last_explained_start
 from services.objects.state import ObjectState, load_objects
 from services.providers.base import Provider
 from services.providers.notifying import Notifying
@@ -64,6 +66,8 @@ class _Examiner:
         reached_us = delivery.stored or delivery.refusal
         if not reached_us and is_old_url(self.provider, delivery.notify_url):
             return self._old_url(delivery)
+        if not reached_us and (restored := self._lost_in_restore(delivery)):
+            return restored
         if delivery.state == State.DELIVERED_ELSEWHERE:
             return Diagnosis(
                 Cause.OTHER_HANDLER,
@@ -161,14 +165,33 @@ class _Examiner:
             msg("Make the handler answer with {answer}.", answer=self.notifying.right_answer),
         )
 
+    def _gap_at(self, at: datetime, kind: GapKind) -> Gap | None:
+        gaps = load_gaps(self.desk, self.connection, self.provider.name, self.desk.clock())
+        return next((gap for gap in gaps if gap.kind == kind and gap.covers(at)), None)
+
+    def _lost_in_restore(self, delivery: Delivery) -> Diagnosis | None:
+        may_have_arrived = (
+            delivery.basis == Basis.INFERRED or delivery.state == State.DELIVERED_ELSEWHERE
+        )
+        gap = self._gap_at(delivery.started_at, GapKind.RESTORE) if may_have_arrived else None
+        if gap is None:
+            return None
+        return Diagnosis(
+            Cause.RESTORE,
+            msg("The store was restored from a backup that is older than it."),
+            msg(
+                "What arrived after {start} is not in the backup.", start=self._time(gap.started_at)
+            ),
+            self._how_to_recover(delivery),
+        )
+
     def _downtime(self, delivery: Delivery) -> Diagnosis | None:
         # Beside another handler, the provider's log is about that handler.
         if self.provider.settings.mode == "beside" and delivery.basis == Basis.PROVIDER_LOG:
             return None
-        gaps = downtimes(self.connection, self.desk.clock())
-        gap = next((gap for gap in gaps if gap.covers(delivery.started_at)), None)
+        gap = self._gap_at(delivery.started_at, GapKind.DOWNTIME)
         failed = delivery.state_at(self.desk.clock()) == State.FAILED
-        until = gap.last_explained_start(self.provider) if gap else None
+        until = last_explained_start(gap, self.provider) if gap else None
         if gap is None or (failed and until and delivery.started_at > until):
             return None
         start = self._time(gap.started_at)
@@ -203,6 +226,9 @@ class _Examiner:
     def _what_is_left(self, delivery: Delivery) -> Message:
         if delivery.state_at(self.desk.clock()) == State.RETRYING:
             return msg("The provider's next retry should get through.")
+        return self._how_to_recover(delivery)
+
+    def _how_to_recover(self, delivery: Delivery) -> Message:
         if not delivery.recovered:
             return msg("Recover it by inquiry.")
         if self.notifying.resend:

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from services.coverage.gaps import Gap, GapKind, record_gap
 from services.incidents.queries import list_affected, list_incidents, open_incidents
 from services.recovery.reverify import reverify
 from services.store.rows import new_id, upsert
@@ -11,6 +12,7 @@ from services.store.tables.facts import observations
 from services.store.tables.work import uptime
 from tests.deliveries.scenes import (
     URL,
+    diagnosis_of,
     import_log,
     log_row,
     lost_payment,
@@ -233,3 +235,19 @@ def test_overlapping_signs_are_one_incident(world):
         world.work()
     (incident,) = list_incidents(world.desk)
     assert [sign.kind for sign in incident.signs] == ["refusals", "downtime", "downtime"]
+
+
+def test_a_restore_is_an_incident_with_its_catching_up_and_no_downtime(world):
+    world.later(hours=1)
+    payment = checkout(world, 1, lose=True)
+    world.later(hours=1)
+    with world.desk.db.write() as connection:
+        record_gap(connection, ["shop"], Gap(GapKind.RESTORE, START, world.clock()))
+    start_receiver(world)
+    stay_up(world, minutes=2)
+    world.work()
+    stay_up(world, minutes=2)
+    world.work()
+    (incident,) = list_incidents(world.desk)
+    assert (kinds_of(incident), incident.inquired, incident.affected) == ({"restore"}, True, 1)
+    assert diagnosis_of(world, payment.id).code == "restore"

@@ -18,6 +18,7 @@ from pages.widgets import (
     paged_table,
 )
 from pages.widgets.vocabulary import KINDS, word
+from services.coverage.gaps import Gap
 from services.domain.text import Message, msg, storable
 from services.incidents.queries import (
     Affected,
@@ -27,7 +28,6 @@ from services.incidents.queries import (
     list_incidents,
     load_incident,
 )
-from services.incidents.signs import Sign
 from services.incidents.wording import headline
 from services.recovery.resend import resending_accounts
 
@@ -61,7 +61,7 @@ def _state(incident: Incident) -> Status:
     return Status(_("Ended"), Tone.GOOD) if incident.ended_at else Status(_("Going on"), Tone.BAD)
 
 
-def _span(sign: Sign) -> Message:
+def _span(sign: Gap) -> Message:
     start = format_time(sign.started_at)
     if sign.ended_at is None:
         return msg("since {start}", start=start)

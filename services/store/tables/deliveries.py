@@ -15,6 +15,15 @@ delivered_counts = state_table(
     Index("delivered_counts_account", "account", "quarter"),
 )
 
+# Gaps in an account's notifications that neither heartbeats nor refusals show.
+recorded_gaps = work_table(
+    "recorded_gaps",
+    key("account"),
+    key("started_at", Instant),
+    key("kind"),
+    optional("ended_at", Instant),
+)
+
 incidents = work_table(
     "incidents",
     key("id"),

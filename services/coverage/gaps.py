@@ -1,0 +1,46 @@
+"""A stretch of time in which an account's notifications could not get through, or were lost."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import Connection, select
+
+from services.store.rows import as_values, upsert
+from services.store.tables.deliveries import recorded_gaps
+
+
+class GapKind(StrEnum):
+    # The store was restored from a backup. What it had acknowledged since is not sent again.
+    RESTORE = "restore"
+    DOWNTIME = "downtime"
+    REFUSALS = "refusals"
+    # The receiver was up, but nothing arrived although payments were waiting for news.
+    SILENCE = "silence"
+
+
+@dataclass(frozen=True)
+class Gap:
+    kind: str
+    started_at: datetime
+    # None while it lasts.
+    ended_at: datetime | None
+
+    def covers(self, at: datetime) -> bool:
+        """At either end, the way was clear."""
+        return self.started_at < at and (self.ended_at is None or at < self.ended_at)
+
+
+def record_gap(connection: Connection, accounts: Iterable[str], gap: Gap) -> None:
+    """For a gap that the receiver's own records do not show. Record it again to change its end.
+
+    The worker makes an incident of it within a minute, and catches up once it has ended.
+    """
+    upsert(connection, recorded_gaps, [as_values(gap, account=account) for account in accounts])
+
+
+def load_recorded_gaps(connection: Connection, account: str) -> list[Gap]:
+    """Oldest first."""
+    query = select(*recorded_gaps.c["kind", "started_at", "ended_at"]).filter_by(account=account)
+    return [Gap(*row) for row in connection.execute(query.order_by(recorded_gaps.c.started_at))]
