@@ -83,3 +83,43 @@ def test_the_endpoint_records_what_it_is_sent_and_answers_as_set(waffo):
         waffo.courier.resend(record)
     assert [(it.status, it.accepted) for it in record.attempts] == [(503, False), (200, True)]
     assert [request.content for request in endpoint.received] == [record.body] * 2
+
+
+def test_some_changes_leave_the_modification_time_alone(woo, api, clock):
+    order = woo.create_order(status="completed")
+    refund = woo.refund_order(order, "10")
+    clock.advance(timedelta(hours=1))
+    woo.delete_refund(order, refund)
+    woo.edit_unnoticed(order, total="80.00", transaction_id="A1")
+    assert listed(api, dates_are_gmt=True, modified_after="2026-03-02T09:30:00") == []
+    [now] = api.get("/orders", params={"include": "1001,7"}).json()
+    assert (now["refunds"], now["total"], now["transaction_id"]) == ([], "80.00", "A1")
+
+
+@pytest.mark.parametrize(
+    ("change", "completions"),
+    [({"status": "processing"}, 0), ({"status": "pending", "set_paid": True}, 1)],
+)
+def test_a_bare_status_skips_the_step_on_which_plugins_fulfil(woo, api, change, completions):
+    order = woo.create_order(status="cancelled")
+    api.put("/orders/1001", json=change)
+    assert (order.status, order.completions) == ("processing", completions)
+
+
+@pytest.mark.parametrize(("version", "in_any"), [(10, [1001]), (11, [])])
+def test_whether_any_has_drafts_depends_on_the_version(woo, api, clock, version, in_any):
+    woo.version = version
+    woo.create_order(status="checkout-draft")
+    assert (listed(api), listed(api, status="checkout-draft")) == (in_any, [1001])
+    clock.advance(timedelta(hours=25))
+    woo.delete_idle_drafts()
+    assert api.get("/orders/1001").status_code == 404
+
+
+def test_keys_that_do_not_arrive_are_answered_like_an_unknown_key(woo, api):
+    in_query = {"consumer_key": woo.consumer_key, "consumer_secret": woo.consumer_secret}
+    unknown = api.get("/orders", auth=("ck_other", "cs_other")).json()
+    woo.strips_authorization = True
+    assert (api.get("/orders").json(), listed(api, **in_query)) == (unknown, [])
+    woo.sees_tls = False
+    assert api.get("/orders", params=in_query).json() == unknown

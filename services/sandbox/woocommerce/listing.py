@@ -10,7 +10,10 @@ import httpx
 from services.sandbox.stand_in import Refusal
 from services.sandbox.wire import Json
 from services.sandbox.woocommerce.objects import Order
+from services.sandbox.woocommerce.shop import DRAFT
 
+# The major version from which `any` leaves drafts out.
+FIRST_TO_HIDE_DRAFTS = 11
 SORT_KEYS = {"date": "created_at", "id": "id", "modified": "modified_at"}
 BOUNDS = {
     "after": ("created_at", operator.gt),
@@ -31,10 +34,16 @@ def number(params: httpx.QueryParams, name: str, default: int, allowed: range) -
     return int(text)
 
 
-def select(orders: Iterable[Order], params: httpx.QueryParams, zone: tzinfo) -> list[Order]:
+def select(
+    orders: Iterable[Order], params: httpx.QueryParams, zone: tzinfo, version: int
+) -> list[Order]:
     statuses = params.get_list("status[]") or params.get("status", "any").split(",")
+    if "include" in params:
+        ids = set(params["include"].split(","))
+        orders = [order for order in orders if str(order.id) in ids]
     if "any" in statuses:
-        found = [order for order in orders if order.status != "trash"]
+        left_out = ("trash", DRAFT) if version >= FIRST_TO_HIDE_DRAFTS else ("trash",)
+        found = [order for order in orders if order.status not in left_out]
     else:
         found = [order for order in orders if order.status in statuses]
     for name, (attribute, passes) in BOUNDS.items():

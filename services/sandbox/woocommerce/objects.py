@@ -42,6 +42,8 @@ class Order:
     meta: Meta = field(default_factory=list)
     refunds: list[Refund] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
+    # How often `payment_complete` ran: plugins fulfil an order on that, not on its status.
+    completions: int = 0
 
     @property
     def unrefunded(self) -> Decimal:

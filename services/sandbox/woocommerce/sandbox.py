@@ -9,15 +9,16 @@ import httpx
 
 from services.domain.clock import Clock
 from services.sandbox.stand_in import Refusal
-from services.sandbox.wire import Json, decode_object
+from services.sandbox.wire import Json, decode_object, encode
 from services.sandbox.woocommerce import listing
 from services.sandbox.woocommerce.objects import Note, Order, Writer
-from services.sandbox.woocommerce.shop import Shop
+from services.sandbox.woocommerce.shop import DRAFT, Shop
 
 ROUTE = re.compile(r"/wp-json/wc/v3/orders(?:/(\d+)(/refunds|/notes)?)?/?")
 NO_ROUTE = ("rest_no_route", "No route was found matching the URL and request method.", 404)
-NEEDS_PAYMENT = ("pending", "failed", "checkout-draft")
+NEEDS_PAYMENT = ("pending", "failed", DRAFT)
 STATUSES = (*NEEDS_PAYMENT, "processing", "on-hold", "completed", "cancelled", "refunded")
+PHP_WARNING = b"<br />\n<b>Warning</b>: Undefined array key in <b>plugin.php</b><br />\n"
 
 
 class WooSandbox(Shop):
@@ -33,12 +34,23 @@ class WooSandbox(Shop):
         decimals: int = 2,
         read_only: bool = False,
         first_id: int = 1001,
+        version: int = 10,
     ) -> None:
         super().__init__(clock, first_id)
         self.consumer_key, self.consumer_secret = consumer_key, consumer_secret
         self.zone = timezone(site_offset)
         self.decimals = decimals
         self.read_only = read_only
+        self.version = version
+        # The block checkout registers the draft status, so a shop without it has none.
+        self.has_drafts = True
+        # False behind a proxy that ends TLS and does not tell WordPress.
+        self.sees_tls = True
+        self.strips_authorization = False
+        # Orders for which a plugin prints a warning into the answer: when it writes the order,
+        # and when it writes the order's refunds.
+        self.garbled_orders: set[int] = set()
+        self.garbled_refunds: set[int] = set()
         # The order's id and the request's body, of each call that was carried out.
         self.order_writes: list[tuple[int, Json]] = []
         self.note_writes: list[tuple[int, Json]] = []
@@ -66,13 +78,14 @@ class WooSandbox(Shop):
             raise Refusal("woocommerce_rest_shop_order_invalid_id", "Invalid ID.", status)
         match request.method, route[2]:
             case "GET", None:
-                return httpx.Response(200, json=listing.only_asked(write.order(order), params))
+                document = listing.only_asked(write.order(order), params)
+                return _success(document, garbled=order.id in self.garbled_orders)
             case "PUT", None:
                 return httpx.Response(200, json=write.order(self._put(order, _body(request))))
             case "GET", "/refunds":
                 rows, headers = listing.page_of(len(order.refunds), request.url)
                 refunds = [write.refund(each) for each in order.refunds[::-1][rows]]
-                return httpx.Response(200, json=refunds, headers=headers)
+                return _success(refunds, headers, garbled=order.id in self.garbled_refunds)
             case "GET", "/notes":
                 return httpx.Response(200, json=[write.note(each) for each in order.notes[::-1]])
             case "POST", "/notes":
@@ -80,19 +93,33 @@ class WooSandbox(Shop):
         raise Refusal(*NO_ROUTE)
 
     def _authenticate(self, request: httpx.Request) -> None:
-        pair = base64.b64encode(f"{self.consumer_key}:{self.consumer_secret}".encode()).decode()
+        key, secret = self._keys_in(request) if self.sees_tls else ("", "")
+        # The trap: keys that never arrive get the same answer as a key that the shop lacks.
+        if key != self.consumer_key:
+            raise Refusal("woocommerce_rest_cannot_view", "Sorry, you cannot list resources.", 401)
         code = "woocommerce_rest_authentication_error"
-        if request.headers.get("Authorization") != f"Basic {pair}":
-            raise Refusal(code, "Consumer key or secret is invalid.", 401)
+        if secret != self.consumer_secret:
+            raise Refusal(code, "Consumer secret is invalid.", 401)
         if self.read_only and request.method != "GET":
             raise Refusal(code, "The API key provided does not have write permissions.", 401)
 
+    def _keys_in(self, request: httpx.Request) -> tuple[str, str]:
+        params = request.url.params
+        if params.get("consumer_key") and params.get("consumer_secret"):
+            return params["consumer_key"], params["consumer_secret"]
+        header = "" if self.strips_authorization else request.headers.get("Authorization", "")
+        key, _, secret = base64.b64decode(header.removeprefix("Basic ")).decode().partition(":")
+        return key, secret
+
     def _list_orders(self, url: httpx.URL, write: Writer) -> httpx.Response:
-        found = listing.select(self.orders.values(), url.params, self.zone)
+        if url.params.get("status") == DRAFT and not self.has_drafts:
+            raise listing.invalid("status")
+        found = listing.select(self.orders.values(), url.params, self.zone, self.version)
         rows, headers = listing.page_of(len(found), url)
         page = [listing.only_asked(write.order(order), url.params) for order in found[rows]]
+        garbled = any(order.id in self.garbled_orders for order in found[rows])
         self.after_page(found[rows])
-        return httpx.Response(200, json=page, headers=headers)
+        return _success(page, headers, garbled=garbled and url.params.get("_fields") != "id")
 
     def _put(self, order: Order, body: Json) -> Order:
         if body.get("status") not in (None, *STATUSES):
@@ -104,6 +131,7 @@ class WooSandbox(Shop):
         # The trap: in any other status this does nothing, and the answer is still 200.
         if body.get("set_paid") is True and order.status in NEEDS_PAYMENT and order.total > 0:
             self.update_order(order, "processing")
+            order.completions += 1
         self.order_writes.append((order.id, body))
         return order
 
@@ -114,6 +142,14 @@ class WooSandbox(Shop):
         order.notes.append(Note(next(self._other_ids), body["note"], for_customer, self.clock()))
         self.note_writes.append((order.id, body))
         return order.notes[-1]
+
+
+def _success(
+    document: object, headers: dict[str, str] | None = None, *, garbled: bool
+) -> httpx.Response:
+    body = (PHP_WARNING if garbled else b"") + encode(document)
+    headers = {"Content-Type": "application/json", **(headers or {})}
+    return httpx.Response(200, content=body, headers=headers)
 
 
 def _body(request: httpx.Request) -> Json:

@@ -1,7 +1,7 @@
 """What happens in the shop itself: checkout, staff and their edits."""
 
 import itertools
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 
 from services.domain.clock import Clock
@@ -9,6 +9,7 @@ from services.sandbox.stand_in import StandIn
 from services.sandbox.woocommerce.objects import Meta, Order, Refund
 
 PAID = ("processing", "completed")
+DRAFT = "checkout-draft"
 
 
 class Shop(StandIn):
@@ -91,6 +92,37 @@ class Shop(StandIn):
             order.refunds.append(refund)
             self.update_order(order, "refunded" if order.unrefunded <= 0 else None)
             return refund
+
+    def edit_unnoticed(
+        self,
+        order: Order,
+        *,
+        transaction_id: str | None = None,
+        payment_request_id: str | None = None,
+        total: str | Decimal | None = None,
+    ) -> None:
+        """On posts storage these are post metadata, and saving them leaves `date_modified`."""
+        with self.lock:
+            modified_at = order.modified_at
+            self.update_order(
+                order,
+                transaction_id=transaction_id,
+                payment_request_id=payment_request_id,
+                total=total,
+            )
+            order.modified_at = modified_at
+
+    def delete_refund(self, order: Order, refund: Refund) -> None:
+        """The order's `date_modified` and status stay as they are."""
+        with self.lock:
+            order.refunds.remove(refund)
+
+    def delete_idle_drafts(self) -> None:
+        """The shop's daily clean-up."""
+        with self.lock:
+            for order in list(self.orders.values()):
+                if order.status == DRAFT and self.clock() - order.modified_at > timedelta(days=1):
+                    self.delete_order(order)
 
     def delete_order(self, order: Order) -> None:
         """For good, as when the trash is emptied."""
