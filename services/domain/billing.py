@@ -3,11 +3,22 @@
 import json
 from collections.abc import Iterable
 from datetime import datetime
+from enum import StrEnum
 from typing import NamedTuple
 
 from services.domain.objects import Phase, Snapshot
 
 _DETAIL = "periods"
+CHARGE = "charge"
+
+
+class Charge(StrEnum):
+    """What a subscription's payment is, in `details[CHARGE]`, if not a period's own charge."""
+
+    # It buys something beside the plan, such as a seat, and pays no period.
+    ADD_ON = "add_on"
+    # A later attempt to pay a period that had failed.
+    REPAYMENT = "repayment"
 
 
 class PeriodReport(NamedTuple):
@@ -15,6 +26,10 @@ class PeriodReport(NamedTuple):
     # SUCCEEDED, FAILED, or PENDING for anything else.
     phase: Phase
     changed_at: datetime | None
+
+
+def is_add_on(payment: Snapshot) -> bool:
+    return payment.details.get(CHARGE) == Charge.ADD_ON
 
 
 def period_number(text: str | None) -> int | None:

@@ -46,6 +46,7 @@ class Observation:
     asked_at: datetime
     observed_at: datetime
     failure: Message | None
+    batch_id: str | None = None
 
 
 @dataclass(slots=True)
@@ -70,13 +71,13 @@ _EVENTS = (
         func.max(case((ACKNOWLEDGED, receipts.c.received_at))),
     )
     .join_from(events, receipts, receipts.c.event_id == events.c.id)
-    .group_by(events.c.object_id, events.c.id)
+    .group_by(events.c.object_id, *events.primary_key)
     .order_by(events.c.received_at, events.c.id)
 )
 _OBSERVATIONS = (
     select(
         *columns_for(observations, Snapshot),
-        *observations.c["source", "outcome", "asked_at", "observed_at", "failure"],
+        *observations.c["source", "outcome", "asked_at", "observed_at", "failure", "batch_id"],
     )
     .where(published(observations))
     .order_by(observations.c.asked_at, observations.c.id)

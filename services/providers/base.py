@@ -77,6 +77,8 @@ class Answer:
 
 class Provider(ABC):
     title: ClassVar[str]
+    # Raise it with any change that reads a body differently: stored bodies are then read again.
+    parser_version: ClassVar[int]
     settings_type: ClassVar[type[AccountSettings]]
     # Its implementation of each other interface of this package, built with the provider.
     parts: ClassVar[tuple[type, ...]]
@@ -95,6 +97,8 @@ class Provider(ABC):
     refuses_variants: ClassVar[bool] = False
     # Whether the merchant's order id is also the id of the object that pays it.
     order_id_is_object_id: ClassVar[bool] = False
+    # A dispute's statuses that can follow a verdict, and so outrank one until an inquiry answers.
+    reopening_statuses: ClassVar[frozenset[str]] = frozenset()
 
     def __init__(self, name: str, settings: AccountSettings) -> None:
         self.name = name

@@ -43,6 +43,7 @@ _REPLIES = {
 
 class SixMM(Provider):
     title = "6MM"
+    parser_version = 1
     settings_type = SixMMSettings
     signature_headers = ("x-agent-timestamp", "x-agent-nonce", "x-agent-signature")
     takes = Kind.TRANSFER

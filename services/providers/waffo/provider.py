@@ -39,12 +39,14 @@ _ANNOUNCEMENTS = {
 
 class Waffo(Provider):
     title = "Waffo"
+    parser_version = 1
     settings_type = WaffoSettings
     signature_headers = ("x-signature",)
     takes = Kind.PAYMENT
     askable = frozenset(INQUIRIES)
     listable = frozenset({Kind.CHARGEBACK})
     logged_events = EVENT_KINDS
+    reopening_statuses = frozenset({"SECOND_CYCLE_RESPONSE_REQUIRED", "ESCALATE_TO_2ND_CYCLE"})
 
     settings: WaffoSettings
 
