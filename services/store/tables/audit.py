@@ -25,3 +25,11 @@ audit_head = work_table(
     required("last_seal"),
     required("seal"),
 )
+
+# The seal over one exception's decisions or history, or over one part of a closed period.
+record_seals = work_table(
+    "record_seals",
+    key("table_name"),
+    key("owner"),
+    required("seal"),
+)

@@ -1,0 +1,153 @@
+"""Seals over decisions, case history and closed periods, keyed from outside the database.
+
+The rows of one owner, an exception or a close, form a chain. Only its last link is stored, so
+nobody without the key can change, add or drop a row and keep the seal true.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from hashlib import blake2b
+from itertools import groupby
+from operator import itemgetter
+
+from sqlalchemy import Connection, Table, Text, column, select, table, text, union
+
+from services.domain.money import DECIMALS
+from services.store.key_lists import KEYS, is_listed
+from services.store.keyring import Keyring
+from services.store.rows import Values, chunks, insert, upsert, where_in
+from services.store.tables.audit import record_seals
+
+_OWNERS_PER_QUERY = 2000
+
+
+@dataclass(frozen=True)
+class _Chaining:
+    # The column that names a row's owner.
+    owner: str
+    # Rows are written in this column's order. Without one, an owner's rows are written at once.
+    order: str | None = None
+    # Tables that are written first, and whose seals this one covers.
+    parts: tuple[str, ...] = ()
+
+
+# Stored seals depend on these and on `_covered`: a change needs a migration.
+SEALED = {
+    "decisions": _Chaining("case_id", "id"),
+    "case_history": _Chaining("case_id", "id"),
+    "closed_items": _Chaining("close_id", "position"),
+    "closed_figures": _Chaining("close_id"),
+    "closes": _Chaining("id", parts=("closed_figures", "closed_items")),
+}
+
+
+def insert_sealed(
+    keyring: Keyring, connection: Connection, into: Table, rows: Sequence[Values]
+) -> None:
+    """As `insert`. Nobody else may be writing rows of the same owners."""
+    if not rows:
+        return
+    insert(connection, into, rows)
+    converters = {name: into.c[name].type.bind_processor(connection.dialect) for name in rows[0]}
+    owned = defaultdict(list)
+    for row in rows:
+        stored = {name: to(row[name]) if to else row[name] for name, to in converters.items()}
+        owned[row[SEALED[into.name].owner]].append(stored)
+    starts = _starts(connection, into.name, owned) | _stored_seals(connection, into.name, owned)
+    key = _key(keyring)
+    seals = {owner: _extend(key, into.name, starts[owner], owned[owner]) for owner in owned}
+    _store(connection, into.name, seals)
+
+
+def altered(
+    keyring: Keyring, connection: Connection, name: str, owners: Collection[str]
+) -> set[str]:
+    """The owners whose rows in that table are not the ones that were sealed."""
+    found: set[str] = set()
+    for some in chunks(set(owners), _OWNERS_PER_QUERY):
+        stored = _stored_seals(connection, name, some)
+        due = _seals_of_rows(keyring, connection, name, some)
+        found |= {owner for owner in some if stored.get(owner) != due.get(owner)}
+    return found
+
+
+def owners_in(connection: Connection, name: str) -> Iterator[list[str]]:
+    """In chunks, all that have rows or a seal."""
+    with_rows = select(column(SEALED[name].owner, Text)).select_from(table(name))
+    with_seal = select(record_seals.c.owner).filter_by(table_name=name)
+    query = union(with_rows, with_seal).execution_options(yield_per=_OWNERS_PER_QUERY)
+    with connection.execute(query) as rows:
+        yield from chunks((str(owner) for (owner,) in rows), _OWNERS_PER_QUERY)
+
+
+def seal_as_found(
+    keyring: Keyring, connection: Connection, name: str, owners: Collection[str]
+) -> None:
+    """For a migration, which has to take the rows on trust."""
+    _store(connection, name, _seals_of_rows(keyring, connection, name, owners))
+
+
+def _seals_of_rows(
+    keyring: Keyring, connection: Connection, name: str, owners: Collection[str]
+) -> dict[str, str]:
+    """Values are read undecoded, so that a forged one cannot stop the check."""
+    chaining, key = SEALED[name], _key(keyring)
+    starts = _starts(connection, name, owners)
+    query = (
+        select(text("*"))
+        .select_from(table(name))
+        .where(is_listed(column(chaining.owner, Text)))
+        .order_by(*(column(each) for each in (chaining.owner, chaining.order) if each))
+    )
+    with connection.execute(query.execution_options(yield_per=2000), {KEYS: owners}) as result:
+        names = list(result.keys())
+        rows = (dict(zip(names, row, strict=True)) for row in result)
+        return {
+            owner: _extend(key, name, starts[owner], own)
+            for owner, own in groupby(rows, itemgetter(chaining.owner))
+        }
+
+
+def _starts(connection: Connection, name: str, owners: Collection[str]) -> dict[str, str]:
+    parts = [_stored_seals(connection, part, owners) for part in SEALED[name].parts]
+    return {owner: " ".join([owner, *(part.get(owner, "") for part in parts)]) for owner in owners}
+
+
+def _extend(key: bytes, name: str, seal: str, rows: Iterable[Values]) -> str:
+    texts = map(_covered, rows)
+    for covered in texts if SEALED[name].order else sorted(texts):
+        link = f"{name}\n{seal}\n{covered}".encode()
+        seal = blake2b(link, key=key, digest_size=32).hexdigest()
+    return seal
+
+
+def _covered(row: Values) -> str:
+    """The database chooses an id later. Leaving out nulls lets a table gain a column."""
+    return _encode({name: v for name, v in row.items() if v is not None and name != "id"})
+
+
+def _plain(value: object) -> str:
+    # PostgreSQL pads an amount with zeros, and drops the sign of a zero.
+    return f"{value:z.{DECIMALS}f}" if isinstance(value, Decimal) else repr(value)
+
+
+_encode = json.JSONEncoder(sort_keys=True, check_circular=False, default=_plain).encode
+
+
+def _key(keyring: Keyring) -> bytes:
+    return bytes.fromhex(keyring.audit_seal(b"record seals"))
+
+
+def _stored_seals(connection: Connection, name: str, owners: Collection[str]) -> dict[str, str]:
+    query = select(*record_seals.c["owner", "seal"]).filter_by(table_name=name)
+    return {
+        row.owner: row.seal for row in where_in(connection, query, record_seals.c.owner, owners)
+    }
+
+
+def _store(connection: Connection, name: str, seals: dict[str, str]) -> None:
+    rows = [{"table_name": name, "owner": owner, "seal": seal} for owner, seal in seals.items()]
+    upsert(connection, record_seals, rows)

@@ -1,0 +1,29 @@
+"""Roles that an admin gave on the People page, and who is signed in."""
+
+from sqlalchemy import Boolean, Index
+
+from services.store.tables.base import key, optional, required, work_table
+from services.store.types import Instant
+
+granted_roles = work_table(
+    "granted_roles",
+    # The name with its ASCII letters in lower case.
+    key("person"),
+    required("name"),
+    # None for someone who was removed.
+    optional("role"),
+    # What `dashboard.users` said of the person at the time.
+    optional("configured_role"),
+    required("by"),
+    required("at", Instant),
+    required("seal"),
+)
+
+sign_ins = work_table(
+    "sign_ins",
+    key("id"),
+    required("person"),
+    required("issued_at", Instant),
+    required("ended", Boolean),
+    Index("sign_ins_person", "person"),
+)
