@@ -29,6 +29,7 @@ from services.access.trail import (
 )
 from services.domain.actors import Proof
 
+MOST_SHOWN = 20
 PROOFS: dict[str, str] = {
     Proof.SIGNED_IN: N_("Signed in"),
     Proof.SELF_DECLARED: N_("Self-declared"),
@@ -48,7 +49,10 @@ def details_of(entry: AuditEntry) -> str:
 def show_chain_check() -> None:
     check = verify_chain(desk())
     if check.problem:
-        st.error(markdown(check.problem), icon=":material/gpp_bad:")
+        problems = [markdown(each) for each in check.altered[:MOST_SHOWN] or [check.problem]]
+        if len(check.altered) > MOST_SHOWN:
+            problems.append(_("`paydesk verify` lists all {count}.", count=len(check.altered)))
+        st.error("  \n".join(problems), icon=":material/gpp_bad:")
     elif check.intact:
         whole = _(
             "The trail is whole up to entry {number}, whose seal is {seal}.",

@@ -1,5 +1,6 @@
-"""Checking that the audit trail is whole."""
+"""Checking that the audit trail is whole, and that the records agree with it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, select
@@ -16,12 +17,14 @@ class ChainCheck:
     # How many entries, from the first, are as they were written.
     intact: int
     last_seal: str
-    # None if the trail is whole.
+    # The first one. None if the trail is whole, and the records agree with it.
     problem: Message | None = None
+    # Each exception and closed period that is not as it was sealed.
+    altered: Sequence[Message] = ()
 
 
 def verify_chain(desk: Desk) -> ChainCheck:
-    """Names the first changed or missing entry."""
+    """Names the first changed or missing entry, or else every altered record."""
     with desk.db.read() as connection:
         check = _follow_entries(connection, desk.keyring)
         problem = check.problem or _head_problem(connection, desk.keyring, check)

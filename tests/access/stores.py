@@ -8,6 +8,7 @@ from services.access.audit import record
 from services.config import load_settings
 from services.desk import create_store, open_desk
 from services.domain.actors import Actor, Proof, Role
+from services.store.seals import SEALED
 
 AUDITOR = Actor("auditor@example.com", Role.FINANCE, Proof.SIGNED_IN)
 
@@ -29,3 +30,14 @@ def add_entries(desk, *subjects, action="import"):
     with desk.db.write() as connection:
         for subject in subjects:
             record(desk, connection, AUDITOR, action, subject, rows=3)
+
+
+def tamper(desk, *statements):
+    """As someone who owns the database, but not the key."""
+    tables = ["audit_entries", *SEALED]
+    unguard = [f"ALTER TABLE {table} DISABLE TRIGGER USER" for table in tables]
+    if desk.db.is_sqlite:
+        unguard = [f"DROP TRIGGER {t}_no_{act}" for t in tables for act in ("update", "delete")]
+    with desk.db.write() as connection:
+        for statement in [*unguard, *statements]:
+            connection.exec_driver_sql(statement)

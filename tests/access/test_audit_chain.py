@@ -4,17 +4,7 @@ from services.access.chain import verify_chain
 from services.access.trail import AuditFilter, count_entries, list_entries
 from services.domain.actors import Actor, Forbidden, Proof, Role
 from services.store.rows import Page
-from tests.access.stores import AUDITOR, add_entries
-
-
-def tamper(desk, *statements):
-    """As someone who owns the database, but not the key."""
-    unguard = ["ALTER TABLE audit_entries DISABLE TRIGGER USER"]
-    if desk.db.is_sqlite:
-        unguard = [f"DROP TRIGGER audit_entries_no_{change}" for change in ("update", "delete")]
-    with desk.db.write() as connection:
-        for statement in [*unguard, *statements]:
-            connection.exec_driver_sql(statement)
+from tests.access.stores import AUDITOR, add_entries, tamper
 
 
 def test_an_untouched_trail_is_whole(desk):
