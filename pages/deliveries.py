@@ -145,7 +145,7 @@ def show_inbound() -> None:
 
 
 directions = {"inbound": _("From the provider"), "onward": _("To the shop")}
-if view_filter(_("Direction"), "direction", directions) == "onward":
+if view_filter(_("Direction"), "direction", directions, clears=["state"]) == "onward":
     show_onward()
 else:
     show_inbound()

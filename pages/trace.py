@@ -3,7 +3,7 @@
 import streamlit as st
 
 from pages.widgets import Column, Link, _, actor, desk, go, list_table, markdown, showing_errors
-from pages.widgets.filters import bound
+from pages.widgets.trace.search_box import forget_search, search_box, take_out_of_address
 from pages.widgets.trace.view import kind_word, show_trace
 from services.domain.actors import Role
 from services.domain.provenance import Outcome
@@ -13,18 +13,6 @@ from services.support.search import MAX_MATCHES, Match, search
 
 def link_to(match: Match) -> Link:
     return Link("trace", ref=match.subject.id, account=match.account, kind=match.subject.kind)
-
-
-def search_box() -> str:
-    reference = st.query_params.get("ref", "").strip()
-    st.text_input(
-        _("Any id"),
-        placeholder=_("Order, payment, request, refund, subscription, token, chargeback or user"),
-        icon=":material/search:",
-        label_visibility="collapsed",
-        **bound("ref", reference, lambda new: {"ref": new.strip(), "account": None, "kind": None}),
-    )
-    return reference
 
 
 def offer_matches(matches: list[Match]) -> None:
@@ -68,6 +56,7 @@ def offer_inquiry(reference: str) -> None:
 
 def show_guess(result: Guess) -> None:
     if result.found:
+        forget_search()
         go(Link("trace", ref=result.found.id, account=result.account, kind=result.found.kind))
     elif result.outcome is Outcome.NOT_FOUND:
         st.info(_("The provider does not know this id in account {name}.", name=result.account))
@@ -83,8 +72,22 @@ def show_guess(result: Guess) -> None:
         st.error("  \n".join(lines))
 
 
+def find(reference: str) -> list[Match]:
+    """A link with an account and a kind names one record, even if a user has the same id."""
+    account, kind = st.query_params.get("account"), st.query_params.get("kind")
+    matches = search(desk(), reference, account, kind)
+    named = [match for match in matches if account and kind and match.subject.id == reference]
+    if not matches and (account or kind):
+        matches = search(desk(), reference)
+        if matches:
+            st.warning(_("The link's account or kind has no such id. It was found elsewhere."))
+    return named or matches
+
+
 reference = search_box()
-matches = search(desk(), reference, st.query_params.get("account"), st.query_params.get("kind"))
+matches = find(reference)
+if any(match.private for match in matches):
+    take_out_of_address(reference)
 if not reference:
     st.caption(
         _("Paste an id as the customer sent it. Spaces, # and full-width characters are fine.")
@@ -93,8 +96,8 @@ elif not matches:
     offer_inquiry(reference)
 elif len(matches) > 1:
     offer_matches(matches)
-elif matches[0].private:
-    # The page's address is for sharing, so it must not hold a token or a user's id.
+elif "ref" not in st.query_params:
+    forget_search()
     go(link_to(matches[0]))
 else:
     show_trace(matches[0].account, matches[0].subject)

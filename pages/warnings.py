@@ -18,9 +18,9 @@ from pages.widgets import (
     figure,
     paged_table,
     period_filter,
-    text_filter,
     watch_for_new_data,
 )
+from pages.widgets.filters import bound
 from pages.widgets.vocabulary import word
 from services.store.rows import Page
 from services.support.warnings import (
@@ -29,6 +29,7 @@ from services.support.warnings import (
     count_users,
     count_warnings,
     list_warnings,
+    pseudonym_for,
 )
 
 SEVERITIES = {"HIGH": N_("High"), "NORMAL": N_("Normal")}
@@ -44,6 +45,19 @@ def severity_of(notice: Notice) -> Status | None:
 def position_of(notice: Notice) -> str | None:
     parts = (notice.state.details.get(name) for name in ("margin", "symbol", "side"))
     return " ".join(part for part in parts if part) or None
+
+
+def user_filter() -> str:
+    """A real id becomes its pseudonym before it can reach the address or an export's audit."""
+    given = st.query_params.get("user", "")
+    user = pseudonym_for(desk(), given)
+    if user != given:
+        st.query_params["user"] = user
+    binding = bound("user", user, lambda new: {"user": pseudonym_for(desk(), new)})
+    st.text_input(
+        _("User"), placeholder=_("User id or pseudonym"), icon=":material/search:", **binding
+    )
+    return user
 
 
 def show_last_day() -> None:
@@ -62,7 +76,7 @@ watch_for_new_data(lambda: list_warnings(desk(), WarningFilter(), Page(size=1)))
 st.caption(_("Each warning is a notice of its own. The provider replays none to offline users."))
 show_last_day()
 with st.container(horizontal=True):
-    user = text_filter(_("User"), "user", placeholder=_("User id or pseudonym"))
+    user = user_filter()
     severity = choice_filter(
         _("Severity"), "severity", {name: word(SEVERITIES, name) for name in SEVERITIES}
     )

@@ -2,16 +2,18 @@
 
 Streamlit's own `bind="query-params"` writes an option's label there, which changes with the
 language. These write its value, under the filter's `name`, and `Link(page, name=value)` sets it.
+A filter that the URL gives an unknown value stops the page, which would otherwise show all rows.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import streamlit as st
 
 from pages.widgets.language import _
+from pages.widgets.links import here, link
 from pages.widgets.visit import desk, visit
 from services.domain.text import storable
 
@@ -19,6 +21,7 @@ T = TypeVar("T")
 
 PAGE_SUFFIX = "_page"
 _EARLIEST, _LATEST = date(2000, 1, 1), date(2100, 1, 1)
+_SWITCHES = {"1": True, "true": True, "0": False, "false": False}
 
 
 @dataclass(frozen=True)
@@ -59,15 +62,46 @@ def _write_to_url(name: str, changes: dict[str, Any]) -> None:
             st.query_params[param] = new
 
 
-def _chosen(name: str, options: Mapping[T, str]) -> list[T]:
-    wanted = st.query_params.get_all(name)
-    by_text = {str(option): option for option in options}
-    return [by_text[text] for text in dict.fromkeys(wanted) if text in by_text]
+def _given(name: str) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(str.strip, st.query_params.get_all(name)))))
+
+
+def _by_text(options: Iterable[T], text: str) -> T | None:
+    """Other letter case counts only if no option is spelt exactly so."""
+    alike = [option for option in options if str(option).casefold() == text.casefold()]
+    return next((option for option in alike if str(option) == text), alike[0] if alike else None)
+
+
+def _refuse(name: str, text: str) -> NoReturn:
+    with st.container():
+        problem = _(
+            "The link asks for {filter}, which this page does not have.", filter=f"{name}={text}"
+        )
+        st.error(problem, icon=":material/filter_alt_off:")
+        link(_("Remove this filter"), here(**{name: None}), icon=":material/close:")
+    st.stop()
+
+
+def _chosen(name: str, options: Collection[T]) -> list[T]:
+    values = []
+    for text in _given(name):
+        if (value := _by_text(options, text)) is None:
+            _refuse(name, text)
+        values.append(value)
+    return list(dict.fromkeys(values))
+
+
+def linked_choice(name: str, options: Collection[T]) -> T | None:
+    """For a filter that links set, with no widget of its own. None means all."""
+    values = _chosen(name, options)
+    if len(values) > 1:
+        _refuse(name, ", ".join(_given(name)))
+    return values[0] if values else None
 
 
 def choice_filter(label: str, name: str, options: Mapping[T, str]) -> T | None:
     """`options` maps values to labels. None means all."""
-    value = next(iter(_chosen(name, options)), None)
+    value = linked_choice(name, options)
     binding = bound(name, value, lambda new: {name: None if new is None else str(new)})
     st.selectbox(label, list(options), None, options.__getitem__, placeholder=_("All"), **binding)
     return value
@@ -83,16 +117,25 @@ def choices_filter(label: str, name: str, options: Mapping[T, str]) -> list[T]:
     return values
 
 
-def view_filter(label: str, name: str, options: Mapping[T, str]) -> T:
-    """Tabs, of which only the chosen one is computed. The first is the default."""
-    value = next(iter(_chosen(name, options) or options))
+def view_filter(label: str, name: str, options: Mapping[T, str], clears: Sequence[str] = ()) -> T:
+    """Tabs, of which only the chosen one is computed. The first is the default.
+
+    `clears` names the filters that have other values under each tab.
+    """
+    wanted = next(iter(_given(name)), "")
+    value = _by_text(options, wanted)
+    if value is None:
+        value = next(iter(options))
+        if wanted:
+            missing = _("There is no {filter} here. This page shows:", filter=f"{name}={wanted}")
+            st.warning(missing, icon=":material/filter_alt_off:")
     st.segmented_control(
         label,
         list(options),
         format_func=options.__getitem__,
         required=True,
         label_visibility="collapsed",
-        **bound(name, value, lambda new: {name: str(new)}),
+        **bound(name, value, lambda new: {name: str(new), **dict.fromkeys(clears)}),
     )
     return value
 
@@ -105,7 +148,7 @@ def text_filter(label: str, name: str, *, placeholder: str | None = None) -> str
 
 
 def switch_filter(label: str, name: str) -> bool:
-    value = st.query_params.get(name, "").lower() in {"1", "true"}
+    value = _SWITCHES[linked_choice(name, _SWITCHES) or "0"]
     st.toggle(label, **bound(name, value, lambda new: {name: "1" if new else None}))
     return value
 
@@ -132,10 +175,12 @@ def period_filter(label: str) -> Period:
 
 
 def _day(name: str) -> date | None:
-    try:
-        return min(max(date.fromisoformat(st.query_params.get(name, "")), _EARLIEST), _LATEST)
-    except ValueError:
+    if not (text := st.query_params.get(name, "").strip()):
         return None
+    try:
+        return min(max(date.fromisoformat(text), _EARLIEST), _LATEST)
+    except ValueError:
+        _refuse(name, text)
 
 
 def _midnight(day: date | None) -> datetime | None:

@@ -14,13 +14,13 @@ from services.store.rows import AnySelect, Page, count, of_account, paged
 from services.store.tables.state import objects
 from services.support.search import cleaned, spellings
 
-_PSEUDONYM = re.compile("u-([0-9a-f]{10})")
+_PSEUDONYM = re.compile("u-[0-9a-f]{10}")
 
 
 @dataclass(frozen=True)
 class WarningFilter:
     account: str | None = None
-    # The merchant's or the provider's id of a user, or a pseudonym.
+    # A pseudonym, as `pseudonym_for` gives it.
     user: str = ""
     severity: str | None = None
     start: datetime | None = None
@@ -39,28 +39,47 @@ class Notice:
 
 def pseudonym_of(state: ObjectState) -> str | None:
     """The same for one user throughout a store, and of no use outside it."""
-    return state.user_id and f"u-{state.user_id[:10]}"
+    return state.user_id and _pseudonym(state.user_id)
+
+
+def pseudonym_for(desk: Desk, typed: str) -> str:
+    """What stands for the merchant's or the provider's id of a user. A pseudonym stays itself."""
+    if not typed.strip():
+        return ""
+    hashes = [desk.keyring.searchable(spelling) for spelling in spellings(typed)]
+    with desk.db.read() as connection:
+        for column in (objects.c.user_id, objects.c.private_id):
+            known = select(func.coalesce(objects.c.user_id, column)).where(column.in_(hashes))
+            if hashed := connection.scalar(known.limit(1)):
+                return _pseudonym(hashed)
+    if _PSEUDONYM.fullmatch(cleaned(typed).lower()):
+        return cleaned(typed).lower()
+    return _pseudonym(desk.keyring.searchable(cleaned(typed) or "#") or "")
+
+
+def _pseudonym(hashed: str) -> str:
+    return f"u-{hashed[:10]}"
 
 
 def list_warnings(desk: Desk, wanted: WarningFilter, page: Page | None = None) -> list[Notice]:
     newest_first = (objects.c.happened_at.desc(), objects.c.object_id.desc())
-    query = _matching(desk, select_objects(), wanted).order_by(*newest_first)
+    query = _matching(select_objects(), wanted).order_by(*newest_first)
     with desk.db.read() as connection:
         return [Notice(r.account, object_from(r)) for r in connection.execute(paged(query, page))]
 
 
 def count_warnings(desk: Desk, wanted: WarningFilter) -> int:
     with desk.db.read() as connection:
-        return count(connection, _matching(desk, select(objects.c.kind), wanted))
+        return count(connection, _matching(select(objects.c.kind), wanted))
 
 
 def count_users(desk: Desk, wanted: WarningFilter) -> int:
-    users = _matching(desk, select(func.count(objects.c.user_id.distinct())), wanted)
+    users = _matching(select(func.count(objects.c.user_id.distinct())), wanted)
     with desk.db.read() as connection:
         return connection.scalar(users) or 0
 
 
-def _matching(desk: Desk, query: AnySelect, wanted: WarningFilter) -> AnySelect:
+def _matching(query: AnySelect, wanted: WarningFilter) -> AnySelect:
     # With a user, that user's index is the short way, so the kind must not offer another.
     query = query.where(
         (objects.c.kind.concat("") if wanted.user else objects.c.kind) == Kind.WARNING
@@ -68,11 +87,10 @@ def _matching(desk: Desk, query: AnySelect, wanted: WarningFilter) -> AnySelect:
     if wanted.account:
         query = query.where(of_account(objects, wanted.account))
     if wanted.user:
-        hashes = [desk.keyring.searchable(spelling) for spelling in spellings(wanted.user)]
-        ways = [objects.c.user_id.in_(hashes), objects.c.private_id.in_(hashes)]
-        if short := _PSEUDONYM.fullmatch(cleaned(wanted.user).lower()):
-            ways.append(objects.c.user_id.between(short[1].ljust(32, "0"), short[1].ljust(32, "f")))
-        query = query.where(or_(*ways))
+        start = wanted.user.removeprefix("u-")
+        lowest, highest = start.ljust(32, "0"), start.ljust(32, "f")
+        ids = (objects.c.user_id, objects.c.private_id)
+        query = query.where(or_(*(column.between(lowest, highest) for column in ids)))
     if wanted.severity:
         details = type_coerce(objects.c.details, Text)
         query = query.where(details.contains(f'"severity":"{wanted.severity}"', autoescape=True))

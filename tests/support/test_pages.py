@@ -1,3 +1,5 @@
+import pytest
+
 from tests.pages.harness import open_page, table_of, text_of
 from tests.support.helpers import SUPPORT, VIEWER
 
@@ -85,3 +87,40 @@ def test_the_resend_plan_is_linked_only_where_the_provider_can_resend(world):
 
     assert plans("1001") == ["view=resend&account=shop&retrying=1"]
     assert plans(transfer.order_no) == []
+
+
+def address(app):
+    return str(dict(app.query_params))
+
+
+@pytest.mark.parametrize("user", ["trader-1", "trader-without-warnings"])
+def test_a_typed_or_linked_user_id_becomes_a_pseudonym_in_the_address(world, user):
+    world.sixmm.warn_of_liquidation(user="trader-1")
+    world.sixmm.warn_of_liquidation(user="trader-2")
+    world.derive()
+    typed = open_page("warnings", world.desk).text_input[0].set_value(user).run()
+    for app in (typed, open_page("warnings", world.desk, user=user)):
+        assert "trader" not in address(app)
+        assert "u-" in address(app)
+        assert [len(table.value) for table in app.dataframe] == [1] * (user == "trader-1")
+
+
+def test_trace_keeps_a_users_id_and_an_unknown_one_out_of_the_address(world):
+    for _ in range(2):
+        transfer = world.sixmm.create_transfer(user="trader-1")
+    world.derive()
+    typed = open_page("trace", world.desk).text_input[0].set_value("trader-1").run()
+    for app in (typed, open_page("trace", world.desk, ref="trader-1")):
+        assert (len(table_of(app.run())), address(app)) == (2, "{}")
+    typed.text_input[0].set_value("someone@example.com").run()
+    assert "knows nothing by this id" in text_of(typed)
+    assert address(typed) == "{}"
+    assert transfer.order_no in address(typed.text_input[0].set_value(transfer.order_no).run())
+
+
+def test_a_link_to_the_wrong_account_does_not_call_a_known_id_unknown(world):
+    world.waffo.create_payment(order_id="1001")
+    world.derive()
+    text = text_of(open_page("trace", world.desk, ref="1001", account="gone"))
+    assert "found elsewhere" in text
+    assert "Account shop" in text

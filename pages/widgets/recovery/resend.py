@@ -14,6 +14,7 @@ from pages.widgets import (
     view_filter,
 )
 from pages.widgets.deliveries.words import standing_here, state_of
+from pages.widgets.filters import linked_choice
 from pages.widgets.vocabulary import short_type
 from services.deliveries.queries import Listed
 from services.recovery.resend import Records, ResendPlan, resend_plan, resending_accounts
@@ -32,7 +33,7 @@ def show_resend_plan() -> None:
         )
     )
     with st.container(horizontal=True, vertical_alignment="center"):
-        account = accounts[0]
+        account = linked_choice("account", accounts) or accounts[0]
         if len(accounts) > 1:
             account = view_filter(_("Account"), "account", {name: name for name in accounts})
         with_retrying = switch_filter(_("Include those still retrying"), "retrying")

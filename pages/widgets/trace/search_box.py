@@ -1,0 +1,59 @@
+"""Searching for any id. A page's address is shared, and audited with each export, so it takes
+only ids that are known not to be a user's or a card token's. The session keeps the others."""
+
+import streamlit as st
+
+from pages.widgets.filters import bound
+from pages.widgets.language import _
+from pages.widgets.links import Link, go
+from pages.widgets.visit import desk
+from services.support.search import search
+
+_UNSHARED = "trace_unshared"
+
+
+def search_for(text: str) -> None:
+    """Opens the Trace page on something that a person typed."""
+    go(Link("trace", ref=_shared_or_kept(text)))
+
+
+def search_box() -> str:
+    """Returns what is being searched for."""
+    reference = st.query_params.get("ref", "").strip() or st.session_state.get(_UNSHARED, "")
+    binding = bound(
+        "ref", reference, lambda new: {"ref": _shareable(new), "account": None, "kind": None}
+    )
+
+    def submit() -> None:
+        _shared_or_kept(st.session_state[binding["key"]])
+        binding["on_change"]()
+
+    st.text_input(
+        _("Any id"),
+        placeholder=_("Order, payment, request, refund, subscription, token, chargeback or user"),
+        icon=":material/search:",
+        label_visibility="collapsed",
+        key=binding["key"],
+        on_change=submit,
+    )
+    return str(reference)
+
+
+def take_out_of_address(reference: str) -> None:
+    st.session_state[_UNSHARED] = reference
+    st.query_params.pop("ref", None)
+
+
+def forget_search() -> None:
+    st.session_state.pop(_UNSHARED, None)
+
+
+def _shared_or_kept(text: str) -> str | None:
+    shared = _shareable(text)
+    st.session_state[_UNSHARED] = "" if shared else text.strip()
+    return shared
+
+
+def _shareable(text: str) -> str | None:
+    matches = search(desk(), text)
+    return text.strip() if matches and not any(match.private for match in matches) else None
