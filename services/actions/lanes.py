@@ -111,7 +111,7 @@ def _try_later(desk: Desk, request: ActionRequest, why: Message) -> None:
         later = _row_if_mine(request).values(due_at=due_at, leased_until=None, failure=why)
         if connection.execute(later).rowcount and why != request.failure:
             note = msg("paydesk could not finish the update, and tries again: {why}", why=why)
-            save(connection, [Change(case, What.ACTION, note)], desk.clock())
+            save(desk, connection, [Change(case, What.ACTION, note)], desk.clock())
 
 
 def _finish(desk: Desk, request: ActionRequest, state: ActionState, note: Message) -> None:
@@ -126,7 +126,7 @@ def _finish(desk: Desk, request: ActionRequest, state: ActionState, note: Messag
         change = Change(case, What.ACTION, note)
         if state is ActionState.FAILED and request.is_wanted_by(case):
             change = Change(case.moved(CaseState.OPEN, desk.clock()), What.REOPENED, note)
-        save(connection, [change], desk.clock())
+        save(desk, connection, [change], desk.clock())
         audit.record(desk, connection, SYSTEM, request.name, case.id, result=state, note=note)
 
 

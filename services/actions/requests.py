@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from sqlalchemy import Connection
 
+from services.desk import Desk
 from services.domain.text import Message, msg
 from services.review.model import Case
 from services.review.records import Change, What, save
@@ -55,8 +56,8 @@ def request_action(connection: Connection, case: Case, name: ActionName, now: da
     insert(connection, actions, [as_values(request)])
 
 
-def withdraw_actions(connection: Connection, case: Case, now: datetime) -> None:
+def withdraw_actions(desk: Desk, connection: Connection, case: Case, now: datetime) -> None:
     """One whose call has gone out stays, so that reading back can tell what came of it."""
     waiting = actions.update().filter_by(case_id=case.id, state=ActionState.PENDING, called=False)
     if connection.execute(waiting.values(state=ActionState.WITHDRAWN)).rowcount:
-        save(connection, [Change(case, What.ACTION, WITHDRAWN_NOTE)], now)
+        save(desk, connection, [Change(case, What.ACTION, WITHDRAWN_NOTE)], now)

@@ -30,7 +30,8 @@ from services.domain.text import Message, storable
 from services.review.model import Case
 from services.review.queries import get_case
 from services.review.records import Change, load_case, lock_case, save
-from services.store.rows import as_values, insert
+from services.store.rows import as_values
+from services.store.seals import insert_sealed
 from services.store.tables.review import decisions
 
 
@@ -132,7 +133,7 @@ def _transaction(desk: Desk, case: Case) -> AbstractContextManager[Connection]:
 def _record(desk: Desk, connection: Connection, case: Case, request: Request) -> None:
     actor, now = request.actor, desk.clock()
     known = load_known(connection, case)
-    withdraw_actions(connection, case, now)
+    withdraw_actions(desk, connection, case, now)
     decided, details = take_effect(desk, connection, known, request)
     decision = Decision(
         account=case.account,
@@ -145,7 +146,7 @@ def _record(desk: Desk, connection: Connection, case: Case, request: Request) ->
         at=now,
         evidence=known.snapshot() | details,
     )
-    insert(connection, decisions, [as_values(decision)])
-    save(connection, [Change(decided)], now)
+    insert_sealed(desk.keyring, connection, decisions, [as_values(decision)])
+    save(desk, connection, [Change(decided)], now)
     recorded = {"decision": request.action, "version": case.version, "reason": request.reason}
     audit.record(desk, connection, actor, "decision", case.id, **recorded, **decision.evidence)

@@ -69,5 +69,5 @@ def _apply(desk: Desk, actor: Actor, case_id: str, make: Callable[[Case], Change
     actor.require_named(Role.SUPPORT)
     with desk.db.write() as connection:
         change = make(lock_case(connection, case_id))
-        save(connection, [change], desk.clock(), actor)
+        save(desk, connection, [change], desk.clock(), actor)
         audit.record(desk, connection, actor, str(change.what), change.case.id, note=change.note)

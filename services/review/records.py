@@ -7,12 +7,14 @@ from enum import StrEnum
 
 from sqlalchemy import Connection, select
 
+from services.desk import Desk
 from services.domain.actors import SYSTEM, Actor
 from services.domain.errors import InputError
 from services.domain.text import Message, storable
 from services.review.model import Case
 from services.store.finding import records_by
-from services.store.rows import as_values, columns_for, insert, upsert
+from services.store.rows import as_values, columns_for, upsert
+from services.store.seals import insert_sealed
 from services.store.subjects import lock_account
 from services.store.tables.review import case_history, cases
 
@@ -61,7 +63,11 @@ def cases_by(
 
 
 def save(
-    connection: Connection, changes: Sequence[Change], at: datetime, actor: Actor = SYSTEM
+    desk: Desk,
+    connection: Connection,
+    changes: Sequence[Change],
+    at: datetime,
+    actor: Actor = SYSTEM,
 ) -> None:
     """Under the account's lock."""
     upsert(connection, cases, [as_values(change.case) for change in changes])
@@ -71,4 +77,4 @@ def save(
         for c in changes
         if c.what
     ]
-    insert(connection, case_history, history)
+    insert_sealed(desk.keyring, connection, case_history, history)

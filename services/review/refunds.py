@@ -37,4 +37,4 @@ def close_refunded(round_: Round) -> None:
         if refunded(following(connection, account, case.object_id)) >= case.amount:
             closed = case.moved(CaseState.RESOLVED, round_.now)
             note = msg("The provider shows the refund")
-            save(connection, [Change(closed, What.CLEARED, note)], round_.now)
+            save(round_.desk, connection, [Change(closed, What.CLEARED, note)], round_.now)

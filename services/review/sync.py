@@ -25,7 +25,7 @@ def sync_cases(round_: Round) -> list[Case]:
         change = _timed_out(round_, change.case) or change
         if change.case != old:
             changes.append(change)
-    save(round_.connection, changes, round_.now)
+    save(round_.desk, round_.connection, changes, round_.now)
     close_refunded(round_)
     return [change.case for change in changes if change.what in {What.OPENED, What.REOPENED}]
 

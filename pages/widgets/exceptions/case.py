@@ -29,6 +29,7 @@ from pages.widgets.exceptions.words import ACTIONS, EVIDENCE, HAPPENINGS, person
 from pages.widgets.formats import Value
 from pages.widgets.trace.timeline import show_timeline
 from pages.widgets.vocabulary import CASE_KINDS, word
+from services.access.records import altered_decisions, altered_histories
 from services.decisions.evidence import Known, known_about
 from services.decisions.queries import DecisionFilter, list_decisions
 from services.domain.actors import Role
@@ -48,6 +49,13 @@ def show_case(case_id: str) -> None:
     watch_for_new_data(lambda: (get_case(desk(), case.id).version, history_of(desk(), case.id)))
     known = known_about(desk(), case)
     _show_heading(case)
+    with st.container():
+        if altered_decisions(desk(), [case.id]) or altered_histories(desk(), [case.id]):
+            warning = _(
+                "This exception's decisions or history were altered outside paydesk. "
+                "Do not rely on them, and tell an administrator."
+            )
+            st.error(warning, icon=":material/gpp_bad:")
     left, right = st.columns(2, gap="medium")
     with left:
         _show_checklist(case)
