@@ -1,13 +1,14 @@
 """Bringing objects' deliveries up to date."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import TypeVar
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, func, or_, select
 
 from services.coverage.sources import load_coverage
-from services.deliveries.model import Claim, Delivery, LogRow, State
+from services.deliveries.logs import load_log
+from services.deliveries.model import Claim, Delivery, State
 from services.deliveries.rollup import update_counts
 from services.deliveries.rules import DeliveryRules
 from services.desk import listening_since
@@ -15,14 +16,14 @@ from services.domain.objects import CLOSED, Lookup, Ref
 from services.objects.derive import Refreshed
 from services.providers.base import WRONG_ACCOUNT
 from services.rounds import Round
-from services.store.batches import published
 from services.store.finding import finder, record_finder
-from services.store.rows import columns_for, replace_rows
-from services.store.tables.facts import log_records
+from services.store.rows import replace_rows
+from services.store.subjects import INCIDENT
+from services.store.tables.deliveries import incidents
 from services.store.tables.quarantine import refusals
 from services.store.tables.state import deliveries
 
-Record = TypeVar("Record", Claim, LogRow, Delivery)
+Record = TypeVar("Record", Claim, Delivery)
 
 _CLAIMED = refusals.c["kind", "object_id", "identity", "type", "status"]
 _CLAIMS = (
@@ -38,14 +39,8 @@ _CLAIMS = (
     .group_by(*_CLAIMED, refusals.c.reason)
     .order_by(func.max(refusals.c.last_at), refusals.c.reason)
 )
-_LOG = (
-    select(*columns_for(log_records, LogRow))
-    .where(published(log_records))
-    .order_by(log_records.c.as_of, log_records.c.batch_id, log_records.c.id)
-)
 _FINDERS = {
     Claim: finder(_CLAIMS, refusals.c.object_id),
-    LogRow: finder(_LOG, log_records.c.object_id),
     Delivery: record_finder(Delivery, deliveries, "object_id"),
 }
 
@@ -58,10 +53,10 @@ def refresh_deliveries(round_: Round, refreshed: dict[Ref, Refreshed]) -> list[D
         load_coverage(connection, account).delivery_log,
     )
     claims = _load(connection, account, Claim, refreshed)
-    log = _load(connection, account, LogRow, refreshed)
+    log = load_log(connection, account, refreshed)
     current = []
     for ref, item in refreshed.items():
-        claimed, rows = claims.get(ref, []), _newest_snapshot(log[ref]) if ref in log else []
+        claimed, rows = claims.get(ref, []), log.get(ref, [])
         found = list(rules.deliveries(ref, item.state, item.facts.events, claimed, rows))
         if claimed or rows:
             _ask_about_undelivered(round_, ref, item, found, claimed)
@@ -70,6 +65,7 @@ def refresh_deliveries(round_: Round, refreshed: dict[Ref, Refreshed]) -> list[D
     stored = [delivery for found in before.values() for delivery in found]
     replace_rows(connection, deliveries, account, stored, current)
     update_counts(connection, account, stored, current)
+    _recount_incidents(round_, [*stored, *current])
     return current
 
 
@@ -89,19 +85,19 @@ def _load(
     return found
 
 
-def _newest_snapshot(rows: list[LogRow]) -> list[LogRow]:
-    """A newer log supersedes an older one, even if only one of them shows seconds."""
-    by_minute: dict[tuple[object, ...], list[LogRow]] = {}
-    for row in rows:
-        minute = row.triggered_at.replace(second=0, microsecond=0)
-        kept = by_minute.setdefault((row.event_type, minute), [])
-        kept[:] = [other for other in kept if other.as_of == row.as_of and not _twins(other, row)]
-        kept.append(row)
-    return [row for kept in by_minute.values() for row in kept]
-
-
-def _twins(one: LogRow, other: LogRow) -> bool:
-    return (one.triggered_at, one.succeeded) == (other.triggered_at, other.succeeded)
+def _recount_incidents(round_: Round, touched: Iterable[Delivery]) -> None:
+    """A log can be imported or withdrawn long after an incident, and changes what it affected."""
+    times = [d.started_at for d in touched if d.state != State.DELIVERED]
+    if not times:
+        return
+    overlapping = select(incidents.c.id).where(
+        incidents.c.account == round_.account,
+        incidents.c.started_at <= max(times),
+        or_(incidents.c.ended_at.is_(None), incidents.c.ended_at >= min(times)),
+    )
+    # A timer, so that an incident is counted once after a run of rounds and not in each.
+    for incident_id in round_.connection.scalars(overlapping):
+        round_.timers[Ref(INCIDENT, incident_id)] = round_.now
 
 
 def _ask_about_undelivered(

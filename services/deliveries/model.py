@@ -95,6 +95,7 @@ class LogRow:
     notify_url: str | None
     http_response: str | None
     as_of: datetime
+    batch_id: str
 
 
 @dataclass(slots=True)

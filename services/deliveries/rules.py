@@ -1,9 +1,12 @@
 """Still retrying or finally failed: an object's deliveries, from the evidence. No I/O."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
+from itertools import accumulate
 
+from services.deliveries.logs import logged_status
 from services.deliveries.model import Basis, Claim, Delivery, LogRow, Notice, State
 from services.deliveries.pairing import SLACK, pair_up
 from services.domain.objects import FINAL, Phase, Ref
@@ -15,6 +18,7 @@ from services.objects.state import ObjectState
 from services.providers.base import Provider
 
 INFERRED_SLOT = "inferred"
+_CLOCK_SKEW = timedelta(seconds=10)
 _EARLY = {Phase.PENDING, Phase.AUTHORISED}
 
 
@@ -39,8 +43,13 @@ class DeliveryRules:
             rows = [row for row in log if row.event_type == event_type]
             pairs = pair_up([n for n in notices if n.event_type == event_type], rows)
             unexplained = any(notice is None for notice, _ in pairs)
+            slots: Counter[str] = Counter()
             for notice, row in pairs:
                 delivery = self._delivery(ref, notice, row, unexplained)
+                # A log may have several equal rows, such as an authorisation and its capture.
+                slots[delivery.slot] += 1
+                if slots[delivery.slot] > 1:
+                    delivery.slot += f" {slots[delivery.slot]}"
                 delivery.recovered = _is_recovered(delivery, state)
                 yield delivery
 
@@ -142,11 +151,35 @@ def _note_arrival(notice: Notice, first_at: datetime, last_at: datetime) -> None
 
 
 def _is_superseded(row: LogRow, notice: Notice, schedule: RetrySchedule) -> bool:
-    """Since the log was taken, it got through or was refused for the last time."""
+    """Since the attempt that the row tells of, it got through or was refused for the last time."""
+    until = _speaks_until(row, schedule)
     if notice.acknowledged_at:
-        return notice.acknowledged_at > row.as_of
-    refused_since = notice.last_arrived_at is not None and notice.last_arrived_at > row.as_of
+        return notice.acknowledged_at > until
+    refused_since = notice.last_arrived_at is not None and notice.last_arrived_at > until
     return refused_since and not row.succeeded and schedule.is_spent(notice.refused)
+
+
+def _speaks_until(row: LogRow, schedule: RetrySchedule) -> datetime:
+    """A log is copied some time before it is imported, so a failed row is dated by its content."""
+    if row.succeeded:
+        return row.as_of
+    limits = [row.as_of]
+    if row.next_retry_at:
+        limits.append(row.next_retry_at - _CLOCK_SKEW)
+    # After a 2xx the provider has seen a success and rejected it, so one more proves nothing.
+    if schedule.waits and not 200 <= (logged_status(row.http_response) or 0) < 300:
+        limits.append(_last_attempt(row, schedule) + SLACK)
+    return min(limits)
+
+
+def _last_attempt(row: LogRow, schedule: RetrySchedule) -> datetime:
+    """When the attempt that failed was made, by the provider's schedule."""
+    if row.next_retry_at is None:
+        return row.triggered_at + sum(schedule.waits, timedelta())
+    elapsed = row.next_retry_at - row.triggered_at
+    waited = zip(schedule.waits, accumulate(schedule.waits), strict=True)
+    waits = (wait for wait, in_all in waited if in_all <= elapsed + timedelta(minutes=1))
+    return row.next_retry_at - max(waits, default=timedelta(0))
 
 
 def _judge_by_log(delivery: Delivery, row: LogRow, schedule: RetrySchedule) -> None:

@@ -17,12 +17,11 @@ from services.incidents.tracking import track_incidents
 from services.incidents.wording import headline
 from services.rounds import Round
 from services.store.rows import AnyRow, count, of_account, where_in
-from services.store.subjects import mark_stale
+from services.store.subjects import INCIDENT, mark_stale
 from services.store.tables.deliveries import incident_signs, incidents
 from services.store.tables.state import deliveries
 
 INCIDENTS = Ref("account", "incidents")
-INCIDENT = "incident"
 REVIEW_EVERY = timedelta(minutes=1)
 # Retries and inquiries bring its effects to light for about this long after its end.
 AFTERMATH = timedelta(days=1)
@@ -37,15 +36,13 @@ def review_incidents(round_: Round, subjects: Collection[Ref]) -> None:
             _revisit_failures(round_, incident_id)
             due.add(incident_id)
     if failures:
-        # A timer, so that an incident is counted once after a run of rounds and not in each.
-        for incident_id in _take_over_failures(round_, failures):
-            round_.timers[Ref(INCIDENT, incident_id)] = round_.now
+        _take_over_failures(round_, failures)
     for incident_id in due:
         _review(round_, incident_id)
 
 
-def _take_over_failures(round_: Round, object_ids: Collection[str]) -> set[str]:
-    """Drops the findings that incidents account for, and returns those incidents."""
+def _take_over_failures(round_: Round, object_ids: Collection[str]) -> None:
+    """Drops the findings that incidents account for."""
     connection = round_.connection
     by_incident = (
         select(incident_signs.c.incident_id)
@@ -64,7 +61,6 @@ def _take_over_failures(round_: Round, object_ids: Collection[str]) -> set[str]:
         if finding.kind is not CaseKind.DELIVERY_FAILED
         or (finding.subject, finding.cause) in on_their_own
     ]
-    return {incident for *_, incident in rows if incident}
 
 
 def _revisit_failures(round_: Round, incident_id: str) -> None:

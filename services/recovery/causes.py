@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from enum import StrEnum
 
+from services.deliveries.logs import logged_status
 from services.deliveries.model import Delivery
 from services.domain.text import Message, msg
 from services.providers.base import RefusalReason
@@ -42,7 +43,6 @@ class Diagnosis:
     next_step: Message
 
 
-_STATUS = re.compile(r"\W*(?:HTTP(?:/[\d.]+)?\W*)?([1-5]\d\d)\b", re.IGNORECASE)
 _CERTIFICATE = re.compile(r"certificate|\bssl|\btls|pkix|x509|handshake", re.IGNORECASE)
 _TIME_OUT = re.compile(r"time[d -]*out", re.IGNORECASE)
 _UNREACHABLE = re.compile(r"connect|unreachable|unknown ?host|resolve|\bdns", re.IGNORECASE)
@@ -84,11 +84,6 @@ def from_refusal(notifying: Notifying, delivery: Delivery) -> Diagnosis:
     elif not delivery.recovered:
         evidence = msg("{refused} No inquiry has confirmed that it is genuine.", refused=evidence)
     return Diagnosis(code, cause, evidence, step)
-
-
-def logged_status(response: str | None) -> int | None:
-    match = _STATUS.match(response or "")
-    return int(match[1]) if match else None
 
 
 def from_response(notifying: Notifying, response: str) -> Diagnosis | None:

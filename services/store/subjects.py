@@ -13,6 +13,7 @@ from services.store.tables.work import stale
 ORDER = "order"
 # An event that is about no object, by its id.
 SET_ASIDE_EVENT = "set-aside event"
+INCIDENT = "incident"
 REFUSALS = Ref("account", "refusals")
 SET_ASIDE = Ref("account", "set aside")
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from datetime import tzinfo
-from itertools import groupby
+from itertools import chain, groupby
 
 from sqlalchemy import Connection, Table, select
 
+from services.deliveries.logs import load_log
 from services.domain.clock import local_time
 from services.domain.money import money
 from services.domain.objects import Ref
@@ -14,7 +15,7 @@ from services.domain.text import Message, msg
 from services.providers.base import RefusalReason, Verdict
 from services.store.batches import published
 from services.store.rows import AnyRow, AnySelect, of_account, where_in
-from services.store.tables.facts import events, log_records, observations, receipts
+from services.store.tables.facts import events, observations, receipts
 from services.store.tables.quarantine import refusals
 from services.support.bodies import BodyRef
 from services.support.entry import KIND_NAMES, Entry, Mood, Source, joined, reason_of
@@ -95,13 +96,7 @@ def refusal_entries(connection: Connection, story: Story, zone: tzinfo) -> Itera
 
 
 def log_entries(connection: Connection, story: Story, zone: tzinfo) -> Iterator[Entry]:
-    """A record that several imports show alike appears once."""
-    query = select(log_records).where(published(log_records)).order_by(log_records.c.as_of)
-    newest = {
-        (row.object_id, row.event_type, row.triggered_at, row.succeeded, row.next_retry_at): row
-        for row in rows_about(connection, story, log_records, query)
-    }
-    for row in newest.values():
+    for row in chain(*load_log(connection, story.account, story.refs).values()):
         if row.succeeded:
             text, mood = msg("{type} was delivered", type=row.event_type), Mood.GOOD
         elif row.next_retry_at:
@@ -111,8 +106,8 @@ def log_entries(connection: Connection, story: Story, zone: tzinfo) -> Iterator[
             text, mood = msg("{type} failed; no retry is left", type=row.event_type), Mood.BAD
         detail = joined(
             msg("Portal log as of {time}", time=local_time(row.as_of, zone)),
-            row.notify_url and msg("Sent to {url}", url=row.notify_url),
-            row.http_response and msg("Response: {response}", response=row.http_response),
+            msg("Sent to {url}", url=row.notify_url) if row.notify_url else None,
+            msg("Response: {response}", response=row.http_response) if row.http_response else None,
         )
         yield Entry(row.triggered_at, Source.PROVIDER_LOG, row.object_id, text, detail, mood)
 

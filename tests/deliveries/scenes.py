@@ -64,7 +64,11 @@ def import_log(world, *rows, **options):
 
 
 def import_portal_log(world):
-    FileImport(world.desk, FINANCE, PortalLog, "shop", world.waffo.portal_log_csv()).run()
+    paste_log(world, world.waffo.portal_log_csv())
+
+
+def paste_log(world, content):
+    FileImport(world.desk, FINANCE, PortalLog, "shop", content).run()
     catch_up(world.desk)
 
 

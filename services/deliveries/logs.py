@@ -1,0 +1,94 @@
+"""The rows of imported Portal logs that still count: a newer log supersedes an older one."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from datetime import datetime, timedelta
+from itertools import groupby
+
+from sqlalchemy import Connection, select
+
+from services.deliveries.model import LogRow
+from services.domain.objects import Ref
+from services.store.batches import Source, published
+from services.store.finding import finder
+from services.store.rows import AnyRow, columns_for
+from services.store.tables.facts import batches, log_records
+
+# Two time zones differ by a multiple of the step, and by no more than the range.
+_ZONE_STEP, _ZONE_RANGE = timedelta(minutes=15), timedelta(hours=26)
+_STATUS = re.compile(r"\W*(?:HTTP(?:/[\d.]+)?\W*)?([1-5]\d\d)\b", re.IGNORECASE)
+
+_rows_of = finder(
+    select(*columns_for(log_records, LogRow))
+    .where(published(log_records))
+    .order_by(log_records.c.as_of, log_records.c.batch_id, log_records.c.id),
+    log_records.c.object_id,
+)
+
+
+def load_log(
+    connection: Connection, account: str, refs: Collection[Ref]
+) -> dict[Ref, list[LogRow]]:
+    found = defaultdict(list)
+    for row in _rows_of(connection, account, {ref.id for ref in refs}):
+        if (ref := Ref(row.kind, row.object_id)) in refs:
+            found[ref].append(LogRow(*row))
+    if not found:
+        return {}
+    complete = select(*batches.c["id", "as_of", "complete_from", "complete_to"]).where(
+        batches.c.account == account,
+        batches.c.source == Source.DELIVERY_LOG,
+        batches.c.complete_from.is_not(None),
+    )
+    complete_logs = connection.execute(complete).all()
+    return {
+        ref: [row for row in _newest_of_each(rows) if not _is_replaced(row, complete_logs)]
+        for ref, rows in found.items()
+    }
+
+
+def logged_status(response: str | None) -> int | None:
+    """The HTTP status with which a row's response begins."""
+    match = _STATUS.match(response or "")
+    return int(match[1]) if match else None
+
+
+def _is_replaced(row: LogRow, complete_logs: Sequence[AnyRow]) -> bool:
+    """A newer log has everything of that time, whether or not it has this row."""
+    return any(
+        log.complete_from <= row.triggered_at <= log.complete_to
+        and (log.as_of, log.id) > (row.as_of, row.batch_id)
+        for log in complete_logs
+    )
+
+
+def _newest_of_each(rows: Sequence[LogRow]) -> list[LogRow]:
+    """For one object's rows, oldest log first. Equal rows of one log are separate records."""
+    kept: list[LogRow] = []
+    for _, of_one_log in groupby(rows, lambda row: row.batch_id):
+        newer = list(of_one_log)
+        known, shown_again = {_place(row) for row in kept}, {_place(row) for row in newer}
+        kept = [row for row in kept if _place(row) not in shown_again]
+        for row in newer:
+            shifted = (old for old in kept if _is_in_another_zone(old, row))
+            if _place(row) not in known and (misread := next(shifted, None)):
+                kept.remove(misread)
+        kept += newer
+    return kept
+
+
+def _place(row: LogRow) -> tuple[str, datetime]:
+    """To the minute, because some logs show no seconds."""
+    return row.event_type, row.triggered_at.replace(second=0, microsecond=0)
+
+
+def _is_in_another_zone(old: LogRow, new: LogRow) -> bool:
+    """The older log should have had the newer row, and has one that a wrong zone would make."""
+    shift = abs(_place(old)[1] - _place(new)[1])
+    return (
+        old.event_type == new.event_type
+        and new.triggered_at <= old.as_of
+        and shift <= _ZONE_RANGE
+        and not shift % _ZONE_STEP
+    )
