@@ -11,6 +11,7 @@ from pages.widgets import N_, Column, _, actor, desk, markdown, paged_table, sho
 from pages.widgets.filters import view_filter
 from pages.widgets.imports.options import ask_columns, ask_options
 from pages.widgets.imports.preview import show_preview
+from pages.widgets.imports.words import ask_words
 from pages.widgets.sidebar import ask_name
 from services.imports.background import BackgroundImport
 from services.imports.importing import KINDS, FileImport
@@ -65,12 +66,14 @@ def show_form() -> None:
     content, key = given[0], f"import_{account}_{given[1]}"
     options = ask_options(kind, key)
     columns_key = f"{key}_columns_{options.encoding}_{options.sheet}"
-    options = replace(options, columns=state.get(columns_key, {}))
+    words_key = f"{columns_key}_words"
+    options = replace(options, columns=state.get(columns_key, {}), words=state.get(words_key, {}))
     inputs = key, options
     job = kept(
         "import_job", inputs, lambda: FileImport(desk(), actor(), kind, account, content, options)
     )
     ask_columns(job, columns_key)
+    ask_words(job, kept("import_words", (columns_key, job.mapping), job.own_words), words_key)
     preview = kept("import_preview", inputs, job.preview)
     show_preview(preview)
     ask_name("import")
@@ -119,7 +122,7 @@ def show_past_imports() -> None:
         Column(_("When"), lambda row: row.at),
         Column(_("What"), lambda row: titles.get(row.source, _("Event history"))),
         Column(_("Account"), lambda row: row.account),
-        Column(_("Rows"), lambda row: row.row_count),
+        Column(_("Rows"), lambda row: row.rows),
         Column(_("Exported at"), lambda row: row.as_of),
         Column(_("Complete for"), complete),
         Column(_("Who"), lambda row: row.by),

@@ -17,7 +17,7 @@ from services.domain.errors import InputError
 from services.domain.money import amount_text
 from services.imports.importing import FileImport, Outcome, Preview
 from services.imports.kinds import ImportKind
-from services.imports.options import DateOrder, DecimalMark, ImportOptions, parse_zone
+from services.imports.options import DateOrder, DecimalMark, ImportOptions, Words, parse_zone
 from services.imports.orders import Orders
 from services.imports.portal_log import PortalLog
 from services.imports.statements import Statement
@@ -26,6 +26,15 @@ from services.store.rows import as_values
 
 def _text(help: str, metavar: str, hidden: bool = False) -> Any:
     return typer.Option(help=help, metavar=metavar, hidden=hidden)
+
+
+def _words_option(kind: type[ImportKind[Any]], name: str) -> Any:
+    return typer.Option(
+        f"--{name}",
+        help=f"Map a {name} word; remembered. THEIRS= leaves such rows out.",
+        metavar="THEIRS=OURS",
+        hidden=name not in kind.word_columns,
+    )
 
 
 def _register(name: str, kind: type[ImportKind[Any]], summary: str) -> None:
@@ -47,6 +56,8 @@ def _register(name: str, kind: type[ImportKind[Any]], summary: str) -> None:
         column: Annotated[
             list[str] | None, _text(f"Map a column; remembered. Ours: {columns}.", "OURS=THEIRS")
         ] = None,
+        status: Annotated[list[str] | None, _words_option(kind, "status")] = None,
+        type_: Annotated[list[str] | None, _words_option(kind, "type")] = None,
         encoding: Annotated[str | None, _text("Such as cp932. Default: UTF-8.", "NAME")] = None,
         date_order: Annotated[
             DateOrder | None, typer.Option(help="For dates like 01/02/2026.", case_sensitive=False)
@@ -75,6 +86,7 @@ def _register(name: str, kind: type[ImportKind[Any]], summary: str) -> None:
                 timezone=parse_zone(timezone) if timezone else None,
                 sheet=sheet,
                 columns=dict(map(_column, column or ())),
+                words=_words(status=status, type=type_),
             )
             result = _read(FileImport(desk, os_user(), kind, account, file, options), preview)
             if isinstance(result, Preview):
@@ -89,6 +101,19 @@ def _column(pair: str) -> tuple[str, str]:
     if not equals:
         raise InputError("Write --column as OURS=THEIRS, not {value}.", value=repr(pair))
     return ours.strip(), theirs.strip()
+
+
+def _words(**given: list[str] | None) -> Words:
+    words: dict[str, dict[str, str]] = {}
+    for option, pairs in given.items():
+        for pair in pairs or ():
+            theirs, _, ours = pair.rpartition("=")
+            if not theirs.strip():
+                raise InputError(
+                    "Write --{option} as THEIRS=OURS, not {value}.", option=option, value=repr(pair)
+                )
+            words.setdefault(option, {})[theirs.strip()] = ours.strip()
+    return words
 
 
 def _progress_bar() -> Progress:
@@ -120,7 +145,7 @@ def _show_preview(preview: Preview[Any]) -> None:
         for name in values.keys() & {"amount", "refunded"}:
             values[name] = amount_text(values[name], values["currency"])
         say(json.dumps(values, default=datetime.isoformat, ensure_ascii=False))
-    for note in preview.notes:
+    for note in (*preview.notes, *preview.effects):
         say(note)
     say(f"Rows that can be imported: {preview.count:,}. Nothing was changed.")
 

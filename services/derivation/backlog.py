@@ -1,67 +1,110 @@
-"""Walking through the subjects that a published batch affects, a few at a time."""
+"""Deriving what a batch affects, a few subjects at a time, when it comes or is withdrawn."""
 
-from sqlalchemy import ColumnElement, Connection, Text, literal, select, text, tuple_
+from sqlalchemy import ColumnElement, Connection, select, tuple_
 
-from services.deliveries.model import Basis, State
+from services.derivation.walks import Walk, walks_of
 from services.domain.objects import Ref
+from services.objects.relations import SHOP_REFERENCES
+from services.objects.state import objects_by
 from services.store.batches import Source
-from services.store.rows import AnyRow, AnySelect
-from services.store.subjects import ORDER
-from services.store.tables.comparisons import comparisons
-from services.store.tables.facts import batches, log_records, observations, order_records
-from services.store.tables.state import deliveries
+from services.store.rows import AnyRow, of_account, where_in
+from services.store.standing import corrected, counting, rows_id
+from services.store.subjects import SET_ASIDE_EVENT, mark_stale
+from services.store.tables.facts import batches, events, order_records, receipts
+from services.store.tables.imports import history_receipts
 from services.store.tables.work import backlogs
+
+# A walk that picks a few rows out of many reads at most this many while it holds the lock.
+SCANNED_ROWS = 20_000
+
+_OLDEST = (
+    select(backlogs, *batches.c["source", "complete_from", "complete_to", "number", "shop"])
+    .add_columns(rows_id().label("rows_id"))
+    .add_columns((~counting() | (corrected(batches.c.as_of) < batches.c.as_of)).label("taken_back"))
+    .join_from(backlogs, batches, batches.c.id == backlogs.c.batch_id)
+    .order_by(backlogs.c.batch_id)
+    .limit(1)
+)
 
 
 def take_from_backlog(connection: Connection, account: str, limit: int) -> list[Ref] | None:
-    """The next subjects, or None if no batch is waiting. A published batch never changes."""
-    oldest = (
-        select(backlogs, *batches.c["source", "complete_from"])
-        .join_from(backlogs, batches, batches.c.id == backlogs.c.batch_id)
-        .where(backlogs.c.account == account)
-        .order_by(backlogs.c.batch_id)
-    )
-    backlog = connection.execute(oldest.limit(1)).first()
+    """The next subjects, or None if no batch is waiting."""
+    backlog = connection.execute(_OLDEST.where(backlogs.c.account == account)).first()
     if backlog is None:
         return None
-    walks = _walks(backlog)
     this = backlogs.c.batch_id == backlog.batch_id
-    if backlog.step >= len(walks):
+    is_history = backlog.source == Source.HISTORY
+    walks = [] if is_history else walks_of(connection, backlog)
+    if backlog.step >= (len(walks) or 1):
         connection.execute(backlogs.delete().where(this))
         return []
-    subjects = [Ref(*row) for row in connection.execute(walks[backlog.step].limit(limit))]
-    last = subjects[-1] if len(subjects) == limit else Ref("", "")
-    step = backlog.step + (len(subjects) < limit)
+    if is_history:
+        subjects, last = _take_history(connection, backlog, limit)
+    else:
+        subjects, last = _take(connection, walks[backlog.step], backlog, limit)
+    kind, key = last or ("", "")
+    step = backlog.step + (last is None)
     connection.execute(
-        backlogs.update().where(this).values(step=step, after_kind=last.kind, after_key=last.id)
+        backlogs.update().where(this).values(step=step, after_kind=kind, after_key=key)
     )
     return subjects
 
 
-def _walks(backlog: AnyRow) -> list[AnySelect]:
-    """What the batch names; then, if it is complete, what it changes by not naming it."""
+def _take(
+    connection: Connection, walk: Walk, backlog: AnyRow, limit: int
+) -> tuple[list[Ref], Ref | None]:
+    """Also the place to go on from, or None at the end of the walk."""
 
-    def orders(key: ColumnElement[str]) -> AnySelect:
-        return select(literal(ORDER, Text), key).where(key > backlog.after_key).order_by(key)
+    def place(ref: Ref) -> ColumnElement[tuple[str, ...]]:
+        return tuple_(*(ref.id if column is walk.key else ref.kind for column in walk.order))
 
-    def objects(kind: ColumnElement[str], id_: ColumnElement[str]) -> AnySelect:
-        after = tuple_(kind, id_) > (backlog.after_kind, backlog.after_key)
-        return select(kind, id_).where(after).order_by(kind, id_)
+    ahead = tuple_(*walk.order) > place(Ref(backlog.after_kind, backlog.after_key))
+    query = select(walk.kind, walk.key).where(walk.among, ahead).order_by(*walk.order)
+    edge = None
+    if walk.only is not None:
+        if row := connection.execute(query.offset(SCANNED_ROWS).limit(1)).first():
+            edge = Ref(*row)
+            query = query.where(tuple_(*walk.order) <= place(edge))
+        query = query.where(walk.only)
+    subjects = [Ref(*row) for row in connection.execute(query.limit(limit))]
+    last = subjects[-1] if len(subjects) == limit else edge
+    if walk.frees_objects:
+        subjects += _once_referred_to(connection, backlog.account, {ref.id for ref in subjects})
+    return subjects, last
 
-    # Spelt as in its partial index, which is not used otherwise.
-    unnamed = orders(comparisons.c.key).where(
-        comparisons.c.account == backlog.account, text("awaits_import")
+
+def _once_referred_to(connection: Connection, account: str, order_ids: set[str]) -> list[Ref]:
+    """An object may owe its order to a row that no longer counts."""
+    query = select(*(order_records.c[column] for _, column, _ in SHOP_REFERENCES)).where(
+        of_account(order_records, account), order_records.c.source == Source.ORDERS_FILE
     )
-    if backlog.source == Source.DELIVERY_LOG:
-        table, named = log_records, objects(*log_records.c["kind", "object_id"])
-        unnamed = objects(*deliveries.c["kind", "object_id"]).where(
-            deliveries.c.account == backlog.account,
-            deliveries.c.state != State.DELIVERED,
-            deliveries.c.basis == Basis.INFERRED,
-        )
-    elif backlog.source == Source.STATEMENT:
-        table, named = observations, objects(*observations.c["kind", "object_id"])
-    else:
-        table, named = order_records, orders(order_records.c.order_id)
-    named = named.where(table.c.batch_id == backlog.batch_id)
-    return [named, unnamed] if backlog.complete_from else [named]
+    rows = list(where_in(connection, query.distinct(), order_records.c.order_id, order_ids))
+    return [
+        state.ref
+        for place, (_, _, field) in enumerate(SHOP_REFERENCES)
+        for state in objects_by(connection, account, field, {r[place] for r in rows if r[place]})
+    ]
+
+
+def _take_history(
+    connection: Connection, backlog: AnyRow, limit: int
+) -> tuple[list[Ref], Ref | None]:
+    """Accounts that share a URL share a history, so some subjects are passed on to another."""
+    link = history_receipts.c
+    ids = connection.scalars(
+        select(link.receipt_id)
+        .where(link.batch_id == backlog.batch_id, link.receipt_id > int(backlog.after_key or 0))
+        .order_by(link.receipt_id)
+        .limit(limit)
+    ).all()
+    query = select(*events.c["account", "kind", "object_id", "id"]).join_from(
+        receipts, events, events.c.id == receipts.c.event_id
+    )
+    subjects: dict[str, list[Ref]] = {backlog.account: []}
+    for account, kind, object_id, event_id in where_in(connection, query, receipts.c.id, ids):
+        subject = Ref(kind, object_id) if object_id else Ref(SET_ASIDE_EVENT, event_id)
+        subjects.setdefault(account, []).append(subject)
+    own = subjects.pop(backlog.account)
+    for account, others in subjects.items():
+        mark_stale(connection, account, others)
+    return own, Ref("receipt", str(ids[-1])) if len(ids) == limit else None

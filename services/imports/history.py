@@ -9,9 +9,6 @@ from hashlib import sha256
 from tempfile import TemporaryFile
 from typing import IO
 
-from sqlalchemy import Connection, func, select
-
-from services.access import audit
 from services.desk import Desk
 from services.domain.actors import Actor, Role
 from services.domain.errors import InputError
@@ -19,14 +16,12 @@ from services.domain.provenance import Origin, Trust
 from services.domain.text import Message
 from services.imports.history_rows import PastRequest, RowReader
 from services.imports.history_sources import SourceRow
+from services.imports.history_store import HistoryStore
 from services.imports.options import ImportOptions
-from services.imports.storing import new_batch
+from services.imports.storing import audit_import, new_batch
 from services.intake.admission import Arrival, Refusal, admit, check_addressee
-from services.intake.recording import record_arrivals
 from services.providers.base import Provider, RefusalReason, Refused
-from services.store.batches import Batch, Source, is_published
-from services.store.rows import as_values, insert_new, new_id, where_in
-from services.store.tables.facts import batches, events, receipts
+from services.store.batches import Source, write_marker
 
 CHUNK_ROWS = 500
 CHUNK_BYTES = 4 * 2**20
@@ -42,10 +37,18 @@ class HistoryOutcome:
     known: int = 0
     refused: Counter[str] = field(default_factory=Counter)
     first_refused: list[tuple[Message, str]] = field(default_factory=list)
+    # None if nothing was recorded.
+    batch_id: str | None = None
 
     @property
     def stored(self) -> int:
         return self.verified + self.unsigned
+
+    def count(self, arrivals: Sequence[Arrival], new: Sequence[Arrival]) -> None:
+        unsigned = sum(arrival.trust is Trust.UNVERIFIED for arrival in new)
+        self.unsigned += unsigned
+        self.verified += len(new) - unsigned
+        self.known += len(arrivals) - len(new)
 
 
 def import_history(
@@ -56,7 +59,7 @@ def import_history(
     options: ImportOptions,
     on_progress: Callable[[int, int | None], None] = lambda _done, _total: None,
 ) -> HistoryOutcome:
-    """Every row is read before any is stored. If it is cut off, running it again completes it."""
+    """Every row is read before any is stored, and none counts until all are."""
     actor.require_named(Role.FINANCE)
     provider = desk.account(account)
     zone = options.timezone or desk.settings.timezone
@@ -72,13 +75,26 @@ def import_history(
             on_progress(outcome.rows, None)
         if not outcome.rows:
             raise InputError("There are no rows to import.")
-        with desk.db.read() as connection:
-            last_receipt = connection.scalar(select(func.max(receipts.c.id))) or 0
+        batch = new_batch(desk, actor, account, Source.HISTORY, digest.hexdigest(), options)
+        store = HistoryStore(desk, batch)
         for chunk in _spooled(desk, spool):
-            _store(desk, _admitted(desk, provider, chunk, outcome), last_receipt, outcome)
+            arrivals = _admitted(desk, provider, chunk, outcome)
+            outcome.count(arrivals, store.add(arrivals))
             on_progress(outcome.stored + outcome.known + outcome.refused.total(), outcome.rows)
-    batch = new_batch(desk, actor, account, Source.HISTORY, digest.hexdigest(), options)
-    _publish(desk, actor, batch, outcome)
+    if outcome.stored or (outcome.known and not store.is_repeat):
+        outcome.batch_id = batch.id
+        with desk.db.write() as connection:
+            write_marker(connection, batch, store.linked)
+            refused = outcome.refused.total()
+            audit_import(
+                desk,
+                connection,
+                actor,
+                batch,
+                store.linked,
+                unsigned=outcome.unsigned,
+                refused=refused,
+            )
     return outcome
 
 
@@ -157,52 +173,3 @@ def _unverified(desk: Desk, unsigned: Refusal) -> Arrival | Refusal:
                 with suppress(Refused):
                     return arrival_for(other)
         return replace(unsigned, reason=refused.reason)
-
-
-def _store(desk: Desk, arrivals: list[Arrival], last_receipt: int, outcome: HistoryOutcome) -> None:
-    with desk.db.write() as connection:
-        new = _without_known(connection, arrivals, last_receipt)
-        record_arrivals(connection, desk.keyring, new)
-    unsigned = sum(arrival.trust is Trust.UNVERIFIED for arrival in new)
-    outcome.unsigned += unsigned
-    outcome.verified += len(new) - unsigned
-    outcome.known += len(arrivals) - len(new)
-    desk.db.give_way()
-
-
-def _without_known(
-    connection: Connection, arrivals: Sequence[Arrival], last_receipt: int
-) -> list[Arrival]:
-    """A request is known if its body had a receipt of that moment before this import began."""
-
-    def key(arrival: Arrival) -> tuple[object, ...]:
-        return arrival.identity, arrival.provider.name, arrival.notification.digest, arrival.at
-
-    query = (
-        select(*events.c["identity", "account", "digest"], receipts.c.received_at)
-        .join_from(events, receipts, receipts.c.event_id == events.c.id)
-        .where(events.c.account.in_({arrival.provider.name for arrival in arrivals}))
-        .where(receipts.c.id + 0 <= last_receipt)
-    )
-    identities = {key(arrival)[0] for arrival in arrivals}
-    known = {tuple(row) for row in where_in(connection, query, events.c.identity, identities)}
-    return [arrival for arrival in arrivals if key(arrival) not in known]
-
-
-def _publish(desk: Desk, actor: Actor, batch: Batch, outcome: HistoryOutcome) -> None:
-    with desk.db.write() as connection:
-        if not outcome.stored and is_published(connection, batch):
-            return
-        insert_new(connection, batches, [as_values(batch, id=new_id(), row_count=outcome.stored)])
-        audit.record(
-            desk,
-            connection,
-            actor,
-            "import",
-            batch.account,
-            source=batch.source,
-            rows=outcome.stored,
-            unsigned=outcome.unsigned,
-            refused=outcome.refused.total(),
-            digest=batch.digest,
-        )

@@ -1,9 +1,12 @@
 """One import: check the whole file, then read it again into the store."""
 
-from collections import Counter
+import json
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from hashlib import sha256
+from operator import attrgetter
 from typing import Any, Generic
 
 from sqlalchemy import Connection
@@ -21,8 +24,11 @@ from services.imports.orders import Orders
 from services.imports.portal_log import PortalLog
 from services.imports.reading import Reader
 from services.imports.statements import Statement
-from services.imports.storing import new_batch, publish
-from services.store.batches import Batch, is_published
+from services.imports.storing import audit_import, last_import, new_batch, publish
+from services.imports.tally import Tally
+from services.imports.words import distinct_words, merge_words, translate_words
+from services.store.batches import Batch, write_marker
+from services.store.rows import AnyRow
 
 KINDS: tuple[type[ImportKind[Any]], ...] = (Orders, PortalLog, Statement)
 PREVIEW_ROWS = 100
@@ -40,12 +46,14 @@ class Preview(Generic[R]):
     first: list[R] = field(default_factory=list)
     # What was left out, and why.
     notes: list[Message] = field(default_factory=list)
+    # What importing it would change.
+    effects: list[Message] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Outcome:
     batch: Batch
-    # None if the same file had been imported with the same options.
+    # None if the same file was the last one imported, with the same options and times.
     count: int | None
     notes: list[Message]
 
@@ -68,8 +76,10 @@ class FileImport(Generic[R]):
         self.options = options = options or ImportOptions()
         self.header = find_header(content, kind.columns, options)
         with desk.db.read() as connection:
-            earlier = mappings.remembered(connection, account, kind.source, self.header)
-        self._chosen = {**earlier, **options.columns}
+            columns, words = mappings.remembered(connection, account, kind.source, self.header)
+        self._chosen = {**columns, **options.columns}
+        self.words = merge_words(self.kind, words, options.words)
+        self.kind.words = self.words
         self.mapping = map_columns(self.header, kind.columns, self._chosen)
         zone = options.timezone or desk.settings.timezone
         self.options = replace(options, timezone=zone)
@@ -77,78 +87,106 @@ class FileImport(Generic[R]):
 
     def preview(self, progress: Progress | None = None) -> Preview[R]:
         """Checks every row, and writes nothing."""
-        self._batch("")
-        self.kind.check_columns(self.header, self.mapping, self.options)
-        check_mapping(self.header, self.kind.columns, self.mapping)
-        try:
-            return self._check(progress)
-        except Unsettled:
-            self._reader.survey(self.kind.amount_columns)
-            return self._check(progress)
+        return self._check(progress, self._batch())
+
+    def own_words(self) -> dict[str, list[str]]:
+        """The file's statuses and types, for a person to map."""
+        self._check_columns()
+        return distinct_words(self._reader.rows(), self.kind.word_columns)
 
     def run(self, progress: Progress | None = None) -> Outcome:
         self.actor.require_named(self.kind.role)
-        batch = self._batch(self._digest())
+        batch = self._batch()
         with self.desk.db.read() as connection:
-            if is_published(connection, batch):
-                return Outcome(batch, None, [])
-        checked = self.preview(progress)
-        records = (record for _, record in self._records(Counter(), progress, checked.count))
+            last = last_import(connection, batch)
+        if last and last.digest == batch.digest:
+            return self._repeat(batch, last)
+        checked = self._check(progress, None)
+        records = (record for _, record in self._records(Tally(), progress, checked.count))
         rows = self.kind.values(self.desk.keyring, batch.as_of, records)
-        count = publish(self.desk, self.actor, batch, self.kind.table, rows, self._remember)
+        remember = partial(self._remember, batch)
+        count = publish(self.desk, self.actor, batch, self.kind.table, rows, remember)
         return Outcome(batch, count, checked.notes)
 
-    def _check(self, progress: Progress | None) -> Preview[R]:
+    def _repeat(self, batch: Batch, last: AnyRow) -> Outcome:
+        """An unchanged file gets a marker with its new times, and shares the stored rows."""
+        times = attrgetter("as_of", "complete_from", "complete_to")
+        if times(batch) == times(last):
+            return Outcome(batch, None, [])
+        batch = replace(batch, repeats=last.rows_id)
+        with self.desk.db.write() as connection:
+            write_marker(connection, batch, last.row_count)
+            self._remember(batch, connection)
+            audit_import(self.desk, connection, self.actor, batch, last.row_count)
+        return Outcome(batch, last.row_count, [])
+
+    def _check(self, progress: Progress | None, batch: Batch | None) -> Preview[R]:
+        """Given the batch, it also works out the effects."""
+        self._check_columns()
+        try:
+            return self._read_through(progress, batch)
+        except Unsettled:
+            self._reader.survey(self.kind.amount_columns)
+            return self._read_through(progress, batch)
+
+    def _check_columns(self) -> None:
+        self.kind.check_columns(self.header, self.mapping, self.options)
+        check_mapping(self.header, self.kind.columns, self.mapping)
+
+    def _read_through(self, progress: Progress | None, batch: Batch | None) -> Preview[R]:
         preview: Preview[R] = Preview()
-        agreement, left_out = Agreement(), Counter[str]()
-        for number, record in self._records(left_out, progress, None):
-            if terms := self.kind.terms(record):
-                agreement.check(number, *terms)
-            preview.count += 1
-            if preview.count <= PREVIEW_ROWS:
-                preview.first.append(record)
+        agreement, left_out = Agreement(), Tally()
+
+        def checked() -> Iterator[R]:
+            for number, record in self._records(left_out, progress, None):
+                if terms := self.kind.terms(record):
+                    agreement.check(number, *terms)
+                preview.count += 1
+                if preview.count <= PREVIEW_ROWS:
+                    preview.first.append(record)
+                yield record
+
+        records = checked()
+        if batch:
+            preview.effects = self.kind.effects(self.desk, batch, records)
+        deque(records, maxlen=0)
         preview.notes = [
-            msg("Left out: {what} ({count}).", what=Message(what), count=count)
+            msg("Left out: {what} ({count}).", what=what, count=count)
             for what, count in left_out.items()
         ]
         return preview
 
     def _records(
-        self, left_out: Counter[str], progress: Progress | None, total: int | None
+        self, left_out: Tally, progress: Progress | None, total: int | None
     ) -> Iterator[tuple[int, R]]:
         previous, done = None, 0
         for row in self._reader.rows():
-            record = self.kind.record(row)
+            record = translate_words(row, self.kind.word_columns, self.words) or self.kind.record(
+                row
+            )
             if isinstance(record, Message):
-                left_out[record.template] += 1
-            # An export with a row for each item repeats the order.
-            elif record != previous:
+                left_out.add(record)
+            elif not (self.kind.repeats_rows and record == previous):
                 yield row.number, record
                 previous, done = record, done + 1
                 if progress and done % _PROGRESS_ROWS == 0:
                     progress(done, total)
 
-    def _batch(self, digest: str) -> Batch:
-        return new_batch(
-            self.desk, self.actor, self.account, self.kind.source, digest, self.options
+    def _batch(self) -> Batch:
+        """Its digest is the same whether a mapping was given, remembered or recognised."""
+        options, source = self.options, self.kind.source
+        file = _digest(self.account, source, content_digest(self.content), self.header.grid.sheet)
+        spellings = (options.encoding, options.date_order, options.decimal, options.timezone)
+        digest = _digest(
+            file, self.mapping, self.words, self._reader.currency, options.shop, *spellings
+        )
+        return replace(
+            new_batch(self.desk, self.actor, self.account, source, digest, options), file=file
         )
 
-    def _digest(self) -> str:
-        """The same whether the mapping was given, remembered or recognised."""
-        options = self.options
-        times = (options.as_of, options.complete_from, options.complete_to)
-        parts = (
-            content_digest(self.content),
-            sorted(self.mapping.items()),
-            [time and time.timestamp() for time in times],
-            self._reader.currency,
-            self.header.grid.sheet,
-            [
-                str(o)
-                for o in (options.encoding, options.date_order, options.decimal, options.timezone)
-            ],
-        )
-        return sha256(repr(parts).encode()).hexdigest()
+    def _remember(self, batch: Batch, connection: Connection) -> None:
+        mappings.remember(connection, batch.id, self.header, self._chosen, self.words)
 
-    def _remember(self, connection: Connection) -> None:
-        mappings.remember(connection, self.account, self.kind.source, self.header, self._chosen)
+
+def _digest(*parts: object) -> str:
+    return sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()

@@ -1,20 +1,22 @@
 """What each kind of import provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import ClassVar, Generic, TypeVar
 
 from sqlalchemy import Table
 
+from services.desk import Desk
 from services.domain.actors import Role
 from services.domain.errors import InputError
 from services.domain.text import Message
+from services.imports.cells import name_key
 from services.imports.headers import Column, Header
-from services.imports.options import ImportOptions
+from services.imports.options import ImportOptions, Words
 from services.imports.reading import Row
 from services.providers.base import Provider
-from services.store.batches import Source
+from services.store.batches import Batch, Source
 from services.store.keyring import Keyring
 from services.store.rows import Values
 
@@ -33,9 +35,15 @@ class ImportKind(ABC, Generic[R]):
     columns: ClassVar[tuple[Column, ...]]
     time_columns: ClassVar[tuple[str, ...]]
     amount_columns: ClassVar[tuple[str, ...]] = ()
+    # Whether a row that equals the one before is the same record, as with a row for each item.
+    repeats_rows: ClassVar[bool] = False
+    # The columns whose words a person can map, by the option's name: "status" or "type".
+    word_columns: ClassVar[Mapping[str, str]] = {}
 
     def __init__(self, provider: Provider) -> None:
         self.provider = provider
+        # The mappings in force, by `word_key`. Rows reach `record` with them applied.
+        self.words: Words = {}
 
     @classmethod
     def suits(cls, provider: Provider) -> bool:
@@ -53,6 +61,18 @@ class ImportKind(ABC, Generic[R]):
                 "The file has no currency column. Enter the currency "
                 "(on the command line, --currency JPY)."
             )
+
+    def our_words(self, option: str) -> Sequence[str]:
+        """What a person is offered as the meaning of a file's own word."""
+        return ()
+
+    def knows_word(self, option: str, word: str) -> bool:
+        """Whether `record` understands the word with no mapping."""
+        return name_key(word) in map(name_key, self.our_words(option))
+
+    def effects(self, desk: Desk, batch: Batch, records: Iterable[R]) -> list[Message]:
+        """What importing would change, for the preview. Read `records` once, in chunks."""
+        return []
 
     @abstractmethod
     def record(self, row: Row) -> R | Message:

@@ -1,4 +1,4 @@
-"""Column mappings, remembered for each account and set of column names."""
+"""Mappings of columns and words, remembered for each account and set of column names."""
 
 from collections.abc import Mapping
 from hashlib import sha256
@@ -7,23 +7,36 @@ from sqlalchemy import Connection, select
 
 from services.imports.cells import name_key
 from services.imports.headers import Header
-from services.store.rows import upsert
-from services.store.tables.imports import column_mappings
+from services.imports.options import Words
+from services.store.batches import OLDEST_FIRST
+from services.store.rows import insert
+from services.store.standing import counting
+from services.store.tables.facts import batches
+from services.store.tables.imports import import_mappings
 
 
-def remembered(connection: Connection, account: str, source: str, header: Header) -> dict[str, str]:
-    query = select(column_mappings.c.mapping).filter_by(**_key(account, source, header))
-    return connection.scalar(query) or {}
+def remembered(
+    connection: Connection, account: str, source: str, header: Header
+) -> tuple[Mapping[str, str], Words]:
+    """Those of the last such import that counts: a withdrawal also takes back its mappings."""
+    query = (
+        select(import_mappings.c["columns"], import_mappings.c.words)
+        .join_from(batches, import_mappings, import_mappings.c.batch_id == batches.c.id)
+        .where(batches.c.account == account, batches.c.source == source, counting())
+        .where(import_mappings.c.header == _header_digest(header))
+        .order_by(*(column.desc() for column in OLDEST_FIRST))
+    )
+    columns, words = connection.execute(query.limit(1)).first() or ({}, {})
+    return columns, words
 
 
 def remember(
-    connection: Connection, account: str, source: str, header: Header, chosen: Mapping[str, str]
+    connection: Connection, batch_id: str, header: Header, columns: Mapping[str, str], words: Words
 ) -> None:
-    if chosen:
-        row = {**_key(account, source, header), "mapping": dict(chosen)}
-        upsert(connection, column_mappings, [row])
+    row = {"header": _header_digest(header), "columns": columns, "words": words}
+    insert(connection, import_mappings, [{"batch_id": batch_id, **row}])
 
 
-def _key(account: str, source: str, header: Header) -> dict[str, str]:
+def _header_digest(header: Header) -> str:
     names = "\n".join(sorted({name_key(name) for name in header.names if name}))
-    return {"account": account, "source": source, "header": sha256(names.encode()).hexdigest()}
+    return sha256(names.encode()).hexdigest()

@@ -8,6 +8,9 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from services.domain.errors import InputError
 
+# For "status" and "type": the file's word to ours. An empty word of ours leaves such rows out.
+Words = Mapping[str, Mapping[str, str]]
+
 
 class DateOrder(StrEnum):
     DMY = "dmy"
@@ -34,8 +37,11 @@ class ImportOptions:
     # Of times that name no zone. Default: the configured one.
     timezone: ZoneInfo | None = None
     sheet: str | None = None
+    # Whose orders these are, where several shops use the account.
+    shop: str | None = None
     # Our column name to the file's. An empty name leaves the column out.
     columns: Mapping[str, str] = field(default_factory=dict)
+    words: Words = field(default_factory=dict)
 
 
 def parse_zone(name: str) -> ZoneInfo:

@@ -1,14 +1,15 @@
 """The shop's orders: paydesk's own columns, and those of WooCommerce's exports."""
 
 import re
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
+from typing import ClassVar
 
 from services.domain.actors import Role
 from services.domain.errors import InputError
 from services.domain.money import parse_amount
-from services.domain.orders import PAID, UNPAID, OrderRecord
+from services.domain.orders import DELETED, PAID, UNPAID, OrderRecord
 from services.domain.text import Message, msg
 from services.imports.cells import Cell, name_key, shown
 from services.imports.headers import Column, Header
@@ -49,6 +50,8 @@ class Orders(ImportKind[OrderRecord]):
     table = order_records
     time_columns = ("created_at", "paid_at", "refunded_at")
     amount_columns = ("amount", "refunded")
+    repeats_rows = True
+    word_columns: ClassVar = {"status": "status"}
     columns = (
         Column(
             "order_id",
@@ -97,6 +100,12 @@ class Orders(ImportKind[OrderRecord]):
                 column=repr(net[0]),
             )
         super().check_columns(header, mapping, options)
+
+    def our_words(self, option: str) -> Sequence[str]:
+        return ["paid", "unpaid", *sorted((PAID | UNPAID) - {"paid", "unpaid", DELETED})]
+
+    def knows_word(self, option: str, word: str) -> bool:
+        return name_key(word) in _SLUGS
 
     def record(self, row: Row) -> OrderRecord | Message:
         order_id = row.need("order_id", row.id("order_id"))

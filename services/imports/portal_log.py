@@ -1,7 +1,8 @@
 """A provider's own delivery log, as its portal shows it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from typing import ClassVar
 from urllib.parse import urlsplit
 
 from services.domain.actors import Role
@@ -30,6 +31,7 @@ class PortalLog(ImportKind[LogRecord]):
     role = Role.SUPPORT
     table = log_records
     time_columns = ("triggered_at", "next_retry")
+    word_columns: ClassVar = {"status": "status", "type": "event_type"}
     columns = (
         Column("event_type", msg("Event type"), ("Event",), required=True),
         Column("status", msg("Status"), required=True),
@@ -53,6 +55,12 @@ class PortalLog(ImportKind[LogRecord]):
     @classmethod
     def suits(cls, provider: Provider) -> bool:
         return bool(provider.logged_events)
+
+    def our_words(self, option: str) -> Sequence[str]:
+        return list(self.provider.logged_events) if option == "type" else ["SUCCESS", "FAILED"]
+
+    def knows_word(self, option: str, word: str) -> bool:
+        return name_key(word) in (self._types if option == "type" else _OUTCOMES)
 
     def record(self, row: Row) -> LogRecord | Message:
         event_type = row.need("event_type", row.read("event_type", self._event_type))

@@ -1,9 +1,10 @@
 """Records as a published batch, with its audit entry."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from datetime import datetime
 
-from sqlalchemy import Connection, Table
+from sqlalchemy import Connection, Table, select
 
 from services.access import audit
 from services.desk import Desk
@@ -17,8 +18,10 @@ from services.imports.options import ImportOptions
 from services.imports.orders import Orders, order_values
 from services.imports.portal_log import PortalLog
 from services.imports.statements import Statement
-from services.store.batches import Batch, Source, write_batch
-from services.store.rows import Values, new_id
+from services.store.batches import OLDEST_FIRST, Batch, Source, write_batch
+from services.store.rows import AnyRow, Values, new_id
+from services.store.standing import counting, rows_id
+from services.store.tables.facts import batches
 
 Span = tuple[datetime, datetime]
 
@@ -31,11 +34,14 @@ def store_orders(
     as_of: datetime | None = None,
     complete: Span | None = None,
     source: Source = Source.ORDERS_FILE,
+    shop: str | None = None,
     actor: Actor = SYSTEM,
 ) -> int:
-    batch = _fresh_batch(desk, actor, account, source, as_of, complete)
+    batch = replace(_fresh_batch(desk, actor, account, source, as_of, complete), shop=shop)
+    if shop:
+        records = (replace(record, shop=shop) for record in records)
     rows = order_values(desk.keyring, source, batch.as_of, records)
-    return publish(desk, actor, batch, Orders.table, rows) or 0
+    return publish(desk, actor, batch, Orders.table, rows)
 
 
 def store_log(
@@ -49,7 +55,7 @@ def store_log(
 ) -> int:
     batch = _fresh_batch(desk, actor, account, PortalLog.source, as_of, complete)
     rows = PortalLog(desk.account(account)).values(desk.keyring, batch.as_of, records)
-    return publish(desk, actor, batch, PortalLog.table, rows) or 0
+    return publish(desk, actor, batch, PortalLog.table, rows)
 
 
 def store_statement(
@@ -63,7 +69,7 @@ def store_statement(
 ) -> int:
     batch = _fresh_batch(desk, actor, account, Statement.source, as_of, complete)
     rows = Statement(desk.account(account)).values(desk.keyring, batch.as_of, records)
-    return publish(desk, actor, batch, Statement.table, rows) or 0
+    return publish(desk, actor, batch, Statement.table, rows)
 
 
 def new_batch(
@@ -89,7 +95,17 @@ def new_batch(
             raise InputError(
                 "The complete period must begin before it ends, and before the export."
             )
-    return Batch(account, source.value, digest, as_of, start, end, storable(actor.name), now)
+    return Batch(
+        account,
+        source.value,
+        digest,
+        as_of,
+        start,
+        end,
+        storable(actor.name),
+        now,
+        shop=options.shop,
+    )
 
 
 def publish(
@@ -99,27 +115,48 @@ def publish(
     table: Table,
     rows: Iterable[Values],
     also: Callable[[Connection], None] | None = None,
-) -> int | None:
-    """The number of rows, or None if the batch was published before."""
+) -> int:
+    """Returns the number of rows."""
 
     def on_publish(connection: Connection, written: int) -> None:
         if also:
             also(connection)
-        audit.record(
-            desk,
-            connection,
-            actor,
-            "import",
-            batch.account,
-            source=batch.source,
-            rows=written,
-            digest=batch.digest,
-            as_of=batch.as_of,
-            complete_from=batch.complete_from,
-            complete_to=batch.complete_to,
-        )
+        audit_import(desk, connection, actor, batch, written)
 
     return write_batch(desk.db, batch, table, rows, on_publish)
+
+
+def last_import(connection: Connection, batch: Batch) -> AnyRow | None:
+    """The last one that counts, of the batch's account, source and shop."""
+    query = (
+        select(*batches.c["digest", "as_of", "complete_from", "complete_to", "row_count"])
+        .add_columns(rows_id().label("rows_id"))
+        .filter_by(account=batch.account, source=batch.source, shop=batch.shop)
+        .where(counting())
+        .order_by(*(column.desc() for column in OLDEST_FIRST))
+    )
+    return connection.execute(query.limit(1)).first()
+
+
+def audit_import(
+    desk: Desk, connection: Connection, actor: Actor, batch: Batch, rows: int, **more: object
+) -> None:
+    audit.record(
+        desk,
+        connection,
+        actor,
+        "import",
+        batch.account,
+        id=batch.id,
+        source=batch.source,
+        rows=rows,
+        digest=batch.digest,
+        shop=batch.shop,
+        as_of=batch.as_of,
+        complete_from=batch.complete_from,
+        complete_to=batch.complete_to,
+        **more,
+    )
 
 
 def _fresh_batch(

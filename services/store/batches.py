@@ -1,16 +1,21 @@
 """Imports are written in short chunks under a batch id, and published by one marker row."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from datetime import datetime
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from enum import StrEnum
 
-from sqlalchemy import ColumnElement, Connection, Table, bindparam, exists, func, or_, select
+from sqlalchemy import Connection, Table, bindparam, func, select
 
 from services.domain.spans import Spans
 from services.store.database import Database
-from services.store.rows import Values, as_values, chunks, insert, inserting, new_id
+from services.store.rows import Values, as_values, chunks, insert, insert_new, new_id, upsert
+from services.store.standing import corrected, counting
+from services.store.standing import published as published
+from services.store.subjects import lock_account
 from services.store.tables.facts import batches
+from services.store.tables.imports import clock_corrections
 from services.store.tables.work import backlogs
 from services.store.types import EPOCH
 
@@ -28,29 +33,27 @@ class Source(StrEnum):
     HISTORY = "history"
 
 
+# What people import, and can withdraw.
+IMPORTED = (Source.ORDERS_FILE, Source.DELIVERY_LOG, Source.STATEMENT, Source.HISTORY)
+OLDEST_FIRST = func.coalesce(batches.c.number, 0), batches.c.id
+
+
 @dataclass(frozen=True)
 class Batch:
     account: str
     source: str
-    # Of the content and options: the same import is not published twice.
+    # Of the content and of how it was read.
     digest: str
     as_of: datetime
     complete_from: datetime | None
     complete_to: datetime | None
     by: str
     at: datetime
-
-
-def published(table: Table) -> ColumnElement[bool]:
-    """The rows of a fact table that count."""
-    return or_(table.c.batch_id.is_(None), exists().where(batches.c.id == table.c.batch_id))
-
-
-def is_published(connection: Connection, batch: Batch) -> bool:
-    same = select(batches.c.id).filter_by(
-        account=batch.account, source=batch.source, digest=batch.digest
-    )
-    return connection.scalar(same) is not None
+    # See the columns of `batches`.
+    file: str | None = None
+    repeats: str | None = None
+    shop: str | None = None
+    id: str = field(default_factory=new_id)
 
 
 def write_batch(
@@ -59,39 +62,85 @@ def write_batch(
     table: Table,
     rows: Iterable[Values],
     on_publish: Callable[[Connection, int], None] | None = None,
-) -> int | None:
-    """The number of rows, or None if this batch was published before.
+) -> int:
+    """Returns the number of rows.
 
     If `rows` raises, nothing is published. `on_publish` runs in the marker's transaction.
     """
-    with database.read() as connection:
-        if is_published(connection, batch):
-            return None
-    batch_id, written = new_id(), 0
+    written = 0
     for chunk in chunks(rows, CHUNK_ROWS):
-        labelled = [{**row, "account": batch.account, "batch_id": batch_id} for row in chunk]
+        labelled = [{**row, "account": batch.account, "batch_id": batch.id} for row in chunk]
         with database.write() as connection:
             insert(connection, table, labelled)
         written += len(chunk)
         database.give_way()
     with database.write() as connection:
-        marker = inserting(connection, batches).on_conflict_do_nothing().returning(batches.c.id)
-        if not connection.scalar(marker, as_values(batch, id=batch_id, row_count=written)):
-            return None
-        start = {"step": 0, "after_kind": "", "after_key": ""}
-        insert(connection, backlogs, [{"batch_id": batch_id, "account": batch.account, **start}])
+        write_marker(connection, batch, written)
         if on_publish:
             on_publish(connection, written)
     return written
 
 
+def write_marker(connection: Connection, batch: Batch, row_count: int) -> None:
+    """Publishes the batch, and has the worker derive what it changes."""
+    number = None
+    if batch.source in IMPORTED:
+        lock_account(connection, batch.account)
+        numbered = select(func.max(batches.c.number)).where(batches.c.number.is_not(None))
+        number = (connection.scalar(numbered) or 0) + 1
+    _correct_clock(connection, batch)
+    # Files without rows are all alike, so one says nothing about another.
+    file = batch.file if row_count else None
+    with deriving_changes(connection, batch.account, batch.id, file):
+        insert(
+            connection, batches, [as_values(batch, row_count=row_count, number=number, file=file)]
+        )
+
+
+@contextmanager
+def deriving_changes(
+    connection: Connection, account: str, batch_id: str, file: str | None
+) -> Iterator[None]:
+    """Around a change to a batch, which may replace other imports of its file or restore them."""
+    others = select(batches.c.id).where(batches.c.file == file, counting())
+    before = set(connection.scalars(others)) if file else set()
+    yield
+    after = set(connection.scalars(others)) if file else set()
+    _start_backlogs(connection, account, {batch_id} | (before ^ after))
+
+
+def _start_backlogs(connection: Connection, account: str, batch_ids: Iterable[str]) -> None:
+    start = {"account": account, "step": 0, "after_kind": "", "after_key": ""}
+    upsert(connection, backlogs, [{"batch_id": id_, **start} for id_ in sorted(batch_ids)])
+
+
+def _correct_clock(connection: Connection, batch: Batch) -> None:
+    """An import dated after now was made while the clock was ahead, and must not outrank this."""
+    ahead = select(batches.c.id).where(
+        batches.c.account == batch.account,
+        batches.c.source.in_(IMPORTED),
+        corrected(batches.c.as_of) > batch.at,
+    )
+    if batch.source in IMPORTED and (
+        ids := connection.scalars(ahead.order_by(*OLDEST_FIRST)).all()
+    ):
+        rows = [
+            {"batch_id": id_, "latest": batch.at - timedelta.resolution * place}
+            for place, id_ in enumerate(reversed(ids), 1)
+        ]
+        insert_new(connection, clock_corrections, rows)
+        _start_backlogs(connection, batch.account, ids)
+
+
 _OF_A_SOURCE = batches.c.account == bindparam("account"), batches.c.source == bindparam("source")
-_SPANS = (
-    select(batches.c.complete_from, func.max(batches.c.complete_to))
-    .where(*_OF_A_SOURCE, batches.c.complete_from.is_not(None))
-    .group_by(batches.c.complete_from)
+_COMPLETE_TO = corrected(batches.c.complete_to)
+_SPANS = select(batches.c.complete_from, _COMPLETE_TO).where(
+    *_OF_A_SOURCE, batches.c.complete_from <= _COMPLETE_TO, counting()
 )
-_COMPLETE_UNTIL = select(func.max(batches.c.complete_to)).where(*_OF_A_SOURCE)
+# A sync cannot be withdrawn, so the index alone answers this.
+_SYNCED_UNTIL = select(func.max(batches.c.complete_to)).where(*_OF_A_SOURCE)
+_COMPLETE_UNTIL = select(func.max(_COMPLETE_TO)).where(*_OF_A_SOURCE, counting())
+_AS_OF = select(func.max(corrected(batches.c.as_of))).where(*_OF_A_SOURCE, counting())
 
 
 def complete_spans(connection: Connection, account: str, *sources: Source) -> Spans:
@@ -108,5 +157,13 @@ def complete_spans(connection: Connection, account: str, *sources: Source) -> Sp
 
 def complete_until(connection: Connection, account: str, source: Source) -> datetime | None:
     of = {"account": account, "source": source}
-    until: datetime | None = connection.scalar(_COMPLETE_UNTIL, of)
+    until: datetime | None = connection.scalar(
+        _COMPLETE_UNTIL if source in IMPORTED else _SYNCED_UNTIL, of
+    )
     return until
+
+
+def imported_as_of(connection: Connection, account: str, source: Source) -> datetime | None:
+    """When the newest import that counts was exported."""
+    as_of: datetime | None = connection.scalar(_AS_OF, {"account": account, "source": source})
+    return as_of

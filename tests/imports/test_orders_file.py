@@ -186,7 +186,6 @@ def test_any_damaged_file_is_read_or_refused_with_a_reason(read, workbook, part)
 
 def test_importing_twice_changes_nothing(desk, job, stored):
     assert job(Orders, CLEAN).run().count == 1
-    desk.clock.advance(timedelta(hours=1))
     assert job(Orders, CLEAN).run().count is None
     assert len(stored(order_records)) == 1
     assert [entry.details["rows"] for entry in stored(audit_entries)] == ["1"]

@@ -22,6 +22,9 @@ def show_preview(preview: Preview[Any]) -> None:
     )
     for note in preview.notes:
         st.warning(markdown(note), icon=":material/playlist_remove:")
+    if preview.effects:
+        lines = [f"- {markdown(effect)}" for effect in preview.effects]
+        st.info("\n".join([f"**{_('What this file would change')}**", *lines]))
     rows = preview.first[:10]
     columns = _columns(rows[0]) if rows else []
     filled = [column for column in columns if any(column.value(row) is not None for row in rows)]

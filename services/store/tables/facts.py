@@ -1,6 +1,6 @@
 """What arrived, and what inquiries, the shop and imports said."""
 
-from sqlalchemy import Boolean, Index, Integer, LargeBinary
+from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, LargeBinary
 
 from services.store.tables.base import (
     fact_table,
@@ -33,7 +33,7 @@ bodies = work_table(
     required("sealed", LargeBinary),
 )
 
-# An event's body has the event's id.
+# A row is one parser's reading of the body that has the event's id. The newest parser's counts.
 events = fact_table(
     "events",
     key("id"),
@@ -52,7 +52,12 @@ events = fact_table(
     optional("kind"),
     optional("object_id"),
     *snapshot_columns(),
-    Index("events_identity", "account", "identity", "variant", unique=True),
+    Column("parser", Integer, primary_key=True, server_default="1"),
+    # How many earlier rows have this identity and variant. Only a new reading makes it over 0.
+    Column("turn", Integer, nullable=False, server_default="0"),
+    optional("reread_at", Instant),
+    Index("events_identity", "account", "identity", "variant", "turn", unique=True),
+    partial_index("events_reread", "id", "parser", where="reread_at IS NOT NULL"),
     Index("events_object", "object_id", "account"),
     partial_index("events_set_aside", "account", "type", where="problem IS NOT NULL"),
 )
@@ -85,6 +90,13 @@ observations = fact_table(
     required("kind"),
     optional("object_id"),
     *snapshot_columns(),
+    optional("parser", Integer),
+    # In a new reading of an answer, the first row of those that it supersedes.
+    optional("first_id", BigInteger),
+    index_if_set("observations_reread", "first_id"),
+    partial_index(
+        "observations_beside", "body_id", where="body_id IS NOT NULL AND source <> 'inquiry'"
+    ),
     index_if_set("observations_object", "object_id", "account"),
     partial_index("observations_request", "request_id", "account", where="object_id IS NULL"),
     index_if_set("observations_batch", "batch_id", "kind", "object_id"),
@@ -165,6 +177,16 @@ batches = fact_table(
     required("row_count", Integer),
     required("by"),
     required("at", Instant),
-    Index("batches_digest", "account", "source", "digest", unique=True),
+    # Imports in the order in which they were made, whatever the clock said. None in format 0001.
+    optional("number", Integer),
+    # A digest of the file alone, where `digest` also covers how it was read.
+    optional("file"),
+    # The batch whose rows this one shares, because the file had not changed.
+    optional("repeats"),
+    optional("shop"),
+    index_if_set("batches_number", "number"),
+    index_if_set("batches_file", "file", "number"),
+    index_if_set("batches_repeats", "repeats"),
+    Index("batches_digest", "account", "source", "digest"),
     Index("batches_latest", "account", "source", "complete_to", "complete_from"),
 )

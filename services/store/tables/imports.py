@@ -1,13 +1,35 @@
-"""What imports remember."""
+"""What is recorded about imports, besides their rows."""
 
-from services.store.tables.base import key, required, work_table
-from services.store.types import Json
+from sqlalchemy import BigInteger, Index
 
-column_mappings = work_table(
-    "column_mappings",
-    key("account"),
-    key("source"),
+from services.store.tables.base import fact_table, key, optional, required
+from services.store.types import Instant, Json
+
+# How a person had an import read. The next file with the same column names is read alike.
+import_mappings = fact_table(
+    "import_mappings",
+    key("batch_id"),
     # A digest of the file's set of column names.
     key("header"),
-    required("mapping", Json),
+    optional("columns", Json),
+    optional("words", Json),
+)
+
+withdrawals = fact_table(
+    "withdrawals",
+    key("batch_id"),
+    required("reason"),
+    required("by"),
+    required("at", Instant),
+)
+
+# An import was made while the clock was ahead. It cannot be newer than `latest`.
+clock_corrections = fact_table("clock_corrections", key("batch_id"), key("latest", Instant))
+
+# The receipts that an import of history brought. Overlapping imports share receipts.
+history_receipts = fact_table(
+    "history_receipts",
+    key("batch_id"),
+    key("receipt_id", BigInteger),
+    Index("history_receipts_receipt", "receipt_id"),
 )

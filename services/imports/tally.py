@@ -1,0 +1,21 @@
+"""Counting rows by a reason."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from services.domain.text import Message
+
+
+class Tally:
+    """A message has no hash, so each is counted under its English text, in any case."""
+
+    def __init__(self) -> None:
+        self._messages: dict[str, Message] = {}
+        self._counts = Counter[str]()
+
+    def add(self, reason: Message) -> None:
+        self._messages.setdefault(text := " ".join(str(reason).casefold().split()), reason)
+        self._counts[text] += 1
+
+    def items(self) -> Iterator[tuple[Message, int]]:
+        return ((self._messages[text], count) for text, count in self._counts.items())

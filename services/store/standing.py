@@ -1,0 +1,82 @@
+"""Which imports count, and as of when. Read imported facts only through these conditions."""
+
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, FromClause, Table, and_, case, exists, func, or_, select
+
+from services.domain.provenance import Origin
+from services.store.tables.facts import batches, receipts
+from services.store.tables.imports import clock_corrections, history_receipts, withdrawals
+
+
+def is_withdrawn(marker: FromClause) -> ColumnElement[bool]:
+    return exists().where(withdrawals.c.batch_id == marker.c.id).correlate_except(withdrawals)
+
+
+def is_replaced(marker: FromClause) -> ColumnElement[bool]:
+    """The same file was imported later, and read in another way."""
+    later = batches.alias()
+    reread = exists().where(
+        later.c.file == marker.c.file,
+        later.c.number > marker.c.number,
+        later.c.digest != marker.c.digest,
+        ~is_withdrawn(later),
+    )
+    return reread.correlate_except(later)
+
+
+def counting(marker: FromClause = batches) -> ColumnElement[bool]:
+    """The rows of `batches`, or of an alias of it, that count."""
+    return and_(~is_withdrawn(marker), ~is_replaced(marker))
+
+
+def corrected(
+    time: ColumnElement[datetime], marker: FromClause = batches
+) -> ColumnElement[datetime]:
+    """A batch's `as_of` or `complete_to`, put back if the clock was ahead when it was imported."""
+    latest = select(func.min(clock_corrections.c.latest)).where(
+        clock_corrections.c.batch_id == marker.c.id, clock_corrections.c.latest < time
+    )
+    return func.coalesce(latest.correlate_except(clock_corrections).scalar_subquery(), time)
+
+
+def rows_id(marker: FromClause = batches) -> ColumnElement[str]:
+    """The `batch_id` of a batch's rows. An unchanged file shares the rows of the one before."""
+    return func.coalesce(marker.c.repeats, marker.c.id)
+
+
+def published(table: Table) -> ColumnElement[bool]:
+    """The rows of a fact table that count."""
+    marker = batches.alias()
+    vouching = (
+        exists().where(column == table.c.batch_id, counting(marker)).correlate_except(marker)
+        for column in (marker.c.id, marker.c.repeats)
+    )
+    return or_(table.c.batch_id.is_(None), *vouching)
+
+
+def exported_at(time: ColumnElement[datetime]) -> ColumnElement[datetime]:
+    """A fact's own `as_of`, `asked_at` or `observed_at`; for an imported one, its import's."""
+    marker, batch_id = batches.alias(), time.table.c.batch_id
+    newest = select(func.max(corrected(marker.c.as_of, marker))).where(
+        (marker.c.id == batch_id) | (marker.c.repeats == batch_id), counting(marker)
+    )
+    return case((batch_id.is_(None), time), else_=newest.correlate_except(marker).scalar_subquery())
+
+
+def receipt_counts(receipt: FromClause = receipts) -> ColumnElement[bool]:
+    """A receipt from history counts while one of the imports that brought it does."""
+    links, marker = history_receipts, batches.alias()
+    linked = exists().where(links.c.receipt_id == receipt.c.id).correlate_except(links, marker)
+    return or_(
+        receipt.c.origin != Origin.HISTORY,
+        linked.where(marker.c.id == links.c.batch_id, ~is_withdrawn(marker)),
+        ~linked,
+    )
+
+
+def event_counts(event: FromClause) -> ColumnElement[bool]:
+    """The rows of `events`, or of an alias of it, that have a receipt which counts."""
+    receipt = receipts.alias()
+    received = exists().where(receipt.c.event_id == event.c.id, receipt_counts(receipt))
+    return or_(event.c.origin != Origin.HISTORY, received.correlate_except(receipt))
