@@ -91,7 +91,7 @@ class PastImport:
 def find_import(connection: Connection, import_id: str) -> PastImport:
     wanted = storable(import_id).strip().lower()
     if row := connection.execute(_IMPORTS.where(batches.c.id == wanted)).first():
-        return PastImport(*row)
+        return PastImport(**row._asdict())
     raise InputError(
         "There is no import {id}. The Imports page and `paydesk list imports` show them all.",
         id=repr(import_id[:60]),
@@ -107,7 +107,7 @@ def list_imports(desk: Desk, page: Page | None = None) -> list[PastImport]:
     """Newest first."""
     query = _IMPORTS.order_by(*(column.desc() for column in OLDEST_FIRST))
     with desk.db.read() as connection:
-        return [PastImport(*row) for row in connection.execute(paged(query, page))]
+        return [PastImport(**row._asdict()) for row in connection.execute(paged(query, page))]
 
 
 def count_imports(desk: Desk) -> int:
@@ -118,5 +118,5 @@ def count_imports(desk: Desk) -> int:
 def import_rows(_: Desk, connection: Connection, at: datetime) -> Iterator[dict[str, Any]]:
     """For `paydesk list imports`: oldest first."""
     for row in connection.execute(_IMPORTS.order_by(*OLDEST_FIRST)):
-        past = PastImport(*row)
+        past = PastImport(**row._asdict())
         yield {key: getattr(past, key) for key in _LISTED.split()}
