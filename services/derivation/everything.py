@@ -5,9 +5,11 @@ from hashlib import sha256
 
 from sqlalchemy import CompoundSelect, Select, Text, literal, select, union
 
+from services.derivation.rereading import look_for_older_readings
 from services.desk import Desk
 from services.domain.objects import Ref
 from services.providers.base import Provider
+from services.store.readings import LATEST_EVENT
 from services.store.rows import chunks, upsert
 from services.store.subjects import ORDER, SET_ASIDE_EVENT, mark_stale
 from services.store.tables.comparisons import comparisons
@@ -35,6 +37,7 @@ def mark_all_stale(desk: Desk, account: str) -> None:
 
 
 def follow_changed_rules(desk: Desk, provider: Provider) -> None:
+    look_for_older_readings(desk, provider)
     settings = provider.settings.model_dump(mode="json")
     rules = {name: value for name, value in settings.items() if not name.endswith(_NOT_RULES)}
     terms = json.dumps([RULES_VERSION, desk.settings.settling_minutes, rules], sort_keys=True)
@@ -60,7 +63,7 @@ def _every_object(account: str) -> CompoundSelect[str, str]:
 
 def _every_set_aside(account: str) -> Select[str, str]:
     return select(literal(SET_ASIDE_EVENT, Text), events.c.id).where(
-        events.c.account == account, events.c.problem.is_not(None)
+        events.c.account == account, events.c.problem.is_not(None), LATEST_EVENT
     )
 
 

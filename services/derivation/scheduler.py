@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import Connection, Text, bindparam, exists, select
 
 from services.derivation.backlog import take_from_backlog
+from services.derivation.rereading import reread_next
 from services.derivation.steps import derive
 from services.desk import Desk
 from services.domain.errors import StoreUnavailable
@@ -22,6 +23,7 @@ from services.store.database import is_unavailable
 from services.store.key_lists import KEYS, is_listed
 from services.store.rows import count, delete, upsert
 from services.store.subjects import lock_account
+from services.store.tables.readings import rereadings
 from services.store.tables.work import backlogs, stale, timers
 
 ROUND_SIZE = 1000
@@ -55,6 +57,9 @@ def catch_up(desk: Desk, on_progress: Callable[[int], None] | None = None) -> in
 
 def derive_next(desk: Desk, provider: Provider) -> int | None:
     """One round: the number of its subjects, or None if nothing is due."""
+    # State is not derived from a mix of old and new readings: the shop would be told of it.
+    if reread_next(desk, provider):
+        return 0
     with desk.db.read() as connection:
         if not _has_work(connection, provider.name, desk.clock()):
             return None
@@ -115,8 +120,10 @@ def deriving(desk: Desk, account: str, *subjects: Ref) -> Iterator[Connection]:
 
 
 def backlog_size(connection: Connection) -> int:
-    """Subjects and imports whose facts are not in the state yet."""
-    return count(connection, select(stale.c.id)) + count(connection, select(backlogs.c.batch_id))
+    """Subjects, imports and walks through stored bodies that are not in the state yet."""
+    walks = select(rereadings.c.source).where(~rereadings.c.done)
+    waiting = (select(stale.c.id), select(backlogs.c.batch_id), walks)
+    return sum(count(connection, query) for query in waiting)
 
 
 def _has_work(connection: Connection, account: str, now: datetime) -> bool:

@@ -23,7 +23,7 @@ class Charge(StrEnum):
 
 class PeriodReport(NamedTuple):
     number: int
-    # SUCCEEDED, FAILED, or PENDING for anything else.
+    # SUCCEEDED, FAILED, UNKNOWN where it may have been paid, or else PENDING.
     phase: Phase
     changed_at: datetime | None
 

@@ -27,6 +27,8 @@ class Witness(StrEnum):
     INQUIRY = "inquiry"
     # An inquiry that returned many objects: a list, or a subscription's periods.
     LISTING = "listing"
+    # An answer about a subscription named the payment. It tells what the payment is for.
+    MENTION = "mention"
     STATEMENT = "statement"
 
 

@@ -10,14 +10,14 @@ from sqlalchemy import Connection, select
 from services.domain.objects import Ref, Snapshot
 from services.domain.provenance import Origin
 from services.intake.admission import Arrival
+from services.intake.identities import FIRST, EventRow, Identities, insert_events
 from services.providers.base import Verdict
 from services.store.bodies import body_values, snapshot_values
 from services.store.keyring import Keyring
-from services.store.rows import AnyRow, insert, insert_new, new_id, where_in
+from services.store.rows import insert, new_id, where_in
 from services.store.subjects import SET_ASIDE_EVENT, mark_stale
 from services.store.tables.facts import bodies, events, receipts
 
-FIRST = ""
 _NO_SNAPSHOT = dict.fromkeys(field.name for field in fields(Snapshot))
 
 
@@ -25,33 +25,44 @@ def record_arrivals(
     connection: Connection, keyring: Keyring, arrivals: Sequence[Arrival]
 ) -> list[Verdict]:
     """Unique keys decide what is a duplicate, so two receivers cannot both store one event."""
-    rows = [_event_values(keyring, arrival) for arrival in arrivals]
-    created = _insert_events(connection, rows)
+    rows = [event_values(keyring, arrival, new_id()) for arrival in arrivals]
+    created = _create_events(connection, rows)
     verdicts = [Verdict.STORED] * len(rows)
-    if len(created) < len(rows):
-        repeats = [position for position, row in enumerate(rows) if row["id"] not in created]
-        created |= _match_repeats(connection, arrivals, rows, verdicts, repeats)
+    repeats = [position for position, row in enumerate(rows) if row["id"] not in created]
+    while repeats:
+        variants = _match_repeats(connection, arrivals, rows, verdicts, repeats)
+        created |= _create_events(connection, [rows[position] for position in variants])
+        repeats = [position for position in variants if rows[position]["id"] not in created]
+
     paired = list(zip(arrivals, rows, verdicts, strict=True))
     new = {row["id"]: arrival for arrival, row, _ in reversed(paired) if row["id"] in created}
     insert(connection, bodies, [body_values(keyring, i, a.body, a.at) for i, a in new.items()])
     insert(connection, receipts, [_receipt_values(a, row["id"], v) for a, row, v in paired])
     subjects = defaultdict(list)
-    for arrival, row, _ in paired:
-        kind, key = (row["kind"], "object_id") if row["object_id"] else (SET_ASIDE_EVENT, "id")
-        subjects[arrival.provider.name].append(Ref(kind, row[key]))
+    for row in rows:
+        subjects[row["account"]].append(subject_of(row))
     for account, stale in subjects.items():
         mark_stale(connection, account, stale)
     return verdicts
 
 
-def _event_values(keyring: Keyring, arrival: Arrival) -> dict[str, Any]:
+def subject_of(row: EventRow) -> Ref:
+    if row["object_id"]:
+        return Ref(row["kind"], row["object_id"])
+    return Ref(SET_ASIDE_EVENT, row["id"])
+
+
+def event_values(keyring: Keyring, arrival: Arrival, event_id: str) -> EventRow:
+    """As the first body under its identity."""
     notification = arrival.notification
     snapshot = notification.snapshot
     return {
-        "id": new_id(),
+        "id": event_id,
+        "parser": arrival.provider.parser_version,
         "account": arrival.provider.name,
         "identity": arrival.identity,
         "variant": FIRST,
+        "turn": 0,
         "digest": notification.digest,
         "type": notification.type,
         "trust": arrival.trust,
@@ -63,11 +74,10 @@ def _event_values(keyring: Keyring, arrival: Arrival) -> dict[str, Any]:
     }
 
 
-def _insert_events(connection: Connection, rows: list[dict[str, Any]]) -> set[str]:
-    # One order for all writers, so that two batches cannot deadlock on each other's keys.
-    ordered = sorted(rows, key=lambda row: (row["account"], row["identity"], row["variant"]))
+def _create_events(connection: Connection, rows: list[EventRow]) -> set[str]:
+    """The ids of those that were stored."""
     ids = {row["id"] for row in rows}
-    if insert_new(connection, events, ordered) == len(rows):
+    if insert_events(connection, rows) == len(rows):
         return ids
     return {event.id for event in where_in(connection, select(events.c.id), events.c.id, ids)}
 
@@ -75,45 +85,24 @@ def _insert_events(connection: Connection, rows: list[dict[str, Any]]) -> set[st
 def _match_repeats(
     connection: Connection,
     arrivals: Sequence[Arrival],
-    rows: list[dict[str, Any]],
+    rows: list[EventRow],
     verdicts: list[Verdict],
     repeats: list[int],
-) -> set[str]:
-    """Point each repeat at its stored event, first storing any body that differs."""
-    known = _stored_events(connection, [rows[position] for position in repeats])
-    variants = []
+) -> list[int]:
+    """Point each repeat at its stored event. Returns those whose body is yet to be stored."""
+    identities = Identities(connection, [rows[position] for position in repeats])
+    unstored = []
     for position in repeats:
         row = rows[position]
-        first = known[row["account"], row["identity"], FIRST]
-        if first.digest == row["digest"]:
-            verdicts[position] = Verdict.DUPLICATE
+        rivals = identities.sharing(row)
+        if same := next((rival for rival in rivals if rival["digest"] == row["digest"]), None):
+            row["id"] = same["id"]
+            verdicts[position] = Verdict.DUPLICATE if same["variant"] == FIRST else Verdict.VARIANT
             continue
-        verdicts[position] = Verdict.VARIANT
-        row["variant"] = row["digest"]
-        row["conflict"] = arrivals[position].provider.refuses_variants or _contradicts(row, first)
-        variants.append(row)
-    created = _insert_events(connection, variants)
-    known |= _stored_events(connection, variants)
-    for row in (rows[position] for position in repeats):
-        row["id"] = known[row["account"], row["identity"], row["variant"]].id
-    return created
-
-
-def _stored_events(
-    connection: Connection, rows: list[dict[str, Any]]
-) -> dict[tuple[str, str, str], AnyRow]:
-    query = select(
-        *events.c[
-            "id", "account", "identity", "variant", "digest", "amount", "currency", "order_id"
-        ]
-    ).where(events.c.account.in_({row["account"] for row in rows}))
-    found = where_in(connection, query, events.c.identity, {row["identity"] for row in rows})
-    return {(event.account, event.identity, event.variant): event for event in found}
-
-
-def _contradicts(row: dict[str, Any], first: AnyRow) -> bool:
-    pairs = [(row[name], getattr(first, name)) for name in ("amount", "currency", "order_id")]
-    return any(None not in pair and pair[0] != pair[1] for pair in pairs)
+        identities.place(arrivals[position].provider, row, rivals)
+        verdicts[position] = Verdict.STORED if row["variant"] == FIRST else Verdict.VARIANT
+        unstored.append(position)
+    return unstored
 
 
 def _receipt_values(arrival: Arrival, event_id: str, verdict: Verdict) -> dict[str, Any]:

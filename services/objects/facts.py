@@ -8,10 +8,11 @@ from typing import Any
 from sqlalchemy import Connection, and_, case, func, select
 
 from services.domain.objects import Ref, Snapshot
-from services.domain.provenance import Origin, Trust
+from services.domain.provenance import Origin, Trust, Witness
 from services.domain.text import Message
 from services.store.batches import published
 from services.store.finding import finder
+from services.store.readings import FIRST_OBSERVATION_ID, LATEST_EVENT, LATEST_OBSERVATION
 from services.store.rows import columns_for
 from services.store.tables.facts import events, observations, receipts
 
@@ -55,6 +56,8 @@ class Facts:
 
     events: list[Event] = field(default_factory=list)
     observations: list[Observation] = field(default_factory=list)
+    # What its subscription's answers say of a payment. Its other facts carry the last one's role.
+    mentions: list[Observation] = field(default_factory=list)
 
 
 _WIDTH = len(columns_for(events, Snapshot))
@@ -71,6 +74,7 @@ _EVENTS = (
         func.max(case((ACKNOWLEDGED, receipts.c.received_at))),
     )
     .join_from(events, receipts, receipts.c.event_id == events.c.id)
+    .where(LATEST_EVENT)
     .group_by(events.c.object_id, *events.primary_key)
     .order_by(events.c.received_at, events.c.id)
 )
@@ -79,8 +83,8 @@ _OBSERVATIONS = (
         *columns_for(observations, Snapshot),
         *observations.c["source", "outcome", "asked_at", "observed_at", "failure", "batch_id"],
     )
-    .where(published(observations))
-    .order_by(observations.c.asked_at, observations.c.id)
+    .where(published(observations), LATEST_OBSERVATION)
+    .order_by(observations.c.asked_at, FIRST_OBSERVATION_ID)
 )
 _events_of = finder(_EVENTS, events.c.object_id)
 _observations_of = finder(_OBSERVATIONS, observations.c.object_id)
@@ -90,15 +94,37 @@ _unnamed_answers = finder(
 
 
 def load_facts(connection: Connection, account: str, refs: Collection[Ref]) -> dict[Ref, Facts]:
-    facts: dict[Any, Facts] = {ref: Facts([], []) for ref in refs}
+    facts: dict[Any, Facts] = {ref: Facts([], [], []) for ref in refs}
     ids = {ref.id for ref in refs}
     for row in _events_of(connection, account, ids):
         if found := facts.get(row[:2]):
             found.events.append(Event(Snapshot(*row[:_WIDTH]), *row[_WIDTH:]))
     for row in _observations_of(connection, account, ids):
         if found := facts.get(row[:2]):
-            found.observations.append(Observation(Snapshot(*row[:_WIDTH]), *row[_WIDTH:]))
+            seen = Observation(Snapshot(*row[:_WIDTH]), *row[_WIDTH:])
+            (found.mentions if seen.source == Witness.MENTION else found.observations).append(seen)
+    for found in facts.values():
+        if found.mentions:
+            _apply_mention(found, found.mentions[-1].snapshot)
     return facts
+
+
+def _apply_mention(facts: Facts, mention: Snapshot) -> None:
+    """A payment's own bodies do not say whether it is an add-on, nor which period it repays."""
+    for snapshot in [e.snapshot for e in facts.events] + [o.snapshot for o in facts.observations]:
+        snapshot.subscription_id = mention.subscription_id or snapshot.subscription_id
+        snapshot.period = mention.period or snapshot.period
+        snapshot.details |= mention.details
+
+
+def new_mentions(
+    connection: Connection, account: str, mentions: Collection[Snapshot]
+) -> list[Snapshot]:
+    """Those that differ from the last one stored, so that daily answers do not grow the store."""
+    refs = [Ref(mention.kind, mention.object_id or "") for mention in mentions]
+    facts = load_facts(connection, account, refs)
+    last = [known.snapshot for found in facts.values() for known in found.mentions[-1:]]
+    return [mention for mention in mentions if mention not in last]
 
 
 def load_unnamed_answers(

@@ -73,6 +73,8 @@ class Answer:
     body: bytes
     # The object asked about comes first; the rest are others that the answer describes.
     snapshots: list[Snapshot]
+    # Payments of which it says too little for a state: each is asked about by its own id.
+    mentions: list[Snapshot] = field(default_factory=list)
 
 
 class Provider(ABC):
@@ -149,6 +151,10 @@ class Provider(ABC):
     @abstractmethod
     def inquire(self, api: Api, lookup: Lookup, known: Snapshot | None) -> Answer:
         """Ask about one object, or raise CouldNotCheck. `known` is its present state."""
+
+    @abstractmethod
+    def read_answer(self, lookup: Lookup, body: bytes) -> Answer:
+        """Read the body of an answer that `inquire` gave, perhaps years ago."""
 
     @abstractmethod
     def list_objects(self, api: Api, start: datetime, end: datetime) -> Iterator[Answer]:

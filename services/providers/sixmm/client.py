@@ -8,15 +8,13 @@ from itertools import count
 from secrets import token_hex
 
 from services.domain.errors import CouldNotCheck, InputError
-from services.domain.objects import Kind, Snapshot
 from services.providers.api import Api, Outage, retrying
 from services.providers.base import Answer
-from services.providers.sixmm.notifications import order
+from services.providers.sixmm.answers import NOT_FOUND, is_of, read_answer, read_transfer
 from services.providers.sixmm.settings import API_URL, SixMMSettings
 from services.providers.sixmm.signatures import request_signature
 from services.providers.wire import Fields
 
-NOT_FOUND = "6109"
 UNAVAILABLE = {"6902", "6904", "6905"}
 LIST_WINDOW = timedelta(days=7)
 LIST_PAGE_SIZE = 100
@@ -45,10 +43,7 @@ class Client:
         for _, call, params in sorted(questions, key=lambda question: not question[0]):
             body, data = self._ask(call, params)
             if data is not None:
-                snapshot = self._snapshot(data)
-                if snapshot.object_id != order_number:
-                    raise CouldNotCheck("the answer is about another object")
-                return Answer(body, [snapshot])
+                return read_answer(self.settings.environment, order_number, body)
         return Answer(body, [])
 
     def transfers(self, start: datetime, end: datetime) -> Iterator[Answer]:
@@ -59,6 +54,7 @@ class Client:
 
     def _window(self, start: datetime, end: datetime) -> Iterator[Answer]:
         times: Params = {"startTime": f"{start:%FT%TZ}", "endTime": f"{end:%FT%TZ}"}
+        environment = self.settings.environment
         seen: set[str | None] = set()
         for page in count(1):
             body, data = self._ask(
@@ -70,7 +66,9 @@ class Client:
             records = data.children("orders")
             new = {record.word("orderNo") for record in records} - seen
             seen |= new
-            ours = [self._snapshot(record) for record in records if self._is_ours(record)]
+            ours = [
+                read_transfer(environment, each) for each in records if is_of(environment, each)
+            ]
             yield Answer(body, [snapshot for snapshot in ours if snapshot.object_id])
             if len(seen) >= int(total):
                 return
@@ -78,17 +76,6 @@ class Client:
                 raise CouldNotCheck(
                     "the list gave {n} of {total} records", n=len(seen), total=total
                 )
-
-    def _is_ours(self, data: Fields) -> bool:
-        return data.word("environment") in {None, self.settings.environment.upper()}
-
-    def _snapshot(self, data: Fields) -> Snapshot:
-        if not self._is_ours(data):
-            raise CouldNotCheck("the answer is about another environment")
-        status = data.word("status")
-        if status is None:
-            raise CouldNotCheck("the answer has no status")
-        return order(data, Kind.TRANSFER, status)
 
     def _ask(self, call: str, params: Params) -> tuple[bytes, Fields | None]:
         return retrying(lambda: self._call(call, params))

@@ -17,6 +17,7 @@ from services.providers.base import (
     Reply,
     Verdict,
 )
+from services.providers.sixmm.answers import read_answer
 from services.providers.sixmm.client import WALLET_DIRECTIONS, Client
 from services.providers.sixmm.notifications import WARNING, read_notification
 from services.providers.sixmm.settings import SixMMSettings
@@ -96,12 +97,17 @@ class SixMM(Provider):
             snapshot.kind == Kind.TRANSFER
             and Kind.TRANSFER in self.settings.notified
             and snapshot.direction not in WALLET_DIRECTIONS
-            and self.phase(snapshot.kind, snapshot.status) in FINAL
         )
-        return "transfer.completed" if announced else None
+        phase = self.phase(snapshot.kind, snapshot.status)
+        if announced and phase is Phase.UNDETERMINED:
+            return "transfer.dead"
+        return "transfer.completed" if announced and phase in FINAL else None
 
     def inquire(self, api: Api, lookup: Lookup, known: Snapshot | None) -> Answer:
         return Client(api, self.settings).transfer(lookup.value, known.direction if known else None)
+
+    def read_answer(self, lookup: Lookup, body: bytes) -> Answer:
+        return read_answer(self.settings.environment, lookup.value, body)
 
     def list_objects(self, api: Api, start: datetime, end: datetime) -> Iterator[Answer]:
         return Client(api, self.settings).transfers(start, end)

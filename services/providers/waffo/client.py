@@ -10,12 +10,11 @@ from services.domain.errors import CouldNotCheck, InputError
 from services.domain.objects import Kind, Lookup, Snapshot
 from services.providers.api import Api, Outage, Transient, retrying
 from services.providers.base import Answer
-from services.providers.waffo import snapshots
+from services.providers.waffo.answers import NOT_FOUND, read_answer, read_object
 from services.providers.waffo.keys import Keys
 from services.providers.waffo.settings import API_URLS, WaffoSettings
 from services.providers.wire import Fields
 
-NOT_FOUND = "A0009"
 OUTCOME_UNKNOWN = "E0001"
 # Under the reported limit of three months, even across February.
 LIST_WINDOW = timedelta(days=85)
@@ -50,19 +49,8 @@ class Client:
             question["merchantId"] = self.settings.merchant_id
             if known and known.payment_id:
                 question["originalOrderId"] = known.payment_id
-        body, data = retrying(lambda: self.call(path, question))
-        if data is None:
-            return Answer(body, [])
-        snapshot = self._snapshot(lookup.kind, data)
-        named = snapshot.request_id if lookup.by_request else snapshot.object_id
-        if named not in {None, lookup.value}:
-            raise CouldNotCheck("the answer is about another object")
-        if lookup.by_request:
-            snapshot.request_id = lookup.value
-        else:
-            snapshot.object_id = lookup.value
-        periods = snapshots.period_payments(data) if lookup.kind == Kind.SUBSCRIPTION else []
-        return Answer(body, [snapshot, *periods])
+        body, _ = retrying(lambda: self.call(path, question))
+        return read_answer(self.settings.merchant_id, lookup, body)
 
     def _token(self, object_id: str, token_id: str | None) -> Answer:
         """Asked by the token itself, in plain. `object_id` is empty if it is new to us."""
@@ -125,13 +113,7 @@ class Client:
         return Answer(body, [case for case in cases if case.object_id]), int(total)
 
     def _snapshot(self, kind: str, data: Fields) -> Snapshot:
-        if snapshots.merchant_of(data) not in {None, self.settings.merchant_id}:
-            raise CouldNotCheck("the answer is about another merchant")
-        snapshot = snapshots.READERS[kind](data)
-        may_lack_status = kind in {Kind.CHARGEBACK, Kind.TOKEN} and snapshot.object_id
-        if snapshot.status is None and not may_lack_status:
-            raise CouldNotCheck("the answer has no status")
-        return snapshot
+        return read_object(self.settings.merchant_id, kind, data)
 
     def call(self, path: str, question: dict[str, object]) -> tuple[bytes, Fields | None]:
         """One signed request: the answer's body and `data`, which is None for "not found"."""

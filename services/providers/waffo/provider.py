@@ -16,6 +16,7 @@ from services.providers.base import (
     Reply,
     Verdict,
 )
+from services.providers.waffo.answers import read_answer
 from services.providers.waffo.client import INQUIRIES, Client
 from services.providers.waffo.keys import Keys
 from services.providers.waffo.notifications import EVENT_KINDS, read_notification
@@ -39,7 +40,7 @@ _ANNOUNCEMENTS = {
 
 class Waffo(Provider):
     title = "Waffo"
-    parser_version = 1
+    parser_version = 2
     settings_type = WaffoSettings
     signature_headers = ("x-signature",)
     takes = Kind.PAYMENT
@@ -102,6 +103,9 @@ class Waffo(Provider):
 
     def inquire(self, api: Api, lookup: Lookup, known: Snapshot | None) -> Answer:
         return Client(api, self.settings, self.keys).inquire(lookup, known)
+
+    def read_answer(self, lookup: Lookup, body: bytes) -> Answer:
+        return read_answer(self.merchant, lookup, body)
 
     def list_objects(self, api: Api, start: datetime, end: datetime) -> Iterator[Answer]:
         return Client(api, self.settings, self.keys).chargebacks(start, end)

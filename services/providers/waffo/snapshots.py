@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta, timezone
 
-from services.domain.billing import PeriodReport, period_number, report_details
+from services.domain.billing import report_details
 from services.domain.errors import InputError
-from services.domain.objects import FINAL, Kind, Phase, Snapshot
-from services.providers.waffo.statuses import PHASES
+from services.domain.objects import Kind, Snapshot
+from services.providers.waffo import periods
 from services.providers.wire import Fields, digest
 
 # The zone of a deadline is unconfirmed. Waffo writes UTC elsewhere and takes +08:00 in
@@ -84,43 +84,8 @@ def subscription(data: Fields) -> Snapshot:
         details=data.details(cancel_reason="cancelReason")
         | product.details(period_type="periodType", period_interval="periodInterval")
         | {name: time.isoformat() for name, time in times.items() if time}
-        | report_details(_period_reports(data)),
+        | report_details(periods.reports(data)),
     )
-
-
-def _period_reports(data: Fields) -> list[PeriodReport]:
-    listed = [
-        (number, detail)
-        for detail in data.children("paymentDetails")
-        if (number := period_number(detail.text("period"))) is not None
-    ]
-    charged = {number for number, detail in listed if not _is_free(detail)}
-    return [
-        PeriodReport(number, _period_phase(detail), detail.time("orderUpdatedAt"))
-        for number, detail in listed
-        # A free trial pays its period; the zero-amount order that adds a card does not.
-        if not (number in charged and _is_free(detail))
-    ]
-
-
-def _is_free(detail: Fields) -> bool:
-    return set(detail.text("orderAmount") or "?") <= set("0.")
-
-
-def _period_phase(detail: Fields) -> Phase:
-    phase = PHASES[Kind.PAYMENT].get(detail.text("orderStatus") or "", Phase.PENDING)
-    # What a repayment holds is unconfirmed, but the customer may have paid by it.
-    repaid = phase == Phase.FAILED and detail.children("repaymentDetails")
-    return phase if phase in FINAL and not repaid else Phase.PENDING
-
-
-def period_payments(data: Fields) -> list[Snapshot]:
-    """The payments that a subscription inquiry lists. An unbilled period has no id."""
-    payments = [payment(detail) for detail in data.children("paymentDetails")]
-    for snapshot, detail in zip(payments, data.children("paymentDetails"), strict=True):
-        snapshot.subscription_id = data.word("subscriptionId")
-        snapshot.period = detail.word("period")
-    return [snapshot for snapshot in payments if snapshot.object_id and snapshot.status]
 
 
 def plan_change(data: Fields) -> Snapshot:

@@ -9,6 +9,15 @@ from services.store.migrations.triggers import make_append_only
 def upgrade() -> None:
     _let_events_have_readings()
     _let_answers_have_readings()
+    op.create_table(
+        "rereadings",
+        sa.Column("account", sa.Text, nullable=False),
+        sa.Column("source", sa.Text, nullable=False),
+        sa.Column("parser", sa.Integer, nullable=False),
+        sa.Column("after", sa.Text, nullable=False),
+        sa.Column("done", sa.Boolean, nullable=False),
+        sa.PrimaryKeyConstraint("account", "source", name="pk_rereadings"),
+    )
 
 
 def _let_events_have_readings() -> None:

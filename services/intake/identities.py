@@ -1,0 +1,70 @@
+"""An event's place among the bodies that share its identity."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from operator import itemgetter
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from services.providers.base import Provider
+from services.store.readings import LATEST_EVENT
+from services.store.rows import insert_new, where_in
+from services.store.tables.facts import events
+
+# A row of `events`, by column.
+EventRow = dict[str, Any]
+
+FIRST = ""
+
+_MUST_AGREE = ("amount", "currency", "order_id")
+_PLACED = select(
+    *events.c["id", "parser", "account", "identity", "variant", "digest", *_MUST_AGREE],
+    LATEST_EVENT.label("latest"),
+).order_by(events.c.id)
+
+
+class Identities:
+    """The stored readings, superseded ones too, under the identities of some rows."""
+
+    def __init__(self, connection: Connection, rows: Sequence[EventRow]) -> None:
+        self._held: dict[tuple[str, str], list[EventRow]] = defaultdict(list)
+        query = _PLACED.where(events.c.account.in_({row["account"] for row in rows}))
+        identities = {row["identity"] for row in rows}
+        for stored in where_in(connection, query, events.c.identity, identities):
+            self._held[stored.account, stored.identity].append(stored._asdict())
+
+    def sharing(self, row: EventRow) -> list[EventRow]:
+        """The other events that have its identity now."""
+        return [held for held in self._under(row) if held["latest"] and held["id"] != row["id"]]
+
+    def place(self, provider: Provider, row: EventRow, rivals: Iterable[EventRow]) -> None:
+        """Make it the first body of its event, or a variant of the first among `rivals`."""
+        first = next((rival for rival in rivals if rival["variant"] == FIRST), None)
+        row["variant"], row["conflict"] = FIRST, False
+        if first and first["digest"] != row["digest"]:
+            row["variant"] = row["digest"]
+            row["conflict"] = provider.refuses_variants or _contradicts(row, first)
+        row["turn"] = sum(held["variant"] == row["variant"] for held in self._under(row))
+
+    def add(self, row: EventRow, superseded: EventRow | None = None) -> None:
+        """Note a row that is about to be stored."""
+        for held in self._under(superseded) if superseded else ():
+            held["latest"] = held["latest"] and held["id"] != row["id"]
+        self._under(row).append(row | {"latest": True})
+
+    def _under(self, row: EventRow) -> list[EventRow]:
+        return self._held[row["account"], row["identity"]]
+
+
+def insert_events(connection: Connection, rows: Sequence[EventRow]) -> int:
+    """Returns how many were stored. Another writer has taken the place of each of the rest."""
+    # One order for all writers, so that two batches cannot deadlock on each other's keys.
+    return insert_new(
+        connection, events, sorted(rows, key=itemgetter("account", "identity", "variant"))
+    )
+
+
+def _contradicts(row: EventRow, first: EventRow) -> bool:
+    pairs = [(row[name], first[name]) for name in _MUST_AGREE]
+    return any(None not in pair and pair[0] != pair[1] for pair in pairs)
