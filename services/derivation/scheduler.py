@@ -143,7 +143,7 @@ def _take_subjects(
         return subjects, True
     imported = take_from_backlog(connection, account, size)
     if imported is not None:
-        return subjects | set(imported), len(imported) == size
+        return subjects | set(imported), len(imported) >= size
     ringing = select(timers).where(timers.c.account == account, timers.c.due_at <= now)
     rows = connection.execute(ringing.order_by(timers.c.due_at).limit(size)).all()
     delete(connection, timers, [row._asdict() for row in rows])

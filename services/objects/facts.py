@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, and_, case, func, select
+from sqlalchemy import Connection, and_, case, exists, func, select
 
 from services.domain.objects import Ref, Snapshot
 from services.domain.provenance import Origin, Trust, Witness
@@ -14,6 +14,7 @@ from services.store.batches import published
 from services.store.finding import finder
 from services.store.readings import FIRST_OBSERVATION_ID, LATEST_EVENT, LATEST_OBSERVATION
 from services.store.rows import columns_for
+from services.store.standing import event_counts, receipt_counts
 from services.store.tables.facts import events, observations, receipts
 
 
@@ -63,20 +64,33 @@ class Facts:
 _WIDTH = len(columns_for(events, Snapshot))
 # The receipts for which the provider got a success from us.
 ACKNOWLEDGED = and_(receipts.c.origin == Origin.LIVE, receipts.c.answered.between(200, 299))
+# A withdrawn import may have stored the event, which then goes by the receipts that are left.
+_FROM_HISTORY = events.c.origin == Origin.HISTORY
+_ONLY_WITHDRAWN = _FROM_HISTORY & (func.count(case((receipts.c.origin == Origin.HISTORY, 1))) == 0)
+_ORIGIN = case((_ONLY_WITHDRAWN, func.min(receipts.c.origin)), else_=events.c.origin)
+_RECEIVED_AT = case((_FROM_HISTORY, func.min(receipts.c.received_at)), else_=events.c.received_at)
+_first = events.alias("first_body")
+_FIRST_BODY_COUNTS = exists().where(
+    _first.c.account == events.c.account,
+    _first.c.identity == events.c.identity,
+    _first.c.variant == "",
+    event_counts(_first),
+)
 _EVENTS = (
     select(
         *columns_for(events, Snapshot),
-        *events.c[
-            "id", "identity", "variant", "type", "trust", "origin", "received_at", "conflict"
-        ],
+        *events.c["id", "identity", "variant", "type", "trust"],
+        _ORIGIN,
+        _RECEIVED_AT,
+        case((events.c.conflict, _FIRST_BODY_COUNTS), else_=events.c.conflict),
         func.count(case((receipts.c.origin != Origin.REVERIFIED, 1))),
         func.max(receipts.c.received_at),
         func.max(case((ACKNOWLEDGED, receipts.c.received_at))),
     )
     .join_from(events, receipts, receipts.c.event_id == events.c.id)
-    .where(LATEST_EVENT)
+    .where(LATEST_EVENT, receipt_counts())
     .group_by(events.c.object_id, *events.primary_key)
-    .order_by(events.c.received_at, events.c.id)
+    .order_by(_RECEIVED_AT, events.c.id)
 )
 _OBSERVATIONS = (
     select(
