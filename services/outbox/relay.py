@@ -13,10 +13,11 @@ from services.objects.facts import ACKNOWLEDGED
 from services.outbox.model import TRIED_FOR, Onward, Target, stable_id
 from services.outbox.queueing import queue_messages
 from services.rounds import Round
+from services.store.readings import LATEST_EVENT, earlier_readings
 from services.store.rows import as_values, new_id, upsert, where_in
 from services.store.subjects import SET_ASIDE_EVENT
 from services.store.tables.facts import events, receipts
-from services.store.tables.onward import relay_starts
+from services.store.tables.onward import onward, relay_starts
 from services.store.types import EPOCH
 
 
@@ -50,6 +51,7 @@ def relay_accepted(
     messages = list(_about_objects(round_, start, refreshed))
     if set_aside:
         messages += _set_aside(round_, start, set_aside)
+    messages = _not_relayed_before(round_, messages)
     queue_messages(connection, sorted(messages, key=lambda message: message.body_id))
 
 
@@ -80,16 +82,34 @@ def _set_aside(round_: Round, start: Start, ids: Collection[str]) -> Iterator[On
         events.c.identity,
         events.c.origin,
         acknowledged_at.scalar_subquery(),
-    ).where(~events.c.conflict)
+    ).where(~events.c.conflict, events.c.problem.is_not(None), LATEST_EVENT)
     rows = where_in(round_.connection, query, events.c.id, ids)
     for id_, event_type, identity, origin, acknowledged in rows:
         if start.includes(id_, origin, acknowledged):
             yield _message(round_, id_, event_type, identity)
 
 
+def _not_relayed_before(round_: Round, messages: list[Onward]) -> list[Onward]:
+    """A newer parser may give a relayed body another identity, and so another message id."""
+    connection = round_.connection
+    earlier_ids = {
+        _message_id(round_, identity + suffix)
+        for identity, variant in earlier_readings(connection, {m.body_id for m in messages})
+        for suffix in ("", variant)
+    }
+    queued = where_in(connection, select(onward.c.body_id), onward.c.id, earlier_ids)
+    relayed = {row.body_id for row in queued}
+    spent = {message.id for message in messages if message.body_id in relayed}
+    return [message for message in messages if message.id not in spent]
+
+
+def _message_id(round_: Round, identity: str) -> str:
+    return "rly_" + stable_id(round_.account, identity)
+
+
 def _message(round_: Round, event_id: str, event_type: str, identity: str) -> Onward:
     return Onward(
-        id="rly_" + stable_id(round_.account, identity),
+        id=_message_id(round_, identity),
         account=round_.account,
         target=Target.RELAY,
         event_type=event_type,
