@@ -40,6 +40,8 @@ CASE_KINDS: dict[str, str] = {
     CaseKind.UNLINKED_REFERENCE: N_("Money with no order"),
     CaseKind.UNEXPECTED_REFUND: N_("Refund not in shop"),
     CaseKind.REFUND_NOT_AT_PROVIDER: N_("Refund not at provider"),
+    CaseKind.NOT_ON_STATEMENT: N_("Not on the statement"),
+    CaseKind.STATEMENT_DIFFERS: N_("Statement differs"),
     CaseKind.INVALID_SIGNATURE: N_("Invalid signature"),
     CaseKind.WRONG_ACCOUNT: N_("Wrong account"),
     CaseKind.BODY_CONFLICT: N_("Conflicting bodies"),

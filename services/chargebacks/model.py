@@ -1,13 +1,11 @@
 """A chargeback as the people who answer it see it."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from services.domain.errors import InputError
-from services.domain.money import Money, parse_amount, parse_currency
-from services.domain.objects import EVIDENCE_DUE
+from services.domain.money import Money
+from services.domain.objects import EVIDENCE_DUE, fee_in
 from services.objects.state import ObjectState
 
 
@@ -83,12 +81,3 @@ def first_cycle_of(state: ObjectState) -> str | None:
 
 def fee_of(state: ObjectState) -> Money | None:
     return fee_in(state.details)
-
-
-def fee_in(details: Mapping[str, str]) -> Money | None:
-    """None where the provider names no fee that can be read."""
-    try:
-        amount = parse_amount(details.get("fee_amount", ""))
-        return Money(amount, parse_currency(details.get("fee_currency", "")))
-    except InputError:
-        return None

@@ -19,6 +19,8 @@ class CaseKind(StrEnum):
     UNLINKED_REFERENCE = "unlinked_reference"
     UNEXPECTED_REFUND = "unexpected_refund"
     REFUND_NOT_AT_PROVIDER = "refund_not_at_provider"
+    NOT_ON_STATEMENT = "not_on_statement"
+    STATEMENT_DIFFERS = "statement_differs"
     INVALID_SIGNATURE = "invalid_signature"
     WRONG_ACCOUNT = "wrong_account"
     BODY_CONFLICT = "body_conflict"

@@ -1,12 +1,20 @@
 """The things that exist at a provider, and what a source says about one."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
 from typing import NamedTuple
 
+from services.domain.errors import InputError
+from services.domain.money import Money, parse_amount, parse_currency
+
 MAX_ID_LENGTH = 256
+# Marks an id that paydesk made up for a statement's row that has none of its own.
+STAND_IN_MARK = "#"
+# In the details of a dispute's row: what the row adds to the balance, with its sign.
+MOVED_AMOUNT = "moved_amount"
 
 
 class Kind(StrEnum):
@@ -20,6 +28,16 @@ class Kind(StrEnum):
     TOKEN = "token"
     PAYOUT = "payout"
     WARNING = "warning"
+
+
+class Entry(StrEnum):
+    """A statement's row that is about no object. Its amount is signed, its status a Phase."""
+
+    FEE = "fee"
+    RESERVE = "reserve"
+    ADJUSTMENT = "adjustment"
+    # What the provider pays into the merchant's bank.
+    SETTLEMENT = "settlement"
 
 
 class Phase(StrEnum):
@@ -52,6 +70,8 @@ MOVABLE = frozenset({Kind.SUBSCRIPTION, Kind.CHARGEBACK})
 TAKINGS = frozenset({Kind.PAYMENT, Kind.TRANSFER})
 # Kinds that belong to a payment, and take their order from it.
 OF_A_PAYMENT = frozenset({Kind.REFUND, Kind.CHARGEBACK})
+# Kinds that a complete statement must have, once they have succeeded.
+ON_STATEMENTS = TAKINGS | {Kind.REFUND}
 
 
 class Ref(NamedTuple):
@@ -95,3 +115,14 @@ class Snapshot:
     reason: str | None = None
     # Values that only some kinds have. Never personal data.
     details: dict[str, str] = field(default_factory=dict)
+
+
+def fee_in(details: Mapping[str, str]) -> Money | None:
+    """None where no fee is named that can be read. One that was given back is negative."""
+    if "fee_amount" not in details:
+        return None
+    try:
+        amount = parse_amount(details["fee_amount"])
+        return Money(amount, parse_currency(details.get("fee_currency", "")))
+    except InputError:
+        return None

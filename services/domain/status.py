@@ -1,11 +1,10 @@
 """An object's status as a function of the set of things said about it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
 
-from services.domain.objects import FINAL, MOVABLE, Kind, Phase, Snapshot
-from services.domain.provenance import Witness
+from services.domain.objects import CLOSED, EVIDENCE_DUE, FINAL, MOVABLE, Kind, Phase, Snapshot
 
 _NEVER = datetime.min.replace(tzinfo=UTC)
 _FILLED = [f.name for f in fields(Snapshot) if f.name not in {"reason_code", "reason", "details"}]
@@ -54,16 +53,25 @@ class Resolution:
     overturned: bool
 
 
-def resolve(statements: Sequence[Statement]) -> Resolution:
-    """The order of `statements` does not matter, nor that in which notifications arrived."""
+def resolve(statements: Sequence[Statement], reopening: Collection[str] = ()) -> Resolution:
+    """The order of `statements` does not matter, nor that in which notifications arrived.
+
+    `reopening` has the statuses with which the provider opens a decided dispute again.
+    """
     if len(statements) == 1:
         (only,) = statements
         return Resolution(only.snapshot, only.phase, only.source, False, False)
-    standing = _standing(statements)
-    winner = max(standing, key=_precedence)
+    standing = _standing(statements, reopening)
+    demands = _new_demands(standing, reopening)
+    winner = max(demands or standing, key=_precedence)
+    snapshot = filled(winner.snapshot, statements)
+    if winner.snapshot.status in reopening:
+        # The deadline of an earlier cycle is not this one's.
+        same_cycle = [s for s in statements if s.snapshot.status in reopening]
+        snapshot.due_at = filled(winner.snapshot, same_cycle).due_at
     phases = {statement.phase for statement in statements if statement.asked_at is None}
     return Resolution(
-        snapshot=_filled(winner, statements),
+        snapshot=snapshot,
         phase=winner.phase,
         source=winner.source,
         contested=_contested(winner, standing),
@@ -71,7 +79,7 @@ def resolve(statements: Sequence[Statement]) -> Resolution:
     )
 
 
-def _standing(statements: Sequence[Statement]) -> Sequence[Statement]:
+def _standing(statements: Sequence[Statement], reopening: Collection[str]) -> Sequence[Statement]:
     """Drop what the latest decisive inquiry has superseded."""
     movable = statements[0].snapshot.kind in MOVABLE
     answers = [
@@ -86,10 +94,21 @@ def _standing(statements: Sequence[Statement]) -> Sequence[Statement]:
     later = [s for s in statements if s.heard_at > began and s is not latest]
     if latest.snapshot.kind == Kind.CHARGEBACK:
         # Cases have no update time, so whatever came after the inquiry may be news.
-        return later or [latest]
+        return [latest, *later] if latest.snapshot.status in reopening else later or [latest]
     # No inquiry tells of a reversal, and a stale "in progress" takes no money back.
     kept = {Phase.REVERSED} if latest.phase in FINAL else {Phase.REVERSED, Phase.SUCCEEDED}
     return [latest, *later, *(s for s in statements if s.phase in kept)]
+
+
+def _new_demands(standing: Sequence[Statement], reopening: Collection[str]) -> list[Statement]:
+    """Demands for evidence that came after any verdict, as their status or deadline shows."""
+    demands = [s for s in standing if s.phase in EVIDENCE_DUE]
+    if by_status := [s for s in demands if s.snapshot.status in reopening]:
+        return by_status
+    judged = [s.snapshot.due_at for s in standing if s.phase in CLOSED and s.snapshot.due_at]
+    if not judged or standing[0].snapshot.kind != Kind.CHARGEBACK:
+        return []
+    return [s for s in demands if (s.snapshot.due_at or _NEVER) > max(judged)]
 
 
 def _is_renewal(statement: Statement) -> bool:
@@ -105,8 +124,7 @@ def _precedence(statement: Statement) -> tuple[object, ...]:
         undated_end = snapshot.changed_at is None and statement.phase is Phase.ENDED
         order: tuple[object, ...] = (undated_end, changed_at, rank)
     else:
-        # A statement's status word is ours, translated from its export: the provider's own wins.
-        order = (rank, statement.source != Witness.STATEMENT, changed_at)
+        order = (rank, changed_at)
     earliest_deadline = _NEVER - snapshot.due_at if snapshot.due_at else None
     return (
         *order,
@@ -130,9 +148,9 @@ def _contested(winner: Statement, standing: Sequence[Statement]) -> bool:
     return bool(failures)
 
 
-def _filled(winner: Statement, statements: Sequence[Statement]) -> Snapshot:
+def filled(winner: Snapshot, statements: Sequence[Statement]) -> Snapshot:
     """The winner's snapshot, with what it leaves out taken from the others."""
-    merged = replace(winner.snapshot, details=dict(winner.snapshot.details))
+    merged = replace(winner, details=dict(winner.details))
     for other in sorted(statements, key=_precedence, reverse=True):
         same_status = other.snapshot.status == merged.status
         for name in _FILLED:

@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from services.domain.objects import OF_A_PAYMENT, Kind, Lookup, Ref
-from services.objects.facts import Facts, load_facts
+from services.objects.bookings import named_on_statements, write_bookings
+from services.objects.facts import Facts
 from services.objects.judgement import judge
+from services.objects.placing import Placing
 from services.objects.relations import inherited, parent_of, relate
 from services.objects.schedule import next_inquiry
 from services.objects.state import ObjectState, load_objects, objects_by
@@ -41,15 +43,23 @@ def _generation(ref: Ref) -> int:
 def _refresh(round_: Round, refs: set[Ref]) -> dict[Ref, Refreshed]:
     connection, account = round_.connection, round_.account
     before = load_objects(connection, account, refs)
+    placing = Placing(round_)
+    placing.gather(refs, before)
+    before |= load_objects(connection, account, placing.facts.keys() - refs)
     refreshed = {
         ref: Refreshed(facts, before.get(ref), judge(round_.provider, facts))
-        for ref, facts in load_facts(connection, account, sorted(refs)).items()
+        for ref, facts in placing.facts.items()
     }
-    states = [item.state for item in refreshed.values() if item.state]
-    relate(round_, states)
-    replace_rows(connection, objects, account, before.values(), states)
+    states = {ref: item.state for ref, item in refreshed.items() if item.state}
+    relate(round_, list(states.values()))
+    for placed in placing.placed:
+        # Until its payment is known, only a statement tells a refund's currency.
+        if placed.owner and (state := states.get(placed.owner)):
+            state.currency = state.currency or placed.row.snapshot.currency
+    replace_rows(connection, objects, account, before.values(), states.values())
+    write_bookings(round_, refreshed, placing.placed, states)
     for ref, item in refreshed.items():
-        if due_at := next_inquiry(item.state, item.facts):
+        if ref not in placing.stand_ins and (due_at := next_inquiry(item.state, item.facts)):
             round_.ask(Lookup(*ref), due_at, ref)
     return refreshed
 
@@ -63,4 +73,7 @@ def _affected_children(round_: Round, refreshed: dict[Ref, Refreshed]) -> set[Re
         ids = {ref.id for ref in changed if ref.kind == kind}
         found = objects_by(round_.connection, round_.account, column, ids)
         children |= {child.ref for child in found if parent_of(child) in changed}
-    return children
+    # Statement rows under a payment's id are read differently once that payment is known.
+    payments = [ref.id for ref in changed if ref.kind == Kind.PAYMENT]
+    under_its_id = {Ref(kind, id_) for kind in OF_A_PAYMENT for id_ in payments}
+    return children | named_on_statements(round_.connection, round_.account, under_its_id)

@@ -8,14 +8,17 @@ from services.domain.text import Message, msg
 from services.objects.derive import Refreshed
 from services.objects.facts import Facts
 from services.objects.state import ObjectState
+from services.objects.statement_findings import StatementReview
 from services.rounds import Round
 
 
 def review_objects(round_: Round, refreshed: dict[Ref, Refreshed]) -> None:
     round_.reviewed.update(refreshed)
+    statements = StatementReview(round_)
     for item in refreshed.values():
         if item.state:
             round_.findings.extend(_findings(item.state, item.facts))
+            round_.findings += [finding_about(item.state, *d) for d in statements.differences(item)]
 
 
 def finding_about(

@@ -17,6 +17,8 @@ closes = fact_table(
     required("at", Instant),
     # Why it was closed without a complete statement; none where there was one.
     optional("waiver"),
+    # Which lines the bridge had at the time. None for the first store format.
+    optional("layout", Integer),
     Index("closes_period", "account", "period_from", unique=True),
 )
 

@@ -11,7 +11,7 @@ from services.store.tables.base import (
     snapshot_columns,
     state_table,
 )
-from services.store.types import Instant, Wording
+from services.store.types import Amount, Instant, Wording
 
 objects = state_table(
     "objects",
@@ -47,6 +47,30 @@ objects = state_table(
     index_if_set("objects_subscription", "subscription_id"),
     index_if_set("objects_user", "user_id"),
     index_if_set("objects_private", "private_id"),
+)
+
+# The statements' rows that no newer file replaces.
+bookings = state_table(
+    "bookings",
+    key("row_id"),
+    key("kind"),
+    key("account"),
+    key("position", Integer),
+    required("batch_id"),
+    required("booked_at", Instant),
+    required("amount", Amount),
+    required("currency"),
+    optional("direction"),
+    required("phase"),
+    required("moved", Boolean),
+    optional("fee", Amount),
+    optional("fee_currency"),
+    required("dropped", Boolean),
+    optional("object_id"),
+    optional("order_id"),
+    optional("counted_at", Instant),
+    Index("bookings_time", "booked_at"),
+    index_if_set("bookings_object", "object_id"),
 )
 
 deliveries = state_table(
