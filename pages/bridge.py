@@ -12,12 +12,13 @@ from pages.widgets import (
     format_time,
     here,
     link,
-    list_table,
+    markdown,
     paged_table,
     period_filter,
     plain,
     view_filter,
 )
+from pages.widgets.bridge.adjustments import show_adjustments
 from pages.widgets.bridge.close import (
     days_of,
     link_to,
@@ -31,12 +32,14 @@ from pages.widgets.bridge.lines import (
     book_name,
     item_columns,
     show_lines,
+    show_nets,
     show_waterfall,
     trace_of,
 )
 from pages.widgets.vocabulary import word
 from services.closing.bridge import month_of, month_to_close, page_of, without_all_orders
-from services.closing.model import DEDUCTIONS, NO_BOOK, NOTED, SUMMED, Book, Line, Span
+from services.closing.effect import lacking_orders, lacking_statement
+from services.closing.model import NO_BOOK, NOTED, SHOWN, Book, Line, Span
 from services.closing.report import Report, make_report
 
 # A period with more items than this is added up once, and again only on request.
@@ -88,24 +91,11 @@ def show_standing(report: Report, account: str | None) -> None:
         st.button(_("Add up again"), icon=":material/refresh:", key="bridge_again")
         show_export(report)
     show_who_closed(report)
-    gaps = []
-    if report.without_statement:
-        gaps.append(
-            _(
-                "No complete statement for {accounts}: the provider total is only what paydesk "
-                "knows of.",
-                accounts=", ".join(report.without_statement),
-            )
-        )
-    if not report.is_closed and (names := without_all_orders(desk(), report.accounts, report.span)):
-        gaps.append(
-            _(
-                "The orders of {accounts} are not known to be complete for these days.",
-                accounts=", ".join(names),
-            )
-        )
+    gaps = [lacking_statement(report.without_statement)] if report.without_statement else []
+    if names := without_all_orders(desk(), report.open_accounts, report.span):
+        gaps.append(lacking_orders(names))
     if gaps:
-        st.warning(" ".join(gaps), icon=":material/receipt_long:")
+        st.warning(" ".join(map(markdown, gaps)), icon=":material/receipt_long:")
     with st.container(horizontal=True):
         for line in NOTED:
             if number := report.bridge.figure(NO_BOOK, line).number:
@@ -118,7 +108,6 @@ def show_standing(report: Report, account: str | None) -> None:
 
 
 def show_items(report: Report, book: Book, line: str) -> None:
-    lines = (Line.PROVIDER, *DEDUCTIONS) if line == Line.NET else (line,)
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.subheader(plain(f"{word(LINES, line)} {book_name(book)}"), anchor=False)
@@ -126,8 +115,8 @@ def show_items(report: Report, book: Book, line: str) -> None:
         paged_table(
             "items",
             item_columns(with_line=line == Line.NET),
-            lambda page: page_of(report.items(desk(), lines), book, page),
-            report.bridge.figure(book, line).number,
+            lambda page: page_of(report.items(desk(), [line]), book, page),
+            report.bridge.number_of_items(book, line),
             empty=_("This line has no items."),
             opens=trace_of,
         )
@@ -142,23 +131,12 @@ def show_bridge(report: Report) -> None:
         st.info(_("Neither shop nor provider has any money in this period."))
     else:
         book = books[view_filter(_("Currency"), "book", {name: plain(name) for name in books})]
-        if line in (*SUMMED, Line.NET):
+        if line in SHOWN:
             show_items(report, book, line)
         else:
+            show_nets(report, book)
             show_waterfall(report.bridge, book)
-        show_lines(report.bridge, book)
-
-
-def show_adjustments(report: Report) -> None:
-    st.subheader(_("Adjustments"), anchor=False)
-    st.caption(_("What became known after the close. The closed figures stay as they are."))
-    list_table(
-        "adjustments",
-        item_columns(with_line=True),
-        report.adjustments,
-        empty=_("Nothing has changed since the close."),
-        opens=trace_of,
-    )
+        show_lines(report, book)
 
 
 account, span = choose_period()
@@ -168,8 +146,9 @@ with st.container():
 with st.container():
     show_bridge(report)
 with st.container():
-    if report.is_closed:
+    if report.closes:
         show_adjustments(report)
-    else:
+with st.container():
+    if not report.is_closed:
         show_close_form(report, seen)
 show_closes()

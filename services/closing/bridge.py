@@ -8,7 +8,7 @@ from itertools import islice
 from sqlalchemy import Connection
 
 from services.closing.items import LiveItems
-from services.closing.model import NOTED, SUMMED, Book, Bridge, Item, Line, Span
+from services.closing.model import NO_BOOK, NOTED, SUMMED, Book, Bridge, Item, Line, Span
 from services.closing.sums import LiveSums
 from services.coverage.sources import load_coverage
 from services.desk import Desk
@@ -34,6 +34,8 @@ def month_to_close(desk: Desk) -> Span:
 
 
 def build_bridge(desk: Desk, accounts: Sequence[str], span: Span) -> Bridge:
+    if not accounts:
+        return Bridge()
     bridges = {account: Bridge() for account in accounts}
     with desk.db.read() as connection:
         for account, book, line, amount, number in LiveSums(connection, accounts, span).parts():
@@ -53,6 +55,8 @@ def adding_up(bridge: Bridge, live: LiveItems) -> Iterator[Item]:
             yield item
     for book, number in live.without_fee():
         bridge.add(live.account, book, Line.FEE_UNKNOWN, Decimal(0), number)
+    if live.statement.exists:
+        bridge.add(live.account, NO_BOOK, Line.HAS_STATEMENT, Decimal(0))
     _check_adds_up(bridge, live.account)
 
 
@@ -101,4 +105,4 @@ def without_all_orders(desk: Desk, accounts: Sequence[str], span: Span) -> list[
 
 
 def _covers(complete: Spans, span: Span) -> bool:
-    return complete.covers(span.start, span.end - timedelta.resolution)
+    return complete.covers(*span.inclusive)

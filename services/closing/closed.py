@@ -1,16 +1,12 @@
-"""Reading closed periods, and what has changed in them since."""
+"""Reading closed periods, as they were frozen."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from decimal import Decimal
-from itertools import zip_longest
+from collections.abc import Iterator, Sequence
 
 from sqlalchemy import Connection, select
 
-from services.closing.items import LiveItems, streamed
-from services.closing.model import SUMMED, Book, Bridge, Close, Item, Span
+from services.closing.model import Book, Bridge, Close, Item, Span
 from services.desk import Desk
-from services.domain.text import Message, msg
-from services.store.rows import Page, columns_for, count, paged
+from services.store.rows import Page, columns_for, count, paged, streamed
 from services.store.tables.closing import closed_figures, closed_items, closes
 
 _CLOSES = select(*columns_for(closes, Close))
@@ -58,37 +54,10 @@ def frozen_items(desk: Desk, closed: Sequence[Close], lines: Sequence[str]) -> I
     with desk.db.read() as connection:
         for line in lines:
             for close in closed:
-                yield from _frozen(connection, close, line)
+                yield from stored_items(connection, close, line)
 
 
-def adjustments(desk: Desk, closed: Sequence[Close]) -> list[Item]:
-    """What has to be added to each frozen line to give today's."""
-    found: list[Item] = []
-    with desk.db.read() as connection:
-        for line in SUMMED:
-            for close in closed:
-                today = LiveItems(connection, close.account, close.span).of(line)
-                found += _changes(_frozen(connection, close, line), today)
-    return found
-
-
-def _frozen(connection: Connection, close: Close, line: str) -> Iterator[Item]:
+def stored_items(connection: Connection, close: Close, line: str) -> Iterator[Item]:
     query = select(*closed_items.c[ITEM_FIELDS]).filter_by(close_id=close.id, line=line)
     rows = streamed(connection, query.order_by(closed_items.c.position))
     return (Item(close.account, *row) for row in rows)
-
-
-def _changes(before: Iterable[Item], after: Iterable[Item]) -> Iterator[Item]:
-    """Both come in one order, so read side by side, only what differs stays in memory."""
-    unmatched: dict[tuple[object, ...], tuple[Item, Decimal, Message]] = {}
-    removed, added, changed = msg("No longer in it"), msg("New in it"), msg("Its amount changed")
-    for pair in zip_longest(before, after):
-        for item, sign, note in zip(pair, (-1, 1), (removed, added), strict=True):
-            if item is None or item.amount is None:
-                continue
-            # A payment stays the same item when it is linked to an order later.
-            identity = item.object_id, item.object_id or item.order_id, item.book
-            earlier = unmatched.pop(identity, None)
-            if amount := sign * item.amount + (earlier[1] if earlier else 0):
-                unmatched[identity] = item, amount, changed if earlier else note
-    return (item._replace(amount=amount, note=note) for item, amount, note in unmatched.values())

@@ -1,6 +1,7 @@
 """Closing a period."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 from time import monotonic, sleep
 
 from sqlalchemy import Connection, exists, func, select
@@ -9,13 +10,14 @@ from services.access import audit
 from services.closing.bridge import adding_up, has_statement
 from services.closing.closed import ITEM_FIELDS, closes_of, overlapping
 from services.closing.items import LiveItems
-from services.closing.model import NO_BOOK, Bridge, Close, Line, Span
+from services.closing.model import LAYOUT, NO_BOOK, Bridge, Close, Line, Span
 from services.desk import Desk
 from services.domain.actors import Actor, Role
 from services.domain.errors import InputError
 from services.domain.text import storable
 from services.store.batches import CHUNK_ROWS
-from services.store.rows import as_values, chunks, insert, new_id
+from services.store.rows import as_values, chunks, new_id
+from services.store.seals import insert_sealed
 from services.store.subjects import lock_account
 from services.store.tables.closing import closed_figures, closed_items, closes
 from services.store.tables.work import backlogs, stale
@@ -23,6 +25,16 @@ from services.store.tables.work import backlogs, stale
 LONGEST_WAIVER = 2000
 # A busy account always has a few facts waiting, which a running worker takes within this.
 WAIT_SECONDS = 2.0
+# A shop reports no deleted order or refund, so a close needs a reading at most this old.
+SHOP_READ_WITHIN = timedelta(hours=24)
+
+
+def prepare_close(desk: Desk, actor: Actor, accounts: Sequence[str], span: Span) -> None:
+    """Refuses what cannot be closed, and reads the period from the connected shops again."""
+    actor.require(Role.FINANCE)
+    with desk.db.read() as connection:
+        _unclosed(connection, accounts, span)
+    _check_period(desk, span)
 
 
 def close_period(
@@ -94,8 +106,9 @@ def _freeze(
     bridge = Bridge()
     who = storable(actor.name.strip()), actor.proof.value, desk.clock()
     with desk.db.read() as view:
+        waivers = {name: _waiver(view, name, span, waiver) for name in accounts}
         made = [
-            Close(new_id(), name, span.start, span.end, *who, _waiver(view, name, span, waiver))
+            Close(new_id(), name, span.start, span.end, *who, waivers[name], LAYOUT)
             for name in accounts
         ]
         for close in made:
@@ -106,7 +119,7 @@ def _freeze(
                     for n, item in chunk
                 ]
                 with desk.db.write() as connection:
-                    insert(connection, closed_items, rows)
+                    insert_sealed(desk.keyring, connection, closed_items, rows)
                 desk.db.give_way()
     if seen and seen.sums_of(accounts) != bridge.sums_of(accounts):
         raise InputError("The figures have changed since they were shown. Look at them again.")
@@ -140,9 +153,9 @@ def _publish(desk: Desk, actor: Actor, made: list[Close], bridge: Bridge) -> Non
             for (account, book, line), figure in bridge.figures.items()
             if account in ids
         ]
-        insert(connection, closed_figures, figures)
+        insert_sealed(desk.keyring, connection, closed_figures, figures)
         for close in (close for close in made if close.account in ids):
-            insert(connection, closes, [as_values(close)])
+            insert_sealed(desk.keyring, connection, closes, [as_values(close)])
             still_open = bridge.figures.get((close.account, NO_BOOK, Line.STILL_OPEN))
             audit.record(
                 desk,

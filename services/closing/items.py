@@ -7,19 +7,21 @@ them has recorded the money that only one side has, so no line is a remainder.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from functools import partial
+from functools import cached_property, partial
 
 from sqlalchemy import ColumnElement, Connection, Table, and_, func, select
 
-from services.chargebacks.model import fee_of, first_cycle_of
-from services.closing.conditions import CHARGED, COUNTED, DOUBTFUL, FEE_IS_DUE, HAS_FEE, TAKEN
-from services.closing.model import Book, Item, Line, Span
+from services.chargebacks.model import fee_of
+from services.closing.conditions import CHARGED, DOUBTFUL, FEE_IS_DUE, HAS_FEE, TAKEN
+from services.closing.losses import losses_among
+from services.closing.model import COMPARED, OF_STATEMENTS, Book, Item, Line, Span
+from services.closing.statement_items import StatementItems
 from services.domain.objects import OF_A_PAYMENT, TAKINGS, Kind, Phase
 from services.domain.text import Message, msg
 from services.objects.state import ObjectState, object_from, select_objects
 from services.reconciliation.model import Result
 from services.store.periods import within
-from services.store.rows import AnyRow, AnySelect, of_account
+from services.store.rows import AnyRow, AnySelect, of_account, streamed
 from services.store.tables.comparisons import comparisons, differences
 from services.store.tables.state import objects
 
@@ -41,7 +43,13 @@ class LiveItems:
     account: str
     span: Span
 
+    @cached_property
+    def statement(self) -> StatementItems:
+        return StatementItems(self.connection, self.account, self.span)
+
     def of(self, line: str) -> Iterator[Item]:
+        if line in OF_STATEMENTS:
+            return self._of_statement(line)
         sources = {
             Line.SHOP.value: self._booked,
             Line.TIMING.value: self._timing,
@@ -104,18 +112,10 @@ class LiveItems:
             yield Item(self.account, Line.REFUNDS, *row)._replace(amount=-row.amount)
 
     def _losses(self) -> Iterator[Item]:
-        """Where a second cycle has been won or lost, that outcome replaces the first one's."""
-        later = select_objects().where(
-            _O.kind == Kind.CHARGEBACK,
-            _O.happened_at >= self.span.start,
-            of_account(objects, self.account),
-            _O.phase.in_([Phase.WON, Phase.LOST]),
-            COUNTED,
-        )
-        replaced = {first_cycle_of(object_from(row)) for row in self._rows(later)}
-        for case in self._states(Kind.CHARGEBACK, _O.phase == Phase.LOST, COUNTED):
-            if case.amount and case.object_id not in replaced:
-                yield self._item(Line.CHARGEBACKS, case)._replace(amount=-case.amount)
+        cases = self._states(Kind.CHARGEBACK, _O.phase == Phase.LOST)
+        for case in losses_among(self.connection, self.account, cases):
+            item = self._item(Line.CHARGEBACKS, case)
+            yield item._replace(amount=-item.summed)
 
     def _fees(self) -> Iterator[Item]:
         for kind in sorted(TAKINGS | OF_A_PAYMENT):
@@ -123,6 +123,13 @@ class LiveItems:
                 if (fee := fee_of(state)) and fee.amount:
                     item = self._item(Line.FEES, state)
                     yield item._replace(amount=-fee.amount, currency=fee.currency)
+        yield from (item for item in self.statement.entries() if item.line == Line.FEES)
+
+    def _of_statement(self, line: str) -> Iterator[Item]:
+        if line == Line.STATEMENT:
+            return self.statement.rows()
+        source = self.statement.differences if line in COMPARED else self.statement.entries
+        return (item for item in source() if item.line == line)
 
     def _still_open(self) -> Iterator[Item]:
         query = select(
@@ -160,11 +167,6 @@ class LiveItems:
 
     def _rows(self, query: AnySelect) -> Iterator[AnyRow]:
         return streamed(self.connection, query)
-
-
-def streamed(connection: Connection, query: AnySelect) -> Iterator[AnyRow]:
-    with connection.execute(query.execution_options(yield_per=2000)) as rows:
-        yield from rows
 
 
 def _why_not_counted(state: ObjectState) -> Message:

@@ -7,23 +7,25 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
+from itertools import chain
 
 from sqlalchemy import ColumnElement, Connection, Table, and_, case, select
 
-from services.chargebacks.model import fee_in
 from services.closing.conditions import CHARGED, DOUBTFUL, FEE_IS_DUE, HAS_FEE, TAKEN
-from services.closing.items import LiveItems, streamed
+from services.closing.items import LiveItems
 from services.closing.model import EXPLAINING, NO_BOOK, Book, Line, Span
-from services.domain.objects import OF_A_PAYMENT, TAKINGS, Kind
+from services.closing.statement_items import StatementItems
+from services.domain.objects import OF_A_PAYMENT, TAKINGS, Entry, Kind, fee_in
 from services.store.periods import within
+from services.store.rows import streamed
 from services.store.sums import sums_by
 from services.store.tables.comparisons import comparisons
-from services.store.tables.state import objects
+from services.store.tables.state import bookings, objects
 
 # Account, book, line, amount and number of items.
 Part = tuple[str, Book, str, Decimal, int]
 
-_O, _C = objects.c, comparisons.c
+_O, _C, _B = objects.c, comparisons.c, bookings.c
 _SHORT_LINES = (*(x for x in EXPLAINING if x != Line.TIMING), Line.CHARGEBACKS, Line.STILL_OPEN)
 _TAKEN, _DOUBTFUL, _CHARGED = range(1, 4)
 
@@ -41,6 +43,25 @@ class LiveSums:
             live = LiveItems(self.connection, account, self.span)
             for line in _SHORT_LINES:
                 yield from ((account, item.book, line, item.summed, 1) for item in live.of(line))
+            if live.statement.exists:
+                yield from self._of_statement(live.statement)
+
+    def _of_statement(self, statement: StatementItems) -> Iterator[Part]:
+        account = statement.account
+        yield account, NO_BOOK, Line.HAS_STATEMENT, Decimal(0), 1
+        for item in chain(statement.entries(), statement.differences()):
+            yield account, item.book, item.line, item.summed, 1
+        counts = and_(_B.moved, _B.kind != Entry.SETTLEMENT)
+        amounts = select(*_B["currency", "direction"]).where(statement.standing(), counts)
+        for book, amount, number in sums_by(self.connection, amounts, _B.amount):
+            yield account, _book(*book), Line.STATEMENT, amount, number
+        # A fee is one item with its row's amount, where both are in one currency.
+        joined = and_(counts, _B.fee_currency == _B.currency).label("joined")
+        fees = select(*_B["fee_currency", "direction"], joined).where(
+            statement.standing(), _B.fee != Decimal(0)
+        )
+        for (*of, is_joined), fee, number in sums_by(self.connection, fees, _B.fee):
+            yield account, _book(*of), Line.STATEMENT, fee.copy_negate(), 0 if is_joined else number
 
     def _of_orders(self) -> Iterator[Part]:
         books = select(*_C["account", "currency", "direction"])

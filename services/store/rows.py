@@ -98,6 +98,12 @@ def where_in(
         yield from connection.execute(query.where(is_listed(column)), {KEYS: chunk}).all()
 
 
+def streamed(connection: Connection, query: AnySelect) -> Iterator[AnyRow]:
+    """The query's rows, of which only a few are in memory at once."""
+    with connection.execute(query.execution_options(yield_per=2000)) as rows:
+        yield from rows
+
+
 def of_account(table: Table, account: str | ColumnElement[str]) -> ColumnElement[bool]:
     """For look-ups by id. With a plain `=`, the planner may walk the whole account instead."""
     return table.c.account.concat("") == account

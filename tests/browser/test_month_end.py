@@ -64,8 +64,11 @@ def test_last_month_is_uploaded_checked_explained_closed_and_exported(
         expect(page.get_by_role("heading", name="Paid, not recorded USD")).to_be_visible()
         assert cut_off_tables(page) == 0
 
+        page.get_by_role("button", name="Close the period").click()
+        expect(page.get_by_text("Mismatched: 1 of 4")).to_be_visible()
+        wait_until_idle(page)
         page.get_by_label("Why do you close without").fill("The statement comes next week")
-        page.get_by_role("button", name="Close the period").dblclick()
+        page.get_by_role("button", name="Close it for good").dblclick()
         expect(page.get_by_text("Closed for shop by Fictional Fay")).to_be_visible()
         wait_until_idle(page)
         page.get_by_role("button", name="Export the period").click()

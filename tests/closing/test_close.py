@@ -46,6 +46,10 @@ def report(world):
     return make_report(world.desk, ["shop"], DAY)
 
 
+def press(app, label):
+    next(button for button in app.button if button.label == label).click().run()
+
+
 def record_the_payment(world):
     stories.settle(world, world.order("=1+1", created_at=START))
 
@@ -134,10 +138,13 @@ def test_a_complete_statement_needs_no_waiver(world):
 def test_the_page_closes_only_the_figures_that_were_seen(world):
     def press_close():
         next(box for box in app.text_input if "statement" in box.label).set_value("None issued")
-        next(button for button in app.button if button.label == "Close the period").click().run()
+        press(app, "Close it for good")
 
     app = open_page("bridge", world.desk, **IN_URL)
     assert "only what paydesk knows of" in text_of(app)
+    press(app, "Close the period")
+    assert "Mismatched: 1 of 2 (50.0%), worth 100.00 USD." in text_of(app)
+    assert list_closes(world.desk) == []
     record_the_payment(world)
     press_close()
     assert "figures have changed" in app.error[0].value

@@ -7,7 +7,7 @@ from decimal import Decimal
 import streamlit as st
 
 from pages.widgets import _, desk, download, tr
-from pages.widgets.bridge.lines import LINES
+from pages.widgets.bridge.lines import LINES, is_partial
 from pages.widgets.vocabulary import word
 from services.closing.model import NOTED, SUMMED, Item, Line
 from services.closing.report import Report, make_report
@@ -38,7 +38,7 @@ def show_export(shown: Report) -> None:
         download(
             _("CSV: items"),
             f"{name}-items.csv",
-            lambda: to_csv(_items(_("Items"), shown.items(desk(), SUMMED)), zone),
+            lambda: to_csv(_items(_("Items"), current().items(desk(), SUMMED)), zone),
             mime=CSV_TYPE,
         )
 
@@ -47,10 +47,11 @@ def period_sheets(report: Report) -> list[Sheet]:
     sheets = [
         _figures(report),
         _about(report),
+        *[_by_account(report)] * (len(report.accounts) > 1 or bool(report.closes)),
         _items(_("Items"), report.items(desk(), SUMMED)),
         *(_items(word(LINES, line), report.items(desk(), [line])) for line in NOTED),
     ]
-    return sheets + [_items(_("Adjustments"), report.adjustments)] * report.is_closed
+    return sheets + [_items(_("Adjustments"), report.adjustments)] * bool(report.closes)
 
 
 def _figures(report: Report) -> Sheet:
@@ -60,8 +61,12 @@ def _figures(report: Report) -> Sheet:
         for book in bridge.books:
             unknown = bridge.figure(book, Line.FEE_UNKNOWN).number
             notes: dict[str, str] = {}
-            if report.without_statement:
+            if book in bridge.of_accounts(report.without_statement).books:
                 notes[Line.PROVIDER] = _("No complete statement: only what paydesk knows of")
+            if is_partial(report, book):
+                notes[Line.STATEMENT] = _(
+                    "Only the rows that were imported: it is not declared complete"
+                )
             if unknown:
                 notes[Line.FEES] = _("Payments whose fee is not known: {count}", count=unknown)
                 notes[Line.NET] = _("Before the fees that are not known")
@@ -73,8 +78,22 @@ def _figures(report: Report) -> Sheet:
     return Sheet(_("Bridge"), headers, rows())
 
 
+def _by_account(report: Report) -> Sheet:
+    def rows() -> Iterator[list[Cell]]:
+        for account in report.accounts:
+            is_open = account in report.open_accounts
+            standing = _("Not closed") if is_open else _("Closed")
+            for row in report.rows([account]):
+                amount = _number(row.figure.amount, row.book.currency)
+                since = _number(row.since_close, row.book.currency)
+                yield [account, standing, *row.book, word(LINES, row.line), amount, since]
+
+    headers = [_("Account"), _("Status"), _("Currency"), _("Direction"), _("Line"), _("Amount")]
+    return Sheet(_("By account"), [*headers, _("Adjustments")], rows())
+
+
 def _about(report: Report) -> Sheet:
-    closes = {close.account: close for close in report.closes if report.is_closed}
+    closes = {close.account: close for close in report.closes}
     days = report.span.start, report.span.end - timedelta(seconds=1)
 
     def row(account: str) -> list[Cell]:

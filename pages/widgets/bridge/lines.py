@@ -5,10 +5,12 @@ from itertools import accumulate
 from textwrap import wrap
 
 import plotly.graph_objects as go
+import streamlit as st
 
-from pages.widgets import N_, Column, Link, Tone, _, here, list_table, show_chart
+from pages.widgets import N_, Column, Link, Tone, _, figure, here, list_table, show_chart
 from pages.widgets.vocabulary import CASE_KINDS, word
 from services.closing.model import TOTALS, Book, Bridge, Figure, Item, Line
+from services.closing.report import Report
 from services.domain.money import Money, money
 from services.reconciliation.differences import EXPLAINING_KINDS, Cause
 
@@ -27,6 +29,16 @@ LINES: dict[str, str] = {
     Line.CHARGEBACKS: N_("Chargebacks lost"),
     Line.FEES: N_("Fees"),
     Line.NET: N_("Net"),
+    Line.STATEMENT_TIMING: N_("Statement timing"),
+    Line.NOT_BOOKED_YET: N_("Not on a statement yet"),
+    Line.NOT_ON_STATEMENT: CASE_KINDS[Line.NOT_ON_STATEMENT],
+    Line.STATEMENT_DIFFERS: CASE_KINDS[Line.STATEMENT_DIFFERS],
+    Line.ONLY_ON_STATEMENT: N_("Only on the statement"),
+    Line.RESERVES: N_("Reserves"),
+    Line.PROVIDER_ADJUSTMENTS: N_("Provider's adjustments"),
+    Line.NO_STATEMENT: N_("Accounts with no statement"),
+    Line.STATEMENT: N_("Statement's net"),
+    Line.SETTLEMENTS: N_("Paid to the bank"),
     Line.STILL_OPEN: N_("Still open"),
     Line.NOT_COUNTED: N_("Not counted"),
     Line.FEE_UNKNOWN: N_("Fee unknown"),
@@ -46,6 +58,16 @@ _MEANINGS: dict[str, str] = {
     Line.CHARGEBACKS: N_("Lost chargebacks, by the day they were opened"),
     Line.FEES: N_("From statements and decided chargebacks"),
     Line.NET: N_("Provider total less refunds, chargebacks and fees"),
+    Line.STATEMENT_TIMING: N_("Made and booked on different sides of the cut-off"),
+    Line.NOT_BOOKED_YET: N_("Counted here; a later statement may have it"),
+    Line.NOT_ON_STATEMENT: N_("Counted here, but complete statements lack it"),
+    Line.STATEMENT_DIFFERS: N_("The statement has another amount than the provider confirmed"),
+    Line.ONLY_ON_STATEMENT: N_("Booked, but not counted here, such as an open dispute"),
+    Line.RESERVES: N_("Held back or released by the provider"),
+    Line.PROVIDER_ADJUSTMENTS: N_("Other rows of the statement"),
+    Line.NO_STATEMENT: N_("Their net, which no statement is compared with"),
+    Line.STATEMENT: N_("The statement's own rows, less their fees"),
+    Line.SETTLEMENTS: N_("Settlements on the statement. They are in neither net"),
 }
 
 Row = tuple[str, Figure]
@@ -57,6 +79,7 @@ def book_name(book: Book) -> str:
 
 def show_waterfall(bridge: Bridge, book: Book) -> None:
     rows = [row for row in bridge.lines(book) if row[1].number or row[0] in TOTALS]
+    rows = rows[: [line for line, _sum in rows].index(Line.NET) + 1]
     steps = [sum_.amount for line, sum_ in rows if line == Line.SHOP or line not in TOTALS]
     levels = list(accumulate(steps))
     low, high = min(levels), max(levels)
@@ -90,7 +113,26 @@ def _axis_label(text: str) -> str:
     return "<br>".join(map(escape, wrap(text, 11 if text.isascii() else 7)))
 
 
-def show_lines(bridge: Bridge, book: Book) -> None:
+def show_nets(report: Report, book: Book) -> None:
+    """The two nets side by side, where there is a statement."""
+    if not report.bridge.has_statement(book):
+        return
+    net, booked = (report.bridge.figure(book, line).amount for line in (Line.NET, Line.STATEMENT))
+    amounts = {word(LINES, Line.NET): net, word(LINES, Line.STATEMENT): booked}
+    amounts[_("Difference")] = booked - net
+    for column, (label, amount) in zip(st.columns(3), amounts.items(), strict=True):
+        with column:
+            figure(label, Money(amount, book.currency))
+
+
+def is_partial(report: Report, book: Book) -> bool:
+    """Whether a statement in this book's figures is not known to have every row."""
+    accounts = set(report.without_statement) - set(report.bridge.uncompared_accounts)
+    return book in report.bridge.of_accounts(accounts).books
+
+
+def show_lines(report: Report, book: Book) -> None:
+    bridge = report.bridge
     unknown = bridge.figure(book, Line.FEE_UNKNOWN).number
 
     def amount(row: Row) -> Money | str:
@@ -103,6 +145,8 @@ def show_lines(bridge: Bridge, book: Book) -> None:
             return _("Payments whose fee is not known: {count}", count=f"{unknown:,}")
         if unknown and row[0] == Line.NET:
             return _("Before the fees that are not known")
+        if row[0] == Line.STATEMENT and is_partial(report, book):
+            return _("Only the rows that were imported: it is not declared complete")
         return word(_MEANINGS, row[0])
 
     def opens(row: Row) -> Link:
@@ -117,7 +161,7 @@ def show_lines(bridge: Bridge, book: Book) -> None:
     list_table("lines", columns, bridge.lines(book), empty="", opens=opens)
 
 
-def item_columns(*, with_line: bool) -> list[Column[Item]]:
+def item_columns(*, with_line: bool, with_account: bool = False) -> list[Column[Item]]:
     return [
         Column(_("Line"), lambda item: word(LINES, item.line), export_only=not with_line),
         Column(_("When"), lambda item: item.at),
@@ -125,7 +169,7 @@ def item_columns(*, with_line: bool) -> list[Column[Item]]:
         Column(_("Provider's id"), lambda item: item.object_id, export_only=with_line),
         Column(_("Amount"), lambda item: money(item.amount, item.currency)),
         Column(_("Note"), lambda item: item.note, prose=True),
-        Column(_("Account"), lambda item: item.account, export_only=True),
+        Column(_("Account"), lambda item: item.account, export_only=not with_account),
         Column(_("Direction"), lambda item: item.direction, export_only=True),
     ]
 

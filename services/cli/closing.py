@@ -1,0 +1,144 @@
+"""`paydesk bridge` and `paydesk close`."""
+
+import sys
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Annotated
+
+import typer
+
+from services.cli.base import JsonOption, app, opened_desk, option_time, os_user, say, warn
+from services.cli.output import print_json_array, print_table
+from services.closing.bridge import without_all_orders
+from services.closing.closing import close_period, prepare_close
+from services.closing.effect import lacking_orders, lacking_statement, loose_ends, totals_to_freeze
+from services.closing.model import NO_BOOK, NOTED, Line, Span
+from services.closing.report import Report, make_report
+from services.derivation import catch_up
+from services.derivation.everything import follow_changed_rules
+from services.desk import Desk
+from services.domain.clock import local_time
+from services.domain.errors import InputError
+from services.domain.money import amount_text
+
+FirstDay = Annotated[str, typer.Option("--from", help="The first day.")]
+LastDay = Annotated[str, typer.Option("--to", help="The last day.")]
+OneAccount = Annotated[str | None, typer.Option(help="By default, every account.")]
+
+NO_REASON = "No reason was given (paydesk close --yes)"
+
+
+@app.command()
+def bridge(
+    start: FirstDay, end: LastDay, account: OneAccount = None, as_json: JsonOption = False
+) -> None:
+    """Show a period's figures, from the shop's total to the statement's net.
+
+    A closed account shows its closed figures, with what has changed since beside them.
+    """
+    with opened_desk() as desk:
+        accounts, span = _accounts(desk, account), _span(desk, start, end)
+        _derive(desk)
+        report = make_report(desk, accounts, span)
+        rows = list(_rows(report))
+        if as_json:
+            print_json_array(rows)
+        elif rows:
+            print_table(rows, desk.settings.timezone)
+        else:
+            say("Neither shop nor provider has any money in this period.")
+        for note in (*_standing(desk, report), *_caveats(desk, report)):
+            (warn if as_json else say)(note)
+
+
+@app.command()
+def close(
+    start: FirstDay,
+    end: LastDay,
+    account: OneAccount = None,
+    waiver: Annotated[
+        str, typer.Option(help="Why you close without a complete statement.", metavar="TEXT")
+    ] = "",
+    yes: Annotated[bool, typer.Option("--yes", help="Close without asking.")] = False,
+) -> None:
+    """Freeze a period's figures for good. It shows what is still open, and asks first."""
+    with opened_desk() as desk:
+        accounts, span = _accounts(desk, account), _span(desk, start, end)
+        _derive(desk)
+        prepare_close(desk, os_user(), accounts, span)
+        report = make_report(desk, accounts, span)
+        if report.open_accounts:
+            say(f"To be closed for good: {', '.join(report.open_accounts)}, {start} to {end}.")
+            for message in (*totals_to_freeze(report), *loose_ends(desk, report)):
+                say(f"  {message}")
+            waiver = (waiver.strip() or NO_REASON) if yes else _ask(report, waiver)
+            close_period(desk, os_user(), accounts, span, waiver=waiver, seen=report.bridge)
+            say(f"Closed: {', '.join(report.open_accounts)}.")
+        for note in _standing(desk, report) if report.is_closed else ():
+            say(f"{note} Nothing was changed.")
+
+
+def _ask(report: Report, waiver: str) -> str:
+    if not sys.stdin.isatty():
+        raise InputError("Nothing was closed. To close the period, add --yes.")
+    if not waiver and set(report.open_accounts) & set(report.without_statement):
+        waiver = typer.prompt("Why do you close without a complete statement?")
+    if not typer.confirm("Close the period? This cannot be undone."):
+        raise InputError("Nothing was closed.")
+    return waiver
+
+
+def _accounts(desk: Desk, account: str | None) -> list[str]:
+    return [desk.account(account).name] if account else list(desk.accounts)
+
+
+def _span(desk: Desk, first: str, last: str) -> Span:
+    zone = desk.settings.timezone
+    start, end = (
+        option_time("--from", first, zone),
+        option_time("--to", last, zone, end_of_day=True),
+    )
+    if start is None or end is None or start > end:
+        raise InputError("The period must begin before it ends.")
+    # A bare day ends one tick before the next, where the page's periods end.
+    return Span(start, end + timedelta.resolution if end.microsecond == 999_999 else end)
+
+
+def _derive(desk: Desk) -> None:
+    """So that the figures hold every stored fact, even with no worker running."""
+    for provider in desk.accounts.values():
+        follow_changed_rules(desk, provider)
+    catch_up(desk)
+
+
+def _rows(report: Report) -> Iterator[dict[str, object]]:
+    for (currency, direction), line, figure, change in report.rows(report.accounts):
+        yield {
+            "currency": currency,
+            "direction": direction or None,
+            "line": line,
+            "amount": amount_text(figure.amount, currency),
+            "count": figure.number,
+            "since_close": None if change is None else amount_text(change, currency),
+        }
+
+
+def _standing(desk: Desk, report: Report) -> Iterator[str]:
+    for closed in report.closes:
+        at = local_time(closed.at, desk.settings.timezone)
+        yield f"Closed for {closed.account} by {closed.by} on {at}."
+    if report.open_accounts:
+        yield f"Not closed: {', '.join(report.open_accounts)}."
+
+
+def _caveats(desk: Desk, report: Report) -> Iterator[object]:
+    bridge = report.bridge
+    for line, label in zip(NOTED, ("Still open", "Not counted"), strict=True):
+        if number := bridge.figure(NO_BOOK, line).number:
+            yield f"{label}: {number:,}."
+    if number := sum(bridge.figure(book, Line.FEE_UNKNOWN).number for book in bridge.books):
+        yield f"Payments whose fee is not known: {number:,}."
+    if report.without_statement:
+        yield lacking_statement(report.without_statement)
+    if names := without_all_orders(desk, report.open_accounts, report.span):
+        yield lacking_orders(names)
