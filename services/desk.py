@@ -12,10 +12,12 @@ from services.domain.errors import InputError
 from services.providers.base import Provider
 from services.providers.registry import PROVIDERS, SHOPS
 from services.providers.shop import Shop
+from services.store.clock_steps import follow_clock_at_start, leave_clock_reading
 from services.store.database import Database
 from services.store.keyring import Keyring
+from services.store.restore_signs import notice_restore
 from services.store.rows import insert_new
-from services.store.setup import open_store, prepare_store
+from services.store.setup import open_store, prepare_store, take_into_use
 from services.store.tables.facts import accounts
 from services.store.tables.work import listening
 
@@ -44,6 +46,8 @@ class Desk:
         return [SHOPS[shop.platform](shop, self.http) for shop in configured]
 
     def close(self) -> None:
+        if not self.http.is_closed:
+            leave_clock_reading(self.db, self.clock())
         self.http.close()
         self.db.close()
 
@@ -66,7 +70,11 @@ def open_desk(
     database = Database(settings.store.url)
     try:
         keyring = open_store(database, settings.store.key_file)
+        take_into_use(database)
+        database.bind_to_store()
         _remember_accounts(database, providers)
+        notice_restore(database, clock())
+        follow_clock_at_start(database, clock())
     except Exception:
         database.close()
         raise

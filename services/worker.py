@@ -13,11 +13,15 @@ from services.derivation import derive_next
 from services.derivation.everything import follow_changed_rules
 from services.desk import Desk
 from services.domain.errors import PaydeskError
+from services.inquiry.retrying import probe_lane
 from services.lanes import Lane
+from services.maintenance.catching_up import catch_up_lane
 from services.metrics import serving_metrics
 from services.outbox.lanes import outbox_lanes
 from services.recovery.lanes import incident_lanes
-from services.store.uptime import BEAT_EVERY, WORKER, Heartbeat, last_seen
+from services.store.clock_steps import bring_waits_back
+from services.store.heartbeat import Heartbeat
+from services.store.uptime import BEAT_EVERY, WORKER, last_seen
 from services.support.lanes import token_lanes
 
 IDLE_SECONDS = 0.3
@@ -35,6 +39,7 @@ class Worker:
         self.lanes = [Lane("state", self._derive)]
         for provider in desk.accounts.values():
             self.lanes += Checker(desk, provider).lanes()
+            self.lanes += [probe_lane(desk, provider), catch_up_lane(desk, provider)]
         for feature in (action_lanes, token_lanes, incident_lanes, outbox_lanes, alert_lanes):
             self.lanes += feature(desk)
 
@@ -59,6 +64,7 @@ class Worker:
         if seen_at is None or abs(desk.clock() - seen_at) >= BEAT_EVERY:
             with desk.db.write() as connection:
                 self._heartbeat.beat(connection, desk.clock())
+            bring_waits_back(desk.db, desk.clock())
         while self._rules_unchecked:
             follow_changed_rules(desk, self._rules_unchecked[-1])
             self._rules_unchecked.pop()

@@ -101,7 +101,7 @@ def hand_out(desk: Desk, channels: Sequence[Channel]) -> bool:
     with desk.db.write() as connection:
         taken = connection.execute(taking.values(fresh=False).returning(alerts)).all()
         rows = [
-            {"channel": channel.id, "account": alert.account, "key": alert.key}
+            {"channel": channel.id, "account": alert.account, "key": alert.key, "tries": 0}
             for alert in taken
             if alert.raised_at > desk.clock() - WORTH_SENDING_FOR
             for channel in channels

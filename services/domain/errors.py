@@ -19,3 +19,7 @@ class CouldNotCheck(PaydeskError):
 
 class StoreUnavailable(PaydeskError):
     """The database cannot be reached or written now."""
+
+
+class StoreUnfit(StoreUnavailable):
+    """The store is gone, replaced, damaged or of another format. Waiting does not mend it."""

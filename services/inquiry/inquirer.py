@@ -14,6 +14,7 @@ from services.domain.text import msg
 from services.inquiry import queue
 from services.inquiry.asking import Asked, ask, record_answers
 from services.inquiry.queue import Queued
+from services.inquiry.retrying import forget_failures, note_failures
 from services.objects.state import ObjectState, load_objects
 from services.providers.base import Provider
 from services.store.subjects import lock_account, mark_stale
@@ -94,7 +95,9 @@ class Inquirer:
             # A claim that leads nowhere leaves nothing in the permanent record.
             kept = [(q, a) for q, a in done if not q.claimed or a.outcome is Outcome.FOUND]
             record_answers(desk, connection, account, [asked for _, asked in kept])
+            note_failures(connection, [q for q, a in kept if a.failure], desk.clock())
             mark_stale(connection, account, [item.subject for item, _ in kept])
+            forget_failures(connection, [q for q, a in done if not a.failure])
             failed = Counter(item.run_id for item, asked in done if asked.failure)
             for run_id, number in failed.items():
                 counted = runs.update().values(failed=runs.c.failed + number)

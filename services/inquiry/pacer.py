@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import case
 
 from services.desk import Desk
-from services.providers.api import Api
+from services.providers.api import MAX_THROTTLED_PAUSE, Api
 from services.providers.base import Provider
 from services.store.database import Database
 from services.store.rows import inserting
@@ -17,6 +17,9 @@ MICROSECONDS = 1_000_000
 SLACK = 1.05
 # After a stall, all who missed their turns would leave at once. They take new ones.
 MAX_LATE = 15_000
+# No pause and no line of waiting requests is this long: such a booking had a wrong clock.
+MAX_PAUSE = 2 * MAX_THROTTLED_PAUSE * MICROSECONDS
+MAX_WAITING = 100
 
 
 @dataclass(frozen=True)
@@ -27,19 +30,30 @@ class SharedPacer:
     account: str
     per_second: float
 
+    @property
+    def _interval(self) -> int:
+        return round(SLACK * MICROSECONDS / self.per_second)
+
+    @property
+    def _longest_wait(self) -> int:
+        return MAX_PAUSE + MAX_WAITING * self._interval
+
     def wait(self) -> None:
-        interval = round(SLACK * MICROSECONDS / self.per_second)
+        interval = self._interval
         lead = 0
         while True:
             began = _now()
             turn = self._reserve(lead, interval) - interval
             booking_took = _now() - began
+            if turn - _now() > self._longest_wait + lead:
+                # The clock was set back just now.
+                continue
             time.sleep(max(0, turn - _now()) / MICROSECONDS)
             late = _now() - turn
             if late <= MAX_LATE:
                 return
             # On a slow store, a turn that begins at once is over before it is committed.
-            lead = min(late, booking_took)
+            lead = min(late, booking_took, MAX_PAUSE)
 
     def pause(self, seconds: float) -> None:
         self._reserve(round(seconds * MICROSECONDS), 0)
@@ -50,7 +64,8 @@ class SharedPacer:
         with self.database.write() as connection:
             # Read under the lock: turns that passed while waiting for it would all leave at once.
             not_before = _now() + delay
-            start = case((free_at > not_before, free_at), else_=not_before)
+            is_booked = free_at.between(not_before, not_before + self._longest_wait)
+            start = case((is_booked, free_at), else_=not_before)
             booking = (
                 inserting(connection, rate_limits)
                 .values(account=self.account, free_at=not_before + length)

@@ -20,7 +20,7 @@ from sqlalchemy import (
 from services.domain.objects import Lookup, Ref
 from services.rounds import Question
 from services.store.bulk import insert_into, write_many
-from services.store.leases import due_and_unleased
+from services.store.leases import due_and_unleased, unleased
 from services.store.rows import columns_for, columns_of, count
 from services.store.tables.work import inquiries, runs
 
@@ -79,7 +79,7 @@ def due(
     connection: Connection, account: str, now: datetime, limit: int, *, claimed: bool
 ) -> list[Queued]:
     # A run names some objects twice, so none is asked about until it has named them all.
-    planning = select(runs.c.id).where(runs.c.account == account, runs.c.leased_until > now)
+    planning = select(runs.c.id).where(runs.c.account == account, ~unleased(runs, now))
     planned = or_(inquiries.c.run_id.is_(None), inquiries.c.run_id.not_in(planning))
     query = (
         select(*columns_for(inquiries, Queued))

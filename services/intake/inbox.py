@@ -10,9 +10,11 @@ from services.intake.admission import Arrival, Refusal, admit
 from services.intake.quarantine import Gate, Quarantine, add_counts
 from services.intake.recording import record_arrivals
 from services.providers.base import Headers, Provider, Reply, Verdict
+from services.store.heartbeat import Heartbeat
+from services.store.restore_signs import last_receipt, remember_receipt
 from services.store.rows import insert_new
 from services.store.tables.work import listening
-from services.store.uptime import RECEIVER, Heartbeat
+from services.store.uptime import RECEIVER
 
 # Under the 5 s that 6MM waits.
 LOCK_WAIT_SECONDS = 4
@@ -32,6 +34,7 @@ class Inbox:
         self._desk = desk
         self._heartbeat = Heartbeat(RECEIVER)
         self._quarantine = Quarantine(desk.keyring, desk.settings.receiver.quarantine_megabytes)
+        self._remembered = 0
         self.gate = Gate()
 
     def judge(self, provider: Provider, headers: Headers, content: bytes) -> Entry | None:
@@ -66,6 +69,7 @@ class Inbox:
     def _commit(self, entries: Sequence[Entry], counts: Sequence[dict[str, Any]]) -> list[Verdict]:
         desk = self._desk
         arrivals = [entry for entry in entries if isinstance(entry, Arrival)]
+        newest = 0
         with desk.db.write(LOCK_WAIT_SECONDS, urgent=True) as connection:
             verdicts = iter(record_arrivals(connection, desk.keyring, arrivals))
             self._quarantine.keep(connection, [e for e in entries if isinstance(e, Refusal)])
@@ -77,5 +81,9 @@ class Inbox:
                 since = now.replace(microsecond=0)
                 starts = [{"account": name, "since": since} for name in desk.accounts]
                 insert_new(connection, listening, starts)
+                newest = last_receipt(connection)
+        if newest > self._remembered:
+            remember_receipt(desk.db, newest)
+            self._remembered = newest
         others = {Refusal: Verdict.REFUSED, Beat: Verdict.STORED}
         return [others.get(type(entry)) or next(verdicts) for entry in entries]

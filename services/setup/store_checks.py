@@ -12,7 +12,7 @@ from services.config import Settings
 from services.desk import open_desk
 from services.domain.checkup import Check, Grade
 from services.domain.clock import Clock
-from services.domain.errors import InputError, StoreUnavailable
+from services.domain.errors import InputError, StoreUnavailable, StoreUnfit
 from services.providers.registry import PROVIDERS
 from services.setup.health import pulse_of
 from services.setup.key_files import missing_files
@@ -39,6 +39,8 @@ def store_checks(settings: Settings, clock: Clock) -> Iterator[Check]:
             yield from _checks(settings, database, clock())
         except InputError as error:
             yield Check(Grade.BAD_CONFIGURATION, "Store", str(error))
+        except StoreUnfit as error:
+            yield Check(Grade.FAILED, "Store", str(error))
         except StoreUnavailable as error:
             fix = "Check store.url, that the database is up, and that this user may write to it."
             yield Check(Grade.FAILED, "Store", str(error), fix)

@@ -3,13 +3,18 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from time import sleep
 from typing import Any
 
 from sqlalchemy import Connection, Engine, create_engine, event, exc, make_url
 
-from services.domain.errors import StoreUnavailable
+from services.domain.errors import StoreUnfit
+from services.store.failures import is_unavailable, replaced, store_failure
+from services.store.sqlite_file import SqliteFile
 from services.store.write_lock import POLL_SECONDS, WriteLock
+
+__all__ = ["Database", "is_unavailable"]
 
 LOCK_WAIT_SECONDS = 30
 # A process that freezes in a write loses its locks on PostgreSQL after this long.
@@ -28,12 +33,11 @@ _POSTGRESQL_TIMEOUTS = {
     "keepalives_interval": 2,
     "keepalives_count": 3,
 }
-_UNAVAILABLE = (
-    exc.OperationalError,
-    exc.InterfaceError,
-    exc.TimeoutError,
-    sqlite3.OperationalError,
+# The format comes first. Restoring a dump gives every table a new OID.
+_POSTGRESQL_IDENTITY = (
+    "SELECT version_num, id, store_origin.tableoid FROM alembic_version, store_origin"
 )
+_SQLITE_IDENTITY = "SELECT version_num FROM alembic_version"
 
 
 class Database:
@@ -42,6 +46,8 @@ class Database:
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self.engine = self._sqlite_engine() if self.is_sqlite else self._postgresql_engine()
         self._write_lock = WriteLock(self.url.database or "")
+        self._identity: tuple[object, ...] | None = None
+        self._file: SqliteFile | None = None
 
     def _sqlite_engine(self) -> Engine:
         engine = create_engine(
@@ -64,14 +70,22 @@ class Database:
             connect_args=_POSTGRESQL_TIMEOUTS,
         )
 
+    def bind_to_store(self) -> None:
+        """From now on, a transaction fails if the store was removed, replaced or migrated."""
+        with self.read() as connection:
+            self._identity = self._identify(connection)
+            if self.is_sqlite:
+                self._file = SqliteFile(Path(self.url.database or ""), connection)
+
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """One consistent view of the store."""
-        with self._connection() as connection:
+        with self.outside_transaction() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN")
             else:
                 connection.execution_options(isolation_level="REPEATABLE READ")
+            self._require_same_store(connection)
             yield connection
 
     @contextmanager
@@ -79,15 +93,17 @@ class Database:
         self, lock_wait: float = LOCK_WAIT_SECONDS, *, urgent: bool = False
     ) -> Iterator[Connection]:
         """Commits, durably, when the block ends without an error. An urgent write goes first."""
-        with self._connection() as connection, connection.begin():
+        with self.outside_transaction() as connection, connection.begin():
             if self.is_sqlite:
                 driver: Any = connection.connection.driver_connection
                 self._write_lock.take(driver, lock_wait, urgent=urgent)
+                self._require_same_store(connection)
             else:
-                connection.exec_driver_sql(
+                timeouts = (
                     f"SET LOCAL lock_timeout = {lock_wait * 1000:.0f}; SET LOCAL "
                     f"idle_in_transaction_session_timeout = {FROZEN_AFTER_SECONDS * 1000:.0f}"
                 )
+                self._require_same_store(connection, also_run=timeouts)
             yield connection
 
     def give_way(self) -> None:
@@ -99,20 +115,43 @@ class Database:
         self.engine.dispose()
 
     @contextmanager
-    def _connection(self) -> Iterator[Connection]:
+    def outside_transaction(self) -> Iterator[Connection]:
+        """For statements that cannot run in one."""
+        # This check comes first, as connecting would create a missing file.
+        if self._file:
+            self._file.require_same()
         try:
             with self.engine.connect() as connection:
                 yield connection
-        except (*_UNAVAILABLE, exc.InternalError) as error:
-            if not is_unavailable(error):
-                raise
-            cause = str(getattr(error, "orig", error)).partition("\n")[0]
-            raise StoreUnavailable("The store is unavailable: {why}", why=cause) from error
+        except (exc.SQLAlchemyError, sqlite3.Error) as error:
+            if failure := store_failure(error):
+                raise failure from error
+            raise
 
+    def _require_same_store(self, connection: Connection, also_run: str = "") -> None:
+        """`also_run` shares the check's round trip to PostgreSQL."""
+        if self._identity is None:
+            if also_run:
+                connection.exec_driver_sql(also_run)
+            return
+        found = self._identify(connection, also_run)
+        if found and found[0] != self._identity[0]:
+            raise StoreUnfit(
+                "Another version of paydesk has migrated the store to format {found}. "
+                "Stop this one, and start that version.",
+                found=found[0],
+            )
+        if found != self._identity:
+            raise replaced()
 
-def is_unavailable(error: Exception) -> bool:
-    """The store failed, and not what was asked of it."""
-    return isinstance(error, _UNAVAILABLE) or getattr(error, "connection_invalidated", False)
+    def _identify(self, connection: Connection, also_run: str = "") -> tuple[object, ...]:
+        if self.is_sqlite:
+            # SQLAlchemy would take ten times as long as the query.
+            driver: Any = connection.connection.driver_connection
+            rows = driver.execute(_SQLITE_IDENTITY).fetchall()
+        else:
+            rows = connection.exec_driver_sql(f"{_POSTGRESQL_IDENTITY}; {also_run}").all()
+        return tuple(rows[0]) if rows else ()
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _record: Any) -> None:

@@ -26,6 +26,7 @@ class DutyStatus:
     # When the last successful turn began.
     succeeded_at: datetime | None
     failure: Message | None
+    failing_since: datetime | None
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,9 @@ class Duty:
         wait = min(self.every, RETRY_WITHIN) if failure else self.every
         outcome = {"tried_at": began, "failure": failure, "due_at": clock() + wait}
         if failure is None:
-            outcome["succeeded_at"] = began
+            outcome |= {"succeeded_at": began, "failing_since": None}
+        else:
+            outcome["failing_since"] = (status and status.failing_since) or began
         with database.write() as connection:
             connection.execute(self._update().values(leased_until=None, **outcome))
         return failure

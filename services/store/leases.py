@@ -12,11 +12,14 @@ from services.domain.errors import StoreUnavailable
 from services.store.database import Database
 
 LEASE = timedelta(minutes=1)
+# A lease that ends later than this was taken under a clock that was ahead.
+LONGEST_LEASE = timedelta(minutes=15)
 RENEW_EVERY_SECONDS = 15.0
 
 
 def unleased(table: Table, now: datetime) -> ColumnElement[bool]:
-    return or_(table.c.leased_until.is_(None), table.c.leased_until <= now)
+    until = table.c.leased_until
+    return or_(until.is_(None), until <= now, until > now + LONGEST_LEASE)
 
 
 def due_and_unleased(table: Table, now: datetime) -> ColumnElement[bool]:

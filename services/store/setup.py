@@ -11,7 +11,9 @@ from sqlalchemy import exc, select
 from services.domain.errors import InputError
 from services.store.database import Database
 from services.store.keyring import Keyring, create_key_file, write_secret_file
+from services.store.restore_signs import forget_receipts, is_copy_of_first_format, record_origin
 from services.store.rows import insert_new
+from services.store.sqlite_file import refuse_foreign_log, stamp_if_new, stamp_of
 from services.store.tables.facts import store_keys
 
 MIGRATIONS = Path(__file__).parent / "migrations"
@@ -19,21 +21,26 @@ MIGRATIONS = Path(__file__).parent / "migrations"
 
 def prepare_store(database: Database, key_file: Path) -> None:
     """Create or migrate the store, and make its key if it never had one. Safe to repeat."""
-    if _format_of(database) is not None:
+    found = _format_of(database)
+    if found is not None:
         _check_key(database, key_file)
     if not key_file.exists():
         create_key_file(key_file)
     keyring = Keyring.load(key_file)
-    if path := sqlite_path(database):
-        if not path.exists():
-            write_secret_file(path, b"")
-        with database.engine.connect() as connection:
-            connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+    if (path := sqlite_path(database)) and not path.exists():
+        write_secret_file(path, b"")
+        forget_receipts(path)
+    take_into_use(database)
     with database.write() as connection:
+        if found not in {None, _latest_format()} and not database.is_sqlite:
+            # Running processes read this table in each transaction, so none writes meanwhile.
+            connection.exec_driver_sql("LOCK TABLE alembic_version")
+        is_copy = found == "0001" and is_copy_of_first_format(connection)
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
         command.upgrade(config, "head")
         insert_new(connection, store_keys, [{"id": keyring.id}])
+        record_origin(connection, is_copy=is_copy)
 
 
 def open_store(database: Database, key_file: Path) -> Keyring:
@@ -41,13 +48,30 @@ def open_store(database: Database, key_file: Path) -> Keyring:
     found = _format_of(database)
     if found is None:
         raise InputError("There is no store at {url}. Run `paydesk init`.", url=database.url)
-    if found != ScriptDirectory(MIGRATIONS).get_current_head():
+    if found != _latest_format():
         raise InputError("The store has an older format. Back it up, then run `paydesk init`.")
     return _check_key(database, key_file)
 
 
+def take_into_use(database: Database) -> None:
+    """A new SQLite store or a backup gets a stamp of its own, and a write-ahead log."""
+    if not database.is_sqlite:
+        return
+    with database.read() as connection:
+        is_stamped = stamp_of(connection) > 0
+    if not is_stamped:
+        with database.write() as connection:
+            stamp_if_new(connection)
+    with database.outside_transaction() as connection:
+        connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+
+
 def sqlite_path(database: Database) -> Path | None:
     return Path(database.url.database or "") if database.is_sqlite else None
+
+
+def _latest_format() -> str | None:
+    return ScriptDirectory(MIGRATIONS).get_current_head()
 
 
 def _format_of(database: Database) -> str | None:
@@ -55,6 +79,8 @@ def _format_of(database: Database) -> str | None:
     path = sqlite_path(database)
     if path and not path.exists():
         return None
+    if path:
+        refuse_foreign_log(path)
     try:
         with database.read() as connection:
             found = MigrationContext.configure(connection).get_current_revision()

@@ -118,7 +118,7 @@ def test_a_missing_or_wrong_key_stops_and_init_never_replaces_it(world):
 
 def test_a_store_from_a_newer_version_is_refused_untouched(world):
     def everything():
-        with world.desk.db.read() as connection:
+        with world.desk.db.engine.connect() as connection:
             tables = [*metadata.tables, "alembic_version"]
             return [set(connection.execute(text(f"SELECT * FROM {name}"))) for name in tables]
 

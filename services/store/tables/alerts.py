@@ -19,14 +19,18 @@ alerts = work_table(
 )
 
 # An alert that a channel has yet to take.
-unsent_alerts = work_table("unsent_alerts", key("channel"), key("account"), key("key"))
+unsent_alerts = work_table(
+    "unsent_alerts", key("channel"), key("account"), key("key"), required("tries", Integer)
+)
 
 alert_channels = work_table(
     "alert_channels",
     # A keyed hash of the URL, which is a secret.
     key("id"),
-    # When it may next be used: after a lease, a failure or the pause that groups alerts.
+    # When it may next be used: after a lease, or the pause that groups alerts.
     required("free_at", Instant),
+    # When the alerts that it did not take are tried again.
+    optional("retry_at", Instant),
     required("failures", Integer),
     optional("sent_at", Instant),
 )

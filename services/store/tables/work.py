@@ -53,6 +53,24 @@ inquiries = work_table(
     index_if_set("inquiries_run", "run_id"),
 )
 
+# Inquiries that got no usable answer, until they get one.
+failed_inquiries = work_table(
+    "failed_inquiries",
+    key("account"),
+    key("kind"),
+    key("value"),
+    key("by_request", Boolean),
+    # When it was first due.
+    required("due_at", Instant),
+    required("for_kind"),
+    required("for_key"),
+    # When to test the API. Empty once a test has shown that it answers.
+    optional("probe_at", Instant),
+    # It has been queued again since the API last failed that test.
+    required("retried", Boolean),
+    index_if_set("failed_inquiries_probe", "probe_at"),
+)
+
 # One account's part of a "check now". The parts of one check share `check_id`.
 runs = work_table(
     "runs",
@@ -83,6 +101,7 @@ duties = work_table(
     optional("tried_at", Instant),
     optional("succeeded_at", Instant),
     optional("failure", Wording),
+    optional("failing_since", Instant),
 )
 
 # The next moment at which any process may call an account's API, in real microseconds.

@@ -1,0 +1,130 @@
+"""Carrying on after the clock was set back.
+
+Every wait is stored as the time at which it ends, so one that began while the clock was ahead
+would last that much too long. Whoever notices the step leaves the old reading in the store.
+The worker, or the next process to start, then moves all waits back by the difference.
+"""
+
+import logging
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from sqlalchemy import BigInteger, Column, ColumnElement, Connection, case, literal, select
+
+from services.domain.errors import StoreUnavailable
+from services.store.database import Database
+from services.store.leases import LEASE
+from services.store.rows import new_id, upsert
+from services.store.subjects import lock_account
+from services.store.tables import metadata
+from services.store.tables.alerts import alert_channels
+from services.store.tables.facts import accounts
+from services.store.tables.onward import onward, onward_pauses, relay_starts
+from services.store.tables.review import actions
+from services.store.tables.upkeep import erased_orders, restores
+from services.store.tables.work import (
+    duties,
+    failed_inquiries,
+    inquiries,
+    listening,
+    timers,
+    uptime,
+)
+from services.store.types import Instant
+from services.store.uptime import MAX_AHEAD, RECEIVER, WORKER, last_seen
+
+# The row of `uptime` that holds a reading of a clock, and is no part's heartbeat.
+_READING = "clock"
+_MOVED_BACK = (
+    inquiries.c.due_at,
+    *failed_inquiries.c["due_at", "probe_at"],
+    timers.c.due_at,
+    *duties.c["due_at", "tried_at", "failing_since"],
+    onward.c.due_at,
+    *onward_pauses.c["since", "until"],
+    actions.c.due_at,
+    *alert_channels.c["free_at", "retry_at"],
+    erased_orders.c.due_at,
+    *restores.c["noticed_at", "planned_at"],
+    listening.c.since,
+)
+_LEASES = [t.c.leased_until for t in metadata.tables.values() if "leased_until" in t.c]
+
+logger = logging.getLogger(__name__)
+
+
+def note_step_back(connection: Connection, was: datetime, now: datetime) -> None:
+    """For a process whose own clock has just gone from `was` to `now`."""
+    step = (was - now) // timedelta.resolution
+    moved = {name: uptime.c[name] - literal(step, BigInteger) for name in ("started_at", "seen_at")}
+    connection.execute(uptime.update().where(uptime.c.seen_at > now + MAX_AHEAD).values(moved))
+    _leave_reading(connection, was)
+
+
+def leave_clock_reading(database: Database, now: datetime) -> None:
+    """For a command that ends. It may have set waits while no heartbeat recorded the clock."""
+    with suppress(StoreUnavailable):
+        with database.read() as connection:
+            latest = _latest_reading(connection)
+        if latest is None or now - latest > MAX_AHEAD:
+            with database.write(lock_wait=1) as connection:
+                _leave_reading(connection, now)
+
+
+def follow_clock_at_start(database: Database, now: datetime) -> None:
+    """Heartbeats from the future show that the clock was set back while paydesk was stopped."""
+    with database.read() as connection:
+        latest = _latest_reading(connection)
+    if latest is None or latest - now <= MAX_AHEAD:
+        return
+    with database.write() as connection:
+        # The size of the step is unknown, and so is when these parts were really up.
+        connection.execute(uptime.delete().where(uptime.c.started_at > now))
+        connection.execute(uptime.update().where(uptime.c.seen_at > now).values(seen_at=now))
+        _leave_reading(connection, latest)
+    bring_waits_back(database, now)
+
+
+def bring_waits_back(database: Database, now: datetime) -> None:
+    """Does nothing unless a reading from the future was left."""
+    is_ahead = (uptime.c.id == _READING) & (uptime.c.seen_at > now + MAX_AHEAD)
+    with database.read() as connection:
+        if not connection.scalar(select(uptime.c.id).where(is_ahead)):
+            return
+    with database.write() as connection:
+        for account in connection.scalars(select(accounts.c.name).order_by(accounts.c.name)).all():
+            lock_account(connection, account)
+        was = connection.scalar(uptime.delete().where(is_ahead).returning(uptime.c.seen_at))
+        if was is None:
+            return
+        logger.warning("The clock was set back by %s. All waits are moved with it.", was - now)
+        # Nobody knows what such a turn missed, so the next one reads everything.
+        ahead = duties.update().where(duties.c.succeeded_at > now)
+        connection.execute(ahead.values(succeeded_at=None, due_at=now))
+        for column in _MOVED_BACK:
+            _move_back(connection, column, was - now, not_before=now)
+        # A lease may have been taken since the step, by a worker that is still at it.
+        for column in _LEASES:
+            _move_back(connection, column, was - now, not_before=now + LEASE)
+        relaying = relay_starts.update().where(relay_starts.c.after > now)
+        connection.execute(relaying.values(after=now, after_id=new_id()))
+
+
+def _move_back(
+    connection: Connection, column: Column[datetime], step: timedelta, not_before: datetime
+) -> None:
+    moved: ColumnElement[datetime] = case(
+        (column > not_before + step, column - literal(step // timedelta.resolution, BigInteger)),
+        else_=literal(not_before, Instant),
+    )
+    connection.execute(column.table.update().where(column > not_before).values({column: moved}))
+
+
+def _latest_reading(connection: Connection) -> datetime | None:
+    readings = (last_seen(connection, part) for part in (RECEIVER, WORKER, _READING))
+    return max(filter(None, readings), default=None)
+
+
+def _leave_reading(connection: Connection, reading: datetime) -> None:
+    row = {"id": _READING, "part": _READING, "started_at": reading, "seen_at": reading}
+    upsert(connection, uptime, [row])

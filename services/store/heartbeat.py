@@ -1,0 +1,31 @@
+"""A receiver's or a worker's sign that it is up and can commit."""
+
+from datetime import datetime
+
+from sqlalchemy import Connection, select
+
+from services.store.clock_steps import note_step_back
+from services.store.restore_signs import notice_move
+from services.store.rows import new_id, upsert
+from services.store.tables.work import uptime
+from services.store.uptime import MAX_AHEAD, MAX_GAP
+
+
+class Heartbeat:
+    def __init__(self, part: str) -> None:
+        self._part = part
+        self._id = new_id()
+
+    def beat(self, connection: Connection, now: datetime) -> None:
+        # PostgreSQL can fail over to a standby that was behind, while this process runs on.
+        notice_move(connection, now)
+        own = select(uptime).where(uptime.c.id == self._id)
+        stretch = connection.execute(own).first()
+        if stretch and stretch.seen_at - now > MAX_AHEAD:
+            note_step_back(connection, stretch.seen_at, now)
+            stretch = connection.execute(own).first()
+        if stretch and now - stretch.seen_at > MAX_GAP:
+            self._id, stretch = new_id(), None
+        started_at = min(stretch.started_at, now) if stretch else now
+        row = {"id": self._id, "part": self._part, "started_at": started_at, "seen_at": now}
+        upsert(connection, uptime, [row])

@@ -1,0 +1,109 @@
+"""Noticing that the store is an older copy of itself.
+
+A store records its place, which a backup or a dump does not have. For a plain copy of a SQLite
+file, the receiver keeps the number of its newest receipt in a file beside the store.
+"""
+
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from secrets import token_hex
+
+from sqlalchemy import Connection, func, select
+
+from services.store.database import Database
+from services.store.restores import record_restore
+from services.store.tables.facts import receipts
+from services.store.tables.upkeep import store_origin
+
+# The place of a copy: no store is ever there.
+NOWHERE = "a copy"
+# A dump gives each table a new OID. Recovery to a point in time, or a failover, begins a new
+# timeline, which shows in the recovery record until the next checkpoint.
+_POSTGRESQL_PLACE = """
+    SELECT concat_ws(' ', system_identifier, greatest(timeline_id, min_recovery_end_timeline),
+        'store_origin'::regclass::oid)
+    FROM pg_control_system(), pg_control_checkpoint(), pg_control_recovery()
+"""
+# The migration made this constraint before any other table. pg_restore makes constraints last.
+_POSTGRESQL_WAS_DUMPED = """
+    SELECT oid > 'events'::regclass::oid FROM pg_constraint
+    WHERE conrelid = 'alembic_version'::regclass AND contype = 'p'
+"""
+
+
+def record_origin(connection: Connection, *, is_copy: bool) -> None:
+    """Once in a store's life."""
+    if connection.scalar(select(store_origin.c.id)) is None:
+        place = NOWHERE if is_copy else _place(connection)
+        connection.execute(store_origin.insert().values(id=token_hex(8), place=place))
+
+
+def is_copy_of_first_format(connection: Connection) -> bool:
+    """That format records no place, so this goes by the traces that copying leaves."""
+    if connection.dialect.name == "sqlite":
+        # This counts changes of the schema, and SQLite's backup API starts it afresh.
+        return bool(connection.exec_driver_sql("PRAGMA schema_version").scalar() == 1)
+    return bool(connection.exec_driver_sql(_POSTGRESQL_WAS_DUMPED).scalar())
+
+
+def notice_restore(database: Database, now: datetime) -> None:
+    """Call it before anything else is written, while the last heartbeat is the copy's."""
+    acknowledged = _remembered_receipt(database)
+    with database.read() as connection:
+        if not (_has_moved(connection) or last_receipt(connection) < acknowledged):
+            return
+    with database.write() as connection:
+        if not notice_move(connection, now) and last_receipt(connection) < acknowledged:
+            record_restore(connection, now)
+    if database.is_sqlite:
+        forget_receipts(_path(database))
+
+
+def notice_move(connection: Connection, now: datetime) -> bool:
+    place = _place(connection)
+    moving = store_origin.update().where(store_origin.c.place != place).values(place=place)
+    if has_moved := bool(connection.execute(moving).rowcount):
+        record_restore(connection, now)
+    return has_moved
+
+
+def last_receipt(connection: Connection) -> int:
+    return connection.scalar(select(func.max(receipts.c.id))) or 0
+
+
+def remember_receipt(database: Database, number: int) -> None:
+    """Call it after the commit. A failure here must not fail what was committed."""
+    if database.is_sqlite:
+        with suppress(OSError):
+            _receipt_file(_path(database)).write_text(f"{number}\n")
+
+
+def forget_receipts(store: Path) -> None:
+    _receipt_file(store).unlink(missing_ok=True)
+
+
+def _remembered_receipt(database: Database) -> int:
+    if database.is_sqlite:
+        with suppress(OSError, ValueError):
+            return int(_receipt_file(_path(database)).read_text())
+    return 0
+
+
+def _has_moved(connection: Connection) -> bool:
+    return bool(connection.scalar(select(store_origin.c.place)) != _place(connection))
+
+
+def _place(connection: Connection) -> str:
+    """A SQLite file may be moved freely, so it has no place of its own."""
+    if connection.dialect.name == "sqlite":
+        return ""
+    return str(connection.exec_driver_sql(_POSTGRESQL_PLACE).scalar_one())
+
+
+def _path(database: Database) -> Path:
+    return Path(database.url.database or "")
+
+
+def _receipt_file(store: Path) -> Path:
+    return Path(f"{store}-receipts")

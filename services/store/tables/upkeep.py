@@ -1,0 +1,45 @@
+"""Backups, restores and erasures."""
+
+from sqlalchemy import Boolean
+
+from services.store.tables.base import index_if_set, key, optional, required, work_table
+from services.store.types import Instant
+
+# One row. A store that is not at its `place` is a copy, and has been restored.
+store_origin = work_table("store_origin", key("id"), required("place"))
+
+backups = work_table("backups", key("began_at", Instant))
+
+# Each account's latest restore, and how far the catching up has come.
+restores = work_table(
+    "restores",
+    key("account"),
+    required("lost_from", Instant),
+    required("noticed_at", Instant),
+    optional("resumed_at", Instant),
+    optional("planned_at", Instant),
+    optional("caught_up_at", Instant),
+    optional("cut_short_by"),
+)
+
+erased_orders = work_table(
+    "erased_orders",
+    key("account"),
+    key("order_id"),
+    # When to look for bodies that have come since, or that were still needed.
+    optional("due_at", Instant),
+    index_if_set("erased_orders_due", "due_at"),
+)
+
+# The ids by which news of an erased order is recognised.
+erased_ids = work_table(
+    "erased_ids",
+    key("value"),
+    key("account"),
+    key("order_id"),
+    # False for a customer's hashed id, which other orders may share.
+    required("is_own", Boolean),
+)
+
+# Each erasure by age.
+erased_ages = work_table("erased_ages", key("before", Instant))
