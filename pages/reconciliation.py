@@ -39,6 +39,7 @@ MEANINGS = {
     Standing.MISMATCHED: N_("They differ. Each difference has an exception."),
     Standing.WAITING: N_("They differ, but the difference is new, or newer than the shop's data."),
     Standing.UNCHECKED: N_("They could not be compared. This does not mean that they agree."),
+    Standing.OTHER_METHOD: N_("Paid some other way, which no account here can check."),
 }
 AFRESH = dict.fromkeys(["result", "kind", "why", "order", "of", "reconciliation_page"])
 
@@ -50,7 +51,8 @@ def code_of(reason: Message) -> str:
 
 def show_coverage(scope: ComparisonFilter, reasons: list[tuple[Message, int]]) -> None:
     counts = result_counts(desk(), scope.account, scope.start, scope.end)
-    for column, (standing, (label, tone)) in zip(st.columns(4), STANDINGS.items(), strict=True):
+    columns = st.columns(len(STANDINGS))
+    for column, (standing, (label, tone)) in zip(columns, STANDINGS.items(), strict=True):
         key = Standing(standing)
         with column:
             rows = here(**AFRESH | {"result": standing})

@@ -12,8 +12,8 @@ from services.objects.derive import refresh_objects
 from services.objects.findings import review_objects
 from services.outbox.step import queue_onward
 from services.reconciliation.derive import (
+    affected_by_orders,
     awaiting_subscriptions,
-    objects_awaiting_shop,
     refresh_comparisons,
 )
 from services.rounds import Round
@@ -27,7 +27,8 @@ def derive(round_: Round, subjects: Collection[Ref]) -> None:
     """Write the state of the subjects and of all that depends on them."""
     keys = {subject.id for subject in subjects if subject.kind == ORDER}
     refs = {subject for subject in subjects if subject.kind in _OBJECT_KINDS}
-    refreshed = refresh_objects(round_, refs | objects_awaiting_shop(round_, keys))
+    keys, referred = affected_by_orders(round_, keys)
+    refreshed = refresh_objects(round_, refs | referred)
     deliveries = refresh_deliveries(round_, refreshed)
     states = [item.state for item in refreshed.values() if item.state]
     earlier = [item.before for item in refreshed.values() if item.before]

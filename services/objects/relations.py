@@ -6,6 +6,8 @@ from sqlalchemy import select
 
 from services.domain.objects import OF_A_PAYMENT, TAKINGS, Kind, Lookup, Ref
 from services.objects.state import ObjectState, load_objects
+from services.orders.keys import ambiguous_key
+from services.orders.loading import Claimants, contested_ids, load_orders
 from services.rounds import Round
 from services.store.batches import published
 from services.store.finding import finder
@@ -33,11 +35,9 @@ def relate(round_: Round, states: Sequence[ObjectState]) -> None:
     """Completes `states` in place. Their subscriptions and payments must be current."""
     _take_from_parents(round_, states)
     _take_from_shop(round_, [s for s in states if not (s.confirmed and s.order_id)])
-    _apply_links(round_, [state for state in states if state.kind in TAKINGS])
+    _place_in_comparisons(round_, [state for state in states if state.kind in TAKINGS])
     for state in states:
-        if state.kind in TAKINGS:
-            state.comparison = state.order_id or orphan_key(state.ref)
-        elif state.kind in OF_A_PAYMENT:
+        if state.kind in OF_A_PAYMENT:
             state.comparison = state.comparison or state.order_id
 
 
@@ -81,20 +81,48 @@ def _take_from_parents(round_: Round, states: Sequence[ObjectState]) -> None:
 
 
 def _take_from_shop(round_: Round, states: Sequence[ObjectState]) -> None:
+    connection, provider = round_.connection, round_.provider
     for kind, column, field in SHOP_REFERENCES:
         referred = [(s, value) for s in states if s.kind == kind and (value := getattr(s, field))]
-        values = {value for _, value in referred}
-        rows = _ORDERS_REFERRING[column](round_.connection, round_.account, values)
-        orders = {row[0]: row.order_id for row in rows}
+        rows = _ORDERS_REFERRING[column](connection, provider.name, {v for _, v in referred})
+        orders = load_orders(connection, provider, {order_id for _, order_id in rows})
+        by_request = field == "request_id"
+        # An id that an order has given up, or a reference that a newer file has dropped, is out.
+        order_ids = {
+            value: order_id
+            for value, order_id in rows
+            if order_id in orders
+            and Lookup(kind, value, by_request) not in orders[order_id].superseded
+        }
         for state, value in referred:
-            if value in orders:
+            if value in order_ids:
                 state.confirmed = True
-                state.order_id = state.order_id or orders[value]
+                state.order_id = state.order_id or order_ids[value]
 
 
-def _apply_links(round_: Round, takings: Sequence[ObjectState]) -> None:
-    ids = [state.object_id for state in takings]
-    rows = _links_of(round_.connection, round_.account, ids)
-    if latest := {Ref(link.kind, link.object_id): link.order_id for link in rows}:
-        for state in takings:
-            state.order_id = latest.get(state.ref, state.order_id)
+def _place_in_comparisons(round_: Round, takings: Sequence[ObjectState]) -> None:
+    connection, provider = round_.connection, round_.provider
+    rows = _links_of(connection, provider.name, [state.object_id for state in takings])
+    linked = {Ref(link.kind, link.object_id): link.order_id for link in rows}
+    linked_orders = load_orders(connection, provider, set(linked.values()))
+    for state in takings:
+        state.order_id = linked.get(state.ref, state.order_id) if linked else state.order_id
+    contested = contested_ids(connection, provider, {s.order_id for s in takings if s.order_id})
+    for state in takings:
+        state.comparison = state.order_id or orphan_key(state.ref)
+        if linked and state.ref in linked and state.comparison in linked_orders:
+            # A person's link names an order's key, which leaves no doubt.
+            state.order_id = linked_orders[state.comparison].record.order_id
+        elif state.order_id in contested:
+            _choose_order(state, contested[state.order_id])
+
+
+def _choose_order(state: ObjectState, claimants: Claimants) -> None:
+    """The one that names the payment; else the only one that has the id, or had it."""
+    every = claimants.former | claimants.holders
+    naming = [key for key, order in every.items() if order.names(state.object_id, state.request_id)]
+    keys = naming or list(claimants.holders or claimants.former)
+    if len(keys) == 1:
+        state.comparison, state.order_id = keys[0], every[keys[0]].record.order_id
+    elif keys:
+        state.comparison = ambiguous_key(state.order_id or "")

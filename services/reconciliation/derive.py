@@ -4,6 +4,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from sqlalchemy import select, text
+
 from services.coverage.sources import load_coverage
 from services.domain import sweeps
 from services.domain.findings import CaseKind, Finding
@@ -12,15 +14,18 @@ from services.domain.objects import Kind, Phase, Ref
 from services.domain.provenance import Outcome
 from services.objects.derive import Refreshed
 from services.objects.state import ObjectState, objects_by
+from services.orders.keys import ambiguous_key, ids_behind
+from services.orders.loading import contested_ids, load_orders
+from services.orders.model import ShopOrder
 from services.reconciliation.counts import update_counts
 from services.reconciliation.differences import Difference, differences_of
 from services.reconciliation.examination import Examination, Terms
-from services.reconciliation.model import Comparison, LooseEnd, Mismatch, ShopOrder
+from services.reconciliation.model import Comparison, LooseEnd, Mismatch
 from services.reconciliation.rules import examine
-from services.reconciliation.sides import find_referenced, load_orders, load_sides
+from services.reconciliation.sides import find_referenced, load_sides
 from services.reconciliation.verdict import evidence_of, summarise
 from services.rounds import Round
-from services.store.finding import records_by
+from services.store.finding import finder, records_by
 from services.store.rows import replace_rows
 from services.store.subjects import ORDER
 from services.store.tables.comparisons import comparisons, differences, mismatches
@@ -28,6 +33,10 @@ from services.store.tables.comparisons import comparisons, differences, mismatch
 # A reference that the provider did not know is tried again for this long: a checkout
 # may announce an attempt before it makes it.
 NOT_FOUND_GRACE = timedelta(hours=1)
+# The condition is spelt as in its partial index, which is not used otherwise.
+_sharing_an_id = finder(
+    select(*comparisons.c["key", "order_id"]).where(text("key <> order_id")), comparisons.c.order_id
+)
 
 
 @dataclass(frozen=True)
@@ -38,12 +47,25 @@ class Compared:
     turned: set[str]
 
 
-def objects_awaiting_shop(round_: Round, order_ids: Collection[str]) -> set[Ref]:
-    """Objects that these orders' references may confirm, or give an order."""
-    orders = load_orders(round_.connection, round_.provider, order_ids)
+def affected_by_orders(round_: Round, keys: set[str]) -> tuple[set[str], set[Ref]]:
+    """The comparisons and objects that new records of these orders may change."""
+    connection, account = round_.connection, round_.account
+    orders = load_orders(connection, round_.provider, keys)
     lookups = {lookup for order in orders.values() for lookup in order.references}
-    states = find_referenced(round_.connection, round_.account, lookups).values()
-    return {s.ref for s in states if not s.confirmed or s.order_id not in orders}
+    doubtful = {lookup for order in orders.values() for lookup in order.superseded}
+    refs = {
+        state.ref
+        for lookup, state in find_referenced(connection, account, lookups).items()
+        if not state.confirmed or state.order_id not in orders or lookup in doubtful
+    }
+    # Where an id is or was shared, or was given up, a payment that names it may have to move.
+    ids = ids_behind(keys)
+    shared = {row.key: row.order_id for row in _sharing_an_id(connection, account, ids)}
+    contested = {*contested_ids(connection, round_.provider, ids), *shared.values()}
+    moving = {*contested, *shared, *map(ambiguous_key, contested)}
+    moving.update(key for key, order in orders.items() if order.shares_id)
+    refs.update(state.ref for state in objects_by(connection, account, "comparison", moving))
+    return keys | moving, refs
 
 
 def awaiting_subscriptions(round_: Round, refreshed: Mapping[Ref, Refreshed]) -> set[str]:
@@ -123,7 +145,10 @@ def _next_inquiry(round_: Round, order: ShopOrder, end: LooseEnd) -> datetime | 
     if not end.answers:
         return since + sweeps.FIRST_WAIT
     last = end.answers[-1]
-    if last.outcome == Outcome.NOT_FOUND and last.asked_at - since > NOT_FOUND_GRACE:
+    if (
+        last.outcome == Outcome.NOT_FOUND
+        and last.asked_at - max(since, end.named_at) > NOT_FOUND_GRACE
+    ):
         return None
     if round_.provider.phase(last.snapshot.kind, last.snapshot.status) is Phase.FAILED:
         return None

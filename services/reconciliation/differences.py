@@ -11,9 +11,10 @@ from services.domain.objects import Phase
 from services.domain.text import Message
 from services.objects.state import ObjectState
 from services.reconciliation.examination import Examination
-from services.reconciliation.ledger import ZERO
+from services.reconciliation.ledger import is_add_on
 from services.reconciliation.model import Comparison
 from services.reconciliation.pairing import own_payment
+from services.reconciliation.payment_money import ZERO
 
 
 class Cause(StrEnum):
@@ -21,7 +22,10 @@ class Cause(StrEnum):
 
     OTHER_METHOD = "other_method"
     RENEWAL = "renewal"
+    ADD_ON = "add_on"
+    PART_PAYMENT = "part_payment"
     GIVEN_BACK = "given_back"
+    CHARGED_BACK = "charged_back"
     REVERSED = "reversed"
     WAITING = "waiting"
     UNCHECKED = "unchecked"
@@ -65,21 +69,34 @@ class Difference:
 
 def differences_of(exam: Examination, row: Comparison) -> Iterator[Difference]:
     """With the order and its own payment, these account for all the money on both sides."""
-    own = own_payment(exam)
+    own, ledger = own_payment(exam), exam.ledger
     if row.booked and own is None and row.amount and row.currency:
         where = row.key, "", row.order_id, row.happened_at
         yield Difference(*where, -row.amount, row.currency, row.direction, *_not_taken(exam, row))
-    for taking in (*exam.ledger.paid, *exam.ledger.renewals):
+    parts = _parts(exam, own)
+    for taking in (*ledger.paid, *ledger.renewals):
         if taking.amount is None or taking.currency is None:
             continue
+        found: list[tuple[str, Decimal, Why]]
         if taking is own:
-            amount = taking.amount - (row.amount or ZERO)
-            why = _other_amount(exam, row, taking, amount)
+            # The earlier parts are taken off again where the last one pays the order.
+            earlier = ledger.total(parts).captured
+            surplus = earlier + taking.amount - (row.amount or ZERO)
+            found = [(taking.object_id, surplus, _other_amount(exam, row, [*parts, taking]))]
+            found.append(("", -earlier, (Cause.PART_PAYMENT, None)))
+        elif taking in parts:
+            found = [(taking.object_id, taking.amount, (Cause.PART_PAYMENT, None))]
         else:
-            amount, why = taking.amount, _not_booked(exam, row, taking)
-        if amount:
-            where = row.key, taking.object_id, row.order_id, taking.happened_at
-            yield Difference(*where, amount, taking.currency, taking.direction, *why)
+            found = [(taking.object_id, taking.amount, _not_booked(exam, row, taking))]
+        for object_id, amount, why in found:
+            if amount:
+                where = row.key, object_id, row.order_id, taking.happened_at
+                yield Difference(*where, amount, taking.currency, taking.direction, *why)
+
+
+def _parts(exam: Examination, own: ObjectState | None) -> list[ObjectState]:
+    """The payments that pay a booked order together with its own."""
+    return exam.ledger.paying[:-1] if own else []
 
 
 def _not_taken(exam: Examination, row: Comparison) -> Why:
@@ -88,23 +105,27 @@ def _not_taken(exam: Examination, row: Comparison) -> Why:
     if row.agreed and any(taking.phase == Phase.REVERSED for taking in exam.sides.takings):
         return Cause.REVERSED, None
     if row.agreed and exam.ledger.paid:
-        return Cause.GIVEN_BACK, None
+        return _gone(exam, exam.ledger.paid)
     return _mismatch(exam, row, _OF_AN_ORDER)
 
 
-def _other_amount(exam: Examination, row: Comparison, taking: ObjectState, surplus: Decimal) -> Why:
-    refunded = exam.ledger.refunded(taking)
-    if refunded in {surplus, taking.amount}:
-        return Cause.GIVEN_BACK, None
-    return _mismatch(exam, row, (CaseKind.AMOUNT_MISMATCH,), taking)
+def _other_amount(exam: Examination, row: Comparison, takings: list[ObjectState]) -> Why:
+    if exam.ledger.surplus == 0 or all(map(exam.ledger.is_gone, takings)):
+        return _gone(exam, takings)
+    return _mismatch(exam, row, (CaseKind.AMOUNT_MISMATCH,), takings[-1])
 
 
 def _not_booked(exam: Examination, row: Comparison, taking: ObjectState) -> Why:
     if taking in exam.ledger.renewals:
-        return Cause.RENEWAL, None
-    if taking not in exam.ledger.unrefunded:
-        return Cause.GIVEN_BACK, None
+        return Cause.ADD_ON if is_add_on(taking) else Cause.RENEWAL, None
+    if exam.ledger.is_gone(taking):
+        return _gone(exam, [taking])
     return _mismatch(exam, row, _OF_A_TAKING, taking)
+
+
+def _gone(exam: Examination, takings: list[ObjectState]) -> Why:
+    lost = any(exam.ledger.of_payment(taking).lost for taking in takings)
+    return Cause.CHARGED_BACK if lost else Cause.GIVEN_BACK, None
 
 
 def _mismatch(

@@ -9,6 +9,7 @@ from services.domain.money import Money
 from services.domain.text import Message
 from services.objects.state import ObjectState
 from services.providers.base import Provider
+from services.reconciliation.attempts import attempts_known_until, named_until
 from services.reconciliation.ledger import Ledger
 from services.reconciliation.model import Mismatch, Sides
 
@@ -34,6 +35,17 @@ class Examination:
     # What else keeps the sides from being compared.
     gaps: list[Message] = field(default_factory=list)
     awaits_import: bool = False
+    by_statement: bool = False
+    # None while nothing hangs on it.
+    attempts_known: bool | None = None
+
+    def knows_every_attempt(self) -> bool:
+        """Ask before saying that the order was not paid."""
+        terms, sides = self.terms, self.sides
+        if sides.order and not terms.provider.order_id_is_object_id:
+            self.by_statement |= named_until(sides.order, sides) is None
+        self.attempts_known = bool(attempts_known_until(terms.provider, terms.coverage, sides))
+        return self.attempts_known
 
     def differ(
         self,

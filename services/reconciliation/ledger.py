@@ -1,70 +1,148 @@
-"""The money that the provider holds for one order, and what is uncertain about it."""
+"""The one account of an order's money. Whatever speaks of that money reads it here. No I/O."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 
-from services.domain.objects import FINAL, Kind, Phase
-from services.domain.provenance import Outcome
-from services.domain.text import Message, msg
+from services.domain.objects import Phase
+from services.domain.orders import PAID, OrderRecord
 from services.objects.state import ObjectState
-from services.providers.base import Provider
-from services.reconciliation.model import LooseEnd, Sides
-
-ZERO = Decimal(0)
+from services.reconciliation.model import Sides
+from services.reconciliation.payment_money import ZERO, Amounts, added_up, amounts_of
 
 
 @dataclass(slots=True)
 class Ledger:
+    order: OrderRecord | None
     # Successful payments of the order itself, oldest first.
     paid: list[ObjectState]
-    # Successful payments that a known subscription explains.
+    # Successful payments that a known subscription explains: other periods, and add-ons.
     renewals: list[ObjectState]
     # Successful refunds of `paid`.
     refunds: list[ObjectState]
-    # Those of `paid` that have not been given back in full.
-    unrefunded: list[ObjectState] = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.unrefunded = [t for t in self.paid if t.amount is None or self.refunded(t) < t.amount]
+    # What became of each of `paid` and `renewals`, by its id.
+    amounts: dict[str, Amounts]
+    # Those of `paid` that refunds and lost disputes have not taken back in full.
+    kept: list[ObjectState] = field(default_factory=list)
+    # The payment that pays the order, or the parts that pay it together, rightly or not.
+    paying: list[ObjectState] = field(default_factory=list)
+    # The rest of `kept`: the order was paid without them.
+    extra: list[ObjectState] = field(default_factory=list)
 
     @classmethod
     def of(cls, sides: Sides) -> "Ledger":
         # A zero amount is an authorisation that adds a payment method.
         succeeded = [t for t in sides.takings if is_money(t) and t.amount != 0]
-        renewals = _renewals(sides, succeeded)
-        paid = [taking for taking in succeeded if taking not in renewals]
+        apart = {t.object_id for t in succeeded if is_add_on(t)}
+        regular = [t for t in succeeded if t.object_id not in apart]
+        apart.update(t.object_id for t in _renewals(sides, regular))
+        paid = [t for t in succeeded if t.object_id not in apart]
+        renewals = [t for t in succeeded if t.object_id in apart]
+
+        following = defaultdict(list)
+        for state in (*sides.refunds, *sides.disputes):
+            # One that names no payment is the newest one's.
+            following[state.payment_id or (paid[-1].object_id if paid else "")].append(state)
+        amounts = {t.object_id: amounts_of(t, following.get(t.object_id, ())) for t in succeeded}
         ids = {None, *(taking.object_id for taking in paid)}
         refunds = [r for r in sides.refunds if is_money(r) and r.amount and r.payment_id in ids]
-        return cls(paid, renewals, refunds)
 
-    def refunded(self, taking: ObjectState | None = None) -> Decimal:
-        """Of one payment, or of all. A refund that names no payment is the newest one's."""
-        if not self.refunds:
-            return ZERO
-        newest = self.paid[-1].object_id if self.paid else None
-        amounts = [
-            refund.amount or ZERO
-            for refund in self.refunds
-            if taking is None or (refund.payment_id or newest) == taking.object_id
-        ]
-        return sum(amounts, ZERO)
+        ledger = cls(sides.order.record if sides.order else None, paid, renewals, refunds, amounts)
+        ledger.kept = [taking for taking in paid if not ledger.is_gone(taking)]
+        if not (sides.order and sides.order.other_method and sides.order.record.status in PAID):
+            ledger.paying = _paying(ledger)
+        paying = {taking.object_id for taking in ledger.paying}
+        ledger.extra = [taking for taking in ledger.kept if taking.object_id not in paying]
+        return ledger
 
-    def in_currency(self, currency: str) -> "Ledger":
-        paid = [taking for taking in self.paid if taking.currency == currency]
-        ids = {None, *(taking.object_id for taking in paid)} if paid else set()
-        return Ledger(paid, [], [refund for refund in self.refunds if refund.payment_id in ids])
+    def of_payment(self, taking: ObjectState) -> Amounts:
+        """All zero for one that has taken no money."""
+        return self.amounts.get(taking.object_id) or Amounts()
+
+    def total(self, takings: Iterable[ObjectState]) -> Amounts:
+        """Of payments in one currency."""
+        return added_up(map(self.of_payment, takings))
+
+    def is_gone(self, taking: ObjectState) -> bool:
+        """Refunds and lost disputes have taken all of it back."""
+        amounts = self.amounts.get(taking.object_id)
+        return amounts is not None and taking.amount is not None and not amounts.kept
+
+    def in_currency(self, currency: str | None) -> list[ObjectState]:
+        return [taking for taking in self.paid if taking.currency == currency]
 
     @property
-    def taken(self) -> Decimal | None:
-        """None where an amount is unknown, or the currencies differ."""
-        if len({t.currency for t in self.paid}) != 1 or any(t.amount is None for t in self.paid):
+    def surplus(self) -> Decimal | None:
+        """What `paying` took beyond the order's total; negative if too little, zero if right.
+
+        None where there is nothing to compare, or not in the order's currency.
+        """
+        order, paying = self.order, self.paying
+        if not (order and paying and all(_fits(taking, order) for taking in paying)):
             return None
-        return sum((taking.amount or ZERO for taking in self.paid), ZERO)
+        amounts = self.total(paying)
+        return ZERO if _comes_to(amounts, order.amount) else amounts.captured - order.amount
+
+    @property
+    def owed(self) -> Decimal | None:
+        """What the known payments leave unpaid of the order. Money given back is not owed again."""
+        if self.order and not self.paid:
+            return self.order.amount
+        surplus = self.surplus
+        return None if surplus is None else max(ZERO, -surplus)
+
+    @property
+    def unrefunded(self) -> list[ObjectState]:
+        return self.kept
 
 
 def is_money(state: ObjectState) -> bool:
     return state.phase == Phase.SUCCEEDED and state.is_sound
+
+
+def is_add_on(taking: ObjectState) -> bool:
+    """Charged beside a subscription's period, such as for more seats."""
+    return taking.details.get("charge") == "add_on"
+
+
+def _paying(ledger: Ledger) -> list[ObjectState]:
+    order, kept = ledger.order, ledger.kept
+    if order is None:
+        return kept[:1]
+    fitting = [taking for taking in kept if _fits(taking, order)]
+    for taking in fitting:
+        if _comes_to(ledger.of_payment(taking), order.amount):
+            return [taking]
+    # A part that was refunded later still belongs with the others.
+    every = [taking for taking in ledger.paid if _fits(taking, order)]
+    for candidates in (fitting, every) if fitting else ():
+        parts, amounts = _enough_parts(ledger, candidates, order.amount)
+        if _comes_to(amounts, order.amount) and not all(map(ledger.is_gone, parts)):
+            return parts
+    too_large = [taking for taking in fitting if (taking.amount or ZERO) > order.amount]
+    return too_large[:1] or _enough_parts(ledger, fitting, order.amount)[0] or kept[:1]
+
+
+def _enough_parts(
+    ledger: Ledger, takings: Sequence[ObjectState], total: Decimal
+) -> tuple[list[ObjectState], Amounts]:
+    """The oldest of those that are too small alone, until they reach the total."""
+    parts, amounts = [], Amounts()
+    for taking in takings:
+        if (taking.amount or ZERO) < total and amounts.captured < total:
+            parts.append(taking)
+            amounts = added_up([amounts, ledger.of_payment(taking)])
+    return parts, amounts
+
+
+def _comes_to(amounts: Amounts, total: Decimal) -> bool:
+    """As it was taken, or once the excess has gone back."""
+    return total in (amounts.captured, amounts.captured - amounts.refunded, amounts.kept)
+
+
+def _fits(taking: ObjectState, order: OrderRecord) -> bool:
+    return taking.amount is not None and taking.currency == order.currency
 
 
 def _renewals(sides: Sides, succeeded: list[ObjectState]) -> list[ObjectState]:
@@ -85,61 +163,3 @@ def _renewals(sides: Sides, succeeded: list[ObjectState]) -> list[ObjectState]:
 
 def _is_later(taking: ObjectState) -> bool:
     return taking.period not in {None, "1"}
-
-
-def doubts(provider: Provider, sides: Sides) -> Iterator[Message]:
-    """Why the provider may hold other money for the order than the ledger shows."""
-    for state in (*sides.takings, *sides.refunds):
-        if doubt := _doubt_about(state):
-            yield doubt
-    for end in sides.loose_ends:
-        if end.lookup.kind != Kind.REFUND and (doubt := _doubt_about_reference(provider, end)):
-            yield doubt
-
-
-def failed_checks(sides: Sides) -> Iterator[Message]:
-    """Latest inquiries that failed. What was known before them still stands."""
-    failures = [s.check_failure for s in (*sides.takings, *sides.refunds)]
-    failures += [end.answers[-1].failure for end in sides.loose_ends if end.answers]
-    return (msg("Could not check: {why}", why=why) for why in failures if why)
-
-
-def last_answer(provider: Provider, end: LooseEnd) -> Outcome | Phase | None:
-    """NOT_FOUND, the phase of an attempt that has no id yet, or None if nothing is known."""
-    for answer in reversed(end.answers):
-        if answer.outcome == Outcome.NOT_FOUND:
-            return Outcome.NOT_FOUND
-        if answer.outcome == Outcome.FOUND:
-            return provider.phase(answer.snapshot.kind, answer.snapshot.status)
-    return None
-
-
-def _doubt_about(state: ObjectState) -> Message | None:
-    name = state.object_id
-    # "Not found" is no proof that an undetermined transfer never ran.
-    if state.not_found and state.phase != Phase.UNDETERMINED:
-        return None
-    if not state.confirmed:
-        return msg("{id} names no merchant and is not confirmed yet", id=name)
-    if state.contested or state.money_conflict:
-        return msg("The provider contradicts itself about {id}", id=name)
-    if state.phase in {Phase.UNKNOWN, Phase.UNDETERMINED}:
-        return msg("The outcome of {id} is not known: {status}", id=name, status=state.status)
-    if state.phase not in FINAL and state.check_failure and not state.answered_at:
-        return msg("Could not check: {why}", why=state.check_failure)
-    if state.phase == Phase.SUCCEEDED and (state.amount is None or state.currency is None):
-        return msg("The provider has not said how much {id} is", id=name)
-    return None
-
-
-def _doubt_about_reference(provider: Provider, end: LooseEnd) -> Message | None:
-    name, answer = end.lookup.value, last_answer(provider, end)
-    if end.other_order:
-        return msg("At the provider, {id} belongs to order {order}", id=name, order=end.other_order)
-    if answer is None and end.answers:
-        return msg("Could not check: {why}", why=end.answers[-1].failure)
-    if answer is None:
-        return msg("The provider has not been asked about {id} yet", id=name)
-    if answer in {Phase.SUCCEEDED, Phase.UNKNOWN}:
-        return msg("The provider's answer about {id} has no id", id=name)
-    return None

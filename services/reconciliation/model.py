@@ -7,10 +7,10 @@ from enum import StrEnum
 
 from services.domain.findings import CaseKind
 from services.domain.objects import Lookup
-from services.domain.orders import OrderRecord
 from services.domain.text import Message
 from services.objects.facts import Observation
 from services.objects.state import ObjectState
+from services.orders.model import ShopOrder
 
 MISMATCH_KINDS = (
     CaseKind.PAID_NOT_RECORDED,
@@ -29,6 +29,8 @@ class Result(StrEnum):
     MATCHED = "matched"
     MISMATCHED = "mismatched"
     UNCHECKED = "unchecked"
+    # To be paid some other way, which no account here can check.
+    OTHER_METHOD = "other_method"
 
 
 class Standing(StrEnum):
@@ -38,21 +40,8 @@ class Standing(StrEnum):
     MISMATCHED = "mismatched"
     WAITING = "waiting"
     UNCHECKED = "unchecked"
-
-
-@dataclass(slots=True)
-class ShopOrder:
-    """The shop's newest word on an order, with every reference that it ever gave."""
-
-    record: OrderRecord
-    as_of: datetime
-    # Later than `as_of` where a sync has shown since that the order had not changed.
-    known_until: datetime
-    references: set[Lookup]
-    other_method: bool
-    synced: bool
-    # A file's word that holds only until the next sync of the shop.
-    outranks_sync: bool = False
+    # To be paid some other way, which no account here can check.
+    OTHER_METHOD = "other_method"
 
 
 @dataclass(slots=True)
@@ -61,6 +50,8 @@ class LooseEnd:
 
     lookup: Lookup
     answers: list[Observation]
+    # From when the attempt may have been made.
+    named_at: datetime
     # The order that the provider says it belongs to instead.
     other_order: str | None = None
 
@@ -71,7 +62,10 @@ class Sides:
     order: ShopOrder | None = None
     takings: list[ObjectState] = field(default_factory=list)
     refunds: list[ObjectState] = field(default_factory=list)
+    disputes: list[ObjectState] = field(default_factory=list)
     loose_ends: list[LooseEnd] = field(default_factory=list)
+    # Several orders have the id that its payments name, and none of them names the payments.
+    is_ambiguous: bool = False
     # Subscriptions that its payments name, and that the provider says it does not have.
     denied_subscriptions: frozenset[str] = frozenset()
 
@@ -107,7 +101,12 @@ class Comparison:
     in_doubt: bool = False
     # Newer or more complete data could change the result without naming this order.
     awaits_import: bool = False
+    # Whether a complete statement covers it decides the result.
+    by_statement: bool = False
+    # For an order with no payment: whether none can have gone unseen. Otherwise None.
+    attempts_known: bool | None = None
     other_method: bool = False
+    shop: str | None = None
     shop_status: str | None = None
     amount: Decimal | None = None
     currency: str | None = None

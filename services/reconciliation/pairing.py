@@ -10,20 +10,27 @@ def is_booked(record: OrderRecord) -> bool:
 
 
 def own_payment(exam: Examination) -> ObjectState | None:
-    """By preference one that was kept, has the order's amount and is named by the shop."""
+    """By preference one that was kept, has the amount and is named. Of parts, the last."""
     order, ledger = exam.sides.order, exam.ledger
     if order is None or order.other_method or not is_booked(order.record):
         return None
-    record, kept = order.record, ledger.unrefunded
+    if len(ledger.paying) > 1:
+        return ledger.paying[-1]
+    record = order.record
     candidates = [
         taking
-        for taking in ledger.paid
+        for taking in ledger.in_currency(record.currency)
         if taking.amount is not None
-        and taking.currency == record.currency
         and not (record.direction and taking.direction and record.direction != taking.direction)
     ]
-    return max(
-        candidates,
-        key=lambda t: (t in kept, t.amount == record.amount, t.object_id == record.transaction_id),
-        default=None,
-    )
+
+    def preference(taking: ObjectState) -> tuple[bool, ...]:
+        named = taking.object_id == record.transaction_id
+        return (
+            not ledger.is_gone(taking),
+            taking.amount == record.amount,
+            named and taking.amount == record.amount,
+            taking in ledger.paying,
+        )
+
+    return max(candidates, key=preference, default=None)

@@ -6,9 +6,11 @@ from services.domain.objects import Kind, Phase
 from services.domain.orders import PAID, UNPAID
 from services.domain.text import Message, msg
 from services.objects.state import ObjectState
+from services.orders.model import ShopOrder
+from services.reconciliation.doubts import doubts, last_answer
 from services.reconciliation.examination import Examination, Terms
-from services.reconciliation.ledger import Ledger, doubts, last_answer
-from services.reconciliation.model import ShopOrder, Sides
+from services.reconciliation.ledger import Ledger
+from services.reconciliation.model import Sides
 from services.reconciliation.refund_rules import compare_refunds
 
 
@@ -34,8 +36,17 @@ def examine(terms: Terms, sides: Sides) -> Examination:
 
 
 def _without_order(exam: Examination) -> None:
-    for taking in exam.ledger.unrefunded:
-        if taking.subscription_id and taking.subscription_id not in exam.sides.denied_subscriptions:
+    for taking in exam.ledger.kept:
+        if exam.sides.is_ambiguous:
+            summary = msg(
+                "Several orders have the id {order}, and none names this payment of {taken}",
+                order=taking.order_id,
+                taken=_said(taking),
+            )
+            exam.differ(CaseKind.UNLINKED_REFERENCE, taking, taking.money, summary, per_object=True)
+        elif (
+            taking.subscription_id and taking.subscription_id not in exam.sides.denied_subscriptions
+        ):
             exam.gaps.append(msg("Its subscription is not known yet"))
         elif exam.terms.coverage.orders.covers(taking.created_at or taking.happened_at):
             summary = msg("The provider took {taken} for no known order", taken=_said(taking))
@@ -46,24 +57,23 @@ def _without_order(exam: Examination) -> None:
 
 
 def _compare_payments(exam: Examination, order: ShopOrder) -> None:
-    record, unrefunded = order.record, exam.ledger.unrefunded
+    record, ledger = order.record, exam.ledger
     ordered = Money(record.amount, record.currency)
-    for taking in unrefunded:
-        if taking.amount is None or taking.currency is None:
-            continue
-        summary = msg("Ordered {ordered}, paid {taken}", ordered=ordered, taken=taking.money)
-        if taking.currency != record.currency:
+    for taking in ledger.kept:
+        if taking.amount is not None and taking.currency not in {None, record.currency}:
+            summary = msg("Ordered {ordered}, paid {taken}", ordered=ordered, taken=taking.money)
             exam.differ(CaseKind.CURRENCY_MISMATCH, taking, taking.money, summary, per_object=True)
-        elif record.amount not in {taking.amount, taking.amount - exam.ledger.refunded(taking)}:
-            gap = Money(abs(taking.amount - record.amount), record.currency)
-            exam.differ(CaseKind.AMOUNT_MISMATCH, taking, gap, summary, per_object=True)
-    paid_elsewhere = order.other_method and record.status in PAID
-    if len(unrefunded) > 1:
-        summary = msg("Paid {n} times, and not refunded", n=len(unrefunded))
-        exam.differ(CaseKind.DOUBLE_PAYMENT, unrefunded[-1], unrefunded[-1].money, summary)
-    elif unrefunded and paid_elsewhere:
+    if surplus := ledger.surplus:
+        taken = Money(record.amount + surplus, record.currency)
+        summary = msg("Ordered {ordered}, paid {taken}", ordered=ordered, taken=taken)
+        gap = Money(abs(surplus), record.currency)
+        exam.differ(CaseKind.AMOUNT_MISMATCH, ledger.paying[-1], gap, summary, per_object=True)
+    if ledger.extra and ledger.paying:
+        summary = msg("Paid {n} times, and not refunded", n=len(ledger.extra) + 1)
+        exam.differ(CaseKind.DOUBLE_PAYMENT, ledger.extra[-1], ledger.extra[-1].money, summary)
+    elif ledger.extra:
         summary = msg("Paid here and also by {method}", method=record.payment_method)
-        exam.differ(CaseKind.DOUBLE_PAYMENT, unrefunded[0], unrefunded[0].money, summary)
+        exam.differ(CaseKind.DOUBLE_PAYMENT, ledger.extra[-1], ledger.extra[-1].money, summary)
 
 
 def _compare_users(exam: Examination, order: ShopOrder) -> None:
@@ -83,20 +93,37 @@ def _compare_users(exam: Examination, order: ShopOrder) -> None:
 
 
 def _shop_says_unpaid(exam: Examination, order: ShopOrder) -> None:
-    sides = exam.sides
-    if unrefunded := exam.ledger.unrefunded:
-        taking = unrefunded[0]
-        summary = msg(
-            "The provider holds {taken}, but the shop says {status}",
-            taken=_said(taking),
-            status=order.record.status,
-        )
-        exam.differ(CaseKind.PAID_NOT_RECORDED, taking, taking.money, summary)
+    sides, ledger = exam.sides, exam.ledger
+    if ledger.kept:
+        _provider_holds_money(exam, order)
     elif denied := [t for t in sides.takings if t.not_found and t.phase == Phase.SUCCEEDED]:
         doubt = msg("{id} was reported as paid, but is not found", id=denied[0].object_id)
         exam.doubts.append(doubt)
-    elif not (sides.takings or sides.loose_ends or order.other_method):
-        exam.gaps.append(_NO_REFERENCE)
+    elif not (ledger.paid or order.other_method or exam.knows_every_attempt()):
+        exam.gaps.append(
+            _UNSEEN_ATTEMPT if sides.takings or sides.loose_ends else _no_reference(order)
+        )
+
+
+def _provider_holds_money(exam: Examination, order: ShopOrder) -> None:
+    ledger, status = exam.ledger, order.record.status
+    taking, amounts = ledger.paying[-1], ledger.total(ledger.paying)
+    held = None if taking.amount is None else Money(amounts.kept, taking.currency)
+    if amounts.in_dispute and order.was_paid:
+        # Shops put an order on hold for a dispute. Marking it paid would ship it again.
+        disputed = Money(amounts.in_dispute, taking.currency)
+        exam.doubts.append(
+            msg(
+                "{amount} is in dispute, and the shop says {status}", amount=disputed, status=status
+            )
+        )
+        return
+    summary = msg(
+        "The provider holds {taken}, but the shop says {status}",
+        taken=held or _said(taking),
+        status=status,
+    )
+    exam.differ(CaseKind.PAID_NOT_RECORDED, taking, held, summary)
 
 
 def _provider_has_nothing(exam: Examination, order: ShopOrder) -> None:
@@ -110,15 +137,30 @@ def _provider_has_nothing(exam: Examination, order: ShopOrder) -> None:
         exam.doubts.append(msg("The provider has not been asked since the shop marked it paid"))
     if exam.doubts or (record.status == "refunded" and Phase.REVERSED in phases):
         return
-    if not (takings or ends):
-        exam.gaps.append(_NO_REFERENCE)
+    all_known = exam.knows_every_attempt()
+    if not (takings or ends or all_known):
+        exam.gaps.append(_no_reference(order))
         return
     last = takings[-1] if takings else None
-    summary = msg(
-        "The shop says {status}, but the provider says {answer}",
-        status=record.status,
-        answer=last.status if last and not last.not_found else msg("not found"),
-    )
+    answer = last.status if last and not last.not_found else msg("not found")
+    if not (takings or ends):
+        summary = msg(
+            "The shop says {status}, but complete statements have no payment for it",
+            status=record.status,
+        )
+    elif all_known:
+        summary = msg(
+            "The shop says {status}, but the provider says {answer}",
+            status=record.status,
+            answer=answer,
+        )
+    else:
+        summary = msg(
+            "The shop says {status}, but the provider says {answer} of the last known attempt. "
+            "Another attempt cannot be ruled out",
+            status=record.status,
+            answer=answer,
+        )
     exam.differ(CaseKind.RECORDED_NOT_PAID, last, Money(record.amount, record.currency), summary)
 
 
@@ -126,6 +168,12 @@ def _said(taking: ObjectState) -> Money | Message:
     return taking.money or msg("an unknown amount")
 
 
-_NO_REFERENCE = msg(
-    "No payment reference and no notification: the provider cannot be asked by order id"
+def _no_reference(order: ShopOrder) -> Message:
+    if order.shares_id:
+        return msg("No payment reference, and another order has the same id")
+    return msg("No payment reference and no notification: the provider cannot be asked by order id")
+
+
+_UNSEEN_ATTEMPT = msg(
+    "No payment was seen, but the shop does not name every attempt, so one cannot be ruled out"
 )

@@ -3,72 +3,16 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from services.domain.objects import TAKINGS, Kind, Lookup, Ref
-from services.domain.orders import OrderRecord
 from services.domain.provenance import Outcome
 from services.objects.facts import Observation, load_facts, load_unnamed_answers
 from services.objects.state import ObjectState, compared_objects, objects_by
+from services.orders.keys import ambiguous_key
+from services.orders.loading import load_orders as load_orders
 from services.providers.base import Provider
-from services.reconciliation.methods import is_other_method
-from services.reconciliation.model import LooseEnd, ShopOrder, Sides
-from services.store.batches import Source, complete_until, published
-from services.store.finding import finder
-from services.store.rows import columns_for
-from services.store.tables.facts import order_records
-
-_records_of = finder(
-    select(*order_records.c["source", "as_of"], *columns_for(order_records, OrderRecord))
-    .where(published(order_records))
-    .order_by(order_records.c.as_of, order_records.c.id),
-    order_records.c.order_id,
-)
-
-
-def load_orders(
-    connection: Connection, provider: Provider, order_ids: Collection[str]
-) -> dict[str, ShopOrder]:
-    rows = _records_of(connection, provider.name, order_ids)
-    if not rows:
-        return {}
-    synced_at = complete_until(connection, provider.name, Source.SHOP)
-    words: dict[str, list[ShopOrder]] = defaultdict(list)
-    references: dict[str, set[Lookup]] = defaultdict(set)
-    for source, as_of, *values in rows:
-        record = OrderRecord(*values)
-        if source == Source.RENAMED:
-            words.pop(record.order_id, None)
-            references.pop(record.order_id, None)
-            continue
-        other = is_other_method(record.payment_method, provider.settings.payment_methods)
-        named = references[record.order_id]
-        named.update(_references(provider, record, other))
-        synced = source == Source.SHOP
-        # A sync that did not mention the order shows that it had not changed.
-        until = max(as_of, synced_at) if synced and synced_at else as_of
-        words[record.order_id].append(ShopOrder(record, as_of, until, named, other, synced))
-    return {order_id: _newest(said) for order_id, said in words.items()}
-
-
-def _newest(words: list[ShopOrder]) -> ShopOrder:
-    """Of words that hold equally long, the last one given."""
-    newest = max(reversed(words), key=lambda word: word.known_until)
-    newest.outranks_sync = not newest.synced and any(word.synced for word in words)
-    return newest
-
-
-def _references(provider: Provider, record: OrderRecord, other_method: bool) -> Iterator[Lookup]:
-    if provider.order_id_is_object_id:
-        yield Lookup(provider.takes, record.order_id)
-        return
-    if record.payment_request_id:
-        yield Lookup(provider.takes, record.payment_request_id, by_request=True)
-    # With another method, these are another gateway's ids.
-    if record.transaction_id and not other_method:
-        yield Lookup(provider.takes, record.transaction_id)
-    if record.refund_request_id and not other_method:
-        yield Lookup(Kind.REFUND, record.refund_request_id, by_request=True)
+from services.reconciliation.model import LooseEnd, Sides
 
 
 def find_referenced(
@@ -101,7 +45,10 @@ def load_sides(
             sides[state.comparison or ""].takings.append(state)
         elif state.kind == Kind.REFUND:
             sides[state.comparison or ""].refunds.append(state)
+        elif state.kind == Kind.CHARGEBACK:
+            sides[state.comparison or ""].disputes.append(state)
     for one in sides.values():
+        one.is_ambiguous = any(one.key == ambiguous_key(t.order_id or "") for t in one.takings[:1])
         # Whatever the method is called, the order names a payment of this account.
         if one.order and one.order.record.transaction_id in {t.object_id for t in one.takings}:
             one.order.other_method = False
@@ -131,15 +78,22 @@ def _add_loose_ends(connection: Connection, account: str, all_sides: Iterable[Si
     for sides in all_sides:
         if sides.order:
             tied = {key for s in (*sides.takings, *sides.refunds) for key in lookups_of(s)}
-            loose += [(sides, lookup) for lookup in sorted(sides.order.references - tied)]
-    lookups = {lookup for _, lookup in loose}
+            loose += [
+                (sides, sides.order, lookup)
+                for lookup in sorted(sides.order.references.keys() - tied)
+            ]
+    lookups = {lookup for _, _, lookup in loose}
     elsewhere = find_referenced(connection, account, lookups)
     answers = _answers(connection, account, lookups)
-    for sides, lookup in loose:
-        other = elsewhere.get(lookup)
-        sides.loose_ends.append(
-            LooseEnd(lookup, answers[lookup], other.order_id if other else None)
-        )
+    for sides, order, lookup in loose:
+        other, said = elsewhere.get(lookup), answers[lookup]
+        # What only an older file named counts until it turns out to have been a mistake.
+        denied = any(answer.outcome == Outcome.NOT_FOUND for answer in said)
+        if not (lookup in order.superseded and (other or denied)):
+            end = LooseEnd(
+                lookup, said, order.references[lookup], other.order_id if other else None
+            )
+            sides.loose_ends.append(end)
 
 
 def _answers(

@@ -1,20 +1,29 @@
 """Did money move for an order? And what may the customer be told?"""
 
-from collections.abc import Sequence
-from decimal import Decimal
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta, tzinfo
 
-from services.domain.money import Money
+from sqlalchemy import Connection
+
+from services.coverage.sources import load_coverage
+from services.desk import Desk
+from services.domain.clock import local_time
 from services.domain.objects import Kind, Phase
 from services.domain.provenance import Outcome
 from services.domain.text import Message, msg
-from services.objects.state import ObjectState
 from services.providers.base import Provider
+from services.reconciliation.attempts import attempts_known_until, named_until
 from services.reconciliation.derive import NOT_FOUND_GRACE
-from services.reconciliation.ledger import Ledger, doubts, failed_checks, is_money, last_answer
+from services.reconciliation.doubts import doubts, failed_checks, last_answer
+from services.reconciliation.ledger import Ledger
 from services.reconciliation.model import LooseEnd, Sides
 from services.support.entry import Mood
-from services.support.verdict import MoneyFinding, Verdict, amount_of, is_undecided, status_lines
+from services.support.paid_order import of_paid_order
+from services.support.verdict import MoneyFinding, Verdict, is_undecided, status_lines
 
+# A few syncs of the shop. Older data may lack an attempt that the customer has made since.
+CURRENT_FOR = timedelta(minutes=15)
 _PAYMENT_UNDECIDED = msg(
     "We are still confirming your payment with our payment provider. Please do not pay again. "
     "We will write to you as soon as we know the result."
@@ -25,8 +34,26 @@ _TRANSFER_UNDECIDED = msg(
 )
 
 
-def of_attempts(provider: Provider, sides: Sides) -> MoneyFinding:
+@dataclass(frozen=True)
+class Sight:
+    """How far paydesk can see the attempts to pay one order."""
+
+    # No payment made before this time can have gone unseen.
+    until: datetime | None
+    # That time is so recent that "not paid" holds for now.
+    is_current: bool
+    zone: tzinfo
+
+
+def sight_of(desk: Desk, connection: Connection, provider: Provider, sides: Sides) -> Sight:
+    until = attempts_known_until(provider, load_coverage(connection, provider.name), sides)
+    is_current = until is not None and until >= desk.clock() - CURRENT_FOR
+    return Sight(until, is_current, desk.settings.timezone)
+
+
+def of_attempts(provider: Provider, sides: Sides, sight: Sight | None = None) -> MoneyFinding:
     """For an order's payments or transfer, and the references that lead to none so far."""
+    sight = sight or Sight(None, bool(sides.order and named_until(sides.order, sides)), UTC)
     is_transfer = provider.takes == Kind.TRANSFER
     ends = [end for end in sides.loose_ends if end.lookup.kind != Kind.REFUND]
     undecided = any(map(is_undecided, sides.takings)) or any(
@@ -37,30 +64,58 @@ def of_attempts(provider: Provider, sides: Sides) -> MoneyFinding:
         *(_not_found(end) for end in ends if last_answer(provider, end) is Outcome.NOT_FOUND),
         *{str(why): why for why in (*doubts(provider, sides), *failed_checks(sides))}.values(),
     ]
-    paid = [taking for taking in sides.takings if is_money(taking) and taking.amount != 0]
-    if paid:
-        answer, reply = _transferred(paid[-1]) if is_transfer else _paid(sides, paid)
-        twice = len(Ledger.of(sides).unrefunded) > 1
-        return MoneyFinding(
-            Verdict(Mood.BAD if twice else Mood.GOOD, answer, details), reply, undecided
-        )
+    ledger = Ledger.of(sides)
+    if ledger.paid or ledger.renewals:
+        mood, answer, reply = of_paid_order(ledger, is_transfer=is_transfer)
+        # The rest of a part payment may have been paid unseen.
+        undecided |= bool(ledger.paid and ledger.owed) and not sight.is_current
+        return MoneyFinding(Verdict(mood, answer, details), reply, undecided)
     waiting = _TRANSFER_UNDECIDED if is_transfer else _PAYMENT_UNDECIDED
     if undecided:
         return MoneyFinding(Verdict(Mood.WAITING, _why_undecided(sides), details), waiting, True)
-    if sides.order and sides.order.other_method and not sides.takings:
-        answer = msg("Not through {provider}", provider=provider.title)
+    if sides.order and sides.order.other_method:
+        answer = msg("None seen through {provider}", provider=provider.title)
         method = msg(
-            "The order's payment method is {name}.", name=sides.order.record.payment_method
+            "The order's payment method is {name}, which paydesk cannot check.",
+            name=sides.order.record.payment_method,
         )
-        return MoneyFinding(Verdict(Mood.NEUTRAL, answer, [method]))
-    if not (sides.takings or ends):
-        why = msg(
+        return MoneyFinding(Verdict(Mood.NEUTRAL, answer, [method, *details]))
+    if sight.is_current or is_transfer or _speaks_for_itself(sides):
+        answer, apology = _not_paid(sides, is_transfer)
+        return MoneyFinding(Verdict(Mood.NEUTRAL, answer, details), apology)
+    details = [*_why_not_ruled_out(provider, sides, sight), *details]
+    return MoneyFinding(Verdict(Mood.WAITING, msg("Cannot tell"), details), waiting, True)
+
+
+def _speaks_for_itself(sides: Sides) -> bool:
+    """A subscription's charge or a card check, which no customer repeats at a checkout."""
+    if not sides.takings or (sides.order and sides.order.record.amount):
+        return False
+    return all(taking.subscription_id or taking.amount == 0 for taking in sides.takings)
+
+
+def _why_not_ruled_out(provider: Provider, sides: Sides, sight: Sight) -> Iterator[Message]:
+    yield msg("No payment was seen, but one cannot be ruled out.")
+    if sight.until:
+        yield msg(
+            "Nothing was paid before {time}. Later attempts are not known.",
+            time=local_time(sight.until, sight.zone),
+        )
+    elif sides.takings or sides.loose_ends:
+        yield msg(
+            "The shop does not name every attempt, and {provider} cannot be asked by order number.",
+            provider=provider.title,
+        )
+    else:
+        yield msg(
             "No payment reference is known, and {provider} cannot be asked by order number.",
             provider=provider.title,
         )
-        return MoneyFinding(Verdict(Mood.WAITING, msg("Cannot tell"), [why]), waiting, True)
-    answer, apology = _not_paid(sides, is_transfer)
-    return MoneyFinding(Verdict(Mood.NEUTRAL, answer, details), apology)
+    yield msg(
+        "To settle it, search for the order number on {provider}'s own site. If it shows a "
+        "successful payment, attach its id here. If it shows none, the customer may try again.",
+        provider=provider.title,
+    )
 
 
 def _is_open(provider: Provider, sides: Sides, end: LooseEnd) -> bool:
@@ -68,7 +123,7 @@ def _is_open(provider: Provider, sides: Sides, end: LooseEnd) -> bool:
     if answer is Outcome.NOT_FOUND and sides.order:
         # A checkout may announce an attempt before it makes it.
         denied_at = max(a.asked_at for a in end.answers if a.outcome == Outcome.NOT_FOUND)
-        return denied_at - sides.order.record.created_at <= NOT_FOUND_GRACE
+        return denied_at - end.named_at <= NOT_FOUND_GRACE
     return answer is not Phase.FAILED
 
 
@@ -83,39 +138,6 @@ def _why_undecided(sides: Sides) -> Message:
     if Phase.AUTHORISED in phases:
         return msg("Not yet: the money is reserved, not taken")
     return msg("Not decided yet") if Phase.PENDING in phases else msg("Cannot tell yet")
-
-
-def _transferred(transfer: ObjectState) -> tuple[Message, Message]:
-    amount = amount_of(transfer)
-    reply = msg("Your transfer of {amount} was completed. Please do not repeat it.", amount=amount)
-    return msg("Yes: {amount} was transferred", amount=amount), reply
-
-
-def _paid(sides: Sides, paid: Sequence[ObjectState]) -> tuple[Message, Message]:
-    unrefunded = Ledger.of(sides).unrefunded
-    if len(unrefunded) > 1:
-        reply = msg(
-            "We received {n} payments for your order. Please do not pay again. "
-            "We are looking into the extra charge, and will write to you.",
-            n=len(unrefunded),
-        )
-        return msg("Yes, {n} times", n=len(unrefunded)), reply
-    kept = (unrefunded or paid)[-1]
-    amount = amount_of(kept)
-    refunded = sum(
-        r.amount or 0 for r in sides.refunds if is_money(r) and r.payment_id == kept.object_id
-    )
-    if refunded:
-        back = Money(Decimal(refunded), kept.currency)
-        reply = msg(
-            "We received your payment of {amount} and refunded {back}. "
-            "Your bank may take some days to show the refund.",
-            amount=amount,
-            back=back,
-        )
-        return msg("Yes: {amount} was paid, and {back} refunded", amount=amount, back=back), reply
-    reply = msg("We received your payment of {amount}. Please do not pay again.", amount=amount)
-    return msg("Yes: {amount} was paid", amount=amount), reply
 
 
 def _not_paid(sides: Sides, is_transfer: bool) -> tuple[Message, Message | None]:
@@ -141,7 +163,7 @@ def _not_paid(sides: Sides, is_transfer: bool) -> tuple[Message, Message | None]
         )
         return msg("No: no known attempt succeeded"), reply
     reply = msg(
-        "The payment attempt that we can see did not go through, and took no money. "
+        "Your payment did not go through, and took no money. "
         "Unless your account shows a charge, you can try again."
     )
-    return msg("No: no known attempt succeeded"), reply
+    return msg("No: every attempt failed"), reply

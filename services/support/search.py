@@ -12,6 +12,8 @@ from services.domain.objects import MAX_ID_LENGTH, Kind, Ref
 from services.domain.text import storable
 from services.imports.cells import tidy
 from services.objects.state import object_from, select_objects
+from services.orders.keys import by_key, ids_behind
+from services.orders.records import load_records
 from services.store.batches import published
 from services.store.rows import AnyRow, AnySelect
 from services.store.subjects import ORDER
@@ -38,11 +40,15 @@ class Match:
     order_id: str | None = None
     # Found through a user's or a token's id, which should go no further.
     private: bool = False
+    # The key of its comparison, where that is not the order's id.
+    key: str | None = None
 
     @property
     def story(self) -> tuple[str, Ref]:
         """Equal for an order and the attempts to pay it."""
-        return self.account, Ref(ORDER, self.order_id) if self.order_id else self.subject
+        return self.account, Ref(
+            ORDER, self.key or self.order_id
+        ) if self.order_id else self.subject
 
 
 def cleaned(text: str) -> str:
@@ -86,8 +92,13 @@ def _known(desk: Desk, connection: Connection, values: set[str]) -> Iterator[Mat
     yield from _objects(connection, "request_id", values)
     for column in ("order_id", "payment_request_id", "transaction_id", "refund_request_id"):
         yield from _orders(connection, column, values)
+    yield from (
+        m for m in _orders(connection, "order_id", ids_behind(values) - values) if m.key in values
+    )
     for match in _objects(connection, "comparison", values):
-        yield Match(*match.story, match.at, match.status, match.money, match.order_id)
+        yield Match(
+            *match.story, match.at, match.status, match.money, match.order_id, key=match.key
+        )
     yield from _orders(connection, "user_id", hashes, private=True)
     for column in ("private_id", "user_id"):
         yield from _objects(connection, column, hashes, private=True)
@@ -121,16 +132,26 @@ def _objects(
     found = _newest(connection, select_objects(), objects.c[column], values, objects.c.happened_at)
     for row in found:
         s = object_from(row)
-        yield Match(row.account, s.ref, s.happened_at, s.status, s.money, s.order_id, private)
+        said = s.happened_at, s.status, s.money, s.order_id
+        yield Match(row.account, s.ref, *said, private, s.comparison)
 
 
 def _orders(
     connection: Connection, column: str, values: set[str], *, private: bool = False
 ) -> Iterator[Match]:
     query = select(order_records).where(published(order_records))
-    for row in _newest(connection, query, order_records.c[column], values, order_records.c.as_of):
-        subject, total = Ref(ORDER, row.order_id), money(row.amount, row.currency)
-        yield Match(row.account, subject, row.created_at, row.status, total, row.order_id, private)
+    rows = _newest(connection, query, order_records.c[column], values, order_records.c.as_of)
+    keys = {
+        stored.id: key
+        for account in {row.account for row in rows}
+        for id_, some in load_records(connection, account, {row.order_id for row in rows}).items()
+        for key, own in by_key(id_, some).items()
+        for stored in own
+    }
+    for row in rows:
+        if key := keys.get(row.id):
+            said = row.created_at, row.status, money(row.amount, row.currency), row.order_id
+            yield Match(row.account, Ref(ORDER, key), *said, private, key)
 
 
 def _newest(

@@ -7,8 +7,10 @@ from sqlalchemy import Connection, select
 from services.domain.objects import Kind, Ref
 from services.objects.relations import orphan_key
 from services.objects.state import ObjectState, load_objects, objects_by
-from services.store.batches import published
-from services.store.rows import AnyRow, of_account
+from services.orders.keys import by_key, ids_behind
+from services.orders.records import load_records
+from services.store.batches import Source
+from services.store.rows import AnyRow, where_in
 from services.store.subjects import ORDER
 from services.store.tables.facts import order_records
 
@@ -29,7 +31,11 @@ class Story:
 
     @property
     def order_id(self) -> str | None:
-        return None if self.key in {orphan_key(s.ref) for s in self.states} else self.key
+        if self.records:
+            return str(self.records[-1].order_id)
+        if self.key in {orphan_key(state.ref) for state in self.states}:
+            return None
+        return next((state.order_id for state in self.states if state.order_id), self.key)
 
     @property
     def refs(self) -> set[Ref]:
@@ -62,11 +68,14 @@ def load_story(connection: Connection, account: str, subject: Ref) -> Story:
     distinct = {state.ref: state for state in states}.values()
     story = Story(account, subject, key, sorted(distinct, key=lambda s: (s.happened_at, s.ref)))
     if key:
-        records = (
-            select(order_records)
-            .where(order_records.c.order_id == key, of_account(order_records, account))
-            .where(published(order_records))
-            .order_by(order_records.c.as_of, order_records.c.id)
-        )
-        story.records = list(connection.execute(records))
+        story.records = _records_of(connection, account, key)
     return story
+
+
+def _records_of(connection: Connection, account: str, key: str) -> list[AnyRow]:
+    """Oldest first, and without those of another order that has the same id."""
+    stored = load_records(connection, account, ids_behind([key]))
+    own = [each.id for id_, some in stored.items() for each in by_key(id_, some).get(key, ())]
+    own += [each.id for each in stored.get(key, ()) if each.source == Source.RENAMED]
+    query = select(order_records).order_by(order_records.c.as_of, order_records.c.id)
+    return list(where_in(connection, query, order_records.c.id, own))

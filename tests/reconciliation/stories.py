@@ -169,14 +169,27 @@ def cancelled_and_refunded(world, name):
 
 
 def declined(world, name):
-    pay(world, name, status="ORDER_CLOSE")
+    attempt = pay(world, name, status="ORDER_CLOSE")
+    return [world.order(name, "failed", payment_request_id=attempt.request_id)]
+
+
+def paid_in_parts(world, name):
+    pay(world, name, "20.00")
+    pay(world, name, "29.00")
+    return [world.order(name, amount="49.00")]
+
+
+def lose_dispute(world, payment, amount=None):
+    world.waffo.advance_chargeback(world.waffo.create_chargeback(payment, amount), "CASE_LOST")
+
+
+def charged_back_and_failed(world, name):
+    lose_dispute(world, pay(world, name))
     return [world.order(name, "failed")]
 
 
 HARMLESS = [
     failed_then_paid,
-    paid_by_bank,
-    abandoned_then_paid_by_bank,
     zero_authorisation,
     payers_own_currency,
     other_decimals,
@@ -188,4 +201,6 @@ HARMLESS = [
     refunded_on_both_sides,
     cancelled_and_refunded,
     declined,
+    paid_in_parts,
 ]
+OTHER_METHODS = [paid_by_bank, abandoned_then_paid_by_bank]

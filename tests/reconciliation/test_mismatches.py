@@ -11,7 +11,15 @@ from services.maintenance.verifying import compare_with_rebuild
 from services.reconciliation.model import MISMATCH_KINDS
 from services.reconciliation.queries import ComparisonFilter, list_comparisons, result_counts
 from services.store.tables.review import case_history
-from tests.reconciliation.stories import ALL_TIME, FAULTS, HARMLESS, pay, renew_under, settle
+from tests.reconciliation.stories import (
+    ALL_TIME,
+    FAULTS,
+    HARMLESS,
+    OTHER_METHODS,
+    pay,
+    renew_under,
+    settle,
+)
 from tests.world import START
 
 
@@ -47,7 +55,7 @@ def test_planted_faults_are_all_found_among_thousands_of_clean_orders(world):
     chance = random.Random(7)
     names = [str(number) for number in chance.sample(range(10_000, 99_999), 3100)]
     records, planted, statement = [], [], []
-    for story in [*FAULTS, *HARMLESS] * 2:
+    for story in [*FAULTS, *HARMLESS, *OTHER_METHODS] * 2:
         records += story(world, name := names.pop())
         planted += [(name, FAULTS[story])] if story in FAULTS else []
     transfer = world.sixmm.create_transfer(user="mallory")
@@ -72,6 +80,7 @@ def test_planted_faults_are_all_found_among_thousands_of_clean_orders(world):
         "mismatched": len(planted),
         "waiting": 0,
         "unchecked": 0,
+        "other_method": 2 * len(OTHER_METHODS),
     }
 
 
@@ -139,7 +148,7 @@ def test_an_attempt_that_expires_a_month_after_a_bank_transfer_changes_nothing(w
     world.waffo.advance_payment(attempt, "ORDER_CLOSE")
     world.work()
     order = world.one("orders")
-    assert (order["status"], order["result"]) == ("completed", "matched")
+    assert (order["status"], order["result"]) == ("completed", "other_method")
     assert world.rows("exceptions") == []
 
 
@@ -186,6 +195,11 @@ def test_a_refund_with_no_reference_is_missing_only_on_a_complete_statement(worl
     payment = pay(world, "1")
     settle(world, world.order("1", refunded="30", refunded_at=START))
     assert comparison(world).result == "unchecked"
+    store_statement(world.desk, "shop", [on_statement(payment.id)], complete=ALL_TIME)
+    world.work()
+    assert found(world) == [], "it may yet be booked"
+
+    world.later(days=3)
     store_statement(world.desk, "shop", [on_statement(payment.id)], complete=ALL_TIME)
     world.work()
     assert found(world) == [("1", "refund_not_at_provider")]

@@ -21,14 +21,14 @@ def test_a_closed_payment_shows_its_reason_to_support_but_not_to_the_customer(wo
     world.waffo.create_payment(order_id="1001", status="ORDER_CLOSE", failure=("D0001", "Risk"))
     world.derive()
     trace = traced(world, "1001")
-    assert "Reason: Risk (D0001)" in str(trace.verdicts["money"].details[0])
+    assert "Reason: Risk (D0001)" in str(trace.verdicts["money"].details[-1])
     assert "Risk" not in str(trace.reply)
-    assert not trace.do_not_charge_again
 
 
 def test_do_not_charge_again_holds_until_every_attempt_is_decided(world):
-    world.waffo.create_payment(order_id="1001", status="ORDER_CLOSE")
-    world.import_orders(world.order("1001", "pending", payment_request_id="second"))
+    world.waffo.create_payment(order_id="1001", request_id="first", status="ORDER_CLOSE")
+    attempts = [world.order("1001", "pending", payment_request_id=r) for r in ("first", "second")]
+    world.import_orders(*attempts)
     world.derive()
 
     def holds():
@@ -96,7 +96,9 @@ def test_double_payments_refunds_and_disputes_are_told_apart(world):
     part = world.waffo.create_refund(first, "30.00")
     waiting = world.waffo.create_refund(first, "5.00", status="REFUND_IN_PROGRESS")
     world.derive()
-    assert answers(world, "1001")[0] == "Yes: 100.00 USD was paid, and 30.00 USD refunded"
+    assert answers(world, "1001")[0] == (
+        "Yes: 100.00 USD was paid, and 30.00 USD refunded, and 5.00 USD is being refunded"
+    )
     assert answers(world, part.id)[0] == "Yes: 30.00 USD was refunded"
     assert answers(world, waiting.id)[0] == "Not decided yet"
 

@@ -42,6 +42,7 @@ STANDINGS: Statuses = {
     Standing.MISMATCHED: RESULTS[Result.MISMATCHED],
     Standing.WAITING: (N_("Waiting"), Tone.WAITING),
     Standing.UNCHECKED: RESULTS[Result.UNCHECKED],
+    Standing.OTHER_METHOD: (N_("Other method"), Tone.NEUTRAL),
 }
 
 

@@ -24,7 +24,10 @@ comparisons = state_table(
     required("agreed", Boolean),
     required("in_doubt", Boolean),
     required("awaits_import", Boolean),
+    optional("by_statement", Boolean),
+    optional("attempts_known", Boolean),
     required("other_method", Boolean),
+    optional("shop"),
     required("happened_at", Instant),
     optional("shop_status"),
     optional("amount", Amount),
@@ -51,6 +54,8 @@ comparisons = state_table(
     partial_index("comparisons_waiting", "happened_at", where="waiting"),
     index_if_set("comparisons_paired", "paired_at"),
     partial_index("comparisons_awaiting", "account", "key", where="awaits_import"),
+    partial_index("comparisons_by_statement", "account", "key", where="by_statement"),
+    partial_index("comparisons_shared", "order_id", where="key <> order_id"),
 )
 
 mismatches = state_table(
