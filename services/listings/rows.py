@@ -34,7 +34,7 @@ def _orders(_: Desk, connection: Connection, at: datetime) -> Iterator[Row]:
     query = select(comparisons).where(comparisons.c.shop_status.is_not(None))
     keys = (
         "account id=order_id status=shop_status amount currency result waiting reason "
-        "object_id notified_status provider_status"
+        "object_id notified_status provider_status shop answered_at shop_as_of"
     )
     return pick(connection, query.order_by(comparisons.c.happened_at.desc(), "key"), keys)
 
