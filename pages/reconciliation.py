@@ -20,6 +20,7 @@ from pages.widgets import (
     tr,
     watch_for_new_data,
 )
+from pages.widgets.filters import linked_choice
 from pages.widgets.reconciliation.check import show_check, show_freshness
 from pages.widgets.reconciliation.rows import STANDINGS, comparison_columns, show_comparison
 from pages.widgets.vocabulary import CASE_KINDS, options
@@ -83,7 +84,8 @@ with st.container(horizontal=True):
     period = period_filter(_("Dates"))
 scope = ComparisonFilter(account, period.start, period.end)
 reasons = unchecked_reasons(desk(), scope)
-why = {code_of(reason): reason for reason, _number in reasons}.get(st.query_params.get("why", ""))
+by_code = {code_of(reason): reason for reason, _number in reasons}
+why = by_code.get(linked_choice("why", by_code) or "")
 if why:
     link(_("Only: {reason}", reason=tr(why)), here(why=None), icon=":material/close:")
 wanted = replace(scope, standing=standing, kind=kind, topic=why.template if why else None)

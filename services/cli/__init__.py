@@ -9,7 +9,9 @@ from services.domain.errors import CouldNotCheck, PaydeskError, StoreUnavailable
 from services.garbage import collect_less_often
 
 # Importing a module registers its commands, in the order of the help text.
-_MODULES = "init running doctor reconcile listing show decide reverify maintenance imports history"
+_MODULES = (
+"init running doctor reconcile closing listing show decide reverify maintenance imports history"
+)
 for _module in _MODULES.split():
     import_module(f"{__name__}.{_module}")
 

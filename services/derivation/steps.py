@@ -16,6 +16,7 @@ from services.reconciliation.derive import (
     awaiting_subscriptions,
     refresh_comparisons,
 )
+from services.objects.bookings import refresh_entries
 from services.rounds import Round
 from services.store.subjects import ORDER, REFUSALS
 from services.subscriptions.step import refresh_subscriptions
@@ -28,6 +29,7 @@ def derive(round_: Round, subjects: Collection[Ref]) -> None:
     keys = {subject.id for subject in subjects if subject.kind == ORDER}
     refs = {subject for subject in subjects if subject.kind in _OBJECT_KINDS}
     keys, referred = affected_by_orders(round_, keys)
+    refresh_entries(round_, subjects)
     refreshed = refresh_objects(round_, refs | referred)
     deliveries = refresh_deliveries(round_, refreshed)
     states = [item.state for item in refreshed.values() if item.state]

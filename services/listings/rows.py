@@ -8,10 +8,13 @@ from sqlalchemy import Connection, select
 
 from services.desk import Desk
 from services.domain.objects import EVIDENCE_DUE, Kind
+from services.imports.past import import_rows
 from services.intake.queries import events_query
 from services.listings.deliveries import delivery_rows
 from services.listings.picking import Row, object_rows, pick
 from services.listings.subscriptions import subscription_rows
+from services.store.rows import chunks
+from services.store.seals import altered
 from services.store.tables.comparisons import comparisons, mismatches
 from services.store.tables.review import cases, decisions
 
@@ -52,9 +55,12 @@ def _exceptions(_: Desk, connection: Connection, at: datetime) -> Iterator[Row]:
     return pick(connection, select(cases).order_by("opened_at", "id"), keys)
 
 
-def _decisions(_: Desk, connection: Connection, at: datetime) -> Iterator[Row]:
+def _decisions(desk: Desk, connection: Connection, at: datetime) -> Iterator[Row]:
     keys = "account exception_id=case_id version action reason by proof at"
-    return pick(connection, select(decisions).order_by("id"), keys)
+    for rows in chunks(pick(connection, select(decisions).order_by("id"), keys), 1000):
+        ids = {row["exception_id"] for row in rows}
+        forged = altered(desk.keyring, connection, decisions.name, ids)
+        yield from (row | {"altered": row["exception_id"] in forged} for row in rows)
 
 
 LISTINGS: dict[str, Listing] = {
@@ -75,6 +81,7 @@ LISTINGS: dict[str, Listing] = {
     "mismatches": _mismatches,
     "exceptions": _exceptions,
     "decisions": _decisions,
+    "imports": import_rows,
 }
 
 

@@ -17,14 +17,17 @@ Identity = tuple[str | None, str | None]
 
 def by_key(order_id: str, records: Sequence[StoredRecord]) -> dict[str, list[StoredRecord]]:
     """The records under one id, for each order that has that id today."""
-    if len(records) == 1 and records[0].source != Source.RENAMED:
-        return {order_id: list(records)}
+    if len(records) == 1:
+        is_gone = records[0].source == Source.RENAMED or records[0].is_superseded
+        return {} if is_gone else {order_id: list(records)}
     groups = _by_identity(_still_under_the_id(records))
     keyed: dict[str, list[StoredRecord]] = {}
     for (shop, platform_id), group in sorted(groups.items(), key=lambda g: min(r.id for r in g[1])):
+        if all(stored.is_superseded for stored in group):
+            continue
         names = order_id, f"{order_id} ({shop or '-'})", f"{order_id} ({shop} {platform_id})"
         key = next(name for name in names if name not in keyed)
-        keyed[key] = sorted(group, key=lambda stored: (stored.as_of, stored.id))
+        keyed[key] = sorted(group, key=lambda stored: stored.age)
     return keyed
 
 

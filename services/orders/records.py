@@ -8,7 +8,8 @@ from datetime import datetime
 from sqlalchemy import Connection, select
 
 from services.domain.orders import OrderRecord
-from services.store.batches import published
+from services.store.batches import Source, published
+from services.store.imported_files import ImportedFiles
 from services.store.finding import finder
 from services.store.rows import columns_for
 from services.store.tables.facts import order_records
@@ -21,6 +22,14 @@ class StoredRecord:
     as_of: datetime
     batch_id: str | None
     record: OrderRecord
+    # A newer file is complete for its time.
+    is_superseded: bool = False
+    # Of records with the same `as_of`, the later file's holds.
+    place: int = 0
+
+    @property
+    def age(self) -> tuple[datetime, int, int]:
+        return self.as_of, self.place, self.id
 
 
 _records_of = finder(
@@ -28,8 +37,7 @@ _records_of = finder(
         *order_records.c["id", "source", "as_of", "batch_id"],
         *columns_for(order_records, OrderRecord),
     )
-    .where(published(order_records))
-    .order_by(order_records.c.as_of, order_records.c.id),
+    .where(published(order_records)),
     order_records.c.order_id,
 )
 
@@ -39,7 +47,16 @@ def load_records(
 ) -> dict[str, list[StoredRecord]]:
     """By order id, oldest first."""
     found = defaultdict(list)
+    files: ImportedFiles | None = None
     for id_, source, as_of, batch_id, *values in _records_of(connection, account, order_ids):
         record = OrderRecord(*values)
-        found[record.order_id].append(StoredRecord(id_, source, as_of, batch_id, record))
-    return dict(found)
+        stored = StoredRecord(id_, source, as_of, batch_id, record)
+        if source == Source.ORDERS_FILE:
+            files = files or ImportedFiles(connection, account, Source.ORDERS_FILE)
+            # A file that was withdrawn just now. Its orders are derived again afterwards.
+            if batch_id not in files.ages:
+                continue
+            stored.as_of, stored.place = files.ages[batch_id]
+            stored.is_superseded = files.is_superseded(batch_id, record.created_at, record.shop)
+        found[record.order_id].append(stored)
+    return {id_: sorted(some, key=lambda stored: stored.age) for id_, some in found.items()}

@@ -69,15 +69,18 @@ def affected_by_orders(round_: Round, keys: set[str]) -> tuple[set[str], set[Ref
 
 
 def awaiting_subscriptions(round_: Round, refreshed: Mapping[Ref, Refreshed]) -> set[str]:
-    """The comparisons that go by the provider's answers about subscriptions that are not known."""
-    ids = [
-        ref.id
+    """The comparisons of charges that the provider had not spoken of with their subscription."""
+    answered_before = {
+        ref.id: item.before.answered_at if item.before and item.before.confirmed else None
         for ref, item in refreshed.items()
-        if item.facts.observations and not (item.state and item.state.confirmed)
-        if ref.kind == Kind.SUBSCRIPTION
-    ]
-    charges = objects_by(round_.connection, round_.account, "subscription_id", ids)
-    return {charge.comparison for charge in charges if charge.comparison}
+        if ref.kind == Kind.SUBSCRIPTION and item.facts.observations
+    }
+    keys = set()
+    for charge in objects_by(round_.connection, round_.account, "subscription_id", answered_before):
+        answered_at = answered_before[charge.subscription_id or ""]
+        if charge.comparison and (answered_at is None or answered_at < charge.first_seen_at):
+            keys.add(charge.comparison)
+    return keys
 
 
 def refresh_comparisons(

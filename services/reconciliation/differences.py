@@ -11,7 +11,7 @@ from services.domain.objects import Phase
 from services.domain.text import Message
 from services.objects.state import ObjectState
 from services.reconciliation.examination import Examination
-from services.reconciliation.ledger import is_add_on
+from services.domain.billing import is_add_on
 from services.reconciliation.model import Comparison
 from services.reconciliation.pairing import own_payment
 from services.reconciliation.payment_money import ZERO

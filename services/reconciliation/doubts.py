@@ -16,6 +16,8 @@ def doubts(provider: Provider, sides: Sides) -> Iterator[Message]:
         if doubt := _doubt_about(state):
             yield doubt
     yield from _doubts_about_disputes(sides)
+    for id_ in sorted(sides.possible_add_ons):
+        yield msg("{id} may be an add-on; the provider has not said yet", id=id_)
     for end in sides.loose_ends:
         if end.lookup.kind != Kind.REFUND and (doubt := _doubt_about_reference(provider, end)):
             yield doubt

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 
+from services.domain.billing import is_add_on
 from services.domain.objects import Phase
 from services.domain.orders import PAID, OrderRecord
 from services.objects.state import ObjectState
@@ -99,11 +100,6 @@ class Ledger:
 
 def is_money(state: ObjectState) -> bool:
     return state.phase == Phase.SUCCEEDED and state.is_sound
-
-
-def is_add_on(taking: ObjectState) -> bool:
-    """Charged beside a subscription's period, such as for more seats."""
-    return taking.details.get("charge") == "add_on"
 
 
 def _paying(ledger: Ledger) -> list[ObjectState]:

@@ -66,6 +66,8 @@ class Sides:
     loose_ends: list[LooseEnd] = field(default_factory=list)
     # Several orders have the id that its payments name, and none of them names the payments.
     is_ambiguous: bool = False
+    # Second charges of a period that only the subscription's next inquiry can tell from add-ons.
+    possible_add_ons: frozenset[str] = frozenset()
     # Subscriptions that its payments name, and that the provider says it does not have.
     denied_subscriptions: frozenset[str] = frozenset()
 

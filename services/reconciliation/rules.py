@@ -68,12 +68,12 @@ def _compare_payments(exam: Examination, order: ShopOrder) -> None:
         summary = msg("Ordered {ordered}, paid {taken}", ordered=ordered, taken=taken)
         gap = Money(abs(surplus), record.currency)
         exam.differ(CaseKind.AMOUNT_MISMATCH, ledger.paying[-1], gap, summary, per_object=True)
-    if ledger.extra and ledger.paying:
-        summary = msg("Paid {n} times, and not refunded", n=len(ledger.extra) + 1)
-        exam.differ(CaseKind.DOUBLE_PAYMENT, ledger.extra[-1], ledger.extra[-1].money, summary)
-    elif ledger.extra:
+    extra = [t for t in ledger.extra if t.object_id not in exam.sides.possible_add_ons]
+    if extra:
         summary = msg("Paid here and also by {method}", method=record.payment_method)
-        exam.differ(CaseKind.DOUBLE_PAYMENT, ledger.extra[-1], ledger.extra[-1].money, summary)
+        if ledger.paying:
+            summary = msg("Paid {n} times, and not refunded", n=len(extra) + 1)
+        exam.differ(CaseKind.DOUBLE_PAYMENT, extra[-1], extra[-1].money, summary)
 
 
 def _compare_users(exam: Examination, order: ShopOrder) -> None:

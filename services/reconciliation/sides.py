@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterable, Iterator
 
 from sqlalchemy import Connection
 
-from services.domain.objects import TAKINGS, Kind, Lookup, Ref
-from services.domain.provenance import Outcome
+from services.domain.billing import is_add_on
+from services.domain.objects import TAKINGS, Kind, Lookup, Phase, Ref
+from services.domain.provenance import Outcome, Witness
 from services.objects.facts import Observation, load_facts, load_unnamed_answers
-from services.objects.state import ObjectState, compared_objects, objects_by
+from services.objects.state import ObjectState, compared_objects, load_objects, objects_by
 from services.orders.keys import ambiguous_key
 from services.orders.loading import load_orders as load_orders
 from services.providers.base import Provider
@@ -54,7 +55,26 @@ def load_sides(
             one.order.other_method = False
     _add_loose_ends(connection, provider.name, sides.values())
     _add_denied_subscriptions(connection, provider.name, sides.values())
+    _add_possible_add_ons(connection, provider.name, sides.values())
     return list(sides.values())
+
+
+def _add_possible_add_ons(connection: Connection, account: str, all_sides: Iterable[Sides]) -> None:
+    second_charges = []
+    for sides in (sides for sides in all_sides if len(sides.takings) > 1):
+        periods = set()
+        for taking in sides.takings:
+            if taking.subscription_id and taking.phase == Phase.SUCCEEDED and not is_add_on(taking):
+                if (taking.subscription_id, taking.period) in periods:
+                    ref = Ref(Kind.SUBSCRIPTION, taking.subscription_id)
+                    second_charges.append((sides, taking, ref))
+                periods.add((taking.subscription_id, taking.period))
+    subscriptions = load_objects(connection, account, {ref for _, _, ref in second_charges})
+    for sides, taking, ref in second_charges:
+        answered_at = subscriptions[ref].answered_at if ref in subscriptions else None
+        is_told = answered_at is not None and answered_at >= taking.first_seen_at
+        if not is_told and ref.id not in sides.denied_subscriptions:
+            sides.possible_add_ons |= {taking.object_id}
 
 
 def _add_denied_subscriptions(
@@ -102,7 +122,7 @@ def _answers(
     answers = defaultdict(list)
     refs = {Ref(lookup.kind, lookup.value) for lookup in lookups if not lookup.by_request}
     for ref, facts in load_facts(connection, account, refs).items():
-        answers[Lookup(*ref)] = facts.observations
+        answers[Lookup(*ref)] = [o for o in facts.observations if o.source != Witness.STATEMENT]
     for answer in load_unnamed_answers(connection, account, _values(lookups, by_request=True)):
         asked = answer.snapshot
         answers[Lookup(asked.kind, asked.request_id or "", by_request=True)].append(answer)

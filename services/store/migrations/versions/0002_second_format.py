@@ -24,8 +24,9 @@ def upgrade() -> None:
         deliveries,
         shop_sync,
         decisions,
-        access,
         operations,
         readings,
+        # Last, as it seals what the others leave.
+        access,
     ):
         part.upgrade()
