@@ -70,6 +70,7 @@ DELIVERY_STATES: Statuses = {
 RESULTS: Statuses = {
     Result.MATCHED: (N_("Matched"), Tone.GOOD),
     Result.MISMATCHED: (N_("Mismatched"), Tone.BAD),
+    Result.OTHER_METHOD: (N_("Other method"), Tone.NEUTRAL),
     Result.UNCHECKED: (N_("Unchecked"), Tone.NEUTRAL),
 }
 

@@ -7,6 +7,7 @@ from enum import StrEnum
 from services.domain.money import Money
 from services.domain.objects import EVIDENCE_DUE, fee_in
 from services.objects.state import ObjectState
+from services.reconciliation.payment_money import first_cycle_of as first_cycle_of
 
 
 class Urgency(StrEnum):
@@ -72,11 +73,6 @@ def urgency_of(state: ObjectState, now: datetime) -> Urgency | None:
 def demand_of(state: ObjectState) -> str:
     """It changes when the provider asks anew."""
     return f"{state.status} {state.due_at}"
-
-
-def first_cycle_of(state: ObjectState) -> str | None:
-    first = state.details.get("first_cycle_id")
-    return None if first == state.object_id else first
 
 
 def fee_of(state: ObjectState) -> Money | None:

@@ -12,9 +12,10 @@ from services.closing.items import LiveItems
 from services.closing.model import EXPLAINING, OF_STATEMENTS, SUMMED, Close, Item
 from services.desk import Desk
 from services.domain.text import Message, msg
+from services.reconciliation.differences import Cause
 
 # The lines between the two totals that a close of the first store format could not have.
-_LATER_CAUSES = frozenset({"add_on", "part_payment", "charged_back"})
+_LATER_CAUSES = frozenset({Cause.ADD_ON, Cause.PART_PAYMENT, Cause.CHARGED_BACK})
 
 
 def adjustments(desk: Desk, closed: Sequence[Close]) -> list[Item]:

@@ -45,7 +45,8 @@ class Line(StrEnum):
 # From the shop's total to the provider's, from there to net, and on to the statement's net.
 EXPLAINING: tuple[str, ...] = (
     Line.TIMING,
-    *(Cause.OTHER_METHOD, Cause.RENEWAL, Cause.GIVEN_BACK, Cause.REVERSED),
+    *(Cause.OTHER_METHOD, Cause.RENEWAL, Cause.ADD_ON, Cause.PART_PAYMENT),
+    *(Cause.GIVEN_BACK, Cause.CHARGED_BACK, Cause.REVERSED),
     *EXPLAINING_KINDS,
     *(Cause.WAITING, Cause.UNCHECKED),
 )

@@ -61,6 +61,22 @@ def test_each_difference_is_in_the_line_that_names_its_cause(world, story, betwe
     assert {line: sum_ for line, sum_ in lines(world).items() if line in EXPLAINING} == between
 
 
+def test_the_parts_of_a_price_are_a_line_only_across_the_cut_off(world):
+    pay(world, "1", "20.00")
+    world.later(days=1)
+    pay(world, "1", "29.00")
+    settle(world, world.order("1", amount="49.00"))
+    assert lines(world) == {"part_payment": 20, "provider": 20, "net": 20}
+    both_days = Span(START, START + timedelta(days=2))
+    assert lines(world, span=both_days) == {"shop": 49, "provider": 49, "net": 49}
+
+
+def test_a_lost_dispute_whose_order_the_shop_failed_is_no_mismatch(world):
+    world.waffo.create_chargeback(pay(world, "1"), status="CASE_LOST", fee="0")
+    settle(world, world.order("1", "failed"))
+    assert lines(world) == {"charged_back": 100, "provider": 100, "chargebacks": -100}
+
+
 def random_history(world, chance):
     """The shop's records, by account. Anything may go with anything."""
     records = {"shop": [], "funds": []}
