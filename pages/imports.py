@@ -7,16 +7,18 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from pages.widgets import N_, Column, _, actor, desk, markdown, paged_table, showing_errors, tr
+from pages.widgets import N_, _, actor, desk, markdown, showing_errors, tr
 from pages.widgets.filters import view_filter
 from pages.widgets.imports.options import ask_columns, ask_options
+from pages.widgets.imports.past import show_import, show_past_imports
 from pages.widgets.imports.preview import show_preview
 from pages.widgets.imports.words import ask_words
 from pages.widgets.sidebar import ask_name
 from services.imports.background import BackgroundImport
 from services.imports.importing import KINDS, FileImport
 from services.imports.kinds import ImportKind
-from services.imports.past import count_imports, list_imports
+from services.imports.past import imports_version
+from services.imports.shops import known_shops
 from services.store.batches import Source
 
 T = TypeVar("T")
@@ -50,6 +52,19 @@ def ask_content(kind: type[ImportKind[Any]]) -> tuple[bytes | str, str] | None:
     return None
 
 
+def ask_shop(account: str) -> str | None:
+    shop: str | None = st.selectbox(
+        _("Shop"),
+        known_shops(desk(), account),
+        index=None,
+        placeholder=_("The only one"),
+        help=_("If several shops use this account, choose or type a name for each."),
+        accept_new_options=True,
+        width=240,
+    )
+    return shop
+
+
 def show_form() -> None:
     offered = {kind.source: kind for kind in KINDS if actor().may(kind.role)}
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -57,6 +72,7 @@ def show_form() -> None:
         kind = offered[view_filter(_("What to import"), "kind", titles)]
         accounts = [name for name, provider in desk().accounts.items() if kind.suits(provider)]
         account = st.selectbox(_("Account"), accounts, width=240)
+        shop = ask_shop(account) if account and kind.source == Source.ORDERS_FILE else None
     if account is None:
         st.info(_("No configured account has such a file."))
         return
@@ -67,8 +83,11 @@ def show_form() -> None:
     options = ask_options(kind, key)
     columns_key = f"{key}_columns_{options.encoding}_{options.sheet}"
     words_key = f"{columns_key}_words"
-    options = replace(options, columns=state.get(columns_key, {}), words=state.get(words_key, {}))
-    inputs = key, options
+    options = replace(
+        options, shop=shop, columns=state.get(columns_key, {}), words=state.get(words_key, {})
+    )
+    # Another import or a withdrawal changes what is remembered, and what this file would change.
+    inputs = key, options, imports_version(desk())
     job = kept(
         "import_job", inputs, lambda: FileImport(desk(), actor(), kind, account, content, options)
     )
@@ -106,41 +125,18 @@ def follow(running: BackgroundImport) -> None:
         count=f"{outcome.count:,}",
     )
     st.success(imported, icon=":material/check_circle:")
+    if outcome.batch.repeats:
+        st.info(_("They are as in the last import, and now count as of this export."))
     for note in outcome.notes:
-        st.warning(markdown(note), icon=":material/playlist_remove:")
+        st.warning(markdown(note), icon=":material/warning:")
 
 
-def show_past_imports() -> None:
-    titles = {kind.source.value: tr(kind.title) for kind in KINDS}
-
-    def complete(row: Any) -> str | None:
-        edges = (row.complete_from, row.complete_to)
-        zone = desk().settings.timezone
-        return " – ".join(f"{edge.astimezone(zone):%Y-%m-%d}" for edge in edges if edge) or None
-
-    columns: list[Column[Any]] = [
-        Column(_("When"), lambda row: row.at),
-        Column(_("What"), lambda row: titles.get(row.source, _("Event history"))),
-        Column(_("Account"), lambda row: row.account),
-        Column(_("Rows"), lambda row: row.rows),
-        Column(_("Exported at"), lambda row: row.as_of),
-        Column(_("Complete for"), complete),
-        Column(_("Who"), lambda row: row.by),
-    ]
-    st.subheader(_("Past imports"), anchor=False)
-    paged_table(
-        "imports",
-        columns,
-        lambda page: list_imports(desk(), page),
-        count_imports(desk()),
-        empty=_("Nothing has been imported yet."),
-        page_size=10,
-    )
-
-
-with st.container(), showing_errors():
-    if "import_running" in state:
-        follow(state["import_running"])
-with st.container(), showing_errors():
-    show_form()
-show_past_imports()
+if import_id := st.query_params.get("id"):
+    show_import(import_id)
+else:
+    with st.container(), showing_errors():
+        if "import_running" in state:
+            follow(state["import_running"])
+    with st.container(), showing_errors():
+        show_form()
+    show_past_imports()

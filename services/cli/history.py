@@ -52,6 +52,8 @@ def import_events(
         outcome = import_history(desk, os_user(), account, rows, options, show)
         show(0, None)
         catch_up(desk)
+        # A history may leave work for an account that has had its turn.
+        catch_up(desk)
     _report(outcome)
     if outcome.refused:
         raise typer.Exit(1)
@@ -67,6 +69,8 @@ def _rows(file: Path | None, database: str | None, query: str | None) -> Iterato
 
 def _report(outcome: HistoryOutcome) -> None:
     say(f"Rows read: {outcome.rows:,}. Verified and stored: {outcome.verified:,}.")
+    if outcome.batch_id:
+        say(f"To take it back: paydesk withdraw {outcome.batch_id} --reason TEXT")
     if outcome.unsigned:
         say(f"Unsigned: {outcome.unsigned:,}. They change nothing until an inquiry confirms them.")
     if outcome.known:

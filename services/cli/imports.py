@@ -39,7 +39,7 @@ def _words_option(kind: type[ImportKind[Any]], name: str) -> Any:
 
 def _register(name: str, kind: type[ImportKind[Any]], summary: str) -> None:
     no_money = not kind.amount_columns
-    columns = ", ".join(column.name for column in kind.columns)
+    columns = ", ".join(column.name for column in kind.all_columns())
 
     @import_app.command(name, help=summary)
     def command(
@@ -69,8 +69,13 @@ def _register(name: str, kind: type[ImportKind[Any]], summary: str) -> None:
             str | None, _text("Of its times. Default: the configured zone.", "ZONE")
         ] = None,
         sheet: Annotated[str | None, _text("The workbook's sheet.", "NAME")] = None,
+        shop: Annotated[
+            str | None,
+            _text("Whose orders, if several shops use the account.", "NAME", kind is not Orders),
+        ] = None,
         preview: Annotated[
-            bool, typer.Option("--preview", help="Check and show it; import nothing.")
+            bool,
+            typer.Option("--preview", help="Show it and what it would change; import nothing."),
         ] = False,
     ) -> None:
         with opened_desk() as desk:
@@ -85,6 +90,7 @@ def _register(name: str, kind: type[ImportKind[Any]], summary: str) -> None:
                 decimal=decimal,
                 timezone=parse_zone(timezone) if timezone else None,
                 sheet=sheet,
+                shop=shop,
                 columns=dict(map(_column, column or ())),
                 words=_words(status=status, type=type_),
             )
@@ -156,11 +162,15 @@ def _show_outcome(outcome: Outcome, zone: ZoneInfo) -> None:
         return
     batch = outcome.batch
     say(f"Rows imported into {batch.account}: {outcome.count:,}.")
+    if batch.repeats:
+        as_of = batch.as_of.astimezone(zone)
+        say(f"They are as in the last import, and now count as of {as_of:%Y-%m-%d %H:%M}.")
     if batch.complete_from and batch.complete_to:
         start, end = (time.astimezone(zone) for time in (batch.complete_from, batch.complete_to))
         say(f"Complete from {start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} ({zone}).")
     for note in outcome.notes:
         say(note)
+    say(f"To take it back: paydesk withdraw {batch.id} --reason TEXT")
 
 
 _register("orders", Orders, "The shop's orders.")

@@ -16,6 +16,8 @@ from sqlalchemy import (
 )
 
 from services.deliveries.model import Basis, State
+from services.objects.statement_walks import unnamed_by_statement
+from services.reconciliation.model import Result
 from services.store.batches import Source
 from services.store.rows import AnyRow, of_account
 from services.store.subjects import ORDER
@@ -95,14 +97,26 @@ def _of_log(batch: AnyRow) -> tuple[Walk, list[Walk]]:
             row.batch_id != batch.rows_id,
             row.triggered_at.between(batch.complete_from, batch.complete_to),
         )
-        unnamed.append(Walk(row.kind, row.object_id, (row.object_id, row.kind), true(), superseded))
+        unnamed.append(_by_id(row.kind, row.object_id, true(), superseded))
     return _objects(row.kind, row.object_id, row.batch_id == batch.rows_id), unnamed
 
 
 def _of_statement(batch: AnyRow) -> tuple[Walk, list[Walk]]:
     row = observations.c
     named = _objects(row.kind, row.object_id, row.batch_id == batch.rows_id)
-    return named, [_awaiting_import(batch.account)]
+    if not batch.complete_from:
+        return named, []
+    period = batch.complete_from, batch.complete_to
+    unnamed = [
+        _by_id(kind, key, true(), only)
+        for kind, key, only in unnamed_by_statement(batch.account, batch.rows_id, *period)
+    ]
+    undecided = _orders(
+        comparisons.c.key,
+        and_(comparisons.c.account == batch.account, text("by_statement")),
+        comparisons.c.result.not_in((Result.MATCHED, Result.MISMATCHED)),
+    )
+    return named, [*unnamed, undecided, _awaiting_import(batch.account)]
 
 
 def _awaiting_import(account: str) -> Walk:
@@ -113,7 +127,7 @@ def _awaiting_import(account: str) -> Walk:
 def _everything(account: str) -> list[Walk]:
     """Any verdict may have rested on the claim to be complete."""
     return [
-        *(_objects(t.c.kind, t.c.object_id, t.c.account == account) for t in (objects, deliveries)),
+        *(_by_id(t.c.kind, t.c.object_id, of_account(t, account)) for t in (objects, deliveries)),
         _orders(comparisons.c.key, comparisons.c.account == account),
     ]
 
@@ -135,6 +149,16 @@ def _orders(
     frees_objects: bool = False,
 ) -> Walk:
     return Walk(literal(ORDER, Text), key, (key,), among, only, frees_objects)
+
+
+def _by_id(
+    kind: ColumnElement[str],
+    key: ColumnElement[str],
+    among: Condition,
+    only: Condition | None = None,
+) -> Walk:
+    """For a table whose index begins with the id."""
+    return Walk(kind, key, (key, kind), among, only)
 
 
 def _objects(kind: ColumnElement[str], key: ColumnElement[str], among: Condition) -> Walk:

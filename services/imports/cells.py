@@ -20,7 +20,9 @@ _NOT_IN_KEY = re.compile(r"[^\w#]|_")
 _NUMBER_FOR_ID = re.compile(
     r"\d([.,]\d+)?[eE]\+\d+|\d[.,]\d+[eE]\d+|\d+[.,]0+|\d{1,3}([, ]\d{3})+(\.0+)?"
 )
-_KEPT_AS_TEXT = re.compile('="(.*)"|\'(.*)')
+# Exporters add these so that a spreadsheet takes a cell for neither a number nor a formula.
+TEXT_MARKS = "='`"
+_KEPT_AS_TEXT = re.compile('="(.*)"|[\'`](.*)')
 _NO_VALUE = frozenset({"null", "none", "nan", "n/a", "\\n"})
 _FORMULA_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?]|#+)")
 
@@ -32,6 +34,11 @@ class Unsettled(Exception):
 def tidy(text: str) -> str:
     """Full-width characters as plain ones, with no space around them."""
     return (text if text.isascii() else normalize("NFKC", text).translate(_INVISIBLE)).strip()
+
+
+def unmarked(text: str) -> str:
+    kept = _KEPT_AS_TEXT.fullmatch(text)
+    return (kept[1] or kept[2] or "").strip() if kept else text
 
 
 @lru_cache(maxsize=1024)
@@ -60,11 +67,17 @@ def read_id(cell: Cell) -> str | None:
         raise _mangled(cell)
     if cell.isalnum() and len(cell) > 4:
         return read_word(cell)
-    if kept := _KEPT_AS_TEXT.fullmatch(cell):
-        cell = kept[1] or kept[2] or ""
+    cell = unmarked(cell)
     if _NUMBER_FOR_ID.fullmatch(cell) or _FORMULA_ERROR.fullmatch(cell):
         raise _mangled(cell)
     return None if cell.lower() in _NO_VALUE else read_word(cell) or None
+
+
+def read_id_after_hash(cell: Cell) -> str | None:
+    """Shops show order 1001 as #1001."""
+    if isinstance(cell, str) and cell[0] == "#" and not _FORMULA_ERROR.fullmatch(cell):
+        cell = cell[1:].lstrip()
+    return read_id(cell)
 
 
 def _is_whole(number: float) -> bool:

@@ -76,7 +76,7 @@ def map_columns(
     mapping = {name: _chosen(header, theirs) for name, theirs in chosen.items() if theirs}
     for column in columns:
         if column.name not in chosen:
-            found = (_named(header, alias) for alias in (column.name, *column.aliases))
+            found = (columns_named(header, alias) for alias in (column.name, *column.aliases))
             free = (names[0] for names in found if names and names[0] not in mapping.values())
             if theirs := next(free, None):
                 mapping[column.name] = theirs
@@ -121,7 +121,7 @@ def _best_row(grid: Grid, known: set[str]) -> Header | None:
 def _chosen(header: Header, theirs: str) -> str:
     if theirs in header.names:
         return theirs
-    if found := _named(header, theirs):
+    if found := columns_named(header, theirs):
         return found[0]
     raise InputError(
         "The file has no column {name}. Its header (row {row}) has: {names}.",
@@ -131,7 +131,7 @@ def _chosen(header: Header, theirs: str) -> str:
     )
 
 
-def _named(header: Header, wanted: str) -> list[str]:
+def columns_named(header: Header, wanted: str) -> list[str]:
     return [name for name in header.names if name and _key(name) == _key(wanted)]
 
 

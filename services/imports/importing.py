@@ -2,7 +2,7 @@
 
 import json
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from hashlib import sha256
@@ -13,9 +13,10 @@ from sqlalchemy import Connection
 
 from services.desk import Desk
 from services.domain.actors import Actor
+from services.domain.errors import InputError
 from services.domain.text import Message, msg
 from services.imports import mappings
-from services.imports.cells import Unsettled
+from services.imports.cells import Cell, Unsettled
 from services.imports.files import Content, content_digest
 from services.imports.headers import check_mapping, find_header, map_columns
 from services.imports.kinds import Agreement, ImportKind, R
@@ -23,16 +24,22 @@ from services.imports.options import ImportOptions
 from services.imports.orders import Orders
 from services.imports.portal_log import PortalLog
 from services.imports.reading import Reader
+from services.imports.shops import shop_name
 from services.imports.statements import Statement
 from services.imports.storing import audit_import, last_import, new_batch, publish
 from services.imports.tally import Tally
+from services.imports.time_columns import pair_time_columns
 from services.imports.words import distinct_words, merge_words, translate_words
+from services.objects.queries import objects_query
+from services.providers.base import Provider
 from services.store.batches import Batch, write_marker
 from services.store.rows import AnyRow
+from services.store.tables.state import objects
 
 KINDS: tuple[type[ImportKind[Any]], ...] = (Orders, PortalLog, Statement)
 PREVIEW_ROWS = 100
 _PROGRESS_ROWS = 5000
+_PAYMENTS_SAMPLED = 200
 
 # Rows done, and of how many: None while the file is being checked.
 Progress = Callable[[int, int | None], None]
@@ -44,7 +51,7 @@ class Preview(Generic[R]):
 
     count: int = 0
     first: list[R] = field(default_factory=list)
-    # What was left out, and why.
+    # What was left out or is in doubt, and why.
     notes: list[Message] = field(default_factory=list)
     # What importing it would change.
     effects: list[Message] = field(default_factory=list)
@@ -73,17 +80,25 @@ class FileImport(Generic[R]):
         actor.require(kind.role)
         self.desk, self.actor, self.account, self.content = desk, actor, account, content
         self.kind = kind(desk.account(account))
-        self.options = options = options or ImportOptions()
-        self.header = find_header(content, kind.columns, options)
+        options = options or ImportOptions()
+        if options.shop and kind is not Orders:
+            raise InputError("Only orders belong to a shop.")
+        self.columns = kind.all_columns()
+        self.header = find_header(content, self.columns, options)
         with desk.db.read() as connection:
             columns, words = mappings.remembered(connection, account, kind.source, self.header)
+            drops_hash = not _provider_has_hashes(connection, self.kind.provider)
         self._chosen = {**columns, **options.columns}
         self.words = merge_words(self.kind, words, options.words)
         self.kind.words = self.words
-        self.mapping = map_columns(self.header, kind.columns, self._chosen)
+        self.mapping = map_columns(self.header, self.columns, self._chosen)
+        pair_time_columns(self.header, kind.time_columns, self.mapping, self._chosen)
         zone = options.timezone or desk.settings.timezone
-        self.options = replace(options, timezone=zone)
+        self.options = self.kind.options = replace(
+            options, timezone=zone, shop=shop_name(desk, options.shop)
+        )
         self._reader = Reader(self.header, self.mapping, kind.time_columns, options, zone)
+        self._reader.drops_hash = drops_hash
 
     def preview(self, progress: Progress | None = None) -> Preview[R]:
         """Checks every row, and writes nothing."""
@@ -99,16 +114,16 @@ class FileImport(Generic[R]):
         batch = self._batch()
         with self.desk.db.read() as connection:
             last = last_import(connection, batch)
-        if last and last.digest == batch.digest:
-            return self._repeat(batch, last)
         checked = self._check(progress, None)
+        if last and last.digest == batch.digest:
+            return self._repeat(batch, last, checked.notes)
         records = (record for _, record in self._records(Tally(), progress, checked.count))
         rows = self.kind.values(self.desk.keyring, batch.as_of, records)
         remember = partial(self._remember, batch)
         count = publish(self.desk, self.actor, batch, self.kind.table, rows, remember)
         return Outcome(batch, count, checked.notes)
 
-    def _repeat(self, batch: Batch, last: AnyRow) -> Outcome:
+    def _repeat(self, batch: Batch, last: AnyRow, notes: list[Message]) -> Outcome:
         """An unchanged file gets a marker with its new times, and shares the stored rows."""
         times = attrgetter("as_of", "complete_from", "complete_to")
         if times(batch) == times(last):
@@ -118,7 +133,7 @@ class FileImport(Generic[R]):
             write_marker(connection, batch, last.row_count)
             self._remember(batch, connection)
             audit_import(self.desk, connection, self.actor, batch, last.row_count)
-        return Outcome(batch, last.row_count, [])
+        return Outcome(batch, last.row_count, notes)
 
     def _check(self, progress: Progress | None, batch: Batch | None) -> Preview[R]:
         """Given the batch, it also works out the effects."""
@@ -131,7 +146,7 @@ class FileImport(Generic[R]):
 
     def _check_columns(self) -> None:
         self.kind.check_columns(self.header, self.mapping, self.options)
-        check_mapping(self.header, self.kind.columns, self.mapping)
+        check_mapping(self.header, self.columns, self.mapping)
 
     def _read_through(self, progress: Progress | None, batch: Batch | None) -> Preview[R]:
         preview: Preview[R] = Preview()
@@ -146,11 +161,11 @@ class FileImport(Generic[R]):
                     preview.first.append(record)
                 yield record
 
-        records = checked()
+        records = self.kind.inspect(self.desk, checked(), preview.notes)
         if batch:
             preview.effects = self.kind.effects(self.desk, batch, records)
         deque(records, maxlen=0)
-        preview.notes = [
+        preview.notes += [
             msg("Left out: {what} ({count}).", what=what, count=count)
             for what, count in left_out.items()
         ]
@@ -160,7 +175,10 @@ class FileImport(Generic[R]):
         self, left_out: Tally, progress: Progress | None, total: int | None
     ) -> Iterator[tuple[int, R]]:
         previous, done = None, 0
+        above: Mapping[str, Cell] = {}
         for row in self._reader.rows():
+            self.kind.fill_in(row, above)
+            above = row.cells
             record = translate_words(row, self.kind.word_columns, self.words) or self.kind.record(
                 row
             )
@@ -178,7 +196,13 @@ class FileImport(Generic[R]):
         file = _digest(self.account, source, content_digest(self.content), self.header.grid.sheet)
         spellings = (options.encoding, options.date_order, options.decimal, options.timezone)
         digest = _digest(
-            file, self.mapping, self.words, self._reader.currency, options.shop, *spellings
+            file,
+            self.mapping,
+            self.words,
+            self._reader.currency,
+            self._reader.drops_hash,
+            options.shop,
+            *spellings,
         )
         return replace(
             new_batch(self.desk, self.actor, self.account, source, digest, options), file=file
@@ -186,6 +210,16 @@ class FileImport(Generic[R]):
 
     def _remember(self, batch: Batch, connection: Connection) -> None:
         mappings.remember(connection, batch.id, self.header, self._chosen, self.words)
+
+
+def _provider_has_hashes(connection: Connection, provider: Provider) -> bool:
+    """Whether the shop sends the provider order ids such as #1001, which must then keep the #."""
+    latest = (
+        objects_query(provider.takes)
+        .where(objects.c.account == provider.name)
+        .limit(_PAYMENTS_SAMPLED)
+    )
+    return any((row.order_id or "").startswith("#") for row in connection.execute(latest))
 
 
 def _digest(*parts: object) -> str:

@@ -11,10 +11,12 @@ from services.desk import Desk
 from services.domain.actors import Role
 from services.domain.errors import InputError
 from services.domain.text import Message
-from services.imports.cells import name_key
+from services.imports.cells import Cell, name_key
 from services.imports.headers import Column, Header
 from services.imports.options import ImportOptions, Words
 from services.imports.reading import Row
+from services.imports.time_columns import with_time_columns
+from services.imports.trial import try_import
 from services.providers.base import Provider
 from services.store.batches import Batch, Source
 from services.store.keyring import Keyring
@@ -44,10 +46,15 @@ class ImportKind(ABC, Generic[R]):
         self.provider = provider
         # The mappings in force, by `word_key`. Rows reach `record` with them applied.
         self.words: Words = {}
+        self.options = ImportOptions()
 
     @classmethod
     def suits(cls, provider: Provider) -> bool:
         return True
+
+    @classmethod
+    def all_columns(cls) -> list[Column]:
+        return with_time_columns(cls.columns, cls.time_columns)
 
     def check_columns(
         self, header: Header, mapping: Mapping[str, str], options: ImportOptions
@@ -70,9 +77,17 @@ class ImportKind(ABC, Generic[R]):
         """Whether `record` understands the word with no mapping."""
         return name_key(word) in map(name_key, self.our_words(option))
 
+    def inspect(self, desk: Desk, records: Iterable[R], notes: list[Message]) -> Iterator[R]:
+        """Passes the records on, and adds to `notes` what a person should know of them."""
+        return iter(records)
+
     def effects(self, desk: Desk, batch: Batch, records: Iterable[R]) -> list[Message]:
         """What importing would change, for the preview. Read `records` once, in chunks."""
-        return []
+        return try_import(desk, batch, self.table, self.values(desk.keyring, batch.as_of, records))
+
+    def fill_in(self, row: Row, above: Mapping[str, Cell]) -> None:
+        """Completes a row that leaves out what the row above has said."""
+        return
 
     @abstractmethod
     def record(self, row: Row) -> R | Message:

@@ -1,8 +1,9 @@
 """What a person says about a file."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta, timezone, tzinfo
 from enum import StrEnum
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -10,6 +11,7 @@ from services.domain.errors import InputError
 
 # For "status" and "type": the file's word to ours. An empty word of ours leaves such rows out.
 Words = Mapping[str, Mapping[str, str]]
+_OFFSET = re.compile(r"(?:UTC|GMT)? ?([+-])([01]?\d)(?::?([0-5]\d))?", re.IGNORECASE)
 
 
 class DateOrder(StrEnum):
@@ -35,7 +37,7 @@ class ImportOptions:
     date_order: DateOrder | None = None
     decimal: DecimalMark | None = None
     # Of times that name no zone. Default: the configured one.
-    timezone: ZoneInfo | None = None
+    timezone: tzinfo | None = None
     sheet: str | None = None
     # Whose orders these are, where several shops use the account.
     shop: str | None = None
@@ -44,10 +46,13 @@ class ImportOptions:
     words: Words = field(default_factory=dict)
 
 
-def parse_zone(name: str) -> ZoneInfo:
+def parse_zone(name: str) -> tzinfo:
+    if offset := _OFFSET.fullmatch(name.strip()):
+        size = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
+        return timezone(-size if offset[1] == "-" else size)
     try:
         return ZoneInfo(name.strip())
     except (ZoneInfoNotFoundError, ValueError, OSError):
         raise InputError(
-            "{name} is not a time zone such as UTC or Asia/Tokyo.", name=repr(name)
+            "{name} is not a time zone such as UTC, UTC+8 or Asia/Tokyo.", name=repr(name)
         ) from None

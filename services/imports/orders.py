@@ -6,11 +6,13 @@ from datetime import datetime
 from decimal import Decimal
 from typing import ClassVar
 
+from services.desk import Desk
 from services.domain.actors import Role
 from services.domain.errors import InputError
 from services.domain.money import parse_amount
 from services.domain.orders import DELETED, PAID, UNPAID, OrderRecord
 from services.domain.text import Message, msg
+from services.imports import analytics
 from services.imports.cells import Cell, name_key, shown
 from services.imports.headers import Column, Header
 from services.imports.kinds import ImportKind
@@ -21,8 +23,10 @@ from services.store.keyring import Keyring
 from services.store.rows import Values, as_values
 from services.store.tables.facts import order_records
 
-_ANALYTICS_TOTAL = ("N. Revenue (formatted)", "N.収益 (フォーマット済み)")
-_NET_SALES = frozenset(map(name_key, ("Net sales", "N. Revenue", "純売上高", "N.収益")))
+_NET_SALES = frozenset(map(name_key, analytics.NET_SALES))
+_OF_AN_ATTEMPT = ("payment_request_id", "transaction_id", "refund_request_id")
+_OUR_STATUSES = PAID | UNPAID
+_UNKNOWN_WORDS_SHOWN = 10
 _REFUND_LIST = "refund_items"
 _LISTED_AMOUNT = re.compile(r"(?:^|[;|])amount:([^|;]*)")
 
@@ -38,7 +42,7 @@ _LABELS = {
 }
 _SLUGS = {
     name_key(word): slug
-    for slug in PAID | UNPAID
+    for slug in _OUR_STATUSES
     for word in (slug, f"wc-{slug}", *_LABELS.get(slug, ()))
 }
 
@@ -60,28 +64,36 @@ class Orders(ImportKind[OrderRecord]):
             required=True,
         ),
         Column(
-            "status", msg("Status"), ("Order Status", "注文ステータス", "ステータス"), required=True
+            "status",
+            msg("Status"),
+            ("Order Status", "Financial Status", "注文ステータス", "対応状況(名称)", "ステータス"),
+            required=True,
         ),
         Column(
             "amount",
             msg("Amount"),
-            ("Order Total Amount", "order_total", "注文金額合計", *_ANALYTICS_TOTAL),
+            ("Order Total Amount", "order_total", "注文金額合計", "支払合計", *analytics.TOTAL),
             required=True,
         ),
         Column("currency", msg("Currency"), ("order_currency", "通貨")),
         Column(
-            "created_at", msg("Created at"), ("Order Date", "注文日", "Date", "日付"), required=True
+            "created_at",
+            msg("Created at"),
+            ("Order Date", "注文日", "受注日", "Date", "日付"),
+            required=True,
         ),
         Column("payment_request_id", msg("Payment request id")),
         Column("transaction_id", msg("Transaction id"), ("トランザクション ID",)),
-        Column("paid_at", msg("Paid at"), ("Paid Date", "決済日")),
+        Column("paid_at", msg("Paid at"), ("Paid Date", "決済日", "入金日")),
         Column(
             "payment_method",
             msg("Payment method"),
-            ("Payment Method Title", "決済方法名", "決済方法"),
+            ("Payment Method Title", "決済方法名", "決済方法", "支払方法(名称)"),
         ),
         Column(
-            "refunded", msg("Refunded total"), ("Order Refund Amount", "注文払戻合計", _REFUND_LIST)
+            "refunded",
+            msg("Refunded total"),
+            ("Order Refund Amount", "Refunded Amount", "注文払戻合計", _REFUND_LIST),
         ),
         Column("refunded_at", msg("Refunded at")),
         Column("refund_request_id", msg("Refund request id")),
@@ -102,18 +114,30 @@ class Orders(ImportKind[OrderRecord]):
         super().check_columns(header, mapping, options)
 
     def our_words(self, option: str) -> Sequence[str]:
-        return ["paid", "unpaid", *sorted((PAID | UNPAID) - {"paid", "unpaid", DELETED})]
+        return ["paid", "unpaid", *sorted(_OUR_STATUSES - {"paid", "unpaid", DELETED})]
 
     def knows_word(self, option: str, word: str) -> bool:
         return name_key(word) in _SLUGS
 
+    def fill_in(self, row: Row, above: Mapping[str, Cell]) -> None:
+        """Some exports give the order's columns only on its first item's row."""
+        cells, order_id = row.cells, above.get("order_id")
+        if "status" in cells or "amount" in cells or cells.get("order_id", order_id) != order_id:
+            return
+        own_attempt = not cells.keys().isdisjoint(_OF_AN_ATTEMPT)
+        inherited = {n: c for n, c in above.items() if not (own_attempt and n in _OF_AN_ATTEMPT)}
+        row.cells = inherited | cells
+
     def record(self, row: Row) -> OrderRecord | Message:
         order_id = row.need("order_id", row.id("order_id"))
         currency = row.currency()
-        amount = row.need("amount", row.amount("amount", currency))
+        if not analytics.is_analytics(row):
+            amount, refunded = row.need("amount", row.amount("amount", currency)), None
+        elif totals := analytics.read_totals(row, currency):
+            amount, refunded = totals
+        else:
+            return msg("refund rows, whose date is not the order's")
         if amount < 0:
-            if name_key(row.reader.mapping["amount"]) in map(name_key, _ANALYTICS_TOTAL):
-                return msg("refund rows, which do not tell an order's refunded total")
             raise row.error("amount", msg("an order's amount cannot be negative"))
         direction = row.word("direction")
         return OrderRecord(
@@ -126,12 +150,29 @@ class Orders(ImportKind[OrderRecord]):
             transaction_id=row.id("transaction_id"),
             paid_at=row.time_if_any("paid_at"),
             payment_method=row.word("payment_method"),
-            refunded=_refunded(row, currency),
+            refunded=refunded or _refunded(row, currency),
             refunded_at=row.time_if_any("refunded_at"),
             refund_request_id=row.id("refund_request_id"),
             user_id=row.id("user_id"),
             direction=direction and direction.upper(),
+            shop=self.options.shop,
         )
+
+    def inspect(
+        self, desk: Desk, records: Iterable[OrderRecord], notes: list[Message]
+    ) -> Iterator[OrderRecord]:
+        unknown: dict[str, None] = {}
+        for record in records:
+            if record.status not in _OUR_STATUSES and len(unknown) < _UNKNOWN_WORDS_SHOWN:
+                unknown[record.status] = None
+            yield record
+        if unknown:
+            note = msg(
+                "These statuses are read as neither paid nor unpaid: {words}. Say what they mean "
+                "under Words (on the command line, --status THEIRS=OURS).",
+                words=", ".join(map(shown, unknown)),
+            )
+            notes.append(note)
 
     def terms(self, record: OrderRecord) -> tuple[str, Hashable]:
         return record.order_id, (record.status, record.amount, record.currency)

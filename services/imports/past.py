@@ -115,6 +115,12 @@ def count_imports(desk: Desk) -> int:
         return count(connection, _IMPORTS)
 
 
+def imports_version(desk: Desk) -> int:
+    """It grows with every import and every withdrawal."""
+    with desk.db.read() as connection:
+        return count(connection, _IMPORTS) + count(connection, select(withdrawals))
+
+
 def import_rows(_: Desk, connection: Connection, at: datetime) -> Iterator[dict[str, Any]]:
     """For `paydesk list imports`: oldest first."""
     for row in connection.execute(_IMPORTS.order_by(*OLDEST_FIRST)):

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import ClassVar
 from urllib.parse import urlsplit
 
+from services.desk import Desk
 from services.domain.actors import Role
 from services.domain.delivery_log import LogRecord
 from services.domain.errors import InputError
@@ -13,6 +14,7 @@ from services.domain.text import Message, msg, storable
 from services.imports.cells import Cell, name_key, read_word, shown
 from services.imports.headers import Column
 from services.imports.kinds import ImportKind
+from services.imports.log_offset import Offsets
 from services.imports.reading import Row
 from services.providers.base import Provider
 from services.store.batches import Source
@@ -82,6 +84,14 @@ class PortalLog(ImportKind[LogRecord]):
             notify_url=row.read("notify_url", _public_url),
             http_response=row.read("http_response", _short_response),
         )
+
+    def inspect(
+        self, desk: Desk, records: Iterable[LogRecord], notes: list[Message]
+    ) -> Iterator[LogRecord]:
+        offsets = Offsets(desk, self.provider.name)
+        yield from offsets.watch(records)
+        if warning := offsets.warning(self.options.timezone or desk.settings.timezone):
+            notes.append(warning)
 
     def values(
         self, keyring: Keyring, as_of: datetime, records: Iterable[LogRecord]

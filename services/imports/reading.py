@@ -1,5 +1,6 @@
 """The rows under a header, with errors that name row and column."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime, tzinfo
@@ -12,15 +13,30 @@ from services.domain.errors import InputError
 from services.domain.money import parse_currency
 from services.domain.text import Message, msg
 from services.imports.amounts import AmountReader
-from services.imports.cells import BLANKS, Cell, Unsettled, name_key, read_id, read_word, tidy
+from services.imports.cells import (
+    BLANKS,
+    TEXT_MARKS,
+    Cell,
+    Unsettled,
+    read_id,
+    read_id_after_hash,
+    read_word,
+    tidy,
+    unmarked,
+)
 from services.imports.files import MAX_ROWS
-from services.imports.headers import Header
+from services.imports.headers import Header, columns_named
 from services.imports.options import ImportOptions
-from services.imports.times import TimeReader, named_zone
+from services.imports.time_columns import ZONE, clock_columns, read_zone
+from services.imports.times import TimeReader, has_time_of_day, named_zone, read_time_of_day
 
 T = TypeVar("T")
 
-_TOTALS = frozenset({"total", "totals", "grandtotal", "sum", "合計", "総計"})
+_TOTAL_WORD = r"(grand ?|sub-? ?)?totals?|sum|summe|gesamt(summe)?|総?合計|総計|小計"
+_BARE_TOTAL = re.compile(rf"({_TOTAL_WORD}) ?:?", re.IGNORECASE)
+_TOTAL_LABEL = re.compile(rf"\W*({_TOTAL_WORD})(\W.*|金額|額)?", re.IGNORECASE)
+# A request id is the shop's own text, in which a # may belong.
+_SHOWN_WITH_HASH = frozenset({"order_id", "transaction_id", "payment_id"})
 _NO_TIME = frozenset({"0000-00-00", "0000-00-00 00:00:00", "NULL"})
 
 
@@ -41,7 +57,11 @@ class Reader:
         self.currency = parse_currency(options.currency) if options.currency else None
         self.amounts = AmountReader(options.decimal)
         self.times = TimeReader(options.date_order)
-        self.zones = {ours: named_zone(theirs) or zone for ours, theirs in mapping.items()}
+        self.zone = zone
+        self.clocks = clock_columns(time_columns)
+        self.named_zones = {ours: named_zone(theirs) for ours, theirs in mapping.items()}
+        # Whether a # before an id is only how the shop shows it.
+        self.drops_hash = False
 
     def rows(self) -> Iterator["Row"]:
         header, width = self.header, len(self.header.names)
@@ -61,11 +81,21 @@ class Reader:
                 cell = cells[place]
                 if isinstance(cell, str):
                     cell = tidy(cell)
+                    if cell[:1] in TEXT_MARKS:
+                        cell = unmarked(cell)
                 if cell not in BLANKS:
                     filled[ours] = cell
-            is_total = filled.keys().isdisjoint(self._time_columns) and _names_a_total(cells)
-            if filled and filled != header_again and not is_total:
-                yield Row(self, number, filled)
+            if filled and filled != header_again and not self._is_total(filled, cells):
+                yield Row(self, number, filled, cells)
+
+    def _is_total(self, filled: Mapping[str, Cell], cells: Sequence[Cell]) -> bool:
+        """A dated row may be about a product called Total, so more is asked of its label."""
+        time = filled.get(self._time_columns[0])
+        if time is None or (isinstance(time, str) and _TOTAL_LABEL.fullmatch(time)):
+            return any(_TOTAL_LABEL.fullmatch(tidy(str(cell)[:80])) for cell in cells)
+        return len(filled) < len(self.mapping) and any(
+            isinstance(cell, str) and _BARE_TOTAL.fullmatch(cell) for cell in filled.values()
+        )
 
     def survey(self, amount_columns: Sequence[str]) -> None:
         """Learn from the whole file how it spells dates and decimals."""
@@ -82,9 +112,12 @@ class Reader:
 class Row:
     """Each method gives None for an empty cell or a missing column."""
 
-    __slots__ = ("cells", "number", "reader")
+    __slots__ = ("cells", "number", "reader", "whole")
 
-    def __init__(self, reader: Reader, number: int, cells: dict[str, Cell]) -> None:
+    def __init__(
+        self, reader: Reader, number: int, cells: dict[str, Cell], whole: Sequence[Cell] = ()
+    ) -> None:
+        self.whole = whole
         self.reader = reader
         self.number = number
         self.cells = cells
@@ -98,7 +131,14 @@ class Row:
             raise self.error(name, error.message) from None
 
     def id(self, name: str) -> str | None:
-        return self.read(name, read_id)
+        drops_hash = self.reader.drops_hash and name in _SHOWN_WITH_HASH
+        return self.read(name, read_id_after_hash if drops_hash else read_id)
+
+    def unmapped(self, names: Sequence[str]) -> Cell | None:
+        """The cell under the first of these names that the file has."""
+        header = self.reader.header
+        found = (theirs for name in names for theirs in columns_named(header, name))
+        return next((self.whole[header.names.index(theirs)] for theirs in found), None)
 
     def word(self, name: str) -> str | None:
         return self.read(name, read_word)
@@ -107,7 +147,19 @@ class Row:
         return self.read(name, self.reader.amounts.read, currency)
 
     def time(self, name: str) -> datetime | None:
-        return self.read(name, self.reader.times.read, self.reader.zones.get(name))
+        if name not in self.cells:
+            return None
+        reader, clock = self.reader, self.reader.clocks.get(name, "")
+        zone = (
+            reader.named_zones.get(name)
+            or reader.named_zones.get(clock)
+            or self.read(ZONE, read_zone, reader.zone)
+            or reader.zone
+        )
+        time_of_day = self.read(clock, read_time_of_day)
+        if time_of_day is None and clock in self.cells and not has_time_of_day(self.cells[name]):
+            return self.read(clock, reader.times.read, zone)
+        return self.read(name, reader.times.read, zone, time_of_day)
 
     def time_if_any(self, name: str) -> datetime | None:
         """Also None for the ways in which databases write "never"."""
@@ -133,10 +185,6 @@ class Row:
 @lru_cache(maxsize=256)
 def read_currency(cell: Cell) -> str:
     return parse_currency(str(cell))
-
-
-def _names_a_total(cells: Sequence[Cell]) -> bool:
-    return any(name_key(str(cell)[:20]) in _TOTALS for cell in cells)
 
 
 def _fits(number: int, cells: Sequence[Cell], width: int) -> bool:

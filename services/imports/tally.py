@@ -14,7 +14,8 @@ class Tally:
         self._counts = Counter[str]()
 
     def add(self, reason: Message) -> None:
-        self._messages.setdefault(text := " ".join(str(reason).casefold().split()), reason)
+        text = " ".join(str(reason).casefold().split())
+        self._messages.setdefault(text, reason)
         self._counts[text] += 1
 
     def items(self) -> Iterator[tuple[Message, int]]:

@@ -38,9 +38,12 @@ class TimeReader:
         self._possible = set(DateOrder)
         self.has_seen_all = False
 
-    def read(self, cell: Cell, zone: tzinfo) -> datetime:
+    def read(self, cell: Cell, zone: tzinfo, time_of_day: time | None = None) -> datetime:
+        """`time_of_day` completes a bare date."""
         try:
             moment = self._moment(cell)
+            if time_of_day is not None and moment.time() == time():
+                moment = datetime.combine(moment, time_of_day, time_of_day.tzinfo or moment.tzinfo)
         except (ValueError, ArithmeticError):
             raise InputError(
                 "{value} is not a date and time such as 2026-01-31 14:05", value=shown(cell)
@@ -107,6 +110,26 @@ def parse_time(text: str, zone: tzinfo, *, end_of_day: bool = False) -> datetime
     if end_of_day and ":" not in text and local.time() == time():
         return datetime.combine(local.date(), time.max, zone).astimezone(UTC)
     return moment
+
+
+def read_time_of_day(cell: Cell) -> time | None:
+    """None for a cell that begins otherwise, as one with a date does."""
+    if isinstance(cell, time):
+        return cell
+    text = str(cell)[:80]
+    if not (_CLOCK.match(text) or _JAPANESE_CLOCK.match(text)):
+        return None
+    try:
+        text, zone = _without_zone(text)
+        return _clock(text).replace(tzinfo=zone)
+    except (ValueError, ArithmeticError):
+        raise InputError("{value} is not a time of day such as 14:05", value=shown(cell)) from None
+
+
+def has_time_of_day(cell: Cell) -> bool:
+    if isinstance(cell, datetime):
+        return cell.time() != time()
+    return any(mark in str(cell) for mark in ":時") or bool(_EPOCH.match(str(cell)))
 
 
 def named_zone(text: str) -> tzinfo | None:

@@ -47,7 +47,7 @@ def translate_words(row: Row, columns: Mapping[str, str], words: Words) -> Messa
         theirs = row.word(columns[option])
         ours = theirs and mapped.get(word_key(theirs))
         if ours:
-            row.cells[columns[option]] = ours
+            row.cells = row.cells | {columns[option]: ours}
         elif ours is not None:
             column = row.reader.mapping[columns[option]]
             return msg("rows whose {column} is {word}", column=shown(column), word=shown(theirs))

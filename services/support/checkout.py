@@ -22,6 +22,7 @@ from services.imports.headers import Header
 from services.imports.options import DecimalMark, ImportOptions
 from services.imports.orders import Orders, order_values
 from services.imports.reading import Reader, Row
+from services.imports.shops import shop_name
 from services.intake.inbox import LOCK_WAIT_SECONDS
 from services.intake.request_body import read_body
 from services.store.batches import Source
@@ -29,7 +30,7 @@ from services.store.rows import insert, of_account
 from services.store.subjects import ORDER, mark_stale
 from services.store.tables.facts import order_records
 
-_FIELDS = {name_key(column.name): column.name for column in Orders.columns}
+_FIELDS = {name_key(column.name): column.name for column in Orders.columns} | {"shop": "shop"}
 
 logger = logging.getLogger(__name__)
 
@@ -72,6 +73,8 @@ def announce_order(desk: Desk, account: str, body: bytes) -> bool:
 def read_order(desk: Desk, account: str, body: bytes) -> OrderRecord:
     """As a one-row orders file would be read."""
     given = _fields(body)
+    kind = Orders(desk.account(account))
+    kind.options = ImportOptions(shop=shop_name(desk, given.pop("shop", None)))
     # A JSON number has only one reading, where the text 1.234 has two.
     numbers = all(
         isinstance(given[name], _Number) for name in Orders.amount_columns if name in given
@@ -82,7 +85,7 @@ def read_order(desk: Desk, account: str, body: bytes) -> OrderRecord:
     reader = Reader(header, mapping, Orders.time_columns, options, desk.settings.timezone)
     reader.times.has_seen_all = reader.amounts.has_seen_all = True
     cells: dict[str, Cell] = {name: tidy(value) for name, value in given.items()}
-    record = Orders(desk.account(account)).record(_JsonRow(reader, 1, cells))
+    record = kind.record(_JsonRow(reader, 1, cells))
     assert isinstance(record, OrderRecord), "Only an export's own column names leave rows out"
     return record
 

@@ -47,6 +47,15 @@ def test_an_announced_attempt_lets_the_worker_find_a_payment_that_was_never_noti
     assert world.one("payments", order_id="1001")["status"] == "PAY_SUCCESS"
 
 
+def test_two_shops_may_announce_the_same_order_id(world, post):
+    assert post(ORDER | {"shop": "EU"}).json() == {"result": "stored"}
+    assert post(ORDER | {"shop": "eu "}).json() == {"result": "duplicate"}
+    assert post(ORDER | {"shop": "jp", "amount": "5"}).json() == {"result": "stored"}
+    assert post(ORDER | {"shop": "a\nb"}).status_code == 400
+    world.derive()
+    assert sorted(row["amount"] for row in world.rows("orders")) == ["49.00", "5.00"]
+
+
 def test_a_late_repeat_does_not_undo_a_newer_status(world, post):
     post()
     world.later(minutes=1)

@@ -82,7 +82,7 @@ def ask_options(kind: type[ImportKind[Any]], key: str) -> ImportOptions:
 
 def ask_columns(job: FileImport[Any], key: str) -> None:
     """The answer is left in the session's state under `key`."""
-    columns = job.kind.columns
+    columns = job.columns
     names = list(dict.fromkeys(filter(None, job.header.names)))
     missing = any(column.required and column.name not in job.mapping for column in columns)
 

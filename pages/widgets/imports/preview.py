@@ -9,6 +9,7 @@ from pages.widgets.language import _, markdown
 from pages.widgets.tables import list_table
 from services.domain.delivery_log import LogRecord
 from services.domain.money import money
+from services.domain.objects import fee_in
 from services.domain.orders import OrderRecord
 from services.imports.importing import Preview
 
@@ -21,7 +22,7 @@ def show_preview(preview: Preview[Any]) -> None:
         )
     )
     for note in preview.notes:
-        st.warning(markdown(note), icon=":material/playlist_remove:")
+        st.warning(markdown(note), icon=":material/warning:")
     if preview.effects:
         lines = [f"- {markdown(effect)}" for effect in preview.effects]
         st.info("\n".join([f"**{_('What this file would change')}**", *lines]))
@@ -56,7 +57,8 @@ def _columns(record: object) -> list[Column[Any]]:
         Column(_("Type"), lambda r: r.kind),
         Column(_("Status"), lambda r: r.status),
         Column(_("Amount"), lambda r: money(r.amount, r.currency)),
-        Column(_("Fee"), lambda r: " ".join(r.details.values()) or None),
+        Column(_("Fee"), lambda r: fee_in(r.details)),
         Column(_("Time"), lambda r: r.changed_at),
         Column(_("Order id"), lambda r: r.order_id),
+        Column(_("Original payment id"), lambda r: r.payment_id),
     ]

@@ -125,6 +125,8 @@ order_records = fact_table(
     optional("direction"),
     optional("shop"),
     optional("platform_id"),
+    optional("problem", Wording),
+    index_if_set("order_records_platform", "platform_id"),
     Index("order_records_order", "order_id", "account"),
     index_if_set("order_records_request", "payment_request_id"),
     index_if_set("order_records_transaction", "transaction_id"),
