@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 from sqlalchemy import Connection, select
 
+from services.desk import Desk
 from services.domain.money import Money
 from services.domain.text import Message, msg
 from services.review.records import What
 from services.store import batches
 from services.store.rows import AnyRow, of_account, where_in
+from services.store.seals import altered
 from services.store.tables.facts import links
 from services.store.tables.review import case_history, cases, decisions
 from services.support.entry import Entry, Mood, Source, joined
@@ -79,8 +81,15 @@ def cases_of(connection: Connection, story: Story) -> list[AnyRow]:
     return sorted({case.id: case for case in found}.values(), key=lambda c: (c.opened_at, c.id))
 
 
-def case_entries(connection: Connection, story: Story) -> Iterator[Entry]:
-    ids = [case.id for case in cases_of(connection, story)]
+def case_entries(desk: Desk, connection: Connection, story: Story) -> Iterator[Entry]:
+    found = cases_of(connection, story)
+    ids = [case.id for case in found]
+    forged = altered(desk.keyring, connection, decisions.name, ids)
+    forged |= altered(desk.keyring, connection, case_history.name, ids)
+    for case in (case for case in found if case.id in forged):
+        text = msg("This exception's decisions or history were altered outside paydesk")
+        yield Entry(case.opened_at, Source.EXCEPTION, case.id, text, None, Mood.BAD)
+    ids = [id_ for id_ in ids if id_ not in forged]
     for row in where_in(connection, select(decisions), decisions.c.case_id, ids):
         action = _ACTIONS.get(row.action, row.action)
         text = msg("{person} decided: {action}", person=row.by, action=action)

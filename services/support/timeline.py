@@ -42,7 +42,7 @@ def entries_of(desk: Desk, connection: Connection, story: Story) -> list[Entry]:
         *log_entries(connection, story, zone),
         *inquiry_entries(connection, story, zone),
         *link_entries(connection, story),
-        *case_entries(connection, story),
+        *case_entries(desk, connection, story),
         *onward_entries(connection, story, zone),
     ]
     return sorted(entries, key=lambda entry: (entry.at, list(Source).index(entry.source)))
