@@ -1,6 +1,7 @@
 """Whether each notification got through, is still being retried, or has finally failed."""
 
 from dataclasses import replace
+from datetime import datetime
 
 import streamlit as st
 
@@ -16,12 +17,12 @@ from pages.widgets import (
     format_relative,
     here,
     link,
-    markdown,
     paged_table,
     period_filter,
     view_filter,
     watch_for_new_data,
 )
+from pages.widgets.coverage import show_blind_spots
 from pages.widgets.deliveries.chart import show_delivery_chart
 from pages.widgets.deliveries.detail import opens, show_opened_delivery
 from pages.widgets.deliveries.recovery import offer_recovery
@@ -40,6 +41,7 @@ from pages.widgets.vocabulary import (
     status,
     word,
 )
+from services.coverage.blind_spots import all_blind_spots
 from services.deliveries.filters import DeliveryFilter
 from services.deliveries.model import State
 from services.deliveries.queries import (
@@ -49,8 +51,6 @@ from services.deliveries.queries import (
     list_deliveries,
     state_counts,
 )
-from services.domain.text import msg
-from services.incidents.queries import open_incidents
 
 TABLE = "deliveries"
 
@@ -66,7 +66,7 @@ def chosen_filter() -> DeliveryFilter:
     return DeliveryFilter(tuple(states), event_type, account, basis, period.start, period.end)
 
 
-def show_figures(counts: dict[State, int]) -> None:
+def show_figures(counts: dict[State, int], *, in_doubt: bool, needs_log: bool) -> None:
     meanings = {
         State.DELIVERED: _("Verified and stored here."),
         State.RETRYING: _("It has not got through, and the provider will try again."),
@@ -77,14 +77,19 @@ def show_figures(counts: dict[State, int]) -> None:
     for column, (state, number) in zip(st.columns([5, 5, 5, 6, 4]), counts.items(), strict=True):
         shown = status(DELIVERY_STATES, state)
         rows = here(state=state, deliveries_page=None, of=None, object=None, slot=None)
+        note = None
+        if needs_log and state in {State.DELIVERED_ELSEWHERE, State.NOT_SENT}:
+            note = _("Only a Portal log tells")
+        elif in_doubt and state != State.DELIVERED:
+            note = _("Some may be missing")
         with column:
-            figure(shown.word, number, rows, tone=shown.tone, help=meanings[state])
+            figure(shown.word, number, rows, tone=shown.tone, note=note, help=meanings[state])
 
 
-def show_log_age() -> None:
+def show_log_age(logs: dict[str, datetime]) -> None:
     ages = [
         _("Portal log of {account}: taken {ago}.", account=account, ago=format_relative(as_of))
-        for account, as_of in latest_logs(desk()).items()
+        for account, as_of in logs.items()
     ]
     st.caption(" ".join(ages) or _("With a Portal log, estimates (est.) become facts."))
     link(_("Import a Portal log"), Link("imports", kind="delivery_log"))
@@ -116,27 +121,35 @@ def columns() -> list[Column[Listed]]:
 
 def show_inbound() -> None:
     watch_for_new_data(lambda: state_counts(desk()))
-    with st.container():
-        for incident in open_incidents(desk()):
-            going_on = msg("{account}: {what}", account=incident.account, what=incident.headline)
-            st.warning(markdown(going_on), icon=":material/crisis_alert:")
-            link(_("See the incident"), Link("recovery", view="incidents", incident=incident.id))
-        show_opened_delivery()
+    above = st.container()
     wanted = chosen_filter()
+    spots = all_blind_spots(desk(), wanted.account, wanted.start, wanted.end)
+    with above:
+        show_blind_spots(spots)
+        show_opened_delivery()
     counts = state_counts(desk(), replace(wanted, states=()))
-    show_figures(counts)
+    logs = latest_logs(desk())
+    logged = [
+        name
+        for name, provider in desk().accounts.items()
+        if provider.logged_events and wanted.account in {None, name}
+    ]
+    show_figures(counts, in_doubt=bool(spots), needs_log=any(name not in logs for name in logged))
     with st.container():
         show_delivery_chart(wanted, height=180)
     shown = {state: n for state, n in counts.items() if state in (wanted.states or State)}
     with st.container(horizontal=True, vertical_alignment="center"):
-        show_log_age()
+        if logged:
+            show_log_age({name: as_of for name, as_of in logs.items() if name in logged})
     actions = st.container()
     selected = paged_table(
         TABLE,
         columns(),
         lambda page: list_deliveries(desk(), wanted, page),
         sum(shown.values()),
-        empty=_("No deliveries match."),
+        empty=_("None is known so far. That is no all-clear: see above.")
+        if spots
+        else _("No deliveries match."),
         opens=opens,
         select_by=lambda row: (row.account, row.delivery.object_id, row.delivery.slot),
     )

@@ -1,6 +1,7 @@
 """What needs a person now."""
 
 from collections.abc import Callable
+from datetime import timedelta
 from functools import partial
 
 import streamlit as st
@@ -12,11 +13,11 @@ from pages.widgets import (
     _,
     desk,
     figure,
-    format_time,
     link,
     setup_steps,
     watch_for_new_data,
 )
+from pages.widgets.coverage import show_blind_spots
 from pages.widgets.deliveries.chart import show_delivery_chart
 from pages.widgets.exceptions.words import due
 from pages.widgets.grid import show_grid
@@ -24,29 +25,33 @@ from pages.widgets.vocabulary import CASE_KINDS, word
 from services.chargebacks.board import count_by_urgency
 from services.chargebacks.model import Urgency
 from services.chargebacks.polling import polling_of
+from services.coverage.blind_spots import all_blind_spots
 from services.deliveries.model import State
 from services.deliveries.queries import state_counts
-from services.incidents.queries import open_incidents
 from services.outbox.queries import count_held
 from services.reconciliation.model import Standing
 from services.reconciliation.queries import result_counts
 from services.review.model import Case
 from services.review.queries import CaseFilter, QueueCounts, count_cases, list_cases, queue_counts
+from services.setup.health import load_health
 from services.store.rows import Page
 
 FIRST_CASES = 6
+# Older blind spots show on Recovery and Deliveries.
+LOOKS_BACK = timedelta(days=90)
 
 
 def tone_of(number: int, *, in_doubt: bool = False) -> Tone:
     return Tone.BAD if number else Tone.NEUTRAL if in_doubt else Tone.GOOD
 
 
-def show_exceptions(counts: QueueCounts) -> None:
+def show_exceptions(counts: QueueCounts, in_doubt: bool) -> None:
     waiting = counts.by_kind.total() + counts.to_approve
     note = _("Refunds to approve: {n}", n=counts.to_approve)
     if held := count_held(desk()):
         note += "  \n" + _("Held back from the shop: {n}", n=held)
-    figure(_("Exceptions to decide"), waiting, Link("exceptions"), tone=tone_of(waiting), note=note)
+    tone = tone_of(waiting, in_doubt=in_doubt)
+    figure(_("Exceptions to decide"), waiting, Link("exceptions"), tone=tone, note=note)
 
 
 def show_chargebacks() -> None:
@@ -59,33 +64,38 @@ def show_chargebacks() -> None:
     figure(_("Evidence due"), due, Link("chargebacks"), tone=tone, note=note)
 
 
-def show_mismatches() -> None:
+def show_mismatches(in_doubt: bool) -> None:
     counts = result_counts(desk())
     mismatched, unchecked = counts[Standing.MISMATCHED], counts[Standing.UNCHECKED]
+    compared = any(counts.values())
     figure(
         _("Mismatched"),
         mismatched,
         Link("reconciliation", result=Standing.MISMATCHED),
-        tone=tone_of(mismatched, in_doubt=bool(unchecked)),
-        note=_("Unchecked: {n}", n=f"{unchecked:,}"),
+        tone=tone_of(mismatched, in_doubt=in_doubt or bool(unchecked) or not compared),
+        note=_("Unchecked: {n}", n=f"{unchecked:,}") if compared else _("Nothing to compare yet"),
     )
 
 
-def show_deliveries(counts: dict[State, int]) -> None:
+def show_deliveries(counts: dict[State, int], in_doubt: bool) -> None:
+    note = _("Still retrying: {n}", n=f"{counts[State.RETRYING]:,}")
+    if in_doubt:
+        note += "  \n" + _("Some may be missing")
     figure(
         _("Finally failed"),
         counts[State.FAILED],
         Link("deliveries", state=State.FAILED),
-        tone=tone_of(counts[State.FAILED]),
-        note=_("Still retrying: {n}", n=f"{counts[State.RETRYING]:,}"),
+        tone=tone_of(counts[State.FAILED], in_doubt=in_doubt),
+        note=note,
     )
 
 
-def show_first_cases() -> None:
+def show_first_cases(in_doubt: bool) -> None:
     st.subheader(_("First in the queue"), anchor=False)
     first = list_cases(desk(), CaseFilter(), Page(1, FIRST_CASES))
     if not first:
-        st.container(border=True).caption(_("Nothing needs a person now."))
+        so_far = _("No exception is open so far. That is no all-clear: see above.")
+        st.container(border=True).caption(so_far if in_doubt else _("Nothing needs a person now."))
         return
     columns: list[Column[Case]] = [
         Column(_("Kind"), lambda case: word(CASE_KINDS, case.kind)),
@@ -104,28 +114,23 @@ queue, delivered = watch_for_new_data(lambda: (queue_counts(desk()), state_count
 if setup_steps.show():
     st.stop()
 
-for incident in open_incidents(desk()):
-    with st.container(border=True):
-        going_on = _(
-            "{account}: {what}, since {time}.",
-            account=incident.account,
-            what=incident.headline,
-            time=format_time(incident.started_at),
-        )
-        st.error(going_on, icon=":material/report:")
-        link(_("Incidents"), Link("recovery", view="incidents"))
+spots = all_blind_spots(desk(), start=desk().clock() - LOOKS_BACK)
+show_blind_spots(spots)
+health = load_health(desk())
+stalled = health.worker.seen_at is not None and not health.worker.is_up
+in_doubt = bool(spots) or stalled or health.is_behind
 
 cards: list[Callable[[], None]] = [
-    partial(show_exceptions, queue),
+    partial(show_exceptions, queue, in_doubt),
     show_chargebacks,
-    show_mismatches,
-    partial(show_deliveries, delivered),
+    partial(show_mismatches, in_doubt),
+    partial(show_deliveries, delivered, in_doubt),
 ]
 for column, show in zip(st.columns(len(cards)), cards, strict=True):
     with column:
         show()
 
-show_first_cases()
+show_first_cases(in_doubt)
 
 st.subheader(_("Notifications"), anchor=False)
 show_delivery_chart()

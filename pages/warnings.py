@@ -22,12 +22,14 @@ from pages.widgets import (
 )
 from pages.widgets.filters import bound
 from pages.widgets.vocabulary import word
+from services.coverage.wording import describe
 from services.store.rows import Page
 from services.support.warnings import (
     Notice,
     WarningFilter,
     count_users,
     count_warnings,
+    gaps_since,
     list_warnings,
     pseudonym_for,
 )
@@ -63,6 +65,12 @@ def user_filter() -> str:
 def show_last_day() -> None:
     recent = WarningFilter(start=desk().clock() - timedelta(hours=24))
     high = replace(recent, severity="HIGH")
+    if gaps := gaps_since(desk(), desk().clock() - timedelta(hours=24)):
+        missed = _(
+            "{gaps}. Warnings of that time may be missing, and cannot be asked for.",
+            gaps=describe(gaps, desk().settings.timezone),
+        )
+        st.warning(missed, icon=":material/visibility_off:")
     warnings, users, high_users = st.columns(3)
     with warnings:
         figure(_("Warnings in 24 hours"), count_warnings(desk(), recent))

@@ -12,6 +12,7 @@ from services.store.tables.deliveries import recorded_gaps
 
 
 class GapKind(StrEnum):
+    NOT_STARTED = "not_started"
     # The store was restored from a backup. What it had acknowledged since is not sent again.
     RESTORE = "restore"
     DOWNTIME = "downtime"
@@ -30,6 +31,11 @@ class Gap:
     def covers(self, at: datetime) -> bool:
         """At either end, the way was clear."""
         return self.started_at < at and (self.ended_at is None or at < self.ended_at)
+
+    def overlaps(self, start: datetime | None, end: datetime | None) -> bool:
+        """None is open."""
+        ends_after = start is None or self.ended_at is None or self.ended_at > start
+        return ends_after and (end is None or self.started_at < end)
 
 
 def record_gap(connection: Connection, accounts: Iterable[str], gap: Gap) -> None:

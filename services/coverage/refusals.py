@@ -2,14 +2,16 @@
 
 from datetime import datetime, timedelta
 
-from sqlalchemy import Connection, exists, func, select
+from sqlalchemy import ColumnElement, Connection, Table, exists, func, select
 
 from services.coverage.gaps import Gap, GapKind
 from services.desk import Desk
+from services.domain.provenance import Outcome
 from services.providers.base import WRONG_ACCOUNT, RefusalReason, Refused
 from services.store.bodies import Body
 from services.store.rows import of_account
 from services.store.tables.deliveries import delivered_counts
+from services.store.tables.facts import observations
 from services.store.tables.quarantine import refusal_counts, refusals
 from services.store.tables.state import deliveries
 from services.store.tables.work import uptime
@@ -60,6 +62,18 @@ def refusal_bursts(desk: Desk, connection: Connection, account: str, now: dateti
     return bursts
 
 
+def dropped_some(connection: Connection, account: str, burst: Gap) -> bool:
+    """Some of its requests were over the size or rate limit, and nothing is known of them."""
+    counts = refusal_counts.c
+    dropped = exists().where(
+        counts.account == account,
+        counts.reason.in_(UNVERIFIED),
+        counts.first_at.between(burst.started_at, burst.ended_at),
+        counts.dropped > 0,
+    )
+    return bool(connection.scalar(select(dropped)))
+
+
 def key_was_fixed(desk: Desk, connection: Connection, account: str, refused_at: datetime) -> bool:
     """Today's keys verify what was refused at that time, and the receiver has restarted since."""
     restarted = exists().where(uptime.c.part == RECEIVER, uptime.c.started_at >= refused_at)
@@ -90,3 +104,12 @@ def last_arrival(connection: Connection, account: str) -> datetime | None:
     )
     arrived_at: datetime | None = connection.scalar(latest)
     return arrived_at
+
+
+def is_denied(claim: Table) -> ColumnElement[bool]:
+    """The provider was asked about the row's object, and does not know it."""
+    return exists().where(
+        observations.c.object_id == claim.c.object_id,
+        observations.c.account == claim.c.account,
+        observations.c.outcome == Outcome.NOT_FOUND,
+    )

@@ -3,25 +3,19 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, Table, and_, case, exists, false, literal_column, true
+from sqlalchemy import ColumnElement, Table, and_, case, false, literal_column, true
 
 from services.deliveries.model import Basis, State
 from services.deliveries.rollup import quarter_of
 from services.store.rows import of_account
-from services.store.tables.comparisons import comparisons
 from services.store.tables.deliveries import delivered_counts
 from services.store.tables.state import deliveries, objects
 
 # Spelt out, as a partial index is not used for a bound value.
 UNDELIVERED = deliveries.c.state != literal_column("'delivered'")
+# Nothing but refused requests speaks of it.
+ONLY_CLAIMED = and_(deliveries.c.basis == Basis.OBSERVED, ~deliveries.c.recovered)
 OF_ITS_OBJECT = and_(*(deliveries.c[key.name] == key for key in objects.primary_key))
-# The shop is known to agree with the provider about the delivery's object.
-SHOP_HAS_IT = (
-    exists()
-    .where(OF_ITS_OBJECT, comparisons.c.agreed)
-    .where(comparisons.c.key == objects.c.comparison, comparisons.c.account == objects.c.account)
-    .correlate(deliveries)
-)
 
 
 def state_at(at: datetime) -> ColumnElement[str]:

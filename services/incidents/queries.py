@@ -1,19 +1,22 @@
-"""Reading incidents. A restart or a pause that affected nothing is none."""
+"""Reading incidents. A downtime that is known to have affected nothing is none."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from sqlalchemy import Connection, and_, exists, or_, select
 
+from services.coverage.blind_spots import BlindSpot, Remedy, blind_spots
 from services.coverage.gaps import Gap, GapKind
+from services.coverage.wording import headline
 from services.deliveries.filters import OF_ITS_OBJECT, UNDELIVERED
 from services.desk import Desk
 from services.domain.money import Money, money
 from services.domain.text import Message
 from services.incidents.effects import affected_objects
-from services.incidents.wording import headline
-from services.store.rows import AnySelect, Page, count, paged, where_in
+from services.incidents.unchecked import unchecked_orders
+from services.store.rows import AnyRow, AnySelect, Page, count, paged, where_in
 from services.store.tables.comparisons import comparisons
 from services.store.tables.deliveries import incident_signs, incidents
 from services.store.tables.state import objects
@@ -21,11 +24,7 @@ from services.store.tables.state import objects
 _NOT_ONLY_DOWNTIME = exists().where(
     incident_signs.c.incident_id == incidents.c.id, incident_signs.c.kind != GapKind.DOWNTIME
 )
-_INCIDENTS = (
-    select(incidents)
-    .where(or_(incidents.c.affected > 0, _NOT_ONLY_DOWNTIME))
-    .order_by(incidents.c.started_at.desc(), incidents.c.id)
-)
+_INCIDENTS = select(incidents).order_by(incidents.c.started_at.desc(), incidents.c.id)
 
 
 @dataclass(frozen=True)
@@ -38,10 +37,12 @@ class Incident:
     # Everything that was open has been put to the provider.
     inquired: bool
     signs: list[Gap]
+    # What it may still hide.
+    blind_spots: list[BlindSpot]
 
     @property
     def headline(self) -> Message:
-        return headline({sign.kind for sign in self.signs})
+        return headline(self.signs)
 
 
 @dataclass(frozen=True)
@@ -57,28 +58,25 @@ class Affected:
     shop_agrees: bool | None
 
 
-def open_incidents(desk: Desk, connection: Connection | None = None) -> list[Incident]:
+def open_incidents(desk: Desk) -> list[Incident]:
     """Those that are going on, newest first."""
-    query = _configured(desk).where(incidents.c.ended_at.is_(None))
-    if connection is not None:
-        return _loaded(connection, query)
-    with desk.db.read() as own:
-        return _loaded(own, query)
+    with desk.db.read() as connection:
+        return _loaded(desk, connection, _configured(desk).where(incidents.c.ended_at.is_(None)))
 
 
 def list_incidents(desk: Desk, page: Page | None = None) -> list[Incident]:
     with desk.db.read() as connection:
-        return _loaded(connection, paged(_configured(desk), page))
+        return _loaded(desk, connection, paged(_listed(desk, connection), page))
 
 
 def count_incidents(desk: Desk) -> int:
     with desk.db.read() as connection:
-        return count(connection, _configured(desk))
+        return count(connection, _listed(desk, connection))
 
 
 def load_incident(desk: Desk, incident_id: str) -> Incident | None:
     with desk.db.read() as connection:
-        found = _loaded(connection, _configured(desk).where(incidents.c.id == incident_id))
+        found = _loaded(desk, connection, _configured(desk).where(incidents.c.id == incident_id))
     return found[0] if found else None
 
 
@@ -112,11 +110,47 @@ def list_affected(desk: Desk, incident: Incident, page: Page | None = None) -> l
     ]
 
 
+def count_unchecked(desk: Desk, spots: Sequence[BlindSpot]) -> int:
+    with desk.db.read() as connection:
+        return count(connection, unchecked_orders(spots))
+
+
+def list_unchecked(
+    desk: Desk, spots: Sequence[BlindSpot], page: Page | None = None
+) -> list[AnyRow]:
+    """The comparisons of the orders that may have been paid unseen."""
+    with desk.db.read() as connection:
+        return list(connection.execute(paged(unchecked_orders(spots), page)))
+
+
+def incidents_in_doubt(desk: Desk, connection: Connection, account: str) -> set[str]:
+    """The ids of those that may hide something which no retry will bring."""
+    starts = {
+        gap.started_at
+        for spot in blind_spots(desk, connection, account)
+        for gap in spot.gaps
+        if spot.remedy is not Remedy.WAIT
+    }
+    signs = select(*incident_signs.c["incident_id", "started_at"]).filter_by(account=account)
+    return {id_ for id_, started_at in connection.execute(signs) if started_at in starts}
+
+
 def _configured(desk: Desk) -> AnySelect:
     return _INCIDENTS.where(incidents.c.account.in_(desk.accounts))
 
 
-def _loaded(connection: Connection, query: AnySelect) -> list[Incident]:
+def _listed(desk: Desk, connection: Connection) -> AnySelect:
+    in_doubt = [
+        incident_id
+        for account in desk.accounts
+        for incident_id in incidents_in_doubt(desk, connection, account)
+    ]
+    return _configured(desk).where(
+        or_(incidents.c.affected > 0, _NOT_ONLY_DOWNTIME, incidents.c.id.in_(in_doubt))
+    )
+
+
+def _loaded(desk: Desk, connection: Connection, query: AnySelect) -> list[Incident]:
     rows = connection.execute(query).all()
     signs = defaultdict(list)
     in_order = select(incident_signs).order_by(incident_signs.c.started_at)
@@ -131,6 +165,7 @@ def _loaded(connection: Connection, query: AnySelect) -> list[Incident]:
             row.affected,
             row.ended_at is not None and row.inquired_for == row.ended_at,
             signs[row.id],
+            blind_spots(desk, connection, row.account, row.started_at, row.ended_at),
         )
         for row in rows
     ]

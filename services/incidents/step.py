@@ -5,16 +5,19 @@ from datetime import timedelta
 
 from sqlalchemy import exists, select
 
-from services.coverage.gaps import GapKind
-from services.deliveries.filters import SHOP_HAS_IT, UNDELIVERED, state_at
+from services.coverage.blind_spots import Remedy, blind_spots
+from services.coverage.gaps import Gap, GapKind
+from services.coverage.wording import describe, doubt_about
+from services.deliveries.filters import UNDELIVERED, state_at
 from services.deliveries.model import State
-from services.domain.clock import local_time
+from services.deliveries.shop import SHOP_HAS_IT
 from services.domain.findings import CaseKind, Finding
 from services.domain.objects import Ref
-from services.domain.text import Message, msg
+from services.domain.text import msg
 from services.incidents.effects import affected_objects, caused
+from services.incidents.queries import incidents_in_doubt
 from services.incidents.tracking import track_incidents
-from services.incidents.wording import headline
+from services.incidents.unchecked import unchecked_orders
 from services.rounds import Round
 from services.store.rows import AnyRow, count, of_account, where_in
 from services.store.subjects import INCIDENT, mark_stale
@@ -25,6 +28,7 @@ INCIDENTS = Ref("account", "incidents")
 REVIEW_EVERY = timedelta(minutes=1)
 # Retries and inquiries bring its effects to light for about this long after its end.
 AFTERMATH = timedelta(days=1)
+_NEEDS_A_PERSON = {Remedy.IMPORT_LOG, Remedy.INQUIRE, Remedy.IMPORT_STATEMENT}
 
 
 def review_incidents(round_: Round, subjects: Collection[Ref]) -> None:
@@ -35,6 +39,9 @@ def review_incidents(round_: Round, subjects: Collection[Ref]) -> None:
         for incident_id in track_incidents(round_):
             _revisit_failures(round_, incident_id)
             due.add(incident_id)
+    if INCIDENTS in subjects:
+        # New orders, or a log that was withdrawn, can give an old incident a case.
+        due |= incidents_in_doubt(round_.desk, round_.connection, round_.account)
     if failures:
         _take_over_failures(round_, failures)
     for incident_id in due:
@@ -97,37 +104,44 @@ def _review(round_: Round, incident_id: str) -> None:
 
 
 def _finding(round_: Round, incident: AnyRow) -> Finding | None:
-    """Refusals have their own case. Once the shop has everything, nobody is needed."""
+    """Refusals have their own case. Nobody is needed once the shop has all that is missing,
+    and every order could be checked."""
     connection, signs = round_.connection, incident_signs.c
     its_signs = signs.incident_id == incident.id
-    kinds = set(connection.scalars(select(signs.kind).where(its_signs)))
+    in_order = select(*signs["kind", "started_at", "ended_at"]).order_by(signs.started_at)
+    gaps = [Gap(*row) for row in connection.execute(in_order.where(its_signs))]
     missed = (
         select(*deliveries.c["kind", "object_id"])
         .where(its_signs, signs.kind != GapKind.REFUSALS)
         .where(caused(connection, round_.provider, round_.now))
         .distinct()
     )
-    unexplained_silence = kinds == {GapKind.SILENCE} and incident.ended_at is None
-    if not (unexplained_silence or connection.scalar(select(exists(missed.where(~SHOP_HAS_IT))))):
+    spots = blind_spots(
+        round_.desk, connection, round_.account, incident.started_at, incident.ended_at
+    )
+    spots = [spot for spot in spots if spot.remedy in _NEEDS_A_PERSON]
+    unchecked = count(connection, unchecked_orders(spots)) if spots else 0
+    unexplained_silence = not incident.ended_at and all(g.kind == GapKind.SILENCE for g in gaps)
+    shop_lacks_some = connection.scalar(select(exists(missed.where(~SHOP_HAS_IT))))
+    if not (unexplained_silence or unchecked or shop_lacks_some):
         return None
     # Its end is news, and so is each delivery that turns out afterwards to have finally failed.
     news = "going on"
     if incident.ended_at:
         news = f"{count(connection, missed.where(state_at(round_.now) == State.FAILED))} failed"
-    summary = _summary(round_, incident, kinds, count(connection, missed))
-    return Finding(Ref(INCIDENT, incident.id), CaseKind.OUTAGE, summary, fingerprint=news)
-
-
-def _summary(round_: Round, incident: AnyRow, kinds: set[str], missed: int) -> Message:
-    zone, what = round_.desk.settings.timezone, headline(kinds)
-    start = local_time(incident.started_at, zone)
-    if incident.ended_at is None:
-        when = msg("since {start}", start=start)
-    else:
-        when = msg("from {start} to {end}", start=start, end=local_time(incident.ended_at, zone))
-    return msg(
-        "{what} {when}. Notifications known to be missing: {n}", what=what, when=when, n=missed
+    summary = msg(
+        "{what}. Notifications known to be missing: {n}",
+        what=describe(gaps, round_.desk.settings.timezone),
+        n=count(connection, missed),
     )
+    if spots:
+        summary = msg(
+            "{summary}. Orders that could not be checked: {n}. {step}",
+            summary=summary,
+            n=unchecked,
+            step=doubt_about(round_.desk, spots[0]).step,
+        )
+    return Finding(Ref(INCIDENT, incident.id), CaseKind.OUTAGE, summary, fingerprint=news)
 
 
 def _load(round_: Round, incident_id: str) -> AnyRow | None:

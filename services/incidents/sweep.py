@@ -1,9 +1,9 @@
-"""When an incident has ended, asking the provider about everything that was open."""
+"""When a gap has ended, asking the provider about everything that was open."""
 
 from collections.abc import Iterator
 from datetime import datetime
 
-from sqlalchemy import Connection, literal_column, or_, select
+from sqlalchemy import Connection, func, literal_column, or_, select
 
 from services.deliveries.filters import UNDELIVERED
 from services.desk import Desk
@@ -18,7 +18,7 @@ from services.rounds import Question
 from services.store.rows import chunks, of_account
 from services.store.subjects import ORDER, lock_account
 from services.store.tables.comparisons import comparisons
-from services.store.tables.deliveries import incidents
+from services.store.tables.deliveries import incident_signs, incidents
 from services.store.tables.state import deliveries, objects
 from services.store.tables.work import duties
 
@@ -28,10 +28,16 @@ CHUNK = 500
 def sweep_ended(desk: Desk, provider: Provider) -> None:
     """If it is cut off, it is done again, and the queue drops the repeats."""
     account, known = provider.name, incidents.c
-    unswept = select(incidents).where(
+    # One gap may be over while another goes on, as when refusals follow a downtime.
+    ended_at = (
+        select(func.max(incident_signs.c.ended_at))
+        .where(incident_signs.c.incident_id == known.id)
+        .scalar_subquery()
+    )
+    unswept = select(known.id, known.started_at, ended_at.label("ended_at")).where(
         known.account == account,
-        known.ended_at.is_not(None),
-        or_(known.inquired_for.is_(None), known.inquired_for != known.ended_at),
+        ended_at.is_not(None),
+        or_(known.inquired_for.is_(None), known.inquired_for != ended_at),
     )
     with desk.db.read() as connection:
         ended = connection.execute(unswept).all()

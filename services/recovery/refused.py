@@ -5,9 +5,13 @@ from datetime import datetime
 
 from sqlalchemy import func, select
 
+from services.coverage.refusals import UNVERIFIED, is_denied
+from services.coverage.sources import load_coverage
+from services.deliveries.filters import ONLY_CLAIMED, UNDELIVERED
 from services.desk import Desk
-from services.store.rows import Page, columns_for, paged
+from services.store.rows import Page, columns_for, count, of_account, paged
 from services.store.tables.quarantine import refusal_counts, refusals
+from services.store.tables.state import deliveries
 
 
 @dataclass(frozen=True)
@@ -46,3 +50,17 @@ def list_refused(desk: Desk, page: Page | None = None) -> list[RefusedRequest]:
     )
     with desk.db.read() as connection:
         return [RefusedRequest(*row) for row in connection.execute(paged(newest_first, page))]
+
+
+def count_unverified(desk: Desk, account: str | None = None) -> int:
+    """Notifications that were refused, and that no inquiry or complete log has spoken of."""
+    claimed = select(deliveries.c.started_at).where(
+        UNDELIVERED, ONLY_CLAIMED, deliveries.c.refusal.in_(UNVERIFIED), ~is_denied(deliveries)
+    )
+    unverified = 0
+    with desk.db.read() as connection:
+        for name in [account] if account else desk.accounts:
+            logged = load_coverage(connection, name).delivery_log.spans
+            unlogged = (~deliveries.c.started_at.between(*span) for span in logged)
+            unverified += count(connection, claimed.where(of_account(deliveries, name), *unlogged))
+    return unverified

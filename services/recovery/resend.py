@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from sqlalchemy import and_, or_
+from sqlalchemy import and_
 
-from services.deliveries.filters import SHOP_HAS_IT, UNDELIVERED, state_at
-from services.deliveries.model import Basis, State
+from services.coverage.blind_spots import BlindSpot, blind_spots
+from services.deliveries.filters import ONLY_CLAIMED, UNDELIVERED, state_at
+from services.deliveries.model import State
 from services.deliveries.queries import Listed, deliveries_query, listed
+from services.deliveries.shop import SHOP_HAS_IT
 from services.deliveries.urls import at_old_url
 from services.desk import Desk
 from services.domain.errors import InputError
@@ -37,6 +39,10 @@ class ResendPlan:
     dead_url: Records
     # No longer in the provider's log.
     too_old: Records
+    # Why there may be more.
+    blind_spots: list[BlindSpot]
+    # Records that the shop may lack, and that are left out because the provider still retries.
+    retrying: int
 
     @property
     def batches(self) -> int:
@@ -57,17 +63,26 @@ def resend_plan(desk: Desk, account: str, *, with_retrying: bool = False) -> Res
     if rules is None:
         raise InputError("{provider} offers no resend.", provider=provider.title)
     states = [State.FAILED, State.RETRYING] if with_retrying else [State.FAILED]
+    oldest = now - timedelta(days=rules.kept_days)
     with desk.db.read() as connection:
         dead = at_old_url(connection, provider) & ~deliveries.c.stored
-        query = (
+        lacking = (
             deliveries_query(now)
             .where(UNDELIVERED, of_account(deliveries, account), ~SHOP_HAS_IT)
-            .where(deliveries.c.event_type.in_(provider.logged_events), state_at(now).in_(states))
-            # Refused requests alone are claims.
-            .where(or_(deliveries.c.basis != Basis.OBSERVED, deliveries.c.recovered))
+            .where(deliveries.c.event_type.in_(provider.logged_events))
+            .where(deliveries.c.state.in_([State.FAILED, State.RETRYING]))
             .order_by(None)
             .order_by(deliveries.c.started_at, *deliveries.primary_key)
         )
-        kept = deliveries.c.started_at > now - timedelta(days=rules.kept_days)
+        query = lacking.where(~ONLY_CLAIMED, state_at(now).in_(states))
+        kept = deliveries.c.started_at > oldest
         parts = [query.where(part) for part in (and_(kept, ~dead), and_(kept, dead), ~kept)]
-        return ResendPlan(rules, *(Records(desk, q, count(connection, q)) for q in parts))
+        to_resend, dead_url, too_old = (Records(desk, q, count(connection, q)) for q in parts)
+        return ResendPlan(
+            rules,
+            to_resend,
+            dead_url,
+            too_old,
+            blind_spots(desk, connection, account, oldest),
+            retrying=count(connection, lacking.where(~ONLY_CLAIMED, state_at(now).not_in(states))),
+        )

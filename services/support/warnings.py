@@ -6,6 +6,8 @@ from datetime import datetime
 
 from sqlalchemy import Text, func, or_, select, type_coerce
 
+from services.coverage.gaps import Gap
+from services.coverage.receiver import load_gaps
 from services.desk import Desk
 from services.domain.objects import Kind
 from services.objects.state import ObjectState, object_from, select_objects
@@ -77,6 +79,14 @@ def count_users(desk: Desk, wanted: WarningFilter) -> int:
     users = _matching(select(func.count(objects.c.user_id.distinct())), wanted)
     with desk.db.read() as connection:
         return connection.scalar(users) or 0
+
+
+def gaps_since(desk: Desk, start: datetime) -> list[Gap]:
+    """Of the accounts that get warnings, oldest first. No list or log can make up for them."""
+    accounts = [name for name, provider in desk.accounts.items() if provider.takes == Kind.TRANSFER]
+    with desk.db.read() as connection:
+        gaps = {gap for name in accounts for gap in load_gaps(desk, connection, name, desk.clock())}
+    return sorted((gap for gap in gaps if gap.overlaps(start, None)), key=lambda g: g.started_at)
 
 
 def _matching(query: AnySelect, wanted: WarningFilter) -> AnySelect:

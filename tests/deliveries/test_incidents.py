@@ -54,7 +54,8 @@ def test_an_outage_longer_than_the_retries_is_one_incident_and_all_is_recovered_
         world.later(hours=9)
         if worker_runs:
             world.work()
-            assert [incident.affected for incident in open_incidents(world.desk)] == [8]
+            going_on = {i.account: i.affected for i in open_incidents(world.desk)}
+            assert going_on == {"shop": 8, "funds": 0}
     assert all(record.finally_failed for record in world.waffo.notifications)
     start_receiver(world)
     restarted_at = world.clock()
@@ -94,7 +95,7 @@ def test_the_end_of_an_incident_asks_about_what_was_open_once(world):
     assert rows_in(world, observations, object_id=pending.id) == asked + 1
 
 
-def test_a_gap_that_affected_nothing_stays_quiet(world):
+def test_a_gap_that_is_known_to_have_affected_nothing_stays_quiet(world):
     world.waffo.create_payment()
     world.work()
     stop_receiver(world)
@@ -103,6 +104,8 @@ def test_a_gap_that_affected_nothing_stays_quiet(world):
     start_receiver(world)
     stay_up(world, minutes=2)
     world.work()
+    assert [incident.account for incident in list_incidents(world.desk)] == ["shop"]
+    import_log(world, complete=(START, world.clock()))
     assert list_incidents(world.desk) == []
     assert delivery_cases(world) == []
 

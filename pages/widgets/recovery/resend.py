@@ -13,6 +13,7 @@ from pages.widgets import (
     switch_filter,
     view_filter,
 )
+from pages.widgets.coverage import show_blind_spots, show_unverified
 from pages.widgets.deliveries.words import standing_here, state_of
 from pages.widgets.filters import linked_choice
 from pages.widgets.vocabulary import short_type
@@ -38,7 +39,9 @@ def show_resend_plan() -> None:
             account = view_filter(_("Account"), "account", {name: name for name in accounts})
         with_retrying = switch_filter(_("Include those still retrying"), "retrying")
     plan = resend_plan(desk(), account, with_retrying=with_retrying)
-    _show_batches(plan)
+    show_blind_spots(plan.blind_spots)
+    unverified = show_unverified(account)
+    _show_batches(plan, in_doubt=bool(plan.blind_spots or unverified))
     _show_aside(
         "dead_url",
         _("Set aside: bound for an old URL"),
@@ -60,6 +63,16 @@ def show_resend_plan() -> None:
         st.markdown(markdown(plan.rules.missing))
 
 
+def _when_empty(plan: ResendPlan, in_doubt: bool) -> str:
+    if in_doubt:
+        return _("Nothing to resend is known so far. That is no all-clear: see above.")
+    if plan.retrying:
+        return _("Nothing has finally failed. Still retrying: {n}.", n=f"{plan.retrying:,}")
+    if plan.dead_url.total or plan.too_old.total:
+        return _("A resend would not help with any of the records below.")
+    return _("Nothing needs to be resent.")
+
+
 def _columns() -> list[Column[Listed]]:
     return [
         Column(_("Portal Order ID"), lambda row: row.delivery.object_id),
@@ -75,7 +88,7 @@ def _opens(row: Listed) -> Link:
     return Link("deliveries", of=row.account, object=delivery.object_id, slot=delivery.slot)
 
 
-def _show_batches(plan: ResendPlan) -> None:
+def _show_batches(plan: ResendPlan, in_doubt: bool) -> None:
     above = st.container()
 
     def fetch(page: Page | None) -> list[Listed]:
@@ -90,7 +103,7 @@ def _show_batches(plan: ResendPlan) -> None:
         [*_columns(), Column(_("In paydesk"), lambda row: standing_here(row.delivery))],
         fetch,
         plan.to_resend.total,
-        empty=_("Nothing needs to be resent."),
+        empty=_when_empty(plan, in_doubt),
         opens=_opens,
         page_size=plan.rules.batch_size,
     )

@@ -1,0 +1,72 @@
+"""Saying why a zero or an empty list is no all-clear."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from pages.widgets.language import _, markdown
+from pages.widgets.links import Link, link
+from pages.widgets.visit import desk
+from services.coverage.blind_spots import BlindSpot, Remedy
+from services.coverage.gaps import GapKind
+from services.coverage.wording import doubt_about
+from services.domain.text import msg
+from services.incidents.queries import count_unchecked
+from services.recovery.refused import count_unverified
+
+SHOWN = 3
+
+
+def show_blind_spots(spots: Sequence[BlindSpot], *, with_incidents: bool = True) -> None:
+    """Draws nothing when there are none."""
+    if not spots:
+        return
+    lines = [_line(spot) for spot in spots[:SHOWN]]
+    if len(spots) > SHOWN:
+        lines.append(_("Further gaps: {n}.", n=len(spots) - SHOWN))
+    notice = {Remedy.REPAIR: st.error, Remedy.WAIT: st.info}.get(spots[0].remedy, st.warning)
+    with st.container(gap="xsmall"):
+        notice("\n\n".join(lines), icon=":material/visibility_off:")
+        with st.container(horizontal=True):
+            for label, target in dict(filter(None, map(step_link, spots[:SHOWN]))).items():
+                link(label, target)
+            if with_incidents:
+                link(_("Incidents"), Link("recovery", view="incidents"))
+
+
+def show_unverified(account: str | None = None) -> int:
+    """Refused notifications that may be genuine. Returns how many there are."""
+    if unverified := count_unverified(desk(), account):
+        refused = _(
+            "Refused notifications that nothing has confirmed or ruled out: {n}.",
+            n=f"{unverified:,}",
+        )
+        step = msg("Check the account's key, then press Verify again.")
+        with st.container(gap="xsmall"):
+            text = refused + "  \n" + _("**Next step:** {text}", text=step)
+            st.warning(text, icon=":material/key_off:")
+            link(_("Refused requests"), Link("recovery", view="refused"))
+    return unverified
+
+
+def step_link(spot: BlindSpot) -> tuple[str, Link] | None:
+    """To the page on which the step is taken."""
+    if spot.remedy is Remedy.REPAIR and spot.kind == GapKind.REFUSALS:
+        return _("Refused requests"), Link("recovery", view="refused")
+    return {
+        Remedy.IMPORT_LOG: (_("Import a Portal log"), Link("imports", kind="delivery_log")),
+        Remedy.IMPORT_STATEMENT: (_("Import a statement"), Link("imports", kind="statement")),
+        Remedy.INQUIRE: (_("Deliveries"), Link("deliveries", account=spot.account)),
+        Remedy.READ_LIST: (_("Status"), Link("status")),
+    }.get(spot.remedy)
+
+
+def _line(spot: BlindSpot) -> str:
+    doubt = doubt_about(desk(), spot)
+    parts = [
+        _("**{account}: {seen}.**", account=spot.account, seen=doubt.seen),
+        markdown(doubt.unknown),
+    ]
+    if unchecked := count_unchecked(desk(), [spot]):
+        parts.append(_("Orders that could not be checked: {n}.", n=f"{unchecked:,}"))
+    return " ".join(parts) + "  \n" + _("**Next step:** {text}", text=doubt.step)
