@@ -17,11 +17,13 @@ from services.recovery.refused import count_unverified
 SHOWN = 3
 
 
-def show_blind_spots(spots: Sequence[BlindSpot], *, with_incidents: bool = True) -> None:
+def show_blind_spots(
+    spots: Sequence[BlindSpot], *, with_orders: bool = True, with_incidents: bool = True
+) -> None:
     """Draws nothing when there are none."""
     if not spots:
         return
-    lines = [_line(spot) for spot in spots[:SHOWN]]
+    lines = [_line(spot, with_orders) for spot in spots[:SHOWN]]
     if len(spots) > SHOWN:
         lines.append(_("Further gaps: {n}.", n=len(spots) - SHOWN))
     notice = {Remedy.REPAIR: st.error, Remedy.WAIT: st.info}.get(spots[0].remedy, st.warning)
@@ -61,12 +63,12 @@ def step_link(spot: BlindSpot) -> tuple[str, Link] | None:
     }.get(spot.remedy)
 
 
-def _line(spot: BlindSpot) -> str:
+def _line(spot: BlindSpot, with_orders: bool) -> str:
     doubt = doubt_about(desk(), spot)
     parts = [
         _("**{account}: {seen}.**", account=spot.account, seen=doubt.seen),
         markdown(doubt.unknown),
     ]
-    if unchecked := count_unchecked(desk(), [spot]):
+    if with_orders and (unchecked := count_unchecked(desk(), [spot])):
         parts.append(_("Orders that could not be checked: {n}.", n=f"{unchecked:,}"))
     return " ".join(parts) + "  \n" + _("**Next step:** {text}", text=doubt.step)

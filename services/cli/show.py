@@ -1,14 +1,15 @@
 """`paydesk show`."""
 
-from datetime import tzinfo
 from typing import Annotated, Any
 
 import typer
 
 from services.cli.base import JsonOption, app, opened_desk, os_user, say, warn
 from services.cli.output import print_table, to_json
+from services.coverage.wording import doubt_about
 from services.derivation import backlog_size
 from services.desk import Desk
+from services.domain.clock import local_time
 from services.domain.money import amount_text
 from services.domain.provenance import Outcome
 from services.support.asking import ask_again, guess
@@ -30,10 +31,10 @@ def show(
         checked = not ask or _ask(desk, ref, account)
         traces = [trace_of(desk, m.account, m.subject) for m in search(desk, ref, account)]
         if as_json:
-            say(to_json([_as_data(trace) for trace in traces]))
+            say(to_json([_as_data(desk, trace) for trace in traces]))
         else:
             for trace in traces:
-                _print(trace, desk.settings.timezone)
+                _print(desk, trace)
         if not traces:
             warn("paydesk knows nothing by this id." + ("" if ask else " --ask asks the provider."))
         with desk.db.read() as connection:
@@ -66,14 +67,21 @@ def _ask(desk: Desk, ref: str, account: str | None) -> bool:
     return not failures
 
 
-def _as_data(trace: Trace) -> dict[str, Any]:
+def _as_data(desk: Desk, trace: Trace) -> dict[str, Any]:
     story = trace.story
     return {
         "account": story.account,
         "kind": story.subject.kind,
         "id": story.subject.id,
         "order_id": story.order_id,
-        "verdicts": {name: vars(verdict) for name, verdict in trace.verdicts.items()},
+        "verdicts": {
+            name: vars(verdict) | vars(trace.ages[name]) for name, verdict in trace.verdicts.items()
+        },
+        "blind_spots": [
+            {"kind": spot.kind, "from": spot.started_at, "to": spot.ended_at, "remedy": spot.remedy}
+            | vars(doubt_about(desk, spot))
+            for spot in trace.blind_spots
+        ],
         "do_not_charge_again": trace.do_not_charge_again,
         "diagnoses": [{"object_id": p.about.id, **vars(p.diagnosis)} for p in trace.problems],
         "reply": trace.reply,
@@ -100,15 +108,25 @@ def _timeline(trace: Trace) -> list[dict[str, Any]]:
     return [{name: getattr(entry, name) for name in names} for entry in trace.timeline]
 
 
-def _print(trace: Trace, zone: tzinfo) -> None:
-    story = trace.story
+def _print(desk: Desk, trace: Trace) -> None:
+    story, zone = trace.story, desk.settings.timezone
     say(f"{story.subject.kind} {story.subject.id} (account {story.account})\n")
     for name, verdict in trace.verdicts.items():
         say(f"{QUESTIONS[name]} {verdict.answer}")
+        age = trace.ages[name]
+        if age.as_of:
+            say(f"  As of {local_time(age.as_of, zone)}")
+        if age.failure:
+            when = f" ({local_time(age.failed_at, zone)})" if age.failed_at else ""
+            say(f"  {' '.join(str(age.failure).split())}{when}")
         for detail in verdict.details:
-            say(f"  {' '.join(str(detail).split())}")
+            if detail != age.failure:
+                say(f"  {' '.join(str(detail).split())}")
     if trace.do_not_charge_again:
         say("\nDo not charge again: an attempt is undecided.")
+    for spot in trace.blind_spots:
+        doubt = doubt_about(desk, spot)
+        say(f"\n{doubt.seen}. {doubt.unknown}\n  Next step: {doubt.step}")
     for problem in trace.problems:
         found = problem.diagnosis
         say(f"\n{problem.about.kind} {problem.about.id}: {found.cause}")

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from sqlalchemy import ColumnElement, Connection, Table, exists, func, select
+from sqlalchemy import ColumnElement, Connection, Table, exists, func, select, true
 
 from services.coverage.gaps import Gap, GapKind
 from services.desk import Desk
@@ -74,13 +74,16 @@ def dropped_some(connection: Connection, account: str, burst: Gap) -> bool:
     return bool(connection.scalar(select(dropped)))
 
 
-def key_was_fixed(desk: Desk, connection: Connection, account: str, refused_at: datetime) -> bool:
+def key_was_fixed(
+    desk: Desk, connection: Connection, account: str, refused_at: datetime, about: str | None = None
+) -> bool:
     """Today's keys verify what was refused at that time, and the receiver has restarted since."""
     restarted = exists().where(uptime.c.part == RECEIVER, uptime.c.started_at >= refused_at)
     refused = select(*refusals.c["digest", "sealed", "first_at"]).where(
         refusals.c.account == account,
         refusals.c.last_at == refused_at,
         refusals.c.reason.in_(UNVERIFIED),
+        refusals.c.object_id == about if about else true(),
     )
     row = connection.execute(refused.where(restarted).limit(1)).first()
     if row is None:

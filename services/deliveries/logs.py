@@ -12,8 +12,9 @@ from services.deliveries.model import LogRow
 from services.domain.objects import Ref
 from services.store.batches import Source, published
 from services.store.finding import finder
-from services.store.rows import AnyRow, columns_for
-from services.store.tables.facts import batches, log_records
+from services.store.imported_files import ImportedFiles
+from services.store.rows import columns_for
+from services.store.tables.facts import log_records
 
 # Two time zones differ by a multiple of the step, and by no more than the range.
 _ZONE_STEP, _ZONE_RANGE = timedelta(minutes=15), timedelta(hours=26)
@@ -22,7 +23,7 @@ _STATUS = re.compile(r"\W*(?:HTTP(?:/[\d.]+)?\W*)?([1-5]\d\d)\b", re.IGNORECASE)
 _rows_of = finder(
     select(*columns_for(log_records, LogRow))
     .where(published(log_records))
-    .order_by(log_records.c.as_of, log_records.c.batch_id, log_records.c.id),
+    .order_by(log_records.c.id),
     log_records.c.object_id,
 )
 
@@ -30,21 +31,25 @@ _rows_of = finder(
 def load_log(
     connection: Connection, account: str, refs: Collection[Ref]
 ) -> dict[Ref, list[LogRow]]:
-    found = defaultdict(list)
-    for row in _rows_of(connection, account, {ref.id for ref in refs}):
-        if (ref := Ref(row.kind, row.object_id)) in refs:
-            found[ref].append(LogRow(*row))
-    if not found:
+    rows = [
+        LogRow(*row)
+        for row in _rows_of(connection, account, {ref.id for ref in refs})
+        if Ref(row.kind, row.object_id) in refs
+    ]
+    if not rows:
         return {}
-    complete = select(*batches.c["id", "as_of", "complete_from", "complete_to"]).where(
-        batches.c.account == account,
-        batches.c.source == Source.DELIVERY_LOG,
-        batches.c.complete_from.is_not(None),
-    )
-    complete_logs = connection.execute(complete).all()
+    logs = ImportedFiles(connection, account, Source.DELIVERY_LOG)
+    # A log that was withdrawn a moment ago may have its rows here, but no age.
+    rows = [row for row in rows if row.batch_id in logs.ages]
+    found = defaultdict(list)
+    for row in sorted(rows, key=lambda row: logs.ages[row.batch_id]):
+        row.as_of = logs.ages[row.batch_id].as_of
+        found[Ref(row.kind, row.object_id)].append(row)
     return {
-        ref: [row for row in _newest_of_each(rows) if not _is_replaced(row, complete_logs)]
-        for ref, rows in found.items()
+        ref: [
+            r for r in _newest_of_each(some) if not logs.is_superseded(r.batch_id, r.triggered_at)
+        ]
+        for ref, some in found.items()
     }
 
 
@@ -52,15 +57,6 @@ def logged_status(response: str | None) -> int | None:
     """The HTTP status with which a row's response begins."""
     match = _STATUS.match(response or "")
     return int(match[1]) if match else None
-
-
-def _is_replaced(row: LogRow, complete_logs: Sequence[AnyRow]) -> bool:
-    """A newer log has everything of that time, whether or not it has this row."""
-    return any(
-        log.complete_from <= row.triggered_at <= log.complete_to
-        and (log.as_of, log.id) > (row.as_of, row.batch_id)
-        for log in complete_logs
-    )
 
 
 def _newest_of_each(rows: Sequence[LogRow]) -> list[LogRow]:

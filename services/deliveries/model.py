@@ -51,6 +51,15 @@ class Delivery:
         """The provider's log rejects the answer that it got for a notification that we have."""
         return self.stored and self.basis == Basis.PROVIDER_LOG
 
+    @property
+    def is_only_claimed(self) -> bool:
+        """Nothing but refused requests speaks of it."""
+        return (
+            self.refusal is not None
+            and self.basis == Basis.OBSERVED
+            and not (self.stored or self.recovered)
+        )
+
     def earliest_failure(self, schedule: RetrySchedule) -> datetime | None:
         """When the last attempt can be made at the earliest, if the schedule is known."""
         if self.state != State.RETRYING or not schedule.waits:

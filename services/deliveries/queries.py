@@ -24,10 +24,9 @@ from services.deliveries.filters import UNDELIVERED, DeliveryFilter, state_at
 from services.deliveries.model import Delivery, State
 from services.deliveries.rollup import QUARTER, STARTED_IN
 from services.desk import Desk
-from services.store.batches import Source
+from services.store.batches import Source, imported_as_of
 from services.store.rows import AnyRow, AnySelect, Page, of_account, where_in
 from services.store.tables.deliveries import delivered_counts
-from services.store.tables.facts import batches
 from services.store.tables.state import deliveries, objects
 from services.store.types import Instant
 
@@ -134,11 +133,9 @@ def event_types(desk: Desk) -> list[str]:
 
 def latest_logs(desk: Desk) -> dict[str, datetime]:
     """For each account, the time of its newest imported log."""
-    query = select(batches.c.account, func.max(batches.c.as_of)).where(
-        batches.c.account.in_(desk.accounts), batches.c.source == Source.DELIVERY_LOG
-    )
     with desk.db.read() as connection:
-        return {row[0]: row[1] for row in connection.execute(query.group_by(batches.c.account))}
+        times = {n: imported_as_of(connection, n, Source.DELIVERY_LOG) for n in desk.accounts}
+    return {name: as_of for name, as_of in times.items() if as_of}
 
 
 def _quarters(

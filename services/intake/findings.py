@@ -3,15 +3,17 @@
 from collections.abc import Collection
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, exists, func, select
 
-from services.coverage.refusals import BURST_GAP, UNVERIFIED
+from services.coverage.refusals import BURST_GAP, UNVERIFIED, key_was_fixed
 from services.domain.findings import CaseKind, Finding
 from services.domain.objects import Ref
 from services.domain.text import msg
 from services.providers.base import WRONG_ACCOUNT, RefusalReason
 from services.rounds import Round
+from services.store.readings import LATEST_EVENT
 from services.store.rows import AnyRow
+from services.store.standing import event_counts
 from services.store.subjects import REFUSALS, SET_ASIDE, SET_ASIDE_EVENT
 from services.store.tables.facts import events
 from services.store.tables.quarantine import refusal_counts, refusals
@@ -30,7 +32,7 @@ def review_refusals(round_: Round) -> None:
         (CaseKind.WRONG_ACCOUNT, WRONG_ACCOUNT),
     ):
         burst = _latest_burst(round_, reasons)
-        if not burst or _all_reverified(round_, reasons, burst):
+        if not burst or _all_stored_since(round_, reasons, burst):
             continue
         refused = sum(hour.refused for hour in burst)
         if kind is CaseKind.INVALID_SIGNATURE:
@@ -55,14 +57,25 @@ def _latest_burst(round_: Round, reasons: tuple[RefusalReason, ...]) -> list[Any
     return burst
 
 
-def _all_reverified(round_: Round, reasons: tuple[RefusalReason, ...], burst: list[AnyRow]) -> bool:
-    accepted = select(func.sum(refusals.c.attempts)).where(
-        refusals.c.account == round_.account,
+def _all_stored_since(
+    round_: Round, reasons: tuple[RefusalReason, ...], burst: list[AnyRow]
+) -> bool:
+    """Each was verified again, or the key was fixed and the provider's retry got through."""
+    connection, account = round_.connection, round_.account
+    stored: ColumnElement[bool] = refusals.c.accepted_at.is_not(None)
+    if key_was_fixed(round_.desk, connection, account, max(hour.last_at for hour in burst)):
+        stored |= exists().where(
+            events.c.account == refusals.c.account,
+            events.c.identity == refusals.c.identity,
+            events.c.received_at >= refusals.c.first_at,
+        )
+    accounted_for = select(func.sum(refusals.c.attempts)).where(
+        refusals.c.account == account,
         refusals.c.reason.in_(reasons),
-        refusals.c.accepted_at.is_not(None),
         refusals.c.last_at >= min(hour.first_at for hour in burst),
+        stored,
     )
-    return bool((round_.connection.scalar(accepted) or 0) >= sum(hour.refused for hour in burst))
+    return bool((connection.scalar(accounted_for) or 0) >= sum(hour.refused for hour in burst))
 
 
 def review_set_aside(round_: Round, subjects: Collection[Ref]) -> None:
@@ -81,7 +94,8 @@ def review_set_aside(round_: Round, subjects: Collection[Ref]) -> None:
 
 
 def _is_set_aside(round_: Round) -> ColumnElement[bool]:
-    return (events.c.account == round_.account) & events.c.problem.is_not(None)
+    ours = events.c.account == round_.account
+    return ours & events.c.problem.is_not(None) & LATEST_EVENT & event_counts(events)
 
 
 def _count_set_aside(round_: Round) -> None:

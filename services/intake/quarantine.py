@@ -13,6 +13,7 @@ from sqlalchemy import Connection, func, select
 
 from services.domain.objects import Ref
 from services.intake.admission import Refusal
+from services.providers.base import Provider
 from services.store.keyring import Keyring
 from services.store.rows import delete, inserting
 from services.store.subjects import REFUSALS, mark_stale
@@ -97,7 +98,6 @@ class Quarantine:
         # The headers count, so that a forged copy cannot take a genuine request's place.
         digest = sha256(json.dumps(body.headers).encode() + body.content).hexdigest()[:32]
         sealed = body.seal(self._keyring, digest)
-        claim = refusal.provider.read(body.content)
         return {
             "account": refusal.provider.name,
             "digest": digest,
@@ -106,13 +106,8 @@ class Quarantine:
             "last_at": refusal.at,
             "attempts": 1,
             "size": len(sealed) + ROW_OVERHEAD,
-            "type": claim.type,
-            "identity": claim.identity,
             "sealed": sealed,
-        } | {
-            name: getattr(claim.snapshot, name, None)
-            for name in ("kind", "object_id", "status", "changed_at")
-        }
+        } | claim_values(refusal.provider, body.content)
 
     def _trim(self, connection: Connection, account: str) -> None:
         """Evict the oldest, leaving room for what arrives before the next trim."""
@@ -137,6 +132,15 @@ class Quarantine:
                 excess -= row.size
         delete(connection, refusals, [row._asdict() for row in evicted])
         mark_stale(connection, account, [Ref(r.kind, r.object_id) for r in evicted if r.object_id])
+
+
+def claim_values(provider: Provider, content: bytes) -> dict[str, Any]:
+    """What a refused body claims to be, as columns of `refusals`."""
+    claim = provider.read(content)
+    about = ("kind", "object_id", "order_id", "status", "changed_at")
+    return {"type": claim.type, "identity": claim.identity} | {
+        name: getattr(claim.snapshot, name, None) for name in about
+    }
 
 
 def add_counts(connection: Connection, counts: Sequence[dict[str, Any]]) -> None:

@@ -2,7 +2,9 @@
 
 from sqlalchemy import func, select
 
+from services.store.readings import LATEST_EVENT
 from services.store.rows import AnySelect
+from services.store.standing import receipt_counts
 from services.store.tables.facts import events, receipts
 
 
@@ -15,12 +17,13 @@ def events_query() -> AnySelect:
             *said,
             first_at,
             func.count().label("receipts"),
-            func.count(events.c.id.distinct()).label("bodies"),
+            func.count(events.c.digest.distinct()).label("bodies"),
             func.min(events.c.trust).label("trust"),
             func.min(events.c.problem).label("problem"),
             func.min(receipts.c.signer).label("signer"),
         )
         .join_from(events, receipts, receipts.c.event_id == events.c.id)
+        .where(LATEST_EVENT, receipt_counts())
         .group_by(*said)
         .order_by(first_at, events.c.identity)
     )

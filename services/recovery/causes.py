@@ -48,7 +48,7 @@ _TIME_OUT = re.compile(r"time[d -]*out", re.IGNORECASE)
 _UNREACHABLE = re.compile(r"connect|unreachable|unknown ?host|resolve|\bdns", re.IGNORECASE)
 
 
-def from_refusal(notifying: Notifying, delivery: Delivery) -> Diagnosis:
+def from_refusal(notifying: Notifying, delivery: Delivery, *, key_fits_now: bool) -> Diagnosis:
     reverify = msg("Then press Verify again on the Recovery page.")
     code, cause, step = {
         RefusalReason.BAD_SIGNATURE: (
@@ -78,12 +78,21 @@ def from_refusal(notifying: Notifying, delivery: Delivery) -> Diagnosis:
         ),
     }[RefusalReason(delivery.refusal or "")]
     evidence = msg("paydesk refused it. Attempts seen: {n}.", n=delivery.attempts)
+    if key_fits_now:
+        cause = msg("Wrong key: none fitted when it arrived. One does now.")
+        step = msg("Press Verify again on the Recovery page.")
     if delivery.stored:
         evidence = msg("{refused} It has been verified and stored since.", refused=evidence)
-        step = msg("paydesk has it now. If the shop does not, see the resend plan.")
+        step = tell_the_shop(notifying)
     elif not delivery.recovered:
         evidence = msg("{refused} No inquiry has confirmed that it is genuine.", refused=evidence)
     return Diagnosis(code, cause, evidence, step)
+
+
+def tell_the_shop(notifying: Notifying) -> Message:
+    if notifying.resend:
+        return msg("paydesk has the status. If the shop does not, see the resend plan.")
+    return msg("paydesk has the status. Check that the shop has it too.")
 
 
 def from_response(notifying: Notifying, response: str) -> Diagnosis | None:

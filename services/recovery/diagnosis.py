@@ -7,20 +7,23 @@ from sqlalchemy import Connection
 
 from services.coverage.gaps import Gap, GapKind
 from services.coverage.receiver import load_gaps
+from services.coverage.refusals import key_was_fixed
 from services.deliveries.model import Basis, Delivery, State
 from services.deliveries.urls import is_old_url, public_address
 from services.desk import Desk, listening_since
 from services.domain.clock import local_time
-from services.domain.objects import CLOSED, Ref, Snapshot
+from services.domain.objects import Phase, Ref, Snapshot
 from services.domain.text import Message, msg
 from services.incidents.effects import last_explained_start
 from services.objects.state import ObjectState, load_objects
 from services.providers.base import Provider
 from services.providers.notifying import Notifying
-from services.recovery.causes import Cause, Diagnosis, from_refusal, from_response
+from services.recovery.causes import Cause, Diagnosis, from_refusal, from_response, tell_the_shop
 
 # What the provider would see of a receiver that is down, directly or through a proxy.
 _LIKE_DOWNTIME = {Cause.TIME_OUT, Cause.UNREACHABLE, Cause.ENDPOINT_ERROR}
+# Of any other phase, such as that of an unknown status, the provider may well have told.
+_UNDER_WAY = {Phase.PENDING, Phase.AUTHORISED, Phase.ACTIVE}
 
 
 def diagnose(desk: Desk, connection: Connection, account: str, delivery: Delivery) -> Diagnosis:
@@ -77,7 +80,7 @@ class _Examiner:
             )
         logged = from_response(self.notifying, delivery.http_response or "")
         if delivery.refusal and not (logged and logged.code is Cause.WRONG_ANSWER):
-            return from_refusal(self.notifying, delivery)
+            return from_refusal(self.notifying, delivery, key_fits_now=self._key_fits(delivery))
         if delivery.stored:
             return self._stored_but_failing(delivery, logged)
         if logged and logged.code not in _LIKE_DOWNTIME:
@@ -103,7 +106,7 @@ class _Examiner:
             )
         if earlier := self._before_listening(state, family):
             return earlier
-        if state.phase not in CLOSED and not provider.expected_event(state):
+        if state.phase in _UNDER_WAY and not provider.expected_event(state):
             return Diagnosis(
                 Cause.NOT_DUE,
                 msg("No notification is due yet."),
@@ -163,6 +166,12 @@ class _Examiner:
             msg("The provider rejects the answer that it gets."),
             evidence,
             msg("Make the handler answer with {answer}.", answer=self.notifying.right_answer),
+        )
+
+    def _key_fits(self, delivery: Delivery) -> bool:
+        refused_at = delivery.last_attempt_at
+        return refused_at is not None and key_was_fixed(
+            self.desk, self.connection, self.provider.name, refused_at, delivery.object_id
         )
 
     def _gap_at(self, at: datetime, kind: GapKind) -> Gap | None:
@@ -230,10 +239,10 @@ class _Examiner:
 
     def _how_to_recover(self, delivery: Delivery) -> Message:
         if not delivery.recovered:
+            if delivery.kind not in self.provider.askable:
+                return msg("It cannot be asked for. Look it up on the provider's own site.")
             return msg("Recover it by inquiry.")
-        if self.notifying.resend:
-            return msg("paydesk has the status. If the shop does not, see the resend plan.")
-        return msg("paydesk has the status. Check that the shop has it too.")
+        return tell_the_shop(self.notifying)
 
     def _where(self, delivery: Delivery) -> Message:
         ref = Ref(delivery.kind, delivery.object_id)

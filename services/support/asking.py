@@ -20,6 +20,7 @@ from services.reconciliation.sides import load_orders, lookups_of
 from services.store.rows import insert
 from services.store.subjects import ORDER
 from services.store.tables.facts import links
+from services.support.claims import claimed_for
 from services.support.entry import KIND_NAMES
 from services.support.search import cleaned
 from services.support.story import Story, load_story
@@ -65,7 +66,11 @@ def questions_about(desk: Desk, account: str, subject: Ref) -> list[Lookup]:
     with desk.db.read() as connection:
         story = load_story(connection, account, subject)
         loose = _loose_references(desk, connection, story)
-    lookups = [Lookup(*subject), *loose, *(Lookup(*state.ref) for state in reversed(story.states))]
+        claimed = [
+            Lookup(*claim.ref) for claim in claimed_for(connection, story) if not claim.denied
+        ]
+    known = [Lookup(*state.ref) for state in reversed(story.states)]
+    lookups = [Lookup(*subject), *loose, *known, *claimed]
     askable = provider.askable | {Kind.TOKEN}
     return [each for each in dict.fromkeys(lookups) if each.kind in askable][:MAX_ASKED_AT_ONCE]
 

@@ -21,13 +21,19 @@ _PROVIDER_VIEWS: dict[str, tuple[Mood, Message]] = {
 }
 
 
-def arrival(deliveries: Sequence[Delivery], silent: Sequence[ObjectState]) -> Verdict:
-    """`silent` has the objects with no delivery at all."""
+def arrival(
+    deliveries: Sequence[Delivery], silent: Sequence[ObjectState], *, in_doubt: bool
+) -> Verdict:
+    """`silent` has the objects with no delivery at all. In doubt, there may be further ones."""
     missing = [delivery for delivery in deliveries if not delivery.stored]
     stored = len(deliveries) - len(missing)
     details = [msg("Stored here: {n}", n=stored)] if stored else []
     for delivery in missing[:3]:
-        if delivery.refusal:
+        if delivery.is_only_claimed:
+            details.append(
+                msg("Refused here, so an unverified claim: {what}", what=name_of(delivery))
+            )
+        elif delivery.refusal:
             details.append(msg("Refused here: {what}", what=name_of(delivery)))
         else:
             details.append(msg("Missing: {what}", what=name_of(delivery)))
@@ -37,6 +43,9 @@ def arrival(deliveries: Sequence[Delivery], silent: Sequence[ObjectState]) -> Ve
         )
     if missing and all(delivery.recovered for delivery in missing):
         details.append(msg("paydesk got the status by inquiry instead."))
+    if stored and in_doubt and not (missing or silent):
+        details.append(msg("Those of other attempts may be missing."))
+        return Verdict(Mood.NEUTRAL, msg("Yes, for the known attempts"), details)
     if stored and not (missing or silent):
         return Verdict(Mood.GOOD, msg("Yes"), details)
     overdue = missing or any(state.phase in CLOSED for state in silent)
@@ -48,7 +57,9 @@ def name_of(delivery: Delivery) -> str:
     return f"{delivery.event_type} ({delivery.status})" if delivery.status else delivery.event_type
 
 
-def providers_view(deliveries: Sequence[Delivery], now: datetime, zone: tzinfo) -> Verdict:
+def providers_view(
+    deliveries: Sequence[Delivery], now: datetime, zone: tzinfo, *, in_doubt: bool
+) -> Verdict:
     for state, (mood, answer) in _PROVIDER_VIEWS.items():
         for delivery in deliveries:
             if delivery.state_at(now) == state:
@@ -56,13 +67,16 @@ def providers_view(deliveries: Sequence[Delivery], now: datetime, zone: tzinfo) 
                     answer = msg("{summary} (estimated)", summary=answer)
                 return Verdict(mood, answer, _grounds(delivery, state, zone))
     if not deliveries:
-        return Verdict(Mood.NEUTRAL, msg("Not known"), [msg("No delivery is on record.")])
+        why = msg("paydesk has seen no delivery. It cannot see one that never reached it.")
+        return Verdict(Mood.NEUTRAL, msg("Not known"), [why])
     if any(delivery.estimated for delivery in deliveries):
         why = msg("paydesk has only a copy, so the provider never saw its answer.")
         return Verdict(Mood.NEUTRAL, msg("Not known"), [why])
-    if all(delivery.log_as_of for delivery in deliveries):
-        return Verdict(Mood.GOOD, msg("Delivered"), [msg("The Portal log says so.")])
-    return Verdict(Mood.GOOD, msg("Delivered"), [msg("We answered with success.")])
+    logged = all(delivery.log_as_of for delivery in deliveries)
+    why = msg("The Portal log says so.") if logged else msg("We answered with success.")
+    if in_doubt:
+        return Verdict(Mood.NEUTRAL, msg("Delivered, for the known attempts"), [why])
+    return Verdict(Mood.GOOD, msg("Delivered"), [why])
 
 
 def _grounds(delivery: Delivery, state: str, zone: tzinfo) -> list[Message]:
@@ -79,6 +93,8 @@ def _grounds(delivery: Delivery, state: str, zone: tzinfo) -> list[Message]:
         grounds.append(msg("If it was sent at all: no attempt was seen."))
     if delivery.stored:
         grounds.append(msg("It is stored here, but failing at the provider."))
+    if state == State.FAILED and delivery.is_only_claimed:
+        grounds.append(msg("If it is genuine, the provider will not retry it."))
     if state == State.RETRYING and delivery.next_retry_at:
         grounds.append(
             msg("Next retry not before {time}.", time=local_time(delivery.next_retry_at, zone))

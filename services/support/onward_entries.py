@@ -1,13 +1,16 @@
 """What paydesk sent on to the shop."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import tzinfo
 
 from sqlalchemy import Connection, select
 
 from services.deliveries.model import State
 from services.domain.clock import local_time
-from services.domain.text import msg
+from services.domain.objects import Phase, Ref
+from services.domain.text import Message, msg
+from services.objects.state import ObjectState
+from services.store.rows import AnyRow
 from services.store.tables.onward import onward
 from services.support.entry import Entry, Mood, Source, joined
 from services.support.provider_entries import rows_about
@@ -16,15 +19,8 @@ from services.support.story import Story
 
 def onward_entries(connection: Connection, story: Story, zone: tzinfo) -> Iterator[Entry]:
     """One entry for each message, at its last attempt."""
-    for row in rows_about(connection, story, onward, select(onward).order_by(onward.c.number)):
-        if row.state == State.DELIVERED:
-            text, mood = msg("The shop accepted {type}", type=row.event_type), Mood.GOOD
-        elif row.state == State.RETRYING:
-            text, mood = msg("{type} is on its way to the shop", type=row.event_type), Mood.WAITING
-        elif row.state == State.FAILED:
-            text, mood = msg("{type} never reached the shop", type=row.event_type), Mood.BAD
-        else:
-            text, mood = msg("{type} was not sent to the shop", type=row.event_type), Mood.NEUTRAL
+    for row in _messages(connection, story):
+        text, mood = _outcome(row)
         detail = joined(
             msg("Attempts: {n}", n=row.attempts),
             None if row.state == State.DELIVERED else row.failure,
@@ -32,3 +28,41 @@ def onward_entries(connection: Connection, story: Story, zone: tzinfo) -> Iterat
         )
         at = row.last_attempt_at or row.queued_at
         yield Entry(at, Source.ONWARD, row.object_id, text, detail, mood)
+
+
+def latest_news(
+    connection: Connection, story: Story, states: Sequence[ObjectState]
+) -> list[Message]:
+    """What became of the messages about the newest object's present status, and no others."""
+    messages = _messages(connection, story)
+    if not (states and messages):
+        return []
+    state = max(
+        reversed(states), key=lambda state: (state.phase != Phase.FAILED, state.happened_at)
+    )
+    by_target = {
+        row.target: _outcome(row)[0]
+        for row in messages
+        if Ref(row.kind, row.object_id) == state.ref and row.status == state.status
+    }
+    unsent = msg(
+        "The shop was sent nothing about {id} being {status}.",
+        id=state.object_id,
+        status=state.status or "-",
+    )
+    return list(by_target.values()) or [unsent]
+
+
+def _messages(connection: Connection, story: Story) -> list[AnyRow]:
+    return rows_about(connection, story, onward, select(onward).order_by(onward.c.number))
+
+
+def _outcome(row: AnyRow) -> tuple[Message, Mood]:
+    name = f"{row.event_type} ({row.status})" if row.status else row.event_type
+    if row.state == State.DELIVERED:
+        return msg("The shop accepted {type}", type=name), Mood.GOOD
+    if row.state == State.RETRYING:
+        return msg("{type} is on its way to the shop", type=name), Mood.WAITING
+    if row.state == State.FAILED:
+        return msg("{type} never reached the shop", type=name), Mood.BAD
+    return msg("{type} was not sent to the shop", type=name), Mood.NEUTRAL

@@ -1,6 +1,6 @@
 """The provider's side of a timeline: what arrived, what was refused, logged and answered."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import tzinfo
 from itertools import chain, groupby
 
@@ -14,7 +14,9 @@ from services.domain.provenance import Origin, Outcome, Trust, Witness
 from services.domain.text import Message, msg
 from services.providers.base import RefusalReason, Verdict
 from services.store.batches import published
+from services.store.readings import LATEST_EVENT, LATEST_OBSERVATION
 from services.store.rows import AnyRow, AnySelect, of_account, where_in
+from services.store.standing import receipt_counts
 from services.store.tables.facts import events, observations, receipts
 from services.store.tables.quarantine import refusals
 from services.support.bodies import BodyRef
@@ -41,9 +43,13 @@ REFUSAL_REASONS: dict[str, Message] = {
 
 
 def rows_about(
-    connection: Connection, story: Story, table: Table, query: AnySelect
+    connection: Connection,
+    story: Story,
+    table: Table,
+    query: AnySelect,
+    claimed: Collection[Ref] = (),
 ) -> list[AnyRow]:
-    refs = story.refs
+    refs = story.refs.union(claimed)
     query = query.where(of_account(table, story.account))
     rows = where_in(connection, query, table.c.object_id, {ref.id for ref in refs})
     return [row for row in rows if Ref(row.kind, row.object_id) in refs]
@@ -66,6 +72,7 @@ def receipt_entries(connection: Connection, story: Story) -> Iterator[Entry]:
             *receipts.c["verdict", "answered"],
         )
         .join_from(events, receipts, receipts.c.event_id == events.c.id)
+        .where(LATEST_EVENT, receipt_counts())
         .order_by(receipts.c.id)
     )
     for row in rows_about(connection, story, events, query):
@@ -76,6 +83,7 @@ def receipt_entries(connection: Connection, story: Story) -> Iterator[Entry]:
             row.answered and msg("We answered HTTP {status}", status=row.answered),
             msg("Unsigned, so it changes nothing") if unsigned else None,
             msg("It contradicts the first, and changes nothing") if row.conflict else None,
+            msg("Read again by a newer paydesk") if row.reread_at else None,
             reason_of(row),
         )
         text = msg("{type} arrived: {status}", type=row.type, status=_said(row))
@@ -84,19 +92,25 @@ def receipt_entries(connection: Connection, story: Story) -> Iterator[Entry]:
         yield Entry(row.at, Source.RECEIPT, row.object_id, text, detail, mood, body)
 
 
-def refusal_entries(connection: Connection, story: Story, zone: tzinfo) -> Iterator[Entry]:
+def refusal_entries(
+    connection: Connection, story: Story, claimed: Collection[Ref], zone: tzinfo
+) -> Iterator[Entry]:
     query = select(*(column for column in refusals.c if column.name != "sealed"))
-    for row in rows_about(connection, story, refusals, query):
+    for row in rows_about(connection, story, refusals, query, claimed):
         text = msg("We refused a request: {why}", why=REFUSAL_REASONS[row.reason])
-        claim = msg("It claims to be {type}: {status}", type=row.type, status=row.status or "-")
+        claim = msg(
+            "Unverified: it claims to be {type}: {status}", type=row.type, status=row.status or "-"
+        )
         again = msg("{n} times, last at {time}", n=row.attempts, time=local_time(row.last_at, zone))
         detail = joined(claim, again if row.attempts > 1 else None)
         body = BodyRef(story.account, row.digest, row.object_id, refused=True)
         yield Entry(row.first_at, Source.REFUSAL, row.object_id, text, detail, Mood.BAD, body)
 
 
-def log_entries(connection: Connection, story: Story, zone: tzinfo) -> Iterator[Entry]:
-    for row in chain(*load_log(connection, story.account, story.refs).values()):
+def log_entries(
+    connection: Connection, story: Story, claimed: Collection[Ref], zone: tzinfo
+) -> Iterator[Entry]:
+    for row in chain(*load_log(connection, story.account, story.refs.union(claimed)).values()):
         if row.succeeded:
             text, mood = msg("{type} was delivered", type=row.event_type), Mood.GOOD
         elif row.next_retry_at:
@@ -112,15 +126,22 @@ def log_entries(connection: Connection, story: Story, zone: tzinfo) -> Iterator[
         yield Entry(row.triggered_at, Source.PROVIDER_LOG, row.object_id, text, detail, mood)
 
 
-def inquiry_entries(connection: Connection, story: Story, zone: tzinfo) -> Iterator[Entry]:
-    """The same answer again and again is one entry."""
-    query = select(observations).where(published(observations))
-    rows = rows_about(connection, story, observations, query)
+def observations_of(connection: Connection, story: Story, claimed: Collection[Ref]) -> list[AnyRow]:
+    """For each object or request id, oldest first."""
+    query = select(observations).where(published(observations), LATEST_OBSERVATION)
+    rows = rows_about(connection, story, observations, query, claimed)
     unnamed = query.where(
         observations.c.object_id.is_(None), of_account(observations, story.account)
     )
     rows += where_in(connection, unnamed, observations.c.request_id, story.request_ids)
-    rows.sort(key=lambda row: (row.object_id or row.request_id, row.observed_at, row.id))
+    return sorted(rows, key=lambda row: (row.object_id or row.request_id, row.observed_at, row.id))
+
+
+def inquiry_entries(
+    connection: Connection, story: Story, claimed: Collection[Ref], zone: tzinfo
+) -> Iterator[Entry]:
+    """The same answer again and again is one entry."""
+    rows = observations_of(connection, story, claimed)
     for (about, source, text), run in groupby(rows, _answer):
         first, *others = run
         last = others[-1] if others else first

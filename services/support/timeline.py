@@ -4,6 +4,7 @@ from sqlalchemy import Connection
 
 from services.desk import Desk
 from services.domain.objects import Ref
+from services.support.claims import claimed_for
 from services.support.entry import Entry, Source
 from services.support.merchant_entries import case_entries, link_entries, order_entries
 from services.support.onward_entries import onward_entries
@@ -34,13 +35,14 @@ def timeline_of(desk: Desk, account: str, ref: Ref | str) -> list[Entry]:
 
 def entries_of(desk: Desk, connection: Connection, story: Story) -> list[Entry]:
     zone = desk.settings.timezone
+    claimed = [claim.ref for claim in claimed_for(connection, story)]
     entries = [
         *order_entries(story),
         *attempt_entries(story),
         *receipt_entries(connection, story),
-        *refusal_entries(connection, story, zone),
-        *log_entries(connection, story, zone),
-        *inquiry_entries(connection, story, zone),
+        *refusal_entries(connection, story, claimed, zone),
+        *log_entries(connection, story, claimed, zone),
+        *inquiry_entries(connection, story, claimed, zone),
         *link_entries(connection, story),
         *case_entries(desk, connection, story),
         *onward_entries(connection, story, zone),

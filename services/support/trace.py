@@ -4,10 +4,12 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
+from services.coverage.blind_spots import BlindSpot, blind_spots
 from services.deliveries.derive import load_deliveries
 from services.deliveries.model import Delivery, State
 from services.desk import Desk
 from services.domain.objects import TAKINGS, Kind, Ref
+from services.domain.sweeps import FOLLOWED_FOR
 from services.domain.text import Message, msg
 from services.objects.state import ObjectState
 from services.reconciliation.model import Comparison
@@ -17,14 +19,18 @@ from services.recovery.causes import Diagnosis
 from services.recovery.diagnosis import diagnose, diagnose_silence
 from services.store.rows import AnyRow
 from services.store.subjects import ORDER
+from services.support.ages import Age, arrival_age, delivery_age, money_age, shop_age
+from services.support.claims import claimed_for
 from services.support.delivery_verdicts import arrival, name_of, providers_view, shops_view
-from services.support.entry import Entry, Mood, Source
+from services.support.entry import Entry, Mood
 from services.support.merchant_entries import cases_of
 from services.support.object_money import of_object
+from services.support.onward_entries import latest_news
 from services.support.order_money import of_attempts
+from services.support.provider_entries import observations_of
 from services.support.story import Story, load_story
 from services.support.timeline import entries_of
-from services.support.verdict import MoneyFinding, Verdict, status_lines
+from services.support.verdict import MoneyFinding, Verdict, is_undecided, status_lines
 
 MAX_PROBLEMS = 10
 
@@ -53,7 +59,10 @@ class Trace:
     story: Story
     # By the keys of QUESTIONS.
     verdicts: dict[str, Verdict]
+    ages: dict[str, Age]
     problems: list[Problem]
+    # Where a payment of this order may have gone unseen.
+    blind_spots: list[BlindSpot]
     do_not_charge_again: bool
     reply: Message | None
     cases: list[AnyRow]
@@ -61,14 +70,15 @@ class Trace:
 
 
 def trace_of(desk: Desk, account: str, subject: Ref) -> Trace:
-    zone = desk.settings.timezone
+    zone, now = desk.settings.timezone, desk.clock()
     with desk.db.read() as connection:
         story = load_story(connection, account, subject)
         states = _in_question(story)
-        whole = states == story.states
-        found = load_deliveries(
-            connection, account, story.refs if whole else {s.ref for s in states}
-        )
+        refs, claimed = {state.ref for state in states}, set()
+        if states == story.states:
+            claimed = {claim.ref for claim in claimed_for(connection, story) if not claim.denied}
+            refs = story.refs | claimed
+        found = load_deliveries(connection, account, refs)
         deliveries = sorted(
             (delivery for some in found.values() for delivery in some),
             key=lambda delivery: delivery.started_at,
@@ -76,25 +86,47 @@ def trace_of(desk: Desk, account: str, subject: Ref) -> Trace:
         )
         silent = [state for state in reversed(states) if state.ref not in found]
         money = _money(desk, connection, story)
+        # An attempt that is not known would have a notification that is not known either.
+        in_doubt = money.undecided and not any(map(is_undecided, states))
+        comparison = _comparison(connection, story)
         verdicts = {
             "money": money.verdict,
-            "arrival": arrival(deliveries, silent),
-            "provider": providers_view(deliveries, desk.clock(), zone),
-            "shop": shops_view(_comparison(connection, story), zone),
+            "arrival": arrival(deliveries, silent, in_doubt=in_doubt),
+            "provider": providers_view(deliveries, now, zone, in_doubt=in_doubt),
+            "shop": shops_view(comparison, zone),
         }
-        timeline = entries_of(desk, connection, story)
-        about = {state.object_id for state in states}
-        sent = [e.text for e in timeline if e.source is Source.ONWARD and e.about in about]
-        verdicts["shop"].details.extend(sent[-1:])
+        verdicts["shop"].details.extend(latest_news(connection, story, states))
+        inquiries = [
+            row
+            for row in observations_of(connection, story, claimed)
+            if (row.kind, row.object_id) in refs or (not row.object_id and states == story.states)
+        ]
+        ages = {
+            "money": money_age(states, inquiries),
+            "arrival": arrival_age(connection, now),
+            "provider": delivery_age(deliveries),
+            "shop": shop_age(desk, connection, account, comparison),
+        }
         return Trace(
             story,
             verdicts,
+            ages,
             _problems(desk, connection, account, deliveries, silent),
+            _blind_spots(desk, connection, story) if money.undecided else [],
             money.undecided,
             money.reply,
             cases_of(connection, story),
-            timeline,
+            entries_of(desk, connection, story),
         )
+
+
+def _blind_spots(desk: Desk, connection: Connection, story: Story) -> list[BlindSpot]:
+    """Those of the time in which the order could be paid."""
+    times = [record.created_at for record in story.records]
+    times += [state.created_at or state.happened_at for state in story.states]
+    if not times:
+        return blind_spots(desk, connection, story.account, desk.clock() - FOLLOWED_FOR)
+    return blind_spots(desk, connection, story.account, min(times), max(times) + FOLLOWED_FOR)
 
 
 def _in_question(story: Story) -> list[ObjectState]:

@@ -2,7 +2,9 @@
 
 import streamlit as st
 
+from pages.widgets import format_relative, format_time
 from pages.widgets.columns import Column
+from pages.widgets.coverage import show_blind_spots
 from pages.widgets.language import _, markdown, tr
 from pages.widgets.links import Link, link
 from pages.widgets.live import watch_for_new_data
@@ -20,6 +22,7 @@ from services.domain.objects import Kind, Ref
 from services.objects.state import ObjectState
 from services.recovery.resend import resending_accounts
 from services.store.subjects import ORDER
+from services.support.ages import Age
 from services.support.asking import ask_again, attach_reference, questions_about
 from services.support.story import Story
 from services.support.timeline import timeline_of
@@ -46,6 +49,7 @@ def show_trace(account: str, subject: Ref) -> None:
         st.empty()
     _show_verdicts(trace)
     with st.container():
+        show_blind_spots(trace.blind_spots, with_orders=False)
         _show_problems(trace.problems)
         _show_links(trace)
         _offer_attaching(trace)
@@ -82,8 +86,19 @@ def _show_verdicts(trace: Trace) -> None:
         with column.container(border=True, height="stretch", gap="xsmall"):
             st.caption(markdown(QUESTIONS[name]))
             st.markdown(f":{tone.badge_colour}[{tone.symbol}] **{markdown(verdict.answer)}**")
+            _show_age(trace.ages[name])
             for detail in verdict.details:
-                st.caption(markdown(detail))
+                if detail != trace.ages[name].failure:
+                    st.caption(markdown(detail))
+
+
+def _show_age(age: Age) -> None:
+    if age.as_of:
+        as_of = _("As of {ago}", ago=format_relative(age.as_of))
+        st.caption(f":material/schedule: {as_of}", help=plain(format_time(age.as_of)))
+    if age.failure:
+        when = f" ({plain(format_relative(age.failed_at))})" if age.failed_at else ""
+        st.markdown(f":small[:orange[:material/warning: {markdown(age.failure)}{when}]]")
 
 
 def _show_problems(problems: list[Problem]) -> None:

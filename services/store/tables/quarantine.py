@@ -20,11 +20,13 @@ refusals = work_table(
     optional("identity"),
     optional("kind"),
     optional("object_id"),
+    optional("order_id"),
     optional("status"),
     optional("changed_at", Instant),
     required("sealed", LargeBinary),
     Index("refusals_age", "account", "last_at", "size"),
     index_if_set("refusals_object", "object_id", "account"),
+    index_if_set("refusals_order", "order_id", "account"),
 )
 
 refusal_counts = work_table(

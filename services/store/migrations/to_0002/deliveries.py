@@ -5,6 +5,20 @@ from alembic import op
 
 
 def upgrade() -> None:
+    _record_gaps()
+    # The bodies are encrypted, so the worker fills it in when it reads them again.
+    op.add_column("refusals", sa.Column("order_id", sa.Text))
+    is_set = sa.text("order_id IS NOT NULL")
+    op.create_index(
+        "refusals_order",
+        "refusals",
+        ["order_id", "account"],
+        sqlite_where=is_set,
+        postgresql_where=is_set,
+    )
+
+
+def _record_gaps() -> None:
     op.create_table(
         "recorded_gaps",
         sa.Column("account", sa.Text, nullable=False),
