@@ -67,13 +67,17 @@ def show_chargebacks() -> None:
 def show_mismatches(in_doubt: bool) -> None:
     counts = result_counts(desk())
     mismatched, unchecked = counts[Standing.MISMATCHED], counts[Standing.UNCHECKED]
-    compared = any(counts.values())
+    other_method = counts[Standing.OTHER_METHOD]
+    compared = sum(counts.values()) > other_method
+    note = _("Unchecked: {n}", n=f"{unchecked:,}") if compared else _("Nothing to compare yet")
+    if other_method:
+        note += "  \n" + _("Other methods, not checked: {n}", n=f"{other_method:,}")
     figure(
         _("Mismatched"),
         mismatched,
         Link("reconciliation", result=Standing.MISMATCHED),
         tone=tone_of(mismatched, in_doubt=in_doubt or bool(unchecked) or not compared),
-        note=_("Unchecked: {n}", n=f"{unchecked:,}") if compared else _("Nothing to compare yet"),
+        note=note,
     )
 
 

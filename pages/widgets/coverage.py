@@ -43,7 +43,10 @@ def show_unverified(account: str | None = None) -> int:
             "Refused notifications that nothing has confirmed or ruled out: {n}.",
             n=f"{unverified:,}",
         )
-        step = msg("Check the account's key, then press Verify again.")
+        step = msg(
+            "Check the account's key, then press Verify again. For those that stay refused, "
+            "Recover by inquiry tells whether the provider knows them."
+        )
         with st.container(gap="xsmall"):
             text = refused + "  \n" + _("**Next step:** {text}", text=step)
             st.warning(text, icon=":material/key_off:")

@@ -92,15 +92,10 @@ def blind_spots(
         return []
     if listening_since(connection, provider) is None:
         return [BlindSpot(account, Remedy.REPAIR, [Gap(GapKind.NOT_STARTED, EPOCH, None)])]
-    gaps = [
-        gap
-        for gap in load_gaps(desk, connection, account, now)
-        # A refused request that was kept has been seen, and shows as a delivery.
-        if gap.kind != GapKind.REFUSALS
-        or not gap.ended_at
-        or dropped_some(connection, account, gap)
-    ]
-    evidence = _Evidence(connection, provider, gaps, now)
+    gaps = load_gaps(desk, connection, account, now)
+    # A refused request that was kept has been seen, and shows as a delivery.
+    hiding = [g for g in gaps if g.kind != GapKind.REFUSALS or dropped_some(connection, account, g)]
+    evidence = _Evidence(connection, provider, hiding, now)
     alike = defaultdict(list)
     for gap in gaps:
         if gap.overlaps(start, end) and (remedy := evidence.remedy_for(gap)):
@@ -123,13 +118,15 @@ def _urgency(spot: BlindSpot) -> int:
 class _Evidence:
     connection: Connection
     provider: Provider
-    gaps: list[Gap]
+    hiding: list[Gap]
     now: datetime
 
     def remedy_for(self, gap: Gap) -> Remedy | None:
         """None once everything that was sent in the gap is known."""
         if gap.ended_at is None:
             return Remedy.REPAIR
+        if gap not in self.hiding:
+            return None
         whole = gap.started_at, gap.ended_at
         # Nothing is sent again that was acknowledged before a restore.
         unheard = whole if gap.kind == GapKind.RESTORE else _part_of(whole, self._unheard)
@@ -161,7 +158,7 @@ class _Evidence:
 
     @property
     def _blocked(self) -> list[Span]:
-        return [(gap.started_at, gap.ended_at or self.now) for gap in self.gaps]
+        return [(gap.started_at, gap.ended_at or self.now) for gap in self.hiding]
 
     @property
     def _schedule(self) -> RetrySchedule:

@@ -68,7 +68,8 @@ def dropped_some(connection: Connection, account: str, burst: Gap) -> bool:
     dropped = exists().where(
         counts.account == account,
         counts.reason.in_(UNVERIFIED),
-        counts.first_at.between(burst.started_at, burst.ended_at),
+        counts.first_at >= burst.started_at,
+        counts.first_at <= burst.ended_at if burst.ended_at else true(),
         counts.dropped > 0,
     )
     return bool(connection.scalar(select(dropped)))

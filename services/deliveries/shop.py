@@ -13,6 +13,7 @@ _ITS_ORDER = and_(_order.key == _object.comparison, _order.account == _object.ac
 
 _ORDER_SHOWS_PAYMENT = and_(
     _object.kind.in_(TAKINGS),
+    ~_order.other_method,
     # An order speaks of one period of a subscription, not of its renewals.
     or_(_object.subscription_id.is_(None), _order.object_id == _object.object_id),
     or_(
@@ -21,7 +22,6 @@ _ORDER_SHOWS_PAYMENT = and_(
         and_(
             _object.phase == Phase.SUCCEEDED,
             _order.booked,
-            ~_order.other_method,
             _order.taken == _object.amount,
         ),
         and_(

@@ -25,6 +25,7 @@ def unchecked_orders(spots: Sequence[BlindSpot]) -> AnySelect:
             *([order.created_at <= spot.ended_at] if spot.ended_at else []),
             or_(order.paid_at.is_(None), order.paid_at >= spot.started_at),
             or_(
+                order.attempts_known.is_(False),
                 order.answered_at.is_(None),
                 order.answered_at < (spot.ended_at or spot.started_at),
             ),

@@ -15,8 +15,9 @@ from services.domain.provenance import Outcome
 from services.domain.text import Message, msg, storable
 from services.inquiry.asking import Asked
 from services.objects.state import load_objects
+from services.orders.loading import load_orders
 from services.providers.support import Support
-from services.reconciliation.sides import load_orders, lookups_of
+from services.reconciliation.sides import lookups_of
 from services.store.rows import insert
 from services.store.subjects import ORDER
 from services.store.tables.facts import links
@@ -75,8 +76,11 @@ def questions_about(desk: Desk, account: str, subject: Ref) -> list[Lookup]:
     return [each for each in dict.fromkeys(lookups) if each.kind in askable][:MAX_ASKED_AT_ONCE]
 
 
-def attach_reference(desk: Desk, actor: Actor, account: str, order_id: str, text: str) -> Ref:
-    """Tie a payment, by either of its ids, to an order, once the provider has confirmed it."""
+def attach_reference(desk: Desk, actor: Actor, account: str, key: str, text: str) -> Ref:
+    """Tie a payment, by either of its ids, to an order, once the provider has confirmed it.
+
+    `key` is the order's id, with its shop's name where two shops have that id.
+    """
     actor.require_named(Role.SUPPORT)
     provider, reference = desk.account(account), _id(text)
     if provider.order_id_is_object_id:
@@ -90,26 +94,25 @@ def attach_reference(desk: Desk, actor: Actor, account: str, order_id: str, text
     if not (result.found and asked.found):
         raise InputError("{provider} knows no payment {id}.", provider=provider.title, id=reference)
     payment = result.found
-    with deriving(desk, account, payment, Ref(ORDER, order_id)) as connection:
-        if not load_story(connection, account, Ref(ORDER, order_id)).records:
-            raise InputError("The shop's data has no order {order}.", order=order_id)
+    with deriving(desk, account, payment, Ref(ORDER, key)) as connection:
+        story = load_story(connection, account, Ref(ORDER, key))
+        if not story.records:
+            raise InputError("The shop's data has no order {order}.", order=key)
         owner = asked.found.order_id or _order_by_the_facts(connection, account, payment)
-        if owner not in {None, order_id}:
+        if owner not in {None, story.order_id}:
             raise InputError(
                 "Payment {id} belongs to order {other}, so it was not attached.",
                 id=payment.id,
                 other=owner,
             )
-        if asked.found.order_id and _linked_order(connection, account, payment) not in {
-            None,
-            owner,
-        }:
+        linked = _linked_order(connection, account, payment)
+        if asked.found.order_id and linked not in {None, key}:
             # Only a decision can have moved it away from the order that the provider names.
             actor.require(Role.FINANCE)
         link = {"account": account, "kind": payment.kind, "object_id": payment.id}
         by = {"by": storable(actor.name), "at": desk.clock()}
-        insert(connection, links, [{**link, "order_id": order_id, **by}])
-        audit.record(desk, connection, actor, "attach", order_id, account=account, id=payment.id)
+        insert(connection, links, [{**link, "order_id": key, **by}])
+        audit.record(desk, connection, actor, "attach", key, account=account, id=payment.id)
     return payment
 
 

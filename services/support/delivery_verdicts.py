@@ -125,7 +125,7 @@ def shops_view(comparison: Comparison | None, zone: tzinfo) -> Verdict:
         )
     if status is None:
         return Verdict(Mood.NEUTRAL, msg("Not known"), details)
-    if comparison.agreed:
+    if comparison.agreed and comparison.result != Result.OTHER_METHOD:
         return Verdict(Mood.GOOD, msg("Yes: it says {status}", status=status), details)
     if comparison.waiting:
         return Verdict(Mood.WAITING, msg("Not so far: it says {status}", status=status), details)

@@ -1,6 +1,6 @@
 """The answer to "what happened to this?": verdicts, causes and the timeline."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
@@ -8,29 +8,26 @@ from services.coverage.blind_spots import BlindSpot, blind_spots
 from services.deliveries.derive import load_deliveries
 from services.deliveries.model import Delivery, State
 from services.desk import Desk
-from services.domain.objects import TAKINGS, Kind, Ref
+from services.domain.objects import Kind, Ref
 from services.domain.sweeps import FOLLOWED_FOR
 from services.domain.text import Message, msg
 from services.objects.state import ObjectState
 from services.reconciliation.model import Comparison
 from services.reconciliation.queries import ComparisonRow, add_sync_times, load_comparison
-from services.reconciliation.sides import load_sides
 from services.recovery.causes import Diagnosis
 from services.recovery.diagnosis import diagnose, diagnose_silence
 from services.store.rows import AnyRow
-from services.store.subjects import ORDER
 from services.support.ages import Age, arrival_age, delivery_age, money_age, shop_age
 from services.support.claims import claimed_for
 from services.support.delivery_verdicts import arrival, name_of, providers_view, shops_view
-from services.support.entry import Entry, Mood
+from services.support.entry import Entry
 from services.support.merchant_entries import cases_of
-from services.support.object_money import of_object
 from services.support.onward_entries import latest_news
-from services.support.order_money import of_attempts
 from services.support.provider_entries import observations_of
 from services.support.story import Story, load_story
 from services.support.timeline import entries_of
-from services.support.verdict import MoneyFinding, Verdict, is_undecided, status_lines
+from services.support.trace_money import in_question, is_renewal, money_of
+from services.support.verdict import Verdict, is_undecided
 
 MAX_PROBLEMS = 10
 
@@ -73,7 +70,7 @@ def trace_of(desk: Desk, account: str, subject: Ref) -> Trace:
     zone, now = desk.settings.timezone, desk.clock()
     with desk.db.read() as connection:
         story = load_story(connection, account, subject)
-        states = _in_question(story)
+        states = in_question(story)
         refs, claimed = {state.ref for state in states}, set()
         if states == story.states:
             claimed = {claim.ref for claim in claimed_for(connection, story) if not claim.denied}
@@ -85,7 +82,8 @@ def trace_of(desk: Desk, account: str, subject: Ref) -> Trace:
             reverse=True,
         )
         silent = [state for state in reversed(states) if state.ref not in found]
-        money = _money(desk, connection, story)
+        attempt_claimed = any(ref.kind == Kind.PAYMENT for ref in claimed)
+        money = money_of(desk, connection, story, attempt_claimed=attempt_claimed)
         # An attempt that is not known would have a notification that is not known either.
         in_doubt = money.undecided and not any(map(is_undecided, states))
         comparison = _comparison(connection, story)
@@ -129,50 +127,10 @@ def _blind_spots(desk: Desk, connection: Connection, story: Story) -> list[Blind
     return blind_spots(desk, connection, story.account, min(times), max(times) + FOLLOWED_FOR)
 
 
-def _in_question(story: Story) -> list[ObjectState]:
-    """An attempt stands for its order, but a refund, dispute or renewal for itself."""
-    focus = story.focus
-    if focus is None or focus.kind == Kind.SUBSCRIPTION:
-        return story.states
-    if _is_renewal(story):
-        return [s for s in story.states if s.kind == focus.kind and s.period == focus.period]
-    return story.states if focus.kind in TAKINGS else [focus]
-
-
-def _is_renewal(story: Story) -> bool:
-    """Whether it pays for one of several periods that share an order id."""
-    focus = story.focus
-    periods = {state.period for state in story.states if state.kind == Kind.PAYMENT}
-    return focus is not None and focus.kind == Kind.PAYMENT and len(periods) > 1
-
-
-def _money(desk: Desk, connection: Connection, story: Story) -> MoneyFinding:
-    provider = desk.accounts.get(story.account)
-    if provider is None:
-        why = msg("The account {name} is no longer configured.", name=story.account)
-        return MoneyFinding(Verdict(Mood.NEUTRAL, msg("Cannot tell"), [why]))
-    subject = story.focus
-    if story.subject.kind == ORDER:
-        subject = next((state for state in story.states if state.kind == Kind.REVERSAL), None)
-    if subject and subject.kind not in TAKINGS:
-        return of_object(subject)
-    if story.key is None:
-        why = msg("Nothing verified shows that this id exists. Ask the provider.")
-        verdict = Verdict(Mood.WAITING, msg("Cannot tell yet"), [why])
-        return MoneyFinding(verdict, undecided=story.subject.kind in TAKINGS)
-    sides = load_sides(connection, provider, [story.key])[0]
-    if _is_renewal(story):
-        sides = replace(sides, order=None, takings=_in_question(story), loose_ends=[])
-    finding = of_attempts(provider, sides)
-    for dispute in (state for state in story.states if state.kind == Kind.CHARGEBACK):
-        finding.verdict.details.extend(status_lines(dispute))
-    return finding
-
-
 def _comparison(connection: Connection, story: Story) -> Comparison | None:
     """None where the shop's records cannot speak of the subject."""
     row = load_comparison(connection, story.account, story.key)
-    if row is None or story.subject.kind == Kind.CHARGEBACK or _is_renewal(story):
+    if row is None or story.subject.kind == Kind.CHARGEBACK or is_renewal(story):
         return None
     if story.subject.kind == Kind.REFUND and row.refunded is None:
         return None

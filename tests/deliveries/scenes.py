@@ -10,8 +10,10 @@ from services.derivation import catch_up
 from services.domain.delivery_log import LogRecord
 from services.domain.objects import Lookup
 from services.imports.importing import FileImport
+from services.imports.past import list_imports
 from services.imports.portal_log import PortalLog
 from services.imports.storing import store_log
+from services.imports.withdrawing import withdraw
 from services.recovery.diagnosis import diagnose
 from services.store.rows import new_id, upsert
 from services.store.tables.work import uptime
@@ -69,6 +71,12 @@ def import_portal_log(world):
 
 def paste_log(world, content):
     FileImport(world.desk, FINANCE, PortalLog, "shop", content).run()
+    catch_up(world.desk)
+
+
+def withdraw_newest(world):
+    newest = next(each for each in list_imports(world.desk) if not each.withdrawn)
+    withdraw(world.desk, FINANCE, newest.id, "The wrong file")
     catch_up(world.desk)
 
 

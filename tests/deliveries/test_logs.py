@@ -4,9 +4,17 @@ from datetime import timedelta
 
 import pytest
 
-from services.deliveries.queries import state_counts
+from services.deliveries.queries import latest_logs, state_counts
 from services.support.entry import Source
-from tests.deliveries.scenes import ask, import_log, log_row, paste_log, standing, stay_up
+from tests.deliveries.scenes import (
+    ask,
+    import_log,
+    log_row,
+    paste_log,
+    standing,
+    stay_up,
+    withdraw_newest,
+)
 from tests.support.helpers import traced
 from tests.world import START
 
@@ -26,7 +34,7 @@ def test_two_failed_rows_with_one_time_are_two_deliveries_however_often_they_are
     payment = world.waffo.create_payment(status="AUTHED_WAITING_CAPTURE", lose=True)
     world.waffo.advance_payment(payment, lose=True)
     stay_up(world, hours=21)
-    import_log(world, *[log_row(world, payment.id, triggered_at=START)] * 2)
+    paste_log(world, world.waffo.portal_log_csv())
     assert states(world) == ["failed", "failed"]
     ask(world, payment)
     import_log(world, *[log_row(world, payment.id, triggered_at=START)] * 2)
@@ -87,3 +95,34 @@ def test_the_logs_of_two_days_add_up(world):
         import_log(world, log_row(world))
         stay_up(world, days=1)
     assert states(world) == ["failed", "failed"]
+
+
+def test_a_complete_log_supersedes_the_rows_of_its_time_until_it_is_withdrawn(world):
+    stay_up(world, hours=30)
+    inside, before = START + timedelta(hours=1), START - timedelta(hours=1)
+    import_log(
+        world,
+        log_row(world, "mistaken", triggered_at=inside),
+        log_row(world, "earlier", triggered_at=before),
+    )
+    import_log(world, log_row(world, "right", True), complete=(START, world.clock()))
+    assert {row["object_id"] for row in world.rows("deliveries")} == {"earlier", "right"}
+    assert states(world) == ["delivered_elsewhere", "failed"]
+
+    withdraw_newest(world)
+    assert {row["object_id"] for row in world.rows("deliveries")} == {"earlier", "mistaken"}
+    assert states(world) == ["failed", "failed"]
+    withdraw_newest(world)
+    assert (states(world), world.open_cases(), latest_logs(world.desk)) == ([], [], {})
+
+
+def test_withdrawing_a_log_of_the_wrong_zone_brings_the_counts_back(world):
+    delivered = world.waffo.create_payment()
+    lost = ask(world, world.waffo.create_payment(lose=True))
+    stay_up(world, hours=30)
+    off = START + timedelta(hours=9)
+    rows = (log_row(world, p.id, p is delivered, triggered_at=off) for p in (delivered, lost))
+    import_log(world, *rows)
+    withdraw_newest(world)
+    assert states(world) == ["delivered", "failed"]
+    assert standing(world, object_id=lost.id) == ("failed", "inferred", True)

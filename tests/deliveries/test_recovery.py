@@ -22,6 +22,7 @@ from services.recovery.reverify import reverify
 from services.store.tables.facts import receipts
 from tests.deliveries.scenes import (
     URL,
+    ask,
     import_log,
     log_row,
     lost_payment,
@@ -158,3 +159,39 @@ def test_a_recovered_record_stays_in_the_plan_until_the_shop_has_it_or_it_is_res
     stay_up(world, minutes=1)
     world.import_orders(world.order("1", "paid", transaction_id=booked.id))
     assert planned(resend_plan(world.desk, "shop").to_resend) == []
+
+
+def to_resend(world):
+    stay_up(world, hours=25)
+    world.work()
+    return planned(resend_plan(world.desk, "shop").to_resend)
+
+
+def test_the_plan_leaves_out_what_the_shop_has_although_the_two_differ_otherwise(world):
+    short = lost_payment(world, order_id="short", amount="90.00")
+    lost_payment(world, order_id="declined", status="ORDER_CLOSE")
+    twice = [lost_payment(world, order_id="twice") for _ in range(2)]
+    world.import_orders(
+        world.order("short", transaction_id=short.id),
+        world.order("declined", "failed"),
+        world.order("twice", transaction_id=twice[0].id),
+    )
+    assert set(to_resend(world)) == {payment.id for payment in twice}
+
+
+def test_the_plan_keeps_a_refund_of_which_the_shops_data_says_nothing(world):
+    payment = world.waffo.create_payment(order_id="1001")
+    refund = ask(world, world.waffo.create_refund(payment, "10.00", lose=True), "refund")
+    world.import_orders(world.order("1001", transaction_id=payment.id))
+    assert to_resend(world) == [refund.id]
+    world.import_orders(world.order("1001", transaction_id=payment.id, refunded="10.00"))
+    assert to_resend(world) == []
+
+
+def test_the_plan_leaves_out_what_the_shop_accepted_from_paydesk(new_world):
+    events = {"events_url": "https://handler.test/", "events_secret": "whsec_" + "c2VjcmV0" * 4}
+    world = new_world(accounts={"shop": events})
+    payment = lost_payment(world, order_id="1001")
+    assert to_resend(world) == []
+    world.import_orders(world.order("1001", "pending", transaction_id=payment.id))
+    assert to_resend(world) == [payment.id]

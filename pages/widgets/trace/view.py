@@ -27,6 +27,7 @@ from services.support.asking import ask_again, attach_reference, questions_about
 from services.support.story import Story
 from services.support.timeline import timeline_of
 from services.support.trace import QUESTIONS, Problem, Trace, trace_of
+from services.support.verdict import is_undecided
 from services.support.warnings import pseudonym_of
 
 PROBLEMS_SHOWN = 2
@@ -130,7 +131,7 @@ def _show_links(trace: Trace) -> None:
             label = f"{plain(word(CASE_KINDS, case.kind))} {badge(status(CASE_STATES, case.state))}"
             link(label, Link("exceptions", case=case.id), icon=":material/assignment_late:")
         if story.order_id and story.focus and story.order_id != story.subject.id:
-            target = Link("trace", ref=story.order_id, account=story.account)
+            target = Link("trace", ref=story.key, account=story.account)
             link(_("Order {id}", id=story.order_id), target)
         for id_ in sorted(subscriptions):
             link(_("Subscription {id}", id=id_), Link("subscriptions", subscription=id_))
@@ -155,10 +156,10 @@ def _offer_attaching(trace: Trace) -> None:
     story = trace.story
     provider = desk().accounts.get(story.account)
     attachable = provider and not provider.order_id_is_object_id and actor().may(Role.SUPPORT)
-    if not (attachable and story.records and story.order_id):
+    if not (attachable and story.records and story.key):
         return
-    key = f"attach_{story.account}_{story.order_id}"
-    needed = trace.do_not_charge_again and not story.states
+    key = f"attach_{story.account}_{story.key}"
+    needed = trace.do_not_charge_again and not any(map(is_undecided, story.states))
     with (
         st.expander(_("Attach a reference from the Portal"), expanded=needed),
         st.form(key, border=False),
@@ -173,7 +174,7 @@ def _offer_attaching(trace: Trace) -> None:
         ask_name(key)
         if st.form_submit_button(_("Confirm and attach")):
             with showing_errors():
-                attach_reference(desk(), actor(), story.account, story.order_id, reference)
+                attach_reference(desk(), actor(), story.account, story.key, reference)
                 st.rerun()
 
 

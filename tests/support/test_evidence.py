@@ -1,0 +1,93 @@
+"""What each of a trace's verdicts rests on, and how old that is."""
+
+from datetime import timedelta
+
+from services.support.asking import ask_again
+from tests.deliveries.scenes import ask, stay_up, stop_receiver
+from tests.pages.harness import open_page, text_of
+from tests.support.helpers import SUPPORT, traced
+from tests.world import START
+
+
+def test_each_verdict_has_its_age_and_a_failed_check_beside_it(world):
+    payment = world.waffo.create_payment(order_id="1001")
+    stay_up(world, hours=1)
+    world.import_orders(world.order("1001", transaction_id=payment.id, created_at=START))
+    stay_up(world, days=3)
+    world.waffo.faults.add("html")
+    ask_again(world.desk, SUPPORT, "shop", traced(world, "1001").story.subject)
+
+    ages = traced(world, "1001").ages
+    assert {name: age.as_of for name, age in ages.items()} == {
+        "money": START,
+        "arrival": world.clock(),
+        "provider": START,
+        "shop": START + timedelta(hours=1),
+    }
+    assert [name for name, age in ages.items() if age.failed_at == world.clock()] == ["money"]
+    above_timeline = open_page("trace", world.desk, ref="1001").columns[0]
+    text = " ".join(part.value for part in (*above_timeline.markdown, *above_timeline.caption))
+    assert ("As of 3 days ago" in text, text.count("Could not check")) == (True, 1)
+
+    world.waffo.faults.clear()
+    ask(world, payment)
+    money = traced(world, "1001").ages["money"]
+    assert (money.as_of, money.failure) == (world.clock(), None)
+
+
+def test_a_failed_check_by_request_id_ends_with_the_answer(world):
+    payment = world.waffo.create_payment(order_id="1001", lose=True)
+    world.import_orders(world.order("1001", "pending", payment_request_id=payment.request_id))
+    subject = traced(world, "1001").story.subject
+    world.waffo.faults.add("html")
+    ask_again(world.desk, SUPPORT, "shop", subject)
+    money = traced(world, "1001").ages["money"]
+    assert (money.as_of, money.failed_at) == (None, START)
+    world.waffo.faults.clear()
+    ask_again(world.desk, SUPPORT, "shop", subject)
+    assert traced(world, "1001").ages["money"].failure is None
+
+
+def test_a_failing_sync_and_a_stopped_receiver_stand_beside_their_verdicts(new_world):
+    world = new_world(with_shop=True)
+    world.waffo.create_payment(order_id="1001")
+    world.woo.faults.add("html")
+    world.work()
+    stop_receiver(world)
+    ages = traced(world, "1001").ages
+    assert {name for name, age in ages.items() if age.failure} == {"arrival", "shop"}
+
+
+def test_what_the_shop_accepted_earlier_says_nothing_of_the_missing_notification(new_world):
+    world = new_world(accounts={"shop": {"relay_url": "https://handler.test/waffo"}})
+    world.handler.answer = world.waffo.acknowledgement()
+    payment = world.waffo.create_payment(order_id="1001", status="AUTHED_WAITING_CAPTURE")
+    world.work()
+
+    def details():
+        return [str(detail) for detail in traced(world, "1001").verdicts["shop"].details]
+
+    assert details()[-1] == "The shop accepted PAYMENT_NOTIFICATION (AUTHED_WAITING_CAPTURE)"
+    ask(world, world.waffo.advance_payment(payment, lose=True))
+    assert details()[-1] == f"The shop was sent nothing about {payment.id} being PAY_SUCCESS."
+    assert "accepted" not in " ".join(details())
+
+
+def test_a_lost_notice_of_a_dead_transfer_is_missing(world):
+    transfer = world.sixmm.create_transfer(status="DEAD", lose=True)
+    world.work()
+    text = text_of(open_page("trace", world.desk, ref=transfer.order_no))
+    assert "Missing: transfer.dead (DEAD)" in text
+    assert "due yet" not in text
+
+
+def test_an_unknown_status_is_not_said_to_be_too_early_for_a_notification(world):
+    payment = ask(world, world.waffo.create_payment(status="SOMETHING_NEW", notify=False))
+    assert [problem.diagnosis.code for problem in traced(world, payment.id).problems] == ["unknown"]
+
+
+def test_an_order_of_another_method_gets_no_tick(new_world):
+    world = new_world(accounts={"shop": {"payment_methods": ["waffo"]}})
+    world.import_orders(world.order("1001", payment_method="stripe"))
+    assert "good" not in {verdict.mood for verdict in traced(world, "1001").verdicts.values()}
+    assert "✓] Mismatched" not in text_of(open_page("overview", world.desk))
