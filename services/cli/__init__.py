@@ -10,7 +10,8 @@ from services.garbage import collect_less_often
 
 # Importing a module registers its commands, in the order of the help text.
 _MODULES = (
-"init running doctor reconcile closing listing show decide reverify maintenance imports history"
+    "init running doctor reconcile closing listing show decide reverify maintenance "
+    "imports history withdraw"
 )
 for _module in _MODULES.split():
     import_module(f"{__name__}.{_module}")

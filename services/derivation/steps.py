@@ -8,6 +8,7 @@ from services.deliveries.findings import review_deliveries, revisit_undelivered
 from services.domain.objects import Kind, Ref
 from services.incidents.step import review_incidents
 from services.intake.findings import review_refusals, review_set_aside
+from services.objects.bookings import refresh_entries
 from services.objects.derive import refresh_objects
 from services.objects.findings import review_objects
 from services.outbox.step import queue_onward
@@ -16,7 +17,6 @@ from services.reconciliation.derive import (
     awaiting_subscriptions,
     refresh_comparisons,
 )
-from services.objects.bookings import refresh_entries
 from services.rounds import Round
 from services.store.subjects import ORDER, REFUSALS
 from services.subscriptions.step import refresh_subscriptions

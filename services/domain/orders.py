@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 
+from services.domain.text import Message
+
 # Statuses are WooCommerce's slugs, or `paid` and `unpaid`. Plugins add their own, and
 # such a word is kept and read as neither.
 PAID = frozenset({"paid", "processing", "completed", "refunded"})
@@ -37,3 +39,5 @@ class OrderRecord:
     shop: str | None = None
     # The platform's own key for the order, which stays when `order_id_field` changes.
     platform_id: str | None = None
+    # Why the shop's order could not be read in full. It is then not compared.
+    problem: Message | None = None

@@ -98,7 +98,8 @@ def _references(
         is_file = stored.source == Source.ORDERS_FILE
         if is_file and lookups and stored.batch_id != last_file:
             last_file, of_last_file = stored.batch_id, set()
-        (of_last_file if is_file else current).update(lookups)
+        if not stored.is_superseded:
+            (of_last_file if is_file else current).update(lookups)
         # A checkout or a sync may show a new attempt before it is made. A file is long after it.
         is_fresh = not is_file and stored.as_of != records[0].as_of
         for lookup in lookups:

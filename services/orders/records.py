@@ -9,8 +9,8 @@ from sqlalchemy import Connection, select
 
 from services.domain.orders import OrderRecord
 from services.store.batches import Source, published
-from services.store.imported_files import ImportedFiles
 from services.store.finding import finder
+from services.store.imported_files import ImportedFiles
 from services.store.rows import columns_for
 from services.store.tables.facts import order_records
 
@@ -36,8 +36,7 @@ _records_of = finder(
     select(
         *order_records.c["id", "source", "as_of", "batch_id"],
         *columns_for(order_records, OrderRecord),
-    )
-    .where(published(order_records)),
+    ).where(published(order_records)),
     order_records.c.order_id,
 )
 

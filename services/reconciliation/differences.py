@@ -6,12 +6,12 @@ from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
 
+from services.domain.billing import is_add_on
 from services.domain.findings import CaseKind
 from services.domain.objects import Phase
 from services.domain.text import Message
 from services.objects.state import ObjectState
 from services.reconciliation.examination import Examination
-from services.domain.billing import is_add_on
 from services.reconciliation.model import Comparison
 from services.reconciliation.pairing import own_payment
 from services.reconciliation.payment_money import ZERO

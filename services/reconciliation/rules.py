@@ -21,6 +21,9 @@ def examine(terms: Terms, sides: Sides) -> Examination:
         _without_order(exam)
         return exam
     exam.awaits_import = order.outranks_sync
+    if problem := order.record.problem:
+        exam.doubts.insert(0, msg("The shop's order could not be read: {why}", why=problem))
+        return exam
     _compare_payments(exam, order)
     _compare_users(exam, order)
     if order.record.status in UNPAID:
