@@ -49,7 +49,7 @@ class Booking:
     # Negative where it was given back.
     fee: Decimal | None
     fee_currency: str | None
-    # A newer complete file no longer has it. It is kept in case that file is withdrawn.
+    # A newer file lacks it, or has it under another id. It is kept in case that is withdrawn.
     dropped: bool
     # None for an Entry, and for a dropped row.
     object_id: str | None

@@ -5,12 +5,13 @@ paired with a refund or dispute that is known by its own id. A row that finds no
 an object under a stand-in id, until the real one is heard of.
 """
 
-from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 
 from services.coverage.sources import BOOKING_LAG
-from services.domain.objects import OF_A_PAYMENT, STAND_IN_MARK, Kind, Phase, Ref
+from services.domain.objects import MOVED_AMOUNT, OF_A_PAYMENT, STAND_IN_MARK, Kind, Phase, Ref
 from services.domain.provenance import Outcome
 from services.objects.bookings import Placed, named_on_statements
 from services.objects.facts import Facts, Observation, load_facts
@@ -48,6 +49,8 @@ class Placing:
         for ref in shared:
             sifted = self._statements.sift(self._rows[ref], several=True)
             self._place(ref, sifted, self._owners(ref, sifted.standing, families[ref]))
+        if shared:
+            self._drop_twins()
 
     def _load(self, refs: Collection[Ref]) -> None:
         missing = sorted(ref for ref in refs if ref not in self.facts)
@@ -104,7 +107,15 @@ class Placing:
         provider = self.round_.provider
         states = (judge(provider, self.facts[member]) for member in sorted(family))
         known = [state for state in states if state and state.payment_id == head.id]
-        paired = _pair(rows, [provider.phase(head.kind, r.snapshot.status) for r in rows], known)
+
+        def may_be(row: Observation, state: ObjectState) -> bool:
+            has_failed = provider.phase(head.kind, row.snapshot.status) is Phase.FAILED
+            # One file does not have a refund under two ids.
+            files = {own.batch_id for own in self._rows.get(state.ref, ())}
+            is_other = head.kind == Kind.REFUND and row.batch_id in files
+            return has_failed == (state.phase == Phase.FAILED) and not is_other
+
+        paired = _pair(rows, known, may_be)
         owners = []
         for position in range(len(rows)):
             # All the rows of a dispute, such as its debit and its return, are one case.
@@ -126,6 +137,21 @@ class Placing:
             self.placed.append(Placed(ref, row, owner))
         self.placed += [Placed(ref, row, None, dropped=True) for row in rows.dropped]
 
+    def _drop_twins(self) -> None:
+        """One file has a movement under its own id, another under its payment's: the newer wins."""
+        twins = defaultdict(list)
+        for placed in self.placed:
+            if placed.owner:
+                moved = Decimal(placed.row.snapshot.details.get(MOVED_AMOUNT, 0))
+                twins[placed.owner, moved].append(placed)
+        age = self._statements.age
+        for (owner, _), rows in twins.items():
+            newest = max(rows, key=lambda placed: age(placed.row))
+            for placed in rows:
+                if placed.ref != newest.ref and age(placed.row) < age(newest.row):
+                    self.facts[owner].observations.remove(placed.row)
+                    placed.owner, placed.dropped = None, True
+
 
 def _show_a_shared_id(head: Ref, rows: Sequence[Observation]) -> bool:
     """The rows name their id as the payment's, or one file has several refunds under it."""
@@ -136,14 +162,16 @@ def _show_a_shared_id(head: Ref, rows: Sequence[Observation]) -> bool:
 
 
 def _pair(
-    rows: Sequence[Observation], phases: Sequence[Phase], known: Sequence[ObjectState]
+    rows: Sequence[Observation],
+    known: Sequence[ObjectState],
+    may_be: Callable[[Observation, ObjectState], bool],
 ) -> dict[int, Ref]:
     """By position. Equal amounts pair first, the nearest in time before the others."""
     options = sorted(
         (row.snapshot.amount != state.amount, abs(time_of(row) - state.happened_at), n, state.ref)
         for n, row in enumerate(rows)
         for state in known
-        if (phases[n] is Phase.FAILED) == (state.phase == Phase.FAILED)
+        if may_be(row, state)
     )
     paired: dict[int, Ref] = {}
     taken: set[Ref] = set()

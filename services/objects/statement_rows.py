@@ -5,15 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from services.domain.provenance import Witness
 from services.objects.facts import Facts, Observation
 from services.store.batches import Source
-from services.store.tables.facts import batches
-
-# When a file was exported, then the order of the imports.
-Age = tuple[datetime, str]
+from services.store.imported_files import Age, ImportedFiles
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,31 +32,28 @@ class Statements:
     def sift(self, rows: Sequence[Observation], *, several: bool) -> Rows:
         """`several` says that the id may stand for several movements, told apart by time."""
         by_minute: dict[datetime | None, list[Observation]] = {}
-        for row in rows:
+        # On PostgreSQL, a file may be replaced between the reading of its rows and of the files.
+        for row in (row for row in rows if row.batch_id in self._files.ages):
             minute = time_of(row).replace(second=0, microsecond=0) if several else None
             by_minute.setdefault(minute, []).append(row)
         sifted = Rows([], [])
         for versions in by_minute.values():
-            newest = max(map(_age, versions))
-            current = [row for row in versions if _age(row) == newest]
+            newest = max(map(self.age, versions))
+            current = [row for row in versions if self.age(row) == newest]
             for row in current if several else current[-1:]:
                 (sifted.dropped if self._is_dropped(row) else sifted.standing).append(row)
         sifted.standing.sort(key=time_of)
         return sifted
 
     def _is_dropped(self, row: Observation) -> bool:
-        time, age = time_of(row), _age(row)
-        return any(newer > age and start <= time <= end for newer, start, end in self._complete)
+        return self._files.is_superseded(row.batch_id or "", time_of(row))
+
+    def age(self, row: Observation) -> Age:
+        return self._files.ages[row.batch_id or ""]
 
     @cached_property
-    def _complete(self) -> list[tuple[Age, datetime, datetime]]:
-        query = select(*batches.c["as_of", "id", "complete_from", "complete_to"]).where(
-            batches.c.account == self.account,
-            batches.c.source == Source.STATEMENT,
-            batches.c.complete_from.is_not(None),
-        )
-        rows = self.connection.execute(query)
-        return [((as_of, id_), start, end) for as_of, id_, start, end in rows]
+    def _files(self) -> ImportedFiles:
+        return ImportedFiles(self.connection, self.account, Source.STATEMENT)
 
 
 def take_rows(facts: Facts) -> list[Observation]:
@@ -76,7 +70,3 @@ def give_rows(facts: Facts, rows: Sequence[Observation]) -> None:
 
 def time_of(row: Observation) -> datetime:
     return row.snapshot.changed_at or row.observed_at
-
-
-def _age(row: Observation) -> Age:
-    return row.observed_at, row.batch_id or ""

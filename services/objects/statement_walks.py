@@ -21,11 +21,11 @@ def unnamed_by_statement(account: str, batch_id: str, start: datetime, end: date
     )
     return [
         (row.kind, row.row_id, of_other_files),
-        (objects.c.kind, objects.c.object_id, unbooked(account, start, end)),
+        (objects.c.kind, objects.c.object_id, _unbooked(account, start, end)),
     ]
 
 
-def unbooked(account: str, start: datetime, end: datetime) -> ColumnElement[bool]:
+def _unbooked(account: str, start: datetime, end: datetime) -> ColumnElement[bool]:
     """The objects whose money no statement has, and one of that time could."""
     row, state = bookings.c, objects.c
     return and_(

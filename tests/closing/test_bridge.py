@@ -5,14 +5,14 @@ from decimal import Decimal
 
 import pytest
 
-from services.closing.bridge import adding_up, build_bridge, live_items, month_of
-from services.closing.items import LiveItems
+from services.closing.bridge import build_bridge, live_items, month_of
 from services.closing.model import EXPLAINING, NO_BOOK, SUMMED, Book, Bridge, Span
 from services.domain.errors import PaydeskError
 from services.domain.objects import Snapshot
 from services.imports.storing import store_statement
 from services.sandbox.waffo import documents
 from services.store.tables.comparisons import differences
+from tests.closing.statements import checked_bridge
 from tests.reconciliation import stories
 from tests.reconciliation.stories import pay, settle
 from tests.world import START
@@ -22,13 +22,7 @@ BOTH = ["shop", "funds"]
 
 
 def bridge_of(world, span=DAY):
-    """The database's sums, which must be those of the items that a close freezes."""
-    bridge, itemised = build_bridge(world.desk, BOTH, span), Bridge()
-    with world.desk.db.read() as connection:
-        for account in BOTH:
-            list(adding_up(itemised, LiveItems(connection, account, span)))
-    assert bridge == itemised
-    return bridge
+    return checked_bridge(world, BOTH, span)
 
 
 def lines(world, book=("USD",), span=DAY):

@@ -15,6 +15,7 @@ from tests import bodies
 
 EARLY, LATE = "2026-05-01T00:00:00.000Z", "2026-05-02T00:00:00.000Z"
 RENEWAL = {"subscriptionInfo": {"subscriptionId": "S1", "period": "2"}}
+SECOND_CYCLE, ESCALATED = "SECOND_CYCLE_RESPONSE_REQUIRED", "ESCALATE_TO_2ND_CYCLE"
 POOL = [
     *map(bodies.payment, ("PAY_IN_PROGRESS", "AUTHED_WAITING_CAPTURE", "PAY_SUCCESS")),
     bodies.payment("ORDER_CLOSE", orderFailedReason="declined"),
@@ -25,6 +26,7 @@ POOL = [
     bodies.subscription("ACTIVE", updatedAt=EARLY, requestedAt=EARLY),
     bodies.subscription("USER_CANCELLED", updatedAt=LATE, requestedAt=EARLY),
     *map(bodies.chargeback, ("UNDER_REVIEW", "CASE_LOST", "CASE_WON")),
+    bodies.chargeback(SECOND_CYCLE),
     bodies.chargeback(expiryDateTime=EARLY),
     bodies.chargeback(expiryDateTime=LATE),
     *map(bodies.transfer, ("DEAD", "SUCCESS", "FAILED", "REVERSED")),
@@ -73,6 +75,9 @@ def test_any_order_and_repetition_ends_in_the_same_state(new_world, data):
         ("transfers", bodies.transfer, ["SUCCESS", "REVERSED"], "REVERSED"),
         ("chargebacks", bodies.chargeback, ["CASE_LOST", "CASE_WON"], "CASE_WON"),
         ("chargebacks", bodies.chargeback, ["UNDER_REVIEW", "ACTION_REQUIRED"], "ACTION_REQUIRED"),
+        ("chargebacks", bodies.chargeback, ["ACTION_REQUIRED", "CASE_WON"], "CASE_WON"),
+        ("chargebacks", bodies.chargeback, ["CASE_WON", SECOND_CYCLE], SECOND_CYCLE),
+        ("chargebacks", bodies.chargeback, ["CANCELED", ESCALATED], ESCALATED),
     ],
 )
 def test_the_transition_table(new_world, what, make, statuses, expected):
@@ -157,6 +162,44 @@ def test_a_duplicate_chargeback_notification_asks_again_and_the_case_can_move_ba
         world.waffo.advance_chargeback(case, status)
         world.work()
         assert world.one("chargebacks")["status"] == status
+
+
+def test_a_second_cycle_needs_evidence_until_an_inquiry_says_otherwise(world):
+    case = world.waffo.create_chargeback(world.waffo.create_payment())
+    world.waffo.advance_chargeback(case, "CASE_WON")
+    world.work()
+    world.later(hours=1)
+    case.deadline = world.clock() + timedelta(hours=23)
+    world.waffo.advance_chargeback(case, SECOND_CYCLE)
+    world.derive()
+    assert world.one("chargebacks", status=SECOND_CYCLE)["due_at"] == "2026-06-02T00:00:00Z"
+    assert world.open_cases() == ["chargeback_due"]
+
+    world.later(minutes=1)
+    world.waffo.advance_chargeback(case, "CASE_WON", notify=False)
+    world.work()
+    assert (world.one("chargebacks")["status"], world.open_cases()) == ("CASE_WON", [])
+
+
+def test_a_late_verdict_does_not_end_the_second_cycle_that_an_inquiry_found(world):
+    case = world.waffo.create_chargeback(world.waffo.create_payment(), status=SECOND_CYCLE)
+    world.work()
+    world.later(minutes=1)
+    post_all(world, [bodies.chargeback("CASE_WON", chargebackId=case.id)])
+    assert world.one("chargebacks")["status"] == SECOND_CYCLE
+
+
+@pytest.mark.parametrize(
+    ("demand", "expected"),
+    [
+        (bodies.chargeback(expiryDateTime=LATE), ("ACTION_REQUIRED", "2026-05-02T00:00:00Z")),
+        (bodies.chargeback(expiryDateTime=EARLY), ("CASE_WON", "2026-05-01T00:00:00Z")),
+        (bodies.chargeback(SECOND_CYCLE), (SECOND_CYCLE, None)),
+    ],
+)
+def test_a_demand_outranks_a_verdict_only_with_a_deadline_of_its_own(world, demand, expected):
+    post_all(world, [bodies.chargeback("CASE_WON", expiryDateTime=EARLY), demand])
+    assert (world.one("chargebacks")["status"], world.one("chargebacks")["due_at"]) == expected
 
 
 def test_reversed_outranks_an_inquirys_success_and_a_reversal_is_no_second_deposit(world):
