@@ -16,6 +16,7 @@ from services.domain.errors import PaydeskError
 from services.inquiry.retrying import probe_lane
 from services.lanes import Lane
 from services.maintenance.catching_up import catch_up_lane
+from services.maintenance.erasing_again import erase_again
 from services.metrics import serving_metrics
 from services.outbox.lanes import outbox_lanes
 from services.recovery.lanes import incident_lanes
@@ -42,6 +43,7 @@ class Worker:
             self.lanes += [probe_lane(desk, provider), catch_up_lane(desk, provider)]
         for feature in (action_lanes, token_lanes, incident_lanes, outbox_lanes, alert_lanes):
             self.lanes += feature(desk)
+        self.lanes.append(Lane("erasures", lambda _stop: erase_again(desk)))
 
     def run_once(self) -> None:
         """Do all that is due, and all that follows from it."""

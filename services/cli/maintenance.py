@@ -25,6 +25,8 @@ def verify() -> None:
         differences = compare_with_rebuild(desk, count)
     seal = f", the last sealed {chain.last_seal}" if chain.intact else ""
     say(chain.problem or f"The audit trail is whole. Entries: {chain.intact:,}{seal}.")
+    for record in chain.altered[1:]:
+        say(record)
     for found in differences:
         say(f"Rows of {found.table} that differ: {found.rows:,}, first {to_json(found.first_key)}")
     if differences:

@@ -13,10 +13,12 @@ from services.domain.objects import Lookup, Ref, Snapshot
 from services.domain.provenance import Outcome, Witness
 from services.domain.text import Message, msg
 from services.inquiry.pacer import api_for
+from services.objects.facts import new_mentions
 from services.objects.state import ObjectState, load_objects
 from services.providers.api import Outage
 from services.providers.base import Answer, Provider
 from services.store.bodies import Body, body_values, snapshot_values
+from services.store.erasures import erased_before, names_erased_order
 from services.store.rows import insert, insert_new
 from services.store.subjects import mark_stale
 from services.store.tables.facts import bodies, observations
@@ -79,6 +81,8 @@ def record_answers(
         if asked.answer:
             others = _news(connection, account, asked.answer.snapshots[1:])
             said += [(snapshot, Witness.LISTING) for snapshot in others]
+            mentions = new_mentions(connection, account, asked.answer.mentions)
+            said += [(snapshot, Witness.MENTION) for snapshot in mentions]
         _observe(desk, connection, account, asked, said)
 
 
@@ -112,7 +116,11 @@ def _observe(
     said: Sequence[tuple[Snapshot, Witness]],
 ) -> None:
     body_id = None
-    if asked.answer and (content := asked.answer.body):
+    if (
+        asked.answer
+        and (content := asked.answer.body)
+        and not _is_erased(connection, account, said)
+    ):
         # Named by content, so that the same answer again takes no room.
         body_id = desk.keyring.searchable(content.hex()) or ""
         body = body_values(desk.keyring, body_id, Body({}, content), asked.answered_at)
@@ -120,11 +128,27 @@ def _observe(
     shared = {
         "account": account,
         "outcome": asked.outcome,
-        "asked_at": asked.asked_at,
+        # The clock may have been set back during the inquiry.
+        "asked_at": min(asked.asked_at, asked.answered_at),
         "observed_at": asked.answered_at,
         "failure": asked.failure,
         "body_id": body_id,
+        "parser": desk.account(account).parser_version,
     }
     rows = [shared | snapshot_values(desk.keyring, s) | {"source": source} for s, source in said]
     insert(connection, observations, rows)
     mark_stale(connection, account, [Ref(s.kind, s.object_id) for s, _ in said if s.object_id])
+
+
+def _is_erased(
+    connection: Connection, account: str, said: Sequence[tuple[Snapshot, Witness]]
+) -> bool:
+    """Asking about something must not bring its erased personal data back."""
+    snapshots = [snapshot for snapshot, _ in said]
+    if names_erased_order(connection, account, snapshots):
+        return True
+    if (before := erased_before(connection)) is None:
+        return False
+    ref = Ref(snapshots[0].kind, snapshots[0].object_id or "")
+    known = load_objects(connection, account, {ref}).get(ref)
+    return known is not None and (known.notified_at or known.first_seen_at) < before

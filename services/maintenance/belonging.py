@@ -19,6 +19,8 @@ class Belonging:
     object_ids: set[str]
     # What the shop's other orders hold of the same subscription, by order id.
     other_orders: dict[str, set[str]]
+    # Hashed. Such a user's new subscription or reversal may turn out to belong to the order.
+    user_ids: set[str]
 
 
 def belonging_to(connection: Connection, account: str, order_id: str) -> Belonging:
@@ -32,7 +34,7 @@ def belonging_to(connection: Connection, account: str, order_id: str) -> Belongi
     keys = {charge.comparison for charge in charges if charge.comparison} - {order_id}
     shops = _known_to_the_shop(connection, account, keys)
     ids = subscriptions | {s.object_id for s in (*own, *_reversals(connection, account, own))}
-    found = Belonging(ids, {key: set() for key in shops})
+    found = Belonging(ids, {key: set() for key in shops}, {s.user_id for s in own if s.user_id})
     for state in objects_by(connection, account, "comparison", keys):
         found.other_orders.get(state.comparison or "", ids).add(state.object_id)
     return found

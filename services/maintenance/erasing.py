@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from operator import attrgetter
 
 from sqlalchemy import Column, ColumnElement, Connection, select, tuple_, union
@@ -12,17 +12,26 @@ from services.derivation import catch_up
 from services.desk import Desk
 from services.domain.actors import Actor, Role
 from services.domain.objects import CLOSED, Kind, Ref
-from services.maintenance.belonging import belonging_to
-from services.store.rows import chunks, count, delete
-from services.store.subjects import mark_stale
+from services.maintenance.belonging import Belonging, belonging_to
+from services.store.rows import chunks, count, delete, insert_new, upsert
+from services.store.subjects import lock_account, mark_stale
 from services.store.tables.chargebacks import evidence_entries
 from services.store.tables.facts import bodies, events, observations
 from services.store.tables.onward import onward
 from services.store.tables.quarantine import refusals
 from services.store.tables.state import objects
+from services.store.tables.upkeep import erased_ages, erased_ids, erased_orders
 
 CHUNK = 1000
 _EVIDENCE_BODIES = evidence_entries.c["text_body_id", "file_body_id"]
+_UNDECIDED = select(objects.c.account, objects.c.object_id).where(
+    objects.c.kind == Kind.CHARGEBACK, objects.c.phase.not_in(CLOSED)
+)
+_IS_LIVE_EVIDENCE = tuple_(*evidence_entries.c["account", "chargeback_id"]).in_(_UNDECIDED)
+STILL_NEEDED = union(
+    select(onward.c.body_id).where(onward.c.due_at.is_not(None)),
+    *(select(id_).where(_IS_LIVE_EVIDENCE) for id_ in _EVIDENCE_BODIES),
+)
 
 
 @dataclass(frozen=True)
@@ -35,33 +44,55 @@ class Erased:
 
 
 def erase_older_than(desk: Desk, actor: Actor, days: int) -> Erased:
+    actor.require_named(Role.ADMIN)
     before = desk.clock() - timedelta(days=days)
-    subject = f"older than {days} days"
-    return _erase(desk, actor, subject, bodies.c.stored_at < before, refusals.c.last_at < before)
+    # So that every body that is to be relayed has its message by now.
+    catch_up(desk)
+    with desk.db.write() as connection:
+        insert_new(connection, erased_ages, [{"before": before}])
+        audit.record(desk, connection, actor, "erase", f"older than {days} days")
+    return _erase(desk, bodies.c.stored_at < before, refusals.c.last_at < before)
 
 
 def erase_order(desk: Desk, actor: Actor, account: str, order_id: str) -> Erased:
-    """The bodies of all that belongs to it, and what was sent on about that."""
+    """The bodies of all that belongs to it, and what was sent on about that. It lasts."""
+    actor.require_named(Role.ADMIN)
     catch_up(desk)
-    with desk.db.read() as connection:
+    with desk.db.write() as connection:
+        lock_account(connection, account)
         found = belonging_to(connection, account, order_id)
-    named = _bodies_of(account, found.object_ids)
-    refused = _about(refusals.c.object_id, account, found.object_ids)
-    erased = _erase(desk, actor, f"{account} {order_id}", named, refused)
+        remember_erasure(connection, account, order_id, found, desk.clock())
+        audit.record(desk, connection, actor, "erase", f"{account} {order_id}")
+    named = bodies_of(account, found.object_ids)
+    erased = _erase(desk, named, refusals_of(account, order_id, found.object_ids))
     with desk.db.read() as connection:
         others = [
             other
             for other, ids in sorted(found.other_orders.items())
-            if count(connection, select(bodies.c.id).where(_bodies_of(account, ids)))
+            if count(connection, select(bodies.c.id).where(bodies_of(account, ids)))
         ]
     return replace(erased, other_orders=tuple(others))
+
+
+def remember_erasure(
+    connection: Connection, account: str, order_id: str, found: Belonging, due_at: datetime | None
+) -> None:
+    order = {"account": account, "order_id": order_id}
+    upsert(connection, erased_orders, [order | {"due_at": due_at}])
+    hints = {order_id, *found.user_ids}
+    insert_new(connection, erased_ids, [order | {"value": v, "is_own": False} for v in hints])
+    upsert(connection, erased_ids, [order | {"value": v, "is_own": True} for v in found.object_ids])
+
+
+def refusals_of(account: str, order_id: str, ids: Collection[str]) -> ColumnElement[bool]:
+    return _about(refusals.c.object_id, account, ids)
 
 
 def _about(column: Column[str], account: str, ids: Collection[str]) -> ColumnElement[bool]:
     return (column.table.c.account == account) & column.in_(ids)
 
 
-def _bodies_of(account: str, ids: Collection[str]) -> ColumnElement[bool]:
+def bodies_of(account: str, ids: Collection[str]) -> ColumnElement[bool]:
     holders = (
         (events.c.id, events.c.object_id),
         (observations.c.body_id, observations.c.object_id),
@@ -72,21 +103,10 @@ def _bodies_of(account: str, ids: Collection[str]) -> ColumnElement[bool]:
     return bodies.c.id.in_(union(*named))
 
 
-def _erase(
-    desk: Desk,
-    actor: Actor,
-    subject: str,
-    chosen: ColumnElement[bool],
-    refused: ColumnElement[bool],
-) -> Erased:
-    actor.require_named(Role.ADMIN)
-    # So that every body that is to be relayed has its message by now.
-    catch_up(desk)
-    with desk.db.write() as connection:
-        audit.record(desk, connection, actor, "erase", subject)
+def _erase(desk: Desk, chosen: ColumnElement[bool], refused: ColumnElement[bool]) -> Erased:
     erased = spared = 0
     with desk.db.read() as reading:
-        needed = _still_needed(reading)
+        needed = set(reading.scalars(STILL_NEEDED))
         found = reading.scalars(
             select(bodies.c.id).where(chosen).execution_options(yield_per=CHUNK)
         )
@@ -99,16 +119,6 @@ def _erase(
     erased += _drop_refusals(desk, refused)
     catch_up(desk)
     return Erased(erased, spared)
-
-
-def _still_needed(connection: Connection) -> set[str]:
-    undecided = select(objects.c.account, objects.c.object_id).where(
-        objects.c.kind == Kind.CHARGEBACK, objects.c.phase.not_in(CLOSED)
-    )
-    is_live = tuple_(*evidence_entries.c["account", "chargeback_id"]).in_(undecided)
-    unsent = select(onward.c.body_id).where(onward.c.due_at.is_not(None))
-    evidence = (select(id_).where(is_live) for id_ in _EVIDENCE_BODIES)
-    return set(connection.scalars(union(unsent, *evidence)))
 
 
 def _drop_refusals(desk: Desk, chosen: ColumnElement[bool]) -> int:

@@ -41,7 +41,10 @@ def _activity(connection: Connection, account: str, now: datetime) -> Activity:
         of_account(receipts, account), receipts.c.origin != Origin.HISTORY
     )
     asked = select(*observations.c["observed_at", "failure"]).where(
-        of_account(observations, account), observations.c.source == Witness.INQUIRY
+        of_account(observations, account),
+        observations.c.source == Witness.INQUIRY,
+        # A new reading of an old answer is no new inquiry.
+        observations.c.first_id.is_(None),
     )
     due = select(inquiries.c.value).filter_by(account=account, claimed=False)
     return Activity(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from services.checks import shop_sync
 from services.desk import Desk
@@ -11,6 +11,7 @@ from services.inquiry import listing
 from services.store.duties import DutyStatus, duty_status
 from services.store.rows import count
 from services.store.tables.facts import batches
+from services.store.tables.imports import withdrawals
 from services.store.tables.work import backlogs, stale
 from services.store.uptime import RECEIVER, WORKER, is_up, last_seen
 
@@ -57,7 +58,10 @@ class Health:
 def load_health(desk: Desk) -> Health:
     now, accounts = desk.clock(), list(desk.accounts)
     changes = select(stale.c.id).where(stale.c.account.in_(accounts)).limit(MAX_COUNTED)
-    stored_at = select(batches.c.at).where(batches.c.id == backlogs.c.batch_id).scalar_subquery()
+    stored_at = func.coalesce(
+        select(withdrawals.c.at).filter_by(batch_id=backlogs.c.batch_id).scalar_subquery(),
+        select(batches.c.at).filter_by(id=backlogs.c.batch_id).scalar_subquery(),
+    )
     waiting = select(backlogs.c.batch_id).where(
         backlogs.c.account.in_(accounts), stored_at < now - BACKLOG_AGE
     )

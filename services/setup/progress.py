@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from sqlalchemy import Connection, Table, exists, select
+from sqlalchemy import Connection, exists, select
 
 from services.checks.shop_sync import SHOP_SYNC
 from services.desk import Desk
+from services.store.standing import published, receipt_counts
 from services.store.tables.facts import log_records, observations, order_records, receipts
 from services.store.tables.quarantine import refusal_counts
 from services.store.tables.work import duties
@@ -30,9 +31,7 @@ class Progress:
 
 def load_progress(desk: Desk) -> Progress:
     with desk.db.read() as connection:
-        received, ordered, refused, *others = _have_rows(
-            connection, receipts, order_records, refusal_counts, observations, log_records
-        )
+        received, ordered, refused, *others = _have_rows(connection)
         done = {
             Step.ADD_ACCOUNT: bool(desk.accounts),
             Step.START_RECEIVER: last_seen(connection, RECEIVER) is not None,
@@ -43,8 +42,15 @@ def load_progress(desk: Desk) -> Progress:
     return Progress(remaining, refused, not any([received, ordered, refused, *others]))
 
 
-def _have_rows(connection: Connection, *tables: Table) -> list[bool]:
-    return list(connection.execute(select(*(exists().select_from(t) for t in tables))).one())
+def _have_rows(connection: Connection) -> list[bool]:
+    """Receipts, orders, refusals and the other facts. A withdrawn import's do not count."""
+    found = (
+        exists().select_from(receipts).where(receipt_counts()),
+        exists().select_from(order_records).where(published(order_records)),
+        exists().select_from(refusal_counts),
+        *(exists().select_from(t).where(published(t)) for t in (observations, log_records)),
+    )
+    return list(connection.execute(select(*found)).one())
 
 
 def _has_read_a_shop(connection: Connection) -> bool:

@@ -19,6 +19,7 @@ from services.setup.key_files import missing_files
 from services.store.database import Database
 from services.store.rows import of_account, upsert
 from services.store.setup import open_store, sqlite_path
+from services.store.standing import published
 from services.store.tables.comparisons import comparisons
 from services.store.tables.facts import accounts, order_records
 from services.store.tables.work import rate_limits
@@ -113,6 +114,7 @@ def _reference_check(connection: Connection, account: str, now: datetime) -> Che
     has_reference = exists().where(
         record.order_id == order.order_id,
         of_account(order_records, account),
+        published(order_records),
         or_(record.payment_request_id.is_not(None), record.transaction_id.is_not(None)),
     )
     lacks = order.object_id.is_(None) & ~has_reference

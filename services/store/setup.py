@@ -36,7 +36,7 @@ def prepare_store(database: Database, key_file: Path) -> None:
             # Running processes read this table in each transaction, so none writes meanwhile.
             connection.exec_driver_sql("LOCK TABLE alembic_version")
         is_copy = found == "0001" and is_copy_of_first_format(connection)
-        config = Config(attributes={"connection": connection})
+        config = Config(attributes={"connection": connection, "keyring": keyring})
         config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
         command.upgrade(config, "head")
         insert_new(connection, store_keys, [{"id": keyring.id}])

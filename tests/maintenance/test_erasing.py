@@ -1,9 +1,14 @@
 """Bodies can go while the money stays."""
 
+from datetime import timedelta
+from threading import Event
+
 import pytest
 from sqlalchemy import select
 
 from services.access.chain import verify_chain
+from services.checks.checker import Checker
+from services.checks.runs import request_check
 from services.domain.actors import SYSTEM, Forbidden
 from services.domain.errors import InputError
 from services.maintenance.erasing import erase_older_than, erase_order
@@ -11,7 +16,7 @@ from services.maintenance.verifying import compare_with_rebuild
 from services.store.bodies import Body
 from services.store.tables.facts import bodies
 from services.store.tables.quarantine import refusals
-from tests.world import FINANCE, run_paydesk
+from tests.world import FINANCE, START, run_paydesk
 
 
 def kept_text(world):
@@ -117,3 +122,59 @@ def test_a_transfer_takes_the_reversals_that_may_be_its_own(world):
     assert [number in kept_text(world) for number in reversals] == [False, True, True]
     erase_order(world.desk, SYSTEM, "funds", reversals[1])
     assert [number in kept_text(world) for number in reversals] == [False, False, True]
+
+
+def test_no_check_stores_an_erased_orders_data_again(world):
+    buy(world, "early")
+    buy(world, "late")
+    erase_order(world.desk, SYSTEM, "shop", "early")
+    world.later(days=1)
+    request_check(world.desk, FINANCE)
+    # As `reconcile` does it, with no worker to erase afterwards.
+    Checker(world.desk, world.desk.account("shop")).turn(Event())
+    world.derive()
+    assert "early@example.com" not in kept_text(world)
+    assert "late@example.com" in kept_text(world)
+    assert world.one("orders", order_id="early")["result"] == "matched"
+
+
+def test_no_check_stores_again_what_was_erased_by_age(world):
+    buy(world, "early")
+    world.later(days=40)
+    erase_older_than(world.desk, SYSTEM, 30)
+    buy(world, "late")
+    asked = len(world.waffo.requests)
+    world.reconcile(start=START - timedelta(days=1), end=START + timedelta(days=1))
+    assert len(world.waffo.requests) > asked
+    assert "early@example.com" not in kept_text(world)
+    assert "late@example.com" in kept_text(world)
+
+
+def test_later_news_is_relayed_and_counted_and_then_erased(new_world):
+    world = new_world(accounts={"shop": {"relay_url": "https://handler.test/waffo"}})
+    world.work()
+    world.later(seconds=1)
+    first = world.waffo.create_subscription(order_id="1001", user="buyer@example.com")
+    world.work()
+    erase_order(world.desk, SYSTEM, "shop", "1001")
+
+    world.later(days=30)
+    world.handler.faults.add("down")
+    renewal = world.waffo.renew(first)
+    refund = world.waffo.create_refund(renewal, "1.00")
+    second = world.waffo.change_plan(first, "20.00").new
+    last = world.waffo.renew(second)
+    world.inbox.receive("shop", {}, world.courier.about(renewal.id)[0].body)
+    world.work()
+    assert "buyer@example.com" in kept_text(world)
+
+    world.handler.faults.clear()
+    for _ in range(3):
+        world.later(minutes=10)
+        world.work()
+    relayed = b" ".join(request.content for request in world.handler.received).decode()
+    assert all(each.id in relayed for each in (renewal, refund, last))
+    assert kept_text(world) == ""
+    assert world.one("refunds", id=refund.id)["amount"] == "1.00"
+    assert world.one("payments", id=last.id)["amount"] == "20.00"
+    assert compare_with_rebuild(world.desk) == []

@@ -1,6 +1,6 @@
 """Backups, restores and erasures."""
 
-from sqlalchemy import Boolean
+from sqlalchemy import Boolean, Index
 
 from services.store.tables.base import index_if_set, key, optional, required, work_table
 from services.store.types import Instant
@@ -37,8 +37,9 @@ erased_ids = work_table(
     key("value"),
     key("account"),
     key("order_id"),
-    # False for a customer's hashed id, which other orders may share.
+    # True for an object's id; false for the order's, and for its customer's hashed id.
     required("is_own", Boolean),
+    Index("erased_ids_order", "order_id"),
 )
 
 # Each erasure by age.

@@ -66,6 +66,7 @@ def _add_erasures() -> None:
         order_id=sa.Text,
         is_own=sa.Boolean,
     )
+    op.create_index("erased_ids_order", "erased_ids", ["order_id"])
     ages = _create("erased_ages", ["before"], before=sa.BigInteger)
     erased, cutoffs = set(), set()
     audited = sa.text("SELECT subject, at FROM audit_entries WHERE action = 'erase'")

@@ -1,0 +1,64 @@
+"""Mending the times of facts that were recorded while the clock was ahead.
+
+Facts cannot be changed, but the store numbers them as they come. One that is dated well after a
+later-numbered one is read as having come just before that.
+"""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import Protocol
+
+# A fact is recorded a little after its time, and machines' clocks differ a little.
+TOLERANCE = timedelta(minutes=1)
+
+
+class Received(Protocol):
+    received_at: datetime
+    last_received_at: datetime
+    # The numbers of its first and last receipts. None for a receipt that kept an older time.
+    first_receipt: int | None
+    last_receipt: int | None
+
+
+class Answered(Protocol):
+    asked_at: datetime
+    observed_at: datetime
+    number: int
+    # The store's newest receipt when it was recorded. None in the first store format.
+    after_receipt: int | None
+
+
+# A fact, with the names of the fields that hold when it began and ended.
+_Entry = tuple[object, str, str]
+
+
+def mend_times(events: Iterable[Received], answers: Iterable[Answered]) -> bool:
+    """Changes one object's facts in place. Returns whether any time was wrong."""
+    answers = sorted(answers, key=lambda answer: answer.number)
+    numbered: list[tuple[tuple[int, int], _Entry]] = [
+        ((answer.after_receipt, answer.number), (answer, "asked_at", "observed_at"))
+        for answer in answers
+        if answer.after_receipt is not None
+    ]
+    for event in events:
+        if event.first_receipt is not None:
+            numbered.append(((event.first_receipt, -1), (event, "received_at", "received_at")))
+        if event.last_receipt is not None:
+            last = (event, "last_received_at", "last_received_at")
+            numbered.append(((event.last_receipt, 0), last))
+    numbered.sort(key=lambda pair: pair[0])
+    among_all = _mend([entry for _, entry in numbered])
+    return _mend([(answer, "asked_at", "observed_at") for answer in answers]) or among_all
+
+
+def _mend(in_order: list[_Entry]) -> bool:
+    mended = False
+    later: tuple[datetime, datetime] | None = None
+    for fact, began, ended in reversed(in_order):
+        if later and getattr(fact, began) > later[1] + TOLERANCE:
+            mended = True
+            for name in (began, ended):
+                setattr(fact, name, later[0] - timedelta.resolution)
+        times = getattr(fact, began), getattr(fact, ended)
+        later = (min(later[0], times[0]), min(later[1], times[1])) if later else times
+    return mended

@@ -1,0 +1,48 @@
+"""What has been erased, so that it is not stored again."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+
+from sqlalchemy import Connection, exists, func, select
+
+from services.domain.objects import Snapshot
+from services.store.rows import of_account, upsert, where_in
+from services.store.tables.upkeep import erased_ages, erased_ids, erased_orders
+
+_ANY_ORDER_ERASED = select(exists().select_from(erased_orders))
+
+
+def names_erased_order(connection: Connection, account: str, said: Collection[Snapshot]) -> bool:
+    if not connection.scalar(_ANY_ORDER_ERASED):
+        return False
+    orders = select(erased_orders.c.order_id).filter_by(account=account)
+    own = select(erased_ids.c.value).where(of_account(erased_ids, account), erased_ids.c.is_own)
+    ids = {id_ for s in said for id_ in (s.object_id, s.payment_id, s.subscription_id) if id_}
+    order_ids = {s.order_id for s in said if s.order_id}
+    return any(where_in(connection, own, erased_ids.c.value, ids)) or any(
+        where_in(connection, orders, erased_orders.c.order_id, order_ids)
+    )
+
+
+def erased_before(connection: Connection) -> datetime | None:
+    """The latest time up to which bodies were erased by age."""
+    before: datetime | None = connection.scalar(select(func.max(erased_ages.c.before)))
+    return before
+
+
+def erase_again_soon(
+    connection: Connection, account: str, changed: Sequence[Snapshot], now: datetime
+) -> None:
+    """A round calls it with its objects: any of them may have brought a new body."""
+    if not (changed and connection.scalar(_ANY_ORDER_ERASED)):
+        return
+    ids = {
+        id_
+        for s in changed
+        for id_ in (s.object_id, s.order_id, s.payment_id, s.subscription_id, s.user_id)
+        if id_
+    }
+    query = select(erased_ids.c.order_id).where(of_account(erased_ids, account))
+    orders = {row.order_id for row in where_in(connection, query, erased_ids.c.value, ids)}
+    rows = [{"account": account, "order_id": order, "due_at": now} for order in sorted(orders)]
+    upsert(connection, erased_orders, rows)
