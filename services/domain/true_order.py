@@ -24,7 +24,7 @@ class Answered(Protocol):
     asked_at: datetime
     observed_at: datetime
     number: int
-    # The store's newest receipt when it was recorded. None in the first store format.
+    # The store's newest receipt when it was recorded. None where that is not known.
     after_receipt: int | None
 
 
@@ -34,7 +34,6 @@ _Entry = tuple[object, str, str]
 
 def mend_times(events: Iterable[Received], answers: Iterable[Answered]) -> bool:
     """Changes one object's facts in place. Returns whether any time was wrong."""
-    answers = sorted(answers, key=lambda answer: answer.number)
     numbered: list[tuple[tuple[int, int], _Entry]] = [
         ((answer.after_receipt, answer.number), (answer, "asked_at", "observed_at"))
         for answer in answers
@@ -47,8 +46,7 @@ def mend_times(events: Iterable[Received], answers: Iterable[Answered]) -> bool:
             last = (event, "last_received_at", "last_received_at")
             numbered.append(((event.last_receipt, 0), last))
     numbered.sort(key=lambda pair: pair[0])
-    among_all = _mend([entry for _, entry in numbered])
-    return _mend([(answer, "asked_at", "observed_at") for answer in answers]) or among_all
+    return _mend([entry for _, entry in numbered])
 
 
 def _mend(in_order: list[_Entry]) -> bool:

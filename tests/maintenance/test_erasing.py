@@ -135,7 +135,7 @@ def test_no_check_stores_an_erased_orders_data_again(world):
     world.derive()
     assert "early@example.com" not in kept_text(world)
     assert "late@example.com" in kept_text(world)
-    assert world.one("orders", order_id="early")["result"] == "matched"
+    assert [row["result"] for row in world.rows("orders")] == ["matched"] * 2
 
 
 def test_no_check_stores_again_what_was_erased_by_age(world):
