@@ -85,7 +85,9 @@ def remember_erasure(
 
 
 def refusals_of(account: str, order_id: str, ids: Collection[str]) -> ColumnElement[bool]:
-    return _about(refusals.c.object_id, account, ids)
+    """A refused request may name the order and an object that is not known."""
+    of_order = _about(refusals.c.order_id, account, [order_id])
+    return _about(refusals.c.object_id, account, ids) | of_order
 
 
 def _about(column: Column[str], account: str, ids: Collection[str]) -> ColumnElement[bool]:

@@ -11,7 +11,9 @@ from services.objects.state import ObjectState
 OPEN_CHARGEBACK_WAIT = timedelta(hours=6)
 
 
-def next_inquiry(state: ObjectState | None, facts: Facts) -> datetime | None:
+def next_inquiry(
+    state: ObjectState | None, facts: Facts, now: datetime | None = None
+) -> datetime | None:
     if state is None:
         return _for_unknown(facts)
     if prompted_at := _prompted_at(state, facts):

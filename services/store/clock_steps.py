@@ -9,18 +9,32 @@ import logging
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from sqlalchemy import BigInteger, Column, ColumnElement, Connection, case, literal, select
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    ColumnElement,
+    CompoundSelect,
+    Connection,
+    case,
+    literal,
+    select,
+    union_all,
+)
 
 from services.domain.errors import StoreUnavailable
+from services.domain.objects import CLOSED
+from services.domain.sweeps import FOLLOWED_FOR
 from services.store.database import Database
 from services.store.leases import LEASE
 from services.store.rows import new_id, upsert
-from services.store.subjects import lock_account
+from services.store.subjects import ORDER, lock_account
 from services.store.tables import metadata
 from services.store.tables.alerts import alert_channels
+from services.store.tables.comparisons import comparisons
 from services.store.tables.facts import accounts
 from services.store.tables.onward import onward, onward_pauses, relay_starts
 from services.store.tables.review import actions
+from services.store.tables.state import objects
 from services.store.tables.upkeep import erased_orders, restores
 from services.store.tables.work import (
     duties,
@@ -33,6 +47,7 @@ from services.store.tables.work import (
 from services.store.types import Instant
 from services.store.uptime import MAX_AHEAD, RECEIVER, WORKER, last_seen
 
+CHUNK = 2000
 # The row of `uptime` that holds a reading of a clock, and is no part's heartbeat.
 _READING = "clock"
 _MOVED_BACK = (
@@ -91,9 +106,9 @@ def bring_waits_back(database: Database, now: datetime) -> None:
     with database.read() as connection:
         if not connection.scalar(select(uptime.c.id).where(is_ahead)):
             return
+    _derive_recent_again(database, now)
     with database.write() as connection:
-        for account in connection.scalars(select(accounts.c.name).order_by(accounts.c.name)).all():
-            lock_account(connection, account)
+        _lock_accounts(connection)
         was = connection.scalar(uptime.delete().where(is_ahead).returning(uptime.c.seen_at))
         if was is None:
             return
@@ -108,6 +123,31 @@ def bring_waits_back(database: Database, now: datetime) -> None:
             _move_back(connection, column, was - now, not_before=now + LEASE)
         relaying = relay_starts.update().where(relay_starts.c.after > now)
         connection.execute(relaying.values(after=now, after_id=new_id()))
+
+
+def _derive_recent_again(database: Database, now: datetime) -> None:
+    """Horizons passed too early. Timers do it, because new facts go before them."""
+    since = now - FOLLOWED_FOR
+    recent: CompoundSelect[str, str, str] = union_all(
+        select(*objects.c["account", "kind", "object_id"]).where(
+            (objects.c.happened_at > since) | objects.c.phase.not_in(CLOSED)
+        ),
+        select(comparisons.c.account, literal(ORDER), comparisons.c.key).where(
+            comparisons.c.happened_at > since
+        ),
+    )
+    with database.read() as reading:
+        for chunk in reading.execute(recent.execution_options(yield_per=CHUNK)).partitions():
+            rows = [{"account": a, "kind": kind, "key": k, "due_at": now} for a, kind, k in chunk]
+            with database.write() as connection:
+                _lock_accounts(connection)
+                upsert(connection, timers, rows)
+            database.give_way()
+
+
+def _lock_accounts(connection: Connection) -> None:
+    for account in connection.scalars(select(accounts.c.name).order_by(accounts.c.name)).all():
+        lock_account(connection, account)
 
 
 def _move_back(

@@ -16,6 +16,7 @@ from services.maintenance.verifying import compare_with_rebuild
 from services.store.bodies import Body
 from services.store.tables.facts import bodies
 from services.store.tables.quarantine import refusals
+from tests.outbox.shops import waffo_success
 from tests.world import FINANCE, START, run_paydesk
 
 
@@ -155,8 +156,9 @@ def test_later_news_is_relayed_and_counted_and_then_erased(new_world):
     world.work()
     world.later(seconds=1)
     first = world.waffo.create_subscription(order_id="1001", user="buyer@example.com")
+    world.handler.answer = waffo_success(world)
     world.work()
-    erase_order(world.desk, SYSTEM, "shop", "1001")
+    assert erase_order(world.desk, SYSTEM, "shop", "1001").spared == 0
 
     world.later(days=30)
     world.handler.faults.add("down")
