@@ -126,7 +126,7 @@ def follow(running: BackgroundImport) -> None:
     )
     st.success(imported, icon=":material/check_circle:")
     if outcome.batch.repeats:
-        st.info(_("They are as in the last import, and now count as of this export."))
+        st.info(_("The file has not changed. Its rows now count as of the later export."))
     for note in outcome.notes:
         st.warning(markdown(note), icon=":material/warning:")
 

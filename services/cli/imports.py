@@ -163,11 +163,11 @@ def _show_outcome(outcome: Outcome, zone: ZoneInfo) -> None:
     batch = outcome.batch
     say(f"Rows imported into {batch.account}: {outcome.count:,}.")
     if batch.repeats:
-        as_of = batch.as_of.astimezone(zone)
-        say(f"They are as in the last import, and now count as of {as_of:%Y-%m-%d %H:%M}.")
+        say("The file has not changed. Its rows now count as of the later export.")
     if batch.complete_from and batch.complete_to:
         start, end = (time.astimezone(zone) for time in (batch.complete_from, batch.complete_to))
         say(f"Complete from {start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} ({zone}).")
+        say("Rows of that time that only older files have no longer count.")
     for note in outcome.notes:
         say(note)
     say(f"To take it back: paydesk withdraw {batch.id} --reason TEXT")

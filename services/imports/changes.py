@@ -23,7 +23,7 @@ _WRONG_MONEY = {CaseKind.AMOUNT_MISMATCH, CaseKind.CURRENCY_MISMATCH}
 # What is counted, in the order in which it is told.
 _SENTENCES = {
     "orders added": msg("Orders that would be added: {count}."),
-    "orders changed": msg("Orders whose status or amounts would change: {count}."),
+    "orders changed": msg("Orders whose status, amounts or dates would change: {count}."),
     "orders gone": msg("Orders that would no longer count: {count}."),
     "objects added": msg("Payments and other movements that would be added: {count}."),
     "objects changed": msg("Payments and other movements that would change: {count}."),
@@ -62,15 +62,15 @@ def read_state(connection: Connection, account: str, subjects: Collection[Ref]) 
     keys = {subject.id for subject in subjects if subject.kind == ORDER}
     ids = {subject.id for subject in subjects if subject.kind != ORDER}
     compared = list(
-        rows(comparisons.c.key, keys, "key shop_status amount currency refunded taken waiting")
+        rows(comparisons.c.key, keys, "key shop_status amount currency refunded created_at paid_at taken waiting")
     )
-    known = rows(objects.c.object_id, ids, "kind object_id status amount currency")
+    known = rows(objects.c.object_id, ids, "kind object_id status amount currency details")
     sent = rows(deliveries.c.object_id, ids, "kind object_id slot state")
     differing = rows(mismatches.c.key, keys, "key kind")
     found = rows(cases.c.subject_key, keys | ids, "subject_kind subject_key id state")
     told = (*rows(onward.c.order_id, keys, "id"), *rows(onward.c.object_id, ids, "id"))
     return State(
-        orders={row.key: row[1:5] for row in compared if row.shop_status},
+        orders={row.key: row[1:7] for row in compared if row.shop_status},
         objects={row[:2]: row[2:] for row in known if row[:2] in subjects},
         deliveries={row[:3]: row.state for row in sent if row[:2] in subjects},
         paid={row.key for row in compared if row.shop_status and row.taken is not None},

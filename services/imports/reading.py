@@ -156,8 +156,10 @@ class Row:
             or self.read(ZONE, read_zone, reader.zone)
             or reader.zone
         )
+        if clock not in self.cells or has_time_of_day(self.cells[name]):
+            return self.read(name, reader.times.read, zone)
         time_of_day = self.read(clock, read_time_of_day)
-        if time_of_day is None and clock in self.cells and not has_time_of_day(self.cells[name]):
+        if time_of_day is None:
             return self.read(clock, reader.times.read, zone)
         return self.read(name, reader.times.read, zone, time_of_day)
 

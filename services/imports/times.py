@@ -127,9 +127,11 @@ def read_time_of_day(cell: Cell) -> time | None:
 
 
 def has_time_of_day(cell: Cell) -> bool:
-    if isinstance(cell, datetime):
-        return cell.time() != time()
-    return any(mark in str(cell) for mark in ":時") or bool(_EPOCH.match(str(cell)))
+    """A spreadsheet writes a bare date with midnight as its time."""
+    text = str(cell)[:80]
+    if clock := _CLOCK.search(text) or _JAPANESE_CLOCK.search(text):
+        return any(int(part or 0) for part in clock.groups())
+    return bool(_EPOCH.match(text))
 
 
 def named_zone(text: str) -> tzinfo | None:

@@ -76,7 +76,7 @@ class Trial:
                 msg("Only the first {count} were tried. More may change.", count=limit),
                 *effects,
             ]
-        return effects or [msg("No order, payment, delivery or exception would change.")]
+        return effects or [msg("No status, amount or exception would change.")]
 
     def try_on(self, change: Change, subjects: Collection[Ref]) -> None:
         with self._rolled_back() as connection:

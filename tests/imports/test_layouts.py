@@ -72,7 +72,7 @@ def test_analytics_gives_the_old_total_and_the_refund(
         ("Date,Time", "2025-03-05,07:30"),
         ("Date,Time", "2025-03-05 00:00:00,7:30:00 AM"),
         ("Date,Time", "2025-03-05,2025-03-05 07:30"),
-        ("Date,Time", "2025-03-05 07:30,afternoon"),
+        ("Date,Time", "2025-03-05 07:30,25:00"),
         ("Order Date,Order Time", "2025/3/5,7時30分"),
         ("注文日,注文時刻", "2025/3/5,07:30"),
         ("Date,Time (UTC)", "2025-03-04,22:30"),

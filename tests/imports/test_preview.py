@@ -39,7 +39,7 @@ def test_wrong_amounts_are_counted_and_nothing_is_stored(paid, monkeypatch, chun
     before = everything_stored(paid)
     assert effects(paid, ten(97), complete=True) == [
         "All 10 amounts differ from what the provider confirmed.",
-        "Orders whose status or amounts would change: 10.",
+        "Orders whose status, amounts or dates would change: 10.",
         "Exceptions that would open: 10.",
     ]
     assert everything_stored(paid) == before
@@ -50,7 +50,7 @@ def test_wrong_amounts_are_counted_and_nothing_is_stored(paid, monkeypatch, chun
 
 
 def test_a_file_that_changes_nothing_says_so(paid):
-    assert effects(paid, ten(100)) == ["No order, payment, delivery or exception would change."]
+    assert effects(paid, ten(100)) == ["No status, amount or exception would change."]
 
 
 def test_it_tells_what_a_complete_file_changes_by_leaving_orders_out(paid):
