@@ -19,7 +19,7 @@ from services.closing.model import Item, Line, Span
 from services.closing.statement_differences import StatementComparison, booked_shares
 from services.coverage.sources import load_coverage
 from services.domain.objects import OF_A_PAYMENT, TAKINGS, Entry, Phase, Ref
-from services.domain.text import Message, msg
+from services.domain.text import msg
 from services.objects.bookings import ENTRY_KINDS, Booking
 from services.objects.state import load_objects
 from services.store.finding import records_by
@@ -35,6 +35,7 @@ _ENTRY_LINES: dict[str, Line] = {
     Entry.SETTLEMENT: Line.SETTLEMENTS,
 }
 _OBJECTS_AT_ONCE = 1000
+OWN_ROW = msg("A row of its own on the statement")
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,10 @@ class StatementItems:
     def rows(self) -> Iterator[Item]:
         """Each row's amount less its fee."""
         for row in self._bookings():
+            what = row.booked_at, row.order_id, row.object_id or row.row_id
+            note = None if row.object_id else OWN_ROW
             for book, amount in booked_shares(row).items():
-                what = row.booked_at, row.order_id, row.object_id or row.row_id
-                yield Item(self.account, Line.STATEMENT, *what, amount, *book.as_stored)
+                yield Item(self.account, Line.STATEMENT, *what, amount, *book.as_stored, note)
 
     def entries(self) -> Iterator[Item]:
         """The rows that are about no object, each in the line of its kind."""
@@ -63,10 +65,10 @@ class StatementItems:
             what = row.booked_at, row.order_id, row.row_id
             if row.moved and row.amount:
                 money = row.amount, row.currency, row.direction
-                yield Item(self.account, _ENTRY_LINES[row.kind], *what, *money, _OWN_ROW)
+                yield Item(self.account, _ENTRY_LINES[row.kind], *what, *money, OWN_ROW)
             if row.fee:
                 money = -row.fee, row.fee_currency or "", row.direction
-                yield Item(self.account, Line.FEES, *what, *money, _OWN_ROW)
+                yield Item(self.account, Line.FEES, *what, *money, OWN_ROW)
 
     def differences(self) -> Iterator[Item]:
         """Of the lines in COMPARED. With no statement, there is nothing to compare."""
@@ -103,7 +105,8 @@ class StatementItems:
         )
         made_in_period = exists().where(
             _O.object_id == _B.object_id,
-            _O.kind == _B.kind,
+            # With a plain `=`, SQLite would walk the whole period for each row.
+            _O.kind.concat("") == _B.kind,
             of_account(objects, self.account),
             self._during(_O.happened_at),
         )
@@ -127,6 +130,3 @@ class StatementItems:
 
     def _during(self, time: ColumnElement[datetime]) -> ColumnElement[bool]:
         return within(time, self.span.start, self.span.end)
-
-
-_OWN_ROW: Message = msg("A row of its own on the statement")

@@ -11,6 +11,7 @@ from pages.widgets import N_, Column, Link, Tone, _, figure, here, list_table, s
 from pages.widgets.vocabulary import CASE_KINDS, word
 from services.closing.model import TOTALS, Book, Bridge, Figure, Item, Line
 from services.closing.report import Report
+from services.closing.statement_items import OWN_ROW
 from services.domain.money import Money, money
 from services.reconciliation.differences import EXPLAINING_KINDS, Cause
 
@@ -181,4 +182,7 @@ def item_columns(*, with_line: bool, with_account: bool = False) -> list[Column[
 
 
 def trace_of(item: Item) -> Link:
+    """A fee or settlement has no trace, so it leads to the files that it came from."""
+    if item.note == OWN_ROW and not item.order_id:
+        return Link("imports")
     return Link("trace", ref=item.order_id or item.object_id)
