@@ -5,8 +5,8 @@ import streamlit as st
 from pages.widgets import _, actor, ask_name, desk, view_filter, watch_for_new_data
 from pages.widgets.exceptions.case import show_case
 from pages.widgets.exceptions.decisions import show_all_decisions
-from pages.widgets.exceptions.presses import carry_out_presses, show_outcomes
 from pages.widgets.exceptions.queue import show_queue
+from pages.widgets.presses import carry_out_presses, show_outcomes
 from services.domain.actors import Role
 from services.review.queries import last_change
 

@@ -6,7 +6,9 @@ import typer
 
 from services.cli.base import app, opened_desk, os_user, say
 from services.decisions import deciding
-from services.decisions.model import Action
+from services.decisions.model import Action, Unconfirmed
+from services.decisions.queries import DecisionFilter, list_decisions
+from services.domain.errors import InputError
 
 
 @app.command()
@@ -19,22 +21,44 @@ def decide(
     despite_dispute: Annotated[
         bool, typer.Option("--despite-dispute", help="Refund a payment that is in dispute.")
     ] = False,
+    release: Annotated[
+        bool | None,
+        typer.Option(
+            "--release/--withhold",
+            help="For `resolve` and `dismiss`: tell the shop of the held payment, or never.",
+        ),
+    ] = None,
+    yes: Annotated[
+        bool, typer.Option("--yes", help="Link although the order does not fit.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what the decision would do, and stop.")
+    ] = False,
 ) -> None:
     """Record a decision on an exception, as the operating-system user.
 
     Exits 2 if the version is stale, and 1 if the shop or the provider could not be checked.
     """
     with opened_desk() as desk:
-        case = deciding.decide(
-            desk,
-            os_user(),
-            case_id,
-            version,
-            action,
-            reason,
-            order_id=order,
-            despite_dispute=despite_dispute,
-        )
+        asked = (desk, os_user(), case_id, version, action)
+        if dry_run:
+            say(str(deciding.preview(*asked, order_id=order, release=release).effect))
+            return
+        try:
+            case = deciding.decide(
+                *asked,
+                reason,
+                order_id=order,
+                despite_dispute=despite_dispute,
+                release=release,
+                confirms=lambda _effect: yes,
+            )
+        except Unconfirmed as error:
+            raise InputError("{why} To go on all the same, add --yes.", why=error.message) from None
+        recorded = list_decisions(desk, DecisionFilter(case_id=case.id))
+    effect = next(each.evidence["effect"] for each in recorded if each.version == version)
     say(f"Recorded: {action}. {case.id} is {case.state}, at version {case.version}.")
+    if more := effect.removeprefix(str(case.next_step or "")).strip():
+        say(more)
     if case.next_step:
         say(f"Next: {case.next_step}")

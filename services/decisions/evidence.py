@@ -5,14 +5,20 @@ from datetime import datetime
 
 from sqlalchemy import Connection
 
+from services.decisions.model import Decision
+from services.decisions.queries import decision_on
 from services.desk import Desk
 from services.domain.money import Money, money
-from services.domain.objects import CLOSED, Kind
+from services.domain.objects import CLOSED, Kind, Phase, Ref
 from services.objects.state import ObjectState, load_objects
-from services.reconciliation.model import Comparison
+from services.outbox.held import Hold, holds_around, never_announced
+from services.reconciliation.ledger import Ledger
+from services.reconciliation.model import Comparison, Sides
+from services.reconciliation.payment_money import Amounts, standing_disputes
 from services.reconciliation.queries import load_comparison
-from services.review.model import Case
-from services.review.refunds import following, refunded
+from services.reconciliation.sides import load_sides
+from services.review.model import Awaits, Case
+from services.review.records import cases_by
 from services.store.subjects import ORDER
 
 
@@ -21,8 +27,24 @@ class Known:
     case: Case
     state: ObjectState | None
     comparison: Comparison | None
-    # The refunds and chargebacks of the case's payment.
-    following: list[ObjectState]
+    sides: Sides
+    ledger: Ledger
+    # The case's payment, with any others that pay its order together with it.
+    parts: list[ObjectState]
+    # Every hold on the payments that the case holds or names.
+    holds: list[Hold]
+    # Those of `parts` that the shop has not been told of, and that nothing holds.
+    unannounced: list[Ref]
+    # The other cases about the same payment.
+    siblings: list[Case]
+    # The refund that awaits approval.
+    proposal: Decision | None
+
+    @property
+    def following(self) -> list[ObjectState]:
+        """The refunds and chargebacks of `parts`."""
+        ids = {part.object_id for part in self.parts if part.kind == Kind.PAYMENT}
+        return [s for s in (*self.sides.refunds, *self.sides.disputes) if s.payment_id in ids]
 
     @property
     def open_disputes(self) -> list[str]:
@@ -30,16 +52,33 @@ class Known:
         return sorted(state.object_id for state in disputes if state.phase not in CLOSED)
 
     @property
+    def lost_disputes(self) -> list[str]:
+        standing = standing_disputes(self.following)
+        return sorted(state.object_id for state in standing if state.phase == Phase.LOST)
+
+    @property
     def ordered(self) -> Money | None:
         return money(self.comparison.amount, self.comparison.currency) if self.comparison else None
 
     @property
-    def refunded(self) -> Money | None:
-        amount = refunded(self.following)
-        return Money(amount, self.state.currency) if amount and self.state else None
+    def amounts(self) -> Amounts:
+        return self.ledger.total(self.parts)
+
+    @property
+    def paid(self) -> Money | None:
+        """By all of `parts`."""
+        if len(self.parts) > 1:
+            return money(self.amounts.captured, self.parts[0].currency)
+        return self.state.money if self.state else None
+
+    @property
+    def held(self) -> list[Hold]:
+        """The holds that wait for this case."""
+        return [hold for hold in self.holds if hold.case_id == self.case.id]
 
     def values(self) -> dict[str, str | Money | datetime]:
         state, comparison = self.state, self.comparison
+        currency, amounts = state.currency if state else None, self.amounts
         values: dict[str, str | Money | datetime | None] = {
             "order": self.case.order_id,
             "shop_status": comparison.shop_status if comparison else None,
@@ -47,10 +86,12 @@ class Known:
             "object": self.case.object_id,
             "request": state.request_id if state else None,
             "amount": state.money if state else None,
+            "paid_in_parts": self.paid if len(self.parts) > 1 else None,
             "notified_status": state.notified_status if state else None,
             "provider_status": self._provider_status(),
             "answered_at": answered.answered_at if (answered := state or comparison) else None,
-            "refunded": self.refunded,
+            "refunded": money(amounts.refunded or None, currency),
+            "lost": money(amounts.lost or None, currency),
             "open_disputes": ", ".join(self.open_disputes),
         }
         return {name: value for name, value in values.items() if value}
@@ -69,16 +110,29 @@ class Known:
 
 def known_about(desk: Desk, case: Case) -> Known:
     with desk.db.read() as connection:
-        return load_known(connection, case)
+        return load_known(desk, connection, case)
 
 
-def load_known(connection: Connection, case: Case) -> Known:
-    ref = case.about or case.subject
-    state = load_objects(connection, case.account, {ref}).get(ref)
+def load_known(desk: Desk, connection: Connection, case: Case) -> Known:
+    account, ref = case.account, case.about or case.subject
+    state = load_objects(connection, account, {ref}).get(ref)
     key = case.subject_key if case.subject_kind == ORDER else state and state.comparison
+    sides = Sides(key or "")
+    if key and account in desk.accounts:
+        (sides,) = load_sides(connection, desk.account(account), [key])
+    ledger = Ledger.of(sides)
+    parts = [] if state is None else ledger.paying if state in ledger.paying else [state]
+    about_it = cases_by(connection, account, "object_id", {case.object_id or ""})
+    is_proposed = case.awaits == Awaits.APPROVAL
     return Known(
         case,
         state,
-        load_comparison(connection, case.account, key) if key else None,
-        following(connection, case.account, ref.id) if ref.kind == Kind.PAYMENT else [],
+        load_comparison(connection, account, key) if key else None,
+        sides,
+        ledger,
+        parts,
+        holds_around(connection, case),
+        never_announced(connection, account, [part.ref for part in parts]),
+        [other for other in about_it if other.id != case.id],
+        decision_on(connection, case.id, case.version - 1) if is_proposed else None,
     )

@@ -7,7 +7,6 @@ from services.desk import Desk
 from services.domain.actors import Actor, Role
 from services.domain.errors import CouldNotCheck
 from services.domain.objects import Lookup, Phase
-from services.reconciliation.sides import load_sides
 from services.review.model import Case
 
 _UNDECIDED = {Phase.UNKNOWN, Phase.UNDETERMINED, Phase.PENDING}
@@ -18,13 +17,13 @@ def inquire_about(desk: Desk, actor: Actor, case: Case) -> None:
     actor.require(Role.SUPPORT)
     provider = desk.account(case.account)
     with desk.db.read() as connection:
-        known = load_known(connection, case)
+        known = load_known(desk, connection, case)
     try:
         if known.comparison and known.comparison.order_id:
             reread_order(desk, case.account, known.comparison.order_id)
     except CouldNotCheck as error:
         raise CouldNotCheck("Could not check with the shop: {why}.", why=error.message) from None
-    for lookup in _questions(desk, known):
+    for lookup in _questions(known):
         if lookup.kind in provider.askable:
             asked = inquire_now(desk, case.account, lookup, also_derive=[case.subject])
             if asked.failure:
@@ -47,14 +46,10 @@ def require_known_outcome(known: Known) -> None:
         raise CouldNotCheck("Not all is known about this order yet. See its trace.")
 
 
-def _questions(desk: Desk, known: Known) -> list[Lookup]:
+def _questions(known: Known) -> list[Lookup]:
     """Every attempt and refund of the order: any of them can change what is right."""
-    states = [*filter(None, [known.state]), *known.following]
+    sides = known.sides
+    states = [*filter(None, [known.state]), *known.following, *sides.takings, *sides.refunds]
     lookups = [Lookup(*known.case.about)] if known.case.about else []
-    if known.comparison:
-        provider = desk.account(known.case.account)
-        with desk.db.read() as connection:
-            (sides,) = load_sides(connection, provider, [known.comparison.key])
-        states += [*sides.takings, *sides.refunds]
-        lookups += [end.lookup for end in sides.loose_ends if not end.other_order]
+    lookups += [end.lookup for end in sides.loose_ends if not end.other_order]
     return list(dict.fromkeys([*lookups, *(Lookup(*state.ref) for state in states)]))

@@ -10,7 +10,7 @@ from services.domain.errors import InputError
 from services.domain.findings import CaseKind
 from services.domain.objects import TAKINGS, Kind
 from services.domain.text import storable
-from services.review.model import Awaits, Case
+from services.review.model import Awaits, Case, CaseState
 
 MAX_TEXT_LENGTH = 2000
 
@@ -31,6 +31,10 @@ class Action(StrEnum):
 
 class Outdated(InputError):
     """The version that the person saw is no longer the case's."""
+
+
+class Unconfirmed(InputError):
+    """The decision has an effect that the person must see and accept first."""
 
 
 @dataclass(frozen=True)
@@ -76,8 +80,15 @@ def actions_for(case: Case) -> list[Action]:
         Action.UPDATE: case.present and (case.kind in _UPDATABLE or unheard),
         Action.REFUND: case.present and refundable,
         Action.LINK: case.kind in _LINKABLE and case.object_kind in TAKINGS,
+        Action.ESCALATE: case.present,
     }
     return [action for action in Action if fits.get(action, True)]
+
+
+def least_role(action: Action, case: Case) -> Role:
+    """Any decision replaces the one that stands, so it takes the role that could make that one."""
+    is_decided = case.state in {CaseState.AWAITING, CaseState.RESOLVED}
+    return Role.FINANCE if is_decided else action.least_role
 
 
 def may_approve(actor: Actor, proposal: Decision) -> bool:

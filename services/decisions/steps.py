@@ -4,10 +4,10 @@ from services.decisions.evidence import Known
 from services.domain.errors import InputError
 from services.domain.findings import CaseKind
 from services.domain.money import Money
-from services.domain.objects import Phase
 from services.domain.text import Message, msg
+from services.reconciliation.ledger import is_money
+from services.reconciliation.payment_money import ZERO
 from services.review.model import Case
-from services.review.refunds import refunded
 from services.subscriptions.model import Level
 
 
@@ -17,11 +17,11 @@ def is_due_to_cancel(case: Case) -> bool:
 
 
 def update_step(known: Known) -> Message:
-    case, state = known.case, known.state
+    case, state, comparison = known.case, known.state, known.comparison
     order, id_ = case.order_id or "-", case.object_id or case.subject_key
-    paid = (state.money if state else None) or "-"
+    paid = known.paid or "-"
     match case.kind:
-        case CaseKind.PAID_NOT_RECORDED if known.ordered != paid:
+        case CaseKind.PAID_NOT_RECORDED if known.ledger.surplus != 0:
             return msg(
                 "Order {order} is for {ordered}, but {paid} was paid. Settle the difference, "
                 "then mark the order paid in the shop, with transaction id {id}.",
@@ -35,6 +35,12 @@ def update_step(known: Known) -> Message:
                 "In the shop, mark order {order} paid, with transaction id {id}.",
                 order=order,
                 id=id_,
+            )
+        case CaseKind.RECORDED_NOT_PAID if not (comparison and comparison.attempts_known):
+            return msg(
+                "Search the provider's site for another payment of order {order}: paydesk cannot "
+                "rule one out. If there is none, set the order to unpaid and stop its delivery.",
+                order=order,
             )
         case CaseKind.RECORDED_NOT_PAID:
             return msg(
@@ -84,22 +90,23 @@ def update_step(known: Known) -> Message:
 
 def refund_due(known: Known) -> Money:
     """An overpayment or a booked refund gives back its difference; any other, all that is left."""
-    case, payment, ordered = known.case, known.state, known.ordered
-    if not (payment and payment.amount and payment.is_sound and payment.phase == Phase.SUCCEEDED):
+    case, payment, ledger = known.case, known.state, known.ledger
+    if not (payment and payment.amount and is_money(payment)):
         raise InputError("The provider shows no successful payment to refund.")
-    if lost := [state.object_id for state in known.following if state.phase == Phase.LOST]:
+    if known.lost_disputes:
         raise InputError(
             "Chargeback {id} has taken money of this payment back already. "
             "Work out by hand what is still owed, then resolve the exception.",
-            id=lost[0],
+            id=known.lost_disputes[0],
         )
-    left = payment.amount - refunded(known.following)
-    if left <= 0:
+    left = ledger.of_payment(payment).kept
+    if not left:
         raise InputError("Payment {id} is refunded in full already.", id=payment.object_id)
+    excess = (ledger.surplus or ZERO) - known.amounts.refunded
     if case.kind == CaseKind.REFUND_NOT_AT_PROVIDER and case.amount:
         left = min(left, case.amount)
-    elif case.kind == CaseKind.AMOUNT_MISMATCH and ordered and left > ordered.amount:
-        left -= ordered.amount
+    elif case.kind == CaseKind.AMOUNT_MISMATCH and excess > 0:
+        left = min(left, excess)
     return Money(left, payment.currency)
 
 

@@ -49,20 +49,25 @@ def snooze(desk: Desk, actor: Actor, case_id: str, until: datetime | None) -> No
     def change(case: Case) -> Change:
         note = msg("Back in the queue")
         if until:
-            _require_snoozable(case, until, desk.clock())
+            if refusal := snooze_refusal(actor, case, until, desk.clock()):
+                raise refusal
             note = msg("Snoozed until {time}", time=local_time(until, UTC))
         return Change(replace(case, snoozed_until=until), What.SNOOZED, note)
 
     _apply(desk, actor, case_id, change)
 
 
-def _require_snoozable(case: Case, until: datetime, now: datetime) -> None:
+def snooze_refusal(actor: Actor, case: Case, until: datetime, now: datetime) -> InputError | None:
     if case.state == CaseState.RESOLVED:
-        raise InputError("{id} is resolved already.", id=case.id)
+        return InputError("{id} is resolved already.", id=case.id)
+    if case.state == CaseState.AWAITING and not actor.may(Role.FINANCE):
+        # Out of sight, a proposed refund or a step would lapse.
+        return InputError("Only the finance role can snooze an exception that has been decided.")
     if not now < until <= now + LONGEST_SNOOZE:
-        raise InputError("A snooze ends within the next {days} days.", days=LONGEST_SNOOZE.days)
+        return InputError("A snooze ends within the next {days} days.", days=LONGEST_SNOOZE.days)
     if case.due_at and until >= case.due_at:
-        raise InputError("A snooze must end before the exception's deadline.")
+        return InputError("A snooze must end before the exception's deadline.")
+    return None
 
 
 def _apply(desk: Desk, actor: Actor, case_id: str, make: Callable[[Case], Change]) -> None:

@@ -12,11 +12,16 @@ from services.objects.state import ObjectState
 from services.store.finding import records_by
 from services.store.tables.onward import changes
 
+# Held for no case: the store was restored, and may not know an earlier payment yet.
+CATCHING_UP = "catching_up"
+
 
 class Fate(StrEnum):
     TOLD = "told"
-    # Waiting for a person, or for the difference to go away.
+    # Waiting for a person, for the difference to go away, or for paydesk to catch up.
     HELD = "held"
+    # A person decided that the shop is not to be told.
+    WITHHELD = "withheld"
     # Imported, or from before paydesk listened. A notification of it would still be news.
     PAST = "past"
     # Telling it would mislead, or there was nowhere to send it.
@@ -30,12 +35,16 @@ class Change:
     number: int
     step: str
     noted_at: datetime
-    after_decision: int
     told_step: str | None = None
     # None until it has been judged.
     fate: str | None = None
     comparison: str | None = None
-    # The kind of the case that it waits for.
+    subscription_id: str | None = None
+    # Once it is told, the order that the shop last heard of.
+    order_id: str | None = None
+    # The order was known when the payment was held or announced, so the two were compared.
+    compared: bool | None = None
+    # The kind of the first case that it waits for, or CATCHING_UP.
     held_for: str | None = None
 
 

@@ -6,14 +6,17 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from decimal import Decimal
 
+from sqlalchemy import select
+
 from services.domain.objects import Ref
 from services.outbox.model import TRIED_FOR, Onward, Target, stable_id
 from services.outbox.queueing import queue_messages
 from services.rounds import Round
 from services.store.bodies import Body, body_values
-from services.store.rows import insert_new, inserting
+from services.store.rows import insert_new, where_in
 from services.store.tables.facts import bodies
-from services.store.tables.onward import announcements
+from services.store.tables.onward import announcements, onward
+from services.store.targets import targets_in_force
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,45 +24,69 @@ class Event:
     subject: Ref
     type: str
     data: Mapping[str, object]
+    # What is announced. The id follows from it, so a restored store gives the same id again.
     key: str
     happened_at: datetime
     chain: str
 
 
-def announce(round_: Round, subject: Ref, type: str, data: Mapping[str, object], key: str) -> None:
-    """One event for each key, ever. Without `events_url` the key is spent and nothing is sent.
+def announce(
+    round_: Round,
+    subject: Ref,
+    type: str,
+    data: Mapping[str, object],
+    key: str,
+    *,
+    may_recur: bool = False,
+) -> None:
+    """One event for each key, ever, unless the caller knows that it is news again (`may_recur`).
 
-    `data` holds JSON values, decimals and times, and no personal data.
+    The key says what is announced, and holds no counter. While events are not in force, the key
+    is used up and nothing is sent. `data` holds JSON values, decimals and times, and no personal
+    data.
     """
-    spending = inserting(round_.connection, announcements).on_conflict_do_nothing()
-    spent = spending.values(id=_event_id(round_, key)).returning(announcements.c.id)
-    if round_.connection.scalar(spent):
-        chain = event_chain(round_, *subject)
+    connection = round_.connection
+    is_first = insert_new(connection, announcements, [{"id": _event_id(round_, key)}])
+    if (is_first or may_recur) and Target.EVENTS in targets_in_force(connection, round_.account):
+        chain = event_chain(round_.account, subject)
         queue_events(round_, [Event(subject, type, data, key, round_.now, chain)])
 
 
-def event_chain(round_: Round, kind: str, id_: str) -> str:
-    return stable_id(round_.account, Target.EVENTS, kind, id_)
+def event_chain(account: str, subject: Ref) -> str:
+    return stable_id(account, Target.EVENTS, *subject)
 
 
 def queue_events(round_: Round, events: Sequence[Event]) -> None:
-    if not round_.provider.settings.events_url:
-        return
-    messages = [_message(round_, event) for event in events]
+    """Each is news, so one whose key was announced before is a recurrence."""
+    ids = _unused_ids(round_, {event.key for event in events})
+    messages = [_message(round_, ids[event.key], event) for event in events]
     sealed = [
         body_values(round_.desk.keyring, message.id, _body(round_, message.id, event), round_.now)
         for message, event in zip(messages, events, strict=True)
     ]
     insert_new(round_.connection, bodies, sealed)
-    queue_messages(round_.connection, messages)
+    queue_messages(round_, messages)
 
 
-def _event_id(round_: Round, key: str) -> str:
-    return "evt_" + stable_id(round_.account, key)
+def _event_id(round_: Round, key: str, recurrence: int = 0) -> str:
+    parts = (key, recurrence) if recurrence else (key,)
+    return "evt_" + stable_id(round_.account, *parts)
 
 
-def _message(round_: Round, event: Event) -> Onward:
-    id_ = _event_id(round_, event.key)
+def _unused_ids(round_: Round, keys: set[str]) -> dict[str, str]:
+    """A status that comes back needs another id, or the shop would ignore it."""
+    ids: dict[str, str] = {}
+    recurrence = 0
+    while keys:
+        tried = {_event_id(round_, key, recurrence): key for key in keys}
+        ids |= {key: id_ for id_, key in tried.items()}
+        used = where_in(round_.connection, select(onward.c.id), onward.c.id, tried)
+        keys = {tried[row.id] for row in used}
+        recurrence += 1
+    return ids
+
+
+def _message(round_: Round, id_: str, event: Event) -> Onward:
     order_id, status = event.data.get("order_id"), event.data.get("status")
     return Onward(
         id=id_,

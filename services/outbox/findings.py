@@ -1,11 +1,12 @@
-"""Finally failed messages, as one case for each target and cause."""
+"""Finally failed messages, as one case for each target and cause, and unsent ones."""
 
 from sqlalchemy import func, select
 
 from services.deliveries.model import State
 from services.domain.findings import CaseKind, Finding
 from services.domain.text import msg
-from services.outbox.model import ONWARD, Cause
+from services.outbox.model import ONWARD, UNSENT_AFTER, Cause, Target
+from services.outbox.pauses import load_pause
 from services.rounds import Round
 from services.store.tables.onward import onward
 
@@ -19,6 +20,9 @@ _WHY = {
 
 def review_failures(round_: Round) -> None:
     round_.reviewed.add(ONWARD)
+    for target in Target:
+        if not target.url(round_.provider.settings):
+            _review_unsent(round_, target)
     groups = (
         select(
             onward.c.target,
@@ -41,3 +45,27 @@ def review_failures(round_: Round) -> None:
         news = str(types) if cause == Cause.UNHANDLED_TYPE else latest.isoformat()
         finding = Finding(ONWARD, CaseKind.ONWARD_FAILED, summary, f"{target} {cause}", news)
         round_.findings.append(finding)
+
+
+def _review_unsent(round_: Round, target: Target) -> None:
+    """The target is in force, but it may be that no worker has its URL."""
+    waiting = select(
+        func.count(), func.min(onward.c.due_at), func.max(onward.c.last_attempt_at)
+    ).filter_by(account=round_.account, target=target)
+    number, due_at, tried_at = round_.connection.execute(
+        waiting.where(onward.c.due_at.is_not(None))
+    ).one()
+    if not number:
+        return
+    round_.wake(ONWARD, round_.now + UNSENT_AFTER)
+    pause = load_pause(round_.connection, round_.account, target)
+    times = [due_at, tried_at, pause.until if pause else None]
+    if max(filter(None, times)) + UNSENT_AFTER <= round_.now:
+        summary = msg(
+            "Messages that wait because the worker has no {setting}: {n}. "
+            "Set it again, or stop sending to this target",
+            setting=f"{target}_url",
+            n=number,
+        )
+        cause = f"{target} no url"
+        round_.findings.append(Finding(ONWARD, CaseKind.ONWARD_FAILED, summary, cause, cause))

@@ -1,123 +1,144 @@
-"""Money that the shop must not be told of until a person has decided."""
+"""Money that the shop must not be told of until a person has decided. No I/O."""
 
-from collections.abc import Collection
-from dataclasses import replace
-from datetime import timedelta
+from collections.abc import Iterator
 
-from sqlalchemy import select
-
+from services.domain.billing import period_number
 from services.domain.findings import CaseKind, Finding
 from services.domain.objects import Phase, Ref
-from services.domain.orders import CANCELLED
-from services.domain.text import msg
+from services.domain.orders import CANCELLED, PAID
+from services.domain.text import Message, msg
 from services.objects.state import ObjectState
-from services.outbox.changes import Change, Fate, changes_by
+from services.outbox.changes import Fate
+from services.outbox.context import Context
 from services.reconciliation.examination import Examination
 from services.review.model import case_id
-from services.rounds import Round
 from services.store.subjects import ORDER
-from services.store.tables.review import decisions
 
-RELEASING_ACTION = "update"
-
-# These have a case for each payment; the others, one for the order.
-PER_PAYMENT = (CaseKind.AMOUNT_MISMATCH, CaseKind.CURRENCY_MISMATCH, CaseKind.USER_MISMATCH)
-_SECOND_PAYMENT = msg("A second payment names the same order")
+# The subject of the cases about a subscription's charges.
+CHARGES = "charges"
+_DIFFERENCES = {CaseKind.AMOUNT_MISMATCH, CaseKind.CURRENCY_MISMATCH, CaseKind.USER_MISMATCH}
+HOLDING_KINDS = {*_DIFFERENCES, CaseKind.DOUBLE_PAYMENT, CaseKind.PAID_NOT_RECORDED}
 
 
-def grounds(exam: Examination, state: ObjectState, known: dict[Ref, Change]) -> list[CaseKind]:
-    """The cases that a successful payment waits for."""
-    if state.ref not in {taking.ref for taking in exam.ledger.unrefunded}:
-        return []
-    own = {m.kind for m in exam.mismatches if m.object_id == state.object_id}
-    found = [kind for kind in PER_PAYMENT if kind in own]
-    paid_elsewhere = CaseKind.DOUBLE_PAYMENT in own and len(exam.ledger.unrefunded) == 1
-    if paid_elsewhere or _is_second(exam, state, known):
-        found.append(CaseKind.DOUBLE_PAYMENT)
-    if exam.sides.order and exam.sides.order.record.status in CANCELLED:
-        found.append(CaseKind.PAID_NOT_RECORDED)
+def grounds(context: Context, exam: Examination, state: ObjectState) -> list[Finding]:
+    """The cases that a successful payment waits for. An order's parts wait together."""
+    found = []
+    if exam.sides.is_ambiguous:
+        # Its order's id is that of several orders, and the wrong one might be fulfilled.
+        subject, kind = Ref(ORDER, exam.sides.key), CaseKind.UNLINKED_REFERENCE
+        unlinked = (m for m in exam.mismatches if (m.kind, m.object_id) == (kind, state.object_id))
+        found += [_about(state, subject, kind, m.summary, m.cause) for m in unlinked]
+    elif state in exam.ledger.kept:
+        found += _of_the_order(context, exam, state)
+    if _is_second_charge(context, exam, state):
+        subject = Ref(CHARGES, state.subscription_id or "")
+        summary = msg("A second charge names the same period of subscription {id}", id=subject.id)
+        period = str(period_number(state.period))
+        found.append(_about(state, subject, CaseKind.DOUBLE_PAYMENT, summary, period))
     return found
 
 
-def _is_second(exam: Examination, state: ObjectState, known: dict[Ref, Change]) -> bool:
-    """Another one came before it, or has been dealt with already."""
+def parts_with(exam: Examination, state: ObjectState) -> list[ObjectState]:
+    """The payments that pay the order together with this one, itself included."""
+    return exam.ledger.paying if state in exam.ledger.paying else [state]
+
+
+def _of_the_order(context: Context, exam: Examination, state: ObjectState) -> Iterator[Finding]:
+    subject, order = Ref(ORDER, exam.sides.key), exam.sides.order
+    parts = {part.object_id for part in parts_with(exam, state)}
+    for mismatch in exam.mismatches:
+        if mismatch.kind in _DIFFERENCES and mismatch.object_id in parts:
+            yield _about(state, subject, CaseKind(mismatch.kind), mismatch.summary, mismatch.cause)
+    for part in parts_with(exam, state):
+        # A part that was too small alone, and is kept from the shop, keeps the whole back.
+        short = _about(
+            state, subject, CaseKind.AMOUNT_MISMATCH, msg("Paid in parts"), part.object_id
+        )
+        decided = context.releases.get(part.ref)
+        if decided and decided.get(case_id(context.account, short)) is False:
+            yield short
+    if _is_second(context, exam, state):
+        summary = msg("A second payment names the same order")
+        yield _about(state, subject, CaseKind.DOUBLE_PAYMENT, summary)
+    elif _was_paid_before_restore(context, exam, state):
+        summary = msg(
+            "The shop had the order paid before this payment. "
+            "An earlier payment may have been lost in the restore"
+        )
+        yield _about(state, subject, CaseKind.DOUBLE_PAYMENT, summary)
+    if order and order.record.status in CANCELLED:
+        yield _about(state, subject, CaseKind.PAID_NOT_RECORDED, msg("Order cancelled"))
+
+
+def _about(
+    state: ObjectState, subject: Ref, kind: CaseKind, summary: Message, cause: str = ""
+) -> Finding:
+    return Finding(
+        subject,
+        kind,
+        summary,
+        cause,
+        order_id=state.order_id,
+        about=state.ref,
+        at_stake=state.money,
+    )
+
+
+def _is_second(context: Context, exam: Examination, state: ObjectState) -> bool:
+    """Another payment pays the order, or has been dealt with as if it did."""
     period = state.subscription_id, state.period
     # The ledger leaves out a contested payment, which may yet turn out to be paid.
     for taking in exam.sides.takings:
-        disputed = taking.phase == Phase.SUCCEEDED and (taking.contested or taking.money_conflict)
-        if disputed and (taking.subscription_id, taking.period) == period:
+        contested = taking.phase == Phase.SUCCEEDED and (taking.contested or taking.money_conflict)
+        if contested and (taking.subscription_id, taking.period) == period:
             return True
-    rivals = exam.ledger.unrefunded
+    rivals = exam.ledger.kept
     if exam.sides.order is None:
         rivals = [rival for rival in rivals if (rival.subscription_id, rival.period) == period]
-    earlier = (known.get(rival.ref) for rival in rivals if rival.ref != state.ref)
-    return rivals[0].ref != state.ref or any(
-        change and change.step == Phase.SUCCEEDED and change.fate not in {None, Fate.HELD}
-        for change in earlier
-    )
+    first = _first(exam, rivals)
+    return state not in first or any(_is_dealt_with(context, r) for r in rivals if r not in first)
 
 
-def is_released(round_: Round, exam: Examination, change: Change, kind: CaseKind) -> bool:
-    """Whether the last word on that case since the change was to update the shop."""
-    latest = (
-        select(*decisions.c["action", "evidence"])
-        .where(decisions.c.case_id == case_id(round_.account, _finding(exam, change, kind)))
-        .where(decisions.c.id > change.after_decision)
-        .order_by(decisions.c.version.desc())
-    )
-    decision = round_.connection.execute(latest.limit(1)).first()
-    if decision is None or decision.action != RELEASING_ACTION:
-        return False
-    return kind != CaseKind.DOUBLE_PAYMENT or _is_meant(exam, change, decision.evidence["object"])
+def _first(exam: Examination, rivals: list[ObjectState]) -> list[ObjectState]:
+    """Of equal payments, the one that the shop has booked: it may have heard of it already."""
+    order, paying = exam.sides.order, exam.ledger.paying
+    if order is None:
+        return rivals[:1]
+    if order.record.status in PAID and len(paying) == 1:
+        for rival in rivals:
+            if (rival.object_id, rival.money) == (order.record.transaction_id, paying[0].money):
+                return [rival]
+    return paying
 
 
-def _is_meant(exam: Examination, change: Change, named: str) -> bool:
-    """One decision is about one extra payment. Of only two, its case may name either."""
-    unrefunded = {taking.object_id for taking in exam.ledger.unrefunded}
-    return named == change.object_id or unrefunded == {named, change.object_id}
+def _is_dealt_with(context: Context, payment: ObjectState) -> bool:
+    change = context.known.get(payment.ref)
+    return bool(change and change.step == Phase.SUCCEEDED and change.fate != Fate.HELD)
 
 
-def is_unsettled(round_: Round, exam: Examination) -> bool:
-    """A difference that is gone only because something is in doubt has not gone away."""
-    states = [*exam.sides.takings, *exam.sides.refunds]
-    if any(not (state.is_sound or state.not_found) for state in states):
-        return True
-    # While state is being rebuilt, some of an order's payments are missing from it.
-    noted = changes_by(round_.connection, round_.account, "comparison", [exam.sides.key])
-    return bool(noted.keys() - {state.ref for state in states} - round_.reviewed)
-
-
-def keep_cases(round_: Round, keys: Collection[str], judged: Collection[Ref]) -> None:
-    """A held payment that could not be judged in this round keeps its case."""
-    for ref, change in changes_by(round_.connection, round_.account, "comparison", keys).items():
-        if change.fate == Fate.HELD and ref not in judged:
-            round_.in_doubt.add(Ref(ORDER, change.comparison or ""))
-
-
-def is_being_refunded(exam: Examination, state: ObjectState) -> bool:
+def _is_second_charge(context: Context, exam: Examination, state: ObjectState) -> bool:
+    """Charges that pay one order are that order's matter."""
+    of_the_order = exam.ledger.kept if state in exam.ledger.kept else []
+    rivals = [
+        charge.state
+        for charge in context.same_period.get(state.ref, ())
+        if charge.is_kept and all(charge.state.ref != taking.ref for taking in of_the_order)
+    ]
     return any(
-        refund.phase == Phase.PENDING and refund.payment_id == state.object_id
-        for refund in exam.sides.refunds
+        _is_dealt_with(context, rival)
+        or (rival.happened_at, rival.object_id) < (state.happened_at, state.object_id)
+        for rival in rivals
     )
 
 
-def open_case(
-    round_: Round, exam: Examination, state: ObjectState, change: Change, kind: CaseKind
-) -> None:
-    """A held payment needs its case even where the comparison waits for the shop's data."""
-    ours = _finding(exam, change, kind)
-    if exam.sides.order is None:
-        ours = replace(ours, order_id=state.order_id, about=state.ref, at_stake=state.money)
-        round_.findings.append(ours)
-        return
-    due_at = change.noted_at + timedelta(minutes=round_.desk.settings.settling_minutes)
-    round_.wake(ours.subject, due_at)
-    if due_at <= round_.now:
-        same = (ours.subject, ours.kind, ours.cause)
-        theirs = [f for f in round_.findings if (f.subject, f.kind, f.cause) == same]
-        round_.findings.extend(replace(finding, waiting=False) for finding in theirs)
-
-
-def _finding(exam: Examination, change: Change, kind: CaseKind) -> Finding:
-    cause = change.object_id if kind in PER_PAYMENT else ""
-    return Finding(Ref(ORDER, exam.sides.key), kind, _SECOND_PAYMENT, cause)
+def _was_paid_before_restore(context: Context, exam: Examination, state: ObjectState) -> bool:
+    """A payment that was lost in a restore cannot be asked about if the shop does not name it."""
+    restore, order = context.restore, exam.sides.order
+    if not (restore and order and order.record.status in PAID):
+        return False
+    record = order.record
+    if record.transaction_id in {taking.object_id for taking in exam.ledger.paid}:
+        return False
+    earliest, latest = record.paid_at or record.created_at, record.paid_at or order.as_of
+    in_the_gap = earliest <= restore.noticed_at and latest >= restore.lost_from
+    return in_the_gap and latest < parts_with(exam, state)[0].happened_at

@@ -12,6 +12,8 @@ from services.providers.settings import AccountSettings
 
 # Longer than any provider's own retries, and than a weekend.
 TRIED_FOR = timedelta(hours=72)
+# A target with messages due and no attempt for this long has no worker that knows its URL.
+UNSENT_AFTER = timedelta(minutes=15)
 
 ONWARD = Ref("account", "onward")
 

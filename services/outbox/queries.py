@@ -1,23 +1,31 @@
-"""Reading onward messages, their attempts, and the payments that are held."""
+"""Reading onward messages and their attempts."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from sqlalchemy import ColumnElement, Connection, and_, case, func, or_, select, type_coerce
 
 from services.deliveries.model import State
 from services.desk import Desk
-from services.outbox.holds import PER_PAYMENT
+from services.outbox.held import count_held as count_held
+from services.outbox.held import list_held as list_held
 from services.outbox.pauses import PAUSE_AFTER_FAILURES, Pause
-from services.store.rows import AnyRow, AnySelect, Page, columns_for, count, of_account, paged
+from services.store.rows import (
+    AnyRow,
+    AnySelect,
+    Page,
+    columns_for,
+    count,
+    of_account,
+    paged,
+    where_in,
+)
 from services.store.tables.onward import (
-    changes,
     onward,
     onward_attempts,
     onward_pauses,
     onward_totals,
 )
-from services.store.tables.review import cases
-from services.store.tables.state import objects
 from services.store.types import Instant
 
 _UNDELIVERED = (State.RETRYING, State.FAILED, State.NOT_SENT)
@@ -83,6 +91,12 @@ def _count(connection: Connection, wanted: OnwardFilter) -> int:
     return count(connection, select(onward.c.number).where(*wanted.conditions()))
 
 
+def count_delivered(desk: Desk, ids: Collection[str]) -> int:
+    with desk.db.read() as connection:
+        rows = where_in(connection, select(onward.c.state), onward.c.id, ids)
+        return sum(row.state == State.DELIVERED for row in rows)
+
+
 def latest_activity(desk: Desk) -> tuple[int | None, int]:
     """Differs once a message has been queued or has ended."""
     with desk.db.read() as connection:
@@ -104,33 +118,3 @@ def list_pauses(desk: Desk) -> list[Pause]:
     )
     with desk.db.read() as connection:
         return [Pause(*row) for row in connection.execute(query)]
-
-
-def _held_query() -> AnySelect:
-    its_case = select(cases.c.id).where(
-        cases.c.subject_key == changes.c.comparison,
-        cases.c.account == changes.c.account,
-        cases.c.kind.concat("") == changes.c.held_for,
-        cases.c.kind.not_in(PER_PAYMENT) | (cases.c.object_id.concat("") == changes.c.object_id),
-    )
-    same = and_(*(objects.c[name] == changes.c[name] for name in ("object_id", "kind", "account")))
-    return (
-        select(
-            *changes.c["account", "kind", "object_id", "held_for", "noted_at"],
-            *objects.c["order_id", "amount", "currency"],
-            its_case.limit(1).scalar_subquery().label("case_id"),
-        )
-        .join_from(changes, objects, same)
-        .where(changes.c.held_for.is_not(None))
-        .order_by(changes.c.held_for, changes.c.noted_at)
-    )
-
-
-def list_held(desk: Desk, page: Page | None = None) -> list[AnyRow]:
-    with desk.db.read() as connection:
-        return list(connection.execute(paged(_held_query(), page)))
-
-
-def count_held(desk: Desk) -> int:
-    with desk.db.read() as connection:
-        return count(connection, select(changes.c.kind).where(changes.c.held_for.is_not(None)))

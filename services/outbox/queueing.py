@@ -3,15 +3,17 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, select
+from sqlalchemy import select
 
-from services.outbox.model import Onward
+from services.outbox.model import ONWARD, UNSENT_AFTER, Onward, Target
+from services.rounds import Round
 from services.store.rows import as_values, insert, insert_new, where_in
 from services.store.tables.onward import onward, onward_totals
 
 
-def queue_messages(connection: Connection, messages: Sequence[Onward]) -> None:
-    """In this order, leaving out any that was ever queued. The account must be locked."""
+def queue_messages(round_: Round, messages: Sequence[Onward]) -> None:
+    """In this order, leaving out any that was ever queued."""
+    connection = round_.connection
     new: dict[str, Onward] = {}
     for message in messages:
         new.setdefault(message.id, message)
@@ -24,3 +26,6 @@ def queue_messages(connection: Connection, messages: Sequence[Onward]) -> None:
         insert_new(connection, onward_totals, [lane | {"messages": 0}])
         total = onward_totals.c.messages + number
         connection.execute(onward_totals.update().filter_by(**lane).values(messages=total))
+        if not Target(target).url(round_.provider.settings):
+            # This process cannot send them, so it checks later that another one has.
+            round_.wake(ONWARD, round_.now + UNSENT_AFTER)

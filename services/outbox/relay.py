@@ -18,6 +18,7 @@ from services.store.rows import as_values, new_id, upsert, where_in
 from services.store.subjects import SET_ASIDE_EVENT
 from services.store.tables.facts import events, receipts
 from services.store.tables.onward import onward, relay_starts
+from services.store.targets import targets_in_force
 from services.store.types import EPOCH
 
 
@@ -41,18 +42,23 @@ def relay_accepted(
     set_aside = [subject.id for subject in subjects if subject.kind == SET_ASIDE_EVENT]
     if not refreshed and not set_aside:
         return
-    connection, settings = round_.connection, round_.provider.settings
-    if not settings.relay_url or settings.mode == "beside":
+    connection = round_.connection
+    relay = targets_in_force(connection, round_.account).get(Target.RELAY)
+    if relay is None:
         row = as_values(Start(round_.now, new_id()), account=round_.account)
         upsert(connection, relay_starts, [row])
         return
     stored = select(*relay_starts.c["after", "after_id"]).filter_by(account=round_.account)
     start = Start(*connection.execute(stored).first() or ())
+    if relay.mode == "beside":
+        # The handler has had every copy, also one that paydesk refused and accepted later.
+        start = Start(start.after, new_id())
+        upsert(connection, relay_starts, [as_values(start, account=round_.account)])
     messages = list(_about_objects(round_, start, refreshed))
     if set_aside:
         messages += _set_aside(round_, start, set_aside)
     messages = _not_relayed_before(round_, messages)
-    queue_messages(connection, sorted(messages, key=lambda message: message.body_id))
+    queue_messages(round_, sorted(messages, key=lambda message: message.body_id))
 
 
 def _about_objects(

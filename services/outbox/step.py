@@ -7,7 +7,7 @@ from services.objects.derive import Refreshed
 from services.outbox.findings import review_failures
 from services.outbox.model import ONWARD
 from services.outbox.relay import relay_accepted
-from services.outbox.telling import tell_changes
+from services.outbox.telling import resume_after_restore, tell_changes
 from services.reconciliation.derive import Compared
 from services.rounds import Round
 
@@ -19,3 +19,4 @@ def queue_onward(
     tell_changes(round_, refreshed, compared.examinations)
     if ONWARD in subjects:
         review_failures(round_)
+        resume_after_restore(round_)

@@ -1,61 +1,82 @@
 """Turning a round's changes of state into events."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from datetime import UTC, datetime
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 
 from services.deliveries.model import State
-from services.desk import listening_since
-from services.domain.money import amount_text
-from services.domain.objects import TAKINGS, Kind, Phase, Ref
+from services.domain.objects import OF_A_PAYMENT, TAKINGS, Kind, Phase, Ref
 from services.domain.provenance import Witness
 from services.objects.derive import Refreshed
 from services.objects.state import ObjectState
-from services.outbox.changes import Change, Fate, changes_by, step_of
-from services.outbox.events import Event, event_chain, queue_events
-from services.outbox.fates import Judge, is_refunded
-from services.outbox.holds import keep_cases
+from services.outbox.change_events import change_event, parts_event
+from services.outbox.changes import CATCHING_UP, Change, Fate, step_of
+from services.outbox.context import Context, load_context
+from services.outbox.events import Event, queue_events
+from services.outbox.fates import TOLD, Ruling, is_paid, judge_again, judge_new
+from services.outbox.hold_cases import Judged, keep_cases, record_holds
+from services.outbox.holds import parts_with
 from services.outbox.model import ONWARD, Target
 from services.reconciliation.examination import Examination
+from services.review.releases import forget_releases
 from services.rounds import Round
 from services.store.rows import chunks, of_account, replace_rows
-from services.store.subjects import ORDER, mark_stale
+from services.store.subjects import mark_stale
 from services.store.tables.onward import changes, onward
-from services.store.tables.review import decisions
 
 # Tokens and warnings mean nothing without the personal ids that events leave out.
 _TOLD_KINDS = frozenset(Kind) - {Kind.TOKEN, Kind.WARNING}
 _CHANGE_TYPES = [f"{kind}.{phase}" for kind in sorted(_TOLD_KINDS) for phase in Phase]
+_NUMBERED_FROM = datetime(2025, 1, 1, tzinfo=UTC)
 
 
 def tell_changes(
     round_: Round, refreshed: dict[Ref, Refreshed], exams: Mapping[str, Examination]
 ) -> None:
     states = _candidates(refreshed, exams)
-    if round_.provider.settings.events_url:
-        keep_cases(round_, exams, {state.ref for state in states})
+    keep_cases(round_, refreshed, {state.ref for state in states})
     if not states:
         return
-    connection, account = round_.connection, round_.account
-    stored = changes_by(connection, account, "object_id", {state.object_id for state in states})
-    judge = Judge(round_, listening_since(connection, round_.provider), dict(stored))
-    last_decision = connection.scalar(select(func.max(decisions.c.id))) or 0
-    events, outdated = [], set[str]()
+    context = load_context(round_, states)
+    stored = dict(context.known)
+    moved_on = {s.ref for s in states if s.ref in stored and stored[s.ref].step != step_of(s)}
+    forget_releases(round_.connection, round_.account, moved_on & context.releases.keys())
+    context.releases = {ref: said for ref, said in context.releases.items() if ref not in moved_on}
+    news, held = [], {}
     for state in states:
         exam, earlier = exams.get(state.comparison or ""), stored.get(state.ref)
-        change = _judged(judge, state, refreshed.get(state.ref), exam, last_decision)
-        if change is None:
+        judged = _judge(context, state, refreshed.get(state.ref), exam, round_.now)
+        if judged is None:
             continue
-        is_new = earlier is None or (earlier.number, earlier.fate) != (change.number, change.fate)
-        if is_new and change.fate == Fate.TOLD:
-            events.append(_event(round_, state, exam, change))
-            outdated.update(_outdated_by(state, exam, change))
-            change.told_step = change.step
-        judge.known[state.ref] = change
-    replace_rows(connection, changes, account, stored.values(), judge.known.values())
+        context.known[state.ref] = change = judged.change
+        if change.held_for or (earlier and earlier.held_for):
+            held[state.ref] = judged
+        if _is_to_be_sent(earlier, change):
+            news.append(state)
+    events = list(_events(context, news, exams))
+    outdated = set[str]()
+    for state in news:
+        exam, change = exams.get(state.comparison or ""), context.known[state.ref]
+        outdated.update(_outdated_by(state, exam, change))
+        change.told_step, change.compared = change.step, bool(exam and exam.sides.order)
+    replace_rows(
+        round_.connection, changes, round_.account, stored.values(), context.known.values()
+    )
+    record_holds(round_, context, held)
     _outdate(round_, outdated)
     queue_events(round_, events)
+
+
+def resume_after_restore(round_: Round) -> None:
+    """Has what waited for the catching up judged again."""
+    waiting = select(*changes.c["kind", "object_id"]).where(
+        changes.c.held_for == CATCHING_UP, of_account(changes, round_.account)
+    )
+    rows = round_.connection.execute(waiting.order_by(changes.c.noted_at))
+    mark_stale(round_.connection, round_.account, [Ref(*row) for row in rows])
 
 
 def _candidates(
@@ -67,7 +88,7 @@ def _candidates(
     certain = [
         state
         for state in states.values()
-        if state.kind in _TOLD_KINDS and state.is_sound and (state.money or not _is_paid(state))
+        if state.kind in _TOLD_KINDS and state.is_sound and (state.money or not is_paid(state))
         if not _may_be_late(state)
     ]
     return sorted(certain, key=lambda s: (s.kind not in TAKINGS, s.happened_at, s.object_id))
@@ -79,64 +100,71 @@ def _may_be_late(state: ObjectState) -> bool:
     return notified and state.provider_status not in {None, state.status}
 
 
-def _is_paid(state: ObjectState) -> bool:
-    return state.kind in TAKINGS and state.phase == Phase.SUCCEEDED
-
-
-def _judged(
-    judge: Judge,
+def _judge(
+    context: Context,
     state: ObjectState,
     item: Refreshed | None,
     exam: Examination | None,
-    last_decision: int,
-) -> Change | None:
-    earlier = judge.known.get(state.ref)
+    now: datetime,
+) -> Judged | None:
+    earlier = context.known.get(state.ref)
+    ruling: Ruling = TOLD
     if earlier and earlier.step == step_of(state):
         change = replace(earlier)
         if change.fate != Fate.TOLD:
-            change.fate = judge.again(state, item.facts if item else None, exam, change)
-        elif _is_paid(state) and exam and exam.sides.order and exam.sides.key != change.comparison:
-            change.number += 1
+            ruling = judge_again(context, state, item.facts if item else None, exam, change)
+        elif is_paid(state) and exam and exam.sides.order and state.order_id != change.order_id:
+            change.number = _next_number(context, state, earlier)
     elif item:
-        number, told_step = (earlier.number + 1, earlier.told_step) if earlier else (1, None)
-        now = judge.round_.now
-        change = Change(*state.ref, number, step_of(state), now, last_decision, told_step)
-        change.fate = judge.first(state, item.facts, exam, change)
+        number = _next_number(context, state, earlier)
+        told_step = earlier.told_step if earlier else None
+        change = Change(*state.ref, number, step_of(state), now, told_step)
+        ruling = judge_new(context, state, item.facts, exam, change)
     else:
         return None
-    change.comparison = state.comparison if state.kind in TAKINGS else None
-    change.held_for = change.held_for if change.fate == Fate.HELD else None
-    return change
+    change.fate, change.held_for = ruling.fate, ruling.held_for
+    if state.kind in TAKINGS:
+        change.comparison, change.subscription_id = state.comparison, state.subscription_id
+        has_order = bool(exam and exam.sides.order)
+        if earlier is None or earlier.fate != Fate.TOLD or earlier.number != change.number:
+            change.order_id = state.order_id
+        if change.held_for and has_order:
+            change.compared = True
+    return Judged(state, change, ruling)
 
 
-def _event(round_: Round, state: ObjectState, exam: Examination | None, change: Change) -> Event:
-    data: dict[str, object] = {
-        "change": change.number,
-        "status": state.status,
-        "previous": change.told_step,
-        "amount": None if state.amount is None else amount_text(state.amount, state.currency),
-        "currency": state.currency,
-        "order_id": state.order_id,
-        "request_id": state.request_id,
-        "payment_id": state.payment_id,
-        "subscription_id": state.subscription_id,
-        "period": state.period,
-        "direction": state.direction,
-        "reason_code": state.reason_code,
-        "due_at": state.due_at,
-    }
-    if exam and state.kind == Kind.REFUND:
-        data["order_still_paid"] = _is_still_paid(exam, state)
-    # Money that the shop has heard of, now tied to an order, is not new money.
-    what = "linked" if _is_paid(state) and change.told_step == change.step else state.phase
-    chain = event_chain(round_, *(Ref(ORDER, state.comparison) if state.comparison else state.ref))
-    key = f"change {state.kind} {state.object_id} {change.number}"
-    return Event(state.ref, f"{state.kind}.{what}", data, key, state.happened_at, chain)
+def _next_number(context: Context, state: ObjectState, earlier: Change | None) -> int:
+    """After a restore, the shop may have seen higher numbers than the store remembers."""
+    number, restore = earlier.number + 1 if earlier else 1, context.restore
+    if restore is None or (state.created_at and state.created_at > restore.noticed_at):
+        return number
+    return max(number, int((restore.noticed_at - _NUMBERED_FROM).total_seconds()))
 
 
-def _is_still_paid(exam: Examination, refund: ObjectState) -> bool:
-    renewals = (each for each in exam.ledger.renewals if each.object_id == refund.payment_id)
-    return bool(exam.ledger.unrefunded) or any(not is_refunded(exam, each) for each in renewals)
+def _is_to_be_sent(earlier: Change | None, change: Change) -> bool:
+    if earlier is None or change.fate != Fate.TOLD:
+        return change.fate == Fate.TOLD
+    if earlier.step == change.step and earlier.fate == Fate.TOLD:
+        return earlier.number != change.number
+    # A return to what the shop last heard is no news to it.
+    return change.told_step != change.step
+
+
+def _events(
+    context: Context, news: list[ObjectState], exams: Mapping[str, Examination]
+) -> Iterator[Event]:
+    parts = defaultdict(list)
+    for state in news:
+        exam, change = exams.get(state.comparison or ""), context.known[state.ref]
+        if exam and len(parts_with(exam, state)) > 1 and change.told_step != change.step:
+            parts[exam.sides.key].append(state)
+    for state in news:
+        exam, change = exams.get(state.comparison or ""), context.known[state.ref]
+        together = parts.get(state.comparison or "", [])
+        if state not in together:
+            yield change_event(context, state, exam, change)
+        elif exam and state is together[-1]:
+            yield parts_event(context, exam, together, change)
 
 
 def _outdated_by(state: ObjectState, exam: Examination | None, change: Change) -> Iterator[str]:
@@ -144,9 +172,9 @@ def _outdated_by(state: ObjectState, exam: Examination | None, change: Change) -
     if change.told_step not in {None, change.step}:
         yield state.object_id
     for taking in exam.sides.takings if exam else ():
-        if _is_paid(state) and not _is_paid(taking) and taking.period == state.period:
+        if is_paid(state) and not is_paid(taking) and taking.period == state.period:
             yield taking.object_id
-        if exam and state.kind == Kind.REFUND and is_refunded(exam, taking):
+        if exam and state.kind in OF_A_PAYMENT and exam.ledger.is_gone(taking):
             yield taking.object_id
 
 

@@ -1,6 +1,6 @@
 """A case, and what can happen to it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
@@ -54,6 +54,7 @@ class Case:
     awaiting_until: datetime | None = None
     awaits: str | None = None
     next_step: Message | None = None
+    facts_at_upgrade: dict[str, str] = field(default_factory=dict)
 
     @property
     def subject(self) -> Ref:

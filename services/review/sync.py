@@ -4,9 +4,11 @@ from dataclasses import replace
 
 from services.domain.findings import Finding
 from services.domain.text import msg
+from services.review.fingerprints import fingerprint_of, is_same_cause
 from services.review.model import Case, CaseState, case_id
 from services.review.records import Change, What, cases_by, save
 from services.review.refunds import close_refunded
+from services.review.releases import revoke_releases
 from services.rounds import Round
 
 
@@ -26,8 +28,17 @@ def sync_cases(round_: Round) -> list[Case]:
         if change.case != old:
             changes.append(change)
     save(round_.desk, round_.connection, changes, round_.now)
+    revoke_releases(round_.connection, [c.case.id for c in changes if _has_news(c, stored)])
     close_refunded(round_)
     return [change.case for change in changes if change.what in {What.OPENED, What.REOPENED}]
+
+
+def _has_news(change: Change, stored: dict[str, Case]) -> bool:
+    """New facts have overtaken what was decided. A time-out is no new fact."""
+    case, old = change.case, stored.get(change.case.id)
+    if old is None or change.what not in {What.REOPENED, What.CHANGED}:
+        return False
+    return not old.present or case.fingerprint != old.fingerprint
 
 
 def _stored_cases(round_: Round) -> dict[str, Case]:
@@ -41,8 +52,7 @@ def _found_again(round_: Round, old: Case, finding: Finding) -> Change:
         return Change(old)
     found = _new_case(round_, old.id, finding)
     case = replace(old, **{name: getattr(found, name) for name in _FROM_THE_FINDING})
-    # A decision about one payment must not come to stand for another.
-    if old.present and (case.fingerprint, case.about) == (old.fingerprint, old.about):
+    if old.present and is_same_cause(round_.connection, old, case):
         return Change(case)
     if old.state in {CaseState.RESOLVED, CaseState.AWAITING}:
         return Change(case.moved(CaseState.OPEN, round_.now), What.REOPENED, finding.summary)
@@ -81,6 +91,7 @@ _FROM_THE_FINDING = (
     "due_at",
     "fingerprint",
     "present",
+    "facts_at_upgrade",
 )
 
 
@@ -99,7 +110,7 @@ def _new_case(round_: Round, id_: str, finding: Finding) -> Case:
         amount=at_stake.amount if at_stake else None,
         currency=at_stake.currency if at_stake else None,
         due_at=finding.due_at,
-        fingerprint=finding.fingerprint or str(finding.summary),
+        fingerprint=fingerprint_of(finding),
         present=True,
         state=CaseState.OPEN,
         version=1,

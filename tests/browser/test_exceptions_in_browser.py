@@ -1,13 +1,19 @@
 import csv
 from datetime import UTC, datetime, timedelta
+from threading import Event
 from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect
 
+from services.outbox.model import Target
+from services.outbox.queries import OnwardFilter, list_onward
+from services.outbox.sending import Sender
 from services.review.queries import CaseFilter, list_cases
+from services.store.tables.onward import onward
 from tests.browser.harness import click_row, free_port, running_dashboard, visit, wait_until_idle
 from tests.decisions.stories import COLLEAGUE, act, now
+from tests.outbox.shops import EVENTS, told
 from tests.world import World
 
 MARKUP = "=1+1 **bold** [link](http://127.0.0.1/x) <b>html</b> :red[red]"
@@ -16,7 +22,8 @@ MARKUP = "=1+1 **bold** [link](http://127.0.0.1/x) <b>html</b> :red[red]"
 @pytest.fixture(scope="module")
 def team(browser, tmp_path_factory):
     folder, port = tmp_path_factory.mktemp("team"), free_port()
-    world = World(folder, f"sqlite:///{folder}/store.db", now=datetime.now(UTC) - timedelta(days=1))
+    yesterday = datetime.now(UTC) - timedelta(days=1)
+    world = World(folder, f"sqlite:///{folder}/store.db", now=yesterday, accounts={"shop": EVENTS})
     dashboard = {
         "url": f"http://127.0.0.1:{port}",
         "proxy": {"user_header": "X-User", "addresses": ["127.0.0.1"]},
@@ -91,6 +98,75 @@ def test_a_colleagues_earlier_decision_stands(team, page):
     page.get_by_role("button", name="Record decision").click()
     expect_message(page, "already decided by colleague")
     assert now(team.world, case).state == "escalated"
+    expect(page.get_by_role("textbox", name="Reason")).to_have_value("Looked at it")
+
+
+def test_dismissing_a_case_that_holds_a_payment_must_say_what_becomes_of_it(team, page):
+    world = team.world
+    world.import_orders(world.order("short", "pending"))
+    payment = world.waffo.create_payment("99.00", order_id="short")
+    world.later(hours=1)
+    world.derive()
+    (case,) = list_cases(world.desk, CaseFilter(ref="short", kind="amount_mismatch"))
+    visit(page, f"{team.url}?case={case.id}")
+    expect_message(page, "The shop has not been told")
+    fill_in(page, "Dismiss")
+    page.get_by_role("button", name="Record decision").click()
+    expect_message(page, "Say what becomes of the held payment")
+    page.get_by_text("Release it to the shop").click()
+    page.get_by_role("button", name="Record decision").click()
+    expect_message(page, "Recorded for")
+    assert world.one("deliveries", direction="onward", object_id=payment.id)
+
+
+def test_a_link_shows_its_effect_before_it_is_made(team, page):
+    world = team.world
+    world.import_orders(world.order("yen", "processing", "12800", "JPY"))
+    world.waffo.create_payment("12800", "JPY", order_id="yen")
+    for _ in range(2):
+        world.later(minutes=1)
+        extra = world.waffo.create_payment("60.00", order_id="typo")
+    world.derive()
+    (case,) = list_cases(world.desk, CaseFilter(ref="typo", kind="double_payment"))
+    visit(page, f"{team.url}?case={case.id}")
+    fill_in(page, "Link to an order")
+    page.get_by_role("textbox", name="Order to link to").fill("yen")
+    page.get_by_role("button", name="Record decision").click()
+    expect_message(page, "The currencies differ. The order is paid already")
+    assert world.one("payments", id=extra.id)["order_id"] == "typo"
+    page.get_by_role("button", name="Link to order yen").click()
+    expect_message(page, "Recorded for")
+    assert world.one("payments", id=extra.id)["order_id"] == "yen"
+
+
+def test_of_two_people_who_send_a_message_again_the_second_is_told(team, page, new_page):
+    world = team.world
+    payment = world.waffo.create_payment()
+    world.derive()
+    sender = Sender(world.desk, "shop", Target.EVENTS)
+    (message,) = list_onward(world.desk, OnwardFilter(reference=payment.id))
+    with world.desk.db.write() as connection:
+        connection.execute(onward.update().values(state="failed", due_at=None))
+
+    def sent():
+        # The dashboard has the real clock.
+        world.later(seconds=max(0, (datetime.now(UTC) - world.clock()).total_seconds()))
+        sender.turn(Event())
+        return told(world).count(("payment.succeeded", payment.id))
+
+    second = new_page(extra_http_headers={"X-User": "finance"})
+    for each in (page, second):
+        visit(each, f"{team.url.removesuffix('exceptions')}onward?message={message.id}")
+    page.get_by_role("button", name="Send again").click()
+    expect_message(page, "Queued to be sent: 1")
+    assert sent() == 1
+    second.get_by_role("button", name="Send again").click()
+    expect_message(second, "Delivered meanwhile, so not sent again")
+    assert sent() == 1
+    second.get_by_role("button", name="Send a delivered message again").click()
+    second.get_by_role("button", name="Send a second time").click()
+    expect_message(second, "Queued to be sent: 1")
+    assert sent() == 2
 
 
 def test_markup_and_formulas_stay_text_for_a_viewer_who_cannot_decide(team, new_page):

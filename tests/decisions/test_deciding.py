@@ -1,13 +1,15 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
 from services.access.chain import verify_chain
 from services.access.trail import AuditFilter, list_entries
-from services.decisions.deciding import decide, decide_many
-from services.decisions.model import Outdated
+from services.decisions.deciding import decide, decide_many, offer_for_all
+from services.decisions.model import Outdated, Unconfirmed
 from services.decisions.queries import DecisionFilter, list_decisions
+from services.decisions.triage import snooze
 from services.domain.actors import Actor, Forbidden, Proof, Role
 from services.domain.errors import CouldNotCheck, InputError
 from services.review.queries import CaseFilter, list_cases, queue_counts
@@ -189,7 +191,7 @@ def test_one_payment_is_not_refunded_through_two_cases(world):
 
 def test_a_refund_in_dispute_needs_confirmation_and_none_follows_a_lost_one(world):
     _, payment = paid_order(world, "cancelled")
-    dispute = world.waffo.create_chargeback(payment)
+    dispute = world.waffo.create_chargeback(payment, amount="40.00")
     case = the_case(world)
     with pytest.raises(InputError, match=dispute.id):
         act(world, case, "refund", LOCAL)
@@ -197,8 +199,9 @@ def test_a_refund_in_dispute_needs_confirmation_and_none_follows_a_lost_one(worl
     assert case.awaits == "refund"
     world.later(seconds=1)
     world.waffo.advance_chargeback(dispute, "CASE_LOST")
+    settle(world)
     with pytest.raises(InputError, match="back already"):
-        act(world, case, "refund", LOCAL, despite_dispute=True)
+        act(world, now(world, case), "refund", LOCAL, despite_dispute=True)
 
 
 def test_a_stray_payment_is_linked_to_a_known_order_and_can_be_moved(world):
@@ -262,3 +265,132 @@ def test_the_command_decides_once_and_tells_failures_apart(world):
         again = command(case.id, "resolve")
     assert (again.returncode, "already decided" in again.stderr) == (2, True)
     assert world.one("decisions")["proof"] == "os_user"
+
+
+def test_support_cannot_undo_an_approved_refund_or_lift_its_guard(world):
+    paid_order(world, "cancelled", paid="80.00")
+    proposed = act(world, the_case(world, "amount_mismatch"), "refund")
+    with pytest.raises(Forbidden):
+        act(world, proposed, "escalate", SUPPORT)
+    with pytest.raises(InputError, match="finance"):
+        snooze(world.desk, SUPPORT, proposed.id, world.clock() + timedelta(days=4))
+    approved = act(world, proposed, "approve", COLLEAGUE)
+    result = decide_many(world.desk, SUPPORT, [approved], "escalate", "Customer called")
+    assert (list(result.refused), now(world, approved)) == ([approved.id], approved)
+    with pytest.raises(InputError, match="same payment"):
+        act(world, the_case(world), "update")
+
+
+@pytest.mark.parametrize("action", ["update", "dismiss", "resolve"])
+def test_support_cannot_undo_any_decision_of_finance(world, action):
+    world.reconfigure(accounts={"shop": {"actions": ["update_order"]}})
+    order, _ = paid_order(world)
+    decided = act(world, the_case(world), action)
+    with pytest.raises(Forbidden, match="only the finance role"):
+        act(world, decided, "escalate", SUPPORT)
+    settle(world)
+    assert (order.status == "pending") == (action != "update")
+
+
+def test_nobody_reopens_a_case_whose_cause_is_gone(world):
+    order, _ = paid_order(world)
+    case = the_case(world)
+    world.woo.update_order(order, "processing")
+    settle(world)
+    for actor in (SUPPORT, FINANCE):
+        with pytest.raises(InputError, match="does not apply"):
+            act(world, now(world, case), "escalate", actor)
+
+
+@pytest.mark.parametrize(
+    ("total", "currency", "status", "is_paid", "said"),
+    [
+        ("12800", "JPY", "processing", True, "currencies differ.*paid twice"),
+        ("60.00", "USD", "processing", True, "paid twice"),
+        ("100.00", "USD", "pending", False, r"40\.00 USD would still be owed"),
+        ("50.00", "USD", "pending", False, r"overpaid by 10\.00 USD"),
+        ("60.00", "USD", "cancelled", False, "is cancelled"),
+    ],
+)
+def test_a_link_that_does_not_fit_shows_its_effect_and_asks(
+    world, total, currency, status, is_paid, said
+):
+    order = world.woo.create_order(total, currency, status=status)
+    if is_paid:
+        world.waffo.create_payment(total, currency, order_id=str(order.id))
+    stray = world.waffo.create_payment("60.00", order_id="typo")
+    case = the_case(world, "unlinked_reference")
+    with pytest.raises(Unconfirmed, match=said):
+        act(world, case, "link", order_id=str(order.id))
+    assert world.one("payments", id=stray.id)["order_id"] == "typo"
+    act(world, case, "link", order_id=str(order.id), confirms=lambda _: True)
+    assert world.one("payments", id=stray.id)["order_id"] == str(order.id)
+
+
+def test_the_command_links_a_misfit_only_with_yes(world):
+    order, _ = paid_order(world, "processing", "12800", currency="JPY")
+    world.waffo.create_payment("60.00", order_id="typo")
+    case = the_case(world, "unlinked_reference")
+    world.write_config()
+    link = ["decide", case.id, "--version", 1, "--action", "link", "--order", order.id]
+    asked, previewed, done = (
+        run_paydesk(world.folder, *link, "--reason", "Seen", *more)
+        for more in ([], ["--dry-run"], ["--yes"])
+    )
+    assert [result.returncode for result in (asked, previewed, done)] == [2, 0, 0]
+    assert all("currencies differ" in t for t in (asked.stderr, previewed.stdout, done.stdout))
+    assert world.one("decisions")["action"] == "link"
+
+
+def test_a_payment_that_is_to_be_refunded_cannot_be_linked(world):
+    other = world.woo.create_order("100.00", "EUR")
+    order, _ = paid_order(world, "processing")
+    world.later(minutes=1)
+    world.waffo.create_payment("100.00", "EUR", order_id=str(order.id))
+    act(world, the_case(world, "currency_mismatch"), "refund", LOCAL)
+    with pytest.raises(InputError, match="same payment"):
+        act(world, the_case(world, "double_payment"), "link", order_id=str(other.id))
+
+
+def test_of_parts_that_overpay_only_the_excess_is_refunded(world):
+    order, _ = paid_order(world, "processing", "49.00", paid="30.00")
+    world.later(minutes=1)
+    last = world.waffo.create_payment("25.00", order_id=str(order.id))
+    case = act(world, the_case(world, "amount_mismatch"), "refund", LOCAL)
+    assert f"refund 6.00 USD of payment {last.id}" in str(case.next_step)
+
+
+@pytest.mark.parametrize("outcome", ["ACTION_REQUIRED", "CASE_LOST"])
+def test_paydesk_marks_no_order_paid_whose_money_is_disputed(world, outcome):
+    world.reconfigure(accounts={"shop": {"actions": ["update_order"]}})
+    _, payment = paid_order(world)
+    case = the_case(world)
+    dispute = world.waffo.create_chargeback(payment, amount="40.00")
+    settle(world)
+    if outcome == "CASE_LOST":
+        world.waffo.advance_chargeback(dispute, outcome)
+        settle(world)
+        with pytest.raises(InputError, match=dispute.id):
+            act(world, now(world, case), "update")
+    else:
+        assert "paydesk does" not in str(act(world, now(world, case), "update").next_step)
+    settle(world)
+    assert world.woo.order_writes == []
+
+
+def test_a_bulk_update_records_what_it_offered_and_keeps_suspending_apart(world):
+    world.reconfigure(accounts={"shop": {"dunning": {"suspend_after": 1, "cancel_after": 2}}})
+    behind, far_behind = (world.waffo.create_subscription(max_attempts=1) for _ in range(2))
+    for status in ("PAY_SUCCESS", "ORDER_CLOSE"):
+        world.later(days=31)
+        world.waffo.renew(behind, status)
+        world.waffo.renew(far_behind, "ORDER_CLOSE")
+    suspend, cancel = (the_case(world, "dunning_due", ref=s.id) for s in (behind, far_behind))
+    assert "update" not in offer_for_all(world.desk, FINANCE, [suspend, cancel])
+    with pytest.raises(InputError, match="one kind"):
+        decide_many(world.desk, FINANCE, [suspend, cancel], "update", "Policy")
+    for case, said in ((suspend, "Do not cancel it"), (cancel, "Cancel subscription")):
+        (offered,) = offer_for_all(world.desk, FINANCE, [case])["update"]
+        (decided,) = decide_many(world.desk, FINANCE, [case], "update", "Policy").decided
+        assert offered.effects == [decided.next_step]
+        assert said in str(decided.next_step)

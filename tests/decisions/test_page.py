@@ -1,7 +1,17 @@
 from pages.widgets.exceptions.checklists import CHECKLISTS
 from services.domain.findings import CaseKind
-from tests.decisions.stories import COLLEAGUE, LOCAL, VIEWER, act, now, paid_order, the_case
+from tests.decisions.stories import (
+    COLLEAGUE,
+    LOCAL,
+    SUPPORT,
+    VIEWER,
+    act,
+    now,
+    paid_order,
+    the_case,
+)
 from tests.pages.harness import open_page, table_of, text_of
+from tests.world import FINANCE
 
 
 def submit(app, case, action, reason="Looked at it"):
@@ -51,3 +61,17 @@ def test_an_unknown_case_or_a_removed_account_is_no_crash(world):
     assert "no exception" in open_page("exceptions", world.desk, case="nothing").error[0].value
     assert not open_page("exceptions", world.desk, case=case.id).error
     assert len(table_of(open_page("exceptions", world.desk))) == 1
+
+
+def offered(world, case, actor):
+    app = open_page("exceptions", world.desk, actor, case=case.id)
+    return [option for radio in app.radio[:1] for option in radio.options]
+
+
+def test_nothing_is_offered_that_would_be_refused(world):
+    paid_order(world, "cancelled", paid="80.00")
+    proposed = act(world, the_case(world, "amount_mismatch"), "refund")
+    assert "Approve the refund" in offered(world, proposed, COLLEAGUE)
+    assert "Approve the refund" not in offered(world, proposed, FINANCE)
+    assert offered(world, proposed, SUPPORT) == []
+    assert offered(world, the_case(world), FINANCE) == ["Escalate", "Resolve", "Dismiss"]

@@ -43,6 +43,19 @@ def onward(world, **wanted):
     return world.rows("deliveries", direction="onward", **wanted)
 
 
+def settle(world):
+    world.work()
+    world.later(minutes=16)
+    world.work()
+
+
+def pay(world, amount="100.00", currency="USD", order_id="1001", **more):
+    world.later(minutes=1)
+    payment = world.waffo.create_payment(amount, currency, order_id=order_id, **more)
+    settle(world)
+    return payment
+
+
 def keep_trying(world, *, hours):
     """Hour by hour."""
     for _ in range(hours):
@@ -50,9 +63,10 @@ def keep_trying(world, *, hours):
         world.work()
 
 
-def decide_on(world, kind, action="update"):
-    case = world.one("exceptions", kind=kind)
-    decide(world.desk, FINANCE, case["id"], case["version"], action, "Agreed with the customer")
+def decide_on(world, kind, action="update", about=None, **options):
+    case = world.one("exceptions", kind=kind, **({"object_id": about.id} if about else {}))
+    reason = "Agreed with the customer"
+    decide(world.desk, FINANCE, case["id"], case["version"], action, reason, **options)
     world.work()
 
 

@@ -3,28 +3,28 @@
 import pytest
 
 from services.decisions.deciding import decide
-from services.outbox.queries import list_held
+from services.decisions.queries import DecisionFilter, list_decisions
+from services.domain.errors import InputError
+from services.imports.past import list_imports
+from services.imports.withdrawing import withdraw
+from services.outbox.held import count_held, holds_on, list_held
 from tests import bodies
-from tests.outbox.shops import EVENTS, both, decide_on, events, told
+from tests.outbox.shops import (
+    EVENTS,
+    both,
+    decide_on,
+    events,
+    pay,
+    rebuild_one_by_one,
+    settle,
+    told,
+)
 from tests.world import FINANCE
 
 
 @pytest.fixture
 def world(new_world):
     return new_world(accounts=both(EVENTS))
-
-
-def settle(world):
-    world.work()
-    world.later(minutes=16)
-    world.work()
-
-
-def pay(world, amount="100.00", currency="USD"):
-    world.later(minutes=1)
-    payment = world.waffo.create_payment(amount, currency, order_id="1001")
-    settle(world)
-    return payment
 
 
 @pytest.mark.parametrize(
@@ -182,3 +182,75 @@ def test_moving_the_announced_payment_to_another_order_does_not_fulfil_the_first
     decide(world.desk, FINANCE, case["id"], case["version"], "link", "Meant", order_id="1002")
     settle(world)
     assert told(world) == [("payment.succeeded", announced.id), ("payment.linked", announced.id)]
+
+
+def holds(world, payment):
+    with world.desk.db.read() as connection:
+        return holds_on(connection, "shop", [payment.id])
+
+
+def test_a_dismissal_says_that_it_does_not_release_and_the_hold_still_shows(world):
+    world.import_orders(world.order("1001", "pending"))
+    payment = pay(world, "99.00")
+    decide_on(world, "amount_mismatch", "dismiss")
+    (decision,) = list_decisions(world.desk, DecisionFilter())
+    assert f"does not release {payment.id}" in decision.evidence["effect"]
+    (hold,) = holds(world, payment)
+    assert decision.case_id in str(hold.explanation)
+    assert (told(world), count_held(world.desk)) == ([], 1)
+
+
+@pytest.mark.parametrize("action", ["dismiss", "resolve"])
+def test_closing_a_case_can_release_its_payment(world, action):
+    world.import_orders(world.order("1001", "pending"))
+    payment = pay(world, "99.00")
+    decide_on(world, "amount_mismatch", action, release=True)
+    (decision,) = list_decisions(world.desk, DecisionFilter())
+    assert decision.evidence["released"] == payment.id
+    assert (told(world), holds(world, payment)) == ([("payment.succeeded", payment.id)], [])
+
+
+def test_a_withheld_payment_stays_untold_until_that_is_taken_back(world):
+    world.import_orders(world.order("1001", "pending"))
+    payment = pay(world, "99.00")
+    decide_on(world, "amount_mismatch", "dismiss", release=False)
+    world.import_orders(world.order("1001", "processing", "99.00"))
+    rebuild_one_by_one(world)
+    assert [hold.withheld for hold in holds(world, payment)] == [True]
+    assert (told(world), count_held(world.desk)) == ([], 0)
+    decide_on(world, "amount_mismatch", "resolve", release=True)
+    assert told(world) == [("payment.succeeded", payment.id)]
+
+
+def test_a_release_ends_when_its_case_changes(world):
+    world.import_orders(world.order("1001", "cancelled"))
+    pay(world, "99.00")
+    decide_on(world, "amount_mismatch")
+    world.import_orders(world.order("1001", "cancelled", "990.00"))
+    settle(world)
+    decide_on(world, "paid_not_recorded")
+    assert told(world) == []
+
+
+@pytest.mark.parametrize("lost", ["100.00", "40.00"])
+def test_no_decision_releases_a_payment_that_a_dispute_took(world, lost):
+    world.import_orders(world.order("1001", "cancelled"))
+    dispute = world.waffo.create_chargeback(pay(world), amount=lost)
+    settle(world)
+    world.waffo.advance_chargeback(dispute, "CASE_LOST")
+    settle(world)
+    with pytest.raises(InputError):
+        decide_on(world, "paid_not_recorded")
+    world.import_orders(world.order("1001", "pending"))
+    settle(world)
+    assert not [type_ for type_, _ in told(world) if type_.startswith("payment")]
+
+
+def test_a_payment_stays_held_for_a_person_when_its_order_is_withdrawn(world):
+    world.import_orders(world.order("1001", "pending"))
+    payment = pay(world, "99.00")
+    withdraw(world.desk, FINANCE, list_imports(world.desk)[0].id, "Another shop's file")
+    settle(world)
+    assert (told(world), world.open_cases()) == ([], ["amount_mismatch"])
+    decide_on(world, "amount_mismatch", "resolve", release=True)
+    assert told(world) == [("payment.succeeded", payment.id)]

@@ -12,7 +12,7 @@ from services.desk import open_desk
 from services.domain.actors import Actor, Forbidden, Proof, Role
 from services.outbox.model import Target
 from services.outbox.queries import OnwardFilter, count_onward, list_attempts, list_onward
-from services.outbox.replay import replay, replay_failed
+from services.outbox.replay import replay, replay_delivered, replay_failed
 from services.outbox.sending import Sender
 from services.store.tables.facts import bodies
 from tests.outbox.shops import EVENTS, RELAY, events, keep_trying, onward, told, waffo_success
@@ -138,6 +138,21 @@ def test_paid_cannot_be_replayed_after_a_full_refund(world):
     world.work()
     assert replay(world.desk, FINANCE, [messages(world)[1].id]) == 0
     assert (told(world), world.open_cases()) == ([("refund.succeeded", refund.id)], [])
+
+
+def test_a_delivered_message_goes_again_only_for_who_saw_it_delivered(world):
+    world.waffo.create_payment()
+    fail_for_good(world)
+    (failed,) = messages(world)
+    for queued in (1, 0):
+        assert replay(world.desk, FINANCE, [failed.id]) == queued
+        world.work()
+    assert len(told(world)) == 1
+    (seen,) = messages(world)
+    for queued in (1, 0):
+        assert replay_delivered(world.desk, FINANCE, {seen.id: seen.attempts}) == queued
+        world.work()
+    assert len(told(world)) == 2
 
 
 def test_a_redirect_is_not_followed(world):

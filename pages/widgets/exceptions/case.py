@@ -23,6 +23,7 @@ from pages.widgets import (
 )
 from pages.widgets.exceptions import forms
 from pages.widgets.exceptions.checklists import CHECKLISTS
+from pages.widgets.exceptions.deciding import draft_for, show_decision_form
 from pages.widgets.exceptions.decisions import evidence_text
 from pages.widgets.exceptions.queue import state_of
 from pages.widgets.exceptions.words import ACTIONS, EVIDENCE, HAPPENINGS, person
@@ -31,6 +32,7 @@ from pages.widgets.trace.timeline import show_timeline
 from pages.widgets.vocabulary import CASE_KINDS, word
 from services.access.records import altered_decisions, altered_histories
 from services.decisions.evidence import Known, known_about
+from services.decisions.model import Decision
 from services.decisions.queries import DecisionFilter, list_decisions
 from services.domain.actors import Role
 from services.domain.objects import Kind
@@ -49,6 +51,7 @@ def show_case(case_id: str) -> None:
     watch_for_new_data(lambda: (get_case(desk(), case.id).version, history_of(desk(), case.id)))
     known = known_about(desk(), case)
     _show_heading(case)
+    _show_holds(known)
     with st.container():
         if altered_decisions(desk(), [case.id]) or altered_histories(desk(), [case.id]):
             warning = _(
@@ -90,6 +93,13 @@ def _show_heading(case: Case) -> None:
                 time=format_time(case.awaiting_until),
             )
             st.info(f"{step}\n\n{limit}", icon=":material/hourglass_top:")
+
+
+def _show_holds(known: Known) -> None:
+    with st.container():
+        for hold in known.holds:
+            if not hold.released:
+                st.warning(markdown(hold.explanation), icon=":material/pause_circle:")
 
 
 def _facts(known: Known) -> dict[str, Value]:
@@ -139,8 +149,14 @@ def _show_deciding(known: Known) -> None:
         st.caption(_("Your role can read exceptions, but not decide them."))
         return
     decided = case.state == CaseState.RESOLVED or case.awaits in {Awaits.UPDATE, Awaits.REFUND}
-    with st.expander(_("Decide again") if decided else _("Decide"), expanded=not decided):
-        forms.show_decision_form(known)
+    unfolded = not decided or bool(draft_for(case.id).reason)
+    with st.expander(_("Decide again") if decided else _("Decide"), expanded=unfolded):
+        show_decision_form(known)
+
+
+def _fate_of_payments(decision: Decision) -> list[str]:
+    said = [name for name in ("released", "withheld") if name in decision.evidence]
+    return [f"{word(EVIDENCE, name)}: {plain(decision.evidence[name])}" for name in said]
 
 
 def _show_history(case: Case) -> None:
@@ -155,7 +171,7 @@ def _show_history(case: Case) -> None:
             d.at,
             _("Decided: {action}", action=word(ACTIONS, d.action)),
             person(d.by, d.proof),
-            plain(d.reason),
+            "  \n".join([plain(d.reason), *_fate_of_payments(d)]),
             _("Evidence seen: {evidence}", evidence=evidence_text(d)),
         )
         for d in list_decisions(desk(), DecisionFilter(case_id=case.id))

@@ -29,7 +29,8 @@ CHECKLISTS: dict[str, Checklist] = {
         N_("If the customer is to get the goods, update. If not, refund.")
     ),
     CaseKind.RECORDED_NOT_PAID: _for_an_order(
-        N_("If it was paid another way, dismiss. If not, update, and ask the customer to pay.")
+        N_("Search the provider's site for another payment of the order, which paydesk may lack."),
+        N_("If it was paid another way, dismiss. If not, update, and ask the customer to pay."),
     ),
     CaseKind.AMOUNT_MISMATCH: _for_an_order(
         N_("Was the order edited after payment? If the paid amount is right, update; else refund.")
@@ -55,6 +56,22 @@ CHECKLISTS: dict[str, Checklist] = {
     ),
     CaseKind.REFUND_NOT_AT_PROVIDER: _for_an_order(
         N_("If the customer is still owed the money, refund. If the shop is wrong, update.")
+    ),
+    CaseKind.NOT_ON_STATEMENT: Checklist(
+        (
+            _ASK,
+            N_(
+                "Check that the statement has every row of its days. If not, import a complete one."
+            ),
+            N_("If the provider confirms the money and has not booked it, escalate."),
+        )
+    ),
+    CaseKind.STATEMENT_DIFFERS: Checklist(
+        (
+            N_("Check the file: its amount must be the one before fees."),
+            N_("If it is wrong, import the right one or withdraw it. The exception then clears."),
+            N_("If it is right, ask the provider again, and escalate what still differs."),
+        )
     ),
     CaseKind.INVALID_SIGNATURE: Checklist(
         (
@@ -122,7 +139,7 @@ CHECKLISTS: dict[str, Checklist] = {
         (
             N_("Ask the provider again: a later charge may have succeeded."),
             N_("See whether the customer has been asked for another payment method."),
-            N_("To cancel the subscription, update. If you only suspended the service, resolve."),
+            N_("To do what the policy says, update. If the customer gets more time, snooze."),
         ),
     ),
     CaseKind.PAID_AFTER_CANCELLATION: Checklist(

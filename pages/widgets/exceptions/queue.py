@@ -1,6 +1,4 @@
-"""The queue, and decisions on several cases at once."""
-
-from collections.abc import Iterator
+"""The queue of cases."""
 
 import streamlit as st
 
@@ -12,7 +10,6 @@ from pages.widgets import (
     account_filter,
     actor,
     choice_filter,
-    clear_selection,
     desk,
     format_relative,
     here,
@@ -20,13 +17,10 @@ from pages.widgets import (
     switch_filter,
     text_filter,
 )
-from pages.widgets.exceptions.presses import Outcome, press
-from pages.widgets.exceptions.words import ACTIONS, MEANINGS, due
+from pages.widgets.exceptions.bulk import show_bulk_form
+from pages.widgets.exceptions.words import due
 from pages.widgets.vocabulary import CASE_KINDS, CASE_STATES, options, status, word
-from services.decisions.deciding import decide_many
-from services.decisions.model import IN_BULK, MAX_TEXT_LENGTH, Action, actions_for
 from services.domain.actors import Role
-from services.domain.findings import CaseKind
 from services.review.model import Awaits, Case
 from services.review.queries import CaseFilter, assignees, count_cases, list_cases, queue_counts
 
@@ -53,7 +47,7 @@ def show_queue() -> None:
         select_by=(lambda case: case.id) if actor().may(Role.SUPPORT) else None,
     )
     if selected:
-        _show_bulk_form(selected)
+        show_bulk_form(TABLE, selected)
 
 
 def _filters() -> CaseFilter:
@@ -90,50 +84,3 @@ def _columns() -> list[Column[Case]]:
         Column(_("Deadline"), lambda case: case.due_at, export_only=True),
         Column(_("Opened at"), lambda case: case.opened_at, export_only=True),
     ]
-
-
-def _show_bulk_form(selected: list[Case]) -> None:
-    def pressed() -> None:
-        action, reason = st.session_state["bulk_action"], st.session_state["bulk_reason"]
-        press(lambda: _decide_all(selected, action, reason))
-
-    with st.form("bulk_decision"):
-        st.subheader(
-            _("Decide the selected exceptions ({count})", count=len(selected)), anchor=False
-        )
-        st.caption(", ".join(map(_named, selected)))
-        fitting = [action for action in IN_BULK if all(action in actions_for(c) for c in selected)]
-        allowed = [action.value for action in fitting if actor().may(action.least_role)]
-        st.radio(
-            _("Decision"),
-            allowed,
-            None,
-            options(ACTIONS).__getitem__,
-            key="bulk_action",
-            horizontal=True,
-            captions=[_meaning(selected, action) for action in allowed],
-        )
-        st.text_input(_("Reason"), key="bulk_reason", max_chars=MAX_TEXT_LENGTH)
-        st.form_submit_button(_("Record for each"), type="primary", on_click=pressed)
-
-
-def _meaning(selected: list[Case], action: str) -> str:
-    if action == Action.UPDATE and selected[0].kind == CaseKind.DUNNING_DUE:
-        return _("Cancel these subscriptions.")
-    return word(MEANINGS, action)
-
-
-def _named(case: Case) -> str:
-    return _("{case} ({ref})", case=case.id, ref=case.order_id or case.object_id or case.account)
-
-
-def _decide_all(selected: list[Case], action: str | None, reason: str) -> Iterator[Outcome]:
-    if action is None:
-        yield Tone.BAD, _("Choose a decision.")
-        return
-    result = decide_many(desk(), actor(), selected, action, reason)
-    if result.decided:
-        yield Tone.GOOD, _("Decisions recorded: {count}.", count=len(result.decided))
-    for case_id, why in result.refused.items():
-        yield Tone.BAD, _("Skipped {case}: {why}", case=case_id, why=why)
-    clear_selection(TABLE)

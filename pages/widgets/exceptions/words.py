@@ -23,16 +23,6 @@ ACTIONS: dict[str, str] = {
     Action.DISMISS: N_("Dismiss"),
 }
 
-MEANINGS: dict[str, str] = {
-    Action.APPROVE: N_("Agree with your colleague. The step for the Portal shows next."),
-    Action.UPDATE: N_("Bring the shop in line with the provider."),
-    Action.REFUND: N_("Give money back. paydesk moves none: it names the step for the Portal."),
-    Action.LINK: N_("The payment belongs to the order that you name below."),
-    Action.ESCALATE: N_("Someone else must look at it. It stays in the queue."),
-    Action.RESOLVE: N_("It has been fixed elsewhere."),
-    Action.DISMISS: N_("Nothing needs doing."),
-}
-
 HAPPENINGS: dict[str, str] = {
     What.OPENED: N_("Opened"),
     What.REOPENED: N_("Opened again"),
@@ -52,13 +42,18 @@ EVIDENCE: dict[str, str] = {
     "object": N_("Provider's id"),
     "request": N_("Request id"),
     "amount": N_("Amount at the provider"),
+    "paid_in_parts": N_("Paid in parts, together"),
     "notified_status": N_("Notified as"),
     "provider_status": N_("The provider says"),
     "answered_at": N_("Provider last answered"),
     "refunded": N_("Refunded so far"),
+    "lost": N_("Lost in chargebacks"),
     "open_disputes": N_("Open chargebacks"),
     "refund": N_("To refund"),
     "linked_to": N_("Linked to order"),
+    "effect": N_("Effect"),
+    "released": N_("Released to the shop"),
+    "withheld": N_("Kept from the shop"),
 }
 
 

@@ -1,12 +1,10 @@
 """Messages from paydesk to the shop, with their attempts and replay."""
 
-from collections.abc import Callable
 from datetime import datetime
 
 import streamlit as st
 
 from pages.widgets import (
-    N_,
     Column,
     Link,
     Status,
@@ -14,9 +12,7 @@ from pages.widgets import (
     _,
     account_filter,
     actor,
-    ask_name,
     choice_filter,
-    clear_selection,
     desk,
     facts,
     format_time,
@@ -24,19 +20,18 @@ from pages.widgets import (
     link,
     list_table,
     paged_table,
-    showing_errors,
     text_filter,
 )
+from pages.widgets.onward.replaying import show_replay, show_replay_of_failed
+from pages.widgets.onward.targets import TARGETS
 from pages.widgets.vocabulary import DELIVERY_STATES, options, short_type, status, word
 from services.deliveries.model import State
 from services.domain.actors import Role
 from services.domain.text import msg
-from services.outbox.model import Target
 from services.outbox.queries import OnwardFilter, count_onward, list_attempts, list_onward
-from services.outbox.replay import replay, replay_failed
+from services.outbox.stopping import list_targets
 from services.store.rows import AnyRow
 
-TARGETS: dict[str, str] = {Target.RELAY: N_("Relay"), Target.EVENTS: N_("Events")}
 _STATES = {
     state.value: DELIVERY_STATES[state]
     for state in (State.RETRYING, State.FAILED, State.DELIVERED, State.NOT_SENT)
@@ -45,8 +40,6 @@ _STATES = {
 
 def show_onward() -> None:
     """With filters of its own: `state`, `account`, `target`, `ref`, and `message` to open one."""
-    if outcome := st.session_state.pop("replayed", None):
-        st.toast(outcome, icon=":material/replay:")
     with st.container():
         if message_id := st.query_params.get("message"):
             for message in list_onward(desk(), OnwardFilter(reference=message_id))[:1]:
@@ -70,12 +63,10 @@ def show_onward() -> None:
         select_by=(lambda row: row.id) if may_replay else None,
     )
     if selected:
-        label = _("Send {count} selected again", count=len(selected))
-        ids = [row.id for row in selected]
-        _replay_button(label, "selected", len(ids), lambda: replay(desk(), actor(), ids))
+        undelivered = sum(row.state != State.DELIVERED for row in selected)
+        show_replay(_("Send {count} selected again", count=undelivered), "selected", selected)
     elif may_replay and total and wanted.state == State.FAILED:
-        label = _("Send all {count} again", count=f"{total:,}")
-        _replay_button(label, "all", total, lambda: replay_failed(desk(), actor(), wanted))
+        show_replay_of_failed(wanted, total)
 
 
 def _state(row: AnyRow) -> Status:
@@ -119,9 +110,11 @@ def _show_message(message: AnyRow) -> None:
         list_table("attempts", _attempt_columns(), attempts, empty=_("Not tried yet."))
         if message.outdated and not message.due_at:
             st.caption(_("A later change has replaced this one, so it cannot be sent again."))
+        elif (message.account, message.target) not in list_targets(desk()):
+            st.caption(_("Its target has been stopped, so it cannot be sent again."))
         elif actor().may(Role.SUPPORT):
             label = _("Send now") if message.due_at else _("Send again")
-            _replay_button(label, "one", 1, lambda: replay(desk(), actor(), [message.id]))
+            show_replay(label, f"one_{message.id}", [message])
         with st.container(horizontal=True):
             if message.object_id:
                 link(_("Trace"), Link("trace", ref=message.object_id))
@@ -145,17 +138,3 @@ def _attempt_columns() -> list[Column[AnyRow]]:
             prose=True,
         ),
     ]
-
-
-def _replay_button(label: str, key: str, asked: int, act: Callable[[], int]) -> None:
-    ask_name(f"replay_{key}")
-    if not st.button(label, key=f"replay_{key}", icon=":material/replay:", type="primary"):
-        return
-    with showing_errors():
-        queued = act()
-        outcome = _("Queued to be sent: {count}.", count=queued)
-        if queued < asked:
-            outcome += " " + _("The rest have been replaced by later changes, or have no URL now.")
-        st.session_state["replayed"] = outcome
-        clear_selection("onward")
-        st.rerun()

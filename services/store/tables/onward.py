@@ -48,6 +48,15 @@ onward = work_table(
     index_if_set("onward_order", "order_id"),
 )
 
+# The targets in force. Messages are queued for these, whatever a process's own settings say.
+onward_targets = work_table(
+    "onward_targets",
+    key("account"),
+    key("target"),
+    required("mode"),
+    optional("listening_since", Instant),
+)
+
 # So that a page need not count the delivered messages, which are nearly all.
 onward_totals = work_table(
     "onward_totals", key("account"), key("target"), required("messages", BigInteger)
@@ -89,14 +98,30 @@ changes = work_table(
     required("step"),
     required("fate"),
     required("noted_at", Instant),
-    # The newest decision at that time: only later ones can be about this change.
-    required("after_decision", BigInteger),
     # The step that the shop last heard of.
     optional("told_step"),
     optional("comparison"),
+    optional("subscription_id"),
+    optional("order_id"),
+    # The order was known when the payment was held or announced, so the two were compared.
+    optional("compared", Boolean),
     optional("held_for"),
     index_if_set("changes_comparison", "comparison"),
+    index_if_set("changes_subscription", "subscription_id"),
     index_if_set("changes_held", "held_for", "noted_at"),
+)
+
+# The cases that each held payment waits for.
+holds = work_table(
+    "holds",
+    key("object_id"),
+    key("kind"),
+    key("account"),
+    key("case_id"),
+    required("case_kind"),
+    required("subject_kind"),
+    required("subject_key"),
+    Index("holds_subject", "subject_key"),
 )
 
 # The ids of events that are no object's change, whether or not they had anywhere to go.

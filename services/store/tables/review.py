@@ -38,6 +38,8 @@ cases = work_table(
     optional("awaiting_until", Instant),
     optional("awaits"),
     optional("next_step", Wording),
+    # The facts as they stood at an upgrade, until the new rules have found the case again.
+    optional("facts_at_upgrade", Json),
     Index("cases_subject", "subject_key", "account"),
     Index("cases_state", "state", "kind"),
     Index("cases_updated", "updated_at"),
@@ -72,6 +74,18 @@ decisions = fact_table(
     required("at", Instant),
     optional("evidence", Json),
     Index("decisions_once", "case_id", "version", unique=True),
+)
+
+# The standing decision of a case on whether the shop is told of a payment.
+releases = work_table(
+    "releases",
+    key("object_id"),
+    key("kind"),
+    key("account"),
+    key("case_id"),
+    # False where the payment is to be kept from the shop.
+    required("released", Boolean),
+    Index("releases_case", "case_id"),
 )
 
 # What a decision asked paydesk to do itself, stored before any call is made.

@@ -1,6 +1,6 @@
 """A press of a button, held with what was on screen when it was made.
 
-By the time the page runs again, the case may have another version and the queue another order.
+By the time the page runs again, a record may have changed and its list may have another order.
 A button's callback is from the run that drew it, so the work that it leaves here is not.
 """
 
@@ -20,14 +20,14 @@ Work = Callable[[], Iterable[Outcome]]
 
 
 def press(work: Work) -> None:
-    st.session_state.setdefault("exceptions_presses", []).append(work)
+    st.session_state.setdefault("presses", []).append(work)
 
 
 def carry_out_presses() -> None:
     """In the order pressed: a second press starts a new run while the first is still at work."""
-    presses: list[Work] = st.session_state.setdefault("exceptions_presses", [])
-    outcomes: list[Outcome] = st.session_state.setdefault("exceptions_outcomes", [])
-    turn: Lock = st.session_state.setdefault("exceptions_turn", Lock())
+    presses: list[Work] = st.session_state.setdefault("presses", [])
+    outcomes: list[Outcome] = st.session_state.setdefault("press_outcomes", [])
+    turn: Lock = st.session_state.setdefault("press_turn", Lock())
 
     def work_through() -> None:
         while presses:
@@ -44,10 +44,12 @@ def carry_out_presses() -> None:
 
 
 def show_outcomes() -> None:
-    outcomes: list[Outcome] = st.session_state["exceptions_outcomes"]
+    outcomes: list[Outcome] = st.session_state["press_outcomes"]
     for tone, text in outcomes:
         if tone is Tone.GOOD:
             st.success(text, icon=":material/check:")
+        elif tone is Tone.WAITING:
+            st.info(text, icon=":material/info:")
         else:
             st.error(text, icon=":material/error:")
     # The button may be far below the message.
