@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from services.checks.runs import Run, Step, remaining
 from services.checks.scope import questions_in
-from services.checks.shop_sync import shop_sync_duty
+from services.checks.shop_sync import in_one, shop_sync_duty
 from services.derivation import catch_up
 from services.desk import Desk
 from services.domain.errors import CouldNotCheck
@@ -79,19 +79,23 @@ class Checker:
             desk.db.give_way()
 
     def _sync(self, run: Run) -> Message | None:
+        desk, failures = self._desk, []
+        shop_sync = self._shop_sync and shop_sync_duty(desk, run.account, run.scope)
+        if why := shop_sync and shop_sync.run(desk.db, desk.clock):
+            failures.append(msg("The shop could not be read: {why}", why=why))
+        if why := self._list(run):
+            failures.append(msg("The provider's list could not be read: {why}", why=why))
+        return in_one(failures)
+
+    def _list(self, run: Run) -> Message | None:
         desk = self._desk
-        shop_failure = self._shop_sync and self._shop_sync.run(desk.db, desk.clock)
-        list_failure = self._listing.run(desk.db, desk.clock)
-        if run.period_from and not list_failure:
+        failure = self._listing.run(desk.db, desk.clock)
+        if run.period_from and not failure:
             try:
                 list_period(desk, self._provider, run.period_from, run.period_to or desk.clock())
             except CouldNotCheck as error:
-                list_failure = error.message
-        if shop_failure:
-            return msg("The shop could not be read: {why}", why=shop_failure)
-        return list_failure and msg(
-            "The provider's list could not be read: {why}", why=list_failure
-        )
+                return error.message
+        return failure
 
     def _finish(self, run: Run, stop: Event) -> bool:
         desk = self._desk

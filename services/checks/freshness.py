@@ -3,15 +3,12 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import func, select
-
 from services.checks.shop_sync import SHOP_SYNC
 from services.desk import Desk
 from services.domain.text import Message
 from services.inquiry.listing import LISTING
-from services.store.batches import Source, complete_until
+from services.store.batches import Source, complete_until, imported_as_of
 from services.store.duties import duty_status
-from services.store.tables.facts import batches
 from services.store.uptime import WORKER, is_up, last_seen
 
 
@@ -25,11 +22,9 @@ class Freshness:
 
 
 def freshness_of(desk: Desk, account: str) -> Freshness:
-    newest_file = select(func.max(batches.c.as_of)).filter_by(
-        account=account, source=Source.ORDERS_FILE
-    )
     with desk.db.read() as connection:
-        times = connection.scalar(newest_file), complete_until(connection, account, Source.SHOP)
+        newest_file = imported_as_of(connection, account, Source.ORDERS_FILE)
+        times = newest_file, complete_until(connection, account, Source.SHOP)
         sync = duty_status(connection, account, SHOP_SYNC) if desk.shops_of(account) else None
         listing = duty_status(connection, account, LISTING)
     return Freshness(

@@ -18,6 +18,7 @@ from services.store.periods import within
 from services.store.subjects import ORDER
 from services.store.tables.comparisons import comparisons
 from services.store.tables.state import objects
+from services.store.types import EPOCH
 
 PAGE = 500
 
@@ -30,11 +31,21 @@ class Scope:
     start: datetime | None
     end: datetime | None
 
+    @property
+    def has_dates(self) -> bool:
+        return self.start is not None or self.end is not None
+
+    def period(self, now: datetime) -> tuple[datetime, datetime]:
+        """The time, up to now, of which it covers everything."""
+        if not self.has_dates:
+            return self.requested_at - FOLLOWED_FOR, now
+        return max(self.start or EPOCH, EPOCH), min(self.end or now, now)
+
     def comparisons(self) -> ColumnElement[bool]:
         return self._period(
             comparisons.c.happened_at,
             or_(
-                comparisons.c.result != Result.MATCHED,
+                comparisons.c.result.in_([Result.MISMATCHED, Result.UNCHECKED]),
                 comparisons.c.happened_at >= self.requested_at - FOLLOWED_FOR,
                 # Settled by this very check.
                 comparisons.c.answered_at >= self.requested_at,
@@ -56,9 +67,7 @@ class Scope:
     def _period(
         self, time: ColumnElement[datetime], otherwise: ColumnElement[bool]
     ) -> ColumnElement[bool]:
-        if self.start is None and self.end is None:
-            return otherwise
-        return within(time, self.start, self.end)
+        return within(time, self.start, self.end) if self.has_dates else otherwise
 
 
 def questions_in(desk: Desk, provider: Provider, scope: Scope) -> Iterator[list[Question]]:

@@ -1,14 +1,31 @@
 """What paydesk needs from a shop platform."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from datetime import datetime
-from typing import ClassVar
+from collections import Counter
+from collections.abc import Collection, Iterator
+from datetime import UTC, datetime
+from typing import ClassVar, NamedTuple
 
 import httpx
 
 from services.domain.orders import OrderRecord
 from services.providers.settings import ApiUrl, Section
+
+# The status of a record that only stands in for an order that could not be read.
+UNREAD = "unknown"
+# Its creation time, where not even that could be read.
+UNDATED = datetime.min.replace(tzinfo=UTC)
+
+# One order's records. Each has the `platform_id`, and a `problem` if some of it could not be read.
+Order = list[OrderRecord]
+
+
+class Sighting(NamedTuple):
+    """An order that has this id under some choice of settings."""
+
+    order_id: str
+    platform_id: str
+    created_at: datetime | None
 
 
 class ShopSettings(Section):
@@ -18,7 +35,7 @@ class ShopSettings(Section):
 
 
 class Shop(ABC):
-    """Every method raises CouldNotCheck when the shop gives no usable answer."""
+    """Every method raises CouldNotCheck when the shop as a whole gives no usable answer."""
 
     settings_type: ClassVar[type[ShopSettings]]
     settings: ShopSettings
@@ -27,13 +44,32 @@ class Shop(ABC):
     def __init__(self, settings: ShopSettings, client: httpx.Client) -> None: ...
 
     @abstractmethod
-    def changed_orders(self, since: datetime | None) -> Iterator[OrderRecord]:
-        """Every order changed since then (all, for None), in any status; some may repeat."""
+    def changed_orders(self, since: datetime | None) -> Iterator[Order]:
+        """What the shop reports as changed since then (all, for None). Some may repeat."""
 
     @abstractmethod
-    def read_order(self, order_id: str) -> list[OrderRecord]:
-        """The order's records as they are now; empty if the shop has no such order."""
+    def orders_placed(self, start: datetime, end: datetime) -> Iterator[Order]:
+        """Every order created in that time, in any status. Some may repeat."""
 
     @abstractmethod
-    def mark_paid(self, order_id: str, transaction_id: str, note: str) -> None:
+    def read_orders(self, platform_ids: Collection[str]) -> Iterator[tuple[str, Order]]:
+        """Each id with its order, which is empty only if the shop says that it has none."""
+
+    @abstractmethod
+    def read_order(self, order_id: str) -> Order:
+        """Empty if the shop has no such order. Finding it may take a search of all orders."""
+
+    @abstractmethod
+    def search_ids(self, order_ids: Collection[str]) -> Iterator[Sighting]:
+        """Looks through all orders for these ids, in every field that could have given them."""
+
+    @abstractmethod
+    def payment_methods(self) -> Counter[str]:
+        """How many of the newest orders have each method."""
+
+    @abstractmethod
+    def set_paid(self, platform_id: str, transaction_id: str, note: str) -> None:
         """Set the order paid and add a private note. Safe to repeat with the same note."""
+
+    def mark_paid(self, order_id: str, transaction_id: str, note: str) -> None:
+        self.set_paid(self.read_order(order_id)[0].platform_id or "", transaction_id, note)

@@ -1,6 +1,8 @@
 import pytest
 
+from services.actions.shop_order import prepare_update
 from services.decisions.deciding import decide_many
+from services.domain.errors import InputError
 from services.review.queries import CaseFilter, list_cases
 from tests.decisions.stories import act, history, now, paid_order, settle, the_case
 from tests.world import FINANCE
@@ -141,3 +143,47 @@ def test_a_lasting_failure_is_told_once_and_then_opens_the_case(world):
     assert history(world, case).count("tries again") == 1
     assert now(world, case).state == "open"
     assert "gave up" in history(world, case)
+
+
+@pytest.mark.parametrize("status", ["cancelled", "on-hold"])
+def test_an_update_runs_the_step_on_which_plugins_fulfil(world, status):
+    order, payment = paid_order(world, status)
+    act(world, the_case(world), "update")
+    settle(world)
+    change = {"status": "pending", "set_paid": True, "transaction_id": payment.id}
+    assert (world.woo.order_writes, order.completions) == ([(order.id, change)], 1)
+
+
+TAKEN_BACK = {
+    "lost dispute": lambda waffo, payment: waffo.create_chargeback(payment, status="CASE_LOST"),
+    "open dispute": lambda waffo, payment: waffo.create_chargeback(payment, "5.00"),
+    "refund": lambda waffo, payment: waffo.create_refund(payment),
+    "part refund": lambda waffo, payment: waffo.create_refund(payment, "5.00"),
+    "pending refund": lambda waffo, payment: waffo.create_refund(
+        payment, status="REFUND_IN_PROGRESS"
+    ),
+}
+
+
+@pytest.mark.parametrize("how", TAKEN_BACK)
+def test_money_taken_back_after_the_decision_keeps_the_order_unpaid(world, how):
+    order, payment = paid_order(world, "failed")
+    act(world, the_case(world), "update")
+    update = prepare_update(world.desk, "shop", str(order.id), payment.id, "note")
+    TAKEN_BACK[how](world.waffo, payment)
+    world.derive()
+    with pytest.raises(InputError, match=r"a refund or a dispute|no longer pays"):
+        update.mark_paid()
+    settle(world)
+    assert (world.woo.order_writes, order.status) == ([], "failed")
+
+
+def test_an_order_that_cannot_be_read_is_updated_once_it_can(world):
+    order, _ = paid_order(world)
+    act(world, the_case(world), "update")
+    world.woo.garbled_orders.add(order.id)
+    world.work()
+    assert world.woo.order_writes == []
+    world.woo.garbled_orders.clear()
+    settle(world)
+    assert order.status == "processing"

@@ -1,4 +1,5 @@
 import random
+import traceback
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
@@ -39,17 +40,18 @@ def connect(handle, **changes):
 
 
 def synced(shop, since=None):
-    return [record.order_id for record in shop.changed_orders(since)]
+    return [order[0].order_id for order in shop.changed_orders(since)]
 
 
 def test_an_order_is_read_and_paid_over_http(woo):
     order = woo.create_order("49.00", status="on-hold", payment_request_id="req-1")
     with woo.serve() as url, httpx.Client(trust_env=False) as client:
         shop = WooCommerce(settings(url=url), client)
-        shop.mark_paid("1001", "A1", "Paid, as checked")
+        shop.set_paid("1001", "A1", "Paid, as checked")
         woo.clock.advance(timedelta(days=1))
         woo.refund_order(order, "9.50", refund_request_id="refund-1")
-        assert list(shop.changed_orders(None)) == [
+        (records,) = shop.changed_orders(None)
+        assert records == [
             OrderRecord(
                 "1001",
                 "processing",
@@ -63,6 +65,7 @@ def test_an_order_is_read_and_paid_over_http(woo):
                 refunded=Decimal("9.5"),
                 refunded_at=START + timedelta(days=1),
                 refund_request_id="refund-1",
+                platform_id="1001",
             )
         ]
 
@@ -75,7 +78,7 @@ def test_a_sync_finds_recent_changes_and_the_trash_in_any_site_zone(hours):
     woo.update_order(edited, "completed")
     woo.update_order(trashed, "trash")
     records = connect(woo.handle).changed_orders(woo.clock().astimezone(woo.zone))
-    assert [(it.order_id, it.status) for it in records] == [
+    assert [(it.order_id, it.status) for (it,) in records] == [
         ("1002", "completed"),
         ("1003", "trash"),
     ]
@@ -106,7 +109,7 @@ def test_no_order_is_skipped_while_others_come_and_go_during_the_scan(woo, seed)
 def test_a_quiet_shop_gives_each_order_once(woo, count):
     expected = [str(woo.create_order().id) for _ in range(count)]
     assert synced(connect(woo.handle)) == expected
-    assert len(woo.requests) <= count // 99 + 2
+    assert len(woo.requests) <= count // 99 + 3
 
 
 def test_a_cache_that_repeats_the_first_page_is_not_taken_for_the_whole_shop(woo):
@@ -139,7 +142,7 @@ def test_references_can_be_kept_in_other_fields(woo):
     woo.create_order(number="1002", meta=[("_ref", "R-7"), ("_tries", ["a", "b"])])
     woo.create_order(number="1001")
     by_number = connect(woo.handle, order_id_field="number", transaction_id_field="meta:_paid_by")
-    by_number.mark_paid("1002", "A1", "note")
+    by_number.set_paid("1001", "A1", "note")
     assert [order.status for order in woo.orders.values()] == ["processing", "pending"]
     assert by_number.read_order("1002")[0].transaction_id == "A1"
 
@@ -154,7 +157,7 @@ def test_references_can_be_kept_in_other_fields(woo):
 def test_a_request_id_kept_as_the_transaction_id_is_not_overwritten(woo):
     woo.create_order(transaction_id="req-1")
     shop = connect(woo.handle, payment_request_id_field="transaction_id")
-    shop.mark_paid("1001", "A1", "note")
+    shop.set_paid("1001", "A1", "note")
     [it] = shop.read_order("1001")
     assert (it.status, it.payment_request_id, it.transaction_id) == ("processing", "req-1", None)
 
@@ -168,18 +171,54 @@ def test_an_unknown_order_has_no_records(woo, order_id):
 def test_an_unreadable_order_is_named_and_does_not_hide_the_others(woo):
     woo.create_order(currency="")
     woo.create_order()
-    records = connect(woo.handle).changed_orders(None)
-    assert next(records).order_id == "1002"
-    with pytest.raises(CouldNotCheck, match="order 1001 cannot be read: currency is missing"):
-        next(records)
+    (unread,), (read,) = connect(woo.handle).changed_orders(None)
+    assert (unread.order_id, read.order_id, read.problem) == ("1001", "1002", None)
+    assert "cannot be read: currency is missing" in str(unread.problem)
+
+
+def test_a_shop_that_garbles_every_order_fails_as_a_whole_and_soon(woo):
+    woo.garbled_orders = {woo.create_order().id for _ in range(300)}
+    with pytest.raises(CouldNotCheck, match="not JSON"):
+        synced(connect(woo.handle))
+    assert len(woo.requests) < 50
+
+
+@pytest.mark.parametrize("fault", ["html", "500", "429", "down"])
+def test_a_failed_refund_list_is_the_orders_problem_only_while_the_shop_answers(woo, fault):
+    woo.refund_order(woo.create_order(status="completed"), "10")
+    woo.faults.add(fault, only="refunds")
+    [[record]] = connect(woo.handle).changed_orders(None)
+    assert (record.refunded, "refunds cannot be read" in str(record.problem)) == (10, True)
+    woo.after_page = lambda page: page and woo.faults.add(fault)
+    with pytest.raises(CouldNotCheck):
+        next(connect(woo.handle).changed_orders(None))
+
+
+@pytest.mark.parametrize("version", [10, 11])
+def test_orders_are_found_in_every_status_on_each_version(woo, version):
+    woo.version = version
+    statuses = ["checkout-draft", "trash", "completed"] * 2
+    ids = [str(woo.create_order(status=status).id) for status in statuses]
+    shop = connect(woo.handle)
+    assert set(synced(shop)) == set(ids)
+    assert {order[0].order_id for order in shop.orders_placed(START, START)} == set(ids)
+    read = {key: [it.status for it in order] for key, order in shop.read_orders([*ids, "7"])}
+    assert read == {"7": []} | {key: [status] for key, status in zip(ids, statuses, strict=True)}
+
+
+def test_a_shop_that_does_not_know_drafts_is_read(woo):
+    woo.has_drafts = False
+    woo.create_order()
+    assert synced(connect(woo.handle)) == ["1001"]
 
 
 @pytest.mark.parametrize("status", ["pending", "failed", "on-hold", "cancelled"])
 def test_an_order_is_paid_once_with_one_private_note_however_often_asked(woo, status):
     order = woo.create_order(status=status)
     for _ in range(2):
-        connect(woo.handle).mark_paid("1001", "A1", "<b>Q&A</b>")
+        connect(woo.handle).set_paid("1001", "A1", "<b>Q&A</b>")
     assert (order.status, order.transaction_id, len(woo.order_writes)) == ("processing", "A1", 1)
+    assert order.completions == 1
     notes = [(note.text, note.for_customer) for note in order.notes]
     assert notes == [("&lt;b&gt;Q&amp;A&lt;/b&gt;", False)]
 
@@ -190,8 +229,8 @@ def test_a_write_whose_answer_was_lost_is_not_made_again(woo, method):
     woo.faults.add("lost_answer", times=1, method=method)
     shop = connect(woo.handle)
     with pytest.raises(CouldNotCheck):
-        shop.mark_paid("1001", "A1", "note")
-    shop.mark_paid("1001", "A1", "note")
+        shop.set_paid("1001", "A1", "note")
+    shop.set_paid("1001", "A1", "note")
     assert (len(woo.order_writes), len(woo.note_writes)) == (1, 1)
 
 
@@ -202,17 +241,49 @@ def test_a_write_whose_answer_was_lost_is_not_made_again(woo, method):
 def test_an_order_that_a_person_must_look_at_is_left_alone(woo, status, cause):
     woo.create_order(status=status, transaction_id="A0")
     with pytest.raises(InputError, match=cause):
-        connect(woo.handle).mark_paid("1001", "A1", "note")
+        connect(woo.handle).set_paid("1001", "A1", "note")
     assert woo.order_writes == woo.note_writes == []
 
 
 def test_a_refused_key_is_explained(woo):
     woo.create_order()
-    with pytest.raises(CouldNotCheck, match="check consumer_key"):
+    with pytest.raises(CouldNotCheck, match="check consumer_secret"):
         synced(connect(woo.handle, consumer_secret="cs_wrong"))
     woo.read_only = True
     with pytest.raises(CouldNotCheck, match="Read/Write"):
-        connect(woo.handle).mark_paid("1001", "A1", "note")
+        connect(woo.handle).set_paid("1001", "A1", "note")
+
+
+def test_keys_that_do_not_arrive_are_not_simply_called_wrong(woo):
+    woo.sees_tls = False
+    with pytest.raises(CouldNotCheck, match=r"consumer_key is wrong.*proxy.*query_string_auth"):
+        synced(connect(woo.handle))
+    with pytest.raises(CouldNotCheck, match="firewall or password"):
+        synced(connect(lambda _: httpx.Response(401, html="<h1>Authorization Required</h1>")))
+    assert not any("sandbox" in str(request.url) for request in woo.requests)
+
+
+def test_a_host_that_drops_the_header_is_used_without_keys_in_any_log_or_error(woo, caplog):
+    caplog.set_level("DEBUG")
+    woo.strips_authorization = True
+    orders = [woo.create_order() for _ in range(101)]
+    errors = []
+    with woo.serve() as url, httpx.Client(trust_env=False) as client:
+        shop = WooCommerce(settings(url=url, query_string_auth=True), client)
+        assert len(synced(shop)) == 101
+        shop.set_paid("1001", "A1", "note")
+        for fault in ("html", "503", "429"):
+            woo.faults.add(fault)
+            with pytest.raises(CouldNotCheck) as failure:
+                synced(shop)
+            errors += traceback.format_exception(failure.value)
+            woo.faults.clear()
+    ours = [it.getMessage() for it in caplog.records if not it.name.startswith("uvicorn")]
+    said = "\n".join(ours + errors)
+    assert orders[0].status == "processing"
+    assert "consumer_secret=..." in said
+    assert "ck_sandbox" not in said
+    assert "cs_sandbox" not in said
 
 
 @pytest.mark.parametrize("fault", ["html", "500", "429", "down"])

@@ -2,13 +2,9 @@ import pytest
 from sqlalchemy import func, select
 
 from services.checks.freshness import freshness_of
-from services.domain.objects import Ref
-from services.maintenance.verifying import compare_with_rebuild
 from services.reconciliation.queries import ComparisonFilter, list_comparisons
-from services.store.subjects import ORDER
 from services.store.tables.facts import order_records
-from services.support.timeline import timeline_of
-from services.support.trace import trace_of
+from tests.checks.shops import sync
 from tests.reconciliation.stories import pay
 from tests.world import START
 
@@ -16,11 +12,6 @@ from tests.world import START
 @pytest.fixture
 def world(new_world):
     return new_world(with_shop=True)
-
-
-def sync(world):
-    world.later(minutes=20)
-    world.work()
 
 
 def test_an_order_follows_the_shop_through_payment_refund_and_trash(world):
@@ -75,8 +66,9 @@ def test_an_unreadable_order_costs_none_of_the_others(world):
     for order_id, currency in enumerate(["USD", "?", "USD"], start=1):
         world.woo.create_order(currency=currency, order_id=order_id)
     sync(world)
-    assert freshness_of(world.desk, "shop").sync_failure
-    assert sorted(row["id"] for row in world.rows("orders")) == ["1", "3"]
+    assert freshness_of(world.desk, "shop").sync_failure is None
+    assert sorted(row["id"] for row in world.rows("orders")) == ["1", "2", "3"]
+    assert "'?' is not a currency code" in world.one("orders", result="unchecked", id="2")["reason"]
 
 
 def test_an_undated_old_file_gives_way_to_the_next_sync(world):
@@ -99,49 +91,3 @@ def test_all_orders_are_read_again_when_the_shops_settings_change(world):
     world.reconfigure(shops={"store": {"payment_request_id_field": "meta:request"}})
     sync(world)
     assert world.one("payments")["id"] == payment.id
-
-
-def name_orders_by(world, field):
-    world.reconfigure(shops={"store": {"order_id_field": field}})
-    sync(world)
-    sync(world)
-    return sorted((row["id"], row["result"]) for row in world.rows("orders"))
-
-
-def paid_order(world, named):
-    payment = pay(world, named)
-    world.woo.create_order(order_id=1, number="R-1", status="completed", transaction_id=payment.id)
-    sync(world)
-
-
-def test_a_corrected_order_id_field_leaves_each_order_once_under_its_new_id(world):
-    paid_order(world, "R-1")
-    assert name_orders_by(world, "number") == [("R-1", "matched")]
-    assert world.open_cases() == []
-    assert compare_with_rebuild(world.desk) == []
-    assert trace_of(world.desk, "shop", Ref(ORDER, "1")).verdicts
-    entries = timeline_of(world.desk, "shop", Ref(ORDER, "1"))
-    assert sum("another id" in str(entry.text) for entry in entries) == 1
-
-
-def test_an_old_id_that_a_payment_names_stays_and_a_wrong_change_can_be_undone(world):
-    paid_order(world, "1")
-    assert name_orders_by(world, "number") == [("1", "matched"), ("R-1", "unchecked")]
-    assert name_orders_by(world, "id") == [("1", "matched")]
-    assert world.open_cases() == []
-
-
-def test_an_id_that_was_given_up_can_return(world):
-    world.woo.create_order(order_id=1, number="R-1")
-    sync(world)
-    assert name_orders_by(world, "number") == [("R-1", "unchecked")]
-    assert name_orders_by(world, "id") == [("1", "unchecked")]
-
-
-def test_an_order_that_the_shop_has_deleted_is_not_taken_for_a_renamed_one(world):
-    world.woo.create_order(order_id=1, number="R-1")
-    world.later(seconds=1)
-    world.woo.create_order(order_id=2, number="R-2")
-    sync(world)
-    del world.woo.orders[2]
-    assert [order for order, _ in name_orders_by(world, "number")] == ["2", "R-1"]

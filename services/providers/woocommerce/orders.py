@@ -1,5 +1,6 @@
 """A REST order, read into order records."""
 
+from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
 from itertools import zip_longest
@@ -7,12 +8,16 @@ from itertools import zip_longest
 from services.domain.errors import InputError
 from services.domain.money import parse_amount, parse_currency
 from services.domain.orders import OrderRecord
+from services.domain.text import Message, msg
+from services.providers.shop import UNDATED, UNREAD
 from services.providers.wire import Fields
 from services.providers.woocommerce.rest import record_id
 from services.providers.woocommerce.settings import META, WooCommerceSettings
 
 # Begins the name of an order that lacks the configured field, so that it matches no payment.
 UNNAMED = "woocommerce#"
+# ISO 4217's code for "no currency".
+NO_CURRENCY = "XXX"
 
 
 def values_of(row: Fields, field: str) -> list[str]:
@@ -30,6 +35,32 @@ def values_of(row: Fields, field: str) -> list[str]:
 def order_id_of(order: Fields, settings: WooCommerceSettings) -> str:
     names = values_of(order, settings.order_id_field)
     return names[-1] if names else f"{UNNAMED}{record_id(order)}"
+
+
+def possible_ids(order: Fields) -> set[str]:
+    """The ids that any `order_id_field` could give the order."""
+    metadata = [f"{META}{entry.text('key')}" for entry in order.children("meta_data")]
+    ids = {f"{UNNAMED}{record_id(order)}"}
+    for field in ("id", "number", *metadata):
+        with suppress(InputError):
+            ids.update(values_of(order, field))
+    return ids
+
+
+def unread_record(order: Fields, settings: WooCommerceSettings, problem: Message) -> OrderRecord:
+    """Stands in for an order that cannot be read, under its own id and date if those can be."""
+    order_id = f"{UNNAMED}{record_id(order)}"
+    with suppress(InputError):
+        order_id = order_id_of(order, settings)
+    return OrderRecord(
+        order_id=order_id,
+        status=UNREAD,
+        amount=Decimal(0),
+        currency=NO_CURRENCY,
+        created_at=order.time("date_created_gmt") or UNDATED,
+        platform_id=str(record_id(order)),
+        problem=msg("The shop's order cannot be read: {why}", why=problem),
+    )
 
 
 def read_records(
@@ -82,6 +113,7 @@ def _whole_order(
         payment_method=order.text("payment_method"),
         refunded=Decimal(0) - sum(negatives),
         refunded_at=max(refund_times, default=None),
+        platform_id=str(record_id(order)),
     )
 
 

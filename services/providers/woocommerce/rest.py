@@ -1,7 +1,8 @@
-"""Calls to a shop's REST v3 API, and a scan that holds while the shop changes."""
+"""Calls to a shop's REST v3 API."""
 
 import json
-from collections.abc import Iterator
+import logging
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,15 +17,34 @@ from services.providers.woocommerce.settings import WooCommerceSettings
 # A page of orders takes a small WordPress host much longer than an inquiry takes a provider.
 TIMEOUT = httpx.Timeout(30, connect=5)
 DEADLINE_SECONDS = 60
-PAGE_SIZE = 100
-MAX_PAGES_WITHOUT_PROGRESS = 200
 NO_SUCH_ORDER = "woocommerce_rest_shop_order_invalid_id"
+# WooCommerce gives this code only once it has found the consumer key.
+KEY_REFUSED = "woocommerce_rest_authentication_error"
+_KEY_IN_URL = re.compile(r"(consumer_(?:key|secret)=)[^&\s\"'>]+")
 
 Params = dict[str, str | int]
 
 
 class NoSuchOrder(CouldNotCheck):
     """The shop itself said so, which a 404 from a wrong address does not."""
+
+
+class BadParameter(CouldNotCheck):
+    """The shop does not know a value that it was asked for."""
+
+
+class Garbled(Outage):
+    """The shop answered, but a plugin failed or printed into the answer, maybe for one order."""
+
+
+def _hide_keys(record: logging.LogRecord) -> bool:
+    record.msg, record.args = _KEY_IN_URL.sub(r"\1...", record.getMessage()), ()
+    return True
+
+
+# httpx logs each URL. httpcore logs the answer's headers, where `Link` repeats the URL.
+for _logger in ("httpx", "httpcore.http11"):
+    logging.getLogger(_logger).addFilter(_hide_keys)
 
 
 @dataclass(frozen=True)
@@ -45,47 +65,14 @@ class Rest:
         """Never repeated here: after a lost answer the caller reads before it writes again."""
         return Fields(self._call(method, path, {}, body)[0])
 
-    def scan(self, path: str, params: Params, *, newest_first: bool = False) -> Iterator[Fields]:
-        """Every row that is in the list throughout the scan, once.
-
-        The list has no snapshot: when rows leave it, later ones slide past the offset. So each
-        page must begin with a row that the scan has passed, or the scan steps back.
-        """
-        sign = -1 if newest_first else 1
-        params = params | {"orderby": "id", "order": "desc" if newest_first else "asc"}
-        offset, passed, stalled = 0, float("-inf"), 0
-        previous: list[int] = []
-        while stalled < MAX_PAGES_WITHOUT_PROGRESS:
-            rows, total = self._page(path, params, offset)
-            places = [sign * record_id(row) for row in rows]
-            stalled += 1
-            if offset and (not places or places[0] > passed):
-                offset, previous = max(0, min(offset, total) - PAGE_SIZE + 1), []
-                continue
-            if places != sorted(set(places)) or (offset and places == previous):
-                break
-            for place, row in zip(places, rows, strict=True):
-                if place > passed:
-                    passed, stalled = place, 0
-                    yield row
-            if offset + len(rows) >= total:
-                return
-            if len(rows) < 2:
-                break
-            offset, previous = offset + len(rows) - 1, places
-        raise CouldNotCheck("the shop's list does not page in order: is its REST API cached?")
-
-    def _page(self, path: str, params: Params, offset: int) -> tuple[list[Fields], int]:
-        rows, headers = self.get_list(path, params | {"per_page": PAGE_SIZE, "offset": offset})
-        total = headers.get("X-WP-Total", "")
-        if not total.isdecimal() or len(total) > 18:
-            raise CouldNotCheck("the shop's answer has no X-WP-Total header, so it may be partial")
-        return rows, int(total)
-
     def _call(
         self, method: str, path: str, params: Params, body: dict[str, Any] | None = None
     ) -> tuple[object, httpx.Headers]:
-        key, secret = self.settings.consumer_key, self.settings.consumer_secret
+        key = self.settings.consumer_key.get_secret_value()
+        secret = self.settings.consumer_secret.get_secret_value()
+        in_query = self.settings.query_string_auth
+        if in_query:
+            params = params | {"consumer_key": key, "consumer_secret": secret}
         try:
             with exchange(
                 self.client,
@@ -95,7 +82,7 @@ class Rest:
                 params=params,
                 json=body,
                 headers={"Accept": "application/json", "Cache-Control": "no-cache"},
-                auth=(key.get_secret_value(), secret.get_secret_value()),
+                auth=None if in_query else (key, secret),
                 timeout=TIMEOUT,
                 follow_redirects=False,
             ) as answer:
@@ -107,9 +94,15 @@ class Rest:
                 "the shop could not be reached ({why})", why=type(error).__name__
             ) from None
         if not answer.is_success:
-            raise _failure(method, answer.status_code, Fields(document).text("code"))
+            code = Fields(document).text("code")
+            if answer.status_code in (401, 403):
+                raise _refusal(method, answer.status_code, code, in_query)
+            raise _failure(answer.status_code, code)
         if document is None:
-            raise Outage("the shop's answer is not JSON: check url, and for a maintenance page")
+            raise Garbled(
+                "the shop's answer is not JSON: check url, and for a maintenance page or a "
+                "plugin that prints warnings"
+            )
         return document, answer.headers
 
 
@@ -128,23 +121,53 @@ def _decode(body: bytes) -> object:
         return None
 
 
-def _failure(method: str, status: int, code: str | None) -> CouldNotCheck:
+def _refusal(method: str, status: int, code: str | None, in_query: bool) -> CouldNotCheck:
+    if code is None:
+        return CouldNotCheck(
+            "a firewall or password in front of the shop refused access (HTTP {n}): let this "
+            "machine through to /wp-json/",
+            n=status,
+        )
+    if method != "GET":
+        return CouldNotCheck(
+            "the shop refused the change (HTTP {n}): its key needs Read/Write permission", n=status
+        )
+    if code == KEY_REFUSED:
+        return CouldNotCheck(
+            "the shop refused the key (HTTP {n}): check consumer_secret, and that the key has "
+            "Read permission",
+            n=status,
+        )
+    if status == 403:
+        return CouldNotCheck(
+            "the shop refused access ({code}, HTTP 403): the key's user must be allowed to see "
+            "orders, and no security plugin may block the API",
+            code=code,
+        )
+    if in_query:
+        return CouldNotCheck(
+            "the shop saw no key that it knows (HTTP 401): either consumer_key is wrong, or "
+            "WordPress is behind a proxy and does not see HTTPS (pass X-Forwarded-Proto on to it)"
+        )
+    return CouldNotCheck(
+        "the shop saw no key that it knows (HTTP 401): either consumer_key is wrong, or "
+        "WordPress is behind a proxy and does not see HTTPS (pass X-Forwarded-Proto on to it), "
+        "or the host drops the Authorization header (set query_string_auth = true)"
+    )
+
+
+def _failure(status: int, code: str | None) -> CouldNotCheck:
     if code == NO_SUCH_ORDER and status in (400, 404):
         return NoSuchOrder("the shop has no such order")
     if 300 <= status < 400:
         return CouldNotCheck("the shop redirects (HTTP {n}): set url to its own address", n=status)
-    if status in (401, 403) and method == "GET":
-        return CouldNotCheck(
-            "the shop refused access (HTTP {n}): check consumer_key and consumer_secret", n=status
-        )
-    if status in (401, 403):
-        return CouldNotCheck(
-            "the shop refused the change (HTTP {n}): its key needs Read/Write permission", n=status
-        )
     if status == 404:
         return CouldNotCheck("no WooCommerce API at this url (HTTP 404): check it and permalinks")
     if status == 429:
         return CouldNotCheck("the shop is throttling requests (HTTP 429)")
-    if status >= 500:
+    if status == 500:
+        return Garbled("the shop is failing (HTTP {n})", n=status)
+    if status > 500:
         return Outage("the shop is failing (HTTP {n})", n=status)
-    return CouldNotCheck("the shop answered {code} (HTTP {n})", code=code or "-", n=status)
+    failure = BadParameter if code == "rest_invalid_param" else CouldNotCheck
+    return failure("the shop answered {code} (HTTP {n})", code=code or "-", n=status)

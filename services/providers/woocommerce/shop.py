@@ -1,34 +1,36 @@
 """A WooCommerce shop, through REST v3."""
 
-import html
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from functools import partial
+from itertools import islice
 
 import httpx
 
 from services.domain.errors import CouldNotCheck, InputError
-from services.domain.orders import PAID, UNPAID, OrderRecord
-from services.providers.shop import Shop
+from services.domain.text import msg
+from services.providers.shop import Order, Shop, Sighting
 from services.providers.wire import Fields
-from services.providers.woocommerce.orders import UNNAMED, order_id_of, read_records, values_of
-from services.providers.woocommerce.rest import NoSuchOrder, Params, Rest, record_id
-from services.providers.woocommerce.settings import META, WooCommerceSettings
+from services.providers.woocommerce.order_lists import GarbledOrder, OrderLists
+from services.providers.woocommerce.orders import (
+    UNNAMED,
+    order_id_of,
+    possible_ids,
+    read_records,
+    unread_record,
+)
+from services.providers.woocommerce.paging import scan
+from services.providers.woocommerce.paying import Paying
+from services.providers.woocommerce.rest import Params, Rest, record_id
+from services.providers.woocommerce.settings import WooCommerceSettings
 
 # Bounds are exclusive and in whole seconds, and the shop's clock is not ours.
 OVERLAP = timedelta(minutes=10)
-# `any` leaves out the trash. That comes last, so an order trashed meanwhile is still seen.
-LISTS = ("any", "trash")
-SET_PAID_WORKS = ("pending", "failed", "checkout-draft")
-ORDER_PARAMS: Params = {
-    # Amounts are rounded to the shop's own decimals otherwise: dollars to 0 in a yen shop.
-    "dp": 6,
-    # Names and addresses stay in the shop.
-    "_fields": "id,number,order_key,status,currency,total,payment_method,transaction_id,"
-    "date_created_gmt,date_paid_gmt,meta_data,refunds",
-}
+ORDERS_SAMPLED = 500
 
 
 class WooCommerce(Shop):
@@ -39,125 +41,76 @@ class WooCommerce(Shop):
     def __init__(self, settings: WooCommerceSettings, client: httpx.Client) -> None:
         self.settings = settings
         self._rest = Rest(client, settings)
+        self._lists = OrderLists(self._rest)
 
-    def changed_orders(self, since: datetime | None) -> Iterator[OrderRecord]:
-        """An unreadable order fails the sync, but only after all the others were given."""
-        params = ORDER_PARAMS
-        if since is not None:
-            # With `Z` or an offset, WooCommerce before 11.3 shifts the bound by the site's zone.
-            bound = f"{(since - OVERLAP).astimezone(UTC):%Y-%m-%dT%H:%M:%S}"
-            params = params | {"modified_after": bound, "dates_are_gmt": "true"}
-        first_problem = None
-        for status in LISTS:
-            for order in self._rest.scan("orders", params | {"status": status}):
-                try:
-                    records = self._records(order)
-                except InputError as problem:
-                    first_problem = first_problem or _unreadable(order, problem)
-                else:
-                    yield from records
-        if first_problem:
-            raise first_problem
+    def changed_orders(self, since: datetime | None) -> Iterator[Order]:
+        filters = _bounds(modified_after=since - OVERLAP) if since else {}
+        return map(self._read, self._lists.scan(filters))
 
-    def read_order(self, order_id: str) -> list[OrderRecord]:
-        order = self._find(order_id)
-        if order is None:
-            return []
-        try:
-            return self._records(order)
-        except InputError as problem:
-            raise _unreadable(order, problem) from None
+    def orders_placed(self, start: datetime, end: datetime) -> Iterator[Order]:
+        filters = _bounds(after=start - OVERLAP, before=end + OVERLAP)
+        return map(self._read, self._lists.scan(filters))
 
-    def mark_paid(self, order_id: str, transaction_id: str, note: str) -> None:
-        """Raises InputError, and changes nothing, where a person must look at the order first."""
-        order = self._find(order_id)
-        if order is None:
-            raise InputError("the shop has no order {order}", order=order_id)
-        path = f"orders/{record_id(order)}"
-        if not self._is_paid_by(order, transaction_id):
-            change = self._status_change(order, order_id) | self._reference(transaction_id)
-            changed = self._rest.write("PUT", path, change)
-            if not self._is_paid_by(changed, transaction_id):
-                raise CouldNotCheck("the shop did not set order {order} paid", order=order_id)
-        self._add_note_once(f"{path}/notes", note)
+    def read_orders(self, platform_ids: Collection[str]) -> Iterator[tuple[str, Order]]:
+        for platform_id, order in self._lists.fetch([int(each) for each in platform_ids]):
+            yield str(platform_id), self._read(order) if order else []
 
-    def _records(self, order: Fields) -> list[OrderRecord]:
-        refunds: list[Fields] = []
-        if order.children("refunds"):
-            refunds = list(self._rest.scan(f"orders/{record_id(order)}/refunds", {}))
-        return read_records(order, refunds, self.settings)
-
-    def _find(self, order_id: str) -> Fields | None:
+    def read_order(self, order_id: str) -> Order:
         for order in self._candidates(order_id):
-            try:
+            with suppress(InputError):
                 if order_id_of(order, self.settings) == order_id:
-                    return order
-            except InputError as problem:
-                raise _unreadable(order, problem) from None
-        return None
+                    return self._read(order)
+        return []
+
+    def search_ids(self, order_ids: Collection[str]) -> Iterator[Sighting]:
+        for order in self._lists.scan({}):
+            for order_id in possible_ids(order):
+                if order_id in order_ids:
+                    yield Sighting(order_id, str(record_id(order)), order.time("date_created_gmt"))
+
+    def payment_methods(self) -> Counter[str]:
+        newest = islice(self._lists.scan({}, ["any"], newest_first=True), ORDERS_SAMPLED)
+        return Counter(method for order in newest if (method := order.text("payment_method")))
+
+    def set_paid(self, platform_id: str, transaction_id: str, note: str) -> None:
+        order = self._lists.get(int(platform_id))
+        if order is None:
+            raise InputError("the shop has no order {order}", order=platform_id)
+        if isinstance(order, GarbledOrder):
+            raise CouldNotCheck("{why}", why=order.problem)
+        Paying(self._rest).set_paid(order, transaction_id, note)
+
+    def _read(self, order: Fields) -> Order:
+        if isinstance(order, GarbledOrder):
+            return [unread_record(order, self.settings, order.problem)]
+        try:
+            return self._with_refunds(order)
+        except InputError as error:
+            return [unread_record(order, self.settings, error.message)]
+
+    def _with_refunds(self, order: Fields) -> Order:
+        """The order itself has its refunds' amounts. Their times and references come apart."""
+        records = read_records(order, [], self.settings)
+        if not order.children("refunds"):
+            return records
+        get_page = partial(self._rest.get_list, f"orders/{record_id(order)}/refunds")
+        try:
+            return read_records(order, list(scan(get_page, {})), self.settings)
+        except (CouldNotCheck, InputError) as error:
+            self._lists.require_answers()
+            problem = msg("The order's refunds cannot be read: {why}", why=error.message)
+            return [replace(record, problem=problem) for record in records]
 
     def _candidates(self, order_id: str) -> Iterator[Fields]:
         own_id = order_id.removeprefix(UNNAMED)
-        if re.fullmatch("[0-9]{1,18}", own_id):
-            with suppress(NoSuchOrder):
-                yield self._rest.get(f"orders/{own_id}", ORDER_PARAMS)
+        if re.fullmatch("[0-9]{1,18}", own_id) and (order := self._lists.get(int(own_id))):
+            yield order
         if self.settings.order_id_field != "id":
             # The API filters by neither number nor metadata, and wanted orders are mostly recent.
-            for status in LISTS:
-                params = ORDER_PARAMS | {"status": status}
-                yield from self._rest.scan("orders", params, newest_first=True)
-
-    def _is_paid_by(self, order: Fields, transaction_id: str) -> bool:
-        status = order.text("status")
-        # A plugin may have moved a paid order on to a status of its own.
-        paid = status in PAID or (status not in UNPAID and bool(order.time("date_paid_gmt")))
-        if self._holds_request_instead():
-            return paid
-        return paid and transaction_id in values_of(order, self.settings.transaction_id_field)
-
-    def _status_change(self, order: Fields, order_id: str) -> dict[str, Any]:
-        status = order.text("status")
-        if status in SET_PAID_WORKS and order.amount("total"):
-            return {"set_paid": True}
-        if status in UNPAID and status != "trash":
-            # Here `set_paid` would do nothing, and the shop would still answer 200.
-            return {"status": "processing"}
-        if status not in ("processing", "completed"):
-            raise InputError(
-                "order {order} is {status} in the shop: change it there",
-                order=order_id,
-                status=status,
-            )
-        if others := values_of(order, self.settings.transaction_id_field):
-            raise InputError(
-                "order {order} is already paid by {other} in the shop",
-                order=order_id,
-                other=others[-1],
-            )
-        return {}
-
-    def _reference(self, transaction_id: str) -> dict[str, Any]:
-        field = self.settings.transaction_id_field
-        if self._holds_request_instead():
-            return {}
-        if field.startswith(META):
-            return {"meta_data": [{"key": field.removeprefix(META), "value": transaction_id}]}
-        return {field: transaction_id}
-
-    def _holds_request_instead(self) -> bool:
-        """The shop keeps its request id where the transaction id would go: it must survive."""
-        return self.settings.transaction_id_field == self.settings.payment_request_id_field
-
-    def _add_note_once(self, path: str, note: str) -> None:
-        # The shop shows notes as HTML, and may spell entities its own way.
-        notes, _ = self._rest.get_list(path, {})
-        written = {html.unescape(str(each.values.get("note"))).strip() for each in notes}
-        if note.strip() and note.strip() not in written:
-            body = {"note": html.escape(note, quote=False), "customer_note": False}
-            self._rest.write("POST", path, body)
+            yield from self._lists.scan({}, newest_first=True)
 
 
-def _unreadable(order: Fields, problem: InputError) -> CouldNotCheck:
-    return CouldNotCheck(
-        "the shop's order {id} cannot be read: {why}", id=record_id(order), why=problem.message
-    )
+def _bounds(**times: datetime) -> Params:
+    # With `Z` or an offset, WooCommerce before 11.3 shifts a bound by the site's zone.
+    written = {name: f"{time.astimezone(UTC):%Y-%m-%dT%H:%M:%S}" for name, time in times.items()}
+    return {**written, "dates_are_gmt": "true"}
