@@ -1,5 +1,6 @@
 """A "check now": one run for each account, recorded so that any worker can carry it on."""
 
+from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -11,9 +12,8 @@ from services.desk import Desk
 from services.domain.actors import Actor, Role
 from services.domain.errors import InputError
 from services.domain.text import Message
-from services.reconciliation.model import Result
+from services.reconciliation.queries import result_counts
 from services.store.rows import columns_for, count, insert, new_id
-from services.store.tables.comparisons import comparisons
 from services.store.tables.work import inquiries, runs
 
 
@@ -117,13 +117,9 @@ def remaining(connection: Connection, *run_ids: str) -> int:
 
 
 def results_of(desk: Desk, check: Check) -> dict[str, int]:
-    """Today's result for each order and stray payment that the check covered."""
-    query = (
-        select(comparisons.c.result, func.count())
-        .where(comparisons.c.account.in_([run.account for run in check.runs]))
-        .where(check.runs[0].scope.comparisons())
-        .group_by(comparisons.c.result)
-    )
-    with desk.db.read() as connection:
-        counted = {row[0]: row[1] for row in connection.execute(query)}
-    return {result.value: counted.get(result, 0) for result in Result}
+    """Today's counts for the check's accounts and dates, as the Reconciliation page has them."""
+    counted: Counter[str] = Counter()
+    for run in check.runs:
+        counts = result_counts(desk, run.account, run.period_from, run.period_to)
+        counted.update({standing.value: number for standing, number in counts.items()})
+    return dict(counted)
