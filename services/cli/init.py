@@ -116,6 +116,13 @@ def _show_next_steps(settings: Settings, path: Path, awaited: dict[Path, str]) -
     steps = [f"Save {meaning} as {file}." for file, meaning in awaited.items()]
     if not settings.accounts:
         steps += [f"Add an account to {path}.", "Run `paydesk init` again for its URLs."]
+    steps.append("Run `paydesk doctor`, then `paydesk serve`.")
+    steps += [
+        f"Set payment_methods of account {name}: only orders with those methods are checked. "
+        "`paydesk doctor` lists the methods in the shop's orders."
+        for name, account in settings.accounts.items()
+        if not (account.payment_methods or PROVIDERS[account.provider].order_id_is_object_id)
+    ]
     say("\nNext:")
-    for number, step in enumerate([*steps, "Run `paydesk doctor`, then `paydesk serve`."], 1):
+    for number, step in enumerate(steps, 1):
         say(f"  {number}. {step}")

@@ -49,12 +49,15 @@ def _account_lines(account: FirstAccount) -> list[str]:
     notified = provider_type.settings_type.model_fields["notified"].default
     url = values.get("notify_url")
     url_line = _line("notify_url", url or example_url(account.name), "what the provider is given")
-    return [
-        *lines,
+    lines += [
         _line("mode", values.get("mode", "front"), mode),
         _line("notified", notified, "what the provider sends here"),
         url_line if url else f"# {url_line}",
     ]
+    if not provider_type.order_id_is_object_id:
+        meaning = "as the shop's orders name them; `paydesk doctor` lists those"
+        lines.append("# " + _line("payment_methods", [account.provider], meaning))
+    return lines
 
 
 def _line(key: str, value: str | list[str], meaning: str) -> str:

@@ -1,22 +1,28 @@
 """Checking a whole installation. A part that is broken does not hide the others."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
 from pathlib import Path
 from shlex import quote
 
 import httpx
+from sqlalchemy import exc
 
 from services.alerts.channels import require_usable
+from services.checks.payment_methods import methods_check, stored_methods
 from services.config import Settings, config_path, load_settings
 from services.domain.checkup import Check, Grade
 from services.domain.clock import Clock
-from services.domain.errors import InputError
+from services.domain.errors import InputError, StoreUnavailable
 from services.providers.connecting import Connecting
 from services.providers.registry import PROVIDERS
 from services.setup.key_files import own_keys
-from services.setup.probes import api_checks, shop_check
+from services.setup.probes import api_checks, shop_checks
 from services.setup.store_checks import store_checks
 from services.setup.urls import url_checks
+from services.store.database import Database
+from services.store.setup import open_store
 
 Section = tuple[str, Iterable[Check]]
 
@@ -40,7 +46,7 @@ def examine(
     for name in settings.accounts:
         yield f"Account {name}", _account_checks(settings, name, clock, client)
     for name, shop in settings.shops.items():
-        yield f"Shop {name}", [shop_check(shop, clock, client)]
+        yield f"Shop {name}", shop_checks(shop, settings.accounts[shop.account], client)
 
 
 def _configuration_checks(settings: Settings, path: Path) -> Iterator[Check]:
@@ -91,3 +97,16 @@ def _account_checks(
     yield from provider.part(Connecting).key_checks()
     yield from api_checks(provider, clock, client)
     yield from url_checks(provider)
+    has_shop = any(shop.account == name for shop in settings.shops.values())
+    if not (has_shop or provider.order_id_is_object_id):
+        yield methods_check(name, account.payment_methods, _imported_methods(settings, name, clock))
+
+
+def _imported_methods(settings: Settings, account: str, clock: Clock) -> Counter[str]:
+    """Empty if the store cannot be read, which its own check reports."""
+    failures = InputError, StoreUnavailable, exc.DBAPIError
+    with closing(Database(settings.store.url)) as database, suppress(*failures):
+        open_store(database, settings.store.key_file)
+        with database.read() as connection:
+            return stored_methods(connection, account, clock())
+    return Counter()

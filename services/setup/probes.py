@@ -7,6 +7,7 @@ from secrets import token_hex
 
 import httpx
 
+from services.checks.payment_methods import methods_check
 from services.domain.checkup import Check, Grade
 from services.domain.clock import Clock
 from services.domain.errors import CouldNotCheck, InputError
@@ -14,6 +15,7 @@ from services.providers.api import Api, Outage
 from services.providers.base import Provider
 from services.providers.connecting import Connecting
 from services.providers.registry import SHOPS
+from services.providers.settings import AccountSettings
 from services.providers.shop import ShopSettings
 
 # Well inside the few minutes for which a signed timestamp is accepted.
@@ -49,13 +51,17 @@ def api_checks(provider: Provider, clock: Clock, client: httpx.Client) -> Iterat
     yield _clock_check(provider.title, skews[-1] if skews else None)
 
 
-def shop_check(settings: ShopSettings, clock: Clock, client: httpx.Client) -> Check:
+def shop_checks(
+    settings: ShopSettings, account: AccountSettings, client: httpx.Client
+) -> Iterator[Check]:
     try:
-        next(SHOPS[settings.platform](settings, client).changed_orders(clock()), None)
+        seen = SHOPS[settings.platform](settings, client).payment_methods()
     except CouldNotCheck as error:
         fix = "Check url, the credentials, and that this machine can reach the shop."
-        return Check(Grade.FAILED, "API", f"Its orders cannot be read: {error}.", fix)
-    return Check(Grade.OK, "API", "Its orders can be read.")
+        yield Check(Grade.FAILED, "API", f"Its orders cannot be read: {error}.", fix)
+    else:
+        yield Check(Grade.OK, "API", "Its orders can be read.")
+        yield methods_check(settings.account, account.payment_methods, seen)
 
 
 def _credentials_check(provider: Provider, api: Api) -> Check:

@@ -191,3 +191,32 @@ def test_the_command_exits_by_the_worst_finding(new_world):
         invalid = doctor(api_kee="x")
         assert (invalid.returncode, "api_kee: unknown key" in invalid.stdout) == (2, True)
         assert doctor("--alive", "worker").returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("configured", "grade", "ours", "others"),
+    [
+        ([], NOTE, "waffo (2), komoju (1)", "stripe (1)"),
+        (["Waffo"], OK, "waffo (2)", "stripe (1), komoju (1)"),
+        (["wafo"], FAILED, "none", "waffo (2), stripe (1), komoju (1)"),
+    ],
+)
+def test_the_shops_payment_methods_are_named_as_ours_or_anothers(
+    new_world, configured, grade, ours, others
+):
+    world = new_world(with_shop=True)
+    for method in ("komoju", "stripe", "waffo", "waffo", ""):
+        world.woo.create_order(payment_method=method)
+    checks = checks_of(world, accounts={"shop": {"payment_methods": configured}})
+    check = checks["Shop store/Payment methods"]
+    assert check.grade is grade
+    assert f"this account's: {ours}." in check.found
+    assert f"(other_method), so nothing checks them: {others}." in check.found
+
+
+def test_without_a_connected_shop_the_methods_come_from_imported_orders(world):
+    assert "not checked" in checks_of(world)["Account shop/Payment methods"].found
+    world.import_orders(world.order("1", payment_method="PayPal"))
+    check = checks_of(world)["Account shop/Payment methods"]
+    assert "nothing checks them: PayPal (1)." in check.found
+    assert "accounts.shop.payment_methods" in check.fix

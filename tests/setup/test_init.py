@@ -39,6 +39,7 @@ def test_the_commented_examples_are_a_valid_configuration():
     text = re.sub(r"^# (?=\[|\w+ = )", "", config_text(), flags=re.MULTILINE)
     settings = Settings.model_validate(tomllib.loads(text))
     assert [account.provider for account in settings.accounts.values()] == ["waffo", "6mm"]
+    assert text.count('payment_methods = ["waffo"]') == 1
     assert settings.shops["store"].account == "shop"
     assert Settings.model_validate(tomllib.loads(config_text())).accounts == {}
 
@@ -57,6 +58,7 @@ def test_init_prints_each_url_and_where_it_goes(world):
     assert url in said
     assert "Chargeback Notify URL" in said
     assert "post a copy" in said
+    assert re.findall(r"Set payment_methods of account (\w+)", said) == ["shop"]
     assert "http://127.0.0.1:8600/webhooks/funds" in said
 
 
