@@ -186,3 +186,9 @@ def test_changes_are_not_missed_after_a_clock_that_was_ahead(world):
     world.woo.create_order(created_at=START - timedelta(days=90))
     world.reconcile()
     assert world.one("orders")["id"] == "1001"
+
+
+def test_an_order_that_was_never_readable_counts_as_unchecked_in_its_own_period(world):
+    world.woo.garbled_orders.add(world.woo.create_order(status="completed").id)
+    world.later(days=40)
+    assert world.reconcile(start=JUNE[0], end=JUNE[1])["unchecked"] == 1

@@ -34,7 +34,7 @@ ORDER_PARAMS: Params = {
 
 
 class GarbledOrder(Fields):
-    """An order of which the shop could give only the id."""
+    """An order of which the shop could give only the id and, in a list, the date."""
 
     def __init__(self, platform_id: int, problem: Message) -> None:
         super().__init__({"id": str(platform_id)})
@@ -97,11 +97,13 @@ class OrderLists:
             # A shop without the block checkout does not know the status, and has no drafts.
             return [], httpx.Headers({"X-WP-Total": "0"})
         except Garbled:
-            rows, headers = self.rest.get_list("orders", params | {"_fields": "id"})
+            rows, headers = self.rest.get_list("orders", params | {"_fields": "id,date_created_gmt"})
             orders, garbled = [], 0
             for row in rows:
                 order = self.get(record_id(row))
-                garbled += isinstance(order, GarbledOrder)
+                if isinstance(order, GarbledOrder):
+                    order.values |= row.values
+                    garbled += 1
                 # A page that lost an order would shift the scan, which must then begin again.
                 if order is None or garbled > MAX_GARBLED_PER_PAGE:
                     raise

@@ -118,8 +118,10 @@ class WooSandbox(Shop):
         rows, headers = listing.page_of(len(found), url)
         page = [listing.only_asked(write.order(order), url.params) for order in found[rows]]
         garbled = any(order.id in self.garbled_orders for order in found[rows])
+        # The plugin's code runs on the order's metadata, which need not be asked for.
+        garbled &= any("meta_data" in order for order in page)
         self.after_page(found[rows])
-        return _success(page, headers, garbled=garbled and url.params.get("_fields") != "id")
+        return _success(page, headers, garbled=garbled)
 
     def _put(self, order: Order, body: Json) -> Order:
         if body.get("status") not in (None, *STATUSES):
