@@ -11,10 +11,17 @@ from pages.server.exports import exports_route
 from pages.server.gate import Gate
 from pages.server.startup import dashboard_settings, lifespan, sign_in_secrets
 from pages.widgets.messages import show_failure
+from pages.widgets.visit import Runtime
+from services.desk import Desk
 
 
 def main() -> None:
     show_dashboard(app.state["runtime"])
+
+
+def running_desk() -> Desk:
+    runtime: Runtime = app.state["runtime"]
+    return runtime.desk
 
 
 settings = dashboard_settings()
@@ -23,7 +30,10 @@ app = st.App(
     main,
     lifespan=lifespan,
     secrets=sign_in_secrets(settings),
-    middleware=[Middleware(Gate, settings=settings), Middleware(KeepDeepLink, settings=settings)],
+    middleware=[
+        Middleware(Gate, settings=settings, desk=running_desk),
+        Middleware(KeepDeepLink, settings=settings),
+    ],
     # Streamlit knows its first page only as "/".
     routes=[Route("/overview", RedirectResponse("./")), exports_route],
     on_script_error=show_failure,

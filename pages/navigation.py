@@ -8,8 +8,9 @@ import streamlit as st
 from pages.widgets import health_banner
 from pages.widgets.language import N_, _
 from pages.widgets.links import Link, go, offer_pages
+from pages.widgets.messages import showing_errors
 from pages.widgets.sidebar import show_language_choice, show_person
-from pages.widgets.sign_in import begin_visit
+from pages.widgets.sign_in import begin_visit, watch_sign_in
 from pages.widgets.visit import Runtime, actor
 from services.domain.actors import Role
 
@@ -50,6 +51,7 @@ SCREENS = (
     Screen("subscriptions", N_("Subscriptions"), "autorenew", _MONEY),
     Screen("imports", N_("Imports"), "upload_file", _SYSTEM, Role.SUPPORT),
     Screen("audit", N_("Audit"), "verified_user", _SYSTEM, Role.FINANCE),
+    Screen("people", N_("People"), "group", _SYSTEM, Role.ADMIN),
     Screen("status", N_("Status"), "monitor_heart", _SYSTEM),
 )
 
@@ -58,6 +60,8 @@ def show_dashboard(runtime: Runtime) -> None:
     st.set_page_config(page_icon=":material/payments:", layout="wide", initial_sidebar_state=232)
     st.html(FOLDER / "style.css")
     if not begin_visit(runtime):
+        # This takes the menu from someone who has just lost access, and runs no page.
+        st.navigation([st.Page(s.file, url_path=s.name) for s in SCREENS], position="hidden")
         return
     screen, page = _navigate(runtime)
     st.set_page_config(page_title=f"{page.title} · paydesk")
@@ -65,14 +69,17 @@ def show_dashboard(runtime: Runtime) -> None:
         _show_search()
         show_person()
         show_language_choice()
+        watch_sign_in(actor())
     # One container, so that a banner that comes or goes moves nothing on the page.
     with st.container():
         if runtime.demo:
             st.badge(_("Demo: all data is fictional"), icon=":material/science:", color="violet")
         health_banner.show()
         st.title(page.title, anchor=False)
-    actor().require(screen.least_role)
-    page.run()
+    # After an uncaught refusal, the last page's fragments would live on and draw over it.
+    with showing_errors():
+        actor().require(screen.least_role)
+        page.run()
 
 
 def _navigate(runtime: Runtime) -> tuple[Screen, st.Page]:

@@ -15,7 +15,7 @@ from xlsxwriter import Workbook
 
 from services.access import audit
 from services.desk import Desk
-from services.domain.actors import Actor, Role
+from services.domain.actors import Actor, Forbidden, Role
 
 Cell = str | int | Decimal | datetime | date | None
 
@@ -39,9 +39,19 @@ class Sheet:
 
 def record_export(desk: Desk, actor: Actor, subject: str, **details: object) -> None:
     """Call it before handing a file over: an export that cannot be recorded is not made."""
-    actor.require(Role.VIEWER)
+    actor.require_named(Role.VIEWER)
     with desk.db.write() as connection:
         audit.record(desk, connection, actor, "export", subject, **details)
+
+
+def check_fetcher(desk: Desk, fetcher: Actor, offered_to: Actor, subject: str) -> None:
+    """A file holds what its page showed to one person in one role. A refusal is recorded."""
+    if fetcher.name == offered_to.name and fetcher.may(offered_to.role):
+        return
+    with desk.db.write() as connection:
+        offer = {"offered_to": offered_to.name, "offered_as": offered_to.role}
+        audit.record(desk, connection, fetcher, "export_refused", subject, **offer)
+    raise Forbidden("This link was made for another person or role. Download from your own page.")
 
 
 def to_csv(sheet: Sheet, zone: tzinfo) -> bytes:

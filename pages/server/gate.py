@@ -1,8 +1,11 @@
 """The checks on every HTTP request and WebSocket, whichever server runs the dashboard."""
 
 import json
+from collections.abc import Callable
+from contextlib import suppress
 
 import streamlit as st
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection, Request
 from starlette.responses import PlainTextResponse
@@ -11,13 +14,16 @@ from starlette.websockets import WebSocketClose
 from streamlit.web.server.starlette.starlette_auth_routes import _get_cookie_value_from_request
 from streamlit.web.server.starlette.starlette_server_config import USER_COOKIE_NAME
 
-from pages.server.exports import EXPORTS
+from pages.server.exports import EXPORTS, SIGNED_IN
 from services.access.network import check_connection
-from services.access.people import claimed_name, listed_actor
+from services.access.sign_ins import named_by_claims, named_by_proxy, sign_out
 from services.config.dashboard import DashboardSettings
-from services.domain.actors import Forbidden
+from services.desk import Desk
+from services.domain.actors import Actor, Forbidden
+from services.domain.errors import StoreUnavailable
 
 _HEALTH = "/_stcore/health"
+_SIGN_OUT = "/auth/logout"
 _AGENT_API = "/_stcore/agent"
 # Downloads, uploads and Streamlit's own metrics are among these.
 _NEEDS_SIGN_IN = (EXPORTS, "/media", "/_stcore", "/component", "/app/static")
@@ -32,8 +38,10 @@ _RESPONSE_HEADERS = {
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, settings: DashboardSettings) -> None:
+    def __init__(self, app: ASGIApp, settings: DashboardSettings, desk: Callable[[], Desk]) -> None:
+        """The desk is open only once the server has started."""
         self._app = app
+        self._desk = desk
         self._settings = settings
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -50,10 +58,12 @@ class Gate:
 
         answer = self._app
         try:
-            self._check(HTTPConnection(scope), path)
-        except Forbidden as refusal:
-            is_http = scope["type"] == "http"
-            answer = PlainTextResponse(str(refusal), 403) if is_http else WebSocketClose(1008)
+            connection = HTTPConnection(scope)
+            self._check(connection, path)
+            if self._settings.has_sign_in and path != _HEALTH:
+                scope[SIGNED_IN] = await run_in_threadpool(self._identify, connection, path)
+        except (Forbidden, StoreUnavailable) as refusal:
+            answer = _refusing(scope, refusal)
         await answer(scope, receive, send_with_headers)
 
     def _check(self, connection: HTTPConnection, path: str) -> None:
@@ -68,13 +78,30 @@ class Gate:
         )
         if path.startswith(_AGENT_API):
             raise Forbidden("paydesk does not serve Streamlit's agent API.")
+
+    def _identify(self, connection: HTTPConnection, path: str) -> Actor | None:
+        """None where the path needs no sign-in."""
+        settings = self._settings
         if settings.proxy:
             names = connection.headers.getlist(settings.proxy.user_header)
             if len(names) != 1:
                 raise Forbidden("Sign in first.")
-            listed_actor(settings, names[0])
+            return named_by_proxy(self._desk(), names[0])
+        if settings.oidc and path == _SIGN_OUT:
+            with suppress(Forbidden):
+                sign_out(self._desk(), settings.oidc, _signed_claims(connection))
         if settings.oidc and path.startswith(_NEEDS_SIGN_IN) and path not in _FOR_SIGNING_IN:
-            listed_actor(settings, claimed_name(settings.oidc, _signed_claims(connection)))
+            return named_by_claims(self._desk(), settings.oidc, _signed_claims(connection))
+        return None
+
+
+def _refusing(scope: Scope, refusal: Exception) -> ASGIApp:
+    if scope["type"] != "http":
+        return WebSocketClose(1008)
+    if isinstance(refusal, StoreUnavailable):
+        # Its cause names the database, and nobody is known to be signed in.
+        return PlainTextResponse("The store is unavailable, so nobody can be let in.", 503)
+    return PlainTextResponse(str(refusal), 403)
 
 
 def own_path(scope: Scope) -> str:

@@ -1,5 +1,6 @@
 """Starting the dashboard. Bad configuration stops it with the cause and no traceback."""
 
+import logging
 import os
 import sys
 from collections.abc import AsyncIterator, Iterator
@@ -8,6 +9,7 @@ from typing import Any
 
 import streamlit as st
 
+from services.access.configured_users import drop_overruled_roles
 from services.access.network import check_listening_address
 from services.config import is_configured, load_settings
 from services.config.dashboard import DashboardSettings
@@ -47,11 +49,19 @@ def sign_in_secrets(settings: DashboardSettings) -> dict[str, Any]:
 
 @asynccontextmanager
 async def lifespan(_app: st.App) -> AsyncIterator[dict[str, Any]]:
+    logging.getLogger("streamlit.error_util").addFilter(_is_not_a_page_failure)
     with ExitStack() as stack:
         with _stopping_plainly():
             _check_address(dashboard_settings())
             runtime = stack.enter_context(dashboard_runtime())
+            if runtime.desk.settings.dashboard.has_sign_in:
+                drop_overruled_roles(runtime.desk)
         yield {"runtime": runtime}
+
+
+def _is_not_a_page_failure(record: logging.LogRecord) -> bool:
+    """Streamlit logs a traceback even for a refusal. `show_failure` logs the real failures."""
+    return record.msg != "Uncaught app execution"
 
 
 def _check_address(settings: DashboardSettings) -> None:

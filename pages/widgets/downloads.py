@@ -5,11 +5,14 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
-from pages.server.exports import Offer
+from pages.server.exports import Offer, publish
 from pages.widgets.language import _
 from pages.widgets.links import current_params
+from pages.widgets.sidebar import ask_name
 from pages.widgets.visit import actor, carrying_visit, desk
 from services.exports import CSV_TYPE, XLSX_TYPE, Sheet, record_export, to_csv, to_xlsx
+
+_ICON = ":material/download:"
 
 
 def download(
@@ -27,16 +30,26 @@ def download(
             record_export(desk(), actor(), file_name, filters=filters or None)
         return content
 
-    # A link that is on screen stays valid while the page reruns.
-    make_now = carrying_visit(produce)
-    offer = st.session_state.setdefault(f"download_{file_name}", Offer(file_name, mime, make_now))
-    offer.make = make_now
-    st.link_button(label, offer.url, icon=":material/download:")
+    def show_link() -> None:
+        url = publish(Offer(desk(), actor(), file_name, mime, carrying_visit(produce)))
+        st.link_button(label, url, icon=_ICON)
+
+    @st.dialog(_("Who is downloading?"), on_dismiss="rerun")
+    def ask_first() -> None:
+        with st.container():
+            ask_name("download")
+        if actor().name:
+            show_link()
+
+    if actor().name:
+        show_link()
+    elif st.button(label, icon=_ICON, key=f"download_{file_name}"):
+        ask_first()
 
 
 def export_menu(name: str, sheets: Callable[[], Sequence[Sheet]]) -> None:
     """Every sheet as xlsx, or the first as CSV."""
     zone = desk().settings.timezone
-    with st.popover(_("Export"), icon=":material/download:", key=f"export_{name}"):
+    with st.popover(_("Export"), icon=_ICON, key=f"export_{name}"):
         download(_("Excel"), f"{name}.xlsx", lambda: to_xlsx(sheets(), zone), mime=XLSX_TYPE)
         download(_("CSV"), f"{name}.csv", lambda: to_csv(sheets()[0], zone), mime=CSV_TYPE)

@@ -6,11 +6,12 @@ from dataclasses import replace
 import streamlit as st
 
 from pages.widgets.language import LANGUAGE_COOKIE, LANGUAGES, N_, _
-from pages.widgets.sign_in import FICTIONAL_PEOPLE
+from pages.widgets.sign_in import sign_out_everywhere
 from pages.widgets.visit import actor, desk, runtime, visit
+from services.access.people import names_with_role
 from services.domain.actors import Proof, Role
 
-_ROLES = {
+ROLES = {
     Role.VIEWER: N_("viewer"),
     Role.SUPPORT: N_("support"),
     Role.FINANCE: N_("finance"),
@@ -22,17 +23,16 @@ def show_person() -> None:
     if runtime().demo:
         st.selectbox(
             _("Signed in as (fictional)"),
-            range(len(FICTIONAL_PEOPLE)),
-            format_func=lambda number: FICTIONAL_PEOPLE[number].name,
+            names_with_role(desk()),
             key="fictional_person",
             persist_state="session",
         )
     elif actor().proof is Proof.SELF_DECLARED:
         _show_declared_name()
     else:
-        st.caption(_("{name} ({role})", name=actor().name, role=_(_ROLES[actor().role])))
+        st.caption(_("{name} ({role})", name=actor().name, role=_(ROLES[actor().role])))
         if desk().settings.dashboard.oidc:
-            st.button(_("Sign out"), icon=":material/logout:", on_click=st.logout)
+            st.button(_("Sign out"), icon=":material/logout:", on_click=sign_out_everywhere)
 
 
 def _show_declared_name() -> None:

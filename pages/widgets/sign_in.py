@@ -1,42 +1,89 @@
 """Finding out who is there, before anything is shown."""
 
+from contextlib import suppress
+
 import streamlit as st
 
-from pages.widgets.language import LANGUAGE_COOKIE, LANGUAGES, _
-from pages.widgets.messages import showing_errors
-from pages.widgets.visit import Runtime, Visit, set_visit
-from services.access.people import claimed_name, listed_actor
+from pages.server.exports import withdraw_offers
+from pages.widgets.language import LANGUAGE_COOKIE, LANGUAGES, _, markdown
+from pages.widgets.messages import show_failure
+from pages.widgets.visit import Runtime, Visit, desk, set_visit
+from services.access.people import actor_named, names_with_role
+from services.access.sign_ins import SignedIn, SignedOut, named_by_claims, named_by_proxy, sign_out
 from services.config.dashboard import DashboardSettings
-from services.domain.actors import Actor, Proof, Role
+from services.domain.actors import Actor, Forbidden, Proof, Role
+from services.domain.errors import StoreUnavailable
 
 # For trying roles and approvals in the demo.
-FICTIONAL_PEOPLE = (
-    Actor("Demo Admin", Role.ADMIN, Proof.SIGNED_IN),
-    Actor("Demo Finance", Role.FINANCE, Proof.SIGNED_IN),
-    Actor("Demo Support", Role.SUPPORT, Proof.SIGNED_IN),
-    Actor("Demo Viewer", Role.VIEWER, Proof.SIGNED_IN),
-)
+FICTIONAL_PEOPLE = {
+    "Demo Admin": Role.ADMIN,
+    "Demo Finance": Role.FINANCE,
+    "Demo Support": Role.SUPPORT,
+    "Demo Viewer": Role.VIEWER,
+}
+WATCH_SECONDS = 5
+
+# The proxy sees a page's WebSocket only as it opens, so the page keeps asking whether it would
+# still be let in.
+_ASK_THE_PROXY = f"""<script>
+window.askingTheProxy ??= setInterval(async () => {{
+  const answer = await fetch("./_stcore/host-config", {{redirect: "manual", cache: "no-store"}});
+  if (answer.type === "opaqueredirect" || [401, 403].includes(answer.status)) location.reload();
+}}, {WATCH_SECONDS * 1000});
+</script>"""
 
 
 def begin_visit(runtime: Runtime) -> bool:
     """False after showing the sign-in screen instead."""
-    settings = runtime.desk.settings.dashboard
-    visit = Visit(runtime, _language(settings))
+    earlier: Visit | None = st.session_state.get("visit")
+    visit = Visit(runtime, _language(runtime.desk.settings.dashboard))
     set_visit(visit)
-    if runtime.demo:
-        visit.actor = FICTIONAL_PEOPLE[st.session_state.get("fictional_person", 0)]
-    elif settings.proxy:
-        # The gate has let only the proxy's requests through.
-        visit.actor = listed_actor(settings, st.context.headers.get(settings.proxy.user_header, ""))
-    elif not settings.oidc:
-        name = st.session_state.get("declared_name", "")
-        visit.actor = Actor(name, Role.ADMIN, Proof.SELF_DECLARED)
-    elif st.user.is_logged_in:
-        with showing_errors():
-            visit.actor = listed_actor(settings, claimed_name(settings.oidc, st.user.to_dict()))
-    if visit.actor is None:
-        _show_sign_in()
+    try:
+        visit.actor = _identify(runtime)
+    except Forbidden as refusal:
+        _show_sign_in(refusal)
+    if earlier and earlier.actor and visit.actor != earlier.actor:
+        withdraw_offers()
     return visit.actor is not None
+
+
+def watch_sign_in(actor: Actor) -> None:
+    """Clears or redraws an idle tab once its person has signed out or has another role."""
+
+    @st.fragment(run_every=WATCH_SECONDS)
+    def watch(signed_in: SignedIn) -> None:
+        with suppress(StoreUnavailable):
+            if signed_in.is_outdated():
+                st.rerun()
+
+    if isinstance(actor, SignedIn):
+        watch(actor)
+    if desk().settings.dashboard.proxy:
+        st.html(_ASK_THE_PROXY, unsafe_allow_javascript=True)
+
+
+def sign_out_everywhere() -> None:
+    if oidc := desk().settings.dashboard.oidc:
+        # Claims that name nobody have no sign-in to end.
+        with suppress(Forbidden):
+            sign_out(desk(), oidc, st.user.to_dict())
+    st.logout()
+
+
+def _identify(runtime: Runtime) -> Actor:
+    settings = runtime.desk.settings.dashboard
+    if runtime.demo:
+        settings.users = FICTIONAL_PEOPLE
+        names, chosen = names_with_role(desk()), st.session_state.get("fictional_person")
+        return actor_named(desk(), chosen if chosen in names else names[0])
+    if settings.proxy:
+        # The gate has let only the proxy's requests through.
+        return named_by_proxy(desk(), st.context.headers.get(settings.proxy.user_header, ""))
+    if not settings.oidc:
+        return Actor(st.session_state.get("declared_name", ""), Role.ADMIN, Proof.SELF_DECLARED)
+    if not st.user.is_logged_in:
+        raise SignedOut("Sign in with your work account.")
+    return named_by_claims(desk(), settings.oidc, st.user.to_dict())
 
 
 def _language(settings: DashboardSettings) -> str:
@@ -46,12 +93,14 @@ def _language(settings: DashboardSettings) -> str:
     return wanted if wanted in LANGUAGES else "en"
 
 
-def _show_sign_in() -> None:
+def _show_sign_in(refusal: Forbidden) -> None:
     st.set_page_config(page_title="paydesk")
     with st.container(horizontal_alignment="center"), st.container(border=True, width=360):
         st.title("paydesk", anchor=False)
-        if st.user.is_logged_in:
-            st.button(_("Sign out"), on_click=st.logout, width="stretch")
-        else:
-            st.write(_("Sign in with your work account."))
+        if isinstance(refusal, SignedOut):
+            st.markdown(markdown(refusal.message))
             st.button(_("Sign in"), on_click=st.login, type="primary", width="stretch")
+            return
+        show_failure(refusal)
+        if desk().settings.dashboard.oidc:
+            st.button(_("Sign out"), on_click=sign_out_everywhere, width="stretch")

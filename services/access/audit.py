@@ -9,9 +9,10 @@ from sqlalchemy import Connection, select
 
 from services.desk import Desk
 from services.domain.actors import Actor
+from services.domain.errors import InputError
 from services.domain.text import storable
 from services.store.keyring import Keyring
-from services.store.rows import insert, insert_new, upsert
+from services.store.rows import AnyRow, insert, insert_new, upsert
 from services.store.tables.audit import audit_entries, audit_head
 
 
@@ -19,8 +20,9 @@ def record(
     desk: Desk, connection: Connection, actor: Actor, action: str, subject: str, **details: object
 ) -> None:
     """Call it last in the transaction of the act itself: it holds the chain until commit."""
-    insert_new(connection, audit_head, [head_values(desk.keyring, 0, "")])
-    head = connection.execute(select(audit_head).with_for_update()).one()
+    if not actor.name.strip():
+        raise InputError("Enter your name first: it is recorded with this.")
+    head = lock_trail(desk, connection)
     entry = {
         "number": head.number + 1,
         "at": desk.clock(),
@@ -36,6 +38,12 @@ def record(
     genuine = head._asdict() == head_values(desk.keyring, head.number, head.last_seal)
     moved = head_values(desk.keyring, head.number + 1, seal)
     upsert(connection, audit_head, [moved if genuine else moved | {"seal": ""}])
+
+
+def lock_trail(desk: Desk, connection: Connection) -> AnyRow:
+    """Returns its head. No other act is recorded until this transaction ends."""
+    insert_new(connection, audit_head, [head_values(desk.keyring, 0, "")])
+    return connection.execute(select(audit_head).with_for_update()).one()
 
 
 def entry_seal(keyring: Keyring, previous_seal: str, entry: Mapping[str, Any]) -> str:

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from datetime import timedelta
 from hashlib import sha256
 
-from icalendar import Alarm, Calendar, Event
+from icalendar import Alarm, Calendar, Event, Timezone, TimezoneStandard
 
 from services.chargebacks.board import ChargebackFilter, list_chargebacks
 from services.chargebacks.model import Chargeback
 from services.desk import Desk
 from services.domain.text import Message, msg
+from services.store.types import EPOCH
 
 ICS_TYPE = "text/calendar"
 _ALARMS = (timedelta(days=7), timedelta(days=3), timedelta(days=1))
@@ -24,7 +25,20 @@ def deadlines_calendar(
     calendar.add("version", "2.0")
     for case in list_chargebacks(desk, ChargebackFilter(account=account)):
         calendar.add_component(_event(desk, case, render))
+    if not calendar.subcomponents:
+        calendar.add_component(_utc())
     return bytes(calendar.to_ical())
+
+
+def _utc() -> Timezone:
+    """RFC 5545 wants at least one component, and this one shows nowhere."""
+    standard = TimezoneStandard()
+    standard.add("dtstart", EPOCH.replace(tzinfo=None))
+    standard.add("tzoffsetfrom", timedelta(0))
+    standard.add("tzoffsetto", timedelta(0))
+    zone = Timezone(tzid="UTC")
+    zone.add_component(standard)
+    return zone
 
 
 def _event(desk: Desk, case: Chargeback, render: Callable[[Message], str]) -> Event:

@@ -9,6 +9,8 @@ from services.domain.actors import Role
 from services.providers.settings import ApiUrl, Secret, Section, Text, is_loopback
 
 Language = Literal["en", "ja"]
+# Streamlit's cookie lasts no longer.
+LONGEST_SIGN_IN_HOURS = 720
 
 
 class OidcSettings(Section):
@@ -18,6 +20,8 @@ class OidcSettings(Section):
     cookie_secret: Annotated[SecretStr, Field(min_length=32)]
     # People are listed by verified e-mail address, or by the issuer's own id for them.
     user_claim: Literal["email", "sub", "oid"] = "email"
+    # Someone whom the issuer has disabled is locked out after this long at the latest.
+    sign_in_hours: int = Field(12, ge=1, le=LONGEST_SIGN_IN_HOURS)
 
 
 class ProxySettings(Section):

@@ -25,7 +25,7 @@ KIM = [("x-user", "kim@example.com")]
 
 
 @pytest.fixture(params=["http", "websocket"])
-def passes(request):
+def passes(request, desk):
     def call(settings, path="/", host="localhost:8501", ends=("127.0.0.1",) * 2, headers=()):
         reached = []
 
@@ -43,7 +43,8 @@ def passes(request):
             "server": (ends[0], 8501),
             "client": (ends[1], 50000),
         }
-        asyncio.run(Gate(inner, settings)(scope, None, send))
+        desk.settings.dashboard = settings
+        asyncio.run(Gate(inner, settings, lambda: desk)(scope, None, send))
         return bool(reached)
 
     return call

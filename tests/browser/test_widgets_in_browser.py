@@ -4,7 +4,8 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect
 
-from tests.access.stores import configured_desk
+from services.access.trail import AuditFilter, list_entries
+from tests.access.stores import AUDITOR, configured_desk
 from tests.browser.harness import (
     click_row,
     cut_off_tables,
@@ -36,8 +37,8 @@ def gallery(browser, tmp_path_factory):
         (folder / "new.txt").write_text("\n".join(rows))
         (folder / "new.txt").replace(folder / "rows.txt")
 
-    with configured_desk(folder), running_dashboard(folder, app=app) as url:
-        yield SimpleNamespace(url=url, set_rows=set_rows)
+    with configured_desk(folder) as desk, running_dashboard(folder, app=app) as url:
+        yield SimpleNamespace(url=url, desk=desk, set_rows=set_rows)
 
 
 def test_outside_text_stays_text(gallery, page):
@@ -133,13 +134,20 @@ def test_each_export_has_all_of_todays_rows(gallery, page):
     gallery.set_rows(*map(str, range(60)))
     visit(page, gallery.url)
     page.get_by_role("button", name="Export").click()
+    # Without a name there is no link yet.
+    page.get_by_test_id("stPopoverBody").get_by_role("button", name="CSV").click()
+    dialog = page.get_by_test_id("stDialog")
+    dialog.get_by_role("textbox", name="Your name").fill("Fictional Fay")
+    page.keyboard.press("Enter")
     for last in ("first", "again"):
         gallery.set_rows(*map(str, range(59)), last)
         with page.expect_download() as download:
-            page.get_by_test_id("stPopoverBody").get_by_role("link", name="CSV").click()
+            dialog.get_by_role("link", name="CSV").click()
         lines = download.value.path().read_text().splitlines()
         assert len(lines) == 61
         assert lines[-1] == f'"{last}","Word","1234.50","USD","2026-06-09T19:00:00-07:00"'
+    exports = list_entries(gallery.desk, AUDITOR, AuditFilter(action="export"))
+    assert [entry.by for entry in exports] == ["Fictional Fay"] * 2
 
 
 def test_failures_show_a_cause_or_a_generic_line(gallery, page):

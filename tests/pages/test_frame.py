@@ -27,7 +27,7 @@ def open_dashboard(tmp_path):
 def test_the_demo_is_marked_and_lets_one_be_someone_else(open_dashboard):
     app = open_dashboard(demo=object())
     assert "all data is fictional" in text_of(app)
-    app.selectbox(key="fictional_person").set_value(1).run()
+    app.selectbox(key="fictional_person").set_value("Demo Finance").run()
     actor = app.session_state["visit"].actor
     assert (actor.name, actor.role, actor.proof) == ("Demo Finance", "finance", "signed_in")
 
