@@ -7,10 +7,11 @@ import streamlit as st
 
 from pages.widgets import health_banner
 from pages.widgets.language import N_, _
-from pages.widgets.links import Link, go, offer_pages
+from pages.widgets.links import offer_pages
 from pages.widgets.messages import showing_errors
 from pages.widgets.sidebar import show_language_choice, show_person
 from pages.widgets.sign_in import begin_visit, watch_sign_in
+from pages.widgets.trace.search_box import search_for
 from pages.widgets.visit import Runtime, actor
 from services.domain.actors import Role
 
@@ -110,7 +111,7 @@ def _show_search() -> None:
         reference = st.session_state["sidebar_search"].strip()
         st.session_state["sidebar_search"] = ""
         if reference:
-            go(Link("trace", ref=reference))
+            search_for(reference)
 
     st.text_input(
         _("Search"),

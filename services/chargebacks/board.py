@@ -1,18 +1,18 @@
-"""Chargebacks by deadline. Only the provider's status takes one off the board."""
+"""Chargebacks by deadline. One that was submitted waits apart until the provider confirms it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import ColumnElement, Connection, case, func, select, text
+from sqlalchemy import ColumnElement, Connection, case, exists, func, select, text, tuple_
 
+from services.chargebacks.answers import standing_answer
 from services.chargebacks.history import moved_from
 from services.chargebacks.model import (
     TIME_LEFT,
     Chargeback,
     Response,
     Urgency,
-    demand_of,
     urgency_of,
 )
 from services.desk import Desk, listening_since
@@ -39,6 +39,8 @@ class ChargebackFilter:
     phases: frozenset[Phase] = EVIDENCE_DUE
     account: str | None = None
     urgency: Urgency | None = None
+    # Of those for which the provider still asks: the submitted ones instead of the others.
+    submitted: bool = False
 
 
 def list_chargebacks(
@@ -47,20 +49,20 @@ def list_chargebacks(
     """Those that need evidence by deadline, unknown first; others newest first."""
     by_deadline = wanted.phases <= EVIDENCE_DUE
     first = objects.c.due_at.nulls_first() if by_deadline else objects.c.happened_at.desc()
-    query = _query(wanted, desk.clock()).order_by(first, objects.c.object_id, objects.c.account)
+    query = _query(desk, wanted).order_by(first, objects.c.object_id, objects.c.account)
     return _load(desk, paged(query, page))
 
 
 def count_chargebacks(desk: Desk, wanted: ChargebackFilter) -> int:
+    query = _query(desk, wanted)
     with desk.db.read() as connection:
-        return count(connection, _query(wanted, desk.clock()))
+        return count(connection, query)
 
 
 def count_by_urgency(desk: Desk, account: str | None = None) -> dict[Urgency, int]:
     """Every urgency, in the board's order."""
-    now = desk.clock()
-    board = _query(ChargebackFilter(account=account), now)
-    rows = board.with_only_columns(_urgency(now).label("urgency")).subquery()
+    board = _query(desk, ChargebackFilter(account=account))
+    rows = board.with_only_columns(_urgency(desk.clock()).label("urgency")).subquery()
     with desk.db.read() as connection:
         counted = connection.execute(select(rows.c.urgency, func.count()).group_by(rows.c.urgency))
         return dict.fromkeys(Urgency, 0) | {Urgency(name): number for name, number in counted}
@@ -74,13 +76,26 @@ def find_chargebacks(desk: Desk, chargeback_id: str) -> list[Chargeback]:
     return _load(desk, query.order_by(objects.c.account))
 
 
-def _query(wanted: ChargebackFilter, now: datetime) -> AnySelect:
+def _query(desk: Desk, wanted: ChargebackFilter) -> AnySelect:
     query = select_objects().where(
         objects.c.kind == Kind.CHARGEBACK, objects.c.phase.in_(sorted(wanted.phases)), _UNSETTLED
     )
     if wanted.account:
         query = query.where(of_account(objects, wanted.account))
-    return query.where(_urgency(now) == wanted.urgency.value) if wanted.urgency else query
+    if wanted.phases <= EVIDENCE_DUE:
+        submitted = tuple_(objects.c.account, objects.c.object_id).in_(_submitted(desk, query))
+        query = query.where(submitted if wanted.submitted else ~submitted)
+    return query.where(_urgency(desk.clock()) == wanted.urgency.value) if wanted.urgency else query
+
+
+def _submitted(desk: Desk, due: AnySelect) -> list[tuple[str, str]]:
+    """Few at any time, as the provider soon confirms a submission."""
+    entry = evidence_entries.c
+    ever = exists().where(
+        entry.chargeback_id == objects.c.object_id, entry.act == Response.SUBMITTED.value
+    )
+    found = _load(desk, due.where(ever))
+    return [(each.account, each.id) for each in found if each.response == Response.SUBMITTED]
 
 
 def _urgency(now: datetime) -> ColumnElement[str]:
@@ -111,17 +126,20 @@ def _describe(
     ids = [state.object_id for state in states]
     facts = load_facts(connection, account, [state.ref for state in states])
     exceptions = _exceptions(connection, account, ids)
-    responses = _responses(connection, account, ids)
+    answers = {s.ref: standing_answer(connection, account, s, facts[s.ref]) for s in states}
+    responses = {ref: answer.response for ref, answer in answers.items() if answer}
     return [
         Chargeback(
             account,
             state,
-            urgency_of(state, desk.clock()),
+            None
+            if responses.get(state.ref) == Response.SUBMITTED
+            else urgency_of(state, desk.clock()),
             state.due_at - lead if state.due_at and lead else None,
             moved_from(facts[state.ref], state.due_at),
             _is_unannounced(state, since),
             *exceptions.get(state.object_id, (None, None)),
-            responses.get((state.object_id, demand_of(state))),
+            responses.get(state.ref),
         )
         for state in states
     ]
@@ -140,16 +158,3 @@ def _exceptions(
     )
     rows = where_in(connection, query, cases.c.subject_key, ids)
     return {row.subject_key: (row.id, row.assignee) for row in rows}
-
-
-def _responses(
-    connection: Connection, account: str, ids: Sequence[str]
-) -> dict[tuple[str, str], Response]:
-    entries = evidence_entries.c
-    query = (
-        select(*entries["chargeback_id", "demand", "act"])
-        .where(of_account(evidence_entries, account), entries.act.in_(list(Response)))
-        .order_by(entries.id)
-    )
-    rows = where_in(connection, query, entries.chargeback_id, ids)
-    return {(row.chargeback_id, row.demand): Response(row.act) for row in rows}

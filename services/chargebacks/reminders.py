@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 
+from services.chargebacks.answers import standing_submission
 from services.domain.clock import local_time
 from services.domain.money import amount_text
 from services.domain.provenance import Origin
@@ -34,6 +35,11 @@ def remind(round_: Round, state: ObjectState, facts: Facts) -> None:
     key = f"chargeback reminder {reminder} {state.due_at} {state.object_id}"
     link = {"page": "chargebacks", "case": state.object_id}
     message = _message(round_, state, reminder)
+    if standing_submission(round_.connection, round_.account, state, facts):
+        message = msg(
+            "{reminder}. It is recorded as submitted, but the provider has not confirmed that",
+            reminder=message,
+        )
     raise_alert(round_.connection, round_.account, key, message, link, round_.now)
     if state.confirmed:
         announce(round_, state.ref, "chargeback.reminder", _data(state, reminder), key)

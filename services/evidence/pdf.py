@@ -17,7 +17,7 @@ from reportlab.lib.units import inch, mm
 from reportlab.pdfbase.pdfmetrics import registerFont
 from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.pdfgen.canvas import Canvas
-from reportlab.platypus import Flowable, Paragraph, SimpleDocTemplate, Table
+from reportlab.platypus import Flowable, Paragraph, SimpleDocTemplate, Spacer, Table
 
 _FONT = "IPAexGothic"
 # Where the template's default margin and padding start the text.
@@ -57,8 +57,10 @@ def render_pdf(title: str, footer: str, sections: Sequence[Section]) -> bytes:
 
 def _row(row: tuple[str, str]) -> Table:
     """A table for each row: a heading is kept with the next table, which must then be short."""
-    lines = [line for line in row[1].splitlines() if line.strip()]
-    cells = [_paragraph(row[0], _LABEL), [_paragraph(line, _TEXT) for line in lines]]
+    lines = [
+        _paragraph(line, _TEXT) if line.strip() else Spacer(0, 6) for line in row[1].splitlines()
+    ]
+    cells = [_paragraph(row[0], _LABEL), lines]
     style: list[Any] = [
         ("VALIGN", (0, 0), (-1, -1), "TOP"),
         ("LEFTPADDING", (0, 0), (-1, -1), 0),
@@ -72,6 +74,11 @@ def _paragraph(text: str, style: ParagraphStyle) -> Paragraph:
         # Japanese has no spaces to break a line at.
         style = ParagraphStyle("wide", style, wordWrap="CJK")
     return Paragraph(escape(_printable(text.expandtabs()), quote=False), style)
+
+
+def can_print(text: str) -> bool:
+    visible = unicodedata.normalize("NFC", "".join(text.split()))
+    return _printable(visible) == visible
 
 
 def _printable(text: str) -> str:

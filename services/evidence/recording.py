@@ -1,105 +1,89 @@
-"""Adding to a chargeback's dossier. Nothing here reaches the provider."""
+"""Preparing a chargeback's evidence. Nothing here reaches the provider."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-from sqlalchemy import Connection
-
-from services.access import audit
-from services.chargebacks.model import Chargeback, Response, demand_of
+from services.chargebacks.model import Chargeback
 from services.desk import Desk
-from services.domain.actors import Actor, Role
+from services.domain.actors import Actor
 from services.domain.errors import InputError
 from services.domain.text import storable
 from services.evidence.checklist import ITEMS
-from services.evidence.dossier import Act, entries_of
+from services.evidence.dossier import Act
+from services.evidence.entries import new_entry
 from services.evidence.files import MAX_FILES, checked_name
-from services.objects.state import load_objects
-from services.store.bodies import Body, body_values
-from services.store.rows import insert, new_id
-from services.store.subjects import lock_account
-from services.store.tables.chargebacks import evidence_entries
-from services.store.tables.facts import bodies
 
+MAX_STATEMENT_LENGTH = 200_000
 MAX_NOTE_LENGTH = 4000
-MAX_NOTES = 50
+
+
+def save_statement(desk: Desk, actor: Actor, case: Chargeback, text: str, *, seen: str) -> None:
+    """`seen` is the statement that the person began from."""
+    with new_entry(desk, actor, case, Act.STATEMENT) as entry:
+        entry.require_unsubmitted()
+        if entry.dossier.statement != seen:
+            raise InputError("Someone else has changed the statement meanwhile.")
+        entry.keep_text(checked_text(text, MAX_STATEMENT_LENGTH))
 
 
 def add_note(desk: Desk, actor: Actor, case: Chargeback, text: str) -> None:
-    with _recording(desk, actor, case, Act.NOTE) as (connection, entry):
-        note = storable(text).strip()
-        if not 0 < len(note) <= MAX_NOTE_LENGTH:
-            raise InputError("A note needs 1 to {limit} characters.", limit=MAX_NOTE_LENGTH)
-        _check_room(connection, case, Act.NOTE, MAX_NOTES)
-        entry["text_body_id"] = _seal(desk, connection, note.encode())
+    """For colleagues. No pack holds it."""
+    with new_entry(desk, actor, case, Act.INTERNAL_NOTE) as entry:
+        if not (note := checked_text(text, MAX_NOTE_LENGTH)):
+            raise InputError("The note is empty.")
+        entry.keep_text(note)
 
 
 def attach(desk: Desk, actor: Actor, case: Chargeback, name: str, content: bytes) -> None:
-    with _recording(desk, actor, case, Act.ATTACH) as (connection, entry):
-        safe_name = checked_name(name, content)
-        _check_room(connection, case, Act.ATTACH, MAX_FILES)
-        entry["text_body_id"] = _seal(desk, connection, safe_name.encode())
-        entry["file_body_id"] = _seal(desk, connection, content)
-        entry["size"] = len(content)
+    with new_entry(desk, actor, case, Act.ATTACH) as entry:
+        entry.require_unsubmitted()
+        if len(entry.dossier.attachments) >= MAX_FILES:
+            raise InputError(
+                "A chargeback holds at most {limit} of these. Remove one.", limit=MAX_FILES
+            )
+        entry.keep_text(checked_name(name, content))
+        entry.keep_file(content)
 
 
 def remove(desk: Desk, actor: Actor, case: Chargeback, entry_id: int) -> None:
-    """Erases a note or an attachment."""
-    with _recording(desk, actor, case, Act.REMOVE) as (connection, entry):
-        found = [e for e in entries_of(connection, case) if e.id == entry_id and e.text_body_id]
-        if not found:
+    """Erases an attachment, an internal note or an earlier statement.
+
+    An attachment that an earlier submission holds is only left out of the next pack.
+    """
+    with new_entry(desk, actor, case, Act.ERASE) as entry:
+        dossier = entry.dossier
+        removable = dossier.of(Act.ATTACH, Act.INTERNAL_NOTE) + dossier.earlier_statements
+        found = next((each for each in removable if each.id == entry_id), None)
+        if found is None:
             raise InputError("That note or attachment is no longer there.")
-        sealed = [found[0].text_body_id, found[0].file_body_id]
-        connection.execute(bodies.delete().where(bodies.c.id.in_(list(filter(None, sealed)))))
-        entry["item"] = str(entry_id)
+        if found.act == Act.ATTACH:
+            entry.require_unsubmitted()
+            entry.act = Act.REMOVE
+        elif entry_id in dossier.frozen_ids:
+            raise InputError("That statement was submitted, so it is frozen.")
+        if entry_id not in dossier.frozen_ids:
+            entry.erase([found.text_body_id, found.file_body_id])
+        # The PDF of an outdated pack may quote what is being erased.
+        if found.act == Act.ATTACH or not dossier.last_pack_is_current:
+            entry.erase(pack.file_body_id for pack in dossier.of(Act.PACK))
+        entry.values["item"] = str(entry_id)
 
 
 def tick(desk: Desk, actor: Actor, case: Chargeback, item: str, *, done: bool) -> None:
-    with _recording(desk, actor, case, Act.TICK if done else Act.UNTICK) as (_, entry):
+    with new_entry(desk, actor, case, Act.TICK if done else Act.UNTICK) as entry:
+        entry.require_unsubmitted()
         if item not in ITEMS:
             raise InputError("The checklist has no item {item}.", item=repr(item[:40]))
-        entry["item"] = item
+        entry.values["item"] = item
 
 
-def respond(desk: Desk, actor: Actor, case: Chargeback, response: Response) -> None:
-    """`case` is as the person saw it. Giving the money up is for finance."""
-    if response == Response.ACCEPT:
-        actor.require(Role.FINANCE)
-    with _recording(desk, actor, case, response) as (connection, _):
-        ref = case.state.ref
-        if demand_of(load_objects(connection, case.account, {ref})[ref]) != demand_of(case.state):
-            raise InputError("The provider has changed this chargeback meanwhile. Look again.")
+def checked_text(text: str, limit: int) -> str:
+    """Refused rather than cut, as a box with a limit would cut a pasted text without a word."""
+    if len(text) > limit:
+        raise InputError(
+            "That text has {length} characters; the limit is {limit}.",
+            length=len(text),
+            limit=limit,
+        )
+    return as_stored(text)
 
 
-@contextmanager
-def _recording(
-    desk: Desk, actor: Actor, case: Chargeback, act: str
-) -> Iterator[tuple[Connection, dict[str, object]]]:
-    """The caller completes the entry, or raises so that nothing is kept."""
-    actor.require_named(Role.SUPPORT)
-    entry: dict[str, object] = {
-        "account": case.account,
-        "chargeback_id": case.id,
-        "act": act,
-        "demand": demand_of(case.state),
-        "by": storable(actor.name),
-        "at": desk.clock(),
-    }
-    with desk.db.write() as connection:
-        lock_account(connection, case.account)
-        yield connection, entry
-        insert(connection, evidence_entries, [entry])
-        details = {name: entry.get(name) for name in ("account", "item", "size")}
-        audit.record(desk, connection, actor, f"evidence_{act}", case.id, **details)
-
-
-def _check_room(connection: Connection, case: Chargeback, act: Act, limit: int) -> None:
-    if sum(entry.act == act for entry in entries_of(connection, case)) >= limit:
-        raise InputError("A chargeback holds at most {limit} of these. Remove one.", limit=limit)
-
-
-def _seal(desk: Desk, connection: Connection, content: bytes) -> str:
-    body_id = f"evidence-{new_id()}"
-    body = body_values(desk.keyring, body_id, Body({}, content), desk.clock())
-    insert(connection, bodies, [body])
-    return body_id
+def as_stored(text: str) -> str:
+    return storable(text).strip()

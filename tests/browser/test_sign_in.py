@@ -141,7 +141,7 @@ def test_a_changed_role_and_a_removal_reach_an_open_tab(team, page, new_page):
     config = team.folder / "paydesk.toml"
     config.write_text(config.read_text().replace('"leaver@example.com" = "finance"', ""))
     expect(page.get_by_test_id("stAlert").last).to_contain_text("has no role")
-    expect(page.get_by_test_id("stSidebar")).to_have_count(0)
+    expect(page.get_by_role("link", name="Exceptions")).to_have_count(0)
 
 
 @pytest.mark.parametrize(

@@ -1,59 +1,40 @@
-from datetime import timedelta
-from io import BytesIO
-from zipfile import ZipFile
 
 import pytest
-from pypdf import PdfReader
 from sqlalchemy import select
 
+from pages.widgets.chargebacks.words import RESPONSES
 from services.access.trail import recorded_actions
 from services.chargebacks.board import find_chargebacks
 from services.chargebacks.model import Response
-from services.domain.actors import Actor, Forbidden, Proof, Role
+from services.decisions.triage import comment
+from services.domain.actors import Forbidden
 from services.domain.errors import InputError
 from services.domain.objects import Snapshot
 from services.evidence.checklist import checklist_for
-from services.evidence.dossier import dossier_of
+from services.evidence.dossier import Act, dossier_of
 from services.evidence.files import MAX_FILES
 from services.evidence.pack import evidence_pack
-from services.evidence.recording import add_note, attach, remove, respond, tick
+from services.evidence.recording import add_note, attach, remove, save_statement, tick
+from services.evidence.responding import intend, submit
 from services.store.tables import metadata
+from tests.chargebacks.work import PNG, SUPPORT, VIEWER, labels, press, unpacked, write
 from tests.pages.harness import open_page, text_of
 from tests.world import FINANCE
 
-PNG = b"\x89PNG\r\n\x1a\nsigned for by the customer"
-VIEWER = Actor("viewer", Role.VIEWER, Proof.SIGNED_IN)
-SUPPORT = Actor("support", Role.SUPPORT, Proof.SIGNED_IN)
-
-
-@pytest.fixture
-def case(world):
-    payment = world.waffo.create_payment("5000", "JPY", order_id="注文-1001")
-    world.waffo.create_refund(payment, "1200")
-    made = world.waffo.create_chargeback(payment, reason="商品が届かない")
-    world.import_orders(world.order("注文-1001", amount="5000", currency="JPY", refunded="1200"))
-    world.work()
-    return find_chargebacks(world.desk, made.id)[0]
-
-
-def unpacked(world, case):
-    archive = ZipFile(BytesIO(evidence_pack(world.desk, SUPPORT, case)))
-    pages = PdfReader(archive.open("evidence.pdf")).pages
-    return archive, pages, "\n".join(page.extract_text() for page in pages)
-
 
 def test_the_pack_holds_the_story_in_an_embedded_font_with_the_attachments(world, case):
-    add_note(world.desk, SUPPORT, case, '配達済みです <img src="x.png"/> &amp; 한')
+    write(world, case, '配達済みです <img src="x.png"/> &amp; 한')
     attach(world.desk, SUPPORT, case, "..\\../受領書 (1).exe", PNG)
     archive, pages, text = unpacked(world, case)
-    assert archive.namelist() == ["evidence.pdf", "attachments/01-受領書_1.png"]
+    assert archive.namelist() == ["evidence.pdf", "statement.txt", "attachments/01-受領書_1.png"]
+    assert archive.read("statement.txt").decode().endswith("한")
     assert archive.read("attachments/01-受領書_1.png") == PNG
     for part in ("商品が届かない", "注文-1001", "5,000 JPY", "1,200 JPY", case.state.payment_id):
         assert part in text
     assert '配達済みです <img src="x.png"/> &amp; [U+D55C]' in text
     fonts = [font.get_object() for font in pages[0]["/Resources"]["/Font"].values()]
     assert any("/FontFile2" in font.get("/FontDescriptor", {}) for font in fonts)
-    assert {"evidence_note", "evidence_attach", "evidence_pack"} <= set(
+    assert {"evidence_statement", "evidence_attach", "evidence_pack"} <= set(
         recorded_actions(world.desk)
     )
 
@@ -61,8 +42,8 @@ def test_the_pack_holds_the_story_in_an_embedded_font_with_the_attachments(world
 @pytest.mark.parametrize(
     "note", ["配" * 3999 + "終", "a short line of text\n" * 190 + "終"], ids=["wide", "tall"]
 )
-def test_the_longest_note_runs_on_over_pages(world, case, note):
-    add_note(world.desk, SUPPORT, case, note)
+def test_a_long_statement_runs_on_over_pages(world, case, note):
+    write(world, case, note)
     _, pages, text = unpacked(world, case)
     assert len(pages) > 2
     assert "終" in text
@@ -74,18 +55,34 @@ def test_notes_and_files_are_encrypted_and_can_be_erased(world, case):
             tables = [metadata.tables[n] for n in ("bodies", "evidence_entries", "audit_entries")]
             return [row for table in tables for row in connection.execute(select(table))]
 
-    add_note(world.desk, SUPPORT, case, "Taro signed")
+    write(world, case, "Taro signed")
+    add_note(world.desk, SUPPORT, case, "Taro is rude")
     attach(world.desk, SUPPORT, case, "Taro.png", PNG)
     everything = repr([tuple(row) for row in stored()])
     assert "Taro" not in everything
     assert "signed for" not in everything
+    evidence_pack(world.desk, SUPPORT, case)
+    write(world, case, "")
     dossier = dossier_of(world.desk, SUPPORT, case)
-    for entry in dossier.notes + dossier.attachments:
+    for entry in dossier.earlier_statements + dossier.attachments + dossier.of(Act.INTERNAL_NOTE):
         remove(world.desk, SUPPORT, case, entry.id)
-    assert not [row for row in stored() if str(row[0]).startswith("evidence-")]
+    left = [row[0] for row in stored() if str(row[0]).startswith("evidence-")]
+    assert left == [dossier.statement_parts[0].text_body_id]
     archive, _, text = unpacked(world, case)
     assert archive.namelist() == ["evidence.pdf"]
     assert "Taro" not in text
+
+
+def test_nothing_internal_is_in_the_pack(world, case):
+    add_note(world.desk, SUPPORT, case, "MARKER we will lose")
+    comment(world.desk, SUPPORT, case.exception_id, "MARKER a fraudster")
+    world.reconfigure(accounts={"shop": {"api_key": "wrong"}})
+    world.later(hours=7)
+    world.work()
+    assert "A0001" in str(find_chargebacks(world.desk, case.id)[0].state.check_failure)
+    text = unpacked(world, case)[2]
+    assert "MARKER" not in text
+    assert "A0001" not in text
 
 
 def test_files_past_a_limit_are_refused_by_their_content(world, case):
@@ -100,7 +97,7 @@ def test_files_past_a_limit_are_refused_by_their_content(world, case):
 
 
 def test_roles_hold_in_the_service(world, case):
-    add_note(world.desk, SUPPORT, case, "Taro signed")
+    write(world, case, "Taro signed")
     desk = world.desk
     for act in (
         lambda: add_note(desk, VIEWER, case, "x"),
@@ -108,23 +105,13 @@ def test_roles_hold_in_the_service(world, case):
         lambda: tick(desk, VIEWER, case, "receipt", done=True),
         lambda: remove(desk, VIEWER, case, 1),
         lambda: evidence_pack(desk, VIEWER, case),
-        lambda: respond(desk, SUPPORT, case, Response.ACCEPT),
+        lambda: save_statement(desk, VIEWER, case, "x", seen=""),
+        lambda: submit(desk, VIEWER, case, 1),
+        lambda: intend(desk, SUPPORT, case, Response.ACCEPT),
     ):
         with pytest.raises(Forbidden):
             act()
     assert "Taro" not in text_of(open_page("chargebacks", desk, VIEWER, case=case.id))
-
-
-def test_a_submission_answers_only_the_demand_that_was_seen(world, case):
-    respond(world.desk, FINANCE, case, Response.SUBMITTED)
-    world.later(hours=1)
-    anew = world.waffo.books.chargebacks[case.id]
-    deadline = anew.deadline + timedelta(days=9)
-    world.waffo.advance_chargeback(anew, "SECOND_CYCLE_RESPONSE_REQUIRED", deadline=deadline)
-    world.work()
-    assert find_chargebacks(world.desk, case.id)[0].response is None
-    with pytest.raises(InputError, match="changed"):
-        respond(world.desk, FINANCE, case, Response.SUBMITTED)
 
 
 @pytest.mark.parametrize(
@@ -142,19 +129,36 @@ def test_the_checklist_follows_the_reason(code, reason, kind):
     assert str(checklist_for(said).name) == kind
 
 
-def test_the_page_warns_of_a_refund_and_records_the_work(world, case):
+def test_the_page_warns_of_a_refund_and_offers_only_what_the_role_may_do(world, case):
     app = open_page("chargebacks", world.desk, SUPPORT, case=case.id)
     assert "already has refunds of 1,200 JPY" in text_of(app)
-
-    def press(label):
-        next(button for button in app.button if button.label == label).click().run()
-
+    assert {"Will contest", "Submitted"} == labels(app) & {*RESPONSES.values()}
     app.checkbox[0].check().run()
-    app.text_area[0].set_value("Delivered on Monday")
-    press("Add note")
-    press("Will accept")
-    assert "needs the finance role" in text_of(app)
-    press("Submitted")
-    assert "Submitted: support, 2026-06-01 00:00 UTC" in text_of(app)
+    assert dossier_of(world.desk, SUPPORT, case).ticked == {"receipt"}
+
+    intend(world.desk, FINANCE, case, Response.ACCEPT)
+    press(app, "Will contest")
+    assert "has answered meanwhile" in text_of(app)
+    assert not labels(app) & {*RESPONSES.values()}
+
+
+def test_a_refusal_keeps_what_was_typed_and_holds_the_pack_back(world, case):
+    app = open_page("chargebacks", world.desk, SUPPORT, case=case.id)
+    app.text_area[1].set_value("x" * 4001)
+    press(app, "Add note")
+    assert "the limit is 4000" in text_of(app)
+    assert len(app.text_area[1].value) == 4001
+
+    write(world, case, "Theirs")
+    app.text_area[0].set_value("Mine").run()
+    assert "Someone else has changed the statement" in text_of(app)
+    assert app.text_area[0].value == "Mine"
+    assert {each.label for each in app.button if each.disabled} == {"Evidence pack", "Submitted"}
+    press(app, "Save mine instead")
     dossier = dossier_of(world.desk, SUPPORT, case)
-    assert (dossier.ticked, dossier.notes[0].text) == ({"receipt"}, "Delivered on Monday")
+    assert (dossier.statement, dossier.earlier_statements[0].text) == ("Mine", "Theirs")
+
+    submit(world.desk, FINANCE, case, dossier.revision)
+    app.text_area[0].set_value("Too late").run()
+    assert "so it is frozen" in text_of(app)
+    assert app.code[0].value == "Too late"

@@ -6,8 +6,7 @@ from sqlalchemy import select
 
 from services.chargebacks.board import ChargebackFilter, list_chargebacks
 from services.chargebacks.calendar import deadlines_calendar
-from services.chargebacks.model import Response
-from services.evidence.recording import respond
+from services.evidence.responding import submit
 from services.store.tables import metadata
 from tests.subscriptions.shop import EVENTS, events_told
 from tests.world import FINANCE
@@ -37,7 +36,7 @@ def test_each_reminder_comes_once_whatever_a_person_records(world):
     world.work()
     assert reminders(world) == []
     (case,) = list_chargebacks(world.desk, ChargebackFilter())
-    respond(world.desk, FINANCE, case, Response.SUBMITTED)
+    submit(world.desk, FINANCE, case, 0)
     with world.desk.db.write() as connection:
         resolving = metadata.tables["cases"].update().values(state="resolved", assignee="Aiko")
         connection.execute(resolving)
@@ -46,8 +45,9 @@ def test_each_reminder_comes_once_whatever_a_person_records(world):
     with world.desk.db.read() as connection:
         alerts = [str(m) for m in connection.scalars(select(metadata.tables["alerts"].c.message))]
     assert sum("due at 2026-06-08 17:00 PDT" in alert for alert in alerts) == 4
-    (case,) = list_chargebacks(world.desk, ChargebackFilter())
-    assert (case.urgency, case.response, case.owner) == ("overdue", "submitted", "Aiko")
+    assert sum("recorded as submitted" in alert for alert in alerts) == 4
+    (case,) = list_chargebacks(world.desk, ChargebackFilter(submitted=True))
+    assert (case.urgency, case.response, case.owner) == (None, "submitted", "Aiko")
 
 
 def test_a_late_find_gets_one_reminder_and_a_moved_deadline_new_ones(world):
@@ -97,3 +97,9 @@ def test_the_calendar_reads_back_and_keeps_its_ids(world):
     _, moved = events()
     assert (moved["uid"], moved.decoded("dtstart")) == (first["uid"], case.deadline)
     assert moved["sequence"] > first["sequence"]
+
+
+def test_an_empty_calendar_has_a_component_and_no_event(world):
+    (zone,) = Calendar.from_ical(deadlines_calendar(world.desk)).subcomponents
+    assert zone.name == "VTIMEZONE"
+    assert zone.to_tz(lookup_tzid=False).utcoffset(world.clock()) == timedelta(0)

@@ -26,6 +26,7 @@ from pages.widgets.chargebacks.words import (
     remarks,
     time_left,
 )
+from pages.widgets.filters import linked_choice
 from pages.widgets.vocabulary import URGENCIES, status
 from services.chargebacks.board import (
     ChargebackFilter,
@@ -47,7 +48,7 @@ def show_board(account: str | None, *, complete: bool) -> None:
         with column:
             rows = here(due=urgency, chargebacks_page=None) if number else None
             figure(shown.word, number, rows, tone=shown.tone if number else None)
-    chosen = next((each for each in Urgency if each == st.query_params.get("due")), None)
+    chosen = linked_choice("due", list(Urgency))
     if chosen:
         label = _("Only: {which}. Show all", which=status(URGENCIES, chosen).word)
         link(label, here(due=None), icon=":material/close:")
@@ -74,6 +75,7 @@ def show_board(account: str | None, *, complete: bool) -> None:
             ),
             icon=":material/notifications_off:",
         )
+    _show_submitted(ChargebackFilter(account=account, submitted=True))
     if dated := [case for case in first if case.state.due_at]:
         _show_timeline(dated)
 
@@ -91,6 +93,20 @@ def show_list(wanted: ChargebackFilter) -> None:
     _table(columns, wanted, _("No chargebacks here."))
 
 
+def _show_submitted(wanted: ChargebackFilter) -> None:
+    if not count_chargebacks(desk(), wanted):
+        return
+    st.subheader(_("Submitted, and not yet confirmed by the provider"), anchor=False)
+    columns: list[Column[Chargeback]] = [
+        Column(_("Deadline"), deadline),
+        Column(_("At stake"), lambda case: case.state.money),
+        Column(_("Chargeback"), lambda case: case.id),
+        Column(_("Status"), provider_status),
+        Column(_("Assignee"), lambda case: case.owner),
+    ]
+    _table(columns, wanted, "")
+
+
 def _reason(case: Chargeback) -> str:
     return reason(case.state.reason_code, case.state.reason)
 
@@ -102,7 +118,7 @@ def _table(columns: list[Column[Chargeback]], wanted: ChargebackFilter, empty: s
         Column(_("Order"), lambda case: case.state.order_id, export_only=True),
     ]
     paged_table(
-        "chargebacks",
+        "submitted" if wanted.submitted else "chargebacks",
         columns + for_export,
         lambda page: list_chargebacks(desk(), wanted, page),
         count_chargebacks(desk(), wanted),

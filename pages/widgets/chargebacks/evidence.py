@@ -1,31 +1,19 @@
-"""Gathering a chargeback's evidence, and recording what was done with it."""
+"""Gathering a chargeback's evidence."""
 
-from collections.abc import Callable
 from functools import partial
 
 import streamlit as st
 
-from pages.widgets import (
-    _,
-    actor,
-    ask_name,
-    desk,
-    download,
-    format_time,
-    markdown,
-    plain,
-    showing_errors,
-    tr,
-)
-from pages.widgets.chargebacks.words import RESPONSES
+from pages.widgets import _, actor, ask_name, desk, markdown
+from pages.widgets.chargebacks.answer import show_answer
+from pages.widgets.chargebacks.statement import show_statement
+from pages.widgets.chargebacks.steps import Step
 from services.chargebacks.model import Chargeback, Response
 from services.domain.actors import Role
-from services.domain.errors import PaydeskError
 from services.evidence import recording
 from services.evidence.checklist import ITEMS, checklist_for
-from services.evidence.dossier import Dossier, Entry, dossier_of
+from services.evidence.dossier import Act, dossier_of
 from services.evidence.files import MAX_FILE_MB, MAX_FILES
-from services.evidence.pack import ZIP_TYPE, evidence_pack
 
 
 def show_evidence(case: Chargeback) -> None:
@@ -34,126 +22,65 @@ def show_evidence(case: Chargeback) -> None:
             ask_name("evidence")
         else:
             st.caption(_("Evidence needs the support role."))
-    may_act = actor().may(Role.SUPPORT) and bool(actor().name)
+        if case.response == Response.SUBMITTED:
+            frozen = _("The evidence was submitted, and is frozen until the provider asks anew.")
+            st.info(frozen, icon=":material/lock:")
     dossier = dossier_of(desk(), actor(), case)
-    for step in (_show_checklist, _show_notes, _show_attachments, _show_responses):
-        with st.container(border=True):
-            step(case, dossier, may_act)
-            if failure := st.session_state.pop(f"failure{step.__name__}", None):
-                with showing_errors():
-                    raise failure
+    for show in (_show_checklist, show_statement, _show_attachments, show_answer, _show_notes):
+        show(Step(show.__name__, case, dossier))
 
 
-def _key(case: Chargeback, name: str) -> str:
-    return f"evidence_{case.account}_{case.id}_{name}"
-
-
-def _attempt(step: Callable[..., None], act: Callable[[], None]) -> None:
-    """As a callback, so with the case as it was drawn. A refusal shows in that step's box."""
-    try:
-        act()
-    except PaydeskError as error:
-        st.session_state[f"failure{step.__name__}"] = error
-
-
-def _show_checklist(case: Chargeback, dossier: Dossier, may_act: bool) -> None:
-    checklist = checklist_for(case.state)
-    st.markdown(f"**{_('1. Gather evidence ({kind})', kind=checklist.name)}**")
+def _show_checklist(step: Step) -> None:
+    checklist = checklist_for(step.case.state)
 
     def save(item: str) -> None:
-        recording.tick(desk(), actor(), case, item, done=st.session_state[_key(case, item)])
+        recording.tick(desk(), actor(), step.case, item, done=st.session_state[step.key(item)])
 
-    for item in checklist.items:
-        st.session_state[_key(case, item)] = item in dossier.ticked
-        st.checkbox(
-            markdown(ITEMS[item]),
-            key=_key(case, item),
-            disabled=not may_act,
-            on_change=partial(_attempt, _show_checklist, partial(save, item)),
-        )
-
-
-def _show_notes(case: Chargeback, dossier: Dossier, may_act: bool) -> None:
-    st.markdown(f"**{_('2. Write your statement')}**")
-    for note in dossier.notes:
-        _show_entry(_show_notes, case, note, may_act)
-    if not may_act:
-        return
-    key = _key(case, "note")
-
-    def save() -> None:
-        recording.add_note(desk(), actor(), case, st.session_state[key])
-        st.session_state[key] = ""
-
-    with st.form(_key(case, "note_form"), border=False):
-        label = _("Notes go into the PDF, which the bank reads.")
-        st.text_area(label, key=key, max_chars=recording.MAX_NOTE_LENGTH, height=80)
-        st.form_submit_button(_("Add note"), on_click=partial(_attempt, _show_notes, save))
+    with step.box(_("1. Gather evidence ({kind})", kind=checklist.name)):
+        for item in checklist.items:
+            st.session_state[step.key(item)] = item in step.dossier.ticked
+            st.checkbox(
+                markdown(ITEMS[item]),
+                key=step.key(item),
+                disabled=not step.may_edit,
+                on_change=step.callback(partial(save, item)),
+            )
 
 
-def _show_attachments(case: Chargeback, dossier: Dossier, may_act: bool) -> None:
-    st.markdown(f"**{_('3. Attach files')}**")
-    for attachment in dossier.attachments:
-        _show_entry(_show_attachments, case, attachment, may_act)
-    if not may_act:
-        return
+def _show_attachments(step: Step) -> None:
     # A new key empties the uploader.
-    uploads = st.session_state.setdefault("evidence_uploads", 0)
-    key = _key(case, f"file_{uploads}")
+    key = step.key(f"file_{st.session_state.setdefault('evidence_uploads', 0)}")
 
     def save() -> None:
         st.session_state["evidence_uploads"] += 1
         if file := st.session_state[key]:
-            recording.attach(desk(), actor(), case, file.name, file.getvalue())
+            recording.attach(desk(), actor(), step.case, file.name, file.getvalue())
 
-    st.file_uploader(
-        _("Up to {count} files, stored encrypted.", count=MAX_FILES),
-        ["pdf", "png", "jpg", "jpeg"],
-        key=key,
-        max_upload_size=MAX_FILE_MB,
-        on_change=partial(_attempt, _show_attachments, save),
-    )
-
-
-def _show_entry(step: Callable[..., None], case: Chargeback, entry: Entry, may_act: bool) -> None:
-    missing = _("(erased)") if actor().may(Role.SUPPORT) else _("(hidden)")
-    with st.container(horizontal=True, wrap=False):
-        signed = _("{name}, {time}", name=entry.by, time=format_time(entry.at))
-        text = plain(entry.text) if entry.text else missing
-        st.markdown(f"{text}  \n:small[{signed}]", width="stretch")
-        if may_act:
-            with st.popover(_("Remove"), type="tertiary", key=_key(case, f"ask_{entry.id}")):
-                erase = partial(recording.remove, desk(), actor(), case, entry.id)
-                st.button(
-                    _("Erase for good"),
-                    key=_key(case, f"remove_{entry.id}"),
-                    on_click=partial(_attempt, step, erase),
-                )
+    with step.box(_("3. Attach files")):
+        for attachment in step.dossier.attachments:
+            step.show_entry(attachment, removable=step.may_edit)
+        if step.may_edit:
+            st.file_uploader(
+                _("Up to {count} files, stored encrypted.", count=MAX_FILES),
+                ["pdf", "png", "jpg", "jpeg"],
+                key=key,
+                max_upload_size=MAX_FILE_MB,
+                disabled=len(step.dossier.attachments) >= MAX_FILES,
+                on_change=step.callback(save),
+            )
 
 
-def _show_responses(case: Chargeback, dossier: Dossier, may_act: bool) -> None:
-    st.markdown(f"**{_('4. Answer in the Portal, and record it here')}**")
-    if may_act:
-        download(
-            _("Evidence pack"),
-            f"evidence-{case.id}.zip",
-            lambda: evidence_pack(desk(), actor(), case, tr),
-            mime=ZIP_TYPE,
-            audited=False,
-        )
-    if may_act and case.urgency:
-        with st.container(horizontal=True):
-            for response in Response:
-                record = partial(recording.respond, desk(), actor(), case, response)
-                st.button(
-                    _(RESPONSES[response]),
-                    key=_key(case, response),
-                    icon=":material/check:" if case.response == response else None,
-                    disabled=case.response == response,
-                    on_click=partial(_attempt, _show_responses, record),
-                )
-    for entry in dossier.responses:
-        said = {"what": _(RESPONSES[entry.act]), "name": entry.by, "time": format_time(entry.at)}
-        st.markdown(_("{what}: {name}, {time}", **said))
-    if case.urgency:
-        st.caption(_("paydesk sends nothing. It keeps reminding until the provider confirms."))
+def _show_notes(step: Step) -> None:
+    key = step.key("note")
+
+    def save() -> None:
+        recording.add_note(desk(), actor(), step.case, st.session_state[key])
+        st.session_state[key] = ""
+
+    with step.box(_("Internal notes")):
+        for note in step.dossier.of(Act.INTERNAL_NOTE):
+            step.show_entry(note, removable=step.may_act)
+        if step.may_act:
+            with st.form(step.key("note_form"), border=False):
+                st.text_area(_("For colleagues. No pack holds them."), key=key, height=80)
+                st.form_submit_button(_("Add note"), on_click=step.callback(save))

@@ -13,9 +13,9 @@ evidence_entries = fact_table(
     required("act"),
     # The provider's status and deadline at the time: a new demand needs a new answer.
     required("demand"),
-    # A checklist item, or the id of the entry that this one removes.
+    # A checklist item, the id of the entry that this one removes, or a pack's revision.
     optional("item"),
-    # A note, or a file's name; then the file. Both are in `bodies`, so they can be erased.
+    # A text, or a file's name; then the file. Both are in `bodies`, so they can be erased.
     optional("text_body_id"),
     optional("file_body_id"),
     optional("size", Integer),

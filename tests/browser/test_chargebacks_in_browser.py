@@ -1,0 +1,51 @@
+from datetime import UTC, datetime
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.harness import visit, wait_until_idle
+from tests.chargebacks.work import read_pack
+
+
+@pytest.fixture
+def case_url(new_world, start_dashboard):
+    world = new_world(now=datetime.now(UTC))
+    chargeback = world.waffo.create_chargeback(world.waffo.create_payment())
+    world.work()
+    del world.config["accounts"]["funds"]
+    with world.waffo.serve() as api_url:
+        world.write_config(accounts={"shop": {"api_url": api_url}})
+        yield f"{start_dashboard(world.folder / 'paydesk.toml')}/chargebacks?case={chargeback.id}"
+
+
+def test_what_is_typed_is_in_the_pack_and_then_frozen(case_url, page):
+    visit(page, case_url)
+    page.get_by_test_id("stMain").get_by_role("textbox", name="Your name").fill("Fictional Fay")
+    page.keyboard.press("Enter")
+    statement = page.get_by_role("textbox", name="The bank reads this")
+    statement.fill("Shipped on Friday.")
+    page.get_by_role("link", name="All chargebacks").click()
+    expect(page.get_by_text("The next deadlines")).to_be_visible()
+    wait_until_idle(page)
+    page.go_back()
+    expect(statement).to_have_value("Shipped on Friday.")
+    wait_until_idle(page)
+
+    def download(link):
+        with page.expect_download() as started:
+            page.get_by_role("link", name=link).click()
+        return read_pack(started.value.path().read_bytes())
+
+    statement.fill("Shipped on Friday.\n\nSigned for on Monday.")
+    page.get_by_role("button", name="Evidence pack").click()
+    uploaded, _, text = download("Download")
+    assert "Signed for on Monday." in text
+    page.get_by_test_id("stDialog").get_by_role("button", name="Close").click()
+    wait_until_idle(page)
+
+    page.get_by_role("button", name="Submitted").click()
+    wait_until_idle(page)
+    page.get_by_role("button", name="Yes, it is submitted").click()
+    expect(page.get_by_text("is frozen until the provider asks anew")).to_be_visible()
+    expect(statement).to_have_count(0)
+    assert download("What was submitted")[0].read("evidence.pdf") == uploaded.read("evidence.pdf")
