@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, select
 
 from services.access.audit import entry_seal, head_values
+from services.access.records import altered_records
 from services.desk import Desk
 from services.domain.text import Message, msg
 from services.store.keyring import Keyring
@@ -28,7 +29,9 @@ def verify_chain(desk: Desk) -> ChainCheck:
     with desk.db.read() as connection:
         check = _follow_entries(connection, desk.keyring)
         problem = check.problem or _head_problem(connection, desk.keyring, check)
-    return ChainCheck(check.intact, check.last_seal, problem)
+        # A broken trail is no measure for the records.
+        altered = [] if problem else altered_records(connection, desk.keyring)
+    return ChainCheck(check.intact, check.last_seal, altered[0] if altered else problem, altered)
 
 
 def _follow_entries(connection: Connection, keyring: Keyring) -> ChainCheck:

@@ -59,6 +59,8 @@ def _show_attachments(step: Step) -> None:
     with step.box(_("3. Attach files")):
         for attachment in step.dossier.attachments:
             step.show_entry(attachment, removable=step.may_edit)
+        if not (step.may_edit or step.dossier.attachments):
+            st.caption(_("There are none."))
         if step.may_edit:
             st.file_uploader(
                 _("Up to {count} files, stored encrypted.", count=MAX_FILES),

@@ -40,8 +40,7 @@ def upgrade() -> None:
         sa.Column("seal", sa.Text, nullable=False),
         sa.PrimaryKeyConstraint("table_name", "owner", name="pk_record_seals"),
     )
-    if "keyring" in context.config.attributes:
-        _seal_records(op.get_bind())
+    _seal_records(op.get_bind())
 
 
 def _seal_records(connection: sa.Connection) -> None:
