@@ -7,10 +7,12 @@ from time import monotonic, sleep
 from sqlalchemy import Connection, exists, func, select
 
 from services.access import audit
+from services.checks.shop_sync import read_period_again
 from services.closing.bridge import adding_up, has_statement
 from services.closing.closed import ITEM_FIELDS, closes_of, overlapping
 from services.closing.items import LiveItems
 from services.closing.model import LAYOUT, NO_BOOK, Bridge, Close, Line, Span
+from services.derivation import catch_up
 from services.desk import Desk
 from services.domain.actors import Actor, Role
 from services.domain.errors import InputError
@@ -18,6 +20,7 @@ from services.domain.text import storable
 from services.store.batches import CHUNK_ROWS
 from services.store.rows import as_values, chunks, new_id
 from services.store.seals import insert_sealed
+from services.store.shop_orders import period_read_at
 from services.store.subjects import lock_account
 from services.store.tables.closing import closed_figures, closed_items, closes
 from services.store.tables.work import backlogs, stale
@@ -33,8 +36,11 @@ def prepare_close(desk: Desk, actor: Actor, accounts: Sequence[str], span: Span)
     """Refuses what cannot be closed, and reads the period from the connected shops again."""
     actor.require(Role.FINANCE)
     with desk.db.read() as connection:
-        _unclosed(connection, accounts, span)
+        unclosed = _unclosed(connection, accounts, span)
     _check_period(desk, span)
+    for account in filter(desk.shops_of, unclosed):
+        read_period_again(desk, account, span.start, span.end)
+        catch_up(desk)
 
 
 def close_period(
@@ -56,6 +62,7 @@ def close_period(
         unclosed = _unclosed(connection, accounts, span)
     if unclosed:
         _check_period(desk, span)
+        _check_shops_read(desk, unclosed, span)
         _wait_for_facts(desk, unclosed)
         _publish(desk, actor, *_freeze(desk, actor, unclosed, span, waiver.strip(), seen))
     return closes_of(desk, accounts, span)
@@ -66,6 +73,18 @@ def _check_period(desk: Desk, span: Span) -> None:
         raise InputError("The period must begin before it ends.")
     if span.end > desk.clock():
         raise InputError("This period has not ended yet, so it cannot be closed.")
+
+
+def _check_shops_read(desk: Desk, accounts: Sequence[str], span: Span) -> None:
+    for account in filter(desk.shops_of, accounts):
+        with desk.db.read() as connection:
+            read_at = period_read_at(connection, account, span.start, span.end)
+        if read_at is None or desk.clock() - read_at > SHOP_READ_WITHIN:
+            raise InputError(
+                "The shop's orders of this period have not been read again for {account} in the "
+                "last day. Check the period, then close it.",
+                account=account,
+            )
 
 
 def _unclosed(connection: Connection, accounts: Sequence[str], span: Span) -> list[str]:

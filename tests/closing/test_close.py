@@ -13,7 +13,7 @@ from pages.widgets.bridge.export import period_sheets
 from services.access.trail import AuditFilter, count_entries
 from services.closing import closing
 from services.closing.closed import list_closes
-from services.closing.closing import close_period
+from services.closing.closing import close_period, prepare_close
 from services.closing.model import SUMMED, Book, Span
 from services.closing.report import make_report
 from services.domain.actors import Forbidden, Role
@@ -51,7 +51,7 @@ def press(app, label):
 
 
 def record_the_payment(world):
-    stories.settle(world, world.order("=1+1", created_at=START))
+    stories.settle(world, world.order("=1+1", created_at=START), complete=None)
 
 
 def test_later_facts_are_adjustments_and_change_nothing_that_was_closed(world):
@@ -184,3 +184,33 @@ def test_the_workbook_has_amounts_as_numbers_and_ids_as_text(world):
     assert {row[3] for row in sheets["Items"][1:]} == {"007", "=1+1"}
     assert sheets["Period"][1][-1] == "None is issued"
     assert [row[5] for row in sheets["Adjustments"][1:]] == [100, -100]
+
+
+def test_a_connected_shop_is_read_again_before_its_period_is_closed(new_world):
+    world = new_world(with_shop=True)
+    order = world.woo.create_order(order_id=1, status="completed")
+    world.work()
+    world.later(days=2)
+    world.work()
+    world.woo.delete_order(order)
+    with pytest.raises(InputError, match="have not been read again for shop"):
+        close(world)
+
+    prepare_close(world.desk, FINANCE, ["shop"], DAY)
+    world.later(hours=25)
+    with pytest.raises(InputError, match="have not been read again for shop"):
+        close(world)
+
+    prepare_close(world.desk, FINANCE, ["shop"], DAY)
+    close(world)
+    assert report(world).bridge.books == []
+
+
+def test_a_shop_that_cannot_be_read_holds_up_the_close(new_world):
+    world = new_world(with_shop=True)
+    world.later(days=2)
+    world.woo.faults.add("500")
+    app = open_page("bridge", world.desk, **IN_URL)
+    press(app, "Close the period")
+    assert "The shop could not be read" in text_of(app)
+    assert "Close it for good" not in [button.label for button in app.button]
