@@ -13,12 +13,14 @@ from pages.widgets import (
     figure,
     format_relative,
     format_time,
+    restore_notice,
     setup_steps,
     tr,
 )
 from pages.widgets.formats import Value
 from services.setup.activity import Activity, Last, load_activity
 from services.setup.health import MAX_COUNTED, SHOP_SYNC, Health, Poll, Pulse, load_health
+from services.setup.upkeep import Upkeep, load_upkeep
 from services.setup.urls import Reception, receptions
 
 REFRESH_SECONDS = 10
@@ -58,6 +60,32 @@ def show_figures(health: Health, due_inquiries: int) -> None:
         figure(_("Waiting inquiries"), counted(due_inquiries), note=_("Due, and not answered yet"))
 
 
+def show_upkeep(upkeep: Upkeep) -> None:
+    backup, alerts = st.columns(2)
+    with backup:
+        label, began_at = _("Last backup"), upkeep.last_backup
+        if not upkeep.knows_backups:
+            figure(label, _("Not known"), note=_("paydesk cannot see what `pg_dump` has done"))
+        elif began_at is None:
+            note = _("Run `paydesk backup FOLDER --keep 14` each night")
+            figure(label, _("None yet"), tone=Tone.WAITING, note=note)
+        else:
+            tone = Tone.WAITING if upkeep.backup_is_old else Tone.GOOD
+            figure(label, format_relative(began_at), tone=tone, note=format_time(began_at))
+    with alerts:
+        label = _("Alerts")
+        if not desk().settings.alerts.urls:
+            figure(label, _("Off"), tone=Tone.NEUTRAL, note=_("Set `alerts.urls` to be told"))
+        elif upkeep.refusing_urls:
+            note = _("Not taken by {urls}", urls=", ".join(upkeep.refusing_urls))
+            figure(label, _("Not getting through"), tone=Tone.BAD, note=note)
+        elif upkeep.last_alert:
+            note = _("Last sent {when}", when=when(upkeep.last_alert))
+            figure(label, _("On"), tone=Tone.GOOD, note=note)
+        else:
+            figure(label, _("On"), note=_("None has been sent yet"))
+
+
 def last_time(last: Last) -> Value:
     if last.at:
         return when(last.at)
@@ -75,7 +103,7 @@ def poll_facts(poll: Poll) -> dict[str, Value]:
     return found
 
 
-def show_account(reception: Reception, activity: Activity, polls: list[Poll]) -> None:
+def show_account(reception: Reception, activity: Activity, health: Health) -> None:
     account = desk().account(reception.account)
     shown: dict[str, Value] = {
         _("Last notification"): last_time(activity.notification),
@@ -83,9 +111,12 @@ def show_account(reception: Reception, activity: Activity, polls: list[Poll]) ->
     }
     if activity.inquiry.failure:
         shown[_("That inquiry failed")] = activity.inquiry.failure
+    if api := health.api_failures.get(account.name):
+        shown[_("The API has failed since")] = Status(when(api.since), Tone.BAD)
     shown[_("Waiting inquiries")] = counted(activity.due_inquiries)
-    for poll in polls:
-        shown |= poll_facts(poll)
+    for poll in health.polls:
+        if poll.account == account.name:
+            shown |= poll_facts(poll)
     with st.container(border=True):
         title = _(
             "{account} · {provider}, {environment}",
@@ -105,11 +136,12 @@ def show_account(reception: Reception, activity: Activity, polls: list[Poll]) ->
 @st.fragment(run_every=REFRESH_SECONDS)
 def show_status() -> None:
     health, activities = load_health(desk()), load_activity(desk())
+    restore_notice.show(health)
     show_figures(health, sum(activity.due_inquiries for activity in activities.values()))
+    show_upkeep(load_upkeep(desk()))
     setup_steps.show()
     for reception in receptions(desk().settings):
-        polls = [poll for poll in health.polls if poll.account == reception.account]
-        show_account(reception, activities[reception.account], polls)
+        show_account(reception, activities[reception.account], health)
 
 
 show_status()

@@ -26,7 +26,8 @@ from services.store.tables.facts import receipts
 from services.store.tables.onward import changes, onward
 from services.store.tables.quarantine import refusal_counts
 from services.store.tables.review import cases
-from services.store.tables.work import inquiries, stale, uptime
+from services.store.tables.upkeep import backups, restores
+from services.store.tables.work import duties, inquiries, stale, uptime
 from services.store.uptime import RECEIVER, WORKER
 
 
@@ -59,6 +60,20 @@ _GAUGES: dict[str, tuple[str, AnySelect]] = {
     "last_receipt_timestamp_seconds": (
         "When the newest stored notification arrived",
         select(receipts.c.received_at).order_by(receipts.c.id.desc()).limit(1),
+    ),
+    "last_backup_timestamp_seconds": (
+        "When the newest backup began",
+        select(backups.c.began_at).order_by(backups.c.began_at.desc()).limit(1),
+    ),
+    "catching_up": (
+        "1 while an account has not caught up after a restore",
+        _counted(select(restores.c.account)).where(restores.c.caught_up_at.is_(None)),
+    ),
+    "failing_since_timestamp_seconds": (
+        "Since when the shop's sync, the provider's list or its API has been failing",
+        select(*duties.c["account", "name", "failing_since"]).where(
+            duties.c.failing_since.is_not(None)
+        ),
     ),
     "heartbeat_timestamp_seconds": (
         "When each part last committed a heartbeat",

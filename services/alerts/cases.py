@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from decimal import Decimal
 from threading import Event
 
 from sqlalchemy import Connection, func, select
@@ -89,7 +90,11 @@ class CaseWatch:
         named = f"{case.id}, {at_stake}" if at_stake else case.id
         if case.kind in _ALWAYS:
             return Message(_ALWAYS[case.kind], {"case": named})
-        threshold = self.desk.settings.alerts.thresholds.get(case.currency)
+        thresholds = self.desk.settings.alerts.thresholds
+        threshold = thresholds.get(case.currency)
+        if not thresholds and case.kind != CaseKind.CHARGEBACK_DUE:
+            # Until somebody says what is small, nothing is. A chargeback has its reminders.
+            threshold = Decimal(0)
         if threshold is not None and at_stake and at_stake.amount > threshold:
             return msg("New exception, {kind}: {case}", kind=case.kind, case=named)
         return None

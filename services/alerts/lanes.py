@@ -2,6 +2,8 @@
 
 from services.alerts.cases import CaseWatch
 from services.alerts.channels import channels_of, hand_out
+from services.alerts.store_watch import StoreWatch
+from services.alerts.troubles import TroubleWatch
 from services.alerts.watchdog import Watchdog
 from services.desk import Desk
 from services.lanes import Lane
@@ -16,12 +18,15 @@ def alert_lanes(desk: Desk) -> list[Lane]:
         Lane(f"{name} alerts", CaseWatch(desk, provider).turn)
         for name, provider in desk.accounts.items()
     ]
-    return [*watches, *_watching(desk, RECEIVER)]
+    return [*watches, Lane("troubles", TroubleWatch(desk).turn), *_watching(desk, RECEIVER)]
 
 
 def watchdog_lanes(desk: Desk) -> list[Lane]:
-    """The receiver's: they report a stalled worker, and send alerts without it."""
-    return _watching(desk, WORKER) if desk.settings.alerts.urls else []
+    """The receiver's: they report a stalled worker or a lost store, without either."""
+    if not desk.settings.alerts.urls:
+        return []
+    store_watch = StoreWatch(desk, channels_of(desk))
+    return [*_watching(desk, WORKER), Lane("watching the store", store_watch.turn)]
 
 
 def _watching(desk: Desk, part: str) -> list[Lane]:

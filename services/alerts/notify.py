@@ -28,12 +28,18 @@ def notify(url: str, title: str, body: str, seconds: float) -> bool:
 def apprise_for(url: str) -> "Apprise | None":
     """None for a URL that it cannot use."""
     # Imported here: loading its plugins takes a second, which only those who use it should pay.
-    from apprise import Apprise, AppriseAsset
+    from apprise import Apprise, AppriseAsset, OverflowMode
 
     # Its log lines can quote a URL or an answer, and with them a token.
     logging.getLogger("apprise").setLevel(logging.CRITICAL)
     apprise = Apprise(asset=AppriseAsset(app_id="paydesk", app_desc="paydesk", async_mode=False))
-    return apprise if apprise.add(url) else None
+    if not apprise.add(url):
+        return None
+    for service in apprise:
+        # By default a message over the service's limit is sent whole, and refused.
+        if service.overflow_mode == OverflowMode.UPSTREAM:
+            service.overflow_mode = OverflowMode.SPLIT
+    return apprise
 
 
 def _send(url: str, title: str, body: str) -> bool:

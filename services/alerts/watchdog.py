@@ -23,10 +23,14 @@ _MESSAGES = {
 class Watchdog:
     def __init__(self, desk: Desk, part: str) -> None:
         self._desk, self._part = desk, part
-        self._started_at = desk.clock()
+        self._started_at = self._looked_at = desk.clock()
 
     def turn(self, _stop: Event) -> bool:
         desk, now = self._desk, self._desk.clock()
+        if now < self._looked_at:
+            # The clock was set back, and the other's last heartbeat is about to be moved too.
+            self._started_at = now
+        self._looked_at = now
         # When both start together, the other has yet to beat.
         if now - self._started_at < MAX_GAP:
             return False

@@ -1,5 +1,7 @@
-"""`paydesk verify`, `rebuild`, `backup` and `erase`."""
+"""`paydesk verify`, `rebuild`, `backup`, `restored` and `erase`."""
 
+import signal
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,13 +10,14 @@ from typing import Annotated
 import typer
 
 from services.access.chain import verify_chain
-from services.cli.base import app, opened_desk, os_user, progress_bar, say
+from services.cli.base import app, opened_desk, option_time, os_user, progress_bar, say
 from services.cli.output import to_json
 from services.domain.errors import InputError
-from services.maintenance import rebuilding
+from services.maintenance import catching_up, rebuilding
 from services.maintenance.backup import back_up
 from services.maintenance.erasing import erase_older_than, erase_order
 from services.maintenance.verifying import compare_with_rebuild
+from services.setup.health import load_health
 
 
 @app.command()
@@ -46,12 +49,54 @@ def rebuild() -> None:
 
 
 @app.command()
-def backup(file: Path) -> None:
-    """Copy a running SQLite store to a new file."""
+def backup(
+    target: Annotated[str, typer.Argument(help="An existing folder, or a new file.")],
+    keep: Annotated[
+        int | None, typer.Option(min=1, help="Delete all but this many backups in the folder.")
+    ] = None,
+) -> None:
+    """Copy a running SQLite store to a new file, with a dated name if given a folder."""
+    if target.endswith("/") and not Path(target).is_dir():
+        raise InputError("There is no folder {path}.", path=target)
+    # So that the partial file is removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     with opened_desk() as desk:
-        back_up(desk, file)
+        made = back_up(desk, Path(target), keep)
         key_file = desk.settings.store.key_file
-    say(f"Wrote {file}. It opens only with {key_file}: keep a copy of that elsewhere.")
+    say(f"Wrote {made.file}. It opens only with {key_file}: keep a copy of that elsewhere.")
+    for file in made.removed:
+        say(f"Deleted {file}.")
+
+
+@app.command()
+def restored(
+    since: Annotated[str | None, typer.Option(help="When the snapshot was taken.")] = None,
+    stop_waiting: Annotated[
+        bool, typer.Option("--stop-waiting", help="End a catching up that cannot finish.")
+    ] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+) -> None:
+    """Catch up after restoring a whole disk. A restored backup is noticed without this."""
+    with opened_desk() as desk:
+        if not stop_waiting:
+            catching_up.declare_restore(
+                desk, os_user(), option_time("--since", since, desk.settings.timezone)
+            )
+            say("The worker will catch up from the shop and by inquiry. Status shows how far.")
+            return
+        waiting = [r.account for r in load_health(desk).restores if r.caught_up_at is None]
+        if not waiting:
+            say("No account is catching up.")
+            return
+        say(
+            f"The shop will be told of every waiting payment of {', '.join(waiting)}. An order's "
+            "second payment may pass as its first. This cannot be taken back."
+        )
+        if not (yes or typer.confirm("Stop waiting?")):
+            raise typer.Exit(1)
+        for account in waiting:
+            catching_up.stop_waiting(desk, os_user(), account)
+    say("The worker now sends what was waiting.")
 
 
 @app.command()
@@ -73,6 +118,8 @@ def erase(
         say(f"Not erased, as other orders of its subscription: {', '.join(erased.other_orders)}.")
     if erased.spared:
         say(f"Kept for now, as unsent messages or evidence in open disputes: {erased.spared:,}.")
+        if order:
+            say("The worker erases each as soon as it is no longer needed.")
         raise typer.Exit(1)
 
 

@@ -13,6 +13,7 @@ class AlertSettings(Section):
     # Apprise URLs. They hold tokens and passwords.
     urls: list[Secret] = []
     # By currency: any new exception with more than this at stake is alerted.
+    # Without any, every new exception with money at stake is.
     thresholds: dict[str, Decimal] = {}
 
     @field_validator("thresholds", mode="before")

@@ -5,6 +5,7 @@ minute with a question about nothing. That also tells an outage from one object'
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from threading import Event
 
@@ -13,6 +14,7 @@ from sqlalchemy import ColumnElement, Connection, and_, exists, func, select
 from services.desk import Desk
 from services.domain.errors import CouldNotCheck, InputError
 from services.domain.objects import Lookup, Ref
+from services.domain.text import Message
 from services.inquiry.asking import unreadable
 from services.inquiry.pacer import api_for
 from services.inquiry.queue import Queued, enqueue
@@ -53,6 +55,22 @@ def all_were_asked(connection: Connection, account: str, due_by: datetime) -> bo
     )
     in_doubt = exists().where(_awaits_probe(account), failed.c.due_at <= due_by)
     return not connection.scalar(select(waiting | in_doubt))
+
+
+@dataclass(frozen=True)
+class ApiFailure:
+    since: datetime
+    why: Message
+
+
+def api_failure(connection: Connection, account: str) -> ApiFailure | None:
+    """None unless the API failed its last test."""
+    probe = duty_status(connection, account, PROBE)
+    if not (probe and probe.failure and probe.failing_since):
+        return None
+    first = connection.scalar(select(func.min(failed.c.probe_at)).where(_awaits_probe(account)))
+    since = min(probe.failing_since, first - EVERY) if first else probe.failing_since
+    return ApiFailure(since, probe.failure)
 
 
 def probe_lane(desk: Desk, provider: Provider) -> Lane:

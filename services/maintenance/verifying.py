@@ -4,7 +4,7 @@ The rebuild happens in a scratch copy, so it locks nothing, changes nothing and 
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,6 +21,8 @@ from services.store.tables import metadata
 from services.store.tables.facts import bodies
 
 STATE_TABLES = [table for table in metadata.tables.values() if table.info.get("derived")]
+# The size of the pool. A rebuild holds one to read and one to write.
+CONNECTIONS = 5
 
 
 @dataclass(frozen=True)
@@ -48,12 +50,7 @@ def compare_with_rebuild(
 
 @contextmanager
 def _scratch_copy(desk: Desk) -> Iterator[Desk]:
-    with (
-        TemporaryDirectory(prefix="paydesk-verify-") as folder,
-        closing(Database(f"sqlite:///{Path(folder) / 'copy.db'}")) as copy,
-    ):
-        with copy.engine.connect() as connection:
-            connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+    with closing(_nameless_database()) as copy:
         with desk.db.read() as source, copy.write() as target:
             metadata.create_all(target)
             for table in (table for table in metadata.tables.values() if table is not bodies):
@@ -61,6 +58,18 @@ def _scratch_copy(desk: Desk) -> Iterator[Desk]:
                 for chunk in rows.mappings().partitions():
                     insert(target, table, [dict(row) for row in chunk])
         yield replace(desk, db=copy, clock=ManualClock(desk.clock()))
+
+
+def _nameless_database() -> Database:
+    """Its files are deleted while they are open, so not even `kill -9` leaves them behind."""
+    with TemporaryDirectory(prefix="paydesk-verify-") as folder, ExitStack() as opened:
+        database = Database(f"sqlite:///{Path(folder) / 'copy.db'}")
+        # No connection can be made later. The pool keeps these, with the log open.
+        for _ in range(CONNECTIONS):
+            connection = opened.enter_context(database.outside_transaction())
+            connection.exec_driver_sql("PRAGMA journal_mode=WAL").all()
+            connection.exec_driver_sql("SELECT * FROM sqlite_master").all()
+    return database
 
 
 def _move_aside(connection: Connection, table: Table) -> Table:

@@ -8,7 +8,9 @@ from sqlalchemy import Connection, func, select
 from services.checks import shop_sync
 from services.desk import Desk
 from services.inquiry import listing
+from services.inquiry.retrying import ApiFailure, api_failure
 from services.store.duties import DutyStatus, duty_status
+from services.store.restores import Restore, latest_restore
 from services.store.rows import count
 from services.store.tables.facts import batches
 from services.store.tables.imports import withdrawals
@@ -21,6 +23,8 @@ MAX_COUNTED = 10_000
 BACKLOG_CHANGES = 1000
 BACKLOG_AGE = timedelta(minutes=1)
 MISSED_TURNS = 3
+# A nightly backup has then failed at least once.
+BACKUP_OLD_AFTER = timedelta(hours=36)
 
 SHOP_SYNC, LISTING = shop_sync.SHOP_SYNC, listing.LISTING
 _EVERY = {SHOP_SYNC: shop_sync.EVERY, LISTING: listing.EVERY}
@@ -49,6 +53,13 @@ class Health:
     # Imports and syncs that were stored over a minute ago, and do not show in full yet.
     waiting_batches: int
     polls: list[Poll]
+    # By account.
+    api_failures: dict[str, ApiFailure]
+    restores: list[Restore]
+
+    @property
+    def is_catching_up(self) -> bool:
+        return any(restore.caught_up_at is None for restore in self.restores)
 
     @property
     def is_behind(self) -> bool:
@@ -72,6 +83,8 @@ def load_health(desk: Desk) -> Health:
             count(connection, changes),
             count(connection, waiting.limit(MAX_COUNTED)),
             [_poll(connection, account, name, now) for account, name in _expected_polls(desk)],
+            {name: found for name in accounts if (found := api_failure(connection, name))},
+            [restore for name in accounts if (restore := latest_restore(connection, name))],
         )
 
 

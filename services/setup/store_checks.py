@@ -14,15 +14,15 @@ from services.domain.checkup import Check, Grade
 from services.domain.clock import Clock
 from services.domain.errors import InputError, StoreUnavailable, StoreUnfit
 from services.providers.registry import PROVIDERS
-from services.setup.health import pulse_of
+from services.setup.health import BACKUP_OLD_AFTER, pulse_of
 from services.setup.key_files import missing_files
 from services.store.database import Database
-from services.store.rows import of_account, upsert
-from services.store.setup import open_store, sqlite_path
+from services.store.restores import last_backup
+from services.store.rows import of_account
+from services.store.setup import commit_a_write, open_store, sqlite_path
 from services.store.standing import published
 from services.store.tables.comparisons import comparisons
 from services.store.tables.facts import accounts, order_records
-from services.store.tables.work import rate_limits
 from services.store.uptime import RECEIVER, WORKER
 
 LOCK_WAIT_SECONDS = 5
@@ -57,26 +57,21 @@ def _checks(settings: Settings, database: Database, now: datetime) -> Iterator[C
         yield _disk_check(path)
     else:
         yield _autovacuum_check(database)
-    _commit_a_write(database)
+    commit_a_write(database, LOCK_WAIT_SECONDS)
     yield Check(Grade.OK, "Writing", "A commit works.")
     with database.read() as connection:
         checks = [_process_check(connection, part, now) for part in _COMMANDS]
         for name, account in settings.accounts.items():
             if not PROVIDERS[account.provider].order_id_is_object_id:
                 checks.append(_reference_check(connection, name, now))
+        if database.is_sqlite:
+            checks.append(_backup_check(connection, now))
         known = set(connection.scalars(select(accounts.c.name)))
     yield from checks
     if not missing_files(settings):
         # Opening binds a name for good, and a new account may have a typing error yet.
         bound = {name: each for name, each in settings.accounts.items() if name in known}
         open_desk(settings.model_copy(update={"accounts": bound})).close()
-
-
-def _commit_a_write(database: Database) -> None:
-    """Under a name that no account can have, and leaving nothing behind."""
-    with database.write(LOCK_WAIT_SECONDS) as connection:
-        upsert(connection, rate_limits, [{"account": "", "free_at": 0}])
-        connection.execute(rate_limits.delete().filter_by(account=""))
 
 
 def _disk_check(path: Path) -> Check:
@@ -95,6 +90,16 @@ def _autovacuum_check(database: Database) -> Check:
         return Check(Grade.OK, "Autovacuum", "It is on.")
     fix = "Turn it on: without its statistics, PostgreSQL reads whole tables as the store grows."
     return Check(Grade.NOTE, "Autovacuum", "It is off.", fix)
+
+
+def _backup_check(connection: Connection, now: datetime) -> Check:
+    began_at, fix = last_backup(connection), "Run `paydesk backup FOLDER --keep 14` each night."
+    if began_at is None:
+        return Check(Grade.NOTE, "Backup", "None has been made with `paydesk backup`.", fix)
+    found = f"The last is from {began_at:%Y-%m-%d %H:%M} UTC."
+    if now - began_at > BACKUP_OLD_AFTER:
+        return Check(Grade.NOTE, "Backup", found, fix)
+    return Check(Grade.OK, "Backup", found)
 
 
 def _process_check(connection: Connection, part: str, now: datetime) -> Check:

@@ -29,7 +29,7 @@ from services.store.leases import LEASE
 from services.store.rows import new_id, upsert
 from services.store.subjects import ORDER, lock_account
 from services.store.tables import metadata
-from services.store.tables.alerts import alert_channels
+from services.store.tables.alerts import alert_channels, unsent_alerts
 from services.store.tables.comparisons import comparisons
 from services.store.tables.facts import accounts
 from services.store.tables.onward import onward, onward_pauses, relay_starts
@@ -59,6 +59,7 @@ _MOVED_BACK = (
     *onward_pauses.c["since", "until"],
     actions.c.due_at,
     *alert_channels.c["free_at", "retry_at"],
+    unsent_alerts.c.tried_at,
     erased_orders.c.due_at,
     *restores.c["noticed_at", "planned_at"],
     listening.c.since,

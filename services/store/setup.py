@@ -12,9 +12,10 @@ from services.domain.errors import InputError
 from services.store.database import Database
 from services.store.keyring import Keyring, create_key_file, write_secret_file
 from services.store.restore_signs import forget_receipts, is_copy_of_first_format, record_origin
-from services.store.rows import insert_new
+from services.store.rows import insert_new, upsert
 from services.store.sqlite_file import refuse_foreign_log, stamp_if_new, stamp_of
 from services.store.tables.facts import store_keys
+from services.store.tables.work import rate_limits
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 
@@ -64,6 +65,13 @@ def take_into_use(database: Database) -> None:
             stamp_if_new(connection)
     with database.outside_transaction() as connection:
         connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+
+
+def commit_a_write(database: Database, lock_wait: float) -> None:
+    """Under a name that no account can have, and leaving nothing behind."""
+    with database.write(lock_wait) as connection:
+        upsert(connection, rate_limits, [{"account": "", "free_at": 0}])
+        connection.execute(rate_limits.delete().filter_by(account=""))
 
 
 def sqlite_path(database: Database) -> Path | None:

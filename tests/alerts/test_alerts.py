@@ -3,13 +3,16 @@
 import json
 from threading import Event
 
+import httpx
 import pytest
 
 from services.alerts import raise_alert, watchdog_lanes
 from services.domain.errors import InputError
-from services.domain.text import msg
+from services.domain.text import Message, msg
 from services.sandbox import ShopEndpoint
+from tests import bodies
 from tests.outbox.shops import EVENTS, import_as_history
+from tests.pages.harness import open_page, text_of
 
 DASHBOARD = "https://paydesk.example"
 
@@ -162,3 +165,101 @@ def test_a_chargeback_reminder_links_to_the_dispute(world, chat):
     world.work()
     (text,) = texts(chat)
     assert f"{DASHBOARD}/chargebacks?case={dispute.id}" in text
+
+
+def refusing(endpoint, is_refused):
+    """Returns the list of the texts that it takes."""
+    taken = []
+
+    def answer(request):
+        posted = json.loads(request.content)
+        text = posted.get("message") or posted["text"]
+        if is_refused(text):
+            return httpx.Response(400)
+        taken.append(text)
+        return httpx.Response(200)
+
+    endpoint.answer = answer
+    return taken
+
+
+def test_a_message_over_the_services_limit_is_split(world, chat):
+    """Mattermost's limit is 4,000 characters, and its server can be one on loopback."""
+    world.reconfigure(alerts={"urls": [chat.apprise_url.replace("json:", "mmost:") + "/token"]})
+    taken = refusing(chat, lambda text: len(text) > 4000)
+    with world.desk.db.write() as connection:
+        for number in range(40):
+            message = Message(f"Kind {number}: {{value}}", {"value": "x" * 100})
+            raise_alert(connection, "shop", str(number), message, {}, world.clock())
+    world.work()
+    assert len(taken) > 1
+    assert all(f"Kind {number}: " in "".join(taken) for number in range(40))
+
+
+def test_an_alert_that_is_always_refused_holds_back_no_other(world, chat):
+    taken = refusing(chat, lambda text: "case=C1" in text)
+    for key in ("C1", "C2", "C3"):
+        say(world, key)
+    for _ in range(6):
+        wait(world, minutes=5)
+    assert ["".join(taken).count(f"case={key}") for key in ("C1", "C2", "C3")] == [0, 1, 1]
+    assert "Not getting through" in text_of(open_page("status", world.desk))
+    say(world, "C4")
+    wait(world, seconds=31)
+    assert "case=C4" in taken[-1]
+
+
+@pytest.fixture
+def by_default(new_world, chat):
+    return new_world(alerts={"urls": [chat.apprise_url]}, accounts={"shop": EVENTS}, with_shop=True)
+
+
+@pytest.mark.parametrize(
+    ("peer", "fault", "report"),
+    [
+        ("waffo", "down", "has answered no inquiry since 2026-06-01 00:05"),
+        ("waffo", "bad_signature", "has answered no inquiry since 2026-06-01 00:05"),
+        ("woo", "500", "orders could not be read since 2026-06-01 00:05"),
+    ],
+)
+def test_a_dead_api_or_shop_is_reported_once(by_default, chat, peer, fault, report):
+    world = by_default
+    world.post(bodies.payment("PAY_IN_PROGRESS"))
+    world.work()
+    getattr(world, peer).faults.add(fault)
+    for minutes in (5, 5, 15, 60):
+        assert report not in "".join(texts(chat)) or minutes == 60
+        wait(world, minutes=minutes)
+    assert "".join(texts(chat)).count(report) == 1
+
+
+def test_a_held_payment_is_reported_under_any_threshold(by_default, chat):
+    world = by_default
+    world.reconfigure(alerts={"thresholds": {"USD": "10000"}})
+    order = world.woo.create_order()
+    world.work()
+    payment = world.waffo.create_payment("9000.00", order_id=str(order.id))
+    for minutes in (0, 20, 1, 60):
+        wait(world, minutes=minutes)
+    assert "".join(texts(chat)).count(f"Payment {payment.id} (9,000.00 USD) is held") == 1
+
+
+def test_without_thresholds_any_money_at_stake_is_reported(new_world, chat):
+    world = new_world(alerts={"urls": [chat.apprise_url]})
+    for _ in range(2):
+        world.waffo.create_payment("9000.00", order_id="1")
+    world.import_orders(world.order("1", amount="9000.00"))
+    for minutes in (0, 20, 1):
+        wait(world, minutes=minutes)
+    assert "New exception, double_payment" in "".join(texts(chat))
+
+
+def test_the_receiver_reports_a_lost_store_without_it(world, chat):
+    *_, store_watch = watchdog_lanes(world.desk)
+    with world.desk.db.write() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    for minutes, reports in [(0, 0), (4, 0), (2, 1), (60, 1)]:
+        world.later(minutes=minutes)
+        store_watch.turn(Event())
+        assert len(texts(chat)) == reports
+    assert "store cannot be written" in texts(chat)[0]

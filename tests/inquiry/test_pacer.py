@@ -26,3 +26,14 @@ def test_being_throttled_holds_everyone_back(world, waits):
     pacer.SharedPacer(world.desk.db, "shop", 10).pause(5)
     pacer.SharedPacer(world.desk.db, "shop", 10).wait()
     assert waits == [5]
+
+
+def test_a_turn_booked_under_a_clock_that_was_ahead_is_not_waited_for(world, waits):
+    shared = pacer.SharedPacer(world.desk.db, "shop", 10)
+    true_time = pacer.time.time_ns
+    pacer.time.time_ns = lambda: true_time() + 3600 * 10**9
+    shared.wait()
+    pacer.time.time_ns = true_time
+    for _ in range(2):
+        shared.wait()
+    assert waits == [0, 0, 0.105]

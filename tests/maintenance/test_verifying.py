@@ -1,11 +1,17 @@
 """The state can be checked against the facts, and derived again."""
 
+import os
+import signal
+import subprocess
+import sys
+
 import pytest
 
 from services.maintenance.rebuilding import rebuild
 from services.maintenance.verifying import compare_with_rebuild
 from services.store.tables.comparisons import comparisons
 from services.store.tables.state import deliveries, objects
+from tests.world import ROOT
 
 
 @pytest.fixture
@@ -63,3 +69,19 @@ def test_a_changed_setting_reaches_the_state_when_the_worker_next_starts(world):
     world.work()
     assert world.rows("deliveries", basis="inferred") == []
     assert compare_with_rebuild(world.desk) == []
+
+
+def test_the_copy_has_no_name_while_it_is_used_so_no_way_of_stopping_leaves_it(world, tmp_path):
+    """SIGKILL stands for the others: nothing can clean up after it."""
+    die = "lambda _: os.kill(os.getpid(), signal.SIGKILL)"
+    script = (
+        "import os, signal; from services.cli.base import opened_desk\n"
+        "from services.maintenance.verifying import compare_with_rebuild\n"
+        f"with opened_desk() as desk: compare_with_rebuild(desk, {die})"
+    )
+    world.write_config()
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    variables = os.environ | {"TMPDIR": str(scratch), "PYTHONPATH": str(ROOT)}
+    done = subprocess.run([sys.executable, "-c", script], cwd=world.folder, env=variables)
+    assert (done.returncode, list(scratch.iterdir())) == (-signal.SIGKILL, [])

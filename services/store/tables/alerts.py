@@ -20,7 +20,7 @@ alerts = work_table(
 
 # An alert that a channel has yet to take.
 unsent_alerts = work_table(
-    "unsent_alerts", key("channel"), key("account"), key("key"), required("tries", Integer)
+    "unsent_alerts", key("channel"), key("account"), key("key"), optional("tried_at", Instant)
 )
 
 alert_channels = work_table(
@@ -31,6 +31,7 @@ alert_channels = work_table(
     required("free_at", Instant),
     # When the alerts that it did not take are tried again.
     optional("retry_at", Instant),
+    # A retry that fails adds one, and one that works halves it.
     required("failures", Integer),
     optional("sent_at", Instant),
 )

@@ -26,9 +26,7 @@ def upgrade() -> None:
     _add_erasures()
     op.add_column("duties", sa.Column("failing_since", sa.BigInteger))
     op.add_column("alert_channels", sa.Column("retry_at", sa.BigInteger))
-    op.add_column(
-        "unsent_alerts", sa.Column("tries", sa.Integer, nullable=False, server_default="0")
-    )
+    op.add_column("unsent_alerts", sa.Column("tried_at", sa.BigInteger))
 
 
 def _add_failed_inquiries() -> None:
