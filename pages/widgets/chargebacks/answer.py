@@ -52,7 +52,8 @@ def _intend(step: Step, response: Response) -> None:
 
 def _show_contents(dossier: Dossier) -> None:
     statement = dossier.statement
-    st.markdown(f"**{_('Statement')}**")
+    heading = _("The merchant's statement")
+    st.markdown(f"**{heading}**")
     if statement:
         st.markdown(plain(statement[:PREVIEW_LENGTH]) + " …" * (len(statement) > PREVIEW_LENGTH))
     else:
