@@ -1,7 +1,8 @@
-"""A chargeback needs a person for as long as evidence is due."""
+"""A chargeback needs a person for as long as evidence is due and not submitted."""
 
 from dataclasses import replace
 
+from services.chargebacks.answers import standing_submission
 from services.chargebacks.model import demand_of
 from services.chargebacks.reminders import remind
 from services.domain.findings import CaseKind
@@ -20,7 +21,10 @@ def review_chargebacks(round_: Round, refreshed: dict[Ref, Refreshed]) -> None:
         if state.phase not in EVIDENCE_DUE:
             round_.evidence[ref] = msg("The provider says {status}", status=state.status)
             continue
+        remind(round_, state, item.facts)
+        if answer := standing_submission(round_.connection, round_.account, state, item.facts):
+            round_.evidence[ref] = msg("{name} has submitted the evidence", name=answer.by)
+            continue
         summary = msg("Evidence is due: {status}", status=state.status or "-")
         finding = finding_about(state, CaseKind.CHARGEBACK_DUE, summary, demand_of(state))
         round_.findings.append(replace(finding, due_at=state.due_at))
-        remind(round_, state, item.facts)

@@ -40,7 +40,7 @@ class Response(StrEnum):
 class Chargeback:
     account: str
     state: ObjectState
-    # None once no evidence is due.
+    # None once no evidence is due, or it has been submitted.
     urgency: Urgency | None
     internal_due_at: datetime | None
     # The deadline before the provider last moved it.
