@@ -91,14 +91,15 @@ def _open_cases(round_: Round, waiting: list[tuple[Judged, Finding]]) -> None:
     settling = timedelta(minutes=round_.desk.settings.settling_minutes)
     found = {(f.subject, f.kind, f.cause): f for f in round_.findings}
     for each, case in waiting:
-        theirs = found.get((case.subject, case.kind, case.cause))
-        if theirs is None:
-            # A known subscription opens the case about its charges itself.
-            has_owner = case.subject.kind == CHARGES and each.state.subscribed_at
-            if case.kind == CaseKind.DOUBLE_PAYMENT and not has_owner:
-                round_.findings.append(case)
-        elif theirs.waiting:
-            due_at = each.change.noted_at + settling
-            round_.wake(each.state.ref, due_at)
-            if due_at <= round_.now:
-                round_.findings.append(replace(theirs, waiting=False))
+        state, due_at = each.state, each.change.noted_at + settling
+        finding = found.get((case.subject, case.kind, case.cause))
+        if finding is None:
+            # A known subscription makes the finding about its charges itself.
+            has_owner = case.subject.kind == CHARGES and state.subscribed_at
+            if case.kind != CaseKind.DOUBLE_PAYMENT or has_owner:
+                continue
+            # An inquiry may yet show that a subscription's charge is an add-on.
+            finding = replace(case, waiting=bool(state.subscription_id))
+        if finding.waiting:
+            round_.wake(state.ref, due_at)
+        round_.findings.append(replace(finding, waiting=finding.waiting and round_.now < due_at))

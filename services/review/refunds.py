@@ -8,7 +8,8 @@ from sqlalchemy import Connection
 from services.domain.findings import CaseKind
 from services.domain.objects import Kind, Phase
 from services.domain.text import msg
-from services.objects.state import ObjectState, objects_by
+from services.objects.state import ObjectState, load_objects, objects_by
+from services.reconciliation.payment_money import amounts_of
 from services.review.model import Awaits, CaseState
 from services.review.records import Change, What, cases_by, save
 from services.rounds import Round
@@ -32,9 +33,11 @@ def close_refunded(round_: Round) -> None:
     payment_ids = {refund.payment_id for refund in refunds if refund.payment_id}
     for case in cases_by(connection, account, "object_id", payment_ids):
         watched = case.kind == CaseKind.PAID_AFTER_CANCELLATION and case.awaits == Awaits.REFUND
-        if not (watched and case.object_id and case.amount):
+        if not (watched and case.about and case.amount):
             continue
-        if refunded(following(connection, account, case.object_id)) >= case.amount:
+        payment = load_objects(connection, account, {case.about}).get(case.about)
+        states = following(connection, account, case.about.id)
+        if payment and amounts_of(payment, states).refunded >= case.amount:
             closed = case.moved(CaseState.RESOLVED, round_.now)
             note = msg("The provider shows the refund")
             save(round_.desk, connection, [Change(closed, What.CLEARED, note)], round_.now)

@@ -30,7 +30,9 @@ def team(browser, tmp_path_factory):
         "users": {"finance": "finance", "viewer": "viewer"},
     }
     with world.waffo.serve() as waffo, world.sixmm.serve() as sixmm:
-        accounts = {"shop": {"api_url": f"{waffo}/api/v1"}, "funds": {"api_url": sixmm}}
+        accounts = {"shop": {"api_url": waffo}, "funds": {"api_url": sixmm}}
+        # Events stay in force, but only the tests send them.
+        del world.config["accounts"]["shop"]["events_url"]
         world.write_config(dashboard=dashboard, accounts=accounts)
         with running_dashboard(folder, port=port) as url:
             yield SimpleNamespace(url=f"{url}/exceptions", world=world)
