@@ -93,6 +93,8 @@ observations = fact_table(
     optional("parser", Integer),
     # In a new reading of an answer, the first row of those that it supersedes.
     optional("first_id", BigInteger),
+    # The newest receipt when an answer was recorded. It orders the two without a clock.
+    optional("after_receipt", BigInteger),
     index_if_set("observations_reread", "first_id"),
     partial_index(
         "observations_beside", "body_id", where="body_id IS NOT NULL AND source <> 'inquiry'"

@@ -9,6 +9,7 @@ _LINKS_PER_INSERT = 5000
 
 
 def upgrade() -> None:
+    op.add_column("observations", sa.Column("after_receipt", sa.BigInteger))
     _extend_batches()
     _create_facts(
         "withdrawals",
