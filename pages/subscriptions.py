@@ -16,13 +16,15 @@ from pages.widgets import (
     watch_for_new_data,
 )
 from pages.widgets.subscriptions.detail import show_subscription
-from pages.widgets.subscriptions.words import STANDINGS, billing_status
+from pages.widgets.subscriptions.words import STANDINGS, age_of, billing_status
+from pages.widgets.tones import Tone
 from pages.widgets.vocabulary import object_status, options, status
 from services.domain.text import storable
 from services.subscriptions.model import Standing, SubscriptionRow
 from services.subscriptions.queries import (
     SubscriptionFilter,
     count_by_standing,
+    count_failed_checks,
     count_subscriptions,
     find_subscriptions,
     list_subscriptions,
@@ -33,12 +35,19 @@ HEADLINES = (Standing.DUNNING, Standing.UNPAID, Standing.RETRYING, Standing.ACTI
 
 def show_counts(account: str | None) -> None:
     counts = count_by_standing(desk(), account)
+    failed = count_failed_checks(desk(), account)
     for column, standing in zip(st.columns(len(HEADLINES)), HEADLINES, strict=True):
         shown, number = status(STANDINGS, standing), counts[standing]
         hint = _("A change of plan does not count.") if standing == Standing.ENDED else None
         rows = here(standing=standing, id=None, subscriptions_page=None) if number else None
         with column:
-            figure(shown.word, number, rows, tone=shown.tone if number else None, help=hint)
+            tone = shown.tone if number and not (failed and shown.tone is Tone.GOOD) else None
+            figure(shown.word, number, rows, tone=tone, help=hint)
+    if failed:
+        text = _(
+            "Subscriptions whose last check failed: {n}. They may have changed since.", n=failed
+        )
+        st.warning(text, icon=":material/warning:")
     if unclear := counts[Standing.UNCLEAR]:
         link(
             _("Unclear until the provider answers: {n}", n=unclear), here(standing=Standing.UNCLEAR)
@@ -61,11 +70,14 @@ def show_all() -> None:
         Column(_("Subscription"), lambda row: row.object_id),
         Column(_("Status"), lambda row: object_status(row.status, row.phase)),
         Column(_("Billing"), billing_status),
+        Column(_("As of"), age_of, help=_("The provider's latest word on it")),
         Column(_("Amount"), lambda row: row.money),
-        Column(_("Period"), lambda row: row.period),
+        Column(_("Period"), lambda row: row.period, export_only=True),
         Column(_("Unpaid"), lambda row: row.failed_periods, help=_("Unpaid periods in a row")),
         Column(_("Next attempt (estimated)"), lambda row: row.next_attempt_at, help=estimate),
         Column(_("Next period's charge"), lambda row: row.next_charge_at, export_only=True),
+        Column(_("Latest word"), lambda row: row.as_of, export_only=True),
+        Column(_("Failed check"), lambda row: row.check_failure, export_only=True),
         Column(_("Started"), lambda row: row.started_at, export_only=True),
         Column(_("End date"), lambda row: row.ends_at, export_only=True),
         Column(_("Account"), lambda row: row.account, export_only=True),

@@ -13,7 +13,16 @@ from services.store.rows import chunks
 from services.subscriptions.judgement import judge_subscriptions, row_of
 from services.subscriptions.model import SubscriptionRow
 
-_BILLING = ("failed_periods", "dunning", "standing", "doubt", "next_attempt_at", "ends_at")
+_BILLING = (
+    "failed_periods",
+    "dunning",
+    "standing",
+    "as_of",
+    "check_failure",
+    "doubt",
+    "next_attempt_at",
+    "ends_at",
+)
 
 
 def subscription_rows(desk: Desk, connection: Connection, at: datetime) -> Iterator[Row]:

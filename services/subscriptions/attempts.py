@@ -1,5 +1,6 @@
 """The charge attempts that a subscription's payment stands for."""
 
+from services.domain.billing import CHARGE
 from services.domain.objects import Phase
 from services.objects.facts import Facts
 from services.objects.state import ObjectState
@@ -7,7 +8,16 @@ from services.providers.base import Provider
 from services.subscriptions.model import Attempt
 
 
-def attempts_of(provider: Provider, payment: ObjectState, facts: Facts) -> list[Attempt]:
+def may_be_add_on(subscription: ObjectState, payment: ObjectState) -> bool:
+    """An add-on is notified like a period's charge. Only its subscription's answer tells."""
+    answered_at = subscription.answered_at
+    is_answered = answered_at is not None and answered_at >= payment.first_seen_at
+    return not (is_answered or CHARGE in payment.details)
+
+
+def attempts_of(
+    provider: Provider, subscription: ObjectState, payment: ObjectState, facts: Facts
+) -> list[Attempt]:
     """A retry may reuse its order, so each failure notified for it is an attempt."""
     latest = Attempt(
         payment.object_id,
@@ -17,6 +27,7 @@ def attempts_of(provider: Provider, payment: ObjectState, facts: Facts) -> list[
         payment.reason_code,
         payment.reason,
         payment.notified_at is not None,
+        may_be_add_on(subscription, payment),
     )
     failures = {
         at: Attempt(

@@ -9,11 +9,12 @@ from services.domain.findings import CaseKind
 from services.domain.objects import Ref
 from services.domain.text import msg
 from services.objects.findings import finding_about
-from services.objects.state import ObjectState
+from services.objects.state import ObjectState, objects_by
 from services.reconciliation.ledger import Ledger
+from services.reconciliation.payment_money import amounts_of
 from services.reconciliation.sides import load_sides
-from services.review.refunds import following, refunded
 from services.rounds import Round
+from services.subscriptions.attempts import may_be_add_on
 from services.subscriptions.model import Subscription
 
 # Apart from the billing's subject: a doubt about arrears must not keep these cases open.
@@ -21,23 +22,25 @@ CHARGES = "charges"
 
 
 def review_double_charges(round_: Round, subscription: Subscription) -> None:
-    subject = Ref(CHARGES, subscription.state.object_id)
     by_period = defaultdict(list)
     for charge in subscription.paid:
         if (number := period_number(charge.period)) is not None:
             by_period[number].append(charge)
     for number, charges in by_period.items():
         if len(charges) > 1:
-            _review_period(round_, subject, number, charges)
+            _review_period(round_, subscription.state, number, charges)
 
 
-def _review_period(round_: Round, subject: Ref, number: int, charges: list[ObjectState]) -> None:
+def _review_period(
+    round_: Round, subscription: ObjectState, number: int, charges: list[ObjectState]
+) -> None:
+    subject = Ref(CHARGES, subscription.object_id)
     charges.sort(key=lambda charge: (charge.happened_at, charge.object_id))
     kept = _one_for_each_order(round_, [c for c in charges if not _is_given_back(round_, c)])
     if len(kept) < 2:
         return
     # A charge of unknown amount may be a card check.
-    certain = [charge for charge in kept if charge.is_sound and charge.amount]
+    certain = [c for c in kept if c.is_sound and c.amount and not may_be_add_on(subscription, c)]
     summary = msg(
         "Period {period} of subscription {id} was paid {n} times, and not refunded",
         period=number,
@@ -50,8 +53,9 @@ def _review_period(round_: Round, subject: Ref, number: int, charges: list[Objec
 
 
 def _is_given_back(round_: Round, charge: ObjectState) -> bool:
-    back = refunded(following(round_.connection, round_.account, charge.object_id))
-    return charge.amount is not None and back >= charge.amount
+    """By refunds, lost disputes or both."""
+    following = objects_by(round_.connection, round_.account, "payment_id", {charge.object_id})
+    return charge.amount is not None and not amounts_of(charge, following).kept
 
 
 def _one_for_each_order(round_: Round, charges: Sequence[ObjectState]) -> list[ObjectState]:
@@ -60,6 +64,6 @@ def _one_for_each_order(round_: Round, charges: Sequence[ObjectState]) -> list[O
     refs, extra = {charge.ref for charge in charges}, set()
     for sides in load_sides(round_.connection, round_.provider, keys):
         if sides.order:
-            paying = [taking.ref for taking in Ledger.of(sides).unrefunded if taking.ref in refs]
+            paying = [taking.ref for taking in Ledger.of(sides).kept if taking.ref in refs]
             extra.update(paying[1:])
     return [charge for charge in charges if charge.ref not in extra]

@@ -16,19 +16,20 @@ from services.subscriptions.model import Arrears, Level, Period, PeriodState
 
 def count_failed(state: ObjectState, periods: Sequence[Period]) -> Arrears:
     """Back from the newest period, up to one that was paid or may have been."""
-    failed = 0
+    closed: list[int] = []
+    doubt = None
     # The current period may not have been charged yet.
     expected = (period_number(state.period) or 0) - 1
     for period in reversed(periods):
-        if period.number < expected:
-            return Arrears(failed, doubt=_unknown(expected))
-        if period.state == PeriodState.UNKNOWN:
-            return Arrears(failed, doubt=_unknown(period.number))
+        if period.number < expected or period.state == PeriodState.UNKNOWN:
+            doubt = _unknown(max(expected, period.number))
+            break
         if period.state == PeriodState.PAID:
             break
-        failed += period.state == PeriodState.CLOSED
+        if period.state == PeriodState.CLOSED:
+            closed.append(period.number)
         expected = period.number - 1
-    return Arrears(failed)
+    return Arrears(len(closed), min(closed, default=None), doubt=doubt)
 
 
 def _unknown(number: int) -> Message:

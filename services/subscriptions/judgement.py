@@ -6,7 +6,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection
 
-from services.domain.billing import period_number
+from services.domain.billing import is_add_on, period_number
 from services.domain.objects import Kind, Phase, Ref
 from services.domain.provenance import Outcome
 from services.domain.text import msg
@@ -16,6 +16,7 @@ from services.providers.base import Provider
 from services.providers.billing import Billing
 from services.subscriptions.attempts import attempts_of
 from services.subscriptions.dunning import add_unbilled, count_failed, level_of
+from services.subscriptions.freshness import freshness_of
 from services.subscriptions.model import (
     Arrears,
     Attempt,
@@ -27,6 +28,8 @@ from services.subscriptions.model import (
 )
 from services.subscriptions.periods import periods_of
 from services.subscriptions.plan_changes import replaced_among
+
+_OUT_OF_TOUCH = msg("It may have been charged or repaid since, and the provider cannot be asked.")
 
 
 def judge_subscriptions(
@@ -60,15 +63,16 @@ def _judge(
     provider: Provider,
     billing: Billing,
     state: ObjectState,
-    charges: Sequence[ObjectState],
+    payments: Sequence[ObjectState],
     facts: Mapping[Ref, Facts],
     now: datetime,
     replaced: set[str],
 ) -> Subscription:
+    charges = [payment for payment in payments if not is_add_on(payment)]
     attempts: dict[int, list[Attempt]] = defaultdict(list)
     for charge in charges:
         if (number := period_number(charge.period)) is not None:
-            attempts[number] += attempts_of(provider, charge, facts.get(charge.ref, Facts()))
+            attempts[number] += attempts_of(provider, state, charge, facts.get(charge.ref, Facts()))
     periods = periods_of(billing, state, facts[state.ref], attempts)
     paid = [charge for charge in charges if charge.phase == Phase.SUCCEEDED]
     ended_at = _ended_at(state, facts[state.ref])
@@ -76,18 +80,24 @@ def _judge(
     if provider.settings.payment_first:
         arrears = add_unbilled(arrears, periods, billing.cycle(state), min(now, ended_at or now))
     cancelled_at = ended_at if billing.is_cancellation(state.status) else None
-    notified = [each.notified_at for each in (state, *charges) if each.notified_at]
+    notified = [each.notified_at for each in (state, *payments) if each.notified_at]
+    freshness = freshness_of(state, facts[state.ref], charges, arrears)
+    add_ons = [payment for payment in payments if is_add_on(payment)]
+    taken = [payment for payment in payments if payment.phase == Phase.SUCCEEDED]
     return Subscription(
         provider.name,
         state,
         periods,
         arrears,
         level_of(provider.settings.dunning, state, arrears.failed_periods),
+        freshness,
+        bool(freshness.check_failure) and freshness.has_lapsed(now),
         (ended_at if state.changed_at else None) if ended_at else _planned_end(state),
         max(notified, default=None),
         state.object_id in replaced,
         paid,
-        [charge for charge in paid if cancelled_at and charge.happened_at > cancelled_at],
+        sorted(add_ons, key=lambda payment: (payment.happened_at, payment.object_id)),
+        [payment for payment in taken if cancelled_at and payment.happened_at > cancelled_at],
     )
 
 
@@ -129,11 +139,14 @@ def row_of(subscription: Subscription) -> SubscriptionRow:
         period=max(charged, default=period_number(state.period)),
         failed_periods=arrears.failed_periods,
         dunning=subscription.dunning,
-        doubt=arrears.doubt,
+        doubt=arrears.doubt or (_OUT_OF_TOUCH if subscription.out_of_touch else None),
         next_charge_at=state.due_at if state.phase == Phase.ACTIVE else None,
         next_attempt_at=max(filter(None, estimates), default=None),
         ends_at=subscription.ends_at,
         started_at=state.created_at or state.first_seen_at,
+        as_of=subscription.freshness.as_of,
+        lapses_at=subscription.freshness.lapses_at,
+        check_failure=subscription.freshness.check_failure,
     )
 
 
@@ -148,9 +161,10 @@ def _standing(subscription: Subscription) -> Standing:
         return Standing.REPLACED
     if state.phase == Phase.ENDED:
         return Standing.ENDED
-    if subscription.dunning:
-        return Standing.DUNNING
-    if subscription.arrears.doubt or state.phase == Phase.UNKNOWN or not state.is_sound:
+    if subscription.level:
+        return Standing.UNCLEAR if state.check_failure else Standing.DUNNING
+    in_doubt = subscription.arrears.doubt or subscription.out_of_touch
+    if in_doubt or state.phase == Phase.UNKNOWN or not state.is_sound:
         return Standing.UNCLEAR
     if subscription.arrears.failed_periods:
         return Standing.UNPAID

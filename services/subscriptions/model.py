@@ -1,6 +1,6 @@
 """A subscription's billing."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
@@ -47,6 +47,8 @@ class Attempt:
     reason_code: str | None
     reason: str | None
     notified: bool
+    # No inquiry has told yet whether it is the period's charge or an add-on.
+    may_be_add_on: bool = False
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,7 @@ class Period:
 class Arrears:
     # In a row, since the last paid period.
     failed_periods: int = 0
+    first_period: int | None = None
     # Those of them that a payment-first contract no longer billed, and when the last came due.
     unbilled: int = 0
     grew_at: datetime | None = None
@@ -75,19 +78,42 @@ class Arrears:
 
 
 @dataclass(frozen=True)
+class Freshness:
+    # The time of the provider's latest word on it.
+    as_of: datetime
+    # From then on a payment may have been made that paydesk has not heard of.
+    lapses_at: datetime | None
+    # Why the latest inquiry failed, if it did.
+    check_failure: Message | None
+
+    def has_lapsed(self, now: datetime) -> bool:
+        return self.lapses_at is not None and self.lapses_at <= now
+
+
+@dataclass(frozen=True)
 class Subscription:
     account: str
     state: ObjectState
     periods: list[Period]
     arrears: Arrears
-    dunning: Level | None
+    # What the policy makes of the arrears as they are known.
+    level: Level | None
+    freshness: Freshness
+    # The verdict has lapsed, and the provider cannot be asked.
+    out_of_touch: bool
     # When it ended, or else when the provider says that it will.
     ends_at: datetime | None
     last_notified_at: datetime | None
     replaced: bool
-    # Its successful charges.
+    # The successful charges of its periods.
     paid: list[ObjectState]
-    paid_after_cancellation: list[ObjectState] = field(default_factory=list)
+    add_ons: list[ObjectState]
+    paid_after_cancellation: list[ObjectState]
+
+    @property
+    def dunning(self) -> Level | None:
+        """The level that a shop may act on."""
+        return None if self.out_of_touch else self.level
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,6 +133,13 @@ class SubscriptionRow:
     next_attempt_at: datetime | None
     ends_at: datetime | None
     started_at: datetime
+    # None only between an upgrade and the worker's first round on it.
+    as_of: datetime | None
+    lapses_at: datetime | None
+    check_failure: Message | None
+
+    def is_unconfirmed(self, now: datetime) -> bool:
+        return bool(self.check_failure or (self.lapses_at and self.lapses_at <= now))
 
     @property
     def money(self) -> Money | None:

@@ -6,7 +6,7 @@ provider has given up.
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from itertools import pairwise
 
@@ -31,7 +31,8 @@ class _Heard:
 
     attempts: Sequence[Attempt] = ()
     paid: bool = False
-    changed_at: datetime | None = None
+    # The times of its attempts, and those that listings give for its outcome.
+    changes: set[datetime] = field(default_factory=set)
     notified: bool = False
     # The provider's own time of announcing its outcome.
     settled_at: datetime | None = None
@@ -40,6 +41,8 @@ class _Heard:
     listed_closed_at: list[datetime] = field(default_factory=list)
     # When the latest inquiry began, if that lists it as unpaid and not closed.
     answered_open_at: datetime | None = None
+    # The latest inquiry lists a repayment whose status paydesk does not know.
+    answered_unknown: bool = False
     # A later period has had an attempt; one is paid or closed.
     later_charged: bool = False
     later_over: bool = False
@@ -58,6 +61,19 @@ class _Heard:
         finished = any(attempt.phase in FINAL for attempt in self.attempts)
         return finished or self.paid or bool(self.listed_closed_at or self.settled_at)
 
+    def before(self, time: datetime) -> "_Heard":
+        """Without what happened from that time on."""
+        is_settled = self.settled_at is not None and self.settled_at < time
+        attempts = [attempt for attempt in self.attempts if attempt.at < time]
+        return replace(
+            self,
+            attempts=attempts,
+            notified=is_settled or any(attempt.notified for attempt in attempts),
+            settled_at=self.settled_at if is_settled else None,
+            closed_by_outcome_at=self.closed_by_outcome_at if is_settled else None,
+            listed_closed_at=[at for at in self.listed_closed_at if at < time],
+        )
+
 
 def periods_of(
     billing: Billing, state: ObjectState, facts: Facts, attempts: Mapping[int, list[Attempt]]
@@ -67,9 +83,9 @@ def periods_of(
     for number, some in attempts.items():
         period = heard[number]
         period.attempts = sorted(some, key=lambda attempt: (attempt.at, attempt.payment_id))
-        period.paid = any(attempt.phase == Phase.SUCCEEDED for attempt in some)
+        period.paid = any(a.phase == Phase.SUCCEEDED and not a.may_be_add_on for a in some)
         period.notified = any(attempt.notified for attempt in some)
-        period.changed_at = period.attempts[-1].at
+        period.changes = {attempt.at for attempt in some}
     _add_notifications(billing, facts, heard)
     _add_answers(facts, heard)
     periods: list[Period] = []
@@ -113,6 +129,8 @@ def _add_answers(facts: Facts, heard: dict[int, _Heard]) -> None:
     for report in reports_in(answers[-1].snapshot) if answers else []:
         if report.phase == Phase.PENDING:
             heard[report.number].answered_open_at = answers[-1].asked_at
+        elif report.phase == Phase.UNKNOWN:
+            heard[report.number].answered_unknown = True
 
 
 def _add_reports(said: Snapshot, at: datetime, heard: dict[int, _Heard]) -> set[int]:
@@ -124,18 +142,22 @@ def _add_reports(said: Snapshot, at: datetime, heard: dict[int, _Heard]) -> set[
         period = heard[number]
         period.paid |= phase == Phase.SUCCEEDED
         if changed_at and phase in FINAL:
-            period.changed_at = max(changed_at, period.changed_at or changed_at)
+            period.changes.add(changed_at)
     for number in closed:
         heard[number].listed_closed_at.append(at)
     return closed
 
 
 def _period(billing: Billing, state: ObjectState, number: int, heard: _Heard) -> Period:
-    changed_at = heard.changed_at or heard.settled_at or min(heard.listed_closed_at, default=None)
-    if heard.paid:
+    listed_at = min(heard.listed_closed_at, default=None)
+    changed_at = max(heard.changes, default=heard.settled_at or listed_at)
+    successes = [attempt for attempt in heard.attempts if attempt.phase == Phase.SUCCEEDED]
+    if heard.paid or (successes and _is_own_charge(heard, successes[-1])):
         outcome = PeriodState.PAID
-    elif changed_at and _is_closed(billing, state, heard, changed_at):
-        outcome = PeriodState.CLOSED
+    elif successes or heard.answered_unknown:
+        outcome = PeriodState.UNKNOWN
+    elif changed_at and (closed_at := _closed_at(billing, state, heard, changed_at)):
+        outcome, changed_at = PeriodState.CLOSED, closed_at
     elif heard.settled_at and not heard.answered_open_at:
         outcome = PeriodState.UNKNOWN
     elif heard.failures or heard.listed_closed_at:
@@ -148,6 +170,24 @@ def _period(billing: Billing, state: ObjectState, number: int, heard: _Heard) ->
     return Period(
         number, outcome, list(heard.attempts), changed_at, heard.notified, next_attempt_at
     )
+
+
+def _is_own_charge(heard: _Heard, success: Attempt) -> bool:
+    """Without an inquiry: nothing says that the period failed, or its outcome came after this."""
+    if not (heard.failures or heard.listed_closed_at):
+        return True
+    is_outcome = heard.settled_at is not None and heard.settled_at >= success.at
+    return is_outcome and not heard.closed_by_outcome_at
+
+
+def _closed_at(
+    billing: Billing, state: ObjectState, heard: _Heard, changed_at: datetime
+) -> datetime | None:
+    """A repayment that fails, or is under way, neither opens it again nor moves its end."""
+    for failed_at, next_at in pairwise(sorted(heard.changes)):
+        if _is_closed(billing, state, heard.before(next_at), failed_at):
+            return failed_at
+    return changed_at if _is_closed(billing, state, heard, changed_at) else None
 
 
 def _is_closed(billing: Billing, state: ObjectState, heard: _Heard, failed_at: datetime) -> bool:

@@ -55,6 +55,13 @@ def count_by_standing(desk: Desk, account: str | None = None) -> dict[Standing, 
         return dict.fromkeys(Standing, 0) | {Standing(name): number for name, number in counted}
 
 
+def count_failed_checks(desk: Desk, account: str | None = None) -> int:
+    """The subscriptions whose latest inquiry failed."""
+    query = _query(SubscriptionFilter(account)).where(subscriptions.c.check_failure.is_not(None))
+    with desk.db.read() as connection:
+        return count(connection, query)
+
+
 def find_subscriptions(desk: Desk, subscription_id: str) -> list[SubscriptionDetail]:
     """More than one only if several accounts use the id."""
     ref, found = Ref(Kind.SUBSCRIPTION, subscription_id), []

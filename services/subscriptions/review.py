@@ -5,17 +5,17 @@ from dataclasses import replace
 
 from sqlalchemy import select
 
+from services.domain.clock import local_time
 from services.domain.findings import CaseKind
 from services.domain.objects import Lookup, Phase, Ref
 from services.domain.text import Message, msg
 from services.objects.findings import finding_about
 from services.outbox import announce
-from services.providers.billing import Billing
 from services.rounds import Round
 from services.store.rows import AnyRow, of_account, upsert, where_in
 from services.store.tables.subscriptions import dunning_notices
+from services.subscriptions.attempts import may_be_add_on
 from services.subscriptions.model import Level, Subscription
-from services.subscriptions.periods import LATENESS
 
 # A subject of its own, as a payment changes the billing and not the subscription.
 BILLING = "billing"
@@ -29,6 +29,7 @@ def review_billing(round_: Round, subscriptions: Sequence[Subscription]) -> None
     for subscription in subscriptions:
         subject = Ref(BILLING, subscription.state.object_id)
         _review_late_payments(round_, subject, subscription)
+        _ask_about_new_charges(round_, subscription)
         _review_dunning(round_, subject, subscription, notices.get(subject.id))
 
 
@@ -39,77 +40,88 @@ def _review_late_payments(round_: Round, subject: Ref, subscription: Subscriptio
         round_.findings.append(replace(finding, subject=subject, cause=payment.object_id))
 
 
+def _ask_about_new_charges(round_: Round, subscription: Subscription) -> None:
+    """After a failed inquiry, the subscription's own schedule asks again."""
+    state = subscription.state
+    heard = [charge.first_seen_at for charge in subscription.paid if may_be_add_on(state, charge)]
+    if heard and (state.asked_at is None or state.asked_at < max(heard)):
+        round_.ask(Lookup(*state.ref), max(heard), state.ref)
+
+
 def _review_dunning(
     round_: Round, subject: Ref, subscription: Subscription, notice: AnyRow | None
 ) -> None:
-    state, arrears, level = subscription.state, subscription.arrears, subscription.dunning
+    state, arrears, level = subscription.state, subscription.arrears, subscription.level
     if state.phase == Phase.ENDED:
         round_.evidence[subject] = msg("The subscription has ended: {status}", status=state.status)
         return
     if arrears.grows_at:
         round_.wake(subject, arrears.grows_at)
+    if state.check_failure and subscription.freshness.lapses_at:
+        round_.wake(subject, subscription.freshness.lapses_at)
     announced = notice.dunning if notice else None
     if level:
         checked = _was_checked(round_, subscription)
-        stale = _is_stale(round_, subscription)
-        summary = _summary(level, arrears.failed_periods, stale=stale)
-        finding = finding_about(state, CaseKind.DUNNING_DUE, summary, level)
+        finding = finding_about(state, CaseKind.DUNNING_DUE, _summary(round_, subscription), level)
         round_.findings.append(replace(finding, subject=subject, waiting=not checked))
-        if checked and not stale and announced not in {level, Level.CANCEL}:
-            _announce(round_, subscription, notice, "subscription.dunning_due")
+        if checked and subscription.dunning and announced not in {level, Level.CANCEL}:
+            _announce(round_, subscription, "subscription.dunning_due", arrears.first_period)
     elif arrears.doubt or state.phase != Phase.ACTIVE or not state.is_sound:
         round_.in_doubt.add(subject)
-    elif announced and round_.provider.settings.dunning:
+    elif notice and announced and round_.provider.settings.dunning:
         count = arrears.failed_periods
         round_.evidence[subject] = msg("Unpaid periods in a row are down to {n}", n=count)
-        _announce(round_, subscription, notice, "subscription.dunning_cleared")
+        _announce(round_, subscription, "subscription.dunning_cleared", notice.first_period)
 
 
 def _was_checked(round_: Round, subscription: Subscription) -> bool:
     """Whether an inquiry has been tried since the latest news. If not, it asks for one."""
-    state = subscription.state
-    news = filter(None, [subscription.last_notified_at, subscription.arrears.grew_at])
-    news_at = max(news, default=None)
+    state, freshness = subscription.state, subscription.freshness
+    news = [subscription.last_notified_at, subscription.arrears.grew_at]
+    if freshness.has_lapsed(round_.now):
+        news.append(freshness.lapses_at)
+    news_at = max(filter(None, news), default=None)
     if news_at is None or (state.asked_at and state.asked_at >= news_at):
         return True
     round_.ask(Lookup(*state.ref), news_at, state.ref)
     return False
 
 
-def _is_stale(round_: Round, subscription: Subscription) -> bool:
-    """A charge has come due since paydesk last heard anything, so it may have been paid."""
-    state, grew_at = subscription.state, subscription.arrears.grew_at
-    heard_at = max(
-        filter(None, [subscription.last_notified_at, state.answered_at, state.first_seen_at])
-    )
-    if grew_at:
-        return heard_at < grew_at
-    cycle = round_.provider.part(Billing).cycle(state)
-    due_at = state.due_at or (heard_at + cycle if cycle else heard_at + LATENESS)
-    return bool(heard_at < due_at < round_.now or due_at <= heard_at < round_.now - LATENESS)
-
-
-def _summary(level: Level, failed_periods: int, *, stale: bool) -> Message:
-    if level == Level.CANCEL:
-        summary = msg("Unpaid periods in a row: {n}. The policy says cancel", n=failed_periods)
+def _summary(round_: Round, subscription: Subscription) -> Message:
+    freshness, n = subscription.freshness, subscription.arrears.failed_periods
+    time = local_time(freshness.as_of, round_.desk.settings.timezone)
+    if subscription.level == Level.CANCEL:
+        said = msg(
+            "Unpaid periods in a row: {n}, as of {time}. The policy says cancel", n=n, time=time
+        )
     else:
-        summary = msg("Unpaid periods in a row: {n}. The policy says suspend", n=failed_periods)
-    if not stale:
-        return summary
+        said = msg(
+            "Unpaid periods in a row: {n}, as of {time}. The policy says suspend", n=n, time=time
+        )
+    if not freshness.check_failure:
+        return said
     return msg(
-        "{summary}, but the provider cannot confirm that it is still unpaid", summary=summary
+        "{summary}, but the provider cannot confirm that it is still unpaid: {why}",
+        summary=said,
+        why=freshness.check_failure,
     )
 
 
-def _announce(round_: Round, subscription: Subscription, notice: AnyRow | None, type_: str) -> None:
-    state, number = subscription.state, notice.number + 1 if notice else 1
+def _announce(
+    round_: Round, subscription: Subscription, type_: str, first_period: int | None
+) -> None:
+    """The first unpaid period names these arrears, so a restored store gives the same id."""
+    state, freshness = subscription.state, subscription.freshness
     data = {
         "id": state.object_id,
         "request_id": state.request_id,
         "status": state.status,
         "dunning": subscription.dunning,
         "failed_periods": subscription.arrears.failed_periods,
+        "as_of": freshness.as_of,
+        "check_failure": freshness.check_failure and str(freshness.check_failure),
     }
-    announce(round_, state.ref, type_, data, f"dunning {number} {state.object_id}")
-    row = {"object_id": state.object_id, "account": round_.account, "number": number}
+    key = f"{type_} {state.object_id} {subscription.dunning} {first_period}"
+    announce(round_, state.ref, type_, data, key)
+    row = {"object_id": state.object_id, "account": round_.account, "first_period": first_period}
     upsert(round_.connection, dunning_notices, [row | {"dunning": subscription.dunning}])

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from services.domain.objects import Kind, Ref
+from services.domain.objects import OF_A_PAYMENT, Kind, Lookup, Ref
 from services.objects.derive import Refreshed
 from services.objects.state import load_objects
 from services.reconciliation.derive import Compared
@@ -23,6 +23,7 @@ _SUBJECT_KINDS = (BILLING, CHARGES)
 def refresh_subscriptions(
     round_: Round, subjects: Collection[Ref], refreshed: dict[Ref, Refreshed], compared: Compared
 ) -> None:
+    _ask_about_mentioned(round_, refreshed)
     ids = _concerned(subjects, refreshed, compared)
     if changes := {ref: item for ref, item in refreshed.items() if ref.kind == Kind.PLAN_CHANGE}:
         ids |= refresh_plan_changes(round_, changes)
@@ -37,6 +38,15 @@ def refresh_subscriptions(
     review_billing(round_, judged)
     for subscription in judged:
         review_double_charges(round_, subscription)
+
+
+def _ask_about_mentioned(round_: Round, refreshed: dict[Ref, Refreshed]) -> None:
+    """A subscription's answer names a payment that is not known, or not with that status."""
+    for ref, item in refreshed.items():
+        for mention in item.facts.mentions[-1:]:
+            is_news = item.state is None or item.state.status != mention.snapshot.status
+            if is_news and all(o.asked_at < mention.asked_at for o in item.facts.observations):
+                round_.ask(Lookup(*ref), mention.asked_at, ref)
 
 
 def _concerned(
@@ -55,7 +65,7 @@ def _concerned(
         elif ref.kind == Kind.PAYMENT:
             states = (item.before, item.state)
             ids.update(s.subscription_id for s in states if s and s.subscription_id)
-        elif ref.kind == Kind.REFUND and item.state and item.state.comparison:
+        elif ref.kind in OF_A_PAYMENT and item.state and item.state.comparison:
             ids |= _charged_in(compared, item.state.comparison)
     return ids
 

@@ -23,6 +23,15 @@ def events_told(world, *types):
     return [json.loads(body.content)["data"] for body in bodies]
 
 
+def dunning_told(world):
+    events = events_told(world, "subscription.dunning_due", "subscription.dunning_cleared")
+    return [data["dunning"] for data in events]
+
+
+def api_down(world):
+    world.waffo.faults.add("unsigned")
+
+
 def fail_period(world, subscription, *, same_order=False, **sending):
     """A month on, both attempts fail, a day apart."""
     world.later(days=29)

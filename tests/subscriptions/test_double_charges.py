@@ -4,6 +4,7 @@ import pytest
 
 from services.decisions.deciding import decide
 from services.maintenance.verifying import compare_with_rebuild
+from tests.subscriptions.shop import api_down
 from tests.world import FINANCE
 
 
@@ -42,6 +43,47 @@ def test_two_charges_open_one_case_that_a_full_refund_of_either_clears(
     assert world.open_cases() == ["double_payment"]
     refund(world, charges[refunded], "6.00")
     assert world.open_cases() == []
+
+
+@pytest.mark.parametrize("disputed", [0, 1])
+@pytest.mark.parametrize("refunded", [None, "4.00"])
+def test_a_lost_dispute_gives_a_charge_back_and_an_open_one_does_not(
+    world, subscription, disputed, refunded
+):
+    payment = [charge(world, subscription) for _ in range(2)][disputed]
+    if refunded:
+        refund(world, payment, refunded)
+    dispute = world.waffo.create_chargeback(payment, amount="6.00" if refunded else "10.00")
+    world.work()
+    assert "double_payment" in world.open_cases()
+    world.later(days=1)
+    world.waffo.advance_chargeback(dispute, "CASE_LOST")
+    world.work()
+    assert "double_payment" not in world.open_cases()
+
+
+@pytest.mark.parametrize("is_add_on", [False, True])
+@pytest.mark.parametrize("order_id", [None, "1001"])
+def test_no_double_payment_is_claimed_until_an_inquiry_has_told(
+    world, subscription, is_add_on, order_id
+):
+    world.import_orders(world.order("1001", amount="10.00"))
+    world.work()
+    api_down(world)
+    world.later(minutes=1)
+    if is_add_on:
+        world.waffo.top_up(subscription, "10.00", order_id=order_id)
+    else:
+        charge(world, subscription, period=1, order_id=order_id)
+    for _ in range(2):
+        world.later(hours=2)
+        world.import_orders(world.order("1001", amount="10.00"), world.order(str(world.clock())))
+        world.work()
+    assert world.rows("exceptions", kind="double_payment") == []
+    world.waffo.faults.clear()
+    world.later(hours=7)
+    world.work()
+    assert len(world.rows("exceptions", kind="double_payment")) == (not is_add_on)
 
 
 def test_a_decided_refund_ends_the_case_after_a_cancellation_too(world, subscription):

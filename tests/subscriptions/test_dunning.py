@@ -1,9 +1,11 @@
 from datetime import timedelta
 
 import pytest
+from sqlalchemy import select
 
 from services.maintenance.verifying import compare_with_rebuild
-from tests.subscriptions.shop import EVENTS, billing, events_told, fail_period
+from services.store.tables.onward import onward
+from tests.subscriptions.shop import EVENTS, api_down, billing, dunning_told, fail_period
 
 POLICY = {"dunning": {"suspend_after": 2, "cancel_after": 3}}
 
@@ -18,15 +20,6 @@ def plan(world):
     subscription = world.waffo.create_subscription()
     world.work()
     return subscription
-
-
-def told(world):
-    events = events_told(world, "subscription.dunning_due", "subscription.dunning_cleared")
-    return [data["dunning"] for data in events]
-
-
-def api_down(world):
-    world.waffo.faults.add("unsigned")
 
 
 @pytest.mark.parametrize(("api_is_up", "same_order"), [(True, False), (False, True)])
@@ -46,7 +39,7 @@ def test_closed_periods_lead_to_dunning_and_a_paid_one_ends_it(world, plan, api_
     assert billing(world) == (0, None)
     assert "dunning_due" not in world.open_cases()
     assert compare_with_rebuild(world.desk) == []
-    assert told(world) == ["suspend", "cancel", None]
+    assert dunning_told(world) == ["suspend", "cancel", None]
 
 
 def test_dunning_is_off_unless_set(new_world):
@@ -56,7 +49,7 @@ def test_dunning_is_off_unless_set(new_world):
         fail_period(world, plan)
     assert billing(world) == (3, None)
     assert "dunning_due" not in world.open_cases()
-    assert told(world) == []
+    assert dunning_told(world) == []
 
 
 @pytest.mark.parametrize("same_order", [False, True])
@@ -71,7 +64,7 @@ def test_a_postponed_retry_counts_for_nothing(world, plan, same_order):
     world.waffo.retry_renewal(plan, same_order=same_order)
     world.work()
     assert billing(world) == (0, None)
-    assert told(world) == []
+    assert dunning_told(world) == []
 
 
 def test_periods_that_were_never_notified_are_found_by_inquiry(world, plan):
@@ -81,7 +74,7 @@ def test_periods_that_were_never_notified_are_found_by_inquiry(world, plan):
     world.later(days=2)
     world.work()
     assert billing(world) == (2, "suspend")
-    assert told(world) == ["suspend"]
+    assert dunning_told(world) == ["suspend"]
 
 
 def test_late_news_of_failures_does_not_suspend_a_customer_who_has_paid_since(world, plan):
@@ -93,7 +86,7 @@ def test_late_news_of_failures_does_not_suspend_a_customer_who_has_paid_since(wo
     world.derive()
     world.work()
     assert billing(world) == (0, None)
-    assert told(world) == []
+    assert dunning_told(world) == []
     assert world.rows("exceptions", kind="dunning_due") == []
 
 
@@ -158,10 +151,10 @@ def test_on_a_payment_first_contract_passing_periods_count(world, plan):
     assert billing(world, in_two_months) == (3, "cancel")
     world.later(days=30, hours=23)
     world.work()
-    assert told(world) == []
+    assert dunning_told(world) == []
     world.later(hours=1)
     world.work()
-    assert (billing(world), told(world)) == ((2, "suspend"), ["suspend"])
+    assert (billing(world), dunning_told(world)) == ((2, "suspend"), ["suspend"])
 
 
 def test_silence_alone_suspends_nobody_while_the_provider_cannot_be_asked(world, plan):
@@ -170,12 +163,12 @@ def test_silence_alone_suspends_nobody_while_the_provider_cannot_be_asked(world,
     api_down(world)
     world.later(days=32)
     world.work()
-    assert told(world) == []
+    assert dunning_told(world) == []
     assert "cannot confirm" in world.one("exceptions", kind="dunning_due")["summary"]
     world.waffo.faults.clear()
     world.later(hours=7)
     world.work()
-    assert told(world) == ["suspend"]
+    assert dunning_told(world) == ["suspend"]
 
 
 def test_ending_a_subscription_ends_its_dunning_without_restoring_it(world, plan):
@@ -184,5 +177,32 @@ def test_ending_a_subscription_ends_its_dunning_without_restoring_it(world, plan
     world.later(hours=1)
     world.waffo.cancel_subscription(plan)
     world.work()
-    assert (billing(world), told(world)) == ((2, None), ["suspend"])
+    assert (billing(world), dunning_told(world)) == ((2, None), ["suspend"])
     assert "dunning_due" not in world.open_cases()
+
+
+def notice_ids(world):
+    query = select(onward.c.id).where(onward.c.event_type.contains("dunning"))
+    with world.desk.db.read() as connection:
+        return set(connection.scalars(query))
+
+
+def test_a_notice_has_the_same_id_whatever_was_announced_before_it(new_world):
+    """A store that is restored has missed notices, like one that was down."""
+    ids = []
+    for hears_all in (True, False):
+        world = new_world(accounts={"shop": EVENTS | POLICY})
+        plan = world.waffo.create_subscription()
+        for _ in range(2):
+            for _ in range(2):
+                world.later(days=30)
+                world.waffo.renew(plan, "ORDER_CLOSE")
+                world.waffo.retry_renewal(plan, "ORDER_CLOSE")
+            if hears_all or plan.current_period > 3:
+                world.work()
+            world.later(days=30)
+            world.waffo.renew(plan)
+            world.work()
+        ids.append(notice_ids(world))
+    assert (len(ids[0]), len(ids[1])) == (4, 2)
+    assert ids[1] < ids[0]

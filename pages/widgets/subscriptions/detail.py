@@ -16,8 +16,10 @@ from pages.widgets import (
     list_table,
     markdown,
 )
+from pages.widgets.formats import format_relative
 from pages.widgets.subscriptions.words import PERIOD_STATES, billing_status
 from pages.widgets.vocabulary import object_status, status
+from services.objects.state import ObjectState
 from services.subscriptions.model import Attempt, Period
 from services.subscriptions.queries import SubscriptionDetail
 
@@ -27,7 +29,9 @@ Line = tuple[Period, Attempt | None]
 def show_subscription(detail: SubscriptionDetail) -> None:
     row, state = detail.row, detail.subscription.state
     st.subheader(_("Subscription {id}", id=row.object_id), anchor=False)
-    st.markdown(f"{badge(object_status(row.status, row.phase))} {badge(billing_status(row))}")
+    as_of = detail.subscription.freshness.as_of
+    age = _("As of {time} ({age})", time=format_time(as_of), age=format_relative(as_of))
+    st.markdown(f"{badge(object_status(row.status, row.phase))} {badge(billing_status(row))} {age}")
     for warning in _warnings(detail):
         st.warning(warning, icon=":material/warning:")
     plan, billing = st.columns(2, gap="medium")
@@ -52,6 +56,8 @@ def show_subscription(detail: SubscriptionDetail) -> None:
         )
     _show_links(detail)
     _show_periods(row.object_id, detail.subscription.periods)
+    if detail.subscription.add_ons:
+        _show_add_ons(detail.subscription.add_ons)
 
 
 def _estimate(detail: SubscriptionDetail) -> str | None:
@@ -69,8 +75,8 @@ def _warnings(detail: SubscriptionDetail) -> list[str]:
         _("Payment {id} of {amount} came after the cancellation.", id=p.object_id, amount=p.money)
         for p in subscription.paid_after_cancellation
     ]
-    if subscription.arrears.doubt:
-        warnings.append(markdown(subscription.arrears.doubt))
+    if detail.row.doubt:
+        warnings.append(markdown(detail.row.doubt))
     if unbilled := subscription.arrears.unbilled:
         text = _("The provider has stopped billing. Periods passed since: {n}.", n=unbilled)
         warnings.append(text)
@@ -83,7 +89,7 @@ def _warnings(detail: SubscriptionDetail) -> list[str]:
 
 def _show_links(detail: SubscriptionDetail) -> None:
     with st.container(horizontal=True):
-        if detail.row.dunning and detail.dunning_case_id:
+        if detail.subscription.level and detail.dunning_case_id:
             link(_("Decide what to do"), Link("exceptions", case=detail.dunning_case_id))
         if old := detail.replaces:
             link(_("Previous plan {id}", id=old), here(subscription=old))
@@ -115,6 +121,25 @@ def _show_periods(subscription_id: str, periods: list[Period]) -> None:
         lines,
         empty=_("No period is known yet."),
         opens=lambda line: Link("trace", ref=line[1].payment_id if line[1] else subscription_id),
+    )
+
+
+def _show_add_ons(add_ons: list[ObjectState]) -> None:
+    st.subheader(_("Add-ons"), anchor=False)
+    st.caption(_("They are charged beside the plan, and pay no period."))
+    columns: list[Column[ObjectState]] = [
+        Column(_("Period"), lambda payment: payment.period),
+        Column(_("When"), lambda payment: payment.happened_at),
+        Column(_("Status"), lambda payment: object_status(payment.status, payment.phase)),
+        Column(_("Amount"), lambda payment: payment.money),
+        Column(_("Payment"), lambda payment: payment.object_id),
+    ]
+    list_table(
+        "add_ons",
+        columns,
+        add_ons[::-1],
+        empty="",
+        opens=lambda payment: Link("trace", ref=payment.object_id),
     )
 
 

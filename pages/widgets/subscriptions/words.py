@@ -1,7 +1,9 @@
 """The words for a subscription's billing."""
 
-from pages.widgets.language import N_
+from pages.widgets.formats import format_relative
+from pages.widgets.language import N_, _
 from pages.widgets.tones import Status, Tone
+from pages.widgets.visit import desk
 from pages.widgets.vocabulary import Statuses, status
 from services.subscriptions.model import Level, PeriodState, Standing, SubscriptionRow
 
@@ -21,6 +23,11 @@ LEVELS: Statuses = {
     Level.CANCEL: (N_("Due to cancel"), Tone.BAD),
 }
 
+UNCONFIRMED_LEVELS: Statuses = {
+    Level.SUSPEND: (N_("May be due to suspend"), Tone.NEUTRAL),
+    Level.CANCEL: (N_("May be due to cancel"), Tone.NEUTRAL),
+}
+
 PERIOD_STATES: Statuses = {
     PeriodState.PAID: (N_("Paid"), Tone.GOOD),
     PeriodState.RETRYING: (N_("Charge retrying"), Tone.WAITING),
@@ -31,4 +38,16 @@ PERIOD_STATES: Statuses = {
 
 
 def billing_status(row: SubscriptionRow) -> Status:
-    return status(LEVELS, row.dunning) if row.dunning else status(STANDINGS, row.standing)
+    """Only a verdict that is up to date has a colour."""
+    unconfirmed = row.is_unconfirmed(desk().clock())
+    if row.dunning:
+        return status(UNCONFIRMED_LEVELS if unconfirmed else LEVELS, row.dunning)
+    shown = status(STANDINGS, row.standing)
+    return Status(shown.word, Tone.NEUTRAL) if unconfirmed else shown
+
+
+def age_of(row: SubscriptionRow) -> Status | str | None:
+    age = format_relative(row.as_of) if row.as_of else None
+    if age and row.check_failure:
+        return Status(_("{age}; check failed", age=age), Tone.WAITING)
+    return age

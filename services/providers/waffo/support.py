@@ -38,7 +38,15 @@ _OBJECT: Shape = safe_values(
     ),
     "paymentDetails": safe_values(
         "period acquiringOrderId orderAmount orderCurrency orderUpdatedAt orderStatus"
-    ),
+    )
+    | {
+        "topupDetails": safe_values(
+            "acquiringOrderId topupRequest topupAmount orderCurrency orderStatus"
+        ),
+        "repaymentDetails": safe_values(
+            "acquiringOrderId requestId repaymentAmount orderCurrency orderStatus"
+        ),
+    },
 }
 
 

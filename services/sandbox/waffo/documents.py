@@ -118,6 +118,29 @@ def subscription(it: Subscription, merchant_id: str, *, with_periods: bool = Tru
     return without_empty(fields | _common(merchant_id, it.user, "SUBSCRIPTION"))
 
 
+def subscription_inquiry(it: Subscription, merchant_id: str, *, with_periods: bool) -> Json:
+    """Only the inquiry is known to list a period's repayments and top-ups."""
+    document = subscription(it, merchant_id, with_periods=with_periods)
+    for detail in document.get("paymentDetails", ()):
+        number = int(detail["period"])
+        for name, charges, request_field, amount_field in (
+            ("repaymentDetails", it.repayments, "requestId", "repaymentAmount"),
+            ("topupDetails", it.top_ups, "topupRequest", "topupAmount"),
+        ):
+            if number in charges:
+                detail[name] = [
+                    {
+                        "acquiringOrderId": charge.id,
+                        request_field: charge.request_id,
+                        amount_field: charge.amount,
+                        "orderCurrency": charge.currency,
+                        "orderStatus": _listed_status(charge),
+                    }
+                    for charge in charges[number]
+                ]
+    return document
+
+
 def plan_change(it: PlanChange, merchant_id: str) -> Json:
     return {
         "subscriptionRequest": it.request_id,
@@ -230,12 +253,16 @@ def _plan(it: Subscription) -> Json:
     }
 
 
+def _listed_status(charge: Payment) -> str:
+    return charge.status if charge.status in PERIOD_OUTCOMES else "INIT"
+
+
 def _period(last_attempt: Payment) -> Json:
     return {
         "period": str(last_attempt.period),
         "acquiringOrderId": last_attempt.id,
         "orderAmount": last_attempt.amount,
         "orderCurrency": last_attempt.currency,
-        "orderStatus": last_attempt.status if last_attempt.status in PERIOD_OUTCOMES else "INIT",
+        "orderStatus": _listed_status(last_attempt),
         "orderUpdatedAt": time_text(last_attempt.updated_at),
     }

@@ -62,7 +62,7 @@ class Inquiries:
     def subscription(self, params: Json) -> Json:
         found = find(self.books.subscriptions, params, "subscriptionId", "subscriptionRequest")
         with_periods = params.get("paymentDetails") == 1
-        return documents.subscription(found, self.merchant_id, with_periods=with_periods)
+        return documents.subscription_inquiry(found, self.merchant_id, with_periods=with_periods)
 
     def plan_change(self, params: Json) -> Json:
         require(params, "originSubscriptionRequest", "subscriptionRequest")

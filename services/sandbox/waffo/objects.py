@@ -54,6 +54,9 @@ class Subscription(Record):
     max_attempts: int
     # Each period's attempts, oldest first. An order that was retried stands there twice.
     periods: dict[int, list[Payment]] = field(default_factory=dict, repr=False)
+    # By period: later attempts to pay it after it failed, and the seats bought in it.
+    repayments: dict[int, list[Payment]] = field(default_factory=dict, repr=False)
+    top_ups: dict[int, list[Payment]] = field(default_factory=dict, repr=False)
 
     @property
     def current_period(self) -> int:

@@ -101,6 +101,44 @@ class Subscriptions(Payments):
                 payment = self._charge(subscription, period, status, failure, sending)
             return self._count_attempt(subscription, period, payment, sending)
 
+    def repay(
+        self,
+        subscription: Subscription,
+        period: int,
+        status: str = "PAY_SUCCESS",
+        **sending: Unpack[Sending],
+    ) -> Payment:
+        """An attempt to pay a period that has failed. The period's own order stays closed."""
+        with self.lock:
+            payment = self._charge(subscription, period, status, NO_FUNDS, sending)
+            subscription.repayments.setdefault(period, []).append(payment)
+            return payment
+
+    def top_up(
+        self,
+        subscription: Subscription,
+        amount: str | Decimal = "30.00",
+        *,
+        status: str = "PAY_SUCCESS",
+        order_id: str | None = None,
+        **sending: Unpack[Sending],
+    ) -> Payment:
+        """A seat add-on. It is notified like a charge of this period, which is unconfirmed."""
+        with self.lock:
+            period = subscription.current_period
+            payment = self.create_payment(
+                amount,
+                subscription.currency,
+                status=status,
+                order_id=order_id,
+                user=subscription.user,
+                subscription=subscription,
+                period=period,
+                **sending,
+            )
+            subscription.top_ups.setdefault(period, []).append(payment)
+            return payment
+
     def add_payment_method(self, subscription: Subscription, **sending: Unpack[Sending]) -> Payment:
         """A zero-amount authorisation, which belongs to no period's attempts."""
         return self.create_payment(

@@ -2,7 +2,14 @@
 
 from sqlalchemy import Index, Integer
 
-from services.store.tables.base import key, optional, required, state_table, work_table
+from services.store.tables.base import (
+    key,
+    optional,
+    partial_index,
+    required,
+    state_table,
+    work_table,
+)
 from services.store.types import Amount, Instant, Wording
 
 subscriptions = state_table(
@@ -22,6 +29,10 @@ subscriptions = state_table(
     optional("next_attempt_at", Instant),
     optional("ends_at", Instant),
     required("started_at", Instant),
+    optional("as_of", Instant),
+    optional("lapses_at", Instant),
+    optional("check_failure", Wording),
+    partial_index("subscriptions_unchecked", "account", where="check_failure IS NOT NULL"),
     Index("subscriptions_standing", "standing", "started_at", "account"),
     Index("subscriptions_time", "started_at"),
 )
@@ -37,11 +48,11 @@ plan_changes = state_table(
     Index("plan_changes_new", "new_request_id"),
 )
 
-# The dunning level last announced, and how many announcements there have been.
+# The dunning level last announced, and the first unpaid period of the arrears that it was for.
 dunning_notices = work_table(
     "dunning_notices",
     key("object_id"),
     key("account"),
     optional("dunning"),
-    required("number", Integer),
+    optional("first_period", Integer),
 )

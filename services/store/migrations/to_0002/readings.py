@@ -18,6 +18,16 @@ def upgrade() -> None:
         sa.Column("done", sa.Boolean, nullable=False),
         sa.PrimaryKeyConstraint("account", "source", name="pk_rereadings"),
     )
+    op.add_column("subscriptions", sa.Column("as_of", sa.BigInteger))
+    op.add_column("subscriptions", sa.Column("lapses_at", sa.BigInteger))
+    op.add_column("subscriptions", sa.Column("check_failure", sa.Text))
+    _index_where(
+        "subscriptions_unchecked", "subscriptions", ["account"], "check_failure IS NOT NULL"
+    )
+    # The level that was last announced stays, so it is not announced again.
+    with op.batch_alter_table("dunning_notices") as notices:
+        notices.drop_column("number")
+        notices.add_column(sa.Column("first_period", sa.Integer))
 
 
 def _let_events_have_readings() -> None:
