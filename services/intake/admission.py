@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 from services.domain.provenance import Origin, Trust
 from services.providers.base import Headers, Notification, Provider, RefusalReason, Refused
@@ -59,15 +58,6 @@ def admit(
         origin = Origin.COPY if provider.settings.mode == "beside" else Origin.LIVE
         return Arrival(provider, body, at, notification, origin, trust, signer)
     return Refusal(addressed, body, at, refusals[0])
-
-
-def claim_values(provider: Provider, content: bytes) -> dict[str, Any]:
-    """What a refused body claims to be, as columns of `refusals`."""
-    claim = provider.read(content)
-    about = ("kind", "object_id", "status", "changed_at")
-    return {"type": claim.type, "identity": claim.identity} | {
-        name: getattr(claim.snapshot, name, None) for name in about
-    }
 
 
 def check_addressee(provider: Provider, notification: Notification) -> Trust:

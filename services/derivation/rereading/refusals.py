@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select
 from services.derivation.rereading.chunk import CHUNK_ROWS, Chunk, keeping_last_reading
 from services.desk import Desk
 from services.domain.objects import Ref
-from services.intake.admission import claim_values
+from services.intake.quarantine import claim_values
 from services.providers.base import Provider
 from services.store.bodies import Body
 from services.store.rows import AnyRow
