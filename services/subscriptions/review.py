@@ -122,6 +122,6 @@ def _announce(
         "check_failure": freshness.check_failure and str(freshness.check_failure),
     }
     key = f"{type_} {state.object_id} {subscription.dunning} {first_period}"
-    announce(round_, state.ref, type_, data, key)
+    announce(round_, state.ref, type_, data, key, may_recur=True)
     row = {"object_id": state.object_id, "account": round_.account, "first_period": first_period}
     upsert(round_.connection, dunning_notices, [row | {"dunning": subscription.dunning}])

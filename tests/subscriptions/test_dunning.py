@@ -206,3 +206,14 @@ def test_a_notice_has_the_same_id_whatever_was_announced_before_it(new_world):
         ids.append(notice_ids(world))
     assert (len(ids[0]), len(ids[1])) == (4, 2)
     assert ids[1] < ids[0]
+
+
+def test_the_same_arrears_are_announced_again_after_they_were_cleared(world, plan):
+    for _ in range(2):
+        fail_period(world, plan)
+    for threshold in (3, 2):
+        world.reconfigure(
+            accounts={"shop": {"dunning": {"suspend_after": threshold, "cancel_after": 9}}}
+        )
+        world.work()
+    assert dunning_told(world) == ["suspend", None, "suspend"]
