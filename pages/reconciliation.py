@@ -20,10 +20,12 @@ from pages.widgets import (
     tr,
     watch_for_new_data,
 )
+from pages.widgets.coverage import show_blind_spots
 from pages.widgets.filters import linked_choice
 from pages.widgets.reconciliation.check import show_check, show_freshness
 from pages.widgets.reconciliation.rows import STANDINGS, comparison_columns, show_comparison
 from pages.widgets.vocabulary import CASE_KINDS, options
+from services.coverage.blind_spots import all_blind_spots
 from services.domain.text import Message, storable
 from services.reconciliation.model import MISMATCH_KINDS, Standing
 from services.reconciliation.queries import (
@@ -97,6 +99,7 @@ with check:
 with coverage:
     show_coverage(scope, reasons)
     show_freshness(account)
+    show_blind_spots(all_blind_spots(desk(), account, scope.start, scope.end))
 paged_table(
     "reconciliation",
     comparison_columns(),

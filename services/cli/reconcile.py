@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from services.checks.checker import Checker
+from services.checks.outcome import count_not_covered, not_covered_by, shortcomings_of
 from services.checks.runs import Check, load_check, request_check, results_of
 from services.cli.base import (
     JsonOption,
@@ -40,18 +41,26 @@ def reconcile(
         period = option_time("--from", start, zone), option_time("--to", end, zone, end_of_day=True)
         check = _carry_out(desk, request_check(desk, os_user(), account, *period))
         results = results_of(desk, check)
-    failures = [f"{run.account}: {run.failure}" for run in check.runs if run.failure]
+        not_covered, note = count_not_covered(desk, check), not_covered_by(desk, check)
+    unsettled = results["mismatched"] + results["waiting"] + results["unchecked"]
     if as_json:
+        # As in `list orders`, the unchecked include those that are waiting.
+        counts = results | {"unchecked": results["unchecked"] + results["waiting"]}
         asked = {"inquiries": check.planned, "failed_inquiries": check.failed}
-        say(to_json(results | asked | {"failures": failures, "as_of": check.finished_at}))
+        failures = [f"{run.account}: {run.failure}" for run in check.runs if run.failure]
+        outcome = {"not_covered": not_covered, "failures": failures, "as_of": check.finished_at}
+        say(to_json(counts | asked | outcome))
     else:
         say(", ".join(f"{number:,} {result}" for result, number in results.items()))
-        say(f"Inquiries: {check.planned:,}, of which {check.failed:,} got no usable answer.")
-        if results["mismatched"] or results["unchecked"]:
+        say(f"Inquiries: {check.planned:,}.")
+        if note:
+            say(str(note))
+        if unsettled:
             say("For the reasons: paydesk list orders, paydesk list mismatches")
-    for failure in failures:
-        warn(failure)
-    if failures or check.failed or results["mismatched"] or results["unchecked"]:
+    shortcomings = shortcomings_of(check)
+    for shortcoming in shortcomings:
+        warn(str(shortcoming))
+    if shortcomings or unsettled:
         raise typer.Exit(1)
 
 

@@ -18,6 +18,7 @@ from services.reconciliation.derive import (
     refresh_comparisons,
 )
 from services.rounds import Round
+from services.store.erasures import erase_again_soon
 from services.store.subjects import ORDER, REFUSALS
 from services.subscriptions.step import refresh_subscriptions
 
@@ -46,5 +47,6 @@ def derive(round_: Round, subjects: Collection[Ref]) -> None:
     refresh_subscriptions(round_, subjects, refreshed, compared)
     queue_onward(round_, subjects, refreshed, compared)
     review_set_aside(round_, subjects)
+    erase_again_soon(round_.connection, round_.account, states, round_.now)
     if REFUSALS in subjects:
         review_refusals(round_)

@@ -136,5 +136,11 @@ class Comparison:
     paired_at: datetime | None = None
 
     @property
+    def as_of(self) -> datetime | None:
+        """The result is as old as the older of the shop's word and the provider's."""
+        heard_at = max(filter(None, (self.notified_at, self.answered_at)), default=None)
+        return min(filter(None, (self.shop_as_of, heard_at)), default=None)
+
+    @property
     def standing(self) -> Standing:
         return Standing.WAITING if self.waiting else Standing(self.result)

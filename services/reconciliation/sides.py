@@ -11,7 +11,7 @@ from services.domain.provenance import Outcome, Witness
 from services.objects.facts import Observation, load_facts, load_unnamed_answers
 from services.objects.state import ObjectState, compared_objects, load_objects, objects_by
 from services.orders.keys import ambiguous_key
-from services.orders.loading import load_orders as load_orders
+from services.orders.loading import load_orders
 from services.providers.base import Provider
 from services.reconciliation.model import LooseEnd, Sides
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import datetime, timedelta, tzinfo
 
 from sqlalchemy import Connection
 
@@ -13,7 +13,7 @@ from services.domain.objects import Kind, Phase
 from services.domain.provenance import Outcome
 from services.domain.text import Message, msg
 from services.providers.base import Provider
-from services.reconciliation.attempts import attempts_known_until, named_until
+from services.reconciliation.attempts import attempts_known_until
 from services.reconciliation.derive import NOT_FOUND_GRACE
 from services.reconciliation.doubts import doubts, failed_checks, last_answer
 from services.reconciliation.ledger import Ledger
@@ -51,9 +51,8 @@ def sight_of(desk: Desk, connection: Connection, provider: Provider, sides: Side
     return Sight(until, is_current, desk.settings.timezone)
 
 
-def of_attempts(provider: Provider, sides: Sides, sight: Sight | None = None) -> MoneyFinding:
+def of_attempts(provider: Provider, sides: Sides, sight: Sight) -> MoneyFinding:
     """For an order's payments or transfer, and the references that lead to none so far."""
-    sight = sight or Sight(None, bool(sides.order and named_until(sides.order, sides)), UTC)
     is_transfer = provider.takes == Kind.TRANSFER
     ends = [end for end in sides.loose_ends if end.lookup.kind != Kind.REFUND]
     undecided = any(map(is_undecided, sides.takings)) or any(

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from sqlalchemy import ColumnElement, Connection, Table, select
 
+from services.coverage.refusals import UNVERIFIED
 from services.desk import Desk
 from services.domain.money import Money, money
 from services.domain.objects import MAX_ID_LENGTH, Kind, Ref
@@ -15,7 +16,9 @@ from services.objects.state import object_from, select_objects
 from services.orders.keys import by_key, ids_behind
 from services.orders.records import load_records
 from services.store.batches import published
+from services.store.readings import LATEST_EVENT
 from services.store.rows import AnyRow, AnySelect
+from services.store.standing import event_counts
 from services.store.subjects import ORDER
 from services.store.tables.facts import events, log_records, order_records
 from services.store.tables.quarantine import refusals
@@ -115,8 +118,14 @@ def _mentioned(connection: Connection, values: set[str]) -> Iterator[Match]:
         query = select(*table.c["account", "kind", "object_id"], time.label("at"))
         if table is log_records:
             query = query.where(published(table))
+        elif table is events:
+            query = query.where(LATEST_EVENT, event_counts(events))
         for row in _newest(connection, query, table.c.object_id, values, time):
             yield Match(row.account, Ref(row.kind, row.object_id), row.at)
+    claims = select(*refusals.c["account", "order_id", "last_at"])
+    claims = claims.where(refusals.c.reason.in_(UNVERIFIED))
+    for row in _newest(connection, claims, refusals.c.order_id, values, refusals.c.last_at):
+        yield Match(row.account, Ref(ORDER, row.order_id), row.last_at, order_id=row.order_id)
     for column in ("payment_id", "subscription_id"):
         yield from _objects(connection, column, values)
     for case in connection.execute(select(cases).where(cases.c.id.in_(values))):

@@ -31,6 +31,9 @@ def test_history_then_every_lever(tmp_path, monkeypatch):
         assert any(
             now < due < now + timedelta(1) for due in values(demo, "chargebacks", "due_at") if due
         )
+        assert len(rows(demo, "imports", withdrawn=True)) == 1
+        reasons = values(demo, "orders", "reason", result="unchecked")
+        assert any("cannot be ruled out" in str(reason) for reason in reasons)
         assert compare_with_rebuild(demo.desk) == []
 
         paid = demo.take_payment()

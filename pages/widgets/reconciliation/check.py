@@ -2,8 +2,9 @@
 
 import streamlit as st
 
-from pages.widgets import Link, _, actor, desk, format_time, link, showing_errors
+from pages.widgets import Link, _, actor, desk, format_time, link, markdown, showing_errors
 from services.checks.freshness import freshness_of, worker_is_running
+from services.checks.outcome import not_covered_by, shortcomings_of
 from services.checks.runs import Check, Step, load_check, request_check
 from services.domain.actors import Role
 from services.reconciliation.queries import ComparisonFilter
@@ -36,6 +37,11 @@ def show_check(wanted: ComparisonFilter) -> None:
             with showing_errors():
                 request_check(desk(), actor(), wanted.account, wanted.start, wanted.end)
                 st.rerun()
+        if check and not running:
+            for shortcoming in shortcomings_of(check):
+                st.warning(markdown(shortcoming), icon=":material/sync_problem:")
+            if note := not_covered_by(desk(), check):
+                st.caption(markdown(note))
         if not worker_is_running(desk()):
             st.warning(
                 _(
@@ -73,18 +79,12 @@ def show_freshness(account: str | None) -> None:
 def _last_check(check: Check | None) -> str:
     if check is None or check.finished_at is None:
         return _("Nobody has run a check yet. The worker also asks by itself.")
-    said = _(
+    return _(
         "Last check finished {time}. Inquiries: {asked}, without a usable answer: {failed}.",
         time=format_time(check.finished_at),
         asked=f"{check.planned:,}",
         failed=f"{check.failed:,}",
     )
-    failures = [
-        _("{account}: {why}", account=run.account, why=run.failure)
-        for run in check.runs
-        if run.failure
-    ]
-    return " ".join([said, *failures])
 
 
 @st.fragment(run_every=1)

@@ -47,7 +47,12 @@ STANDINGS: Statuses = {
 
 
 def name_of(comparison: Comparison) -> str:
-    return comparison.order_id or comparison.object_id or ""
+    return comparison.key if comparison.order_id else comparison.object_id or ""
+
+
+def _traced_by(comparison: Comparison) -> str:
+    """An order's key tells it from another with the same id."""
+    return comparison.key if comparison.shop_status else comparison.object_id or comparison.key
 
 
 def comparison_columns() -> list[Column[ComparisonRow]]:
@@ -58,8 +63,9 @@ def comparison_columns() -> list[Column[ComparisonRow]]:
         Column(_("Order"), lambda row: name_of(row.comparison)),
         Column(_("Result"), _result),
         Column(_("Shop"), lambda row: row.comparison.shop_status),
-        Column(_("Notified"), lambda row: row.comparison.notified_status),
-        Column(_("Provider"), lambda row: _answer(row.comparison.provider_status)),
+        hidden(_("Notified"), "notified_status"),
+        Column(_("Provider"), lambda row: _providers_word(row.comparison)),
+        Column(_("As of"), lambda row: row.comparison.as_of),
         Column(_("Ordered"), lambda row: _ordered(row.comparison)),
         Column(_("Taken"), lambda row: _taken(row.comparison), export_only=True),
         Column(_("Difference"), _at_stake),
@@ -85,10 +91,10 @@ def show_comparison(row: ComparisonRow, sides: Sides) -> None:
             standing = status(STANDINGS, comparison.standing)
             st.markdown(f"{badge(standing)} {markdown(comparison.reason)}")
         _show_sides(row)
-        if states := [*sides.takings, *sides.refunds]:
+        if states := [*sides.takings, *sides.refunds, *sides.disputes]:
             _show_objects(states)
         with st.container(horizontal=True):
-            link(_("Trace"), Link("trace", ref=name), icon=":material/timeline:")
+            link(_("Trace"), Link("trace", ref=_traced_by(comparison)), icon=":material/timeline:")
             for mismatch in row.mismatches[:1]:
                 link(_("Exceptions of this kind"), Link("exceptions", kind=mismatch.kind))
             link(_("Close"), here(order=None, of=None), icon=":material/close:")
@@ -139,6 +145,14 @@ def _result(row: ComparisonRow) -> Status:
     if row.comparison.standing is Standing.MISMATCHED:
         return Status(word(CASE_KINDS, row.mismatches[0].kind), Tone.BAD)
     return status(STANDINGS, row.comparison.standing)
+
+
+def _providers_word(comparison: Comparison) -> str | None:
+    """The newer of its last notification and its last answer."""
+    notified_at, answered_at = comparison.notified_at, comparison.answered_at
+    if notified_at and answered_at and notified_at > answered_at:
+        return comparison.notified_status
+    return _answer(comparison.provider_status) or comparison.notified_status
 
 
 def _answer(said: str | None) -> str | None:

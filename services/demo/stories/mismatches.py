@@ -1,6 +1,15 @@
 """Shop and provider disagree."""
 
+from decimal import Decimal
+from functools import partial
+
 from services.demo.history import History, Story, ago
+from services.demo.stories.staff import FINANCE
+from services.domain.orders import OrderRecord
+from services.imports.past import list_imports
+from services.imports.storing import store_orders
+from services.imports.withdrawing import withdraw
+from services.store.rows import Page
 
 
 def wrong_money(history: History) -> Story:
@@ -52,7 +61,39 @@ def order_with_no_reference(history: History) -> Story:
     history.market.woo.update_order(history.market.place_order(), "processing")
 
 
+def second_attempt_unseen(history: History) -> Story:
+    """A checkout that keeps no reference. The trace can only say that it cannot tell."""
+    market = history.market
+    yield ago(hours=7)
+    order = market.place_order("USD")
+    attempt = partial(market.waffo.create_payment, order.total, "USD", order_id=str(order.id))
+    attempt(status="ORDER_CLOSE")
+    yield ago(hours=6.9)
+    attempt(lose=True)
+
+
+def paid_in_two_parts(history: History) -> Story:
+    market = history.market
+    yield ago(11)
+    order = market.woo.create_order("49.00", "USD", payment_method="waffo")
+    for part in ("20.00", "29.00"):
+        market.pay(order, amount=part)
+
+
+def wrong_file_withdrawn(history: History) -> Story:
+    yield ago(1.3)
+    created_at = history.desk.clock() - ago(1)
+    theirs = [OrderRecord(f"OUTLET-{n}", "paid", Decimal(4400), "JPY", created_at) for n in (1, 2)]
+    store_orders(history.desk, "shop", theirs, actor=FINANCE)
+    (imported,) = list_imports(history.desk, Page(size=1))
+    yield ago(1.2)
+    withdraw(history.desk, FINANCE, imported.id, "These were another fictional shop's orders")
+
+
 STORIES = (
+    second_attempt_unseen,
+    paid_in_two_parts,
+    wrong_file_withdrawn,
     wrong_money,
     paid_twice,
     marked_paid_by_mistake,
