@@ -51,8 +51,8 @@ class Market:
             "woo": self.woo,
             "handler": self.handler,
         }
-        # The merchant's own record of transfers, not yet given to paydesk.
-        self.new_transfer_orders: list[OrderRecord] = []
+        # The merchant's own record of transfers, by order id.
+        self.transfer_orders: dict[str, OrderRecord] = {}
         self._numbers = iter(range(5001, 10**9))
 
     def place_order(self, currency: str | None = None, method: str = "waffo") -> Order:
@@ -110,7 +110,7 @@ class Market:
     ) -> None:
         record = OrderRecord(transfer.order_no, status, Decimal(transfer.amount), "USDT", at)
         record.user_id, record.direction = user or transfer.user, transfer.direction
-        self.new_transfer_orders.append(record)
+        self.transfer_orders[record.order_id] = record
 
     def everyday_trade(self) -> None:
         """Nothing here is a fault."""

@@ -10,6 +10,7 @@ from services.demo.clock import DemoClock
 from services.demo.market import WEBHOOKS, Market
 from services.demo.settings import demo_settings
 from services.desk import Desk, create_store, open_desk
+from services.domain.orders import OrderRecord
 from services.imports.storing import store_orders
 from services.providers.waffo import Waffo
 from services.providers.waffo.keys import Keys
@@ -36,6 +37,7 @@ class Stage:
         self.deliver: Deliver | None = None
         # Payments whose notifications a faulty proxy answers with the home page.
         self.misrouted: list[str] = []
+        self._handed_over: list[OrderRecord] = []
         self._up_since: tuple[str, datetime] | None = None
         (folder / "merchant.key").write_text(self.market.waffo.merchant_private_key)
         self._save_waffos_key()
@@ -85,9 +87,10 @@ class Stage:
             (self.folder / f"waffo-{new_id()}.pub").write_text(self.market.waffo.public_key)
 
     def hand_over_transfer_orders(self) -> None:
-        records, self.market.new_transfer_orders = self.market.new_transfer_orders, []
-        if records:
+        records = list(self.market.transfer_orders.values())
+        if records != self._handed_over:
             store_orders(self.desk, "funds", records, complete=(self.start, self.clock()))
+            self._handed_over = records
 
     def _send(self, url: str, headers: dict[str, str], body: bytes) -> httpx.Response:
         if url == STAGING_URL:
