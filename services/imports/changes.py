@@ -62,7 +62,11 @@ def read_state(connection: Connection, account: str, subjects: Collection[Ref]) 
     keys = {subject.id for subject in subjects if subject.kind == ORDER}
     ids = {subject.id for subject in subjects if subject.kind != ORDER}
     compared = list(
-        rows(comparisons.c.key, keys, "key shop_status amount currency refunded created_at paid_at taken waiting")
+        rows(
+            comparisons.c.key,
+            keys,
+            "key shop_status amount currency refunded created_at paid_at taken waiting",
+        )
     )
     known = rows(objects.c.object_id, ids, "kind object_id status amount currency details")
     sent = rows(deliveries.c.object_id, ids, "kind object_id slot state")

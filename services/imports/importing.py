@@ -25,7 +25,7 @@ from services.imports.orders import Orders
 from services.imports.portal_log import PortalLog
 from services.imports.reading import Reader
 from services.imports.shops import shop_name
-from services.imports.statements import Statement
+from services.imports.statements import UNTYPED, Statement
 from services.imports.storing import audit_import, last_import, new_batch, publish
 from services.imports.tally import Tally
 from services.imports.time_columns import pair_time_columns
@@ -107,7 +107,10 @@ class FileImport(Generic[R]):
     def own_words(self) -> dict[str, list[str]]:
         """The file's statuses and types, for a person to map."""
         self._check_columns()
-        return distinct_words(self._reader.rows(), self.kind.word_columns)
+        words = distinct_words(self._reader.rows(), self.kind.word_columns)
+        if "payment_id" in self.mapping and "type" not in self.mapping:
+            words["type"] = [UNTYPED]
+        return words
 
     def run(self, progress: Progress | None = None) -> Outcome:
         self.actor.require_named(self.kind.role)

@@ -7,6 +7,7 @@ from services.cli import app
 from services.domain.errors import InputError
 from services.imports.orders import Orders
 from services.imports.portal_log import PortalLog
+from services.imports.statements import Statement
 from services.store.tables.facts import order_records
 from tests.pages.harness import open_page, table_of, text_of
 
@@ -51,3 +52,8 @@ def test_the_page_asks_for_the_words_that_it_does_not_know(desk, read):
     assert table_of(page)[0]["Event type"] == "PAYMENT_NOTIFICATION"
     press("Import into")
     assert read(PortalLog, LOG)[0].succeeded
+
+
+def test_rows_that_name_a_payment_but_no_type_have_a_word_to_map(job):
+    content = "id,payment_id,amount,currency,time\nR1,A1,5,USD,2025-03-04\n"
+    assert job(Statement, content).own_words()["type"] == ["untyped"]

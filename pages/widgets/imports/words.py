@@ -38,7 +38,7 @@ def ask_words(job: FileImport[Any], found: Mapping[str, Sequence[str]], key: str
                 state.setdefault(box, chosen)
                 choices = [*job.kind.our_words(option), *filter(None, [chosen]), _LEAVE_OUT]
                 st.selectbox(
-                    plain(f"{job.mapping[job.kind.word_columns[option]]}: {word}"),
+                    plain(f"{job.mapping.get(job.kind.word_columns[option], option)}: {word}"),
                     list(dict.fromkeys(choices)),
                     index=None,
                     format_func=lambda ours: ours or leave_out,
