@@ -74,8 +74,9 @@ def _identify(runtime: Runtime) -> Actor:
     settings = runtime.desk.settings.dashboard
     if runtime.demo:
         settings.users = FICTIONAL_PEOPLE
-        names, chosen = names_with_role(desk()), st.session_state.get("fictional_person")
-        return actor_named(desk(), chosen if chosen in names else names[0])
+        if st.session_state.get("fictional_person") not in names_with_role(desk()):
+            st.session_state["fictional_person"] = names_with_role(desk(), Role.ADMIN)[0]
+        return actor_named(desk(), st.session_state["fictional_person"])
     if settings.proxy:
         # The gate has let only the proxy's requests through.
         return named_by_proxy(desk(), st.context.headers.get(settings.proxy.user_header, ""))

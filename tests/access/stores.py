@@ -1,5 +1,8 @@
-"""An empty paydesk with a configuration file, for tests that need no provider."""
+"""Stores for tests of access: an empty one with a configuration file, and altered ones."""
 
+import gzip
+import shutil
+import sqlite3
 from contextlib import closing, contextmanager
 
 import pytest
@@ -9,6 +12,8 @@ from services.config import load_settings
 from services.desk import create_store, open_desk
 from services.domain.actors import Actor, Proof, Role
 from services.store.seals import SEALED
+from tests.store.test_released_formats import AS_OF, RELEASED, SETTINGS
+from tests.world import World
 
 AUDITOR = Actor("auditor@example.com", Role.FINANCE, Proof.SIGNED_IN)
 
@@ -41,3 +46,13 @@ def tamper(desk, *statements):
     with desk.db.write() as connection:
         for statement in [*unguard, *statements]:
             connection.exec_driver_sql(statement)
+
+
+def upgraded_world(folder, script):
+    """The released store of format 0001, changed by an SQL script before its upgrade."""
+    released = RELEASED / "0001"
+    (folder / "old.db").write_bytes(gzip.decompress((released / "store.sqlite.gz").read_bytes()))
+    shutil.copy(released / "fictional-store-key.txt", folder / "store.key")
+    with closing(sqlite3.connect(folder / "old.db")) as old:
+        old.executescript(script)
+    return closing(World(folder, "sqlite:///old.db", now=AS_OF, **SETTINGS))

@@ -1,9 +1,5 @@
 """What someone who owns the database, but not the key, does to decisions and closed periods."""
 
-import gzip
-import shutil
-import sqlite3
-from contextlib import closing
 
 import pytest
 
@@ -12,10 +8,9 @@ from services.closing.closing import close_period
 from services.closing.model import Span
 from services.decisions.deciding import decide
 from services.decisions.triage import comment
-from tests.access.stores import tamper
+from tests.access.stores import tamper, upgraded_world
 from tests.pages.harness import open_page, text_of
-from tests.store.test_released_formats import AS_OF, RELEASED, SETTINGS
-from tests.world import FINANCE, START, World, run_paydesk
+from tests.world import FINANCE, START, run_paydesk
 
 JUNE_1 = {"from": "2026-06-01", "to": "2026-06-01", "account": "shop"}
 DECIDED = 'account, case_id, {}, action, reason, "by", proof, at'
@@ -131,12 +126,8 @@ def test_no_view_shows_a_forgery_as_genuine(world, case_id):
     ],
 )
 def test_the_upgrade_seals_all_that_the_trail_does_not_contradict(tmp_path, table, change, named):
-    folder = RELEASED / "0001"
-    (tmp_path / "old.db").write_bytes(gzip.decompress((folder / "store.sqlite.gz").read_bytes()))
-    shutil.copy(folder / "fictional-store-key.txt", tmp_path / "store.key")
-    with closing(sqlite3.connect(tmp_path / "old.db")) as old:
-        old.executescript(f"DROP TRIGGER {table}_no_update; UPDATE {table} SET {change}")
-    with closing(World(tmp_path, "sqlite:///old.db", now=AS_OF, **SETTINGS)) as world:
+    script = f"DROP TRIGGER {table}_no_update; UPDATE {table} SET {change}"
+    with upgraded_world(tmp_path, script) as world:
         comment(world.desk, FINANCE, world.one("decisions")["exception_id"], "After the upgrade")
         found = [str(each) for each in verify_chain(world.desk).altered]
     assert [named in each for each in found] == [True] * bool(named)

@@ -3,6 +3,8 @@ from types import SimpleNamespace
 import pytest
 from streamlit.testing.v1 import AppTest
 
+from services.access.granting import set_role
+from services.domain.actors import Role
 from tests.access.stores import configured_desk
 from tests.pages.harness import text_of
 
@@ -30,6 +32,13 @@ def test_the_demo_is_marked_and_lets_one_be_someone_else(open_dashboard):
     app.selectbox(key="fictional_person").set_value("Demo Finance").run()
     actor = app.session_state["visit"].actor
     assert (actor.name, actor.role, actor.proof) == ("Demo Finance", "finance", "signed_in")
+
+
+def test_the_demo_starts_as_an_admin_whoever_was_added(open_dashboard):
+    visit = open_dashboard(demo=object()).session_state["visit"]
+    set_role(visit.runtime.desk, visit.actor, "Aiko", Role.VIEWER, seen=None)
+    people = open_dashboard(demo=object()).selectbox(key="fictional_person")
+    assert (people.value, people.options[0]) == ("Demo Admin", "Aiko")
 
 
 def test_without_sign_in_the_name_is_self_declared(open_dashboard):
