@@ -4,16 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from services.actions.requests import ActionName, ActionRequest
-from services.actions.shop_order import reread_order
+from services.actions.shop_order import prepare_update
 from services.checks.direct import inquire_now
 from services.desk import Desk
 from services.domain.errors import CouldNotCheck, InputError
-from services.domain.money import Money
-from services.domain.objects import Kind, Lookup, Phase, Ref
-from services.domain.orders import UNPAID
+from services.domain.objects import Kind, Lookup, Phase
 from services.domain.text import Message, msg
 from services.inquiry.pacer import api_for
-from services.objects.state import load_objects
 from services.providers.cancelling import Cancelling
 
 
@@ -36,25 +33,11 @@ def read_back(desk: Desk, request: ActionRequest) -> Reading:
 
 
 def _read_order(desk: Desk, request: ActionRequest) -> Reading:
-    account, order_id, payment_id = request.account, request.order_id or "", request.object_id
-    found = reread_order(desk, account, order_id)
-    if found is None:
-        raise InputError("the shop has no order {order}", order=order_id)
-    shop, (order, *_) = found
+    order_id, payment_id = request.order_id or "", request.object_id
     note = f"paydesk: paid by {payment_id} (exception {request.case_id})."
-
-    def mark_paid() -> None:
-        ref = Ref(desk.account(account).takes, payment_id)
-        with desk.db.read() as connection:
-            paid = load_objects(connection, account, {ref})[ref].money
-        if (ordered := Money(order.amount, order.currency)) != paid:
-            raise InputError(
-                "the order is now for {ordered}, but {paid} was paid", ordered=ordered, paid=paid
-            )
-        shop.mark_paid(order_id, payment_id, note)
-
+    update = prepare_update(desk, request.account, order_id, payment_id, note)
     done_note = msg("paydesk marked order {order} paid in the shop", order=order_id)
-    return Reading(order.status not in UNPAID, mark_paid, done_note, complete=mark_paid)
+    return Reading(update.is_paid, update.mark_paid, done_note, complete=update.mark_paid)
 
 
 def _read_subscription(desk: Desk, request: ActionRequest) -> Reading:

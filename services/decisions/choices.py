@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from services.actions.requests import ActionName
+from services.actions.shop_order import MARK_PAID_EFFECT
 from services.decisions import releasing
 from services.decisions.evidence import Known
 from services.decisions.model import Action, actions_for, least_role, may_approve
@@ -22,10 +23,6 @@ from services.domain.objects import Ref
 from services.domain.text import Message, msg
 from services.review.model import Awaits, CaseState
 
-MARK_PAID_EFFECT = msg(
-    "paydesk marks the order paid in the shop. The shop then e-mails the buyer, takes the items "
-    "from stock and may fulfil the order. This cannot be taken back."
-)
 CLOSING = (Action.RESOLVE, Action.DISMISS)
 
 _MEANINGS = {

@@ -20,7 +20,7 @@ def inquire_about(desk: Desk, actor: Actor, case: Case) -> None:
         known = load_known(desk, connection, case)
     try:
         if known.comparison and known.comparison.order_id:
-            reread_order(desk, case.account, known.comparison.order_id)
+            reread_order(desk, case.account, known.comparison.key)
     except CouldNotCheck as error:
         raise CouldNotCheck("Could not check with the shop: {why}.", why=error.message) from None
     for lookup in _questions(known):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from services.access import audit
-from services.access.people import listed_actor
+from services.access.people import actor_named
 from services.decisions.model import bounded
 from services.desk import Desk
 from services.domain.actors import Actor, Role
@@ -36,7 +36,7 @@ def assign(desk: Desk, actor: Actor, case_id: str, assignee: str) -> None:
         if not name and case.state == CaseState.AWAITING:
             raise InputError("An exception that awaits a result needs an assignee.")
         if name and desk.settings.dashboard.has_sign_in:
-            name = listed_actor(desk.settings.dashboard, name).name
+            name = actor_named(desk, name).name
         note = msg("Assigned to {name}", name=name) if name else msg("Assigned to nobody")
         return Change(replace(case, assignee=name or None), What.ASSIGNED, note)
 

@@ -16,7 +16,8 @@ from services.outbox.changes import Change, Fate, changes_by
 from services.outbox.model import Target
 from services.reconciliation.ledger import is_money
 from services.reconciliation.payment_money import amounts_of
-from services.review.releases import Releases, load_releases
+from services.review.releases import Releases, load_releases, revoke_releases
+from services.review.sync import overtaken_cases
 from services.rounds import Round
 from services.store.finding import finder
 from services.store.restores import Restore, latest_restore
@@ -77,7 +78,7 @@ def load_context(round_: Round, states: Sequence[ObjectState]) -> Context:
         return context
     context.restore = latest_restore(connection, account)
     untold = {ref: change for ref, change in known.items() if change.fate != Fate.TOLD}
-    context.releases = load_releases(connection, account, untold)
+    context.releases = _standing_releases(round_, untold)
     twins = {Ref(Kind.REVERSAL, s.object_id) for s in states if s.kind == Kind.TRANSFER}
     context.reversals = {ref.id for ref in load_objects(connection, account, twins)}
     context.same_period = _same_period(round_, states)
@@ -89,6 +90,17 @@ def load_context(round_: Round, states: Sequence[ObjectState]) -> Context:
     context.announced = _announced(round_, held)
     context.rivals_missing = _with_rivals_missing(round_, held)
     return context
+
+
+def _standing_releases(round_: Round, payments: Collection[Ref]) -> Releases:
+    """A release ends as soon as its case's facts change, before the case opens again."""
+    connection, account = round_.connection, round_.account
+    releases = load_releases(connection, account, payments)
+    releasing = {id_ for cases in releases.values() for id_, released in cases.items() if released}
+    if releasing and (overtaken := overtaken_cases(round_, releasing)):
+        revoke_releases(connection, overtaken)
+        return load_releases(connection, account, payments)
+    return releases
 
 
 def _same_period(round_: Round, states: Sequence[ObjectState]) -> dict[Ref, list[Charge]]:

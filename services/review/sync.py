@@ -1,5 +1,6 @@
 """Opening, updating and closing cases to match a round's findings."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from services.domain.findings import Finding
@@ -8,7 +9,6 @@ from services.review.fingerprints import fingerprint_of, is_same_cause
 from services.review.model import Case, CaseState, case_id
 from services.review.records import Change, What, cases_by, save
 from services.review.refunds import close_refunded
-from services.review.releases import revoke_releases
 from services.rounds import Round
 
 
@@ -28,17 +28,23 @@ def sync_cases(round_: Round) -> list[Case]:
         if change.case != old:
             changes.append(change)
     save(round_.desk, round_.connection, changes, round_.now)
-    revoke_releases(round_.connection, [c.case.id for c in changes if _has_news(c, stored)])
     close_refunded(round_)
     return [change.case for change in changes if change.what in {What.OPENED, What.REOPENED}]
 
 
-def _has_news(change: Change, stored: dict[str, Case]) -> bool:
-    """New facts have overtaken what was decided. A time-out is no new fact."""
-    case, old = change.case, stored.get(change.case.id)
-    if old is None or change.what not in {What.REOPENED, What.CHANGED}:
-        return False
-    return not old.present or case.fingerprint != old.fingerprint
+def overtaken_cases(round_: Round, case_ids: Collection[str]) -> set[str]:
+    """Those of these cases for which the round has found other facts than were decided on."""
+    findings = {case_id(round_.account, finding): finding for finding in round_.findings}
+    stored = cases_by(round_.connection, round_.account, "id", findings.keys() & case_ids)
+    return {
+        old.id
+        for old in stored
+        if not _is_known(round_, old, _new_case(round_, old.id, findings[old.id]))
+    }
+
+
+def _is_known(round_: Round, old: Case, found: Case) -> bool:
+    return old.present and is_same_cause(round_.connection, old, found)
 
 
 def _stored_cases(round_: Round) -> dict[str, Case]:
@@ -52,7 +58,7 @@ def _found_again(round_: Round, old: Case, finding: Finding) -> Change:
         return Change(old)
     found = _new_case(round_, old.id, finding)
     case = replace(old, **{name: getattr(found, name) for name in _FROM_THE_FINDING})
-    if old.present and is_same_cause(round_.connection, old, case):
+    if _is_known(round_, old, case):
         return Change(case)
     if old.state in {CaseState.RESOLVED, CaseState.AWAITING}:
         return Change(case.moved(CaseState.OPEN, round_.now), What.REOPENED, finding.summary)

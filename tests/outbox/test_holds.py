@@ -222,11 +222,12 @@ def test_a_withheld_payment_stays_untold_until_that_is_taken_back(world):
     assert told(world) == [("payment.succeeded", payment.id)]
 
 
-def test_a_release_ends_when_its_case_changes(world):
+@pytest.mark.parametrize("status", ["cancelled", "pending"])
+def test_a_release_ends_when_its_case_changes(world, status):
     world.import_orders(world.order("1001", "cancelled"))
     pay(world, "99.00")
     decide_on(world, "amount_mismatch")
-    world.import_orders(world.order("1001", "cancelled", "990.00"))
+    world.import_orders(world.order("1001", status, "990.00"))
     settle(world)
     decide_on(world, "paid_not_recorded")
     assert told(world) == []

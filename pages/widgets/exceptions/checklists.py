@@ -132,7 +132,10 @@ CHECKLISTS: dict[str, Checklist] = {
         (
             N_("Read the reason and the deadline on the chargeback board."),
             N_("Send evidence in the provider's Portal, or accept the chargeback. Do not refund."),
-            N_("The exception clears when the provider shows your answer."),
+            N_(
+                "The exception clears when you record the submission, "
+                "or the provider shows your answer."
+            ),
         ),
     ),
     CaseKind.DUNNING_DUE: Checklist(

@@ -1,7 +1,7 @@
 """The form that decides one case."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import streamlit as st
 
@@ -66,6 +66,8 @@ def _show_form(known: Known, choices: dict[str, Choice], draft: Draft) -> None:
 
     def pressed(shown: dict[tuple[int, str], Preview]) -> None:
         entered = _entered(key)
+        if shown:
+            entered = replace(entered, action=Action.LINK, release=None)
         draft.reason = entered.reason
         seen = shown.get((case.version, entered.order_id))
         press(lambda: _decide(case, entered, draft, seen, asks_release=asks_release))

@@ -7,6 +7,7 @@ import streamlit as st
 
 from pages.widgets import N_, Tone, _, actor, desk
 from pages.widgets.presses import Outcome, press
+from services.access.people import names_with_role
 from services.decisions import triage
 from services.decisions.inquiring import inquire_about
 from services.decisions.model import MAX_TEXT_LENGTH
@@ -39,7 +40,7 @@ def show_assignee_menu(case: Case) -> None:
             _("Assign to me"), on_click=lambda: assign(actor().name), disabled=not actor().name
         )
         with st.form(f"form_{key}", border=False):
-            if users := desk().settings.dashboard.users:
+            if users := names_with_role(desk()):
                 st.selectbox(_("Assignee"), list(users), None, key=key, placeholder=_("Nobody"))
             else:
                 st.text_input(_("Assignee"), key=key, placeholder=_("Nobody"))
