@@ -9,16 +9,15 @@ from services.domain.findings import CaseKind
 from services.domain.objects import Ref
 from services.domain.text import msg
 from services.objects.findings import finding_about
-from services.objects.state import ObjectState, objects_by
+from services.objects.state import ObjectState
+from services.outbox.holds import CHARGES
 from services.reconciliation.ledger import Ledger
 from services.reconciliation.payment_money import amounts_of
 from services.reconciliation.sides import load_sides
+from services.review.refunds import following
 from services.rounds import Round
 from services.subscriptions.attempts import may_be_add_on
 from services.subscriptions.model import Subscription
-
-# Apart from the billing's subject: a doubt about arrears must not keep these cases open.
-CHARGES = "charges"
 
 
 def review_double_charges(round_: Round, subscription: Subscription) -> None:
@@ -34,6 +33,7 @@ def review_double_charges(round_: Round, subscription: Subscription) -> None:
 def _review_period(
     round_: Round, subscription: ObjectState, number: int, charges: list[ObjectState]
 ) -> None:
+    # Apart from the billing's subject: a doubt about arrears must not keep these cases open.
     subject = Ref(CHARGES, subscription.object_id)
     charges.sort(key=lambda charge: (charge.happened_at, charge.object_id))
     kept = _one_for_each_order(round_, [c for c in charges if not _is_given_back(round_, c)])
@@ -47,15 +47,21 @@ def _review_period(
         id=subject.id,
         n=len(certain),
     )
-    finding = finding_about((certain or kept)[-1], CaseKind.DOUBLE_PAYMENT, summary)
-    waiting = len(certain) < 2
+    if waiting := len(certain) < 2:
+        summary = msg(
+            "Period {period} of subscription {id} may have been paid twice; "
+            "the provider has not confirmed it",
+            period=number,
+            id=subject.id,
+        )
+    finding = finding_about((kept if waiting else certain)[-1], CaseKind.DOUBLE_PAYMENT, summary)
     round_.findings.append(replace(finding, subject=subject, cause=str(number), waiting=waiting))
 
 
 def _is_given_back(round_: Round, charge: ObjectState) -> bool:
     """By refunds, lost disputes or both."""
-    following = objects_by(round_.connection, round_.account, "payment_id", {charge.object_id})
-    return charge.amount is not None and not amounts_of(charge, following).kept
+    after = following(round_.connection, round_.account, charge.object_id)
+    return charge.amount is not None and not amounts_of(charge, after).kept
 
 
 def _one_for_each_order(round_: Round, charges: Sequence[ObjectState]) -> list[ObjectState]:

@@ -5,13 +5,14 @@ from collections.abc import Collection
 from services.domain.objects import OF_A_PAYMENT, Kind, Lookup, Ref
 from services.objects.derive import Refreshed
 from services.objects.state import load_objects
+from services.outbox.holds import CHARGES
 from services.reconciliation.derive import Compared
 from services.rounds import Round
 from services.store.finding import records_by
 from services.store.rows import replace_rows
 from services.store.subjects import ORDER
 from services.store.tables.subscriptions import subscriptions
-from services.subscriptions.double_charges import CHARGES, review_double_charges
+from services.subscriptions.double_charges import review_double_charges
 from services.subscriptions.judgement import judge_subscriptions, row_of
 from services.subscriptions.model import SubscriptionRow
 from services.subscriptions.plan_changes import refresh_plan_changes
