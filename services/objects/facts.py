@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, and_, case, exists, func, select
+from sqlalchemy import Connection, and_, case, exists, func, or_, select
 
 from services.domain.objects import Ref, Snapshot
 from services.domain.provenance import Origin, Trust, Witness
 from services.domain.text import Message
+from services.domain.true_order import mend_times
 from services.store.batches import published
 from services.store.finding import finder
 from services.store.readings import FIRST_OBSERVATION_ID, LATEST_EVENT, LATEST_OBSERVATION
@@ -34,6 +35,9 @@ class Event:
     last_received_at: datetime
     # When the provider last got a success from us for it.
     acknowledged_at: datetime | None
+    # The numbers of its first and last receipts that were dated by our clock.
+    first_receipt: int | None = None
+    last_receipt: int | None = None
 
     @property
     def counts(self) -> bool:
@@ -49,6 +53,8 @@ class Observation:
     observed_at: datetime
     failure: Message | None
     batch_id: str | None = None
+    after_receipt: int | None = None
+    number: int = 0
 
 
 @dataclass(slots=True)
@@ -69,6 +75,7 @@ _FROM_HISTORY = events.c.origin == Origin.HISTORY
 _ONLY_WITHDRAWN = _FROM_HISTORY & (func.count(case((receipts.c.origin == Origin.HISTORY, 1))) == 0)
 _ORIGIN = case((_ONLY_WITHDRAWN, func.min(receipts.c.origin)), else_=events.c.origin)
 _RECEIVED_AT = case((_FROM_HISTORY, func.min(receipts.c.received_at)), else_=events.c.received_at)
+_DATED_HERE = (Origin.LIVE.value, Origin.COPY.value)
 _first = events.alias("first_body")
 _FIRST_BODY_COUNTS = exists().where(
     _first.c.account == events.c.account,
@@ -86,6 +93,8 @@ _EVENTS = (
         func.count(case((receipts.c.origin != Origin.REVERIFIED, 1))),
         func.max(receipts.c.received_at),
         func.max(case((ACKNOWLEDGED, receipts.c.received_at))),
+        func.min(case((or_(*(events.c.origin == o for o in _DATED_HERE)), receipts.c.id))),
+        func.max(case((or_(*(receipts.c.origin == o for o in _DATED_HERE)), receipts.c.id))),
     )
     .join_from(events, receipts, receipts.c.event_id == events.c.id)
     .where(LATEST_EVENT, receipt_counts())
@@ -96,6 +105,8 @@ _OBSERVATIONS = (
     select(
         *columns_for(observations, Snapshot),
         *observations.c["source", "outcome", "asked_at", "observed_at", "failure", "batch_id"],
+        observations.c.after_receipt,
+        FIRST_OBSERVATION_ID,
     )
     .where(published(observations), LATEST_OBSERVATION)
     .order_by(observations.c.asked_at, FIRST_OBSERVATION_ID)
@@ -118,6 +129,9 @@ def load_facts(connection: Connection, account: str, refs: Collection[Ref]) -> d
             seen = Observation(Snapshot(*row[:_WIDTH]), *row[_WIDTH:])
             (found.mentions if seen.source == Witness.MENTION else found.observations).append(seen)
     for found in facts.values():
+        if found.observations and mend_times(found.events, found.observations):
+            found.events.sort(key=lambda event: event.received_at)
+            found.observations.sort(key=lambda seen: seen.asked_at)
         if found.mentions:
             _apply_mention(found, found.mentions[-1].snapshot)
     return facts
@@ -146,4 +160,7 @@ def load_unnamed_answers(
 ) -> list[Observation]:
     """Inquiries by request id that did not yield the provider's own id."""
     rows = _unnamed_answers(connection, account, request_ids)
-    return [Observation(Snapshot(*row[:_WIDTH]), *row[_WIDTH:]) for row in rows]
+    answers = [Observation(Snapshot(*row[:_WIDTH]), *row[_WIDTH:]) for row in rows]
+    if mend_times([], answers):
+        answers.sort(key=lambda seen: seen.asked_at)
+    return answers

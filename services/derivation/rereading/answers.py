@@ -83,7 +83,6 @@ def _rows_of(desk: Desk, provider: Provider, asked: Row, answer: Answer) -> Iter
     shared = {name: asked[name] for name in _OF_THE_ANSWER} | {
         "outcome": Outcome.FOUND if answer.snapshots else Outcome.NOT_FOUND,
         "parser": provider.parser_version,
-        "first_id": None,
     }
     for source, snapshots in (
         (Witness.INQUIRY, [first]),
@@ -101,9 +100,8 @@ def _changes(
     latest = select(observations).where(of_account(observations, account), LATEST_OBSERVATION)
     body_ids = {asked["body_id"] for asked, _ in readings}
     stored: dict[object, dict[object, Row]] = defaultdict(dict)
-    for row in where_in(
-        connection, latest.where(_BESIDE_THE_ASKED), observations.c.body_id, body_ids
-    ):
+    beside = latest.where(_BESIDE_THE_ASKED)
+    for row in where_in(connection, beside, observations.c.body_id, body_ids):
         if row.object_id:
             stored[row.body_id, row.asked_at][row.source, row.kind, row.object_id] = row._asdict()
     others = {row["object_id"] for _, rows in readings for row in rows[1:]}
@@ -124,10 +122,8 @@ def _changes(
                 yield old, new
         # A row that names no object takes back what the answer is no longer read to say.
         for old in unmatched.values():
-            blank = dict.fromkeys(_READ) | {
-                name: old[name] for name in ("outcome", "kind", "source")
-            }
-            yield old, first | blank
+            kept = {name: old[name] for name in ("outcome", "kind", "source")}
+            yield old, first | dict.fromkeys(_READ) | kept
 
 
 def _differs(old: Row, new: Row) -> bool:
@@ -153,13 +149,20 @@ def _is_news(new: Row, heard: list[Row]) -> bool:
 
 
 def _store(account: str, changes: list[tuple[Row | None, Row]], connection: Connection) -> bool:
-    rows = [new | {"first_id": old and (old["first_id"] or old["id"])} for old, new in changes]
-    insert(connection, observations, rows)
+    insert(connection, observations, [new | _place_of(old) for old, new in changes])
     touched = [row for change in changes for row in change if row]
     named = [Ref(row["kind"], row["object_id"]) for row in touched if row["object_id"]]
     request_ids = {row["request_id"] for row in touched if not row["object_id"]} - {None}
     mark_stale(connection, account, [*named, *_orders_naming(connection, account, request_ids)])
     return True
+
+
+def _place_of(superseded: Row | None) -> Row:
+    """A reading keeps its place in the order of recording. One that supersedes none has none."""
+    if superseded is None:
+        return {"first_id": None, "after_receipt": None}
+    first_id = superseded["first_id"] or superseded["id"]
+    return {"first_id": first_id, "after_receipt": superseded["after_receipt"]}
 
 
 def _orders_naming(connection: Connection, account: str, request_ids: set[str]) -> Iterator[Ref]:
