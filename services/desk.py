@@ -20,6 +20,7 @@ from services.store.rows import insert_new
 from services.store.setup import open_store, prepare_store, take_into_use
 from services.store.tables.facts import accounts
 from services.store.tables.work import listening
+from services.store.targets import remember_targets
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,7 @@ def open_desk(
         take_into_use(database)
         database.bind_to_store()
         _remember_accounts(database, providers)
+        remember_targets(database, settings.accounts)
         notice_restore(database, clock())
         follow_clock_at_start(database, clock())
     except Exception:

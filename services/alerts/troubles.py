@@ -15,9 +15,9 @@ from services.domain.text import msg
 from services.inquiry.listing import LISTING
 from services.inquiry.retrying import api_failure
 from services.outbox import raise_alert
-from services.outbox.changes import Fate
+from services.outbox.changes import CATCHING_UP, Fate
 from services.store.duties import duty_status
-from services.store.restores import is_catching_up, latest_restore
+from services.store.restores import latest_restore
 from services.store.rows import of_account, where_in
 from services.store.tables.alerts import alerts
 from services.store.tables.onward import changes
@@ -86,13 +86,12 @@ class TroubleWatch:
         self, connection: Connection, account: str, now: datetime
     ) -> Iterator[Alert]:
         """Whatever the amount: a buyer has paid and gets nothing."""
-        if is_catching_up(connection, account):
-            return
         settling = timedelta(minutes=self._desk.settings.settling_minutes)
         same = (objects.c[name] == changes.c[name] for name in ("object_id", "kind", "account"))
         held = (
             select(*changes.c["kind", "object_id", "noted_at"], *objects.c["amount", "currency"])
-            .where(changes.c.held_for.is_not(None), changes.c.fate == Fate.HELD, *same)
+            .where(changes.c.held_for.is_not(None), changes.c.held_for != CATCHING_UP)
+            .where(changes.c.fate == Fate.HELD, *same)
             .where(of_account(changes, account), changes.c.noted_at <= now - settling)
         )
         for row in connection.execute(held):

@@ -25,6 +25,7 @@ class Belonging:
 
 def belonging_to(connection: Connection, account: str, order_id: str) -> Belonging:
     """A subscription has one customer, so it goes with any of its orders."""
+    _require_one_order(connection, account, order_id)
     own = objects_by(connection, account, "comparison", {order_id})
     own += load_objects(connection, account, {Ref(Kind.REVERSAL, order_id)}).values()
     if not (own or load_comparison(connection, account, order_id)):
@@ -38,6 +39,20 @@ def belonging_to(connection: Connection, account: str, order_id: str) -> Belongi
     for state in objects_by(connection, account, "comparison", keys):
         found.other_orders.get(state.comparison or "", ids).add(state.object_id)
     return found
+
+
+def _require_one_order(connection: Connection, account: str, order_id: str) -> None:
+    sharing = select(comparisons.c.key).where(
+        of_account(comparisons, account),
+        comparisons.c.order_id == order_id,
+        comparisons.c.key != comparisons.c.order_id,
+    )
+    if keys := sorted(connection.scalars(sharing)):
+        raise InputError(
+            "Several orders have the id {id}. Name one of: {keys}.",
+            id=repr(order_id),
+            keys=", ".join(map(repr, keys)),
+        )
 
 
 def _subscriptions(connection: Connection, account: str, own: Iterable[ObjectState]) -> set[str]:

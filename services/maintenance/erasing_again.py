@@ -15,6 +15,7 @@ from services.domain.objects import Lookup, Ref
 from services.inquiry.queue import enqueue
 from services.maintenance.belonging import Belonging, belonging_to
 from services.maintenance.erasing import STILL_NEEDED, bodies_of, refusals_of, remember_erasure
+from services.objects.state import objects_by
 from services.outbox.model import Target
 from services.providers.base import Provider
 from services.rounds import Question
@@ -69,13 +70,15 @@ def _erase(connection: Connection, provider: Provider, order_id: str, now: datet
 
 
 def _belonging(connection: Connection, account: str, order_id: str) -> Belonging:
-    """With all that ever belonged to it, even if the order's import has been withdrawn."""
+    """With all that ever belonged to it, even if the order is gone or shares its id by now."""
     try:
         found = belonging_to(connection, account, order_id)
     except InputError:
         found = Belonging(set(), {}, set())
     earlier = select(erased_ids.c.value).filter_by(account=account, order_id=order_id, is_own=True)
     found.object_ids.update(connection.scalars(earlier))
+    of_its_payments = objects_by(connection, account, "payment_id", found.object_ids)
+    found.object_ids.update(state.object_id for state in of_its_payments)
     return found
 
 

@@ -1,6 +1,7 @@
 """Routine work reads no more in a large store than in a small one. Counted, not timed."""
 
 from collections import Counter
+from datetime import timedelta
 
 from sqlalchemy import event
 
@@ -10,7 +11,6 @@ from services.store.tables.work import inquiries
 from tests import bodies
 from tests.faults.site import EVENTS_SECRET, sqlite_only
 from tests.reconciliation.stories import pay
-from tests.world import START
 
 SETTLED = 600
 
@@ -54,7 +54,9 @@ def steps_of_a_routine_hour(world):
     world.inbox.receive("shop", {}, b"forged")
     now = world.clock()
     for source, table in ((Source.DELIVERY_LOG, log_records), (Source.STATEMENT, observations)):
-        complete = Batch("shop", source, "digest", now, START, now, "someone", now)
+        complete = Batch(
+            "shop", source, "digest", now, now - timedelta(days=1), now, "someone", now
+        )
         write_batch(world.desk.db, complete, table, [])
     for _ in range(3):
         world.later(minutes=20)

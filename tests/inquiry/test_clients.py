@@ -12,6 +12,8 @@ from services.inquiry.asking import ask
 from services.providers import api
 from tests import bodies
 
+NO_OTHERS = {"waiting": 0, "other_method": 0}
+
 
 def ask_shop(world, value, **options):
     return ask(world.desk, world.desk.account("shop"), Lookup("payment", value, **options))
@@ -138,7 +140,7 @@ def test_an_html_answer_changes_nothing_shows_the_error_and_is_asked_again(world
     payment = world.waffo.create_payment(order_id="1001")
     world.import_orders(world.order("1001", transaction_id=payment.id))
     world.waffo.faults.add("html")
-    assert world.reconcile() == {"matched": 0, "mismatched": 0, "unchecked": 1}
+    assert world.reconcile() == {"matched": 0, "mismatched": 0, "unchecked": 1} | NO_OTHERS
     assert "not JSON" in world.one("orders")["reason"]
     assert world.one("payments")["status"] == "PAY_SUCCESS"
     assert world.rows("exceptions") == []
@@ -166,5 +168,5 @@ def test_a_dead_api_is_given_up_on_and_stalls_no_other_account(world):
     transfer = world.sixmm.create_transfer(notify=False)
     world.import_orders(world.order(transfer.order_no, "paid", "10", "USDT"), account="funds")
     world.waffo.faults.add("down")
-    assert world.reconcile() == {"matched": 1, "mismatched": 0, "unchecked": 200}
+    assert world.reconcile() == {"matched": 1, "mismatched": 0, "unchecked": 200} | NO_OTHERS
     assert len(world.waffo.requests) < 200 * api.ATTEMPTS / 2

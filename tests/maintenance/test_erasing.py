@@ -14,8 +14,11 @@ from services.domain.errors import InputError
 from services.maintenance.erasing import erase_older_than, erase_order
 from services.maintenance.verifying import compare_with_rebuild
 from services.store.bodies import Body
+from services.store.erasures import erased_before
+from services.store.tables.audit import audit_entries
 from services.store.tables.facts import bodies
 from services.store.tables.quarantine import refusals
+from tests.maintenance.first_format import first_format
 from tests.outbox.shops import waffo_success
 from tests.world import FINANCE, START, run_paydesk
 
@@ -180,3 +183,18 @@ def test_later_news_is_relayed_and_counted_and_then_erased(new_world):
     assert world.one("refunds", id=refund.id)["amount"] == "1.00"
     assert world.one("payments", id=last.id)["amount"] == "20.00"
     assert compare_with_rebuild(world.desk) == []
+
+
+def test_the_erasures_of_the_first_format_last_too(world, new_store_url):
+    entry = {"at": START, "by": "admin", "proof": "os_user", "action": "erase", "seal": ""}
+    with first_format(world, new_store_url()) as old, old.write() as connection:
+        for number, subject in enumerate(["shop early bird", "older than 30 days"], 1):
+            connection.execute(
+                audit_entries.insert().values(number=number, subject=subject, **entry)
+            )
+    for customer in ("early bird", "late"):
+        world.waffo.create_payment(order_id=customer, user=customer)
+    world.work()
+    assert ("early bird" in kept_text(world), "late" in kept_text(world)) == (False, True)
+    with world.desk.db.read() as connection:
+        assert erased_before(connection) == START - timedelta(days=30)

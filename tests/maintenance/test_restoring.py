@@ -4,23 +4,18 @@ import shutil
 import sqlite3
 from contextlib import closing
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
-from alembic import command
-from alembic.config import Config
 
-from services.config import Settings
 from services.coverage.gaps import load_recorded_gaps
 from services.desk import create_store
 from services.domain.actors import SYSTEM, Forbidden
 from services.domain.errors import InputError
 from services.maintenance.catching_up import stop_waiting
-from services.store.database import Database
 from services.store.restores import is_catching_up, latest_restore
-from services.store.rows import insert_new
-from services.store.setup import MIGRATIONS, take_into_use
-from services.store.tables.facts import store_keys
 from tests.faults.site import postgresql_only, sqlite_only
+from tests.maintenance.first_format import first_format
 from tests.maintenance.restoring import put_back, restore, take_backup
 from tests.world import FINANCE, START
 
@@ -152,25 +147,12 @@ def test_a_running_process_notices_a_failover(world):
 
 @pytest.mark.parametrize("from_backup", [False, True])
 def test_a_backup_of_the_first_format_is_told_from_an_upgrade(world, new_store_url, from_backup):
-    key_id, url = world.desk.keyring.id, new_store_url()
-    world.close()
-    with closing(Database(url)) as old:
-        take_into_use(old)
-        with old.write() as connection:
-            config = Config(attributes={"connection": connection})
-            config.set_main_option("script_location", str(MIGRATIONS))
-            command.upgrade(config, "0001")
-            insert_new(connection, store_keys, [{"id": key_id}])
-        object.__setattr__(world.desk, "db", old)
-        backup = back_up_as_first_format(world)
-    if from_backup:
-        put_back(world, backup)
-
-    world.config["store"]["url"] = url
-    settings = Settings.model_validate(world.config)
-    settings.start_paths_at(world.folder)
-    create_store(settings)
-    world.reconfigure()
+    with first_format(world, new_store_url()) as old:
+        stopped = SimpleNamespace(folder=world.folder, desk=SimpleNamespace(db=old))
+        backup = back_up_as_first_format(stopped)
+        old.close()
+        if from_backup:
+            put_back(stopped, backup)
     assert waits(world) == from_backup
 
 
