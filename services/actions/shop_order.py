@@ -58,7 +58,7 @@ def reread_order(desk: Desk, account: str, key: str) -> FreshOrder | None:
     if len(found) > 1:
         raise InputError("More than one shop has an order {order}.", order=key)
     if found and (problem := found[0].records[0].problem):
-        raise CouldNotCheck("{why}", why=problem)
+        raise CouldNotCheck("order {order} cannot be read: {why}", order=key, why=problem)
     return found[0] if found else None
 
 

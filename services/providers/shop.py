@@ -70,6 +70,3 @@ class Shop(ABC):
     @abstractmethod
     def set_paid(self, platform_id: str, transaction_id: str, note: str) -> None:
         """Set the order paid and add a private note. Safe to repeat with the same note."""
-
-    def mark_paid(self, order_id: str, transaction_id: str, note: str) -> None:
-        self.set_paid(self.read_order(order_id)[0].platform_id or "", transaction_id, note)

@@ -159,7 +159,10 @@ def test_an_abandoned_draft_never_counts_and_a_paid_one_does(world, version):
 @pytest.mark.parametrize("known_before", [False, True])
 @pytest.mark.parametrize(
     ("garbled", "cause"),
-    [("garbled_refunds", "refunds cannot be read"), ("garbled_orders", "order cannot be read")],
+    [
+        ("garbled_refunds", "refunds cannot be read"),
+        ("garbled_orders", "could not be read: the shop"),
+    ],
 )
 def test_one_garbled_order_is_unchecked_until_it_can_be_read(world, garbled, cause, known_before):
     bad = refunded_sale(world)

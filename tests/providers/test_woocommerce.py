@@ -173,7 +173,7 @@ def test_an_unreadable_order_is_named_and_does_not_hide_the_others(woo):
     woo.create_order()
     (unread,), (read,) = connect(woo.handle).changed_orders(None)
     assert (unread.order_id, read.order_id, read.problem) == ("1001", "1002", None)
-    assert "cannot be read: currency is missing" in str(unread.problem)
+    assert str(unread.problem) == "currency is missing"
 
 
 def test_a_shop_that_garbles_every_order_fails_as_a_whole_and_soon(woo):

@@ -97,7 +97,9 @@ class OrderLists:
             # A shop without the block checkout does not know the status, and has no drafts.
             return [], httpx.Headers({"X-WP-Total": "0"})
         except Garbled:
-            rows, headers = self.rest.get_list("orders", params | {"_fields": "id,date_created_gmt"})
+            rows, headers = self.rest.get_list(
+                "orders", params | {"_fields": "id,date_created_gmt"}
+            )
             orders, garbled = [], 0
             for row in rows:
                 order = self.get(record_id(row))

@@ -8,7 +8,7 @@ from itertools import zip_longest
 from services.domain.errors import InputError
 from services.domain.money import parse_amount, parse_currency
 from services.domain.orders import OrderRecord
-from services.domain.text import Message, msg
+from services.domain.text import Message
 from services.providers.shop import UNDATED, UNREAD
 from services.providers.wire import Fields
 from services.providers.woocommerce.rest import record_id
@@ -59,7 +59,7 @@ def unread_record(order: Fields, settings: WooCommerceSettings, problem: Message
         currency=NO_CURRENCY,
         created_at=order.time("date_created_gmt") or UNDATED,
         platform_id=str(record_id(order)),
-        problem=msg("The shop's order cannot be read: {why}", why=problem),
+        problem=problem,
     )
 
 

@@ -98,7 +98,7 @@ class WooCommerce(Shop):
             return read_records(order, list(scan(get_page, {})), self.settings)
         except (CouldNotCheck, InputError) as error:
             self._lists.require_answers()
-            problem = msg("The order's refunds cannot be read: {why}", why=error.message)
+            problem = msg("its refunds cannot be read: {why}", why=error.message)
             return [replace(record, problem=problem) for record in records]
 
     def _candidates(self, order_id: str) -> Iterator[Fields]:
