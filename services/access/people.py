@@ -8,7 +8,6 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
-from services.config.dashboard import DashboardSettings
 from services.desk import Desk
 from services.domain.actors import Actor, Forbidden, Proof, Role
 from services.domain.text import storable
@@ -78,11 +77,3 @@ def grant_seal(keyring: Keyring, grant: Mapping[str, Any]) -> str:
     """Write access to the database must not be enough to become an admin."""
     covered = [grant[name] for name in ("person", "name", "role", "configured_role", "by")]
     return keyring.audit_seal(json.dumps(["role", *covered]).encode())
-
-
-def listed_actor(settings: DashboardSettings, name: str) -> Actor:
-    """By the configuration alone. Use `actor_named`."""
-    for listed, role in settings.users.items():
-        if person_key(listed) == person_key(name):
-            return Actor(listed, role, Proof.SIGNED_IN)
-    raise Forbidden("{name} has no role in paydesk. Ask an administrator for one.", name=name)
