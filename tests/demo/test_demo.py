@@ -32,8 +32,8 @@ def test_history_then_every_lever(tmp_path, monkeypatch):
             now < due < now + timedelta(1) for due in values(demo, "chargebacks", "due_at") if due
         )
         assert len(rows(demo, "imports", withdrawn=True)) == 1
-        reasons = values(demo, "orders", "reason", result="unchecked")
-        assert any("cannot be ruled out" in str(reason) for reason in reasons)
+        unchecked = rows(demo, "orders", result="unchecked")
+        assert any("cannot be ruled out" in str(row["reason"]) for row in unchecked)
         assert compare_with_rebuild(demo.desk) == []
 
         paid = demo.take_payment()
