@@ -19,6 +19,7 @@ from services.providers.api import Outage
 from services.providers.base import Answer, Provider
 from services.store.bodies import Body, body_values, snapshot_values
 from services.store.erasures import erased_before, names_erased_order
+from services.store.restore_signs import last_receipt
 from services.store.rows import insert, insert_new
 from services.store.subjects import mark_stale
 from services.store.tables.facts import bodies, observations
@@ -133,6 +134,7 @@ def _observe(
         "observed_at": asked.answered_at,
         "failure": asked.failure,
         "body_id": body_id,
+        "after_receipt": last_receipt(connection),
         "parser": desk.account(account).parser_version,
     }
     rows = [shared | snapshot_values(desk.keyring, s) | {"source": source} for s, source in said]

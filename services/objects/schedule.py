@@ -5,15 +5,16 @@ from datetime import datetime, timedelta
 from services.domain import sweeps
 from services.domain.objects import CLOSED, MOVABLE, Kind, Phase
 from services.domain.provenance import Outcome, Trust
+from services.domain.true_order import TOLERANCE
 from services.objects.facts import Facts
 from services.objects.state import ObjectState
 
 OPEN_CHARGEBACK_WAIT = timedelta(hours=6)
 
 
-def next_inquiry(
-    state: ObjectState | None, facts: Facts, now: datetime | None = None
-) -> datetime | None:
+def next_inquiry(state: ObjectState | None, facts: Facts, now: datetime) -> datetime | None:
+    if _awaits_true_time(facts, now):
+        return now
     if state is None:
         return _for_unknown(facts)
     if prompted_at := _prompted_at(state, facts):
@@ -33,6 +34,15 @@ def next_inquiry(
     if state.phase == Phase.ACTIVE:
         return _for_subscription(state, state.asked_at)
     return sweeps.while_followed(state.first_seen_at, state.asked_at)
+
+
+def _awaits_true_time(facts: Facts, now: datetime) -> bool:
+    """Waits would count from a receipt that is dated in the future. An answer mends its time."""
+    answered_after = max((seen.after_receipt or 0 for seen in facts.observations), default=0)
+    return any(
+        event.last_received_at > now + TOLERANCE and (event.last_receipt or 0) > answered_after
+        for event in facts.events
+    )
 
 
 def _prompted_at(state: ObjectState, facts: Facts) -> datetime | None:
