@@ -108,7 +108,7 @@ def _of_statement(batch: AnyRow) -> tuple[Walk, list[Walk]]:
         return named, []
     period = batch.complete_from, batch.complete_to
     unnamed = [
-        _by_id(kind, key, true(), only)
+        _by_id(kind, key, only)
         for kind, key, only in unnamed_by_statement(batch.account, batch.rows_id, *period)
     ]
     undecided = _orders(
