@@ -64,11 +64,11 @@ def order_with_no_reference(history: History) -> Story:
 def second_attempt_unseen(history: History) -> Story:
     """A checkout that keeps no reference. The trace can only say that it cannot tell."""
     market = history.market
-    yield ago(hours=7)
+    yield ago(hours=1.5)
     order = market.place_order("USD")
     attempt = partial(market.waffo.create_payment, order.total, "USD", order_id=str(order.id))
     attempt(status="ORDER_CLOSE")
-    yield ago(hours=6.9)
+    yield ago(hours=1.4)
     attempt(lose=True)
 
 
