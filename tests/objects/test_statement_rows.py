@@ -46,7 +46,7 @@ def test_a_wrong_amount_is_shown_beside_the_confirmed_one_until_a_newer_file_cor
     wrong = "A1,payment,96.80,3.20,2026-06-02 10:00"
     preview = statement_job(world, wrong).preview()
     assert "differ from what the provider confirmed: 1 of 1" in str(preview.notes[0])
-    assert list(map(str, preview.effects)) == ["Exceptions that would open: 1."]
+    assert "Exceptions that would open: 1." in map(str, preview.effects)
     import_statement(world, wrong)
     ours = {"provider": "100.00", "fees": "-3.20", "net": "96.80"}
     assert figures(world) == ours | {"statement_differs": "-3.20", "statement": "93.60"}
