@@ -17,7 +17,8 @@ from services.store.restores import is_catching_up, latest_restore
 from tests.faults.site import postgresql_only, sqlite_only
 from tests.maintenance.first_format import first_format
 from tests.maintenance.restoring import put_back, restore, take_backup
-from tests.world import FINANCE, START
+from tests.pages.harness import open_page, text_of
+from tests.world import FINANCE, START, run_paydesk
 
 
 @pytest.fixture
@@ -163,3 +164,13 @@ def back_up_as_first_format(world):
     with world.desk.db.read() as connection, closing(sqlite3.connect(file)) as copy:
         connection.connection.driver_connection.backup(copy)
     return file
+
+
+def test_a_restore_that_leaves_no_trace_can_be_declared_and_the_wait_ended(world):
+    world.write_config()
+    assert run_paydesk(world.folder, "restored", "--since", "2026-05-31").returncode == 0
+    assert restored(world).lost_from == START - timedelta(days=1)
+    assert "begins when the worker runs" in text_of(open_page("status", world.desk))
+    for answer, still_waits in (("n", True), ("y", False)):
+        done = run_paydesk(world.folder, "restored", "--stop-waiting", input=answer)
+        assert ("may pass as its first" in done.stdout, waits(world)) == (True, still_waits)
