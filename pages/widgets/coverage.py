@@ -23,14 +23,20 @@ def show_blind_spots(
     """Draws nothing when there are none."""
     if not spots:
         return
-    lines = [_line(spot, with_orders) for spot in spots[:SHOWN]]
-    if len(spots) > SHOWN:
-        lines.append(_("Further gaps: {n}.", n=len(spots) - SHOWN))
+    # A receiver that is down is so for every account, and is said once.
+    alike: dict[tuple[str, str], list[BlindSpot]] = {}
+    for spot in spots:
+        doubt = doubt_about(desk(), spot)
+        alike.setdefault((str(doubt.seen), str(doubt.step)), []).append(spot)
+    shown = list(alike.values())[:SHOWN]
+    lines = [_line(some, with_orders) for some in shown]
+    if len(alike) > SHOWN:
+        lines.append(_("Further gaps: {n}.", n=len(alike) - SHOWN))
     notice = {Remedy.REPAIR: st.error, Remedy.WAIT: st.info}.get(spots[0].remedy, st.warning)
     with st.container(gap="xsmall"):
         notice("\n\n".join(lines), icon=":material/visibility_off:")
         with st.container(horizontal=True):
-            for label, target in dict(filter(None, map(step_link, spots[:SHOWN]))).items():
+            for label, target in dict(filter(None, (_step_link(s[0]) for s in shown))).items():
                 link(label, target)
             if with_incidents:
                 link(_("Incidents"), Link("recovery", view="incidents"))
@@ -54,7 +60,7 @@ def show_unverified(account: str | None = None) -> int:
     return unverified
 
 
-def step_link(spot: BlindSpot) -> tuple[str, Link] | None:
+def _step_link(spot: BlindSpot) -> tuple[str, Link] | None:
     """To the page on which the step is taken."""
     if spot.remedy is Remedy.REPAIR and spot.kind == GapKind.REFUSALS:
         return _("Refused requests"), Link("recovery", view="refused")
@@ -66,12 +72,12 @@ def step_link(spot: BlindSpot) -> tuple[str, Link] | None:
     }.get(spot.remedy)
 
 
-def _line(spot: BlindSpot, with_orders: bool) -> str:
-    doubt = doubt_about(desk(), spot)
+def _line(alike: Sequence[BlindSpot], with_orders: bool) -> str:
+    doubt, accounts = doubt_about(desk(), alike[0]), ", ".join(spot.account for spot in alike)
     parts = [
-        _("**{account}: {seen}.**", account=spot.account, seen=doubt.seen),
+        _("**{account}: {seen}.**", account=accounts, seen=doubt.seen),
         markdown(doubt.unknown),
     ]
-    if with_orders and (unchecked := count_unchecked(desk(), [spot])):
+    if with_orders and (unchecked := count_unchecked(desk(), alike)):
         parts.append(_("Orders that could not be checked: {n}.", n=f"{unchecked:,}"))
     return " ".join(parts) + "  \n" + _("**Next step:** {text}", text=doubt.step)

@@ -123,7 +123,7 @@ def _print(desk: Desk, trace: Trace) -> None:
             if detail != age.failure:
                 say(f"  {' '.join(str(detail).split())}")
     if trace.do_not_charge_again:
-        say("\nDo not charge again: an attempt is undecided.")
+        say("\nDo not charge again: an attempt is undecided, or may have gone unseen.")
     for spot in trace.blind_spots:
         doubt = doubt_about(desk, spot)
         say(f"\n{doubt.seen}. {doubt.unknown}\n  Next step: {doubt.step}")

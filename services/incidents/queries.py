@@ -58,12 +58,6 @@ class Affected:
     shop_agrees: bool | None
 
 
-def open_incidents(desk: Desk) -> list[Incident]:
-    """Those that are going on, newest first."""
-    with desk.db.read() as connection:
-        return _loaded(desk, connection, _configured(desk).where(incidents.c.ended_at.is_(None)))
-
-
 def list_incidents(desk: Desk, page: Page | None = None) -> list[Incident]:
     with desk.db.read() as connection:
         return _loaded(desk, connection, paged(_listed(desk, connection), page))

@@ -8,6 +8,7 @@ from services.domain.clock import local_time
 from services.domain.objects import CLOSED
 from services.domain.text import Message, msg
 from services.objects.state import ObjectState
+from services.providers.base import RefusalReason
 from services.reconciliation.model import Comparison, Result
 from services.support.entry import KIND_NAMES, Mood
 from services.support.verdict import Verdict
@@ -37,6 +38,8 @@ def arrival(
             details.append(msg("Refused here: {what}", what=name_of(delivery)))
         else:
             details.append(msg("Missing: {what}", what=name_of(delivery)))
+    if any(delivery.refusal == RefusalReason.BAD_SIGNATURE for delivery in missing):
+        details.append(msg("Wrong key: none of this account's fitted the signature."))
     for state in silent[:3]:
         details.append(
             msg("{kind} {id}: nothing arrived", kind=KIND_NAMES[state.kind], id=state.object_id)

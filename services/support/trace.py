@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from services.coverage.blind_spots import BlindSpot, blind_spots
+from services.coverage.wording import describe
 from services.deliveries.derive import load_deliveries
 from services.deliveries.model import Delivery, State
 from services.desk import Desk
@@ -93,6 +94,8 @@ def trace_of(desk: Desk, account: str, subject: Ref) -> Trace:
             "provider": providers_view(deliveries, now, zone, in_doubt=in_doubt),
             "shop": shops_view(comparison, zone),
         }
+        spots = _blind_spots(desk, connection, story) if money.undecided else []
+        verdicts["arrival"].details.extend(describe(spot.gaps, zone) for spot in spots)
         verdicts["shop"].details.extend(latest_news(connection, story, states))
         inquiries = [
             row
@@ -110,7 +113,7 @@ def trace_of(desk: Desk, account: str, subject: Ref) -> Trace:
             verdicts,
             ages,
             _problems(desk, connection, account, deliveries, silent),
-            _blind_spots(desk, connection, story) if money.undecided else [],
+            spots,
             money.undecided,
             money.reply,
             cases_of(connection, story),

@@ -9,6 +9,8 @@ def test_from_a_pasted_id_to_cause_and_next_step_without_a_click(new_world, star
     world = new_world(now=datetime.now(UTC) - timedelta(hours=2))
     lost = world.waffo.create_payment("49.00", order_id="1001", notify=False)
     token = world.waffo.create_token()
+    for _ in range(2):
+        world.sixmm.create_transfer(user="trader-1")
     world.import_orders(world.order("1001", "pending", "49.00", payment_request_id=lost.request_id))
     world.later(minutes=30)
     world.work()
@@ -26,6 +28,12 @@ def test_from_a_pasted_id_to_cause_and_next_step_without_a_click(new_world, star
         page.keyboard.press("Enter")
         expect(page.get_by_role("heading", name=f"Card token {token.request_id}")).to_be_visible()
         assert token.id not in page.url
+
+        visit(page, page.url.partition("?")[0] + "?ref=1001")
+        page.get_by_placeholder("Order, payment").fill("trader-1")
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("This id has 2 matches")).to_be_visible()
+        assert "?" not in page.url
 
         # Typed as soon as the box shows, while the rest of the page is still being drawn.
         page.goto(page.url.partition("?")[0], wait_until="commit")

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from services.coverage.gaps import Gap, GapKind, record_gap
-from services.incidents.queries import list_affected, list_incidents, open_incidents
+from services.incidents.queries import list_affected, list_incidents
 from services.recovery.reverify import reverify
 from services.store.rows import new_id, upsert
 from services.store.tables.facts import observations
@@ -35,6 +35,10 @@ def checkout(world, number, **options):
 
 def delivery_cases(world):
     return [kind for kind in world.open_cases() if kind in {"outage", "delivery_failed"}]
+
+
+def open_incidents(desk):
+    return [incident for incident in list_incidents(desk) if incident.ended_at is None]
 
 
 def kinds_of(incident):

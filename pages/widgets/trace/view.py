@@ -42,9 +42,7 @@ def show_trace(account: str, subject: Ref) -> None:
     watch_for_new_data(lambda: len(timeline_of(desk(), account, subject)))
     trace = trace_of(desk(), account, subject)
     if trace.do_not_charge_again:
-        warning = _(
-            "**Do not charge again.** An attempt is undecided: it may still move the money."
-        )
+        warning = _("**Do not charge again.** An attempt is undecided, or may have gone unseen.")
         st.container().warning(warning, icon=":material/front_hand:")
     else:
         st.empty()
