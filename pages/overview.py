@@ -28,7 +28,7 @@ from services.chargebacks.polling import polling_of
 from services.coverage.blind_spots import all_blind_spots
 from services.deliveries.model import State
 from services.deliveries.queries import state_counts
-from services.outbox.queries import count_held
+from services.outbox.held import count_held
 from services.reconciliation.model import Standing
 from services.reconciliation.queries import result_counts
 from services.review.model import Case

@@ -6,6 +6,7 @@ import typer
 
 from services.cli.base import JsonOption, app, opened_desk, os_user, say, warn
 from services.cli.output import print_table, to_json
+from services.coverage.gaps import GapKind
 from services.coverage.wording import doubt_about
 from services.derivation import backlog_size
 from services.desk import Desk
@@ -78,9 +79,18 @@ def _as_data(desk: Desk, trace: Trace) -> dict[str, Any]:
             name: vars(verdict) | vars(trace.ages[name]) for name, verdict in trace.verdicts.items()
         },
         "blind_spots": [
-            {"kind": spot.kind, "from": spot.started_at, "to": spot.ended_at, "remedy": spot.remedy}
+            {
+                "kind": spot.kind,
+                "from": None if spot.kind == GapKind.NOT_STARTED else spot.started_at,
+                "to": spot.ended_at,
+                "remedy": spot.remedy,
+            }
             | vars(doubt_about(desk, spot))
             for spot in trace.blind_spots
+        ],
+        "holds": [
+            {name: getattr(hold, name) for name in ("object_id", "reason", "case_id", "withheld")}
+            for hold in trace.holds
         ],
         "do_not_charge_again": trace.do_not_charge_again,
         "diagnoses": [{"object_id": p.about.id, **vars(p.diagnosis)} for p in trace.problems],

@@ -10,6 +10,7 @@ from services.domain.clock import local_time
 from services.domain.objects import Phase, Ref
 from services.domain.text import Message, msg
 from services.objects.state import ObjectState
+from services.outbox.changes import changes_by
 from services.store.rows import AnyRow
 from services.store.tables.onward import onward
 from services.support.entry import Entry, Mood, Source, joined
@@ -45,6 +46,10 @@ def latest_news(
         for row in messages
         if Ref(row.kind, row.object_id) == state.ref and row.status == state.status
     }
+    change = changes_by(connection, story.account, "object_id", {state.object_id}).get(state.ref)
+    if change and change.told_step == state.phase:
+        # It is one part of an order's payment, and the message about the last part covers it.
+        return list(by_target.values())
     unsent = msg(
         "The shop was sent nothing about {id} being {status}.",
         id=state.object_id,

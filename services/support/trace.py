@@ -13,6 +13,7 @@ from services.domain.objects import Kind, Ref
 from services.domain.sweeps import FOLLOWED_FOR
 from services.domain.text import Message, msg
 from services.objects.state import ObjectState
+from services.outbox.held import Hold, holds_on
 from services.reconciliation.model import Comparison
 from services.reconciliation.queries import ComparisonRow, add_sync_times, load_comparison
 from services.recovery.causes import Diagnosis
@@ -61,6 +62,8 @@ class Trace:
     problems: list[Problem]
     # Where a payment of this order may have gone unseen.
     blind_spots: list[BlindSpot]
+    # What keeps paydesk from telling the shop of a payment.
+    holds: list[Hold]
     do_not_charge_again: bool
     reply: Message | None
     cases: list[AnyRow]
@@ -96,7 +99,10 @@ def trace_of(desk: Desk, account: str, subject: Ref) -> Trace:
         }
         spots = _blind_spots(desk, connection, story) if money.undecided else []
         verdicts["arrival"].details.extend(describe(spot.gaps, zone) for spot in spots)
-        verdicts["shop"].details.extend(latest_news(connection, story, states))
+        holds = holds_on(connection, account, {state.object_id for state in states})
+        holds = [hold for hold in holds if not hold.released]
+        told = [hold.explanation for hold in holds] or latest_news(connection, story, states)
+        verdicts["shop"].details.extend(told)
         inquiries = [
             row
             for row in observations_of(connection, story, claimed)
@@ -114,6 +120,7 @@ def trace_of(desk: Desk, account: str, subject: Ref) -> Trace:
             ages,
             _problems(desk, connection, account, deliveries, silent),
             spots,
+            holds,
             money.undecided,
             money.reply,
             cases_of(connection, story),

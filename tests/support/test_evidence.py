@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from services.support.asking import ask_again
 from tests.deliveries.scenes import ask, stay_up, stop_receiver
+from tests.outbox.shops import EVENTS, both, decide_on, pay
 from tests.pages.harness import open_page, text_of
 from tests.support.helpers import SUPPORT, traced
 from tests.world import START
@@ -91,3 +92,17 @@ def test_an_order_of_another_method_gets_no_tick(new_world):
     world.import_orders(world.order("1001", payment_method="stripe"))
     assert "good" not in {verdict.mood for verdict in traced(world, "1001").verdicts.values()}
     assert "✓] Mismatched" not in text_of(open_page("overview", world.desk))
+
+
+def test_a_hold_shows_with_its_case_until_it_is_released(new_world):
+    world = new_world(accounts=both(EVENTS))
+    world.import_orders(world.order("1001", "pending"))
+    payment = pay(world, "99.00", "USD")
+    case_id = world.one("exceptions", kind="amount_mismatch")["id"]
+    app = open_page("trace", world.desk, ref="1001")
+    assert f"The shop has not been told of {payment.id}" in text_of(app)
+    (link,) = (link for link in app.get("page_link") if link.label == "Open the exception")
+    assert link.proto.query_string == f"case={case_id}"
+    decide_on(world, "amount_mismatch")
+    world.work()
+    assert traced(world, "1001").holds == []

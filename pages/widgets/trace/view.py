@@ -20,6 +20,7 @@ from services.deliveries.model import State
 from services.domain.actors import Role
 from services.domain.objects import Kind, Ref
 from services.objects.state import ObjectState
+from services.outbox.held import Hold
 from services.recovery.resend import resending_accounts
 from services.store.subjects import ORDER
 from services.support.ages import Age
@@ -48,6 +49,7 @@ def show_trace(account: str, subject: Ref) -> None:
         st.empty()
     _show_verdicts(trace)
     with st.container():
+        _show_holds(trace.holds)
         show_blind_spots(trace.blind_spots, with_orders=False)
         _show_problems(trace.problems)
         _show_links(trace)
@@ -98,6 +100,17 @@ def _show_age(age: Age) -> None:
     if age.failure:
         when = f" ({plain(format_relative(age.failed_at))})" if age.failed_at else ""
         st.markdown(f":small[:orange[:material/warning: {markdown(age.failure)}{when}]]")
+
+
+def _show_holds(holds: list[Hold]) -> None:
+    for hold in holds:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            notice = _(
+                "Held back from the shop: {id}, because {why}.", id=hold.object_id, why=hold.why
+            )
+            st.warning(notice, icon=":material/pause_circle:")
+            if hold.case_id:
+                link(_("Open the exception"), Link("exceptions", case=hold.case_id))
 
 
 def _show_problems(problems: list[Problem]) -> None:
