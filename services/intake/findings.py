@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from sqlalchemy import ColumnElement, exists, func, select
 
-from services.coverage.refusals import BURST_GAP, UNVERIFIED, key_was_fixed
+from services.coverage.refusals import BURST_GAP, UNVERIFIED
 from services.domain.findings import CaseKind, Finding
 from services.domain.objects import Ref
 from services.domain.text import msg
@@ -17,8 +17,11 @@ from services.store.standing import event_counts
 from services.store.subjects import REFUSALS, SET_ASIDE, SET_ASIDE_EVENT
 from services.store.tables.facts import events
 from services.store.tables.quarantine import refusal_counts, refusals
+from services.store.tables.work import uptime
 from services.store.types import EPOCH
+from services.store.uptime import RECEIVER
 
+RETRIES_LOOKED_FOR_EVERY = timedelta(minutes=5)
 # Counting reads every set-aside event. With more than these, it waits for the next interval.
 COUNTED_AT_ONCE = 1000
 COUNTED_EVERY = timedelta(minutes=5)
@@ -41,6 +44,8 @@ def review_refusals(round_: Round) -> None:
             summary = msg("Requests refused as another merchant's or environment's: {n}", n=refused)
         began = min(hour.first_at for hour in burst)
         round_.findings.append(Finding(REFUSALS, kind, summary, fingerprint=began.isoformat()))
+        if round_.now - max(hour.last_at for hour in burst) < BURST_GAP:
+            round_.wake(REFUSALS, round_.now + RETRIES_LOOKED_FOR_EVERY)
 
 
 def _latest_burst(round_: Round, reasons: tuple[RefusalReason, ...]) -> list[AnyRow]:
@@ -60,20 +65,23 @@ def _latest_burst(round_: Round, reasons: tuple[RefusalReason, ...]) -> list[Any
 def _all_stored_since(
     round_: Round, reasons: tuple[RefusalReason, ...], burst: list[AnyRow]
 ) -> bool:
-    """Each was verified again, or the key was fixed and the provider's retry got through."""
+    """Each was verified again, or got through when it was retried after a restart."""
     connection, account = round_.connection, round_.account
-    stored: ColumnElement[bool] = refusals.c.accepted_at.is_not(None)
-    if key_was_fixed(round_.desk, connection, account, max(hour.last_at for hour in burst)):
-        stored |= exists().where(
-            events.c.account == refusals.c.account,
-            events.c.identity == refusals.c.identity,
-            events.c.received_at >= refusals.c.first_at,
-        )
+    restarted = exists().where(
+        uptime.c.part == RECEIVER,
+        uptime.c.started_at > refusals.c.last_at,
+        uptime.c.started_at <= events.c.received_at,
+    )
+    retried = exists().where(
+        events.c.account == refusals.c.account,
+        events.c.identity == refusals.c.identity,
+        restarted.correlate(refusals, events),
+    )
     accounted_for = select(func.sum(refusals.c.attempts)).where(
         refusals.c.account == account,
         refusals.c.reason.in_(reasons),
         refusals.c.last_at >= min(hour.first_at for hour in burst),
-        stored,
+        refusals.c.accepted_at.is_not(None) | retried,
     )
     return bool((connection.scalar(accounted_for) or 0) >= sum(hour.refused for hour in burst))
 

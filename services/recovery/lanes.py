@@ -9,7 +9,6 @@ from services.incidents.sweep import sweep_ended
 from services.lanes import Lane
 from services.providers.base import Provider
 from services.store.duties import Duty
-from services.store.subjects import REFUSALS
 
 
 def incident_lanes(desk: Desk) -> list[Lane]:
@@ -18,7 +17,7 @@ def incident_lanes(desk: Desk) -> list[Lane]:
 
 def _watch(desk: Desk, provider: Provider) -> Lane:
     def look(_last_look: datetime | None) -> None:
-        with deriving(desk, provider.name, INCIDENTS, REFUSALS):
+        with deriving(desk, provider.name, INCIDENTS):
             pass
         sweep_ended(desk, provider)
 

@@ -103,11 +103,9 @@ def trace_of(desk: Desk, account: str, subject: Ref) -> Trace:
         holds = [hold for hold in holds if not hold.released]
         told = [hold.explanation for hold in holds] or latest_news(connection, story, states)
         verdicts["shop"].details.extend(told)
-        inquiries = [
-            row
-            for row in observations_of(connection, story, claimed)
-            if (row.kind, row.object_id) in refs or (not row.object_id and states == story.states)
-        ]
+        inquiries = observations_of(connection, story, claimed)
+        if states != story.states:
+            inquiries = [row for row in inquiries if (row.kind, row.object_id) in refs]
         ages = {
             "money": money_age(states, inquiries),
             "arrival": arrival_age(connection, now),
