@@ -56,7 +56,11 @@ def _stopped(health: Health) -> Iterator[str]:
 
 def _late(health: Health) -> Iterator[str]:
     """Without a worker everything is late, and that has been said."""
+    if health.is_catching_up:
+        yield _("The store was restored and is catching up. Recent payments may be missing.")
     if health.worker.is_up:
+        for account, api in health.api_failures.items():
+            yield _("Inquiries for {account} are failing: {why}", account=account, why=api.why)
         if health.is_behind:
             yield _("The worker is catching up. The newest data does not show yet.")
         yield from filter(None, map(_poll_trouble, health.polls))

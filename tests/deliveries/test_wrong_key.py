@@ -2,8 +2,11 @@
 
 import pytest
 
+from pages.widgets import health_banner
 from services.incidents.queries import list_incidents
 from services.recovery.reverify import reverify
+from services.store.heartbeat import Heartbeat
+from services.store.uptime import WORKER
 from services.support.asking import ask_again
 from services.support.checkout import announce_order
 from tests.deliveries.scenes import diagnosis_of, start_receiver, stay_up, stop_receiver, trust_key
@@ -109,6 +112,22 @@ def test_the_fix_ends_the_banner_at_once_and_the_case_once_all_is_stored(world, 
     stay_up(world, hours=0.1 if verified_again else 4)
     world.work()
     assert "invalid_signature" not in world.open_cases()
+
+
+def test_the_banner_about_answers_that_no_key_fits_ends_soon_after_the_fix(world):
+    def banner():
+        stay_up(world, minutes=5)
+        world.work()
+        with world.desk.db.write() as connection:
+            Heartbeat(WORKER).beat(connection, world.clock())
+        return text_of(open_page(lambda: health_banner.show(), world.desk))
+
+    new_key = world.waffo.rotate_key()
+    world.import_orders(world.order("1001", "pending", payment_request_id="request-1"))
+    banner()
+    assert "Inquiries for shop are failing" in banner()
+    trust_key(world, new_key)
+    assert "signature" not in banner()
 
 
 def test_a_restart_with_the_same_keys_is_no_fix(world):
