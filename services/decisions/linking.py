@@ -51,7 +51,8 @@ def plan_link(desk: Desk, connection: Connection, known: Known, order_id: str) -
         *_about_the_money(payment, order, _ledger_with(sides, known, payment)),
         *_about_the_order(payment, order),
     ]
-    if sides.order.shares_id:
+    # A key with the shop's name in it has chosen among them already.
+    if sides.order.shares_id and order_id == order.order_id:
         keys = load_orders(connection, desk.account(known.case.account), [order.order_id])
         concerns.append(msg("Several orders have this id: {keys}.", keys=", ".join(sorted(keys))))
     effects = [effect, *concerns]

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
+from services.domain.billing import is_add_on
 from services.domain.findings import CaseKind, Finding
-from services.domain.objects import Ref
+from services.domain.objects import Kind, Ref
 from services.objects.derive import Refreshed
-from services.objects.state import ObjectState
+from services.objects.state import ObjectState, load_objects
 from services.outbox.changes import Change
 from services.outbox.context import Context
 from services.outbox.fates import Ruling
@@ -83,15 +84,30 @@ def keep_cases(round_: Round, refreshed: Mapping[Ref, Refreshed], judged: set[Re
 
 
 def _money_of(state: ObjectState | None) -> object:
-    return state and (state.phase, state.money, state.is_sound)
+    return state and (state.phase, state.money, state.is_sound, is_add_on(state))
+
+
+def _possible_add_ons(round_: Round, held: list[ObjectState]) -> set[Ref]:
+    """Until its known subscription has been asked about, a charge is no double payment."""
+    parents = {s.ref: Ref(Kind.SUBSCRIPTION, s.subscription_id) for s in held if s.subscription_id}
+    known = load_objects(round_.connection, round_.account, set(parents.values()))
+    return {
+        state.ref
+        for state in held
+        if state.subscription_id and (subscription := known.get(parents[state.ref]))
+        if subscription.answered_at is None or subscription.answered_at < state.first_seen_at
+    }
 
 
 def _open_cases(round_: Round, waiting: list[tuple[Judged, Finding]]) -> None:
     """A held payment needs its case even where the comparison waits for the shop's data."""
     settling = timedelta(minutes=round_.desk.settings.settling_minutes)
     found = {(f.subject, f.kind, f.cause): f for f in round_.findings}
+    unexplained = _possible_add_ons(round_, [each.state for each, _ in waiting])
     for each, case in waiting:
         state, due_at = each.state, each.change.noted_at + settling
+        if case.kind == CaseKind.DOUBLE_PAYMENT and state.ref in unexplained:
+            continue
         finding = found.get((case.subject, case.kind, case.cause))
         if finding is None:
             # A known subscription makes the finding about its charges itself.

@@ -15,14 +15,9 @@ from services.review.records import Change, What, cases_by, save
 from services.rounds import Round
 
 
-def following(connection: Connection, account: str, payment_id: str) -> list[ObjectState]:
+def _following(connection: Connection, account: str, payment_id: str) -> list[ObjectState]:
     """A payment's refunds and chargebacks."""
     return objects_by(connection, account, "payment_id", {payment_id})
-
-
-def refunded(states: Iterable[ObjectState]) -> Decimal:
-    done = [s for s in states if s.kind == Kind.REFUND and s.phase == Phase.SUCCEEDED]
-    return sum((s.amount for s in done if s.is_sound and s.amount), Decimal(0))
 
 
 def close_refunded(round_: Round) -> None:
@@ -36,7 +31,7 @@ def close_refunded(round_: Round) -> None:
         if not (watched and case.about and case.amount):
             continue
         payment = load_objects(connection, account, {case.about}).get(case.about)
-        states = following(connection, account, case.about.id)
+        states = _following(connection, account, case.about.id)
         if payment and amounts_of(payment, states).refunded >= case.amount:
             closed = case.moved(CaseState.RESOLVED, round_.now)
             note = msg("The provider shows the refund")

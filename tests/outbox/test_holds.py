@@ -1,5 +1,7 @@
 """Payments that wait for a decision before the shop hears of them."""
 
+from datetime import timedelta
+
 import pytest
 
 from services.decisions.deciding import decide
@@ -255,3 +257,16 @@ def test_a_payment_stays_held_for_a_person_when_its_order_is_withdrawn(world):
     assert (told(world), world.open_cases()) == ([], ["amount_mismatch"])
     decide_on(world, "amount_mismatch", "resolve", release=True)
     assert told(world) == [("payment.succeeded", payment.id)]
+
+
+def test_a_payment_for_an_id_that_two_shops_have_is_held_until_it_is_linked(world):
+    earlier = world.clock() - timedelta(hours=2)
+    main = world.order("1001", "pending", shop="main")
+    world.import_orders(main, world.order("1001", "pending", shop="outlet", created_at=earlier))
+    pay(world)
+    assert told(world) == []
+    with pytest.raises(InputError, match=r"Several orders have this id: 1001, 1001 \(outlet\)"):
+        decide_on(world, "unlinked_reference", "link", order_id="1001")
+    decide_on(world, "unlinked_reference", "link", order_id="1001 (outlet)")
+    (event,) = events(world)
+    assert (event["type"], event["data"]["shop"]) == ("payment.succeeded", "outlet")

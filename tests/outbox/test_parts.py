@@ -115,3 +115,14 @@ def test_refunding_either_charge_leaves_the_period_paid_once(world, charges, ref
     refunds = [event for event in events(world) if event["type"] == "refund.succeeded"]
     assert [refund["data"]["order_still_paid"] for refund in refunds] == still_paid
     assert (paid(world), list_held(world.desk), world.open_cases()) == ([charges[0].id], [], [])
+
+
+@pytest.mark.parametrize("order_id", [None, "1001"])
+def test_a_seat_add_on_is_announced_and_is_no_second_payment(world, order_id):
+    world.import_orders(world.order("1001", "processing", "10.00"))
+    subscription = world.waffo.create_subscription("10.00", order_id="1001")
+    settle(world)
+    add_on = world.waffo.top_up(subscription, order_id=order_id)
+    settle(world)
+    assert paid(world)[1:] == [add_on.id]
+    assert (list_held(world.desk), world.rows("exceptions", kind="double_payment")) == ([], [])
