@@ -113,17 +113,23 @@ def _would_undo_paid(
     if state.kind == Kind.REFUND:
         payment = Ref(Kind.PAYMENT, state.payment_id or "")
         paid = context.known.get(payment)
-        untold = paid and paid.fate != Fate.PAST and paid.told_step != Phase.SUCCEEDED
         covered = any(taking.ref != payment for taking in ledger.kept) or any(
             charge.is_kept for charge in context.same_period.get(payment, ())
         )
-        return bool(untold and covered and paid and paid.held_for != CATCHING_UP)
+        return covered and paid is not None and not _may_have_heard(paid)
     if state.kind != Kind.PAYMENT or change.told_step == Phase.SUCCEEDED:
         return False
     if state.subscription_id:
         return state.period in {taking.period for taking in (*ledger.paid, *ledger.renewals)}
     order = exam.sides.order
     return bool(ledger.paid or (order and order.record.status in PAID))
+
+
+def _may_have_heard(payment: Change) -> bool:
+    """Whether the shop knows of the payment, or will before it hears of a refund."""
+    is_announced = payment.fate == Fate.TOLD and payment.step == Phase.SUCCEEDED
+    from_before = payment.fate == Fate.PAST or payment.held_for == CATCHING_UP
+    return is_announced or from_before or payment.told_step == Phase.SUCCEEDED
 
 
 def _judge_money(context: Context, state: ObjectState, exam: Examination, change: Change) -> Ruling:

@@ -71,7 +71,7 @@ def tell_changes(
 
 
 def resume_after_restore(round_: Round) -> None:
-    """Has what waited for the catching up judged again."""
+    """The changes that waited for paydesk to catch up are judged again in the next round."""
     waiting = select(*changes.c["kind", "object_id"]).where(
         changes.c.held_for == CATCHING_UP, of_account(changes, round_.account)
     )

@@ -1,12 +1,10 @@
 """Watching for a refund that was decided and is made in the provider's portal."""
 
-from collections.abc import Iterable
-from decimal import Decimal
 
 from sqlalchemy import Connection
 
 from services.domain.findings import CaseKind
-from services.domain.objects import Kind, Phase
+from services.domain.objects import Kind
 from services.domain.text import msg
 from services.objects.state import ObjectState, load_objects, objects_by
 from services.reconciliation.payment_money import amounts_of
@@ -15,7 +13,7 @@ from services.review.records import Change, What, cases_by, save
 from services.rounds import Round
 
 
-def _following(connection: Connection, account: str, payment_id: str) -> list[ObjectState]:
+def following(connection: Connection, account: str, payment_id: str) -> list[ObjectState]:
     """A payment's refunds and chargebacks."""
     return objects_by(connection, account, "payment_id", {payment_id})
 
@@ -31,7 +29,7 @@ def close_refunded(round_: Round) -> None:
         if not (watched and case.about and case.amount):
             continue
         payment = load_objects(connection, account, {case.about}).get(case.about)
-        states = _following(connection, account, case.about.id)
+        states = following(connection, account, case.about.id)
         if payment and amounts_of(payment, states).refunded >= case.amount:
             closed = case.moved(CaseState.RESOLVED, round_.now)
             note = msg("The provider shows the refund")

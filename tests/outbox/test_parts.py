@@ -41,6 +41,14 @@ def test_a_third_payment_is_held_and_a_refund_of_a_part_is_told(world):
     assert [type_ for type_, _ in told(world)] == ["payment.succeeded", "refund.succeeded"]
 
 
+def test_a_refund_that_is_learned_together_with_its_parts_is_told(world):
+    world.import_orders(world.order("1001", "pending", "49.00"))
+    first, _ = (world.waffo.create_payment(a, order_id="1001") for a in ("20.00", "29.00"))
+    world.waffo.create_refund(first, "5.00")
+    settle(world)
+    assert [type_ for type_, _ in told(world)] == ["payment.succeeded", "refund.succeeded"]
+
+
 def test_the_rest_of_an_accepted_part_does_not_fulfil_the_order_again(world):
     world.import_orders(world.order("1001", "pending", "49.00"))
     pay(world, "20.00")
