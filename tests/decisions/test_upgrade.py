@@ -78,7 +78,8 @@ def test_decided_cases_stay_decided_and_the_shop_is_sent_nothing_again(world):
     after = {row["id"]: (row["state"], row["version"]) for row in world.rows("exceptions")}
     assert len(world.decided) == 23
     assert {id_: after[id_] for id_ in world.decided} == world.decided
-    assert [row for row in world.rows("exceptions") if row["id"] not in cases] == []
+    # The store's clock was moved a month with no receiver running, which is an outage.
+    assert {row["kind"] for row in world.rows("exceptions") if row["id"] not in cases} <= {"outage"}
     assert len(onward(world)) == messages
     assert [event["id"] for event in events(world)] == [STILL_QUEUED]
     assert len(world.handler.received) == 2
