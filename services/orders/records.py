@@ -58,4 +58,16 @@ def load_records(
             stored.as_of, stored.place = files.ages[batch_id]
             stored.is_superseded = files.is_superseded(batch_id, record.created_at, record.shop)
         found[record.order_id].append(stored)
-    return {id_: sorted(some, key=lambda stored: stored.age) for id_, some in found.items()}
+    for some in found.values():
+        some.sort(key=lambda stored: stored.age)
+        if files:
+            _keep_last_unnamed_file(some)
+    return dict(found)
+
+
+def _keep_last_unnamed_file(records: list[StoredRecord]) -> None:
+    """A complete file that names no shop and lacks the order may be another shop's."""
+    unnamed = [r for r in records if r.source == Source.ORDERS_FILE and r.record.shop is None]
+    for stored in unnamed:
+        if stored.batch_id == unnamed[-1].batch_id:
+            stored.is_superseded = False

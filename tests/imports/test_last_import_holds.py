@@ -54,17 +54,26 @@ def test_an_unchanged_export_ends_the_waiting_and_stores_no_row_again(world):
     assert amounts(world) == {}
 
 
-def test_a_newer_complete_file_drops_what_it_lacks(world, monkeypatch):
+def test_a_shops_newer_complete_file_drops_what_it_lacks(world, monkeypatch):
     monkeypatch.setattr(backlog, "SCANNED_ROWS", 1)
     world.post(bodies.payment(id_="A2", merchantOrderId=None))
     earlier = "8,paid,5,USD,2026-01-01,\n"
-    bring(world, orders("1001 paid 100", "5 paid 1", "6 paid 1", "7 paid 100 A2") + earlier)
+    bring(
+        world, orders("1001 paid 100", "5 paid 1", "6 paid 1", "7 paid 100 A2") + earlier, shop="eu"
+    )
     assert world.one("payments")["order_id"] == "7"
-    complete = bring(world, RIGHT, complete=True)
+    complete = bring(world, RIGHT, shop="eu", complete=True)
     assert (set(amounts(world)), world.one("payments")["order_id"]) == ({"1001", "8"}, None)
     assert compare_with_rebuild(world.desk) == []
     take_back(world, complete)
     assert (len(amounts(world)), world.one("payments")["order_id"]) == (5, "7")
+
+
+def test_complete_files_that_name_no_shop_drop_none_of_each_others_orders(world):
+    world.post(bodies.payment(id_="A2", merchantOrderId=None))
+    bring(world, orders("7 paid 100 A2"), complete=True)
+    bring(world, RIGHT, complete=True)
+    assert (set(amounts(world)), world.one("payments")["order_id"]) == ({"1001", "7"}, "7")
 
 
 @pytest.mark.parametrize("corrected", ["1001 paid 100", "1001 paid 100 A1"])

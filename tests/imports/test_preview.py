@@ -6,11 +6,11 @@ import pytest
 
 from services.imports import trial
 from services.imports.options import parse_zone
-from services.imports.past import load_import
+from services.imports.past import list_imports, load_import
 from services.imports.portal_log import PortalLog
 from services.imports.withdrawing import effects_of
 from tests import bodies
-from tests.imports.files import LOG, bring, job, orders, settle
+from tests.imports.files import LOG, bring, job, orders, settle, take_back
 from tests.outbox.shops import EVENTS, both
 from tests.support.helpers import everything_stored
 from tests.world import FINANCE
@@ -54,7 +54,9 @@ def test_a_file_that_changes_nothing_says_so(paid):
 
 
 def test_it_tells_what_a_complete_file_changes_by_leaving_orders_out(paid):
-    assert effects(paid, orders("0 paid 100", "77 paid 5"), complete=True) == [
+    take_back(paid, list_imports(paid.desk)[0].id)
+    bring(paid, ten(100), shop="eu")
+    assert effects(paid, orders("0 paid 100", "77 paid 5"), shop="eu", complete=True) == [
         "Orders that would be added: 1.",
         "Orders that would no longer count: 9.",
         "Exceptions that would open: 9.",
