@@ -5,7 +5,14 @@ import pytest
 from services.maintenance.verifying import compare_with_rebuild
 from services.sandbox.waffo import documents
 from tests.pages.harness import open_page, table_of
-from tests.subscriptions.shop import EVENTS, api_down, billing, dunning_told, fail_period
+from tests.subscriptions.shop import (
+    EVENTS,
+    api_down,
+    billing,
+    dunning_told,
+    events_told,
+    fail_period,
+)
 
 
 @pytest.fixture
@@ -132,3 +139,24 @@ def test_an_add_on_after_a_cancellation_is_raised(world):
     world.waffo.top_up(plan)
     world.work()
     assert world.open_cases() == ["paid_after_cancellation"]
+
+
+@pytest.mark.parametrize("add_on_first", [False, True])
+def test_a_charge_that_may_be_an_add_on_waits_for_the_answer_without_an_exception(
+    world, add_on_first
+):
+    plan = world.waffo.create_subscription()
+    a_day_on(world, days=30)
+    world.waffo.renew(plan, "ORDER_CLOSE")
+    world.work()
+    api_down(world)
+    for charge in (world.waffo.top_up, world.waffo.retry_renewal)[:: 1 if add_on_first else -1]:
+        world.later(minutes=1)
+        charge(plan)
+        world.work()
+    a_day_on(world)
+    assert len(events_told(world, "payment.succeeded")) == 2
+    world.waffo.faults.clear()
+    a_day_on(world)
+    assert len(events_told(world, "payment.succeeded")) == 3
+    assert world.rows("exceptions", kind="double_payment") == []
