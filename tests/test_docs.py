@@ -78,6 +78,7 @@ def test_every_key_command_and_listing_is_in_the_reference():
 
 def test_the_reference_configuration_runs_the_nightly_job(tmp_path, monkeypatch):
     (tmp_path / "sandbox").mkdir()
+    (tmp_path / "backups").mkdir()
     world = World(tmp_path / "sandbox", "sqlite:///unused.db", now=system_clock())
     world.close()
     payment = world.waffo.create_payment(order_id="1001")
