@@ -4,11 +4,9 @@ from services.desk import Desk
 from services.lanes import Lane
 from services.outbox.model import Target
 from services.outbox.sending import Sender
-from services.store.targets import remember_targets
 
 
 def outbox_lanes(desk: Desk) -> list[Lane]:
-    remember_targets(desk.db, desk.settings.accounts)
     return [
         Lane(f"{name} {target}", Sender(desk, name, target).turn)
         for name, provider in desk.accounts.items()
