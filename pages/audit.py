@@ -81,6 +81,10 @@ def show_entry(entry: AuditEntry) -> None:
         link(_("Close"), here(entry=None), icon=":material/close:")
 
 
+def is_in_the_trail(text: str) -> bool:
+    return count_entries(desk(), AuditFilter(text=text)) > 0
+
+
 watch_for_new_data(lambda: count_entries(desk(), AuditFilter()))
 with st.container(horizontal=True, vertical_alignment="center"):
     st.caption(_("Decisions, imports, reveals, exports and closes, each sealed to the one before."))
@@ -95,7 +99,7 @@ with st.container():
             show_entry(opened)
 
 with st.container(horizontal=True):
-    text = text_filter(_("Person or subject"), "text")
+    text = text_filter(_("Person or subject"), "text", may_share=is_in_the_trail)
     action = choice_filter(_("Action"), "action", {name: name for name in recorded_actions(desk())})
     period = period_filter(_("Dates"))
 wanted = AuditFilter(action=action, text=text, start=period.start, end=period.end)

@@ -6,6 +6,7 @@ from pathlib import Path
 import streamlit as st
 
 from pages.widgets import health_banner
+from pages.widgets.address import follow_address
 from pages.widgets.language import N_, _
 from pages.widgets.links import offer_pages
 from pages.widgets.messages import showing_errors
@@ -65,6 +66,7 @@ def show_dashboard(runtime: Runtime) -> None:
         st.navigation([st.Page(s.file, url_path=s.name) for s in SCREENS], position="hidden")
         return
     screen, page = _navigate(runtime)
+    follow_address(screen.name)
     st.set_page_config(page_title=f"{page.title} · paydesk")
     with st.sidebar:
         _show_search()

@@ -6,8 +6,8 @@ from urllib.parse import urlencode
 import streamlit as st
 
 from pages.server.exports import Offer, publish
+from pages.widgets.address import current_params
 from pages.widgets.language import _
-from pages.widgets.links import current_params
 from pages.widgets.sidebar import ask_name
 from pages.widgets.visit import actor, carrying_visit, desk
 from services.exports import CSV_TYPE, XLSX_TYPE, Sheet, record_export, to_csv, to_xlsx

@@ -12,10 +12,12 @@ from typing import Any, NoReturn, TypeVar
 
 import streamlit as st
 
+from pages.widgets.address import changing_address, unshared_texts
 from pages.widgets.language import _
 from pages.widgets.links import here, link
 from pages.widgets.visit import desk, visit
 from services.domain.text import storable
+from services.support.search import search
 
 T = TypeVar("T")
 
@@ -37,15 +39,9 @@ def bound(name: str, value: object, to_params: Callable[[Any], dict[str, Any]]) 
     key = f"filter_{name}_{visit().language}"
 
     def write() -> None:
-        changes = to_params(st.session_state[key])
-        st.session_state[f"{key}_change"] = to_params(value), changes
-        _write_to_url(name, changes)
+        with changing_address():
+            _write_to_url(name, to_params(st.session_state[key]))
 
-    # A rerun that the browser asked for before it had the new URL must not undo a change.
-    before, after = st.session_state.pop(f"{key}_change", (None, None))
-    if before == to_params(value) != after:
-        _write_to_url(name, after)
-        st.rerun()
     # Any assignment overwrites what is being typed, also that of a new box's own empty text.
     if st.session_state.get(key, "") != value:
         st.session_state[key] = value
@@ -140,9 +136,29 @@ def view_filter(label: str, name: str, options: Mapping[T, str], clears: Sequenc
     return value
 
 
-def text_filter(label: str, name: str, *, placeholder: str | None = None) -> str:
-    value = st.query_params.get(name, "").strip()
-    binding = bound(name, value, lambda new: {name: new.strip()})
+def is_public_id(text: str) -> bool:
+    """An id that paydesk knows, and that is not a user's or a card token's."""
+    matches = search(desk(), text)
+    return bool(matches) and not any(match.private for match in matches)
+
+
+def text_filter(
+    label: str,
+    name: str,
+    *,
+    placeholder: str | None = None,
+    may_share: Callable[[str], bool] = is_public_id,
+) -> str:
+    """An address is shared, and audited with each export, so other text stays in the session."""
+
+    def to_params(new: str) -> dict[str, Any]:
+        text = new.strip()
+        is_shared = may_share(storable(text))
+        unshared_texts()[name] = "" if is_shared else text
+        return {name: text if is_shared else None}
+
+    value = st.query_params.get(name, "").strip() or unshared_texts().get(name, "")
+    binding = bound(name, value, to_params)
     st.text_input(label, placeholder=placeholder, icon=":material/search:", **binding)
     return storable(value)
 

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 
 import streamlit as st
 
+from pages.widgets.address import current_params, note_change
+
 
 class Link:
     """`Link("deliveries", state="failed")`. A list repeats its parameter; None leaves it out."""
@@ -20,10 +22,6 @@ class Link:
 def here(**changes: object) -> Link:
     """This page with its filters, and these parameters changed."""
     return Link(None, **{**current_params(), **changes})
-
-
-def current_params() -> dict[str, list[str]]:
-    return {name: st.query_params.get_all(name) for name in st.query_params}
 
 
 def offer_pages(pages: Mapping[str, st.Page], current: st.Page) -> None:
@@ -47,4 +45,6 @@ def link(label: str, target: Link, *, icon: str = ":material/arrow_forward:") ->
 def go(target: Link) -> None:
     """Ends this run or callback, so never call it inside a transaction."""
     if page := _page_of(target):
+        if page.url_path == st.session_state["offered_pages"][None].url_path:
+            note_change(current_params(), target.params)
         st.switch_page(page, query_params=target.params)

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 import streamlit as st
 
-from pages.widgets.links import current_params
+from pages.widgets.address import current_params
 
 T = TypeVar("T")
 

@@ -1,8 +1,9 @@
 from datetime import UTC, datetime, timedelta
 
+import pytest
 from playwright.sync_api import expect
 
-from tests.browser.harness import visit
+from tests.browser.harness import visit, wait_until_idle
 
 
 def test_from_a_pasted_id_to_cause_and_next_step_without_a_click(new_world, start_dashboard, page):
@@ -40,3 +41,62 @@ def test_from_a_pasted_id_to_cause_and_next_step_without_a_click(new_world, star
         page.get_by_placeholder("Order, payment").press_sequentially("1001", delay=150)
         page.keyboard.press("Enter")
         expect(page.get_by_text("Yes: 49.00 USD was paid")).to_be_visible()
+
+
+class SlowLine:
+    """While `held` is a list, what the server sends waits there."""
+
+    def __init__(self, page):
+        self.held = None
+        page.route_web_socket("**/_stcore/stream", self._connect)
+
+    def _connect(self, browser):
+        self._browser = browser
+        browser.connect_to_server().on_message(self._pass_on)
+
+    def _pass_on(self, message):
+        self._browser.send(message) if self.held is None else self.held.append(message)
+
+    def wait_for(self, page, text, times=1):
+        for _ in range(600):
+            if b"".join(self.held).count(text.encode()) >= times:
+                return
+            page.wait_for_timeout(50)
+        raise AssertionError(f"The server never sent {text!r}")
+
+    def release(self):
+        held, self.held = self.held, None
+        for message in held:
+            self._browser.send(message)
+
+
+@pytest.fixture
+def served(world):
+    with world.waffo.serve() as waffo, world.sixmm.serve() as sixmm:
+        world.write_config(accounts={"shop": {"api_url": waffo}, "funds": {"api_url": sixmm}})
+        yield world
+
+
+def test_a_search_outlasts_a_rerun_that_a_slow_browser_asked_for(served, start_dashboard, page):
+    world = served
+    world.waffo.create_payment("49.00", order_id="1001")
+    world.waffo.create_payment("72.00", order_id="1002")
+    world.work()
+    line = SlowLine(page)
+    visit(page, start_dashboard(world.folder / "paydesk.toml") + "/trace?ref=1001")
+
+    line.held = []
+    page.get_by_placeholder("Order, payment").fill("1002")
+    page.keyboard.press("Enter")
+    line.wait_for(page, "Yes: 72")
+    page.get_by_label("Your name", exact=True).fill("Sam")
+    page.keyboard.press("Enter")
+    line.wait_for(page, "Yes: ", times=2)
+    line.release()
+    wait_until_idle(page)
+    expect(page.get_by_text("Yes: 72.00 USD was paid")).to_be_visible()
+    assert page.url.endswith("?ref=1002")
+
+    while not page.url.endswith("?ref=1001"):
+        page.go_back()
+    expect(page.get_by_text("Yes: 49.00 USD was paid")).to_be_visible()

@@ -42,3 +42,16 @@ def test_an_unknown_view_says_that_another_is_shown(world):
     assert "There is no view=resent here" in text_of(
         open_page("recovery", world.desk, view="resent")
     )
+
+
+def test_typed_text_filters_the_page_but_only_a_known_id_enters_the_address(world):
+    for order_no in ("T1", "T2"):
+        world.sixmm.create_transfer(status="DEAD", order_no=order_no, user="trader-1")
+    world.derive()
+    app = open_page("exceptions", world.desk)
+    app.text_input("filter_ref_en").input("T1").run()
+    assert (len(table_of(app)), "ref" in app.query_params) == (1, True)
+    for personal in ("trader-1", "ann@example.com"):
+        app.text_input("filter_ref_en").input(personal).run()
+        assert (len(app.dataframe), app.query_params) == (0, {})
+        assert app.run().text_input("filter_ref_en").value == personal

@@ -3,11 +3,9 @@ only ids that are known not to be a user's or a card token's. The session keeps 
 
 import streamlit as st
 
-from pages.widgets.filters import bound
+from pages.widgets.filters import bound, is_public_id
 from pages.widgets.language import _
 from pages.widgets.links import Link, go
-from pages.widgets.visit import desk
-from services.support.search import search
 
 _UNSHARED = "trace_unshared"
 
@@ -21,20 +19,14 @@ def search_box() -> str:
     """Returns what is being searched for."""
     reference = st.query_params.get("ref", "").strip() or st.session_state.get(_UNSHARED, "")
     binding = bound(
-        "ref", reference, lambda new: {"ref": _shareable(new), "account": None, "kind": None}
+        "ref", reference, lambda new: {"ref": _shared_or_kept(new), "account": None, "kind": None}
     )
-
-    def submit() -> None:
-        _shared_or_kept(st.session_state[binding["key"]])
-        binding["on_change"]()
-
     st.text_input(
         _("Any id"),
         placeholder=_("Order, payment, request, refund, subscription, token, chargeback or user"),
         icon=":material/search:",
         label_visibility="collapsed",
-        key=binding["key"],
-        on_change=submit,
+        **binding,
     )
     return str(reference)
 
@@ -49,11 +41,6 @@ def forget_search() -> None:
 
 
 def _shared_or_kept(text: str) -> str | None:
-    shared = _shareable(text)
+    shared = text.strip() if is_public_id(text) else None
     st.session_state[_UNSHARED] = "" if shared else text.strip()
     return shared
-
-
-def _shareable(text: str) -> str | None:
-    matches = search(desk(), text)
-    return text.strip() if matches and not any(match.private for match in matches) else None
