@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from services.deliveries.findings import failures_known_to_the_shop
 from services.derivation import deriving
 from services.desk import Desk
 from services.incidents.step import INCIDENTS, REVIEW_EVERY
@@ -9,6 +10,7 @@ from services.incidents.sweep import sweep_ended
 from services.lanes import Lane
 from services.providers.base import Provider
 from services.store.duties import Duty
+from services.store.subjects import mark_stale
 
 
 def incident_lanes(desk: Desk) -> list[Lane]:
@@ -17,8 +19,9 @@ def incident_lanes(desk: Desk) -> list[Lane]:
 
 def _watch(desk: Desk, provider: Provider) -> Lane:
     def look(_last_look: datetime | None) -> None:
-        with deriving(desk, provider.name, INCIDENTS):
-            pass
+        with deriving(desk, provider.name, INCIDENTS) as connection:
+            known = failures_known_to_the_shop(connection, provider.name, desk.clock())
+            mark_stale(connection, provider.name, known)
         sweep_ended(desk, provider)
 
     duty = Duty(provider.name, "incidents", REVIEW_EVERY, look)
