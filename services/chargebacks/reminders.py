@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from services.chargebacks.answers import standing_submission
 from services.domain.clock import local_time
 from services.domain.money import amount_text
+from services.domain.objects import Lookup
 from services.domain.provenance import Origin
 from services.domain.text import Message, msg
 from services.objects.facts import Facts
@@ -41,7 +42,7 @@ def remind(round_: Round, state: ObjectState, facts: Facts) -> None:
             reminder=message,
         )
     raise_alert(round_.connection, round_.account, key, message, link, round_.now)
-    if state.confirmed:
+    if state.confirmed and not Lookup(*state.ref).is_stand_in:
         announce(round_, state.ref, "chargeback.reminder", _data(state, reminder), key)
 
 

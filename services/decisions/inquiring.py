@@ -24,7 +24,7 @@ def inquire_about(desk: Desk, actor: Actor, case: Case) -> None:
     except CouldNotCheck as error:
         raise CouldNotCheck("Could not check with the shop: {why}.", why=error.message) from None
     for lookup in _questions(known):
-        if lookup.kind in provider.askable:
+        if lookup.kind in provider.askable and not lookup.is_stand_in:
             asked = inquire_now(desk, case.account, lookup, also_derive=[case.subject])
             if asked.failure:
                 raise CouldNotCheck("Could not check with the provider: {why}.", why=asked.failure)

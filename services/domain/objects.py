@@ -88,6 +88,13 @@ class Lookup(NamedTuple):
     value: str
     by_request: bool = False
 
+    @property
+    def is_stand_in(self) -> bool:
+        """`PAYMENT#1`. The provider does not know such an id, so its answer would mean nothing."""
+        _, mark, number = self.value.rpartition(STAND_IN_MARK)
+        is_marked = bool(mark) and number.isdecimal()
+        return is_marked and self.kind in OF_A_PAYMENT and not self.by_request
+
 
 @dataclass(slots=True)
 class Snapshot:
@@ -112,8 +119,9 @@ class Snapshot:
     changed_at: datetime | None = None
     due_at: datetime | None = None
     reason_code: str | None = None
+    # Plain as it comes from a provider. The store keeps its id: see `services.store.texts`.
     reason: str | None = None
-    # Values that only some kinds have. Never personal data.
+    # Ids, codes and figures that only some kinds have. Never free text or personal data.
     details: dict[str, str] = field(default_factory=dict)
 
 

@@ -55,7 +55,7 @@ def enqueue(
     connection: Connection, account: str, questions: Iterable[Question], run_id: str | None = None
 ) -> None:
     """A question that is waiting already keeps the earlier of the two times."""
-    questions = sorted(questions, key=lambda question: question.lookup)
+    questions = sorted((q for q in questions if not q.lookup.is_stand_in), key=lambda q: q.lookup)
     if any(question.claimed for question in questions):
         waiting = select(inquiries.c.value).filter_by(account=account, claimed=True)
         if count(connection, waiting) >= MAX_CLAIMED_WAITING:

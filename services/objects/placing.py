@@ -28,7 +28,6 @@ class Placing:
     round_: Round
     facts: dict[Ref, Facts] = field(default_factory=dict)
     placed: list[Placed] = field(default_factory=list)
-    stand_ins: set[Ref] = field(default_factory=set)
     _rows: dict[Ref, list[Observation]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -125,7 +124,6 @@ class Placing:
             if position not in paired:
                 # An inquiry about this id can only say "not found", which means nothing.
                 self.facts[stand_in] = Facts()
-                self.stand_ins.add(stand_in)
         return owners
 
     def _place(self, ref: Ref, rows: Rows, owners: Sequence[Ref]) -> None:

@@ -73,7 +73,8 @@ def questions_about(desk: Desk, account: str, subject: Ref) -> list[Lookup]:
     known = [Lookup(*state.ref) for state in reversed(story.states)]
     lookups = [Lookup(*subject), *loose, *known, *claimed]
     askable = provider.askable | {Kind.TOKEN}
-    return [each for each in dict.fromkeys(lookups) if each.kind in askable][:MAX_ASKED_AT_ONCE]
+    wanted = [each for each in lookups if each.kind in askable and not each.is_stand_in]
+    return list(dict.fromkeys(wanted))[:MAX_ASKED_AT_ONCE]
 
 
 def attach_reference(desk: Desk, actor: Actor, account: str, key: str, text: str) -> Ref:

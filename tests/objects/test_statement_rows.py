@@ -5,7 +5,12 @@ from itertools import permutations
 
 import pytest
 
+from services.decisions.inquiring import inquire_about
+from services.domain.objects import Ref
 from services.maintenance.verifying import compare_with_rebuild
+from services.recovery.resend import resend_plan
+from services.review.queries import get_case
+from services.support.asking import ask_again
 from tests import bodies
 from tests.closing.statements import (
     JULY,
@@ -17,6 +22,8 @@ from tests.closing.statements import (
     statement_job,
     withdraw_last,
 )
+from tests.outbox.shops import EVENTS, told
+from tests.world import FINANCE
 
 PAID = "A1,payment,100.00,,2026-06-02 10:00"
 
@@ -174,3 +181,27 @@ def test_a_disputes_rows_under_the_payments_id_are_that_dispute(world):
         "chargebacks": "-100.00",
         **dict.fromkeys(["fees", "net", "statement"], "-15.00"),
     }
+
+
+def test_a_stand_in_is_not_asked_about_announced_or_missed(new_world):
+    world = new_world(accounts={"shop": EVENTS | {"notified": ["payment", "refund", "chargeback"]}})
+    payment = world.waffo.create_payment(order_id="1001")
+    world.import_orders(world.order("1001", refunded="30.00"))
+    world.work()
+    world.later(hours=1)
+    booked = f"{world.clock():%F %R}"
+    rows = ("refund,30.00,,{},success", "chargeback,70.00,,{},ACTION_REQUIRED")
+    import_statement(world, *(f"{payment.id},{row.format(booked)}" for row in rows))
+    stand_in = f"{payment.id}#1"
+    assert world.one("refunds")["id"] == world.one("chargebacks")["id"] == stand_in
+
+    world.reconcile()
+    ask_again(world.desk, FINANCE, "shop", Ref("refund", stand_in))
+    inquire_about(world.desk, FINANCE, get_case(world.desk, world.one("exceptions")["id"]))
+    world.later(days=2)
+    world.inbox.beat()
+    world.work()
+    assert not any(stand_in in request.content.decode() for request in world.waffo.requests)
+    assert told(world) == [("payment.succeeded", payment.id)]
+    assert world.rows("deliveries", object_id=stand_in) == []
+    assert resend_plan(world.desk, "shop", with_retrying=True).to_resend.total == 0
