@@ -5,7 +5,7 @@ later-numbered one is read as having come just before that.
 """
 
 from collections.abc import Iterable
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Protocol
 
 # A fact is recorded a little after its time, and machines' clocks differ a little.
@@ -28,6 +28,16 @@ class Answered(Protocol):
     after_receipt: int | None
 
 
+class Recorded(Protocol):
+    id: int
+    as_of: datetime
+    # A sync's record is as of the time at which the sync began, and a file's as of its export.
+    recorded_at: datetime
+
+    @property
+    def is_file(self) -> bool: ...
+
+
 # A fact, with the names of the fields that hold when it began and ended.
 _Entry = tuple[object, str, str]
 
@@ -47,6 +57,16 @@ def mend_times(events: Iterable[Received], answers: Iterable[Answered]) -> bool:
             numbered.append(((event.last_receipt, 0), last))
     numbered.sort(key=lambda pair: pair[0])
     return _mend([entry for _, entry in numbered])
+
+
+def mend_order_times(records: Iterable[Recorded]) -> None:
+    """Changes one order's records in place. A file is dated back as a whole, elsewhere."""
+    recorded_at = as_of = datetime.max.replace(tzinfo=UTC) - TOLERANCE
+    for record in sorted(records, key=lambda record: record.id, reverse=True):
+        if not record.is_file and record.as_of > recorded_at + TOLERANCE:
+            record.as_of = as_of - timedelta.resolution
+        recorded_at = min(recorded_at, record.recorded_at)
+        as_of = min(as_of, record.recorded_at if record.is_file else record.as_of)
 
 
 def _mend(in_order: list[_Entry]) -> bool:

@@ -5,14 +5,15 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from services.domain.orders import OrderRecord
+from services.domain.true_order import mend_order_times
 from services.store.batches import Source, published
 from services.store.finding import finder
 from services.store.imported_files import ImportedFiles
 from services.store.rows import columns_for
-from services.store.tables.facts import order_records
+from services.store.tables.facts import batches, order_records
 
 
 @dataclass(slots=True)
@@ -22,19 +23,28 @@ class StoredRecord:
     as_of: datetime
     batch_id: str | None
     record: OrderRecord
+    recorded_at: datetime
     # A newer file is complete for its time.
     is_superseded: bool = False
     # Of records with the same `as_of`, the later file's holds.
     place: int = 0
 
     @property
+    def is_file(self) -> bool:
+        return self.source == Source.ORDERS_FILE
+
+    @property
     def age(self) -> tuple[datetime, int, int]:
         return self.as_of, self.place, self.id
 
 
+_PUBLISHED_AT = (
+    select(batches.c.at).where(batches.c.id == order_records.c.batch_id).scalar_subquery()
+)
 _records_of = finder(
     select(
         *order_records.c["id", "source", "as_of", "batch_id"],
+        func.coalesce(_PUBLISHED_AT, order_records.c.as_of),
         *columns_for(order_records, OrderRecord),
     ).where(published(order_records)),
     order_records.c.order_id,
@@ -47,9 +57,9 @@ def load_records(
     """By order id, oldest first."""
     found = defaultdict(list)
     files: ImportedFiles | None = None
-    for id_, source, as_of, batch_id, *values in _records_of(connection, account, order_ids):
+    for id_, source, as_of, batch_id, at, *values in _records_of(connection, account, order_ids):
         record = OrderRecord(*values)
-        stored = StoredRecord(id_, source, as_of, batch_id, record)
+        stored = StoredRecord(id_, source, as_of, batch_id, record, at)
         if source == Source.ORDERS_FILE:
             files = files or ImportedFiles(connection, account, Source.ORDERS_FILE)
             # A file that was withdrawn just now. Its orders are derived again afterwards.
@@ -59,6 +69,8 @@ def load_records(
             stored.is_superseded = files.is_superseded(batch_id, record.created_at, record.shop)
         found[record.order_id].append(stored)
     for some in found.values():
+        if len(some) > 1:
+            mend_order_times(some)
         some.sort(key=lambda stored: stored.age)
         if files:
             _keep_last_unnamed_file(some)

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from sqlalchemy import Connection, Table, bindparam, func, select
+from sqlalchemy import Connection, Table, bindparam, exists, func, select
 
 from services.domain.spans import Spans
+from services.domain.true_order import TOLERANCE
 from services.store.database import Database
 from services.store.rows import Values, as_values, chunks, insert, insert_new, new_id, upsert
 from services.store.standing import corrected, counting
@@ -88,7 +89,8 @@ def write_marker(connection: Connection, batch: Batch, row_count: int) -> None:
         lock_account(connection, batch.account)
         numbered = select(func.max(batches.c.number)).where(batches.c.number.is_not(None))
         number = (connection.scalar(numbered) or 0) + 1
-    _correct_clock(connection, batch)
+        _date_back_imports(connection, batch.account, batch.at, tolerance=timedelta(0))
+    correct_clock(connection, batch.account, batch.at)
     # Files without rows are all alike, so one says nothing about another.
     file = batch.file if row_count else None
     with deriving_changes(connection, batch.account, batch.id, file):
@@ -114,31 +116,54 @@ def _start_backlogs(connection: Connection, account: str, batch_ids: Iterable[st
     upsert(connection, backlogs, [{"batch_id": id_, **start} for id_ in sorted(batch_ids)])
 
 
-def _correct_clock(connection: Connection, batch: Batch) -> None:
-    """An import dated after now was made while the clock was ahead, and must not outrank this."""
+def correct_clock(connection: Connection, account: str, now: datetime) -> None:
+    """A batch dated after now is from a clock that was ahead, and must not outrank what follows."""
+    _date_back_imports(connection, account, now, TOLERANCE)
+    _void_syncs_ahead(connection, account, now)
+
+
+def _date_back_imports(
+    connection: Connection, account: str, now: datetime, tolerance: timedelta
+) -> None:
     ahead = select(batches.c.id).where(
-        batches.c.account == batch.account,
+        batches.c.account == account,
         batches.c.source.in_(IMPORTED),
-        corrected(batches.c.as_of) > batch.at,
+        corrected(batches.c.as_of) > now + tolerance,
     )
-    if batch.source in IMPORTED and (
-        ids := connection.scalars(ahead.order_by(*OLDEST_FIRST)).all()
-    ):
+    if ids := connection.scalars(ahead.order_by(*OLDEST_FIRST)).all():
         rows = [
-            {"batch_id": id_, "latest": batch.at - timedelta.resolution * place}
+            {"batch_id": id_, "latest": now - timedelta.resolution * place}
             for place, id_ in enumerate(reversed(ids), 1)
         ]
         insert_new(connection, clock_corrections, rows)
-        _start_backlogs(connection, batch.account, ids)
+        _start_backlogs(connection, account, ids)
 
 
+def _void_syncs_ahead(connection: Connection, account: str, now: datetime) -> None:
+    """A sync that is dated after now would vouch for orders that have yet to be placed."""
+    ahead = select(batches.c.id).where(
+        batches.c.account == account,
+        batches.c.source == Source.SHOP.value,
+        batches.c.complete_to > now + TOLERANCE,
+        ~_IS_CORRECTED,
+    )
+    rows = [{"batch_id": id_, "latest": now} for id_ in connection.scalars(ahead)]
+    insert_new(connection, clock_corrections, rows)
+
+
+_IS_CORRECTED = exists().where(clock_corrections.c.batch_id == batches.c.id)
 _OF_A_SOURCE = batches.c.account == bindparam("account"), batches.c.source == bindparam("source")
 _COMPLETE_TO = corrected(batches.c.complete_to)
 _SPANS = select(batches.c.complete_from, _COMPLETE_TO).where(
     *_OF_A_SOURCE, batches.c.complete_from <= _COMPLETE_TO, counting()
 )
-# A sync cannot be withdrawn, so the index alone answers this.
-_SYNCED_UNTIL = select(func.max(batches.c.complete_to)).where(*_OF_A_SOURCE)
+# A sync cannot be withdrawn, so the end of the index answers this.
+_SYNCED_UNTIL = (
+    select(batches.c.complete_to)
+    .where(*_OF_A_SOURCE, batches.c.complete_to.is_not(None), ~_IS_CORRECTED)
+    .order_by(batches.c.complete_to.desc())
+    .limit(1)
+)
 _COMPLETE_UNTIL = select(func.max(_COMPLETE_TO)).where(*_OF_A_SOURCE, counting())
 _AS_OF = select(func.max(corrected(batches.c.as_of))).where(*_OF_A_SOURCE, counting())
 

@@ -25,7 +25,7 @@ from services.imports.reading import Reader, Row
 from services.imports.shops import shop_name
 from services.intake.inbox import LOCK_WAIT_SECONDS
 from services.intake.request_body import read_body
-from services.store.batches import Source
+from services.store.batches import Source, correct_clock
 from services.store.rows import insert, of_account
 from services.store.subjects import ORDER, mark_stale
 from services.store.tables.facts import order_records
@@ -65,6 +65,7 @@ def announce_order(desk: Desk, account: str, body: bytes) -> bool:
     with desk.db.write(LOCK_WAIT_SECONDS) as connection:
         if connection.scalar(same.limit(1)):
             return False
+        correct_clock(connection, account, desk.clock())
         insert(connection, order_records, [{**values, "account": account}])
         mark_stale(connection, account, [Ref(ORDER, record.order_id)])
     return True

@@ -1,5 +1,6 @@
 """A clock that was an hour ahead, and was then corrected, blocks and outranks nothing."""
 
+import json
 from datetime import timedelta
 
 import pytest
@@ -7,10 +8,13 @@ import pytest
 from services.coverage.receiver import load_gaps
 from services.maintenance.verifying import compare_with_rebuild
 from services.setup.health import load_health
+from services.store.batches import Source, complete_until
 from services.store.leases import LEASE
 from services.store.tables.work import duties
+from services.support.checkout import announce_order
 from tests import bodies
 from tests.outbox.shops import EVENTS, told
+from tests.world import START
 
 HOUR = timedelta(hours=1)
 
@@ -121,3 +125,47 @@ def test_a_notification_from_the_future_is_asked_about_at_once(world):
     world.waffo.advance_chargeback(dispute, "UNDER_REVIEW", lose=True)
     run(world)
     assert world.one("chargebacks")["status"] == "UNDER_REVIEW"
+
+
+def test_a_sync_from_the_future_vouches_for_no_later_time(world):
+    run(world, 6)
+    correct(world)
+    run(world, 1)
+    with world.desk.db.read() as connection:
+        assert complete_until(connection, "shop", Source.SHOP) == pytest.approx(
+            world.clock(), abs=timedelta(minutes=1)
+        )
+
+
+def post(world, status):
+    order = {"order_id": "7", "status": status, "amount": "100.00", "currency": "USD"}
+    announce_order(world.desk, "shop", json.dumps(order | {"created_at": str(START)}).encode())
+
+
+def import_file(world, status):
+    world.import_orders(world.order("7", status, created_at=START))
+
+
+def sync(world, status):
+    order = world.woo.orders.get(7) or world.woo.create_order(order_id=7, created_at=START)
+    world.woo.update_order(order, status)
+    world.reconcile()
+
+
+def test_a_file_from_the_future_does_not_outrank_the_checkout(world):
+    import_file(world, "pending")
+    correct(world)
+    post(world, "cancelled")
+    run(world)
+    assert world.one("orders")["status"] == "cancelled"
+
+
+@pytest.mark.parametrize("later", [sync, post, import_file])
+@pytest.mark.parametrize("ahead", [sync, post])
+def test_a_shops_record_from_the_future_does_not_outrank_a_later_one(world, ahead, later):
+    ahead(world, "pending")
+    correct(world)
+    later(world, "cancelled")
+    world.derive()
+    assert world.one("orders")["status"] == "cancelled"
+    assert compare_with_rebuild(world.desk) == []

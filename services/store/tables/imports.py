@@ -24,6 +24,7 @@ withdrawals = fact_table(
 )
 
 # An import was made while the clock was ahead. It cannot be newer than `latest`.
+# A sync of the shop that is here vouches for no time.
 clock_corrections = fact_table("clock_corrections", key("batch_id"), key("latest", Instant))
 
 # The receipts that an import of history brought. Overlapping imports share receipts.
