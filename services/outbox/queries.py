@@ -7,7 +7,6 @@ from sqlalchemy import ColumnElement, Connection, and_, case, func, or_, select,
 
 from services.deliveries.model import State
 from services.desk import Desk
-from services.outbox.held import list_held as list_held
 from services.outbox.pauses import PAUSE_AFTER_FAILURES, Pause
 from services.store.rows import (
     AnyRow,

@@ -19,7 +19,7 @@ from services.imports.portal_log import PortalLog
 from services.imports.statements import Statement
 from services.imports.withdrawing import withdraw
 from services.maintenance.verifying import STATE_TABLES
-from services.outbox.queries import list_held
+from services.outbox.held import list_held
 from services.store.tables.audit import audit_entries
 from services.support.search import search
 from tests import bodies
