@@ -4,7 +4,8 @@ from datetime import timedelta
 
 import streamlit as st
 
-from pages.widgets import _, desk, format_time
+from pages.widgets import _, desk, format_time, markdown
+from services.maintenance.catching_up import erasures_notice
 from services.setup.health import Health
 from services.store.restores import Restore
 
@@ -20,10 +21,11 @@ def show(health: Health) -> None:
     lines = [
         _(
             "The store was restored from a backup. What it recorded between {start} and {end} "
-            "was lost. Repeat any decision, import, erasure or change of users from that time.",
+            "was lost. Repeat any decision, import or change of users from that time.",
             start=format_time(min(restore.lost_from for restore in recent)),
             end=format_time(max(restore.resumed_at or restore.noticed_at for restore in recent)),
         ),
+        markdown(erasures_notice(desk(), min(recent, key=lambda restore: restore.lost_from))),
         *(f"- {_progress(restore, health)}" for restore in recent),
     ]
     if health.is_catching_up:

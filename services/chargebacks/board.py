@@ -24,6 +24,7 @@ from services.store.rows import AnySelect, Page, count, of_account, paged, where
 from services.store.tables.chargebacks import evidence_entries
 from services.store.tables.review import cases
 from services.store.tables.state import objects
+from services.store.texts import with_reasons
 
 UNDER_REVIEW = frozenset({Phase.UNDER_REVIEW})
 DECIDED = frozenset({Phase.WON, Phase.WITHDRAWN, Phase.LOST})
@@ -76,6 +77,11 @@ def find_chargebacks(desk: Desk, chargeback_id: str) -> list[Chargeback]:
     return _load(desk, query.order_by(objects.c.account))
 
 
+def submitted_chargebacks(desk: Desk) -> list[tuple[str, str]]:
+    """Account and id of each whose latest demand is recorded as answered."""
+    return _submitted(desk, select_objects().where(objects.c.kind == Kind.CHARGEBACK))
+
+
 def _query(desk: Desk, wanted: ChargebackFilter) -> AnySelect:
     query = select_objects().where(
         objects.c.kind == Kind.CHARGEBACK, objects.c.phase.in_(sorted(wanted.phases)), _UNSETTLED
@@ -83,18 +89,18 @@ def _query(desk: Desk, wanted: ChargebackFilter) -> AnySelect:
     if wanted.account:
         query = query.where(of_account(objects, wanted.account))
     if wanted.phases <= EVIDENCE_DUE:
+        # Few at any time, as the provider soon confirms a submission.
         submitted = tuple_(objects.c.account, objects.c.object_id).in_(_submitted(desk, query))
         query = query.where(submitted if wanted.submitted else ~submitted)
     return query.where(_urgency(desk.clock()) == wanted.urgency.value) if wanted.urgency else query
 
 
-def _submitted(desk: Desk, due: AnySelect) -> list[tuple[str, str]]:
-    """Few at any time, as the provider soon confirms a submission."""
+def _submitted(desk: Desk, among: AnySelect) -> list[tuple[str, str]]:
     entry = evidence_entries.c
     ever = exists().where(
         entry.chargeback_id == objects.c.object_id, entry.act == Response.SUBMITTED.value
     )
-    found = _load(desk, due.where(ever))
+    found = _load(desk, among.where(ever))
     return [(each.account, each.id) for each in found if each.response == Response.SUBMITTED]
 
 
@@ -141,7 +147,7 @@ def _describe(
             *exceptions.get(state.object_id, (None, None)),
             responses.get(state.ref),
         )
-        for state in states
+        for state in with_reasons(connection, desk.keyring, states)
     ]
 
 

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from services.chargebacks.history import Change, changes_of
-from services.chargebacks.model import Chargeback, first_cycle_of
+from services.chargebacks.model import Chargeback
 from services.desk import Desk
 from services.domain.money import Money
 from services.domain.objects import Kind, Phase, Ref
 from services.objects.facts import load_facts
 from services.objects.state import ObjectState, load_objects, objects_by
 from services.reconciliation.model import Comparison
+from services.reconciliation.payment_money import first_cycle_of
 from services.reconciliation.queries import load_comparison
 
 

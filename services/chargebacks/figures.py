@@ -8,13 +8,15 @@ from decimal import Decimal
 
 from sqlalchemy import Connection, func, select
 
-from services.chargebacks.model import fee_of, first_cycle_of
+from services.chargebacks.model import fee_of
 from services.desk import Desk
 from services.domain.objects import CLOSED, Kind, Phase
 from services.objects.state import ObjectState, object_from, select_objects
+from services.reconciliation.payment_money import first_cycle_of
 from services.store.periods import within
 from services.store.rows import of_account
 from services.store.tables.state import objects
+from services.store.texts import with_reasons
 
 _VERDICTS = {Phase.WON, Phase.LOST}
 
@@ -67,6 +69,8 @@ def chargeback_figures(
             for opened_at in [_opened_at(cycles[0])]
             if (not start or opened_at >= start) and (not end or opened_at < end)
         ]
+        firsts = with_reasons(connection, desk.keyring, [cycles[0] for cycles in disputes])
+        disputes = [[first, *cycles[1:]] for first, cycles in zip(firsts, disputes, strict=True)]
         payments = _payments(connection, account, start, end)
     counted = [cycles for cycles in disputes if all(c.confirmed and _priced(c) for c in cycles)]
     by_currency = _tallies(counted, by_reason=False)

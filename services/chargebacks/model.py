@@ -7,7 +7,6 @@ from enum import StrEnum
 from services.domain.money import Money
 from services.domain.objects import EVIDENCE_DUE, fee_in
 from services.objects.state import ObjectState
-from services.reconciliation.payment_money import first_cycle_of as first_cycle_of
 
 
 class Urgency(StrEnum):

@@ -1,15 +1,16 @@
 """The rows of imported Portal logs that still count: a newer log supersedes an older one."""
 
-import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 from itertools import groupby
 
 from sqlalchemy import Connection, select
 
-from services.deliveries.model import LogRow
+from services.deliveries.model import Delivery, LogRow
+from services.domain.delivery_log import Symptom
 from services.domain.objects import Ref
+from services.domain.text import Message, msg
 from services.store.batches import Source, published
 from services.store.finding import finder
 from services.store.imported_files import ImportedFiles
@@ -18,8 +19,12 @@ from services.store.tables.facts import log_records
 
 # Two time zones differ by a multiple of the step, and by no more than the range.
 _ZONE_STEP, _ZONE_RANGE = timedelta(minutes=15), timedelta(hours=26)
-_STATUS = re.compile(r"\W*(?:HTTP(?:/[\d.]+)?\W*)?([1-5]\d\d)\b", re.IGNORECASE)
 
+_SYMPTOMS: dict[str, Message] = {
+    Symptom.TIME_OUT: msg("a time-out (its text is erased)"),
+    Symptom.CERTIFICATE: msg("a certificate error (its text is erased)"),
+    Symptom.UNREACHABLE: msg("a connection error (its text is erased)"),
+}
 _rows_of = finder(
     select(*columns_for(log_records, LogRow))
     .where(published(log_records))
@@ -53,12 +58,6 @@ def load_log(
     }
 
 
-def logged_status(response: str | None) -> int | None:
-    """The HTTP status with which a row's response begins."""
-    match = _STATUS.match(response or "")
-    return int(match[1]) if match else None
-
-
 def _newest_of_each(rows: Sequence[LogRow]) -> list[LogRow]:
     """For one object's rows, oldest log first. Equal rows of one log are separate records."""
     kept: list[LogRow] = []
@@ -88,3 +87,14 @@ def _is_in_another_zone(old: LogRow, new: LogRow) -> bool:
         and shift <= _ZONE_RANGE
         and not shift % _ZONE_STEP
     )
+
+
+def response_of(logged: Delivery | LogRow, texts: Mapping[str | None, str]) -> Message | None:
+    """In the log's own words, or its gist once those are erased."""
+    if text := texts.get(logged.response_id):
+        return msg("{text}", text=text)
+    if logged.response_id is None:
+        return None
+    if logged.http_status:
+        return msg("HTTP {status} (its text is erased)", status=logged.http_status)
+    return _SYMPTOMS.get(logged.symptom or "", msg("a text that is erased"))

@@ -44,7 +44,9 @@ class Delivery:
     refusal: str | None = None
     log_as_of: datetime | None = None
     notify_url: str | None = None
-    http_response: str | None = None
+    response_id: str | None = None
+    http_status: int | None = None
+    symptom: str | None = None
 
     @property
     def is_failing_though_stored(self) -> bool:
@@ -102,7 +104,9 @@ class LogRow:
     triggered_at: datetime
     next_retry_at: datetime | None
     notify_url: str | None
-    http_response: str | None
+    response_id: str | None
+    http_status: int | None
+    symptom: str | None
     as_of: datetime
     batch_id: str
 

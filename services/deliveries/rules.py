@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import accumulate
 
-from services.deliveries.logs import logged_status
 from services.deliveries.model import Basis, Claim, Delivery, LogRow, Notice, State
 from services.deliveries.pairing import SLACK, pair_up
 from services.domain.objects import FINAL, Phase, Ref
@@ -167,7 +166,7 @@ def _speaks_until(row: LogRow, schedule: RetrySchedule) -> datetime:
     if row.next_retry_at:
         limits.append(row.next_retry_at - _CLOCK_SKEW)
     # After a 2xx the provider has seen a success and rejected it, so one more proves nothing.
-    if schedule.waits and not 200 <= (logged_status(row.http_response) or 0) < 300:
+    if schedule.waits and not 200 <= (row.http_status or 0) < 300:
         limits.append(_last_attempt(row, schedule) + SLACK)
     return min(limits)
 
@@ -184,7 +183,8 @@ def _last_attempt(row: LogRow, schedule: RetrySchedule) -> datetime:
 
 def _judge_by_log(delivery: Delivery, row: LogRow, schedule: RetrySchedule) -> None:
     delivery.log_as_of = row.as_of
-    delivery.notify_url, delivery.http_response = row.notify_url, row.http_response
+    delivery.notify_url, delivery.response_id = row.notify_url, row.response_id
+    delivery.http_status, delivery.symptom = row.http_status, row.symptom
     if row.succeeded and delivery.stored:
         return
     delivery.basis = Basis.PROVIDER_LOG

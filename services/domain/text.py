@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_CODE = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 
 
 @dataclass(frozen=True)
@@ -46,3 +47,8 @@ def msg(template: str, /, **values: object) -> Message:
 def storable(text: str) -> str:
     """Replace NUL and lone surrogates, which databases refuse."""
     return text if text.isprintable() else _UNSTORABLE.sub("\ufffd", text)
+
+
+def is_code(text: str) -> bool:
+    """Such as `13.1` or `CARD_DECLINED`. Anything else may be prose, and name a customer."""
+    return _CODE.fullmatch(text) is not None

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from services.chargebacks.context import Context, context_of
-from services.chargebacks.model import Chargeback, first_cycle_of
+from services.chargebacks.model import Chargeback
 from services.desk import Desk
 from services.domain.clock import local_time
 from services.domain.money import money
 from services.domain.text import Message, msg
 from services.evidence.dossier import Dossier, Entry
 from services.evidence.pdf import Section, render_pdf
+from services.reconciliation.payment_money import first_cycle_of
 from services.support.entry import Entry as TimelineEntry
 from services.support.entry import Mood, Source
 from services.support.timeline import timeline_of

@@ -121,7 +121,9 @@ class FileImport(Generic[R]):
         if last and last.digest == batch.digest:
             return self._repeat(batch, last, checked.notes)
         records = (record for _, record in self._records(Tally(), progress, checked.count))
-        rows = self.kind.values(self.desk.keyring, batch.as_of, records)
+        rows = self.kind.values(
+            self.desk.keyring, batch.as_of, self.kind.keep_texts(self.desk, records)
+        )
         remember = partial(self._remember, batch)
         count = publish(self.desk, self.actor, batch, self.kind.table, rows, remember)
         return Outcome(batch, count, checked.notes)

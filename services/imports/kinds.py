@@ -85,6 +85,10 @@ class ImportKind(ABC, Generic[R]):
         """What importing would change, for the preview. Read `records` once, in chunks."""
         return try_import(desk, batch, self.table, self.values(desk.keyring, batch.as_of, records))
 
+    def keep_texts(self, desk: Desk, records: Iterable[R]) -> Iterator[R]:
+        """Passes the records on, after storing any free text that `values` gives an id for."""
+        return iter(records)
+
     def fill_in(self, row: Row, above: Mapping[str, Cell]) -> None:
         """Completes a row that leaves out what the row above has said."""
         return

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from services.desk import Desk
 from services.domain.actors import Role
-from services.domain.delivery_log import LogRecord
+from services.domain.delivery_log import LogRecord, gist_of
 from services.domain.errors import InputError
 from services.domain.objects import Kind
 from services.domain.text import Message, msg, storable
@@ -17,10 +17,12 @@ from services.imports.kinds import ImportKind
 from services.imports.log_offset import Offsets
 from services.imports.reading import Row
 from services.providers.base import Provider
-from services.store.batches import Source
+from services.store.batches import CHUNK_ROWS, Source
+from services.store.erasures import without_erased
 from services.store.keyring import Keyring
-from services.store.rows import Values, as_values
+from services.store.rows import Values, as_values, chunks
 from services.store.tables.facts import log_records
+from services.store.texts import OutsideText, store_texts, text_id
 
 MAX_RESPONSE_LENGTH = 300
 _MAX_URL_LENGTH = 2000
@@ -97,13 +99,33 @@ class PortalLog(ImportKind[LogRecord]):
         self, keyring: Keyring, as_of: datetime, records: Iterable[LogRecord]
     ) -> Iterator[Values]:
         for record in records:
-            yield as_values(
+            response = _response_of(record)
+            status, symptom = gist_of(response)
+            values = as_values(
                 record,
                 as_of=as_of,
                 kind=self.provider.logged_events[record.event_type],
                 notify_url=record.notify_url and _public_url(record.notify_url),
-                http_response=record.http_response and _short_response(record.http_response),
+                response_id=text_id(keyring, self.provider.name, record.object_id, response),
+                http_status=status,
+                symptom=symptom,
             )
+            del values["http_response"]
+            yield values
+
+    def keep_texts(self, desk: Desk, records: Iterable[LogRecord]) -> Iterator[LogRecord]:
+        """A log that is imported again must not bring back what was erased."""
+        for chunk in chunks(records, CHUNK_ROWS):
+            responses = [
+                OutsideText(self.provider.name, record.object_id, response, record.triggered_at)
+                for record in chunk
+                if (response := _response_of(record))
+            ]
+            if responses:
+                with desk.db.write() as connection:
+                    kept = without_erased(connection, self.provider.name, responses)
+                    store_texts(connection, desk.keyring, kept)
+            yield from chunk
 
     def _event_type(self, cell: Cell) -> str:
         if event_type := self._types.get(name_key(read_word(cell))):
@@ -133,6 +155,10 @@ def _public_url(cell: Cell) -> str:
         raise InputError("it is not a URL") from None
     scheme = f"{url.scheme}://" if url.scheme else ""
     return storable(scheme + url.netloc.rpartition("@")[2] + url.path)[:_MAX_URL_LENGTH]
+
+
+def _response_of(record: LogRecord) -> str | None:
+    return record.http_response and _short_response(record.http_response)
 
 
 def _short_response(cell: Cell) -> str:

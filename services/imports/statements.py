@@ -219,7 +219,9 @@ class Statement(ImportKind[Snapshot]):
             "asked_at": as_of,
             "observed_at": as_of,
         }
-        return (snapshot_values(keyring, snapshot) | said for snapshot in records)
+        return (
+            snapshot_values(keyring, self.provider.name, snapshot) | said for snapshot in records
+        )
 
     def _rows_ahead(self, reader: Reader) -> Iterator[tuple[Row, bool]]:
         for row in reader.rows():

@@ -54,7 +54,8 @@ def store_log(
     actor: Actor = SYSTEM,
 ) -> int:
     batch = _fresh_batch(desk, actor, account, PortalLog.source, as_of, complete)
-    rows = PortalLog(desk.account(account)).values(desk.keyring, batch.as_of, records)
+    log = PortalLog(desk.account(account))
+    rows = log.values(desk.keyring, batch.as_of, log.keep_texts(desk, records))
     return publish(desk, actor, batch, PortalLog.table, rows)
 
 

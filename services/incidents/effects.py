@@ -50,14 +50,14 @@ def last_explained_start(gap: Gap, provider: Provider) -> datetime | None:
 
 def caused(connection: Connection, provider: Provider, now: datetime) -> ColumnElement[bool]:
     """Joins a sign to the deliveries that are missing for no other known reason."""
-    answer = func.substr(func.coalesce(deliveries.c.http_response, ""), 1, 2)
+    status = deliveries.c.http_status
     never_reached_us = and_(
         _signs.kind != GapKind.REFUSALS,
         deliveries.c.refusal.is_(None),
         ~deliveries.c.stored,
         ~at_old_url(connection, provider),
-        # In a downtime, such an HTTP status came from somebody else.
-        or_(_signs.kind == GapKind.SILENCE, answer.not_in(["20", "30", "40"])),
+        # In a downtime, an HTTP status below 500 came from somebody else.
+        or_(_signs.kind == GapKind.SILENCE, status.is_(None), status >= 500),
         # Beside another handler, the provider's log is about that handler.
         deliveries.c.basis == Basis.INFERRED if provider.settings.mode == "beside" else true(),
         or_(

@@ -1,11 +1,11 @@
 """Putting one question to a provider, and keeping the answer as observations."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from services.desk import Desk
 from services.domain.errors import CouldNotCheck, InputError, StoreUnavailable
@@ -14,15 +14,17 @@ from services.domain.provenance import Outcome, Witness
 from services.domain.text import Message, msg
 from services.inquiry.pacer import api_for
 from services.objects.facts import new_mentions
+from services.objects.relations import SHOP_REFERENCES
 from services.objects.state import ObjectState, load_objects
 from services.providers.api import Outage
 from services.providers.base import Answer, Provider
 from services.store.bodies import Body, body_values, snapshot_values
 from services.store.erasures import erased_before, names_erased_order
 from services.store.restore_signs import last_receipt
-from services.store.rows import insert, insert_new
-from services.store.subjects import mark_stale
-from services.store.tables.facts import bodies, observations
+from services.store.rows import insert, insert_new, of_account, where_in
+from services.store.subjects import ORDER, mark_stale
+from services.store.tables.facts import bodies, observations, order_records
+from services.store.texts import reasons_in, store_texts
 
 logger = logging.getLogger(__name__)
 
@@ -73,7 +75,7 @@ def unreadable(error: InputError) -> Message:
 
 
 def record_answers(
-    desk: Desk, connection: Connection, account: str, answers: Iterable[Asked]
+    desk: Desk, connection: Connection, account: str, answers: Sequence[Asked]
 ) -> None:
     for asked in answers:
         kind, value, by_request = asked.lookup
@@ -85,6 +87,26 @@ def record_answers(
             mentions = new_mentions(connection, account, asked.answer.mentions)
             said += [(snapshot, Witness.MENTION) for snapshot in mentions]
         _observe(desk, connection, account, asked, said)
+    mark_stale(connection, account, _other_orders_naming(connection, account, answers))
+
+
+def _other_orders_naming(
+    connection: Connection, account: str, answers: Sequence[Asked]
+) -> list[Ref]:
+    """Several orders can name one reference, but its inquiry is queued for only one of them."""
+    orders = set()
+    for kind, column, field in SHOP_REFERENCES:
+        owners = {
+            asked.lookup.value: asked.found.order_id if asked.found else None
+            for asked in answers
+            if (asked.lookup.kind, asked.lookup.by_request) == (kind, field == "request_id")
+        }
+        query = select(*order_records.c[column, "order_id"]).where(
+            of_account(order_records, account)
+        )
+        rows = where_in(connection, query, order_records.c[column], owners)
+        orders |= {order_id for value, order_id in rows if order_id != owners[value]}
+    return [Ref(ORDER, order_id) for order_id in sorted(orders)]
 
 
 def record_listing(
@@ -116,16 +138,20 @@ def _observe(
     asked: Asked,
     said: Sequence[tuple[Snapshot, Witness]],
 ) -> None:
-    body_id = None
-    if (
-        asked.answer
-        and (content := asked.answer.body)
-        and not _is_erased(connection, account, said)
-    ):
+    body_id, snapshots = None, [snapshot for snapshot, _ in said]
+    content = asked.answer.body if asked.answer else b""
+    if content and not _is_erased(connection, account, snapshots):
         # Named by content, so that the same answer again takes no room.
         body_id = desk.keyring.searchable(content.hex()) or ""
         body = body_values(desk.keyring, body_id, Body({}, content), asked.answered_at)
         insert_new(connection, bodies, [body])
+    reasons = [
+        text
+        for snapshot in snapshots
+        for text in reasons_in(account, [snapshot], asked.answered_at)
+        if not _is_erased(connection, account, [snapshot])
+    ]
+    store_texts(connection, desk.keyring, reasons)
     shared = {
         "account": account,
         "outcome": asked.outcome,
@@ -137,16 +163,16 @@ def _observe(
         "after_receipt": last_receipt(connection),
         "parser": desk.account(account).parser_version,
     }
-    rows = [shared | snapshot_values(desk.keyring, s) | {"source": source} for s, source in said]
+    rows = [
+        shared | snapshot_values(desk.keyring, account, s) | {"source": source}
+        for s, source in said
+    ]
     insert(connection, observations, rows)
     mark_stale(connection, account, [Ref(s.kind, s.object_id) for s, _ in said if s.object_id])
 
 
-def _is_erased(
-    connection: Connection, account: str, said: Sequence[tuple[Snapshot, Witness]]
-) -> bool:
+def _is_erased(connection: Connection, account: str, snapshots: Sequence[Snapshot]) -> bool:
     """Asking about something must not bring its erased personal data back."""
-    snapshots = [snapshot for snapshot, _ in said]
     if names_erased_order(connection, account, snapshots):
         return True
     if (before := erased_before(connection)) is None:

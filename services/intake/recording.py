@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import fields
+from itertools import chain
 from typing import Any
 
 from sqlalchemy import Connection, select
@@ -17,6 +18,7 @@ from services.store.keyring import Keyring
 from services.store.rows import insert, new_id, where_in
 from services.store.subjects import SET_ASIDE_EVENT, mark_stale
 from services.store.tables.facts import bodies, events, receipts
+from services.store.texts import OutsideText, reasons_in, store_texts
 
 _NO_SNAPSHOT = dict.fromkeys(field.name for field in fields(Snapshot))
 
@@ -37,6 +39,7 @@ def record_arrivals(
     paired = list(zip(arrivals, rows, verdicts, strict=True))
     new = {row["id"]: arrival for arrival, row, _ in reversed(paired) if row["id"] in created}
     insert(connection, bodies, [body_values(keyring, i, a.body, a.at) for i, a in new.items()])
+    store_texts(connection, keyring, chain.from_iterable(map(texts_of, new.values())))
     insert(connection, receipts, [_receipt_values(a, row["id"], v) for a, row, v in paired])
     subjects = defaultdict(list)
     for row in rows:
@@ -50,6 +53,10 @@ def subject_of(row: EventRow) -> Ref:
     if row["object_id"]:
         return Ref(row["kind"], row["object_id"])
     return Ref(SET_ASIDE_EVENT, row["id"])
+
+
+def texts_of(arrival: Arrival) -> list[OutsideText]:
+    return reasons_in(arrival.provider.name, [arrival.notification.snapshot], arrival.at)
 
 
 def event_values(keyring: Keyring, arrival: Arrival, event_id: str) -> EventRow:
@@ -70,7 +77,7 @@ def event_values(keyring: Keyring, arrival: Arrival, event_id: str) -> EventRow:
         "received_at": arrival.at,
         "conflict": False,
         "problem": notification.problem,
-        **(snapshot_values(keyring, snapshot) if snapshot else _NO_SNAPSHOT),
+        **(snapshot_values(keyring, arrival.provider.name, snapshot) if snapshot else _NO_SNAPSHOT),
     }
 
 

@@ -6,6 +6,7 @@ from functools import partial
 
 from sqlalchemy import Connection, select
 
+from services.chargebacks.board import submitted_chargebacks
 from services.desk import Desk
 from services.domain.objects import EVIDENCE_DUE, Kind
 from services.imports.past import import_rows
@@ -17,6 +18,7 @@ from services.store.rows import chunks
 from services.store.seals import altered
 from services.store.tables.comparisons import comparisons, mismatches
 from services.store.tables.review import cases, decisions
+from services.store.texts import load_texts
 
 Listing = Callable[[Desk, Connection, datetime], Iterator[Row]]
 
@@ -26,8 +28,17 @@ def _events(_: Desk, connection: Connection, at: datetime) -> Iterator[Row]:
     return pick(connection, events_query(), keys)
 
 
+def _payments(desk: Desk, connection: Connection, at: datetime) -> Iterator[Row]:
+    keys = "request_id subscription_id period reason_code reason"
+    for rows in chunks(object_rows(Kind.PAYMENT, keys, desk, connection, at), 1000):
+        texts = load_texts(connection, desk.keyring, (row["reason"] for row in rows))
+        yield from (row | {"reason": texts.get(row["reason"])} for row in rows)
+
+
 def _chargebacks(desk: Desk, connection: Connection, at: datetime) -> Iterator[Row]:
+    submitted = set(submitted_chargebacks(desk))
     for row in object_rows(Kind.CHARGEBACK, "payment_id due_at phase", desk, connection, at):
+        row["submitted"] = (row["account"], row["id"]) in submitted
         needs_evidence = row.pop("phase") in EVIDENCE_DUE
         overdue = needs_evidence and row["due_at"] and row["due_at"] <= at
         yield row | {"needs_evidence": needs_evidence, "overdue": overdue}
@@ -65,9 +76,7 @@ def _decisions(desk: Desk, connection: Connection, at: datetime) -> Iterator[Row
 
 LISTINGS: dict[str, Listing] = {
     "events": _events,
-    "payments": partial(
-        object_rows, Kind.PAYMENT, "request_id subscription_id period reason_code reason"
-    ),
+    "payments": _payments,
     "refunds": partial(object_rows, Kind.REFUND, "request_id payment_id"),
     "transfers": partial(object_rows, Kind.TRANSFER, "direction"),
     "reversals": partial(object_rows, Kind.REVERSAL, "direction"),

@@ -8,6 +8,8 @@ from sqlalchemy import Connection, select
 from services.domain.errors import InputError
 from services.domain.objects import Kind, Ref
 from services.objects.state import ObjectState, load_objects, objects_by
+from services.orders.keys import by_key, ids_behind
+from services.orders.records import load_records
 from services.reconciliation.queries import load_comparison
 from services.store.rows import of_account, where_in
 from services.store.tables.comparisons import comparisons
@@ -16,6 +18,7 @@ from services.subscriptions.plan_changes import neighbours
 
 @dataclass(frozen=True)
 class Belonging:
+    # With the references under which an answer or a log may speak of an object that is not known.
     object_ids: set[str]
     # What the shop's other orders hold of the same subscription, by order id.
     other_orders: dict[str, set[str]]
@@ -35,10 +38,29 @@ def belonging_to(connection: Connection, account: str, order_id: str) -> Belongi
     keys = {charge.comparison for charge in charges if charge.comparison} - {order_id}
     shops = _known_to_the_shop(connection, account, keys)
     ids = subscriptions | {s.object_id for s in (*own, *_reversals(connection, account, own))}
+    ids |= _references(connection, account, order_id, own)
     found = Belonging(ids, {key: set() for key in shops}, {s.user_id for s in own if s.user_id})
     for state in objects_by(connection, account, "comparison", keys):
         found.other_orders.get(state.comparison or "", ids).add(state.object_id)
     return found
+
+
+def _references(
+    connection: Connection, account: str, key: str, own: Iterable[ObjectState]
+) -> set[str]:
+    """The order's request ids, and the ids that it names unless they are another order's."""
+    records = [
+        stored.record
+        for id_, some in load_records(connection, account, ids_behind([key])).items()
+        for stored in by_key(id_, some).get(key, ())
+    ]
+    named = {state.request_id for state in own} | {
+        id_
+        for r in records
+        for id_ in (r.transaction_id, r.payment_request_id, r.refund_request_id)
+    }
+    ids = {id_ for id_ in named if id_}
+    return ids - {state.object_id for state in objects_by(connection, account, "object_id", ids)}
 
 
 def _require_one_order(connection: Connection, account: str, order_id: str) -> None:

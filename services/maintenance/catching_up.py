@@ -18,16 +18,21 @@ from services.coverage.gaps import Gap, GapKind, record_gap
 from services.derivation import catch_up
 from services.desk import Desk
 from services.domain.actors import SYSTEM, Actor, Role
+from services.domain.clock import local_time
 from services.domain.errors import InputError
 from services.domain.objects import CLOSED, Lookup, Ref
+from services.domain.text import Message, msg
 from services.inquiry.listing import LISTING
 from services.inquiry.queue import enqueue
 from services.inquiry.retrying import all_were_asked
 from services.lanes import Lane
+from services.maintenance.erasing_again import repeat_lost_erasures
+from services.outbox.alerts import raise_alert
 from services.outbox.model import ONWARD
 from services.providers.base import Provider
 from services.rounds import Question
 from services.store.duties import duty_status
+from services.store.erasure_journal import journal_path
 from services.store.restores import Restore, latest_restore, record_restore
 from services.store.rows import chunks, of_account
 from services.store.subjects import lock_account, mark_stale
@@ -57,6 +62,24 @@ def catch_up_lane(desk: Desk, provider: Provider) -> Lane:
     return Lane(f"{provider.name} catching up", turn)
 
 
+def erasures_notice(desk: Desk, restore: Restore) -> Message:
+    """A restore must not bring erased personal data back unnoticed."""
+    since = local_time(restore.lost_from, desk.settings.timezone)
+    journal = journal_path(desk.db)
+    if journal and journal.exists():
+        return msg(
+            "The restore undid any erasure made after {time}. The worker repeats those that "
+            "{file} lists. Run `paydesk erase` again for any other.",
+            time=since,
+            file=journal.name,
+        )
+    return msg(
+        "The restore undid any erasure made after {time}, and paydesk has no record of those. "
+        "Run `paydesk erase` again for each.",
+        time=since,
+    )
+
+
 def declare_restore(desk: Desk, actor: Actor, since: datetime | None = None) -> None:
     """For a restore that leaves no trace in the store, such as that of a whole disk."""
     actor.require_named(Role.ADMIN)
@@ -79,11 +102,14 @@ def stop_waiting(desk: Desk, actor: Actor, account: str) -> None:
 
 def _resume(desk: Desk, restore: Restore) -> bool:
     """The gap ends only now: the old store may have been receiving until a moment ago."""
+    repeat_lost_erasures(desk, restore.account)
     now = desk.clock()
     with desk.db.write() as connection:
         resuming = _row(restore).filter_by(resumed_at=None).values(resumed_at=now)
         if connection.execute(resuming).rowcount:
             record_gap(connection, [restore.account], Gap(GapKind.RESTORE, restore.lost_from, now))
+            key, notice = f"restored {restore.noticed_at}", erasures_notice(desk, restore)
+            raise_alert(connection, "", key, notice, {"page": "status"}, now)
     return True
 
 

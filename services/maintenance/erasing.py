@@ -1,4 +1,4 @@
-"""Erasing encrypted bodies. Money facts and the audit chain hold no personal data, and stay."""
+"""Erasing encrypted bodies and texts. Money facts and the audit chain stay."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -13,13 +13,15 @@ from services.desk import Desk
 from services.domain.actors import Actor, Role
 from services.domain.objects import CLOSED, Kind, Ref
 from services.maintenance.belonging import Belonging, belonging_to
-from services.store.rows import chunks, count, delete, insert_new, upsert
+from services.store.erasure_journal import ErasedOrder, note_erasure
+from services.store.rows import chunks, count, delete, insert_new, of_account, upsert
 from services.store.subjects import lock_account, mark_stale
 from services.store.tables.chargebacks import evidence_entries
 from services.store.tables.facts import bodies, events, observations
 from services.store.tables.onward import onward
 from services.store.tables.quarantine import refusals
 from services.store.tables.state import objects
+from services.store.tables.texts import texts
 from services.store.tables.upkeep import erased_ages, erased_ids, erased_orders
 
 CHUNK = 1000
@@ -46,11 +48,17 @@ class Erased:
 def erase_older_than(desk: Desk, actor: Actor, days: int) -> Erased:
     actor.require_named(Role.ADMIN)
     before = desk.clock() - timedelta(days=days)
-    # So that every body that is to be relayed has its message by now.
-    catch_up(desk)
     with desk.db.write() as connection:
         insert_new(connection, erased_ages, [{"before": before}])
         audit.record(desk, connection, actor, "erase", f"older than {days} days")
+        note_erasure(desk.db, desk.keyring, before)
+    return erase_before(desk, before)
+
+
+def erase_before(desk: Desk, before: datetime) -> Erased:
+    # So that every body that is to be relayed has its message by now.
+    catch_up(desk)
+    _drop_texts(desk, texts.c.stored_at < before)
     return _erase(desk, bodies.c.stored_at < before, refusals.c.last_at < before)
 
 
@@ -63,6 +71,8 @@ def erase_order(desk: Desk, actor: Actor, account: str, order_id: str) -> Erased
         found = belonging_to(connection, account, order_id)
         remember_erasure(connection, account, order_id, found, desk.clock())
         audit.record(desk, connection, actor, "erase", f"{account} {order_id}")
+        note_erasure(desk.db, desk.keyring, ErasedOrder(account, order_id))
+    _drop_texts(desk, texts_of(account, found.object_ids))
     named = bodies_of(account, found.object_ids)
     erased = _erase(desk, named, refusals_of(account, order_id, found.object_ids))
     with desk.db.read() as connection:
@@ -90,6 +100,10 @@ def refusals_of(account: str, order_id: str, ids: Collection[str]) -> ColumnElem
     return _about(refusals.c.object_id, account, ids) | of_order
 
 
+def texts_of(account: str, ids: Collection[str]) -> ColumnElement[bool]:
+    return of_account(texts, account) & texts.c.about.in_(ids)
+
+
 def _about(column: Column[str], account: str, ids: Collection[str]) -> ColumnElement[bool]:
     return (column.table.c.account == account) & column.in_(ids)
 
@@ -102,7 +116,10 @@ def bodies_of(account: str, ids: Collection[str]) -> ColumnElement[bool]:
         *((body_id, evidence_entries.c.chargeback_id) for body_id in _EVIDENCE_BODIES),
     )
     named = (select(body_id).where(_about(about, account, ids)) for body_id, about in holders)
-    return bodies.c.id.in_(union(*named))
+    unnamed = select(observations.c.body_id).where(
+        _about(observations.c.request_id, account, ids), observations.c.object_id.is_(None)
+    )
+    return bodies.c.id.in_(union(*named, unnamed))
 
 
 def _erase(desk: Desk, chosen: ColumnElement[bool], refused: ColumnElement[bool]) -> Erased:
@@ -121,6 +138,15 @@ def _erase(desk: Desk, chosen: ColumnElement[bool], refused: ColumnElement[bool]
     erased += _drop_refusals(desk, refused)
     catch_up(desk)
     return Erased(erased, spared)
+
+
+def _drop_texts(desk: Desk, chosen: ColumnElement[bool]) -> None:
+    query = select(texts.c.number).where(chosen).execution_options(yield_per=CHUNK)
+    with desk.db.read() as reading:
+        for chunk in chunks(reading.scalars(query), CHUNK):
+            with desk.db.write() as connection:
+                delete(connection, texts, [{"number": number} for number in chunk])
+            desk.db.give_way()
 
 
 def _drop_refusals(desk: Desk, chosen: ColumnElement[bool]) -> int:

@@ -8,23 +8,34 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import ColumnElement, Connection, select
 
+from services.access import audit
 from services.deliveries.model import State
 from services.desk import Desk
+from services.domain.actors import SYSTEM
 from services.domain.errors import InputError
 from services.domain.objects import Lookup, Ref
 from services.inquiry.queue import enqueue
 from services.maintenance.belonging import Belonging, belonging_to
-from services.maintenance.erasing import STILL_NEEDED, bodies_of, refusals_of, remember_erasure
+from services.maintenance.erasing import (
+    STILL_NEEDED,
+    bodies_of,
+    erase_before,
+    refusals_of,
+    remember_erasure,
+    texts_of,
+)
 from services.objects.state import objects_by
 from services.outbox.model import Target
 from services.providers.base import Provider
 from services.rounds import Question
-from services.store.rows import delete
+from services.store.erasure_journal import ErasedOrder, noted_erasures
+from services.store.rows import delete, insert_new
 from services.store.subjects import lock_account, mark_stale
 from services.store.tables.facts import bodies
 from services.store.tables.onward import onward
 from services.store.tables.quarantine import refusals
-from services.store.tables.upkeep import erased_ids, erased_orders
+from services.store.tables.texts import texts
+from services.store.tables.upkeep import erased_ages, erased_ids, erased_orders
 from services.store.tables.work import stale
 
 LOOK_AGAIN_AFTER = timedelta(minutes=1)
@@ -43,6 +54,26 @@ def erase_again(desk: Desk) -> bool:
         lock_account(connection, order.account)
         _erase(connection, desk.account(order.account), order.order_id, desk.clock())
     return True
+
+
+def repeat_lost_erasures(desk: Desk, account: str) -> None:
+    """After a restore: those that the journal has and the backup lacks. Safe to repeat."""
+    noted = set(noted_erasures(desk.db, desk.keyring))
+    orders = {e.order_id for e in noted if isinstance(e, ErasedOrder) and e.account == account}
+    with desk.db.write() as connection:
+        lock_account(connection, account)
+        known = connection.scalars(select(erased_orders.c.order_id).filter_by(account=account))
+        for order_id in sorted(orders - set(known)):
+            found = _belonging(connection, account, order_id)
+            remember_erasure(connection, account, order_id, found, desk.clock())
+            audit.record(desk, connection, SYSTEM, "erase_again", f"{account} {order_id}")
+    if before := max((each for each in noted if isinstance(each, datetime)), default=None):
+        with desk.db.write() as connection:
+            if insert_new(connection, erased_ages, [{"before": before}]):
+                audit.record(
+                    desk, connection, SYSTEM, "erase_again", f"before {before.isoformat()}"
+                )
+        erase_before(desk, before)
 
 
 def _erase(connection: Connection, provider: Provider, order_id: str, now: datetime) -> None:
@@ -64,6 +95,7 @@ def _erase(connection: Connection, provider: Provider, order_id: str, now: datet
     stored -= set(connection.scalars(failed))
     needed = stored & set(connection.scalars(STILL_NEEDED)) if stored else set()
     delete(connection, bodies, [{"id": id_} for id_ in sorted(stored - needed)])
+    connection.execute(texts.delete().where(texts_of(account, ids)))
     _drop_refusals(connection, provider, refusals_of(account, order_id, ids), now)
     look_again_at = now + LOOK_AGAIN_AFTER if needed else None
     remember_erasure(connection, account, order_id, found, look_again_at)

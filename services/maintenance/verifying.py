@@ -19,6 +19,7 @@ from services.store.database import Database
 from services.store.rows import count, insert
 from services.store.tables import metadata
 from services.store.tables.facts import bodies
+from services.store.tables.texts import texts
 
 STATE_TABLES = [table for table in metadata.tables.values() if table.info.get("derived")]
 # The size of the pool. A rebuild holds one to read and one to write.
@@ -53,7 +54,9 @@ def _scratch_copy(desk: Desk) -> Iterator[Desk]:
     with closing(_nameless_database()) as copy:
         with desk.db.read() as source, copy.write() as target:
             metadata.create_all(target)
-            for table in (table for table in metadata.tables.values() if table is not bodies):
+            for table in (
+                table for table in metadata.tables.values() if table not in (bodies, texts)
+            ):
                 rows = source.execute(select(table).execution_options(yield_per=5000))
                 for chunk in rows.mappings().partitions():
                     insert(target, table, [dict(row) for row in chunk])

@@ -10,7 +10,7 @@ from typing import Any
 from services.domain.errors import InputError
 from services.domain.money import parse_amount, parse_currency
 from services.domain.objects import MAX_ID_LENGTH
-from services.domain.text import Message, storable
+from services.domain.text import Message, is_code, storable
 from services.providers.base import Notification
 
 MAX_TEXT_LENGTH = 500
@@ -52,6 +52,11 @@ class Fields:
         value = self.values.get(name)
         return storable(value[:MAX_TEXT_LENGTH]) if value and isinstance(value, str) else None
 
+    def code(self, name: str) -> str | None:
+        """An error's code, which is stored and logged in clear. Prose in its place is left out."""
+        value = self.text(name)
+        return value if value is None or is_code(value) else "?"
+
     def word(self, name: str) -> str | None:
         """An id or status: repairing one could make it another, so it is refused instead."""
         value = self.values.get(name)
@@ -65,11 +70,20 @@ class Fields:
         value = self.word(name)
         if value and value.startswith("-"):
             raise InputError("{field} is negative", field=name)
-        return parse_amount(value) if value else None
+        try:
+            return parse_amount(value) if value else None
+        except InputError:
+            # The error is stored in clear, so it must not quote the value.
+            raise InputError(
+                "{field} is not an amount of at most 16 digits and 8 decimals", field=name
+            ) from None
 
     def currency(self, name: str) -> str | None:
         value = self.word(name)
-        return parse_currency(value) if value else None
+        try:
+            return parse_currency(value) if value else None
+        except InputError:
+            raise InputError("{field} is not a currency code", field=name) from None
 
     def time(self, name: str) -> datetime | None:
         """None where it cannot be read: a time is not worth losing the money fact for."""

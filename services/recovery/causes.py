@@ -1,11 +1,10 @@
 """The causes that a refusal here, or an answer in the provider's log, points to."""
 
-import re
 from dataclasses import dataclass
 from enum import StrEnum
 
-from services.deliveries.logs import logged_status
 from services.deliveries.model import Delivery
+from services.domain.delivery_log import Symptom
 from services.domain.text import Message, msg
 from services.providers.base import RefusalReason
 from services.providers.notifying import Notifying
@@ -41,11 +40,6 @@ class Diagnosis:
     cause: Message
     evidence: Message
     next_step: Message
-
-
-_CERTIFICATE = re.compile(r"certificate|\bssl|\btls|pkix|x509|handshake", re.IGNORECASE)
-_TIME_OUT = re.compile(r"time[d -]*out", re.IGNORECASE)
-_UNREACHABLE = re.compile(r"connect|unreachable|unknown ?host|resolve|\bdns", re.IGNORECASE)
 
 
 def from_refusal(notifying: Notifying, delivery: Delivery, *, key_fits_now: bool) -> Diagnosis:
@@ -95,10 +89,11 @@ def tell_the_shop(notifying: Notifying) -> Message:
     return msg("paydesk has the status. Check that the shop has it too.")
 
 
-def from_response(notifying: Notifying, response: str) -> Diagnosis | None:
-    """The log's wording is not documented, so only plain signs count."""
-    status = logged_status(response)
-    found = _by_status(notifying, status) if status else _by_words(response)
+def from_response(
+    notifying: Notifying, delivery: Delivery, response: Message | None
+) -> Diagnosis | None:
+    status = delivery.http_status
+    found = _by_status(notifying, status) if status else _by_symptom(delivery.symptom)
     if found is None:
         return None
     code, cause, step = found
@@ -127,16 +122,16 @@ def _by_status(notifying: Notifying, status: int) -> tuple[Cause, Message, Messa
     )
 
 
-def _by_words(response: str) -> tuple[Cause, Message, Message] | None:
-    if _TIME_OUT.search(response):
+def _by_symptom(symptom: str | None) -> tuple[Cause, Message, Message] | None:
+    if symptom == Symptom.TIME_OUT:
         return _timed_out()
-    if _CERTIFICATE.search(response):
+    if symptom == Symptom.CERTIFICATE:
         return (
             Cause.CERTIFICATE,
             msg("The provider did not accept the endpoint's certificate."),
             msg("Serve the URL with TLS 1.2 or later and a valid certificate from a public CA."),
         )
-    if _UNREACHABLE.search(response):
+    if symptom == Symptom.UNREACHABLE:
         return (
             Cause.UNREACHABLE,
             msg("The provider could not connect to the endpoint."),

@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from services.coverage.gaps import Gap, GapKind
 from services.coverage.receiver import load_gaps
 from services.coverage.refusals import key_was_fixed
+from services.deliveries.logs import response_of
 from services.deliveries.model import Basis, Delivery, State
 from services.deliveries.urls import is_old_url, public_address
 from services.desk import Desk, listening_since
@@ -19,6 +20,7 @@ from services.objects.state import ObjectState, load_objects
 from services.providers.base import Provider
 from services.providers.notifying import Notifying
 from services.recovery.causes import Cause, Diagnosis, from_refusal, from_response, tell_the_shop
+from services.store.texts import load_texts
 
 # What the provider would see of a receiver that is down, directly or through a proxy.
 _LIKE_DOWNTIME = {Cause.TIME_OUT, Cause.UNREACHABLE, Cause.ENDPOINT_ERROR}
@@ -78,7 +80,7 @@ class _Examiner:
                 msg("The Portal log shows it delivered to {url}.", url=delivery.notify_url or "?"),
                 msg("Check that the handler at that URL passes every notification to paydesk."),
             )
-        logged = from_response(self.notifying, delivery.http_response or "")
+        logged = from_response(self.notifying, delivery, self._response(delivery))
         if delivery.refusal and not (logged and logged.code is Cause.WRONG_ANSWER):
             return from_refusal(self.notifying, delivery, key_fits_now=self._key_fits(delivery))
         if delivery.stored:
@@ -168,6 +170,10 @@ class _Examiner:
             msg("Make the handler answer with {answer}.", answer=self.notifying.right_answer),
         )
 
+    def _response(self, delivery: Delivery) -> Message | None:
+        texts = load_texts(self.connection, self.desk.keyring, [delivery.response_id])
+        return response_of(delivery, texts)
+
     def _key_fits(self, delivery: Delivery) -> bool:
         refused_at = delivery.last_attempt_at
         return refused_at is not None and key_was_fixed(
@@ -215,7 +221,7 @@ class _Examiner:
     def _unknown(self, delivery: Delivery) -> Diagnosis:
         cause, where = msg("The evidence does not tell why."), self._where(delivery)
         if delivery.basis == Basis.PROVIDER_LOG:
-            said = delivery.http_response or msg("no answer")
+            said = self._response(delivery) or msg("no answer")
             evidence = msg("The Portal log shows a failure with: {text}", text=said)
             step = msg("Look for that time in the logs of the server behind the notify URL.")
         elif delivery.event_type in self.provider.logged_events:

@@ -1,6 +1,5 @@
 """Watching for a refund that was decided and is made in the provider's portal."""
 
-
 from sqlalchemy import Connection
 
 from services.domain.findings import CaseKind

@@ -12,6 +12,7 @@ from services.domain.objects import Snapshot
 from services.store.keyring import Keyring
 from services.store.rows import as_values
 from services.store.tables.facts import bodies
+from services.store.texts import reason_values
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,10 +40,11 @@ def load_body(connection: Connection, keyring: Keyring, body_id: str) -> Body | 
     return None if sealed is None else Body.open(keyring, sealed, body_id)
 
 
-def snapshot_values(keyring: Keyring, snapshot: Snapshot) -> dict[str, Any]:
-    """A snapshot's columns, with its personal ids hashed."""
+def snapshot_values(keyring: Keyring, account: str, snapshot: Snapshot) -> dict[str, Any]:
+    """A snapshot's columns, with its personal ids hashed. Its reason goes to `store_texts`."""
     return as_values(
         snapshot,
         user_id=keyring.searchable(snapshot.user_id),
         private_id=keyring.searchable(snapshot.private_id),
+        **reason_values(keyring, account, snapshot),
     )

@@ -8,6 +8,8 @@ from sqlalchemy import Connection, exists, func, select
 from services.domain.objects import Snapshot
 from services.store.rows import of_account, upsert, where_in
 from services.store.tables.upkeep import erased_ages, erased_ids, erased_orders
+from services.store.texts import OutsideText
+from services.store.types import EPOCH
 
 _ANY_ORDER_ERASED = select(exists().select_from(erased_orders))
 
@@ -16,12 +18,25 @@ def names_erased_order(connection: Connection, account: str, said: Collection[Sn
     if not connection.scalar(_ANY_ORDER_ERASED):
         return False
     orders = select(erased_orders.c.order_id).filter_by(account=account)
-    own = select(erased_ids.c.value).where(of_account(erased_ids, account), erased_ids.c.is_own)
-    ids = {id_ for s in said for id_ in (s.object_id, s.payment_id, s.subscription_id) if id_}
+    named = ((s.object_id or s.request_id, s.payment_id, s.subscription_id) for s in said)
+    ids = {id_ for some in named for id_ in some if id_}
     order_ids = {s.order_id for s in said if s.order_id}
-    return any(where_in(connection, own, erased_ids.c.value, ids)) or any(
+    return bool(_erased_among(connection, account, ids)) or any(
         where_in(connection, orders, erased_orders.c.order_id, order_ids)
     )
+
+
+def without_erased(
+    connection: Connection, account: str, said: Sequence[OutsideText]
+) -> list[OutsideText]:
+    erased = _erased_among(connection, account, {each.about for each in said})
+    before = erased_before(connection) or EPOCH
+    return [each for each in said if each.about not in erased and each.said_at >= before]
+
+
+def _erased_among(connection: Connection, account: str, ids: Collection[str]) -> set[str]:
+    own = select(erased_ids.c.value).where(of_account(erased_ids, account), erased_ids.c.is_own)
+    return {row.value for row in where_in(connection, own, erased_ids.c.value, ids)}
 
 
 def erased_before(connection: Connection) -> datetime | None:

@@ -9,6 +9,7 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import exc, select
 
 from services.domain.errors import InputError
+from services.store.compacting import compact_if_due
 from services.store.database import Database
 from services.store.keyring import Keyring, create_key_file, write_secret_file
 from services.store.restore_signs import forget_receipts, is_copy_of_first_format, record_origin
@@ -42,6 +43,7 @@ def prepare_store(database: Database, key_file: Path) -> None:
         command.upgrade(config, "head")
         insert_new(connection, store_keys, [{"id": keyring.id}])
         record_origin(connection, is_copy=is_copy)
+    compact_if_due(database)
 
 
 def open_store(database: Database, key_file: Path) -> Keyring:

@@ -1,8 +1,8 @@
 """Finding subscriptions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from sqlalchemy import func, select
+from sqlalchemy import Connection, func, select
 
 from services.desk import Desk
 from services.domain.findings import CaseKind
@@ -11,6 +11,7 @@ from services.objects.state import load_objects
 from services.store.rows import AnySelect, Page, columns_for, count, of_account, paged
 from services.store.tables.review import cases
 from services.store.tables.subscriptions import subscriptions
+from services.store.texts import load_texts, with_reasons
 from services.subscriptions.judgement import judge_subscriptions, row_of
 from services.subscriptions.model import Standing, Subscription, SubscriptionRow
 from services.subscriptions.plan_changes import neighbours
@@ -71,10 +72,22 @@ def find_subscriptions(desk: Desk, subscription_id: str) -> list[SubscriptionDet
                 (judged,) = judge_subscriptions(
                     connection, provider, [state], desk.clock(), every_attempt=True
                 )
+                judged = _with_reasons(desk, connection, judged)
                 case_id = connection.scalar(_dunning_case(account, subscription_id))
                 linked = neighbours(connection, account, state)
                 found.append(SubscriptionDetail(judged, row_of(judged), *linked, case_id))
     return found
+
+
+def _with_reasons(desk: Desk, connection: Connection, stored: Subscription) -> Subscription:
+    attempts = [attempt for period in stored.periods for attempt in period.attempts]
+    texts = load_texts(connection, desk.keyring, (attempt.reason for attempt in attempts))
+    periods = [
+        replace(period, attempts=[replace(a, reason=texts.get(a.reason)) for a in period.attempts])
+        for period in stored.periods
+    ]
+    (state,) = with_reasons(connection, desk.keyring, [stored.state])
+    return replace(stored, state=state, periods=periods)
 
 
 def _dunning_case(account: str, subscription_id: str) -> AnySelect:

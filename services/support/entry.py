@@ -6,7 +6,6 @@ from enum import StrEnum
 
 from services.domain.objects import Kind, Snapshot
 from services.domain.text import Message, msg
-from services.store.rows import AnyRow
 from services.support.bodies import BodyRef
 
 
@@ -59,12 +58,16 @@ KIND_NAMES: dict[str, Message] = {
 }
 
 
-def reason_of(said: Snapshot | AnyRow) -> Message | None:
+def reason_of(said: Snapshot) -> Message | None:
+    """For one that has been through `with_reasons`."""
+    return worded_reason(said.reason_code, said.reason)
+
+
+def worded_reason(code: str | None, text: str | None) -> Message | None:
     """Why it failed, or why it is disputed, in the provider's words."""
-    if said.reason and said.reason_code:
-        return msg("Reason: {reason} ({code})", reason=said.reason, code=said.reason_code)
-    reason = said.reason or said.reason_code
-    return msg("Reason: {reason}", reason=reason) if reason else None
+    if text and code:
+        return msg("Reason: {reason} ({code})", reason=text, code=code)
+    return msg("Reason: {reason}", reason=text or code) if text or code else None
 
 
 def joined(*parts: Message | None) -> Message | None:

@@ -6,7 +6,7 @@ from itertools import chain, groupby
 
 from sqlalchemy import Connection, Table, select
 
-from services.deliveries.logs import load_log
+from services.deliveries.logs import load_log, response_of
 from services.domain.clock import local_time
 from services.domain.money import money
 from services.domain.objects import Ref
@@ -14,13 +14,15 @@ from services.domain.provenance import Origin, Outcome, Trust, Witness
 from services.domain.text import Message, msg
 from services.providers.base import RefusalReason, Verdict
 from services.store.batches import published
+from services.store.keyring import Keyring
 from services.store.readings import LATEST_EVENT, LATEST_OBSERVATION
 from services.store.rows import AnyRow, AnySelect, of_account, where_in
 from services.store.standing import receipt_counts
 from services.store.tables.facts import events, observations, receipts
 from services.store.tables.quarantine import refusals
+from services.store.texts import load_texts
 from services.support.bodies import BodyRef
-from services.support.entry import KIND_NAMES, Entry, Mood, Source, joined, reason_of
+from services.support.entry import KIND_NAMES, Entry, Mood, Source, joined, worded_reason
 from services.support.story import Story
 
 _STORED_AS: dict[str, Message] = {
@@ -63,7 +65,7 @@ def attempt_entries(story: Story) -> Iterator[Entry]:
             yield Entry(state.created_at, Source.ATTEMPT, state.object_id, text, amount)
 
 
-def receipt_entries(connection: Connection, story: Story) -> Iterator[Entry]:
+def receipt_entries(keyring: Keyring, connection: Connection, story: Story) -> Iterator[Entry]:
     query = (
         select(
             events,
@@ -75,7 +77,9 @@ def receipt_entries(connection: Connection, story: Story) -> Iterator[Entry]:
         .where(LATEST_EVENT, receipt_counts())
         .order_by(receipts.c.id)
     )
-    for row in rows_about(connection, story, events, query):
+    rows = rows_about(connection, story, events, query)
+    texts = load_texts(connection, keyring, (row.reason for row in rows))
+    for row in rows:
         unsigned = row.trust == Trust.UNVERIFIED
         detail = joined(
             _ORIGINS.get(row.came_as),
@@ -84,7 +88,7 @@ def receipt_entries(connection: Connection, story: Story) -> Iterator[Entry]:
             msg("Unsigned, so it changes nothing") if unsigned else None,
             msg("It contradicts the first, and changes nothing") if row.conflict else None,
             msg("Read again by a newer paydesk") if row.reread_at else None,
-            reason_of(row),
+            worded_reason(row.reason_code, texts.get(row.reason)),
         )
         text = msg("{type} arrived: {status}", type=row.type, status=_said(row))
         mood = Mood.BAD if row.conflict else Mood.NEUTRAL if unsigned else Mood.GOOD
@@ -108,9 +112,12 @@ def refusal_entries(
 
 
 def log_entries(
-    connection: Connection, story: Story, claimed: Collection[Ref], zone: tzinfo
+    keyring: Keyring, connection: Connection, story: Story, claimed: Collection[Ref], zone: tzinfo
 ) -> Iterator[Entry]:
-    for row in chain(*load_log(connection, story.account, story.refs.union(claimed)).values()):
+    rows = list(chain(*load_log(connection, story.account, story.refs.union(claimed)).values()))
+    texts = load_texts(connection, keyring, (row.response_id for row in rows))
+    for row in rows:
+        response = response_of(row, texts)
         if row.succeeded:
             text, mood = msg("{type} was delivered", type=row.event_type), Mood.GOOD
         elif row.next_retry_at:
@@ -121,7 +128,7 @@ def log_entries(
         detail = joined(
             msg("Portal log as of {time}", time=local_time(row.as_of, zone)),
             msg("Sent to {url}", url=row.notify_url) if row.notify_url else None,
-            msg("Response: {response}", response=row.http_response) if row.http_response else None,
+            msg("Response: {response}", response=response) if response else None,
         )
         yield Entry(row.triggered_at, Source.PROVIDER_LOG, row.object_id, text, detail, mood)
 
@@ -138,17 +145,20 @@ def observations_of(connection: Connection, story: Story, claimed: Collection[Re
 
 
 def inquiry_entries(
-    connection: Connection, story: Story, claimed: Collection[Ref], zone: tzinfo
+    keyring: Keyring, connection: Connection, story: Story, claimed: Collection[Ref], zone: tzinfo
 ) -> Iterator[Entry]:
     """The same answer again and again is one entry."""
     rows = observations_of(connection, story, claimed)
+    texts = load_texts(connection, keyring, (row.reason for row in rows))
     for (about, source, text), run in groupby(rows, _answer):
         first, *others = run
         last = others[-1] if others else first
         again = msg(
             "{n} times, last at {time}", n=len(others) + 1, time=local_time(last.observed_at, zone)
         )
-        detail = joined(reason_of(first), again if others else None)
+        detail = joined(
+            worded_reason(first.reason_code, texts.get(first.reason)), again if others else None
+        )
         mood = Mood.WAITING if first.outcome == Outcome.UNCHECKED else Mood.NEUTRAL
         body = BodyRef(story.account, last.body_id, about) if last.body_id else None
         yield Entry(first.observed_at, source, about, text, detail, mood, body)

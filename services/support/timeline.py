@@ -39,10 +39,10 @@ def entries_of(desk: Desk, connection: Connection, story: Story) -> list[Entry]:
     entries = [
         *order_entries(story),
         *attempt_entries(story),
-        *receipt_entries(connection, story),
+        *receipt_entries(desk.keyring, connection, story),
         *refusal_entries(connection, story, claimed, zone),
-        *log_entries(connection, story, claimed, zone),
-        *inquiry_entries(connection, story, claimed, zone),
+        *log_entries(desk.keyring, connection, story, claimed, zone),
+        *inquiry_entries(desk.keyring, connection, story, claimed, zone),
         *link_entries(connection, story),
         *case_entries(desk, connection, story),
         *onward_entries(connection, story, zone),

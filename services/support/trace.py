@@ -19,6 +19,7 @@ from services.reconciliation.queries import ComparisonRow, add_sync_times, load_
 from services.recovery.causes import Diagnosis
 from services.recovery.diagnosis import diagnose, diagnose_silence
 from services.store.rows import AnyRow
+from services.store.texts import with_reasons
 from services.support.ages import Age, arrival_age, delivery_age, money_age, shop_age
 from services.support.claims import claimed_for
 from services.support.delivery_verdicts import arrival, name_of, providers_view, shops_view
@@ -74,6 +75,7 @@ def trace_of(desk: Desk, account: str, subject: Ref) -> Trace:
     zone, now = desk.settings.timezone, desk.clock()
     with desk.db.read() as connection:
         story = load_story(connection, account, subject)
+        story.states = with_reasons(connection, desk.keyring, story.states)
         states = in_question(story)
         refs, claimed = {state.ref for state in states}, set()
         if states == story.states:

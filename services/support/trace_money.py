@@ -14,6 +14,7 @@ from services.providers.base import Provider
 from services.reconciliation.model import Sides
 from services.reconciliation.sides import load_sides
 from services.store.subjects import ORDER
+from services.store.texts import with_reasons
 from services.support.entry import Mood
 from services.support.object_money import of_object
 from services.support.order_money import Sight, of_attempts, sight_of
@@ -39,6 +40,7 @@ def money_of(
         verdict = Verdict(Mood.WAITING, msg("Cannot tell yet"), [why])
         return MoneyFinding(verdict, undecided=story.subject.kind in TAKINGS)
     sides = load_sides(connection, provider, [story.key])[0]
+    sides = replace(sides, takings=with_reasons(connection, desk.keyring, sides.takings))
     if is_renewal(story):
         sides = replace(sides, order=None, takings=in_question(story), loose_ends=[])
     sight = _sight(desk, connection, provider, sides)

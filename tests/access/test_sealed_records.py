@@ -1,6 +1,5 @@
 """What someone who owns the database, but not the key, does to decisions and closed periods."""
 
-
 import pytest
 
 from services.access.chain import verify_chain

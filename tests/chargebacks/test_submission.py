@@ -146,3 +146,14 @@ def test_a_first_format_submission_is_frozen_with_its_notes(tmp_path):
         pack = submitted_pack(world.desk, SUPPORT, case, dossier.of(Response.SUBMITTED)[0].id)
     assert dossier.statement
     assert dossier.statement in read_pack(pack)[2]
+
+
+def test_the_listing_says_whether_the_latest_demand_was_answered(world, case):
+    assert not world.one("chargebacks")["submitted"]
+    write(world, case, "It was delivered.")
+    mark_submitted(world, case)
+    assert world.one("chargebacks", needs_evidence=True)["submitted"]
+    provider_says(world, case, "UNDER_REVIEW")
+    assert world.one("chargebacks")["submitted"]
+    provider_says(world, case, "SECOND_CYCLE_RESPONSE_REQUIRED")
+    assert not world.one("chargebacks")["submitted"]

@@ -11,6 +11,7 @@ from sqlalchemy import create_engine, text
 
 from services.imports.past import list_imports
 from services.maintenance.rebuilding import rebuild
+from services.store.keyring import Keyring
 from services.store.setup import MIGRATIONS
 from tests.imports.files import take_back
 from tests.store.test_released_formats import AS_OF, RELEASED, SETTINGS
@@ -50,6 +51,7 @@ def test_histories_get_their_receipts_and_imports_their_mappings(store_url, firs
             "INSERT INTO column_mappings VALUES ('s', 'statement', 'header', '{}')",
         ):
             connection.execute(text(statement))
+        config.attributes["keyring"] = Keyring(bytes(32))
         command.upgrade(config, "head")
         links = connection.execute(text("SELECT * FROM history_receipts ORDER BY receipt_id")).all()
         mappings = connection.execute(text("SELECT * FROM import_mappings")).all()

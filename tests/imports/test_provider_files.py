@@ -7,6 +7,7 @@ from services.domain.errors import InputError
 from services.imports.portal_log import PortalLog
 from services.imports.statements import Statement
 from services.store.tables.facts import log_records, observations
+from services.store.texts import load_texts
 
 LOG = "Event type\tStatus\tOrder ID\tNotify URL\tTriggered at\tNext retry\tHTTP response\n"
 STATEMENT = "Transaction ID,Type,Status,Amount,Currency,Time,Fee\n"
@@ -17,14 +18,16 @@ def failed_row(next_retry):
     return f"Refund\tFAILED\tR1\t{url}\t2025-03-04 09:00\t{next_retry}\t{'x' * 900}\n"
 
 
-def test_pasted_pages_of_the_log_are_stored_without_secrets(job, stored):
+def test_pasted_pages_of_the_log_are_stored_without_secrets(job, stored, desk):
     job(PortalLog, LOG + failed_row("2025-03-04 10:00") + LOG + failed_row("—")).run()
     retrying, failed = sorted(stored(log_records))
     assert (retrying.kind, retrying.event_type) == ("refund", "REFUND_NOTIFICATION")
     assert retrying.next_retry_at == datetime(2025, 3, 4, 1, tzinfo=UTC)
     assert (failed.succeeded, failed.next_retry_at) == (False, None)
     assert failed.notify_url == "https://shop.example/hook"
-    assert len(failed.http_response) == 300
+    with desk.db.read() as connection:
+        texts = load_texts(connection, desk.keyring, [failed.response_id])
+    assert list(texts.values()) == ["x" * 300]
 
 
 @pytest.mark.parametrize(

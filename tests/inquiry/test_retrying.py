@@ -1,5 +1,7 @@
 """Inquiries resume as soon as the API is back, and one bad answer is no outage."""
 
+import pytest
+
 from services.setup.health import load_health
 
 
@@ -35,3 +37,11 @@ def test_an_answer_that_is_never_usable_keeps_its_growing_wait(world):
     (probe,) = list(world.waffo.requests)[asked:]
     assert b"paydesk-probe" in probe.content
     assert load_health(world.desk).api_failures == {}
+
+
+@pytest.mark.parametrize("column", ["transaction_id", "payment_request_id"])
+def test_one_answer_reaches_every_order_that_names_the_reference(world, column):
+    world.import_orders(*(world.order(id_, **{column: "copied"}) for id_ in ("1", "2")))
+    world.later(hours=2)
+    world.reconcile()
+    assert [row["provider_status"] for row in world.rows("orders")] == ["not found"] * 2

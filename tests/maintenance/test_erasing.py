@@ -18,9 +18,14 @@ from services.store.erasures import erased_before
 from services.store.tables.audit import audit_entries
 from services.store.tables.facts import bodies
 from services.store.tables.quarantine import refusals
+from tests.alerts.test_alerts import serving_chat, texts
 from tests.maintenance.first_format import first_format
+from tests.maintenance.restoring import restore, take_backup
 from tests.outbox.shops import waffo_success
+from tests.pages.harness import open_page, text_of
 from tests.world import FINANCE, START, run_paydesk
+
+chat = pytest.fixture(serving_chat, name="chat")
 
 
 def kept_text(world):
@@ -198,3 +203,34 @@ def test_the_erasures_of_the_first_format_last_too(world, new_store_url):
     assert ("early bird" in kept_text(world), "late" in kept_text(world)) == (False, True)
     with world.desk.db.read() as connection:
         assert erased_before(connection) == START - timedelta(days=30)
+
+
+@pytest.mark.parametrize(
+    "erase",
+    [
+        lambda desk: erase_order(desk, SYSTEM, "shop", "early"),
+        lambda desk: erase_older_than(desk, SYSTEM, 30),
+    ],
+    ids=["one order", "by age"],
+)
+def test_a_restore_says_that_it_undid_an_erasure_and_sqlite_repeats_it(new_world, chat, erase):
+    world = new_world(alerts={"urls": [chat.apprise_url]})
+    buy(world, "early")
+    world.later(days=40)
+    buy(world, "late")
+    backup = take_backup(world)
+    erase(world.desk)
+    restore(world, backup)
+    assert "early@example.com" in kept_text(world)
+    world.later(minutes=1)
+    world.work()
+    world.later(minutes=1)
+    world.work()
+
+    is_repeated = world.desk.db.is_sqlite
+    assert ("early@example.com" in kept_text(world)) != is_repeated
+    assert "late@example.com" in kept_text(world)
+    assert verify_chain(world.desk).problem is None
+    notice = "The worker repeats those" if is_repeated else "paydesk has no record of those"
+    assert notice in text_of(open_page("status", world.desk))
+    assert " ".join(texts(chat)).count(notice) == 1

@@ -16,8 +16,9 @@ from pages.widgets import (
 from pages.widgets.chargebacks.evidence import show_evidence
 from pages.widgets.chargebacks.words import deadline, provider_status, reason, time_left
 from services.chargebacks.context import Context, context_of
-from services.chargebacks.model import Chargeback, fee_of, first_cycle_of
+from services.chargebacks.model import Chargeback, fee_of
 from services.domain.objects import Phase
+from services.reconciliation.payment_money import first_cycle_of
 
 
 def show_case(case: Chargeback) -> None:

@@ -4,8 +4,9 @@ from pages.widgets.formats import format_relative, format_time
 from pages.widgets.language import N_, _
 from pages.widgets.tones import Status
 from pages.widgets.vocabulary import URGENCIES, object_status, status, word
-from services.chargebacks.model import Chargeback, Response, first_cycle_of
+from services.chargebacks.model import Chargeback, Response
 from services.domain.objects import Phase
+from services.reconciliation.payment_money import first_cycle_of
 
 RESPONSES: dict[str, str] = {
     Response.CONTEST: N_("Will contest"),

@@ -41,7 +41,7 @@ def show_subscription(detail: SubscriptionDetail) -> None:
                 _("Amount"): row.money,
                 _("Started"): state.created_at,
                 _("End date"): row.ends_at or _("Not given by the provider"),
-                _("Cancellation reason"): state.details.get("cancel_reason"),
+                _("Reason"): state.reason or state.reason_code,
                 _("Account"): row.account,
             }
         )

@@ -23,6 +23,7 @@ from services.store.readings import LATEST_OBSERVATION
 from services.store.rows import insert, of_account, where_in
 from services.store.subjects import ORDER, mark_stale
 from services.store.tables.facts import observations, order_records
+from services.store.texts import OutsideText, reasons_in, store_texts
 
 # A row of `observations`, by column.
 Row = dict[str, Any]
@@ -47,9 +48,14 @@ def read_answers(desk: Desk, connection: Connection, provider: Provider, after: 
     answers = _parse(desk, connection, provider, asked)
     readings = [(row, list(_rows_of(desk, provider, row, answer))) for row, answer in answers]
     changes = list(_changes(connection, provider.name, readings))
+    texts = [
+        text
+        for row, answer in answers
+        for text in reasons_in(provider.name, _said(row, answer), row["observed_at"])
+    ]
     is_last = len(asked) < CHUNK_ROWS
     end = connection.scalar(select(func.max(observations.c.id))) if is_last else asked[-1]["id"]
-    return Chunk(str(end or after), is_last, partial(_store, provider.name, changes))
+    return Chunk(str(end or after), is_last, partial(_store, desk, provider.name, changes, texts))
 
 
 def _parse(
@@ -75,11 +81,16 @@ def _lookup(row: Row) -> Lookup:
     return Lookup(row["kind"], row["object_id"] or row["request_id"], not row["object_id"])
 
 
-def _rows_of(desk: Desk, provider: Provider, asked: Row, answer: Answer) -> Iterator[Row]:
-    """All that the answer says, beginning with the object asked about."""
+def _said(asked: Row, answer: Answer) -> list[Snapshot]:
+    """Beginning with the object asked about."""
     first, *listed = answer.snapshots or [Snapshot(asked["kind"], asked["object_id"])]
     # An answer need not repeat the request id by which it was asked for.
-    first = replace(first, request_id=first.request_id or asked["request_id"])
+    return [replace(first, request_id=first.request_id or asked["request_id"]), *listed]
+
+
+def _rows_of(desk: Desk, provider: Provider, asked: Row, answer: Answer) -> Iterator[Row]:
+    """All that the answer says, beginning with the object asked about."""
+    first, *listed = _said(asked, answer)
     shared = {name: asked[name] for name in _OF_THE_ANSWER} | {
         "outcome": Outcome.FOUND if answer.snapshots else Outcome.NOT_FOUND,
         "parser": provider.parser_version,
@@ -90,7 +101,9 @@ def _rows_of(desk: Desk, provider: Provider, asked: Row, answer: Answer) -> Iter
         (Witness.MENTION, answer.mentions),
     ):
         for snapshot in snapshots:
-            yield shared | snapshot_values(desk.keyring, snapshot) | {"source": source}
+            yield (
+                shared | snapshot_values(desk.keyring, provider.name, snapshot) | {"source": source}
+            )
 
 
 def _changes(
@@ -148,7 +161,14 @@ def _is_news(new: Row, heard: list[Row]) -> bool:
     )
 
 
-def _store(account: str, changes: list[tuple[Row | None, Row]], connection: Connection) -> bool:
+def _store(
+    desk: Desk,
+    account: str,
+    changes: list[tuple[Row | None, Row]],
+    texts: list[OutsideText],
+    connection: Connection,
+) -> bool:
+    store_texts(connection, desk.keyring, texts, only={new["reason"] for _, new in changes})
     insert(connection, observations, [new | _place_of(old) for old, new in changes])
     touched = [row for change in changes for row in change if row]
     named = [Ref(row["kind"], row["object_id"]) for row in touched if row["object_id"]]

@@ -16,13 +16,14 @@ from services.domain.provenance import Origin, Trust
 from services.domain.text import msg
 from services.intake.admission import Arrival, check_addressee
 from services.intake.identities import EventRow, Identities, insert_events
-from services.intake.recording import event_values, subject_of
+from services.intake.recording import event_values, subject_of, texts_of
 from services.providers.base import Provider, Refused
 from services.store.bodies import Body
 from services.store.readings import LATEST_EVENT
 from services.store.rows import of_account
 from services.store.subjects import mark_stale
 from services.store.tables.facts import events
+from services.store.texts import OutsideText, store_texts
 
 
 def read_notifications(desk: Desk, connection: Connection, provider: Provider, after: str) -> Chunk:
@@ -34,15 +35,17 @@ def read_notifications(desk: Desk, connection: Connection, provider: Provider, a
     )
     found = connection.execute(older.order_by(events.c.id).limit(CHUNK_ROWS))
     last_read = {row.id: row._asdict() for row in found}
-    read_now = {}
+    read_now, texts = {}, []
     for id_, sealed in sealed_bodies(connection, last_read):
         with keeping_last_reading(id_):
             body = Body.open(desk.keyring, sealed, id_)
-            read_now[id_] = event_values(desk.keyring, _read(provider, body, last_read[id_]), id_)
+            arrival = _read(provider, body, last_read[id_])
+            read_now[id_] = event_values(desk.keyring, arrival, id_)
+            texts += texts_of(arrival)
     pairs = [(old, read_now[id_]) for id_, old in last_read.items() if id_ in read_now]
     is_last = len(last_read) < CHUNK_ROWS
     end = connection.scalar(select(func.max(events.c.id))) if is_last else [*last_read][-1]
-    return Chunk(end or after, is_last, partial(_store, desk, provider, pairs))
+    return Chunk(end or after, is_last, partial(_store, desk, provider, pairs, texts))
 
 
 def _read(provider: Provider, body: Body, old: EventRow) -> Arrival:
@@ -62,10 +65,15 @@ def _read(provider: Provider, body: Body, old: EventRow) -> Arrival:
 
 
 def _store(
-    desk: Desk, provider: Provider, pairs: list[tuple[EventRow, EventRow]], connection: Connection
+    desk: Desk,
+    provider: Provider,
+    pairs: list[tuple[EventRow, EventRow]],
+    texts: list[OutsideText],
+    connection: Connection,
 ) -> bool:
     identities = Identities(connection, [new for _, new in pairs])
-    changed, subjects = [], []
+    changed: list[EventRow] = []
+    subjects = []
     for old, new in pairs:
         # An event that the walk has yet to reach may be about to leave this identity.
         rivals = [
@@ -78,6 +86,7 @@ def _store(
             identities.add(new, superseded=old)
             changed.append(new | {"reread_at": desk.clock()})
             subjects += [subject_of(old), subject_of(new)]
+    store_texts(connection, desk.keyring, texts, only={new["reason"] for new in changed})
     mark_stale(connection, provider.name, subjects)
     return insert_events(connection, changed) == len(changed)
 

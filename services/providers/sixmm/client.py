@@ -87,7 +87,7 @@ class Client:
             data = Fields.parse(response.body)
         except InputError:
             raise Outage("the answer is not JSON (HTTP {status})", status=response.status) from None
-        code = data.text("code")
+        code = data.code("code")
         if code == "0" and response.status == 200:
             return response.body, data
         if code == NOT_FOUND and response.status < 500:

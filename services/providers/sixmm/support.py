@@ -8,8 +8,8 @@ class SixMMSupport(Support):
     safe_fields = safe_values(
         """
         environment event targetStatus orderType orderId orderNo agentId agentCode currency amount
-        direction transferMode transferAll rejectCode rejectMessage failReason createdAt
-        completedAt ts code status resultCode
+        direction transferMode transferAll rejectCode createdAt completedAt
+        ts code status resultCode
         notificationId eventType severity occurredAt episode stateVersion configVersion riskRatio
         minLargePositionValue liquidationHighRiskThreshold
         """

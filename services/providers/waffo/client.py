@@ -133,7 +133,7 @@ class Client:
         signature = response.headers.get("x-signature")
         if signature and not self.keys.signer(response.body, signature):
             raise CouldNotCheck("the answer's signature matches none of provider_key_files")
-        code = envelope.text("code")
+        code = envelope.code("code")
         if code == "0" and response.status == 200:
             if not signature:
                 raise CouldNotCheck("the answer is not signed")

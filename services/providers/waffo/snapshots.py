@@ -80,9 +80,8 @@ def subscription(data: Fields) -> Snapshot:
         changed_at=data.time("updatedAt"),
         due_at=product.time("nextPaymentDateTime"),
         reason_code=code,
-        reason=reason,
-        details=data.details(cancel_reason="cancelReason")
-        | product.details(period_type="periodType", period_interval="periodInterval")
+        reason="; ".join(filter(None, [data.text("cancelReason"), reason])) or None,
+        details=product.details(period_type="periodType", period_interval="periodInterval")
         | {name: time.isoformat() for name, time in times.items() if time}
         | report_details(periods.reports(data)),
     )

@@ -4,7 +4,7 @@ from services.domain.objects import Kind, Lookup
 from services.providers.support import Shape, Support, safe_values
 from services.providers.wire import Fields
 
-_FAILURE = safe_values("orderFailedCode orderFailedDescription")
+_FAILURE = safe_values("orderFailedCode")
 _OBJECT: Shape = safe_values(
     """
     acquiringOrderId paymentRequestId merchantOrderId orderStatus orderAmount orderCurrency
@@ -14,14 +14,14 @@ _OBJECT: Shape = safe_values(
     refundAmount remainingRefundAmount refundSource refundRequestedAt refundUpdatedAt
     refundCompletedAt merchantId
     subscriptionId subscriptionRequest merchantSubscriptionId subscriptionStatus amount currency
-    requestedAt updatedAt cancelReason scheduledCancelAt originSubscriptionRequest
+    requestedAt updatedAt scheduledCancelAt originSubscriptionRequest
     subscriptionChangeStatus remainingAmount
     tokenRequestId tokenType tokenStatus
     chargebackId originalOrderId originalPaymentRequestId lifeCycle relevantChargebackId
-    chargebackStatus chargebackPhase feeAmount feeCurrency reasonCode reason chargebackDateTime
+    chargebackStatus chargebackPhase feeAmount feeCurrency reasonCode chargebackDateTime
     expiryDateTime
     payoutOrderId payoutRequestId mid status subStatus payoutAmount payoutCurrency payeeAmount
-    payeeCurrency feeStatus failureCode failureReason payoutRequestedAt payoutUpdatedAt
+    payeeCurrency feeStatus failureCode payoutRequestedAt payoutUpdatedAt
     """
 ) | {
     "orderFailedReason": _FAILURE,

@@ -64,6 +64,7 @@ def snapshot_columns() -> list[Column[Any]]:
         optional("changed_at", Instant),
         optional("due_at", Instant),
         optional("reason_code"),
+        # An id in `texts`.
         optional("reason"),
         optional("details", Json),
     ]

@@ -163,7 +163,10 @@ log_records = fact_table(
     required("triggered_at", Instant),
     optional("next_retry_at", Instant),
     optional("notify_url"),
-    optional("http_response"),
+    # An id in `texts`. The other two say what a diagnosis needs of it, and outlast its erasure.
+    optional("response_id"),
+    optional("http_status", Integer),
+    optional("symptom"),
     Index("log_records_object", "object_id", "account"),
     Index("log_records_batch", "batch_id", "kind", "object_id"),
 )

@@ -95,7 +95,9 @@ deliveries = state_table(
     optional("refusal"),
     optional("log_as_of", Instant),
     optional("notify_url"),
-    optional("http_response"),
+    optional("response_id"),
+    optional("http_status", Integer),
+    optional("symptom"),
     Index("deliveries_time", "started_at"),
     partial_index("deliveries_undelivered", "started_at", where="state <> 'delivered'"),
 )

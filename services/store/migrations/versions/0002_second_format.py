@@ -10,6 +10,7 @@ from services.store.migrations.to_0002 import (
     orders,
     readings,
     shop_sync,
+    texts,
 )
 
 revision = "0002"
@@ -25,6 +26,8 @@ def upgrade() -> None:
         shop_sync,
         decisions,
         operations,
+        # After the erasures are known, and while an event has one row.
+        texts,
         readings,
         # Last, as it seals what the others leave.
         access,

@@ -1,0 +1,97 @@
+"""Keeping outside text out of facts and state, which hold only its id.
+
+The id is a keyed hash, so a text that is read again gives the same fact, and erasing the text
+changes no state.
+"""
+
+import json
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import TypeVar
+
+from sqlalchemy import Connection, select
+
+from services.domain.objects import Snapshot
+from services.domain.text import is_code
+from services.store.keyring import Keyring
+from services.store.rows import insert, where_in
+from services.store.tables.texts import texts
+
+S = TypeVar("S", bound=Snapshot)
+
+
+@dataclass(frozen=True, slots=True)
+class OutsideText:
+    account: str
+    about: str
+    text: str
+    # Erasure by age goes by this time.
+    said_at: datetime
+
+
+def text_id(keyring: Keyring, account: str, about: str, text: str | None) -> str | None:
+    """Each object has its own copy of a text, so that one customer's can be erased."""
+    return keyring.searchable(json.dumps(["text", account, about, text])) if text else None
+
+
+def split_reason(code: str | None, text: str | None) -> tuple[str | None, str | None]:
+    """The code that may be stored in clear, and the text. Prose in a code's field is text."""
+    if code is None or is_code(code := code.strip()):
+        return code, text
+    return None, " ".join(filter(None, [code, text])) or None
+
+
+def reason_values(keyring: Keyring, account: str, snapshot: Snapshot) -> dict[str, str | None]:
+    code, text = split_reason(snapshot.reason_code, snapshot.reason)
+    return {"reason_code": code, "reason": text_id(keyring, account, _about(snapshot), text)}
+
+
+def reasons_in(account: str, said: Iterable[Snapshot | None], at: datetime) -> list[OutsideText]:
+    return [
+        OutsideText(account, _about(snapshot), text, at)
+        for snapshot in said
+        if snapshot and (text := split_reason(snapshot.reason_code, snapshot.reason)[1])
+    ]
+
+
+def _about(snapshot: Snapshot) -> str:
+    return snapshot.object_id or snapshot.request_id or ""
+
+
+def store_texts(
+    connection: Connection,
+    keyring: Keyring,
+    said: Iterable[OutsideText],
+    only: Collection[str | None] | None = None,
+) -> None:
+    """One that is stored already takes no more room. `only` has the ids that are wanted."""
+    by_id = {text_id(keyring, each.account, each.about, each.text) or "": each for each in said}
+    stored = {row.id for row in where_in(connection, select(texts.c.id), texts.c.id, by_id)}
+    rows = [
+        {
+            "id": id_,
+            "account": each.account,
+            "about": each.about,
+            "key_id": keyring.id,
+            "stored_at": each.said_at,
+            "sealed": keyring.seal(each.text.encode(), id_),
+        }
+        for id_, each in by_id.items()
+        if id_ not in stored and (only is None or id_ in only)
+    ]
+    insert(connection, texts, rows)
+
+
+def load_texts(
+    connection: Connection, keyring: Keyring, ids: Iterable[str | None]
+) -> dict[str | None, str]:
+    """By id. An erased one is left out."""
+    rows = where_in(connection, select(*texts.c["id", "sealed"]), texts.c.id, set(ids) - {None})
+    return {row.id: keyring.open(row.sealed, row.id).decode() for row in rows}
+
+
+def with_reasons(connection: Connection, keyring: Keyring, stored: Sequence[S]) -> list[S]:
+    """For showing: each with its reason's text, or None, in place of the id."""
+    found = load_texts(connection, keyring, (each.reason for each in stored))
+    return [replace(each, reason=found.get(each.reason)) for each in stored]
