@@ -72,6 +72,7 @@ def refused_and_unreadable_requests(world, account):
 def error_answers(world):
     errors = [
         httpx.Response(400, json={"code": "A0003", "msg": MARKER, "message": MARKER}),
+        httpx.Response(403, json={"code": MARKER}),
         httpx.Response(200, html=f"<p>{MARKER}</p>", headers={"X-Debug": MARKER}),
         httpx.Response(302, headers={"Location": f"https://example.com/{MARKER}"}),
     ]

@@ -94,7 +94,7 @@ class Rest:
                 "the shop could not be reached ({why})", why=type(error).__name__
             ) from None
         if not answer.is_success:
-            code = Fields(document).text("code")
+            code = Fields(document).code("code")
             if answer.status_code in (401, 403):
                 raise _refusal(method, answer.status_code, code, in_query)
             raise _failure(answer.status_code, code)
