@@ -30,7 +30,7 @@ from services.support.provider_entries import observations_of
 from services.support.story import Story, load_story
 from services.support.timeline import entries_of
 from services.support.trace_money import in_question, is_renewal, money_of
-from services.support.verdict import Verdict, is_undecided
+from services.support.verdict import Verdict
 
 MAX_PROBLEMS = 10
 
@@ -91,7 +91,8 @@ def trace_of(desk: Desk, account: str, subject: Ref) -> Trace:
         attempt_claimed = any(ref.kind == Kind.PAYMENT for ref in claimed)
         money = money_of(desk, connection, story, attempt_claimed=attempt_claimed)
         # An attempt that is not known would have a notification that is not known either.
-        in_doubt = money.undecided and not any(map(is_undecided, states))
+        # An open attempt rules out no other, except that a transfer is its order's only one.
+        in_doubt = money.undecided and all(state.kind != Kind.TRANSFER for state in states)
         comparison = _comparison(connection, story)
         verdicts = {
             "money": money.verdict,
