@@ -39,7 +39,7 @@ for column, tone in zip(st.columns(5), w.Tone, strict=True):
         w.figure(tone.name.title(), 1234, w.here(tone=tone.name), tone=tone)
 with st.container(horizontal=True):
     tone = w.choice_filter("Tone", "tone", {tone.name: tone.name.title() for tone in w.Tone})
-    text = w.text_filter("Id", "text")
+    text = w.text_filter("Id", "text", may_share=bool)
     w.account_filter()
     period = w.period_filter("Dates")
 selected = w.paged_table(
