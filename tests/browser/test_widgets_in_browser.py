@@ -164,5 +164,6 @@ def test_the_search_box_opens_the_trace(gallery, page):
     visit(page, gallery.url)
     page.get_by_placeholder("Find any id").fill(" PAY 1&2 ")
     page.keyboard.press("Enter")
-    expect(page).to_have_url(f"{gallery.url}/trace?ref=PAY+1%262")
+    # Text that is no known id may be personal, so it stays out of the address.
+    expect(page).to_have_url(f"{gallery.url}/trace")
     expect(page.get_by_placeholder("Find any id")).to_have_value("")
