@@ -61,7 +61,7 @@ def resolve(statements: Sequence[Statement], reopening: Collection[str] = ()) ->
     if len(statements) == 1:
         (only,) = statements
         return Resolution(only.snapshot, only.phase, only.source, False, False)
-    standing = _standing(statements, reopening)
+    standing = _standing(_without_earlier_verdicts(statements), reopening)
     demands = _new_demands(standing, reopening)
     winner = max(demands or standing, key=_precedence)
     snapshot = filled(winner.snapshot, statements)
@@ -77,6 +77,20 @@ def resolve(statements: Sequence[Statement], reopening: Collection[str] = ()) ->
         contested=_contested(winner, standing),
         overturned=winner.phase is Phase.FAILED and phases & FINAL == {Phase.SUCCEEDED},
     )
+
+
+def _without_earlier_verdicts(statements: Sequence[Statement]) -> Sequence[Statement]:
+    """A dispute that was decided twice has a later deadline in its later verdict."""
+    if statements[0].snapshot.kind != Kind.CHARGEBACK:
+        return statements
+    last = max(
+        (s.snapshot.due_at or _NEVER for s in statements if s.phase in CLOSED), default=_NEVER
+    )
+    return [
+        s
+        for s in statements
+        if s.asked_at or s.phase not in CLOSED or (s.snapshot.due_at or last) == last
+    ]
 
 
 def _standing(statements: Sequence[Statement], reopening: Collection[str]) -> Sequence[Statement]:

@@ -202,6 +202,17 @@ def test_a_demand_outranks_a_verdict_only_with_a_deadline_of_its_own(world, dema
     assert (world.one("chargebacks")["status"], world.one("chargebacks")["due_at"]) == expected
 
 
+@pytest.mark.parametrize(("first", "second"), [*permutations(["CASE_WON", "CASE_LOST"])])
+@pytest.mark.parametrize("arrival", [list, reversed])
+def test_of_two_verdicts_the_one_with_the_later_deadline_holds(world, first, second, arrival):
+    verdicts = [
+        bodies.chargeback(first, expiryDateTime=EARLY),
+        bodies.chargeback(second, expiryDateTime=LATE),
+    ]
+    post_all(world, arrival(verdicts))
+    assert world.one("chargebacks")["status"] == second
+
+
 def test_reversed_outranks_an_inquirys_success_and_a_reversal_is_no_second_deposit(world):
     transfer = world.sixmm.create_transfer()
     world.sixmm.reverse(transfer)
