@@ -23,6 +23,10 @@ def pair_up(notices: Sequence[Notice], rows: Sequence[LogRow]) -> list[Pair]:
         notices.remove(match[0])
         rows.remove(match[1])
         pairs.append(match)
+    for match in _failed_with_retries(notices, rows):
+        notices.remove(match[0])
+        rows.remove(match[1])
+        pairs.append(match)
     # A success that some stored notification may account for was not delivered elsewhere.
     unclaimed = sum(notice.stored for notice in notices)
     for row in rows:
@@ -75,7 +79,35 @@ def _last_with_last(
         if undated and row.succeeded and len(rows) < len(notices):
             # The success may be that of an earlier step.
             return None
+        is_needed = sum(n.stored for n in notices) <= sum(r.succeeded for r in rows)
+        if finals[0].stored and not finals[0].changed_at and is_needed and not row.succeeded:
+            # An earlier row's success must be this notification's.
+            return None
         # Of rows with one time, the one whose outcome fits what happened here.
         tied = [other for other in rows if other.triggered_at == row.triggered_at]
         return finals[0], next((r for r in tied if r.succeeded == finals[0].stored), row)
     return None
+
+
+def _failed_with_retries(notices: list[Notice], rows: list[LogRow]) -> list[tuple[Notice, LogRow]]:
+    """For notifications with no time of their own, such as a chargeback's.
+
+    The first to get through are the log's successes. A further one that arrives once a failed row's
+    retry is due is that retry, or else newer news, which makes the failure harmless.
+    """
+    undated = [(n.last_arrived_at, n) for n in notices if n.stored and not n.changed_at]
+    in_order = sorted(((at, n) for at, n in undated if at), key=lambda pair: pair[0])
+    spare = [notice for _, notice in in_order[sum(row.succeeded for row in rows) :]]
+    matches = []
+    for row in rows:
+        if (retry := next((n for n in spare if _may_be_retry(n, row)), None)) is not None:
+            spare.remove(retry)
+            matches.append((retry, row))
+    return matches
+
+
+def _may_be_retry(notice: Notice, row: LogRow) -> bool:
+    arrived_at, due_at = notice.last_arrived_at, row.next_retry_at
+    if row.succeeded or not (arrived_at and due_at):
+        return False
+    return _could_be(notice, row) and arrived_at >= due_at - SLACK

@@ -126,3 +126,17 @@ def test_withdrawing_a_log_of_the_wrong_zone_brings_the_counts_back(world):
     withdraw_newest(world)
     assert states(world) == ["delivered", "failed"]
     assert standing(world, object_id=lost.id) == ("failed", "inferred", True)
+
+
+@pytest.mark.parametrize(("lost", "expected"), [(False, "delivered"), (True, "retrying")])
+def test_a_chargebacks_retry_that_gets_through_ends_its_failed_row(world, lost, expected):
+    case = world.waffo.create_chargeback(world.waffo.create_payment(notify=False))
+    stay_up(world, minutes=1)
+    world.waffo.advance_chargeback(case, "CASE_LOST", lose=True)
+    stay_up(world, minutes=10)
+    paste_log(world, world.waffo.portal_log_csv())
+    assert states(world) == ["delivered", "retrying"]
+    world.courier.about(case.id)[-1].lost = lost
+    stay_up(world, hours=1)
+    world.derive()
+    assert states(world) == ["delivered", expected]
