@@ -9,6 +9,7 @@ from sqlalchemy import Connection, select
 from services.coverage.gaps import Gap, GapKind, load_recorded_gaps
 from services.coverage.refusals import refusal_bursts
 from services.desk import Desk, listening_since
+from services.store.restores import latest_restore
 from services.store.tables.work import uptime
 from services.store.uptime import MAX_GAP, RECEIVER
 
@@ -16,6 +17,9 @@ from services.store.uptime import MAX_GAP, RECEIVER
 def load_gaps(desk: Desk, connection: Connection, account: str, now: datetime) -> list[Gap]:
     """Of every kind, oldest first. They may overlap."""
     recorded = load_recorded_gaps(connection, account)
+    if (restore := latest_restore(connection, account)) and restore.resumed_at is None:
+        # The worker records this gap when it first runs on the restored store.
+        recorded.append(Gap(GapKind.RESTORE, restore.lost_from, None))
     since = listening_since(connection, desk.account(account))
     down = [
         gap

@@ -114,6 +114,8 @@ def _repair(provider: Provider, kind: str) -> Message:
     if kind == GapKind.SILENCE:
         where = notifying.where_url_is_set(provider.takes)
         return msg("Check the notify URL. {where}", where=where)
+    if kind == GapKind.RESTORE:
+        return msg("Start the worker, which catches up with the shop and the provider.")
     return msg("Start the receiver.")
 
 

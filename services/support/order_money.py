@@ -19,6 +19,7 @@ from services.reconciliation.doubts import doubts, failed_checks, last_answer
 from services.reconciliation.ledger import Ledger
 from services.reconciliation.model import LooseEnd, Sides
 from services.support.entry import Mood
+from services.support.lag import why_state_lags
 from services.support.paid_order import of_paid_order
 from services.support.verdict import MoneyFinding, Verdict, is_undecided, status_lines
 
@@ -43,11 +44,15 @@ class Sight:
     # That time is so recent that "not paid" holds for now.
     is_current: bool
     zone: tzinfo
+    # Why the state lags behind what has reached paydesk, where only that is in the way.
+    lag: Message | None = None
 
 
 def sight_of(desk: Desk, connection: Connection, provider: Provider, sides: Sides) -> Sight:
     until = attempts_known_until(provider, load_coverage(connection, provider.name), sides)
     is_current = until is not None and until >= desk.clock() - CURRENT_FOR
+    if is_current and (lag := why_state_lags(connection, provider.name, sides)):
+        return Sight(None, False, desk.settings.timezone, lag)
     return Sight(until, is_current, desk.settings.timezone)
 
 
@@ -95,6 +100,9 @@ def _speaks_for_itself(sides: Sides) -> bool:
 
 def _why_not_ruled_out(provider: Provider, sides: Sides, sight: Sight) -> Iterator[Message]:
     yield msg("No payment was seen, but one cannot be ruled out.")
+    if sight.lag:
+        yield sight.lag
+        return
     if sight.until:
         yield msg(
             "Nothing was paid before {time}. Later attempts are not known.",

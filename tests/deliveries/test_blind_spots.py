@@ -21,6 +21,7 @@ from tests.deliveries.scenes import (
     stop_receiver,
     withdraw_newest,
 )
+from tests.maintenance.restoring import restore, take_backup
 from tests.pages.harness import open_page, table_of, text_of
 from tests.support.helpers import traced
 from tests.world import START
@@ -231,3 +232,17 @@ def test_a_notification_is_lost_exactly_if_all_eight_attempts_fall_in_gaps(gaps,
     attempts = [sent + timedelta(minutes=after) for after in minutes]
     lost = all(any(start < at < end for start, end in blocked) for at in attempts)
     assert any(start < sent < end for start, end in never_through(blocked, SCHEDULE)) == lost
+
+
+def test_a_restored_store_gives_no_all_clear_before_the_worker_has_run(world):
+    world.waffo.create_payment()
+    world.work()
+    backup = take_backup(world)
+    world.later(seconds=20)
+    world.waffo.create_payment()
+    world.later(seconds=20)
+    restore(world, backup)
+    assert (remedies(world), all_clears(world)) == (["repair"], set())
+    assert "Start the worker" in text_of(open_page("overview", world.desk))
+    world.work()
+    assert remedies(world) == ["import_log"]

@@ -4,9 +4,10 @@ from datetime import timedelta
 
 from services.support.asking import ask_again
 from tests.deliveries.scenes import ask, stay_up, stop_receiver
+from tests.maintenance.restoring import restore, take_backup
 from tests.outbox.shops import EVENTS, both, decide_on, pay
 from tests.pages.harness import open_page, text_of
-from tests.support.helpers import SUPPORT, traced
+from tests.support.helpers import SUPPORT, answers, traced
 from tests.world import START
 
 
@@ -106,3 +107,50 @@ def test_a_hold_shows_with_its_case_until_it_is_released(new_world):
     decide_on(world, "amount_mismatch")
     world.work()
     assert traced(world, "1001").holds == []
+
+
+def test_a_notification_that_the_worker_has_not_read_keeps_try_again_back(new_world):
+    world = new_world(with_shop=True)
+    declined = world.waffo.create_payment(order_id="1001", status="ORDER_CLOSE")
+    world.woo.create_order(number="1001", payment_request_id=declined.request_id)
+    world.work()
+    world.waffo.create_payment(order_id="1002")
+    world.later(minutes=1)
+    assert "you can try again" in str(traced(world, "1001").reply)
+
+    world.waffo.create_payment(order_id="1001")
+    world.later(minutes=1)
+    trace = traced(world, "1001")
+    assert (answers(world, "1001")[0], trace.do_not_charge_again) == ("Cannot tell", True)
+    assert "The worker has not read it yet" in str(trace.verdicts["money"].details[1])
+    assert "do not pay again" in str(trace.reply)
+
+
+def test_a_restored_store_keeps_try_again_back_until_it_has_caught_up(new_world):
+    world = new_world(with_shop=True)
+    for number in ("1001", "1002"):
+        declined = world.waffo.create_payment(order_id=number, status="ORDER_CLOSE")
+        order = world.woo.create_order(number=number, payment_request_id=declined.request_id)
+    world.work()
+    backup = take_backup(world)
+    world.later(minutes=1)
+    paid = world.waffo.create_payment(order_id=order.number)
+    world.woo.update_order(order, payment_request_id=paid.request_id)
+    world.work()
+    restore(world, backup)
+    assert [answers(world, number)[0] for number in ("1001", "1002")] == ["Cannot tell"] * 2
+
+    world.work()
+    assert answers(world, "1001")[0] == "No: every attempt failed"
+    assert answers(world, "1002")[0] == "Yes: 100.00 USD was paid"
+
+
+def test_an_open_attempts_notification_is_no_tick_for_the_whole_order(world):
+    world.waffo.create_payment(order_id="1001", status="AUTHORIZATION_REQUIRED")
+    world.waffo.create_payment(order_id="1001", lose=True)
+    world.derive()
+    assert answers(world, "1001")[:3] == [
+        "Not decided yet",
+        "Yes, for the known attempts",
+        "Delivered, for the known attempts",
+    ]
