@@ -1,6 +1,7 @@
 """Money that the shop must not be told of until a person has decided. No I/O."""
 
 from collections.abc import Iterator
+from datetime import timedelta
 
 from services.domain.billing import period_number
 from services.domain.findings import CaseKind, Finding
@@ -17,6 +18,8 @@ from services.store.subjects import ORDER
 # The subject of the cases about a subscription's charges.
 CHARGES = "charges"
 _DIFFERENCES = {CaseKind.AMOUNT_MISMATCH, CaseKind.CURRENCY_MISMATCH, CaseKind.USER_MISMATCH}
+# A payment from this long before a backup may have been notified, and announced, only after it.
+_NOTIFIED_WITHIN = timedelta(days=1)
 HOLDING_KINDS = {*_DIFFERENCES, CaseKind.DOUBLE_PAYMENT, CaseKind.PAID_NOT_RECORDED}
 
 
@@ -65,6 +68,9 @@ def _of_the_order(context: Context, exam: Examination, state: ObjectState) -> It
             "The shop had the order paid before this payment. "
             "An earlier payment may have been lost in the restore"
         )
+        yield _about(state, subject, CaseKind.DOUBLE_PAYMENT, summary)
+    elif _has_rival_from_before_restore(context, exam, state):
+        summary = msg("The shop may have been told of another payment before the restore")
         yield _about(state, subject, CaseKind.DOUBLE_PAYMENT, summary)
     if order and order.record.status in CANCELLED:
         yield _about(state, subject, CaseKind.PAID_NOT_RECORDED, msg("Order cancelled"))
@@ -140,5 +146,17 @@ def _was_paid_before_restore(context: Context, exam: Examination, state: ObjectS
     if record.transaction_id in {taking.object_id for taking in exam.ledger.paid}:
         return False
     earliest, latest = record.paid_at or record.created_at, record.paid_at or order.as_of
-    in_the_gap = earliest <= restore.noticed_at and latest >= restore.lost_from
+    in_the_gap = earliest <= restore.noticed_at and latest >= restore.lost_from - _NOTIFIED_WITHIN
     return in_the_gap and latest < parts_with(exam, state)[0].happened_at
+
+
+def _has_rival_from_before_restore(context: Context, exam: Examination, state: ObjectState) -> bool:
+    """Notifications come in any order, so the one that the shop heard of may be the later one."""
+    restore, order = context.restore, exam.sides.order
+    if restore is None or (order and order.record.transaction_id == state.object_id):
+        return False
+    return any(
+        rival.happened_at <= restore.noticed_at
+        and (rival.subscription_id, rival.period) == (state.subscription_id, state.period)
+        for rival in exam.ledger.extra
+    )

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from services.domain.provenance import Origin, Witness
+from services.domain.provenance import Origin
 from services.objects.facts import Event, Facts
 from services.objects.state import ObjectState
 
@@ -19,7 +19,6 @@ def is_news(
     if was_notified(state, facts):
         return True
     imported = [event.snapshot for event in facts.events if not _is_live(event)]
-    imported += [seen.snapshot for seen in facts.observations if seen.source == Witness.STATEMENT]
     if any(snapshot.status == state.status for snapshot in imported):
         return False
     if any(_is_live(event) for event in facts.events):

@@ -89,7 +89,8 @@ def _candidates(
         state
         for state in states.values()
         if state.kind in _TOLD_KINDS and state.is_sound and (state.money or not is_paid(state))
-        if not _may_be_late(state)
+        # What only a statement says is a person's claim. It is judged once the provider says it.
+        if state.source != Witness.STATEMENT and not _may_be_late(state)
     ]
     return sorted(certain, key=lambda s: (s.kind not in TAKINGS, s.happened_at, s.object_id))
 

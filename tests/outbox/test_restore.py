@@ -79,3 +79,34 @@ def test_a_second_payment_does_not_pass_as_the_first(world, shop_names_it):
     (held,) = list_held(world.desk)
     assert held.object_id == second.id
     assert held.case_id == world.one("exceptions", kind="double_payment")["id"]
+
+
+def test_where_the_shop_may_have_heard_of_either_payment_both_are_held(world):
+    order = world.woo.create_order()
+    world.work()
+    backup = take_backup(world)
+    first = pay(world, order_id=order.number, lose=True)
+    second = pay(world, order_id=order.number)
+    restore(world, backup)
+    for payment in (first, second):
+        world.woo.update_order(order, payment_request_id=payment.request_id)
+    settle(world)
+    settle(world)
+    assert acted_on(world) == [("payment.succeeded", second.id)]
+    assert {held.object_id for held in list_held(world.desk)} == {first.id, second.id}
+    assert world.one("exceptions", kind="double_payment")["state"] == "open"
+
+
+def test_a_payment_from_before_the_backup_may_have_been_announced_after_it(world):
+    order = world.woo.create_order(status="processing")
+    first = world.waffo.create_payment(order_id=order.number, lose=True)
+    world.later(minutes=1)
+    world.work()
+    backup = take_backup(world)
+    resend(world, first)
+    settle(world)
+    restore(world, backup)
+    second = pay(world, order_id=order.number)
+    settle(world)
+    assert acted_on(world) == [("payment.succeeded", first.id)]
+    assert [held.object_id for held in list_held(world.desk)] == [second.id]
