@@ -33,7 +33,6 @@ def review_deliveries(
     round_: Round,
     refreshed: dict[Ref, Refreshed],
     current: Iterable[Delivery],
-    _agreed: Collection[str] = (),
 ) -> None:
     """The round's comparisons must be current."""
     undelivered = [delivery for delivery in current if delivery.state != State.DELIVERED]

@@ -40,7 +40,7 @@ def derive(round_: Round, subjects: Collection[Ref]) -> None:
     compared = refresh_comparisons(round_, keys, states)
 
     review_objects(round_, refreshed)
-    review_deliveries(round_, refreshed, deliveries, compared.agreed)
+    review_deliveries(round_, refreshed, deliveries)
     revisit_undelivered(round_, compared.turned)
     review_chargebacks(round_, refreshed)
     review_incidents(round_, subjects)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from operator import attrgetter
 
 from sqlalchemy import select, text
 
@@ -37,13 +38,15 @@ NOT_FOUND_GRACE = timedelta(hours=1)
 _sharing_an_id = finder(
     select(*comparisons.c["key", "order_id"]).where(text("key <> order_id")), comparisons.c.order_id
 )
+_what_the_shop_has = attrgetter(
+    "key", "agreed", "booked", "shop_status", "taken", "refunded", "provider_refunded"
+)
 
 
 @dataclass(frozen=True)
 class Compared:
     examinations: dict[str, Examination]
-    agreed: set[str]
-    # Comparisons in which agreement has come or gone.
+    # Comparisons that now show something else of what the shop has.
     turned: set[str]
 
 
@@ -87,7 +90,7 @@ def refresh_comparisons(
     round_: Round, keys: Collection[str], refreshed: Collection[ObjectState]
 ) -> Compared:
     if not keys:
-        return Compared({}, set(), set())
+        return Compared({}, set())
     connection, account = round_.connection, round_.account
     terms = Terms(
         round_.provider,
@@ -110,8 +113,8 @@ def refresh_comparisons(
     for exam in exams.values():
         _follow_up(round_, exam)
     round_.evidence |= {Ref(ORDER, row.key): evidence_of(row) for row in current}
-    agreed = {comparison.key for comparison in current if comparison.agreed}
-    return Compared(exams, agreed, agreed ^ {old.key for old in before if old.agreed})
+    changed = set(map(_what_the_shop_has, before)) ^ set(map(_what_the_shop_has, current))
+    return Compared(exams, {key for key, *_ in changed})
 
 
 def _follow_up(round_: Round, exam: Examination) -> None:

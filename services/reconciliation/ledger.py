@@ -93,10 +93,6 @@ class Ledger:
         surplus = self.surplus
         return None if surplus is None else max(ZERO, -surplus)
 
-    @property
-    def unrefunded(self) -> list[ObjectState]:
-        return self.kept
-
 
 def is_money(state: ObjectState) -> bool:
     return state.phase == Phase.SUCCEEDED and state.is_sound

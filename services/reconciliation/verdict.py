@@ -37,7 +37,8 @@ def summarise(exam: Examination) -> Comparison | None:
         waiting=bool(exam.mismatches) and result is Result.UNCHECKED,
         agreed=record is not None and not (exam.mismatches or exam.doubts or exam.gaps),
         in_doubt=bool(exam.doubts),
-        awaits_import=exam.awaits_import,
+        # A statement can rule out the unseen attempt that a mismatch warns of.
+        awaits_import=exam.awaits_import or bool(exam.mismatches and exam.attempts_known is False),
         by_statement=exam.by_statement,
         attempts_known=exam.attempts_known,
     )

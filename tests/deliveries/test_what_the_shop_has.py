@@ -31,6 +31,8 @@ def test_an_order_that_differs_in_another_way_still_shows_its_payment(world):
     world.import_orders(world.order("1001", refunded="5.00", refund_request_id="unknown"))
     assert lacking(world) == set()
     assert world.one("orders")["result"] != "matched"
+    world.import_orders(world.order("1001", "pending"))
+    assert lacking(world) == {payment.id}
 
 
 def test_a_message_that_the_shop_accepts_at_last_ends_both(new_world):

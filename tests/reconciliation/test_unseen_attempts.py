@@ -105,6 +105,12 @@ def test_a_paid_order_whose_only_known_attempt_failed_says_that_there_may_be_ano
     assert "Another attempt cannot be ruled out" in world.one("mismatches")["summary"]
     assert not says_try_again(world)
 
+    world.later(days=4)
+    store_statement(world.desk, "shop", [], complete=ALL_TIME)
+    world.derive()
+    assert "cannot be ruled out" not in world.one("mismatches")["summary"]
+    assert compare_with_rebuild(world.desk) == []
+
 
 @pytest.mark.parametrize("status", ["completed", "pending"])
 def test_an_order_of_another_method_is_no_match(world, status):
