@@ -23,7 +23,7 @@ def main():
                 violations, digest = [f"error: {error!r}\n{error.__cause__}"], "-"
             else:
                 violations, digest = run.result().violations, run.result().digest
-                faults.update(run.result().faults)
+                faults.update(run.result().counts)
             print(f"seed {seed} {digest}", *violations or ["ok"], sep="\n  " if violations else " ")
             sys.stdout.flush()
             failed += [seed] * bool(violations)

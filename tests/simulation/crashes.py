@@ -24,6 +24,7 @@ class Commits:
         self._dead = False
         # By fate and the function that was committing.
         self.struck = Counter()
+        self.number_struck = 0
 
     @contextmanager
     def at_risk(self, risk):
@@ -52,6 +53,7 @@ class Commits:
         if self._risk and self._random.random() < self._risk:
             fate = self._random.choice(FATES)
             self.struck[f"{fate} {caller}"] += 1
+            self.number_struck += 1
         with transaction as connection:
             yield connection
             if fate == "failure of":

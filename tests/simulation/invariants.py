@@ -1,7 +1,8 @@
 """What must hold, judged by the stand-ins' own books. Each violation starts with its name."""
 
-import json
-from collections import Counter, defaultdict
+from collections import Counter
+from decimal import Decimal
+from functools import partial
 
 from sqlalchemy import select
 
@@ -10,6 +11,8 @@ from services.maintenance.verifying import compare_with_rebuild
 from services.store.bodies import load_body
 from services.store.tables.facts import events
 from services.store.tables.state import objects
+from tests.simulation import fulfilment
+from tests.simulation.history import names
 
 # Written out here, so that a fault in the product's own table cannot hide itself.
 PROGRESS = {
@@ -22,45 +25,46 @@ PROGRESS = {
     "FAILED": 2,
     "REVERSED": 3,
 }
-HELD_BACK_BY = {
-    "amount_mismatch",
-    "currency_mismatch",
-    "double_payment",
-    "unlinked_reference",
-    "refund_not_at_provider",
-}
 
 
 class Watch:
     """Looks after every turn of the worker: a later inquiry would cover up a step back."""
 
-    def __init__(self):
-        self.violations = []
-        self._seen = {}
+    def __init__(self, scene):
+        self._scene, self._seen, self._restores = scene, {}, 0
 
-    def look(self, world):
-        query = select(*objects.c["object_id", "status"])
-        with world.desk.db.read() as connection:
+    def look(self):
+        scene = self._scene
+        if self._restores < len(scene.restores):
+            self._seen, self._restores = {}, len(scene.restores)
+        query = select(*objects.c["object_id", "status", "source"])
+        with scene.world.desk.db.read() as connection:
             rows = connection.execute(query.where(objects.c.kind.in_(["payment", "transfer"])))
-            for id_, status in rows.all():
-                before, self._seen[id_] = self._seen.get(id_, status), status
-                if PROGRESS.get(status, 0) < PROGRESS.get(before, 0):
-                    self.violations.append(f"step back: {id_} went from {before} to {status}")
+            # What only a statement said goes when that file is withdrawn.
+            verified = [row[:2] for row in rows if row.source != "statement"]
+        for id_, status in verified:
+            before, self._seen[id_] = self._seen.get(id_, status), status
+            if PROGRESS.get(status, 0) < PROGRESS.get(before, 0):
+                yield f"step back: {id_} went from {before} to {status}"
 
 
-def check(world, planted, acknowledged, faults):
-    return [
-        *_stored_once(world, acknowledged),
-        *_state(world),
-        *_onward(world, planted),
-        *_exceptions(world, planted, faults),
-        *(f"verify: {difference}" for difference in compare_with_rebuild(world.desk)),
-        *(f"verify: {problem}" for problem in [verify_chain(world.desk).problem] if problem),
-    ]
+def unaided(scene):
+    """Before anyone has put things right."""
+    yield from _stored_once(scene)
+    yield from _state(scene, partial(_can_be_found, scene))
 
 
-def _stored_once(world, acknowledged):
-    desk = world.desk
+def in_the_end(scene):
+    desk = scene.world.desk
+    yield from _state(scene, lambda _what, _id: True)
+    yield from fulfilment.violations(scene)
+    yield from _exceptions(scene)
+    yield from (f"verify: {difference}" for difference in compare_with_rebuild(desk))
+    yield from (f"verify: {problem}" for problem in [verify_chain(desk).problem] if problem)
+
+
+def _stored_once(scene):
+    desk, acknowledged = scene.world.desk, scene.reach.acknowledged
     with desk.db.read() as connection:
         ids = connection.scalars(select(events.c.id)).all()
         stored = Counter(load_body(connection, desk.keyring, id_).content for id_ in ids)
@@ -68,67 +72,51 @@ def _stored_once(world, acknowledged):
     yield from (f"stored twice: {body[:150]}" for body, n in stored.items() if n > 1)
 
 
-def _books(world):
-    books = world.waffo.books
-    return {
-        "payments": books.payments,
-        "refunds": books.refunds,
-        "subscriptions": books.subscriptions,
-        "chargebacks": books.chargebacks,
-        "transfers": {each.order_no: each for each in world.sixmm.transfers.values()},
-    }
+def _can_be_found(scene, what, id_):
+    """The provider lists it, paydesk has heard of it, or the shop names it."""
+    if what in {"chargebacks", "transfers"} or scene.reach.read[id_]:
+        return True
+    record = scene.history.objects[what][id_]
+    orders = scene.history.orders.values()
+    return any(names(each, record) for order in orders for each in (order, *order.refunds))
 
 
-def _state(world):
-    for what, theirs in _books(world).items():
-        ours = {row["id"]: (row["status"], row["amount"]) for row in world.rows(what)}
-        for id_ in sorted(ours.keys() | theirs.keys()):
+def _state(scene, is_due):
+    for what, theirs in scene.history.objects.items():
+        ours = {row["id"]: (row["status"], row["amount"]) for row in scene.world.rows(what)}
+        for id_ in sorted(ours.keys() | {id_ for id_ in theirs if is_due(what, id_)}):
             status, amount = ours.get(id_, (None, None))
             true = theirs.get(id_)
-            if not true or status != true.status or _digits(amount) != _digits(true.amount):
-                yield f"state: {what} {id_} is {status} {amount} here, and there {true}"
+            if not true or status != true.status or Decimal(amount) != Decimal(true.amount):
+                there = true and f"{true.status} {true.amount}"
+                yield f"state: {what} {id_} is {status} {amount} here, and there {there}"
 
 
-def _digits(amount):
-    return amount and (amount.rstrip("0").rstrip(".") if "." in amount else amount)
-
-
-def _onward(world, planted):
-    ids, contents = defaultdict(set), defaultdict(set)
-    for request in world.handler.received:
-        data = json.loads(request.content)["data"]
-        if "change" in data:
-            ids[data["id"], data["status"]].add(request.headers["webhook-id"])
-        contents[request.headers["webhook-id"]].add(request.content)
-    yield from (f"onward: {change} has {len(n)} ids" for change, n in ids.items() if len(n) > 1)
-    yield from (f"onward: {id_} has two bodies" for id_, n in contents.items() if len(n) > 1)
-    # The shop is not told of money that waits for a person, or that either side has refunded.
-    held = {order for kind, order in planted if kind in HELD_BACK_BY}
-    books = _books(world)
-    due = [
-        id_
-        for id_, payment in books["payments"].items()
-        if payment.status == "PAY_SUCCESS" and payment.order_id not in held and not payment.refunds
-    ]
-    final = {id_: books["payments"][id_].status for id_ in due}
-    for what in ("refunds", "subscriptions", "chargebacks", "transfers"):
-        final |= {id_: each.status for id_, each in books[what].items()}
-    yield from (f"onward: {change} was never sent" for change in final.items() if change not in ids)
-
-
-def _exceptions(world, planted, faults):
-    """Faults have exceptions of their own, but only those that happened."""
-    undelivered = {each.object_id for each in world.courier.notifications if not each.delivered}
-    unmet = Counter(planted)
+def _exceptions(scene):
+    """Faults and wrong files have exceptions of their own, but only those that happened."""
+    world, faults = scene.world, scene.faults
+    # After a restore, paydesk cannot tell a notification that it forgot from one that never came.
+    undelivered = {
+        each.object_id
+        for each in world.courier.notifications
+        if not (each.delivered and each.body in scene.reach.acknowledged)
+    }
+    unmet = Counter(scene.planted)
     for case in world.rows("exceptions"):
         kind, key = case["kind"], (case["kind"], case["order_id"])
-        if unmet[key] and case["state"] != "resolved":
+        is_over = case["state"] == "resolved"
+        if unmet[key] and not is_over:
             unmet[key] -= 1
         elif not (
-            (kind == "invalid_signature" and faults["refusal"])
-            or (kind == "outage" and (faults["refusal"] or faults["receiver outage"]))
+            (is_over and (key in scene.passing or _was_misled(scene, case)))
+            or (kind == "invalid_signature" and faults["refusal"])
+            or (kind == "outage" and (faults["refusal"] or scene.outages or scene.restores))
             or (kind == "delivery_failed" and case["object_id"] in undelivered)
             or (kind == "chargeback_due" and case["object_id"] in world.waffo.books.chargebacks)
         ):
             yield f"false exception: {kind} {case['order_id']} {case['state']} {case['summary']}"
     yield from (f"no exception: {key}" for key in unmet.elements())
+
+
+def _was_misled(scene, case):
+    return case["order_id"] in scene.misled or case["object_id"] in scene.misled

@@ -1,0 +1,74 @@
+"""An order's money, worked out apart from the product so that a fault there cannot hide itself."""
+
+from decimal import Decimal
+from typing import NamedTuple
+
+from services.sandbox.waffo.objects import Chargeback, Payment, Refund
+
+PAID = "PAY_SUCCESS"
+DECLINED = "ORDER_CLOSE"
+REFUNDED = {"ORDER_PARTIALLY_REFUNDED", "ORDER_FULLY_REFUNDED"}
+REOPENED = "SECOND_CYCLE_RESPONSE_REQUIRED"
+OPEN_DISPUTE = {"ACTION_REQUIRED", "UNDER_REVIEW", REOPENED}
+LOST, WON = "CASE_LOST", "CASE_WON"
+PAID_IN_SHOP = {"processing", "completed", "refunded"}
+
+
+class Money(NamedTuple):
+    payments: int
+    # Those of the successful payments. No story pays one order in two.
+    currency: str | None
+    taken: Decimal
+    refunded: Decimal
+    being_refunded: Decimal
+    disputed: Decimal
+    lost: Decimal
+
+    @property
+    def kept(self):
+        return self.taken - self.refunded - self.lost
+
+
+def money_in(belief):
+    paid = {each: s for each, s in belief.items() if isinstance(each, Payment) and s.status == PAID}
+
+    def total(kind, statuses):
+        return sum(
+            state.amount
+            for each, state in belief.items()
+            if isinstance(each, kind) and each.payment in paid and state.status in statuses
+            if kind is Refund or is_in_force(each, belief)
+        )
+
+    taken = sum(state.amount for state in paid.values())
+    return Money(
+        payments=len(paid),
+        currency=next((state.currency for state in paid.values()), None),
+        taken=taken,
+        refunded=total(Refund, REFUNDED),
+        being_refunded=total(Refund, {"REFUND_IN_PROGRESS"}),
+        disputed=total(Chargeback, OPEN_DISPUTE),
+        # By a wrong statement, a payment may seem smaller than its dispute.
+        lost=min(total(Chargeback, {LOST}), taken),
+    )
+
+
+def is_in_force(case, belief):
+    """A second cycle replaces the first, except that a loss stands while the second is open."""
+    first = case.first_cycle or case
+    second = next((c for c in belief if getattr(c, "first_cycle", None) is first), None)
+    if second is None or first not in belief:
+        return True
+    first_stands = belief[first].status == LOST and belief[second].status in OPEN_DISPUTE
+    return (case is first) == first_stands
+
+
+def agree(order, money):
+    """Whether the shop's state of an order and the provider's money say the same."""
+    if order.status not in PAID_IN_SHOP:
+        return money.kept == 0
+    if money.currency != order.currency:
+        return False
+    # A shop may book a lost dispute as a refund, or not at all.
+    books_refunds = money.refunded <= order.refunded <= money.refunded + money.lost
+    return books_refunds and (money.taken == order.amount or money.kept == 0)

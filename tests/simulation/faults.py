@@ -1,0 +1,177 @@
+"""What goes wrong between paydesk and the stand-ins, and in its own two processes."""
+
+from contextlib import suppress
+from datetime import timedelta
+from functools import partial
+
+import httpx
+from sqlalchemy import func, select
+
+from services.checks.runs import request_check
+from services.domain.errors import StoreUnavailable
+from services.intake.inbox import Inbox
+from services.store.tables.work import uptime
+from services.store.uptime import RECEIVER
+from services.worker import Worker
+from tests.simulation.crashes import Crash
+from tests.simulation.reach import states_in
+from tests.simulation.scene import Stretch
+from tests.world import FINANCE
+
+APIS = ("waffo", "sixmm", "woo")
+# Longer than any provider retries.
+LONG_OUTAGE = timedelta(hours=26)
+
+
+class Faults:
+    def __init__(self, scene, commits):
+        self.scene, self.world, self.random = scene, scene.world, scene.random
+        self.commits = commits
+        # Each seed has its own mix: a rare fault shows best where the others are quiet.
+        self.receiver_risk = self.random.choice([0.05, 0.15, 0.3])
+        self.worker_risk = self.random.choice([0, 0.03, 0.1])
+        self.network_risk = self.random.choice([0.05, 0.15, 0.3])
+        self.are_over = False
+        self._new_key = None
+        self._failing, self._answers = set(), []
+        self._receive, self.world.courier.send = self.world.courier.send, self._send
+        for name in APIS:
+            peer = getattr(self.world, name)
+            peer.handle = partial(self._answer, name, peer.handle)
+
+    def pass_time(self, time):
+        """A receiver that is up beats all the while. At one that is down, providers keep trying."""
+        world = self.world
+        if not world.receiver_is_up:
+            world.courier.run_until(world.clock, world.clock() + time)
+            return
+        world.clock.advance(time)
+        latest = select(func.max(uptime.c.id)).filter_by(part=RECEIVER).scalar_subquery()
+        with world.desk.db.write() as connection:
+            connection.execute(uptime.update().filter_by(id=latest).values(seen_at=world.clock()))
+
+    def change(self):
+        world, random = self.world, self.random
+        if not world.receiver_is_up and random.random() < 0.5:
+            self.start_receiver()
+        elif world.receiver_is_up and self._happens("receiver outage", 0.08):
+            self.stop_receiver()
+        if self._new_key and random.random() < 0.4:
+            self._configure_new_key()
+        elif not self.scene.faults["key rotation"] and self._happens("key rotation", 0.05):
+            self._new_key, self.scene.old_key = world.waffo.rotate_key(), Stretch(world.clock())
+            world.sixmm.secret = "rotated-secret"
+        for name in (*APIS, "handler"):
+            peer = getattr(world, name)
+            if random.random() < 0.5:
+                self._mend(name)
+            if self._happens(f"{name} failing", 0.15):
+                kind = random.choice(sorted(peer.fault_kinds - {"delay", "html"}) + _html(name))
+                peer.faults.add(kind, times=random.choice([1, 4, None]))
+                self._failing.add(name)
+        if self._happens("check now", 0.05):
+            request_check(world.desk, FINANCE)
+
+    def deliver(self):
+        courier, random = self.world.courier, self.random
+        due = courier.due()
+        random.shuffle(due)
+        for notification in due:
+            if not (self.world.receiver_is_up and self._happens("delay", self.network_risk)):
+                courier.resend(notification)
+        if courier.notifications and self._happens("duplicate", 0.5):
+            courier.duplicate(random.choice(courier.notifications))
+
+    def work(self):
+        world, scene = self.world, self.scene
+        scene.is_worked_off = False
+        if self._happens("worker outage", 0.2):
+            return
+        struck, self._answers = self.commits.number_struck, []
+        try:
+            with suppress(StoreUnavailable), self.commits.at_risk(self.worker_risk):
+                world.worker.run_once()
+        except Crash:
+            world.worker = Worker(world.desk)
+        if self.commits.number_struck == struck:
+            scene.is_worked_off = True
+            scene.reach.catch_up(self._answers)
+
+    def stop_api(self):
+        """Until the next change mends it."""
+        self.world.waffo.faults.add("down")
+        self._failing.add("waffo")
+
+    def stop_receiver(self):
+        if self.world.receiver_is_up:
+            self.world.receiver_is_up = False
+            self.scene.outages.append(Stretch(self.world.clock()))
+
+    def start_receiver(self):
+        self.world.inbox = Inbox(self.world.desk)
+        self.world.inbox.beat()
+        self.scene.note_receiver_up()
+
+    def end(self):
+        self.are_over, self.receiver_risk, self.worker_risk = True, 0, 0
+        if self._new_key:
+            self._configure_new_key()
+        if not self.world.receiver_is_up:
+            self.start_receiver()
+        for name in (*APIS, "handler"):
+            self._mend(name)
+
+    def _happens(self, fault, chance):
+        happens = not self.are_over and self.random.random() < chance
+        self.scene.faults[fault] += happens
+        return happens
+
+    def _mend(self, name):
+        getattr(self.world, name).faults.clear()
+        self._failing.discard(name)
+
+    def _configure_new_key(self):
+        world = self.world
+        (world.folder / "new.pub").write_text(self._new_key)
+        shop = {"provider_key_files": ["new.pub", "waffo.pub"]}
+        funds = {"secrets": [world.sixmm.secret]}
+        world.reconfigure(accounts={"shop": shop, "funds": funds})
+        self._new_key, self.scene.old_key.end = None, world.clock()
+        self.scene.note_receiver_up()
+
+    def _answer(self, name, handle, request):
+        answer = handle(request)
+        # With an old key, paydesk cannot verify what the provider answers.
+        is_sound = name not in self._failing and (name == "woo" or not self._new_key)
+        if is_sound and answer.is_success:
+            self._answers += states_in(self.scene.history, answer.json())
+        return answer
+
+    def _send(self, url, headers, body):
+        scene = self.scene
+        if not self.world.receiver_is_up:
+            raise httpx.ConnectError("The receiver is down")
+        if self._happens("lost request", self.network_risk):
+            raise httpx.ConnectTimeout("Lost on the way")
+        sent = next(each for each in self.world.courier.notifications if each.body is body)
+        news, struck = (sent.object_id, scene.history.told[sent]), self.commits.number_struck
+        scene.faults["refusal"] += bool(self._new_key)
+        scene.reach.offer(body, *news)
+        try:
+            with self.commits.at_risk(self.receiver_risk):
+                answer = self._receive(url, headers, body)
+        except Crash:
+            self.start_receiver()
+            raise httpx.ReadError("The receiver died") from None
+        if answer.is_success:
+            scene.reach.acknowledge(body, *news)
+        elif self.commits.number_struck == struck:
+            scene.reach.knock(*news)
+        if self._happens("lost answer", self.network_risk):
+            raise httpx.ReadTimeout("Lost on the way back")
+        return answer
+
+
+def _html(name):
+    """A handler's HTTP 200 is an acknowledgement, whatever page comes with it."""
+    return [] if name == "handler" else ["html"]

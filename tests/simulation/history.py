@@ -1,0 +1,95 @@
+"""The truth: every state that an order or object has had in the stand-ins' own books."""
+
+from collections import defaultdict
+from datetime import datetime
+from decimal import Decimal
+from typing import NamedTuple
+
+
+class State(NamedTuple):
+    status: str
+    amount: Decimal
+    currency: str
+    # Only an order has these two.
+    refunded: Decimal = Decimal(0)
+    paid_at: datetime | None = None
+    since: datetime | None = None
+
+
+class History:
+    """A state is known by its place in `states`. Place 0 is the time before the thing existed."""
+
+    def __init__(self, world):
+        self.world = world
+        self.states = defaultdict(lambda: [None])
+        # The place of the state that each notification tells of.
+        self.told = {}
+        self._queue, world.courier.queue = world.courier.queue, self._note_notification
+
+    @property
+    def orders(self):
+        return {order.number: order for order in self.world.woo.orders.values()}
+
+    @property
+    def objects(self):
+        """By the name of their listing, then by id."""
+        books = self.world.waffo.books
+        return {
+            "payments": books.payments,
+            "refunds": books.refunds,
+            "subscriptions": books.subscriptions,
+            "chargebacks": books.chargebacks,
+            "transfers": {each.order_no: each for each in self.world.sixmm.transfers.values()},
+        }
+
+    def update(self):
+        for number, order in self.orders.items():
+            refunded = sum((refund.amount for refund in order.refunds), Decimal(0))
+            state = State(order.status, order.total, order.currency, refunded, order.paid_at)
+            self._add(number, state)
+        for records in self.objects.values():
+            for id_, record in records.items():
+                currency = getattr(record, "payment", record).currency
+                self._add(id_, State(record.status, Decimal(record.amount), currency))
+
+    def latest(self, id_):
+        return len(self.states[id_]) - 1
+
+    def place_at(self, id_, time):
+        return sum(state.since <= time for state in self.states[id_][1:])
+
+    def place_of(self, id_, words):
+        """Of the newest state whose status is among the words, or else 0."""
+        states = list(enumerate(self.states[id_]))[1:]
+        return max((place for place, state in states if state.status in words), default=0)
+
+    def payments_of(self, order):
+        payments = self.world.waffo.books.payments.values()
+        return [payment for payment in payments if payment.order_id == order.number]
+
+    def disputes_of(self, payment):
+        cases = self.world.waffo.books.chargebacks.values()
+        return [case for case in cases if case.payment is payment]
+
+    def objects_of(self, order):
+        return [
+            each
+            for payment in self.payments_of(order)
+            for each in (payment, *payment.refunds, *self.disputes_of(payment))
+        ]
+
+    def _add(self, id_, state):
+        last = self.states[id_][-1]
+        if last is None or last._replace(since=None) != state:
+            self.states[id_].append(state._replace(since=self.world.clock()))
+
+    def _note_notification(self, *arguments, **options):
+        self.update()
+        notification = self._queue(*arguments, **options)
+        self.told[notification] = self.latest(notification.object_id)
+        return notification
+
+
+def names(booked, record):
+    """Whether the shop's order or refund has a reference to the provider's record."""
+    return any(value == record.request_id for _, value in booked.meta)

@@ -1,0 +1,21 @@
+"""Asks paydesk what people ask it. It may answer "cannot tell", but nothing that is false."""
+
+from tests.simulation.judge import all_clears, matches, objects, traces
+from tests.simulation.judge.totals import Totals
+
+
+class Judge:
+    """Each violation starts with its name."""
+
+    def __init__(self, scene):
+        self._scene, self._totals = scene, Totals(scene)
+
+    def ask(self, *, must_tell):
+        """With `must_tell`, paydesk has all the evidence, and needless doubt is a violation too."""
+        for part in (traces, objects, matches, all_clears):
+            yield from part.judge(self._scene, must_tell)
+        yield from self._totals.judge()
+
+    def look_at_close(self):
+        """Frozen figures are judged by what had reached paydesk when they were frozen."""
+        yield from self._totals.judge_new_close()

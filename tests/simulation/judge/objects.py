@@ -1,0 +1,38 @@
+"""The traces of refunds, disputes and transfers, each of which answers for itself."""
+
+from services.domain.objects import Ref
+from services.support.trace import trace_of
+from tests.simulation.arithmetic import LOST, OPEN_DISPUTE, REFUNDED, WON
+from tests.simulation.judge.words import sum_in
+
+# The words of a verdict, and the statuses of which they are true.
+MEANINGS = {
+    "refund": {"was refunded": REFUNDED},
+    "chargeback": {"is lost": {LOST}, "is not lost": {WON}, "is disputed": OPEN_DISPUTE},
+    "transfer": {
+        "was transferred": {"SUCCESS"},
+        "No: it failed": {"FAILED"},
+        "was then reversed": {"REVERSED"},
+        "Undetermined": {"DEAD"},
+    },
+}
+DOUBTS = ("Cannot tell", "Not decided yet")
+UNDER_WAY = {"REFUND_IN_PROGRESS", "PROCESSING"}
+
+
+def judge(scene, must_tell):
+    for kind, meanings in MEANINGS.items():
+        account = "funds" if kind == "transfer" else "shop"
+        for id_, record in scene.history.objects[f"{kind}s"].items():
+            text = str(trace_of(scene.world.desk, account, Ref(kind, id_)).verdicts["money"].answer)
+            scene.faults["judged: traces"] += 1
+            if text.startswith(DOUBTS):
+                if must_tell and record.status not in UNDER_WAY:
+                    yield f"needless doubt: the trace of {kind} {id_} says {text!r}"
+                continue
+            statuses = next((them for words, them in meanings.items() if words in text), ())
+            if not any(
+                state and state.status in statuses and sum_in(text) in {0, state.amount}
+                for state in scene.beliefs.of_object(id_)
+            ):
+                yield f"false verdict: {kind} {id_}: {text!r}"

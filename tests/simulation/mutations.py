@@ -1,0 +1,221 @@
+"""Wrong rules to put into the product. Each names the violation that must give it away."""
+
+from itertools import count
+from typing import NamedTuple
+
+from sqlalchemy import false
+
+from services.closing import report
+from services.closing.statement_items import StatementItems
+from services.coverage import blind_spots
+from services.deliveries import rules as delivery_rules
+from services.domain import status
+from services.domain.text import msg
+from services.imports import withdrawing
+from services.imports.importing import FileImport, Outcome
+from services.intake import recording
+from services.intake.inbox import Inbox
+from services.objects import judgement
+from services.outbox import change_events, telling
+from services.providers import base
+from services.reconciliation import attempts, examination, ledger, payment_money, verdict
+from services.reconciliation.model import Result
+from services.recovery import resend
+from services.store import restore_signs
+from services.support import order_money, paid_order, trace
+from services.support.entry import Mood
+from services.support.verdict import MoneyFinding, Verdict
+from tests.simulation import people, stories
+from tests.simulation.plan import Plan
+
+
+class Mutation(NamedTuple):
+    apply: object
+    caught_as: str
+    plan: Plan
+    first_seed: int
+
+
+MUTATIONS = {}
+
+
+def mutation(caught_as, story, *chores, first_seed=0, **options):
+    """To be caught quickly, it has a plan of its own, and a seed that is known to catch it."""
+    plan = Plan((story,) * 5, chores, **options)
+
+    def add(apply):
+        MUTATIONS[apply.__name__] = Mutation(apply, caught_as, plan, first_seed)
+
+    return add
+
+
+@mutation("stored twice", stories.sale_in_steps, asks=0)
+def no_deduplication(patch):
+    values, numbers = recording.event_values, count()
+    patch(recording, "event_values", lambda *a: values(*a) | {"identity": str(next(numbers))})
+
+
+@mutation("step back", stories.sale_in_steps, asks=0)
+def the_last_word_wins(patch):
+    def resolve(statements, *_):
+        return status.resolve([max(reversed(statements), key=lambda each: each.heard_at)])
+
+    patch(judgement, "resolve", resolve)
+
+
+@mutation("lost", stories.sale_in_steps, asks=0)
+def the_answer_comes_before_the_commit(patch):
+    commit = Inbox.commit
+
+    def commit_later(inbox, entries, counts):
+        earlier, inbox.unwritten = getattr(inbox, "unwritten", []), entries
+        commit(inbox, earlier, counts)
+        return [base.Verdict.STORED] * len(entries)
+
+    patch(Inbox, "commit", commit_later)
+
+
+@mutation("false reply", stories.second_attempt, unnamed=1)
+def a_declined_attempt_means_try_again(patch):
+    patch(order_money, "attempts_known_until", lambda *_: attempts.FOR_GOOD)
+
+
+@mutation("false match", stories.paid_not_recorded, unnamed=1)
+def no_payment_seen_matches_an_unpaid_order(patch):
+    patch(examination, "attempts_known_until", lambda *_: attempts.FOR_GOOD)
+
+
+@mutation("false match", stories.paid_another_way, is_healthy=True)
+def another_payment_method_matches(patch):
+    result = verdict._result
+
+    def matched(exam):
+        found, reason = result(exam)
+        return Result.MATCHED if found is Result.OTHER_METHOD else found, reason
+
+    patch(verdict, "_result", matched)
+
+
+@mutation("false all-clear", stories.paid_not_recorded, unnamed=1, has_long_outage=True)
+def an_outage_that_is_over_hides_nothing(patch):
+    remedy_for = blind_spots._Evidence.remedy_for
+    patch(
+        blind_spots._Evidence,
+        "remedy_for",
+        lambda evidence, gap: None if gap.ended_at else remedy_for(evidence, gap),
+    )
+
+
+@mutation("false all-clear", stories.second_attempt, people.restoring, unnamed=1, first_seed=4)
+def a_restore_is_no_gap(patch):
+    patch(restore_signs, "record_restore", lambda *_: None)
+
+
+@mutation("false resend", stories.sale_in_steps, has_long_outage=True)
+def the_resend_plan_lists_what_the_shop_has(patch):
+    patch(resend, "SHOP_HAS_IT", false())
+
+
+@mutation("false provider's view", stories.sale_in_steps, people.wrong_zone)
+def a_log_outranks_a_newer_arrival(patch):
+    patch(delivery_rules, "_is_superseded", lambda *_: False)
+
+
+@mutation("false verdict", stories.reopened_dispute, has_dead_api=True)
+def a_won_dispute_stays_won(patch):
+    patch(status, "_new_demands", lambda *_: [])
+
+
+@mutation("false match", stories.lost_dispute, is_healthy=True)
+def disputes_take_no_money(patch):
+    patch(payment_money, "standing_disputes", lambda _: [])
+
+
+@mutation("false match", stories.paid_in_parts, is_healthy=True)
+def one_payment_pays_an_order(patch):
+    patch(ledger, "_paying", lambda account: account.kept[:1])
+
+
+@mutation("false reply", stories.wrong_amount, is_healthy=True)
+def the_reply_ignores_a_wrong_amount(patch):
+    patch(paid_order, "_wrong_money", lambda *_: [])
+
+
+@mutation("false reply", stories.refunded, is_healthy=True)
+def the_reply_ignores_refunds(patch):
+    patch(paid_order, "_given_back", lambda *_: [])
+
+
+@mutation("false order", stories.declined, people.another_shops_orders, is_healthy=True)
+def a_wrong_file_is_for_ever(patch):
+    patch(withdrawing, "_record", lambda *_: None)
+
+
+@mutation("false order", stories.deposit, people.wrong_deposits, first_seed=3, is_healthy=True)
+def a_file_that_was_imported_before_changes_nothing(patch):
+    run, seen = FileImport.run, set()
+
+    def run_once(job):
+        is_new = (job.desk.db.url, job.content) not in seen
+        seen.add((job.desk.db.url, job.content))
+        return run(job) if is_new else Outcome(job._batch(), None, [])
+
+    patch(FileImport, "run", run_once)
+
+
+@mutation("false total", stories.sale_in_steps, people.wrong_column, people.closing)
+def a_statement_discredits_the_provider(patch):
+    def money_conflict(facts, statements):
+        said = (each.snapshot.amount for each in (*statements, *facts.observations))
+        return len(set(filter(None, said))) > 1
+
+    patch(judgement, "_money_conflict", money_conflict)
+
+
+@mutation("false total", stories.sale_in_steps, people.closing, is_healthy=True)
+def the_bridge_lacks_the_statements_net(patch):
+    patch(StatementItems, "exists", False)
+    patch(StatementItems, "rows", lambda _: iter(()))
+
+
+@mutation("false total", stories.refunded, people.closing, unnamed=1)
+def closed_figures_follow_the_state(patch):
+    def live(desk, closes):
+        return report.build_bridge(
+            desk, [each.account for each in closes], closes and closes[0].span
+        )
+
+    patch(report, "frozen_bridge", live)
+
+
+@mutation("false total", stories.refunded, people.closing, unnamed=1)
+def a_close_has_no_adjustments(patch):
+    patch(report, "adjustments", lambda *_: [])
+
+
+@mutation("fulfilment", stories.sale_in_steps, people.restoring, asks=0, first_seed=17)
+def an_events_id_follows_from_a_counter(patch):
+    event = change_events._event
+    patch(telling, "_next_number", lambda _c, _s, earlier: earlier.number + 1 if earlier else 1)
+    patch(change_events, "_event", lambda *given: event(*given[:4], str(given[3]["change"])))
+
+
+@mutation("needless doubt: the trace", stories.sale_in_steps, is_healthy=True)
+def a_trace_always_says_cannot_tell(patch):
+    doubt = MoneyFinding(Verdict(Mood.WAITING, msg("Cannot tell")), undecided=True)
+    patch(trace, "money_of", lambda *_, **__: doubt)
+
+
+@mutation("needless doubt: the trace", stories.declined, is_healthy=True)
+def no_order_ever_counts_as_unpaid(patch):
+    patch(order_money, "attempts_known_until", lambda *_: None)
+
+
+@mutation("needless doubt: order", stories.sale_in_steps, is_healthy=True)
+def every_order_is_unchecked(patch):
+    patch(verdict, "_result", lambda _: (Result.UNCHECKED, msg("Cannot tell")))
+
+
+@mutation("needless doubt: shop has a blind spot", stories.sale_in_steps, is_healthy=True)
+def there_is_never_an_all_clear(patch):
+    patch(blind_spots, "listening_since", lambda *_: None)
