@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from string import Formatter
 
-from sqlalchemy import Connection, Text, select, text, tuple_, type_coerce
+from sqlalchemy import Connection, Text, func, select, text, tuple_, type_coerce
 
 from services.desk import Desk
 from services.domain.text import Message
@@ -17,6 +17,7 @@ from services.store.batches import Source, complete_until
 from services.store.periods import within
 from services.store.rows import AnySelect, Page, columns_for, count, paged, where_in
 from services.store.tables.comparisons import comparisons, mismatches
+from services.store.tables.facts import order_records
 
 
 @dataclass(frozen=True)
@@ -147,6 +148,17 @@ def add_sync_times(connection: Connection, rows: list[ComparisonRow]) -> None:
     synced = [row for row in rows if row.comparison.synced]
     accounts = {row.account for row in synced}
     times = {account: complete_until(connection, account, Source.SHOP) for account in accounts}
+    record = order_records.c
+    newest = (
+        select(record.account, record.order_id, func.max(record.as_of))
+        .where(record.source == Source.SHOP)
+        .group_by(record.order_id, record.account)
+    )
+    ids = {row.comparison.order_id for row in synced}
+    brought = {(a, id_): at for a, id_, at in where_in(connection, newest, record.order_id, ids)}
     for row in synced:
-        if (synced_at := times[row.account]) and row.comparison.shop_as_of:
-            row.comparison.shop_as_of = max(row.comparison.shop_as_of, synced_at)
+        comparison, synced_at = row.comparison, times[row.account]
+        as_of = comparison.shop_as_of
+        # A newer record that the worker has yet to compare leaves the result as old as it is.
+        if synced_at and as_of and brought.get((row.account, comparison.order_id), as_of) <= as_of:
+            comparison.shop_as_of = max(as_of, synced_at)

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from services.checks.shop_sync import shop_sync_duty
 from services.support.asking import ask_again
 from tests.deliveries.scenes import ask, stay_up, stop_receiver
 from tests.maintenance.restoring import restore, take_backup
@@ -154,3 +155,16 @@ def test_an_open_attempts_notification_is_no_tick_for_the_whole_order(world):
         "Yes, for the known attempts",
         "Delivered, for the known attempts",
     ]
+
+
+def test_a_sync_that_is_not_compared_yet_makes_no_old_result_look_fresh(new_world):
+    world = new_world(with_shop=True)
+    orders = [world.woo.create_order(status="processing") for _ in range(2)]
+    for order in orders:
+        world.waffo.create_payment(order_id=order.number)
+    world.work()
+    world.later(hours=1)
+    world.woo.refund_order(orders[0])
+    shop_sync_duty(world.desk, "shop").run(world.desk.db, world.clock)
+    ages = [traced(world, order.number).ages["shop"].as_of for order in orders]
+    assert ages == [START, world.clock()]
