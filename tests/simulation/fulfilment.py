@@ -41,6 +41,9 @@ def _never_sent(scene, events):
     for what, records in scene.history.objects.items():
         for id_, record in records.items():
             is_due = what != "payments" or (record.subscription and record.status == PAID)
+            if record.status == "REVERSED":
+                # A transfer that was held back needs no undoing.
+                is_due = (id_, "SUCCESS") in told
             if is_due and (id_, record.status) not in told:
                 yield f"onward: {id_} {record.status} was never sent"
 
