@@ -12,7 +12,7 @@ from pages.server.gate import Gate
 from pages.server.startup import dashboard_settings, lifespan, sign_in_secrets
 from pages.widgets.messages import show_failure
 from pages.widgets.visit import Runtime
-from services.desk import Desk
+from services.core.desk import Desk
 
 
 def main() -> None:

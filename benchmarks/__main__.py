@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.filled_store import SCHEMAS
-from services.garbage import collect_less_often
+from services.core.garbage import collect_less_often
 
 ROWS = ("receiving", "deriving", "reconciling", "importing", "competing", "browsing", "memory")
 SIZES = {

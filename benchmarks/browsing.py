@@ -15,7 +15,7 @@ from benchmarks.figures import expect, judge, show, spread
 from benchmarks.filled_store import filled_store
 from benchmarks.traffic import order_id
 from pages.navigation import SCREENS
-from services.desk import Desk
+from services.core.desk import Desk
 from services.domain.clock import ManualClock
 from services.runtime import Runtime
 from services.store.tables.facts import events

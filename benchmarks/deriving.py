@@ -12,8 +12,8 @@ from benchmarks.figures import expect, judge_ratio, show, spread
 from benchmarks.merchant import ACCOUNT, new_merchant
 from benchmarks.peer_store import durable_engine
 from benchmarks.traffic import Business, Traffic, record
-from services.derivation import catch_up
 from services.domain.clock import ManualClock
+from services.state.projection import catch_up
 from services.store.rows import chunks
 
 PEER_EVENTS = 2000

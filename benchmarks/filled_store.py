@@ -20,20 +20,20 @@ from benchmarks.merchant import (
 from benchmarks.onward_outcomes import attempt_queued
 from benchmarks.outages import InterruptedTraffic
 from benchmarks.traffic import record
-from services.derivation import catch_up
-from services.derivation.everything import follow_changed_rules
-from services.desk import Desk
+from services.core.desk import Desk
 from services.domain.clock import ManualClock
-from services.imports.storing import store_orders
-from services.incidents.step import INCIDENTS
-from services.inquiry.asking import record_answers
-from services.intake.inbox import Inbox
-from services.outbox.model import ONWARD
+from services.receiver.inbox import Inbox
+from services.state.incidents.step import INCIDENTS
+from services.state.inquiry.asking import record_answers
+from services.state.outbox.model import ONWARD
+from services.state.projection import catch_up
+from services.state.projection.everything import follow_changed_rules
 from services.store.rows import upsert
 from services.store.subjects import mark_stale
 from services.store.tables import metadata
 from services.store.tables.work import inquiries, uptime
 from services.store.uptime import RECEIVER
+from services.workflows.imports.storing import store_orders
 
 SPAN = timedelta(days=90)
 STRETCH = 2000

@@ -6,11 +6,11 @@ from decimal import Decimal
 
 from benchmarks.merchant import AGENT_CODE
 from benchmarks.traffic import Business
+from services.demo.sandbox import SixmmSandbox
+from services.demo.sandbox.provider import Sending
+from services.demo.sandbox.wire import Json, encode
 from services.domain.clock import ManualClock
 from services.domain.orders import OrderRecord
-from services.sandbox import SixmmSandbox
-from services.sandbox.provider import Sending
-from services.sandbox.wire import Json, encode
 
 WARNING_SHARE = 0.4
 

@@ -16,10 +16,10 @@ from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from cryptography.hazmat.primitives.serialization import load_der_private_key
 from sqlalchemy import create_engine, make_url
 
-from services.config import Settings
-from services.desk import Desk, create_store, open_desk
+from services.core.config import Settings
+from services.core.desk import Desk, create_store, open_desk
+from services.demo.sandbox.waffo.keys import KeyPair, generated_key
 from services.domain.clock import Clock, system_clock
-from services.sandbox.waffo.keys import KeyPair, generated_key
 from services.store.database import Database
 
 ACCOUNT = "shop"

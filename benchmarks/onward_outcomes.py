@@ -4,9 +4,9 @@ from datetime import datetime
 
 from sqlalchemy import Connection, case, literal, select
 
-from services.deliveries.model import State
 from services.domain.text import msg
-from services.outbox.model import Cause
+from services.state.deliveries.model import State
+from services.state.outbox.model import Cause
 from services.store.tables.onward import onward, onward_attempts
 
 REFUSED_ONE_IN = 500

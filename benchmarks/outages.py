@@ -3,16 +3,16 @@
 from datetime import datetime, timedelta
 
 from benchmarks.traffic import Traffic
+from services.demo.sandbox.provider import Sending
+from services.demo.sandbox.waffo import documents
+from services.demo.sandbox.waffo.objects import Payment
+from services.demo.sandbox.wire import Json, encode
 from services.domain.clock import ManualClock
 from services.domain.objects import Kind, Lookup
-from services.inquiry.asking import Asked
 from services.providers.base import Answer
 from services.providers.waffo.snapshots import READERS
 from services.providers.wire import Fields
-from services.sandbox.provider import Sending
-from services.sandbox.waffo import documents
-from services.sandbox.waffo.objects import Payment
-from services.sandbox.wire import Json, encode
+from services.state.inquiry.asking import Asked
 
 OUTAGE = timedelta(hours=1)
 OUTAGE_EVERY = timedelta(days=10)

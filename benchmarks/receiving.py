@@ -11,9 +11,9 @@ from benchmarks.load import Outcome, post_all
 from benchmarks.merchant import ACCOUNT, MERCHANT_ID, key_pair, new_merchant
 from benchmarks.processes import free_port, started, wait_for_port
 from benchmarks.traffic import DESCRIPTION
+from services.demo.sandbox import WaffoSandbox
+from services.demo.sandbox.waffo import documents
 from services.domain.clock import ManualClock
-from services.sandbox import WaffoSandbox
-from services.sandbox.waffo import documents
 
 # Each peer's title, and how many times its rate paydesk must reach.
 PEERS = {

@@ -7,16 +7,16 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 
 from benchmarks.merchant import ACCOUNT, MERCHANT_ID
-from services.desk import Desk
+from services.core.desk import Desk
+from services.demo.sandbox import WaffoSandbox
+from services.demo.sandbox.provider import Sending
+from services.demo.sandbox.waffo.objects import Books, Payment
+from services.demo.sandbox.wire import Json, encode
 from services.domain.clock import ManualClock
 from services.domain.orders import OrderRecord
 from services.domain.provenance import Origin
-from services.intake.admission import Arrival, check_addressee
-from services.intake.recording import record_arrivals
-from services.sandbox import WaffoSandbox
-from services.sandbox.provider import Sending
-from services.sandbox.waffo.objects import Books, Payment
-from services.sandbox.wire import Json, encode
+from services.receiver.admission import Arrival, check_addressee
+from services.receiver.recording import record_arrivals
 from services.store.bodies import Body
 
 # Brings a payment's notification to about 1 KB.

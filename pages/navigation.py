@@ -5,6 +5,7 @@ from pathlib import Path
 
 import streamlit as st
 
+from pages.trace.search_box import search_for
 from pages.widgets import health_banner
 from pages.widgets.address import follow_address
 from pages.widgets.language import N_, _
@@ -12,7 +13,6 @@ from pages.widgets.links import offer_pages
 from pages.widgets.messages import showing_errors
 from pages.widgets.sidebar import show_language_choice, show_person
 from pages.widgets.sign_in import begin_visit, watch_sign_in
-from pages.widgets.trace.search_box import search_for
 from pages.widgets.visit import Runtime, actor
 from services.domain.actors import Role
 
@@ -21,7 +21,7 @@ FOLDER = Path(__file__).parent
 
 @dataclass(frozen=True)
 class Screen:
-    """`name` is both the URL path and the script, pages/<name>.py."""
+    """`name` is both the URL path and the folder of its script, pages/<name>/page.py."""
 
     name: str
     title: str
@@ -33,7 +33,7 @@ class Screen:
 
     @property
     def file(self) -> Path:
-        return FOLDER / f"{self.name}.py"
+        return FOLDER / self.name / "page.py"
 
 
 _NOTIFICATIONS, _MONEY, _SYSTEM = N_("Notifications"), N_("Money"), N_("System")

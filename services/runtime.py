@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 
-from services.config import is_configured, load_settings
+from services.core.config import is_configured, load_settings
+from services.core.desk import Desk, open_desk
+from services.core.garbage import collect_less_often
 from services.demo.controls import Demo
-from services.desk import Desk, open_desk
-from services.garbage import collect_less_often
 from services.worker import working
 
 # `paydesk dashboard` sets this variable.

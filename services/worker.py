@@ -6,24 +6,24 @@ from contextlib import contextmanager
 from threading import Event, Thread
 from time import monotonic
 
-from services.actions.lanes import action_lanes
-from services.alerts.lanes import alert_lanes
-from services.checks.checker import Checker
-from services.derivation import derive_next
-from services.derivation.everything import follow_changed_rules
-from services.desk import Desk
+from services.admin.alerts.lanes import alert_lanes
+from services.admin.maintenance.catching_up import catch_up_lane
+from services.admin.maintenance.erasing_again import erase_again
+from services.admin.metrics import serving_metrics
+from services.core.desk import Desk
+from services.core.loops import Lane
 from services.domain.errors import PaydeskError
-from services.inquiry.retrying import probe_lane
-from services.lanes import Lane
-from services.maintenance.catching_up import catch_up_lane
-from services.maintenance.erasing_again import erase_again
-from services.metrics import serving_metrics
-from services.outbox.lanes import outbox_lanes
-from services.recovery.lanes import incident_lanes
+from services.state.inquiry.retrying import probe_lane
+from services.state.outbox.lanes import outbox_lanes
+from services.state.projection import derive_next
+from services.state.projection.everything import follow_changed_rules
 from services.store.clock_steps import bring_waits_back
 from services.store.heartbeat import Heartbeat
 from services.store.uptime import BEAT_EVERY, WORKER, last_seen
-from services.support.lanes import token_lanes
+from services.workflows.actions.lanes import action_lanes
+from services.workflows.checks.checker import Checker
+from services.workflows.recovery.lanes import incident_lanes
+from services.workflows.support.lanes import token_lanes
 
 IDLE_SECONDS = 0.3
 AFTER_FAILURE_SECONDS = 3

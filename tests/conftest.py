@@ -83,4 +83,4 @@ def world(new_world):
 @pytest.fixture
 def undated(monkeypatch):
     """Waffo leaves its times out, as it may any field."""
-    monkeypatch.setattr("services.sandbox.waffo.documents.time_text", lambda moment: None)
+    monkeypatch.setattr("services.demo.sandbox.waffo.documents.time_text", lambda moment: None)

@@ -9,10 +9,10 @@ from pydantic import BaseModel
 from typer.main import get_command
 
 from services.cli import app
-from services.config import Settings
+from services.core.config import Settings
 from services.domain.clock import system_clock
-from services.listings.rows import LISTINGS
 from services.providers.registry import PROVIDERS, SHOPS
+from services.workflows.listings.rows import LISTINGS
 from tests.world import ROOT, World, merged, run_paydesk
 
 PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]

@@ -13,19 +13,19 @@ from pathlib import Path
 
 import httpx
 
-from services.checks.runs import load_check, request_check, results_of
 from services.cli.output import to_json
-from services.config import Settings
-from services.derivation import catch_up
-from services.desk import create_store, open_desk
+from services.core.config import Settings
+from services.core.desk import create_store, open_desk
+from services.demo.sandbox import Courier, ShopEndpoint, SixmmSandbox, WaffoSandbox, WooSandbox
 from services.domain.actors import Actor, Proof, Role
 from services.domain.clock import ManualClock
 from services.domain.orders import OrderRecord
-from services.imports.storing import store_orders
-from services.intake.inbox import Inbox
-from services.listings.rows import list_rows
-from services.sandbox import Courier, ShopEndpoint, SixmmSandbox, WaffoSandbox, WooSandbox
+from services.receiver.inbox import Inbox
+from services.state.projection import catch_up
 from services.worker import Worker
+from services.workflows.checks.runs import load_check, request_check, results_of
+from services.workflows.imports.storing import store_orders
+from services.workflows.listings.rows import list_rows
 
 ROOT = Path(__file__).parent.parent
 START = datetime(2026, 6, 1, tzinfo=UTC)

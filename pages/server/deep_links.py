@@ -8,7 +8,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pages.navigation import SCREENS
 from pages.server.gate import own_path
-from services.config.dashboard import DashboardSettings
+from services.core.config.dashboard import DashboardSettings
 
 _COOKIE = "paydesk_wanted"
 _COOKIE_OPTIONS = "Path=/; HttpOnly; SameSite=Lax"

@@ -15,10 +15,10 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from services.desk import Desk
+from services.core.desk import Desk
+from services.core.exports import check_fetcher
 from services.domain.actors import Actor, Forbidden
 from services.domain.errors import PaydeskError
-from services.exports import check_fetcher
 
 EXPORTS = "/exports"
 # Where the gate leaves the signed-in person in a request's scope.

@@ -15,10 +15,10 @@ from streamlit.web.server.starlette.starlette_auth_routes import _get_cookie_val
 from streamlit.web.server.starlette.starlette_server_config import USER_COOKIE_NAME
 
 from pages.server.exports import EXPORTS, SIGNED_IN
-from services.access.network import check_connection
-from services.access.sign_ins import named_by_claims, named_by_proxy, sign_out
-from services.config.dashboard import DashboardSettings
-from services.desk import Desk
+from services.core.access.network import check_connection
+from services.core.access.sign_ins import named_by_claims, named_by_proxy, sign_out
+from services.core.config.dashboard import DashboardSettings
+from services.core.desk import Desk
 from services.domain.actors import Actor, Forbidden
 from services.domain.errors import StoreUnavailable
 

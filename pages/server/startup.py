@@ -9,10 +9,10 @@ from typing import Any
 
 import streamlit as st
 
-from services.access.configured_users import drop_overruled_roles
-from services.access.network import check_listening_address
-from services.config import is_configured, load_settings
-from services.config.dashboard import DashboardSettings
+from services.core.access.configured_users import drop_overruled_roles
+from services.core.access.network import check_listening_address
+from services.core.config import is_configured, load_settings
+from services.core.config.dashboard import DashboardSettings
 from services.domain.errors import PaydeskError
 from services.runtime import dashboard_runtime
 

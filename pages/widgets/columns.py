@@ -11,9 +11,9 @@ from pandas.io.formats.style import Styler
 from pages.widgets.formats import Value, as_text
 from pages.widgets.language import _, tr
 from pages.widgets.tones import Status
+from services.core.exports import Cell, Sheet
 from services.domain.money import Money, amount_text
 from services.domain.text import Message
-from services.exports import Cell, Sheet
 
 T = TypeVar("T")
 

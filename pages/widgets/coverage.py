@@ -7,12 +7,12 @@ import streamlit as st
 from pages.widgets.language import _, markdown
 from pages.widgets.links import Link, link
 from pages.widgets.visit import desk
-from services.coverage.blind_spots import BlindSpot, Remedy
-from services.coverage.gaps import GapKind
-from services.coverage.wording import doubt_about
 from services.domain.text import msg
-from services.incidents.queries import count_unchecked
-from services.recovery.refused import count_unverified
+from services.state.coverage.blind_spots import BlindSpot, Remedy
+from services.state.coverage.gaps import GapKind
+from services.state.coverage.wording import doubt_about
+from services.state.incidents.queries import count_unchecked
+from services.workflows.recovery.refused import count_unverified
 
 SHOWN = 3
 

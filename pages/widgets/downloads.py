@@ -10,7 +10,7 @@ from pages.widgets.address import current_params
 from pages.widgets.language import _
 from pages.widgets.sidebar import ask_name
 from pages.widgets.visit import actor, carrying_visit, desk
-from services.exports import CSV_TYPE, XLSX_TYPE, Sheet, record_export, to_csv, to_xlsx
+from services.core.exports import CSV_TYPE, XLSX_TYPE, Sheet, record_export, to_csv, to_xlsx
 
 _ICON = ":material/download:"
 

@@ -17,7 +17,7 @@ from pages.widgets.language import _
 from pages.widgets.links import here, link
 from pages.widgets.visit import desk, visit
 from services.domain.text import storable
-from services.support.search import search
+from services.workflows.support.search import search
 
 T = TypeVar("T")
 

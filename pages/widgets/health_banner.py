@@ -7,8 +7,8 @@ import streamlit as st
 
 from pages.widgets import Link, _, desk, format_relative, link, showing_errors
 from pages.widgets.setup_steps import TITLES
-from services.setup.health import SHOP_SYNC, Health, Poll, load_health
-from services.setup.progress import load_progress
+from services.admin.setup.health import SHOP_SYNC, Health, Poll, load_health
+from services.admin.setup.progress import load_progress
 from services.store.uptime import BEAT_EVERY, MAX_GAP
 
 REFRESH_SECONDS = 15

@@ -5,8 +5,8 @@ from datetime import timedelta
 import streamlit as st
 
 from pages.widgets import _, desk, format_time, markdown
-from services.maintenance.catching_up import erasures_notice
-from services.setup.health import Health
+from services.admin.maintenance.catching_up import erasures_notice
+from services.admin.setup.health import Health
 from services.store.restores import Restore
 
 SHOWN_FOR = timedelta(days=7)

@@ -3,8 +3,8 @@
 import streamlit as st
 
 from pages.widgets import N_, Link, _, desk, link, markdown
-from services.setup.progress import Progress, Step, load_progress
-from services.setup.urls import Reception, example_url, receptions
+from services.admin.setup.progress import Progress, Step, load_progress
+from services.admin.setup.urls import Reception, example_url, receptions
 
 TITLES = {
     Step.ADD_ACCOUNT: N_("Add an account"),

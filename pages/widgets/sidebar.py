@@ -8,7 +8,7 @@ import streamlit as st
 from pages.widgets.language import LANGUAGE_COOKIE, LANGUAGES, N_, _
 from pages.widgets.sign_in import sign_out_everywhere
 from pages.widgets.visit import actor, desk, runtime, visit
-from services.access.people import names_with_role
+from services.core.access.people import names_with_role
 from services.domain.actors import Proof, Role
 
 ROLES = {

@@ -8,9 +8,15 @@ from pages.server.exports import withdraw_offers
 from pages.widgets.language import LANGUAGE_COOKIE, LANGUAGES, _, markdown
 from pages.widgets.messages import show_failure
 from pages.widgets.visit import Runtime, Visit, desk, set_visit
-from services.access.people import actor_named, names_with_role
-from services.access.sign_ins import SignedIn, SignedOut, named_by_claims, named_by_proxy, sign_out
-from services.config.dashboard import DashboardSettings
+from services.core.access.people import actor_named, names_with_role
+from services.core.access.sign_ins import (
+    SignedIn,
+    SignedOut,
+    named_by_claims,
+    named_by_proxy,
+    sign_out,
+)
+from services.core.config.dashboard import DashboardSettings
 from services.domain.actors import Actor, Forbidden, Proof, Role
 from services.domain.errors import StoreUnavailable
 

@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeVar
 
 import streamlit as st
 
-from services.desk import Desk
+from services.core.desk import Desk
 from services.domain.actors import Actor, Forbidden
 
 T = TypeVar("T")

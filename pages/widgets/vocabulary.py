@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 from pages.widgets.language import N_, _
 from pages.widgets.tones import Status, Tone
-from services.chargebacks.model import Urgency
-from services.deliveries.model import Basis, State
 from services.domain.findings import CaseKind
 from services.domain.objects import Kind, Phase
-from services.reconciliation.model import Result
-from services.review.model import CaseState
+from services.state.cases.model import CaseState
+from services.state.chargebacks.model import Urgency
+from services.state.deliveries.model import Basis, State
+from services.state.reconciliation.model import Result
 
 KINDS: dict[str, str] = {
     Kind.PAYMENT: N_("Payment"),

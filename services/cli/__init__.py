@@ -5,8 +5,8 @@ import sys
 from importlib import import_module
 
 from services.cli.base import app, warn
+from services.core.garbage import collect_less_often
 from services.domain.errors import CouldNotCheck, PaydeskError, StoreUnavailable
-from services.garbage import collect_less_often
 
 # Importing a module registers its commands, in the order of the help text.
 _MODULES = (

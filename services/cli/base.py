@@ -11,11 +11,11 @@ import typer
 from rich.console import Console
 from rich.progress import Progress
 
-from services.config import load_settings
-from services.desk import Desk, open_desk
+from services.core.config import load_settings
+from services.core.desk import Desk, open_desk
 from services.domain.actors import Actor, Proof, Role
 from services.domain.errors import InputError
-from services.imports.times import parse_time
+from services.workflows.imports.times import parse_time
 
 app = typer.Typer(
     help="A merchant's own store of payment notifications, and the dashboard over it.",

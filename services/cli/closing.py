@@ -9,17 +9,22 @@ import typer
 
 from services.cli.base import JsonOption, app, opened_desk, option_time, os_user, say, warn
 from services.cli.output import print_json_array, print_table
-from services.closing.bridge import without_all_orders
-from services.closing.closing import close_period, prepare_close
-from services.closing.effect import lacking_orders, lacking_statement, loose_ends, totals_to_freeze
-from services.closing.model import NO_BOOK, NOTED, Line, Span
-from services.closing.report import Report, make_report
-from services.derivation import catch_up
-from services.derivation.everything import follow_changed_rules
-from services.desk import Desk
+from services.core.desk import Desk
 from services.domain.clock import local_time
 from services.domain.errors import InputError
 from services.domain.money import amount_text
+from services.state.projection import catch_up
+from services.state.projection.everything import follow_changed_rules
+from services.workflows.closing.bridge import without_all_orders
+from services.workflows.closing.closing import close_period, prepare_close
+from services.workflows.closing.effect import (
+    lacking_orders,
+    lacking_statement,
+    loose_ends,
+    totals_to_freeze,
+)
+from services.workflows.closing.model import NO_BOOK, NOTED, Line, Span
+from services.workflows.closing.report import Report, make_report
 
 FirstDay = Annotated[str, typer.Option("--from", help="The first day.")]
 LastDay = Annotated[str, typer.Option("--to", help="The last day.")]

@@ -5,10 +5,10 @@ from typing import Annotated
 import typer
 
 from services.cli.base import app, opened_desk, os_user, say
-from services.decisions import deciding
-from services.decisions.model import Action, Unconfirmed
-from services.decisions.queries import DecisionFilter, list_decisions
 from services.domain.errors import InputError
+from services.workflows.decisions import deciding
+from services.workflows.decisions.model import Action, Unconfirmed
+from services.workflows.decisions.queries import DecisionFilter, list_decisions
 
 
 @app.command()

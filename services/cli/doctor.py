@@ -7,11 +7,11 @@ from typing import Annotated
 import httpx
 import typer
 
+from services.admin.setup.doctor import examine_configuration
+from services.admin.setup.health import pulse_of
 from services.cli.base import app, opened_desk, printable, say
 from services.domain.checkup import Check, Grade
 from services.domain.clock import system_clock
-from services.setup.doctor import examine_configuration
-from services.setup.health import pulse_of
 from services.store.uptime import RECEIVER, WORKER
 
 _COLOURS = {Grade.OK: "green", Grade.NOTE: "yellow"}

@@ -15,13 +15,13 @@ from services.cli.base import (
     say,
     warn,
 )
-from services.derivation import catch_up
 from services.domain.errors import InputError
-from services.imports.history import HistoryOutcome, import_history
-from services.imports.history_sources import SourceRow, database_rows, file_rows
-from services.imports.options import DateOrder, ImportOptions, parse_zone
 from services.providers.base import RefusalReason
-from services.support.provider_entries import REFUSAL_REASONS
+from services.state.projection import catch_up
+from services.workflows.imports.history import HistoryOutcome, import_history
+from services.workflows.imports.history_sources import SourceRow, database_rows, file_rows
+from services.workflows.imports.options import DateOrder, ImportOptions, parse_zone
+from services.workflows.support.provider_entries import REFUSAL_REASONS
 
 
 @import_app.command("events")

@@ -11,17 +11,23 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
 from services.cli.base import AccountOption, import_app, opened_desk, option_time, os_user, say
-from services.derivation import catch_up
-from services.desk import Desk
+from services.core.desk import Desk
 from services.domain.errors import InputError
 from services.domain.money import amount_text
-from services.imports.importing import FileImport, Outcome, Preview
-from services.imports.kinds import ImportKind
-from services.imports.options import DateOrder, DecimalMark, ImportOptions, Words, parse_zone
-from services.imports.orders import Orders
-from services.imports.portal_log import PortalLog
-from services.imports.statements import Statement
+from services.state.projection import catch_up
 from services.store.rows import as_values
+from services.workflows.imports.importing import FileImport, Outcome, Preview
+from services.workflows.imports.kinds import ImportKind
+from services.workflows.imports.options import (
+    DateOrder,
+    DecimalMark,
+    ImportOptions,
+    Words,
+    parse_zone,
+)
+from services.workflows.imports.orders import Orders
+from services.workflows.imports.portal_log import PortalLog
+from services.workflows.imports.statements import Statement
 
 
 def _text(help: str, metavar: str, hidden: bool = False) -> Any:

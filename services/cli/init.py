@@ -9,16 +9,16 @@ from typing import Annotated
 
 import typer
 
+from services.admin.setup.config_file import config_text
+from services.admin.setup.key_files import missing_files, own_keys
+from services.admin.setup.urls import Reception, example_url, receptions
 from services.cli.base import app, say
 from services.cli.interview import ask_first_account, ask_timezone, ask_to_generate_key
-from services.config import Settings, config_path, load_settings
-from services.config.loading import PREFIX
-from services.desk import create_store, open_desk
+from services.core.config import Settings, config_path, load_settings
+from services.core.config.loading import PREFIX
+from services.core.desk import create_store, open_desk
 from services.domain.errors import InputError
 from services.providers.registry import PROVIDERS
-from services.setup.config_file import config_text
-from services.setup.key_files import missing_files, own_keys
-from services.setup.urls import Reception, example_url, receptions
 from services.store.keyring import write_secret_file
 
 _GENERATE_KEY = "Make the merchant's key pair if it is missing, and print its public key."

@@ -8,13 +8,13 @@ from zoneinfo import available_timezones
 import typer
 from pydantic import TypeAdapter, ValidationError
 
+from services.admin.setup.config_file import FirstAccount
+from services.admin.setup.urls import example_url
 from services.cli.base import say, warn
-from services.config.settings import Name
+from services.core.config.settings import Name
 from services.providers.connecting import Connecting, Setting
 from services.providers.registry import PROVIDERS
 from services.providers.settings import Text, WebUrl
-from services.setup.config_file import FirstAccount
-from services.setup.urls import example_url
 
 _LATER = "later"
 _RULES: dict[object, str] = {

@@ -9,15 +9,15 @@ from typing import Annotated
 
 import typer
 
-from services.access.chain import verify_chain
+from services.admin.maintenance import catching_up, rebuilding
+from services.admin.maintenance.backup import back_up
+from services.admin.maintenance.erasing import erase_older_than, erase_order
+from services.admin.maintenance.verifying import compare_with_rebuild
+from services.admin.setup.health import load_health
 from services.cli.base import app, opened_desk, option_time, os_user, progress_bar, say
 from services.cli.output import to_json
+from services.core.access.chain import verify_chain
 from services.domain.errors import InputError
-from services.maintenance import catching_up, rebuilding
-from services.maintenance.backup import back_up
-from services.maintenance.erasing import erase_older_than, erase_order
-from services.maintenance.verifying import compare_with_rebuild
-from services.setup.health import load_health
 
 
 @app.command()

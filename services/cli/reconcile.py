@@ -6,9 +6,6 @@ from typing import Annotated
 
 import typer
 
-from services.checks.checker import Checker
-from services.checks.outcome import count_not_covered, not_covered_by, shortcomings_of
-from services.checks.runs import Check, load_check, request_check, results_of
 from services.cli.base import (
     JsonOption,
     app,
@@ -20,9 +17,12 @@ from services.cli.base import (
     warn,
 )
 from services.cli.output import to_json
-from services.desk import Desk
-from services.lanes import Lane
+from services.core.desk import Desk
+from services.core.loops import Lane
 from services.worker import running
+from services.workflows.checks.checker import Checker
+from services.workflows.checks.outcome import count_not_covered, not_covered_by, shortcomings_of
+from services.workflows.checks.runs import Check, load_check, request_check, results_of
 
 
 @app.command()

@@ -1,8 +1,8 @@
 """`paydesk reverify`."""
 
 from services.cli.base import app, opened_desk, os_user, say
-from services.derivation import catch_up
-from services.recovery.reverify import reverify as reverify_refused
+from services.state.projection import catch_up
+from services.workflows.recovery.reverify import reverify as reverify_refused
 
 
 @app.command()

@@ -11,16 +11,16 @@ from typing import Annotated
 
 import typer
 
-from services.alerts import watchdog_lanes
+from services.admin.alerts import watchdog_lanes
 from services.cli.base import app, opened_desk, say
 from services.cli.children import kept_alive
-from services.config.loading import PREFIX
-from services.desk import Desk
+from services.core.config.loading import PREFIX
+from services.core.desk import Desk
+from services.core.serving import listen, server_for
 from services.domain.errors import InputError
-from services.intake.receiver import receiver_app
-from services.serving import listen, server_for
-from services.support.checkout import checkout_routes
+from services.receiver.app import receiver_app
 from services.worker import Worker, running, working
+from services.workflows.support.checkout import checkout_routes
 
 APP_FILE = Path(__file__).parents[2] / "app.py"
 

@@ -6,16 +6,16 @@ import typer
 
 from services.cli.base import JsonOption, app, opened_desk, os_user, say, warn
 from services.cli.output import print_table, to_json
-from services.coverage.gaps import GapKind
-from services.coverage.wording import doubt_about
-from services.derivation import backlog_size
-from services.desk import Desk
+from services.core.desk import Desk
 from services.domain.clock import local_time
 from services.domain.money import amount_text
 from services.domain.provenance import Outcome
-from services.support.asking import ask_again, guess
-from services.support.search import search
-from services.support.trace import QUESTIONS, Trace, trace_of
+from services.state.coverage.gaps import GapKind
+from services.state.coverage.wording import doubt_about
+from services.state.projection import backlog_size
+from services.workflows.support.asking import ask_again, guess
+from services.workflows.support.search import search
+from services.workflows.support.trace import QUESTIONS, Trace, trace_of
 
 
 @app.command()

@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 
 from services.cli.base import app, opened_desk, os_user, progress_bar, say
-from services.derivation import catch_up
-from services.imports import withdrawing
-from services.imports.past import load_import
+from services.state.projection import catch_up
+from services.workflows.imports import withdrawing
+from services.workflows.imports.past import load_import
 
 
 @app.command()

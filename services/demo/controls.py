@@ -5,10 +5,10 @@ from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from threading import Lock
 
+from services.core.desk import Desk
 from services.demo.live import live_demo
 from services.demo.market import Market
-from services.derivation import catch_up
-from services.desk import Desk
+from services.state.projection import catch_up
 
 # Older than the settling time, so that a difference shows as a mismatch at once.
 SETTLED = timedelta(minutes=16)

@@ -8,7 +8,7 @@ from heapq import heappop, heappush
 import httpx
 
 from services.demo.stage import Stage
-from services.intake.inbox import Inbox
+from services.receiver.inbox import Inbox
 from services.worker import Worker
 
 DAYS = 30

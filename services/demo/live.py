@@ -10,16 +10,16 @@ from threading import Event, RLock
 
 import httpx
 
-from services.checks.shop_sync import shop_sync_duty
+from services.core.loops import Lane
+from services.core.serving import serve_in_thread
 from services.demo.history import DAYS, History
+from services.demo.sandbox.courier import send_on_loopback
 from services.demo.stage import Stage
 from services.demo.stories import all_stories
 from services.domain.clock import system_clock
-from services.intake.receiver import receiver_app
-from services.lanes import Lane
-from services.sandbox.courier import send_on_loopback
-from services.serving import serve_in_thread
+from services.receiver.app import receiver_app
 from services.worker import Worker, running
+from services.workflows.checks.shop_sync import shop_sync_duty
 
 REQUESTS_PER_SECOND = 50
 SALE_EVERY = timedelta(seconds=20)

@@ -9,14 +9,14 @@ from typing import Unpack
 
 import httpx
 
+from services.demo.sandbox import Courier, ShopEndpoint, SixmmSandbox, WaffoSandbox, WooSandbox
+from services.demo.sandbox.courier import Send
+from services.demo.sandbox.provider import Sending
+from services.demo.sandbox.sixmm.objects import Transfer
+from services.demo.sandbox.waffo.objects import Payment
+from services.demo.sandbox.woocommerce.objects import Order
 from services.domain.clock import Clock
 from services.domain.orders import OrderRecord
-from services.sandbox import Courier, ShopEndpoint, SixmmSandbox, WaffoSandbox, WooSandbox
-from services.sandbox.courier import Send
-from services.sandbox.provider import Sending
-from services.sandbox.sixmm.objects import Transfer
-from services.sandbox.waffo.objects import Payment
-from services.sandbox.woocommerce.objects import Order
 
 # Names that cannot exist. The demo delivers to them by itself.
 WEBHOOKS = "https://paydesk.example/webhooks"

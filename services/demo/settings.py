@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 
-from services.config import Settings
+from services.core.config import Settings
 from services.demo.market import WEBHOOKS, Market
 
 EVENTS_SECRET = "whsec_" + b64encode(b"the fictional shop's demo secret").decode()

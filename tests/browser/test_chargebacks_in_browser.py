@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.harness import visit, wait_until_idle
-from tests.chargebacks.work import read_pack
+from tests.state.chargebacks.work import read_pack
 
 
 @pytest.fixture

@@ -6,14 +6,14 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect
 
-from services.outbox.model import Target
-from services.outbox.queries import OnwardFilter, list_onward
-from services.outbox.sending import Sender
-from services.review.queries import CaseFilter, list_cases
+from services.state.cases.queries import CaseFilter, list_cases
+from services.state.outbox.model import Target
+from services.state.outbox.queries import OnwardFilter, list_onward
+from services.state.outbox.sending import Sender
 from services.store.tables.onward import onward
 from tests.browser.harness import click_row, free_port, running_dashboard, visit, wait_until_idle
-from tests.decisions.stories import COLLEAGUE, act, now
-from tests.outbox.shops import EVENTS, told
+from tests.state.outbox.shops import EVENTS, told
+from tests.workflows.decisions.stories import COLLEAGUE, act, now
 from tests.world import World
 
 MARKUP = "=1+1 **bold** [link](http://127.0.0.1/x) <b>html</b> :red[red]"

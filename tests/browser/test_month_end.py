@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 from python_calamine import CalamineWorkbook
 
 from tests.browser.harness import click_row, cut_off_tables, visit, wait_until_idle
-from tests.reconciliation import stories
+from tests.state.reconciliation import stories
 
 ORDERS = """order_id,status,amount,currency,created_at,payment_request_id,payment_method
 1001,completed,100.00,USD,{day},,waffo

@@ -7,10 +7,10 @@ from oidc_provider_mock import User, run_server_in_thread
 from playwright.sync_api import expect
 
 from pages.navigation import SCREENS
-from services.access.people import names_with_role
-from services.access.trail import AuditFilter, list_entries
-from tests.access.stores import AUDITOR, add_entries, configured_desk
+from services.core.access.people import names_with_role
+from services.core.access.trail import AuditFilter, list_entries
 from tests.browser.harness import free_port, running_dashboard, visit, wait_until_idle
+from tests.core.access.stores import AUDITOR, add_entries, configured_desk
 
 SECRET = "orders-of-june.csv"
 NAMES = ("admin", "finance", "leaver", "viewer", "stranger", "unverified")

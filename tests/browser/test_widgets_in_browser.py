@@ -4,8 +4,7 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect
 
-from services.access.trail import AuditFilter, list_entries
-from tests.access.stores import AUDITOR, configured_desk
+from services.core.access.trail import AuditFilter, list_entries
 from tests.browser.harness import (
     click_row,
     cut_off_tables,
@@ -13,6 +12,7 @@ from tests.browser.harness import (
     visit,
     wait_until_idle,
 )
+from tests.core.access.stores import AUDITOR, configured_desk
 
 OUTSIDE_TEXTS = [
     "**bold** _it_ ~~gone~~ `code` snake_case_name",

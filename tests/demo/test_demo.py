@@ -3,10 +3,10 @@
 from contextlib import closing
 from datetime import timedelta
 
-from services.deliveries.model import State
+from services.admin.maintenance.verifying import compare_with_rebuild
 from services.demo.controls import Demo
-from services.listings.rows import list_rows
-from services.maintenance.verifying import compare_with_rebuild
+from services.state.deliveries.model import State
+from services.workflows.listings.rows import list_rows
 from tests.processes import eventually
 
 

@@ -9,10 +9,10 @@ from threading import Event
 import httpx
 import pytest
 
-from services.access.chain import verify_chain
-from services.derivation import backlog_size
+from services.admin.maintenance.verifying import compare_with_rebuild
+from services.core.access.chain import verify_chain
 from services.domain.clock import system_clock
-from services.maintenance.verifying import compare_with_rebuild
+from services.state.projection import backlog_size
 from tests.browser.harness import free_port
 from tests.processes import answers, eventually, started
 

@@ -6,15 +6,15 @@ from threading import Event
 import pytest
 from sqlalchemy import select
 
-from services.checks import checker
-from services.checks.runs import load_check, request_check
 from services.cli.reconcile import _carry_out
-from services.derivation import scheduler
 from services.domain.errors import StoreUnavailable
-from services.inquiry.inquirer import Inquirer
+from services.state.inquiry.inquirer import Inquirer
+from services.state.projection import scheduler
 from services.store import leases
 from services.store.duties import Duty
 from services.store.tables.work import duties
+from services.workflows.checks import checker
+from services.workflows.checks.runs import load_check, request_check
 from tests import bodies
 from tests.processes import eventually
 from tests.world import FINANCE

@@ -7,15 +7,15 @@ from threading import Event, Thread
 import httpx
 import pytest
 
-from services.alerts import raise_alert
-from services.alerts.channels import channels_of, hand_out
-from services.desk import open_desk
+from services.admin.alerts import raise_alert
+from services.admin.alerts.channels import channels_of, hand_out
+from services.core.desk import open_desk
 from services.domain.errors import CouldNotCheck
 from services.domain.text import msg
-from services.inquiry.pacer import api_for
-from services.outbox.model import Target
-from services.outbox.sending import Sender
-from tests.outbox.shops import EVENTS
+from services.state.inquiry.pacer import api_for
+from services.state.outbox.model import Target
+from services.state.outbox.sending import Sender
+from tests.state.outbox.shops import EVENTS
 
 HEADERS = b"HTTP/1.1 200 OK\r\nX-Slow: "
 BODY = b"HTTP/1.1 200 OK\r\nContent-Length: 1000000\r\n\r\n"
@@ -71,9 +71,9 @@ def with_sockets(world):
 
 @pytest.fixture(autouse=True)
 def _short_deadlines(monkeypatch):
-    for module in ("providers.api", "providers.woocommerce.rest", "outbox.posting"):
+    for module in ("providers.api", "providers.woocommerce.rest", "state.outbox.posting"):
         monkeypatch.setattr(f"services.{module}.DEADLINE_SECONDS", 0.5)
-    monkeypatch.setattr("services.alerts.channels.DEADLINE_SECONDS", 5)
+    monkeypatch.setattr("services.admin.alerts.channels.DEADLINE_SECONDS", 5)
 
 
 @pytest.mark.parametrize("start", [HEADERS, BODY], ids=["headers", "body"])

@@ -10,7 +10,7 @@ from services.store.tables.facts import log_records, observations
 from services.store.tables.work import inquiries
 from tests import bodies
 from tests.faults.site import EVENTS_SECRET, sqlite_only
-from tests.reconciliation.stories import pay
+from tests.state.reconciliation.stories import pay
 
 SETTLED = 600
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from services.connections import MAX_CONNECTIONS
+from services.core.connections import MAX_CONNECTIONS
 from services.domain.clock import system_clock
 from tests import bodies
 from tests.faults.site import Site, sqlite_only

@@ -6,16 +6,16 @@ from threading import Barrier
 import pytest
 from sqlalchemy import select, text
 
-from services.intake import inbox, quarantine
-from services.intake.inbox import Inbox
 from services.providers.base import Verdict
-from services.recovery.reverify import reverify
+from services.receiver import inbox, quarantine
+from services.receiver.inbox import Inbox
 from services.store.tables.facts import receipts
 from services.store.tables.quarantine import refusal_counts, refusals
+from services.workflows.recovery.reverify import reverify
 from tests import bodies
-from tests.deliveries.scenes import trust_key
 from tests.faults.site import postgresql_only
 from tests.processes import eventually
+from tests.state.deliveries.scenes import trust_key
 from tests.world import FINANCE
 
 pytestmark = postgresql_only

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 from sqlalchemy import exc, text
 
+from services.admin.setup.health import load_health
 from services.domain.errors import StoreUnfit
-from services.setup.health import load_health
 from tests import bodies
+from tests.admin.maintenance.restoring import put_back, take_backup
 from tests.faults.site import postgresql_only, sqlite_only
-from tests.maintenance.restoring import put_back, take_backup
 from tests.processes import eventually
 from tests.world import run_paydesk
 

@@ -11,11 +11,11 @@ import stamina
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from services.checks.direct import inquire_now
-from services.checks.shop_sync import _sync
 from services.domain.errors import CouldNotCheck
 from services.domain.objects import Lookup
 from services.domain.provenance import Outcome
+from services.workflows.checks.direct import inquire_now
+from services.workflows.checks.shop_sync import _sync
 
 TRAPS = (
     *("", "\x00", "a\ud800", "NaN", "-Infinity", "1e999999", "1E-999999", "-1", "²", "٣", "1_0"),

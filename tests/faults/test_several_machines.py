@@ -7,14 +7,14 @@ from threading import Barrier
 
 import pytest
 
-from services.checks.runs import load_check, request_check
 from services.domain.clock import system_clock
 from services.domain.errors import StoreUnavailable
-from services.intake.inbox import Inbox
-from services.intake.recording import record_arrivals
 from services.providers.base import Verdict
+from services.receiver.inbox import Inbox
+from services.receiver.recording import record_arrivals
 from services.store import database
 from services.store.subjects import lock_account
+from services.workflows.checks.runs import load_check, request_check
 from tests import bodies
 from tests.faults.site import postgresql_only
 from tests.processes import eventually

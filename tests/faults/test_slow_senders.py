@@ -5,10 +5,10 @@ import time
 
 import pytest
 
-from services import connections
-from services.intake import request_body
-from services.intake.receiver import receiver_app
-from services.serving import serve_in_thread
+from services.core import connections
+from services.core.serving import serve_in_thread
+from services.receiver import request_body
+from services.receiver.app import receiver_app
 
 POST = b"POST /webhooks/shop HTTP/1.1\r\nHost: x\r\n"
 

@@ -9,7 +9,7 @@ from pages import widgets as w
 from pages.widgets import language
 from services.domain.money import Money
 from services.domain.text import msg
-from tests.access.stores import add_entries, configured_desk
+from tests.core.access.stores import add_entries, configured_desk
 from tests.pages.harness import open_page, table_of, text_of
 
 NOW = datetime(2026, 6, 10, 2, tzinfo=UTC)

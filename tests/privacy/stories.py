@@ -8,18 +8,18 @@ from datetime import timedelta
 
 import httpx
 
-from services.chargebacks.board import find_chargebacks
-from services.decisions.deciding import decide
 from services.domain.errors import InputError
-from services.evidence.recording import add_note, attach
-from services.imports.importing import KINDS, FileImport
-from services.imports.options import ImportOptions
-from services.recovery.reverify import reverify
-from services.support.asking import guess
-from services.support.checkout import announce_order
-from tests.chargebacks.work import PNG, write
-from tests.imports.test_history import bring_in
+from services.state.chargebacks.board import find_chargebacks
+from services.workflows.decisions.deciding import decide
+from services.workflows.evidence.recording import add_note, attach
+from services.workflows.imports.importing import KINDS, FileImport
+from services.workflows.imports.options import ImportOptions
+from services.workflows.recovery.reverify import reverify
+from services.workflows.support.asking import guess
+from services.workflows.support.checkout import announce_order
 from tests.privacy.planting import MARKER
+from tests.state.chargebacks.work import PNG, write
+from tests.workflows.imports.test_history import bring_in
 from tests.world import FINANCE
 
 CUSTOMER = MARKER

@@ -2,16 +2,16 @@
 
 import pytest
 
+from services.admin.maintenance.erasing import erase_older_than, erase_order
+from services.admin.maintenance.verifying import compare_with_rebuild
 from services.domain.actors import SYSTEM
-from services.maintenance.erasing import erase_older_than, erase_order
-from services.maintenance.verifying import compare_with_rebuild
 from services.providers.waffo import snapshots
 from services.providers.waffo.provider import Waffo
 from tests import bodies
-from tests.deliveries.scenes import diagnosis_of, import_log, log_row
 from tests.pages.harness import open_page, text_of
 from tests.privacy.planting import MARKER
 from tests.privacy.traces import encrypted, in_clear
+from tests.state.deliveries.scenes import diagnosis_of, import_log, log_row
 from tests.world import START
 
 

@@ -10,8 +10,8 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import MetaData, Table, text
 
-from services.access.chain import verify_chain
-from services.desk import create_store
+from services.core.access.chain import verify_chain
+from services.core.desk import create_store
 from services.domain.errors import StoreUnavailable
 from services.store.bodies import Body, body_values
 from services.store.database import Database
@@ -21,11 +21,11 @@ from services.store.tables.facts import bodies as bodies_table
 from services.store.texts import load_texts
 from services.store.types import EPOCH
 from tests import bodies
-from tests.deliveries.scenes import PAYMENT, diagnosis_of
+from tests.admin.maintenance.first_format import first_format
 from tests.faults.site import sqlite_only
-from tests.maintenance.first_format import first_format
 from tests.privacy.planting import MARK, MARKER
 from tests.privacy.traces import in_clear
+from tests.state.deliveries.scenes import PAYMENT, diagnosis_of
 from tests.store.test_released_formats import AS_OF, RELEASED, SETTINGS
 from tests.world import START, World
 

@@ -13,22 +13,22 @@ import pytest
 
 from pages.navigation import SCREENS
 from pages.widgets.links import Link
+from services.admin.maintenance.erasing import erase_older_than
+from services.admin.maintenance.verifying import compare_with_rebuild
+from services.admin.metrics import serving_metrics
 from services.domain.actors import SYSTEM
-from services.listings.rows import LISTINGS
-from services.maintenance.erasing import erase_older_than
-from services.maintenance.verifying import compare_with_rebuild
-from services.metrics import serving_metrics
 from services.providers.registry import PROVIDERS
 from services.providers.wire import Fields
-from services.support.bodies import masked_body
-from services.support.timeline import timeline_of
-from tests.alerts.test_alerts import serving_chat
+from services.workflows.listings.rows import LISTINGS
+from services.workflows.support.bodies import masked_body
+from services.workflows.support.timeline import timeline_of
+from tests.admin.alerts.test_alerts import serving_chat
 from tests.browser.harness import free_port
-from tests.outbox.shops import EVENTS, RELAY, both, events, waffo_success
 from tests.pages.harness import open_page, text_of
 from tests.privacy.planting import ADDED, MARKER, PlantedWorld
 from tests.privacy.stories import CUSTOMER, live_through_everything
 from tests.privacy.traces import encrypted, in_clear, is_marked
+from tests.state.outbox.shops import EVENTS, RELAY, both, events, waffo_success
 
 # Fields that a parser reads and no story has. One that may hold free text belongs in ADDED.
 CODES_AND_IDS = {"failureCode", "relevantChargebackId", "subStatus", "subscriptionEvent"}

@@ -8,11 +8,11 @@ import pytest
 import stamina
 from pydantic import ValidationError
 
+from services.demo.sandbox import WooSandbox
 from services.domain.clock import ManualClock
 from services.domain.errors import CouldNotCheck, InputError
 from services.domain.orders import OrderRecord
 from services.providers.woocommerce import WooCommerce, WooCommerceSettings
-from services.sandbox import WooSandbox
 
 START = datetime(2026, 3, 2, 9, tzinfo=UTC)
 

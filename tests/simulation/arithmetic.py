@@ -3,7 +3,7 @@
 from decimal import Decimal
 from typing import NamedTuple
 
-from services.sandbox.waffo.objects import Chargeback, Payment, Refund
+from services.demo.sandbox.waffo.objects import Chargeback, Payment, Refund
 
 PAID = "PAY_SUCCESS"
 DECLINED = "ORDER_CLOSE"

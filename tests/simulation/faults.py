@@ -7,12 +7,12 @@ from functools import partial
 import httpx
 from sqlalchemy import func, select
 
-from services.checks.runs import request_check
 from services.domain.errors import StoreUnavailable
-from services.intake.inbox import Inbox
+from services.receiver.inbox import Inbox
 from services.store.tables.work import uptime
 from services.store.uptime import RECEIVER
 from services.worker import Worker
+from services.workflows.checks.runs import request_check
 from tests.simulation.crashes import Crash
 from tests.simulation.reach import states_in
 from tests.simulation.scene import Stretch

@@ -6,8 +6,8 @@ from functools import partial
 
 from sqlalchemy import select
 
-from services.access.chain import verify_chain
-from services.maintenance.verifying import compare_with_rebuild
+from services.admin.maintenance.verifying import compare_with_rebuild
+from services.core.access.chain import verify_chain
 from services.store.bodies import load_body
 from services.store.tables.facts import events
 from services.store.tables.state import objects

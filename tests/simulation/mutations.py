@@ -5,26 +5,26 @@ from typing import NamedTuple
 
 from sqlalchemy import false
 
-from services.closing import report
-from services.closing.statement_items import StatementItems
-from services.coverage import blind_spots
-from services.deliveries import rules as delivery_rules
 from services.domain import status
 from services.domain.text import msg
-from services.imports import withdrawing
-from services.imports.importing import FileImport, Outcome
-from services.intake import recording
-from services.intake.inbox import Inbox
-from services.objects import judgement
-from services.outbox import change_events, telling
 from services.providers import base
-from services.reconciliation import attempts, examination, ledger, payment_money, verdict
-from services.reconciliation.model import Result
-from services.recovery import resend
+from services.receiver import recording
+from services.receiver.inbox import Inbox
+from services.state.coverage import blind_spots
+from services.state.deliveries import rules as delivery_rules
+from services.state.objects import judgement
+from services.state.outbox import change_events, telling
+from services.state.reconciliation import attempts, examination, ledger, payment_money, verdict
+from services.state.reconciliation.model import Result
 from services.store import restore_signs
-from services.support import order_money, paid_order, trace
-from services.support.entry import Mood
-from services.support.verdict import MoneyFinding, Verdict
+from services.workflows.closing import report
+from services.workflows.closing.statement_items import StatementItems
+from services.workflows.imports import withdrawing
+from services.workflows.imports.importing import FileImport, Outcome
+from services.workflows.recovery import resend
+from services.workflows.support import order_money, paid_order, trace
+from services.workflows.support.entry import Mood
+from services.workflows.support.verdict import MoneyFinding, Verdict
 from tests.simulation import people, stories
 from tests.simulation.plan import Plan
 

@@ -4,17 +4,17 @@ from copy import deepcopy
 from datetime import timedelta
 from functools import partial
 
-from services.closing.closing import close_period, prepare_close
-from services.closing.model import Span
-from services.derivation import catch_up
 from services.domain.errors import CouldNotCheck
-from services.imports.importing import FileImport
-from services.imports.options import DecimalMark, ImportOptions
-from services.imports.orders import Orders
-from services.imports.portal_log import PortalLog
-from services.imports.statements import Statement
-from services.imports.withdrawing import withdraw
-from tests.maintenance.restoring import restore, take_backup
+from services.state.projection import catch_up
+from services.workflows.closing.closing import close_period, prepare_close
+from services.workflows.closing.model import Span
+from services.workflows.imports.importing import FileImport
+from services.workflows.imports.options import DecimalMark, ImportOptions
+from services.workflows.imports.orders import Orders
+from services.workflows.imports.portal_log import PortalLog
+from services.workflows.imports.statements import Statement
+from services.workflows.imports.withdrawing import withdraw
+from tests.admin.maintenance.restoring import restore, take_backup
 from tests.simulation import files
 from tests.world import FINANCE, START
 

@@ -29,10 +29,10 @@ def stillness(seed, clock):
         pass
 
     replacements = {
-        "services.inquiry.inquirer.ThreadPoolExecutor": InTurn,
-        "services.inquiry.inquirer.wait": lambda futures, *_: (list(futures), []),
-        "services.inquiry.inquirer.monotonic": seconds,
-        "services.inquiry.pacer.time": SimpleNamespace(
+        "services.state.inquiry.inquirer.ThreadPoolExecutor": InTurn,
+        "services.state.inquiry.inquirer.wait": lambda futures, *_: (list(futures), []),
+        "services.state.inquiry.inquirer.monotonic": seconds,
+        "services.state.inquiry.pacer.time": SimpleNamespace(
             time_ns=lambda: int(seconds()) * 10**9, sleep=no_sleep
         ),
         "services.store.database.sleep": no_sleep,

@@ -10,18 +10,18 @@ from tempfile import TemporaryDirectory
 
 from sqlalchemy import select
 
-from services.closing.closing import close_period
-from services.closing.model import Span
-from services.decisions.deciding import decide
+from services.admin.maintenance.erasing import erase_order
 from services.domain.actors import SYSTEM
-from services.imports.portal_log import PortalLog
-from services.imports.statements import Statement
-from services.listings.rows import LISTINGS
-from services.maintenance.erasing import erase_order
 from services.store.rows import count
 from services.store.tables import metadata
-from tests.imports.files import LOG, STATEMENT, bring, orders, take_back
+from services.workflows.closing.closing import close_period
+from services.workflows.closing.model import Span
+from services.workflows.decisions.deciding import decide
+from services.workflows.imports.portal_log import PortalLog
+from services.workflows.imports.statements import Statement
+from services.workflows.listings.rows import LISTINGS
 from tests.store.test_released_formats import AS_OF, FORMATS, RELEASED, SETTINGS
+from tests.workflows.imports.files import LOG, STATEMENT, bring, orders, take_back
 from tests.world import FINANCE, START, World
 
 

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import exc, select
 
-from services.incidents.tracking import IncidentRow
+from services.state.incidents.tracking import IncidentRow
 from services.store.bulk import ROWS_PER_STATEMENT
 from services.store.finding import finder
 from services.store.rows import insert, insert_new, replace_rows, upsert, where_in

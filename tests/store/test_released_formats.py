@@ -11,8 +11,8 @@ import pytest
 from alembic.script import ScriptDirectory
 from sqlalchemy import select
 
-from services.access.chain import verify_chain
-from services.maintenance.rebuilding import rebuild
+from services.admin.maintenance.rebuilding import rebuild
+from services.core.access.chain import verify_chain
 from services.store.bodies import load_body
 from services.store.rows import count
 from services.store.setup import MIGRATIONS

@@ -8,14 +8,14 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import exc, select, text
 
-from services.desk import create_store, open_desk
+from services.core.desk import create_store, open_desk
 from services.domain.errors import InputError
-from services.imports.orders import order_values
 from services.store.batches import Batch, Source, write_batch
 from services.store.bodies import load_body
 from services.store.keyring import create_key_file
 from services.store.tables import metadata
 from services.store.tables.facts import events, order_records
+from services.workflows.imports.orders import order_values
 from tests import bodies
 
 FACT_TABLES = sorted(

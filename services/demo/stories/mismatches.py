@@ -6,10 +6,10 @@ from functools import partial
 from services.demo.history import History, Story, ago
 from services.demo.stories.staff import FINANCE
 from services.domain.orders import OrderRecord
-from services.imports.past import list_imports
-from services.imports.storing import store_orders
-from services.imports.withdrawing import withdraw
 from services.store.rows import Page
+from services.workflows.imports.past import list_imports
+from services.workflows.imports.storing import store_orders
+from services.workflows.imports.withdrawing import withdraw
 
 
 def wrong_money(history: History) -> Story:

@@ -2,14 +2,14 @@
 
 from sqlalchemy import select
 
-from services.chargebacks.board import find_chargebacks
-from services.decisions.deciding import decide
-from services.decisions.triage import assign
-from services.desk import Desk
+from services.core.desk import Desk
 from services.domain.actors import Actor, Proof, Role
-from services.evidence.recording import add_note
-from services.review.model import CaseState
+from services.state.cases.model import CaseState
+from services.state.chargebacks.board import find_chargebacks
 from services.store.tables.review import cases
+from services.workflows.decisions.deciding import decide
+from services.workflows.decisions.triage import assign
+from services.workflows.evidence.recording import add_note
 
 FINANCE = Actor("Demo Finance", Role.FINANCE, Proof.SIGNED_IN)
 

@@ -1,7 +1,7 @@
 """Weekly subscriptions, healthy and otherwise."""
 
 from services.demo.history import History, Story, ago
-from services.sandbox.waffo.objects import Subscription
+from services.demo.sandbox.waffo.objects import Subscription
 
 DECLINED = "ORDER_CLOSE"
 

@@ -2,9 +2,9 @@
 
 from datetime import timedelta
 
-from services.coverage.blind_spots import all_blind_spots
-from services.incidents.queries import list_incidents
-from services.recovery.resend import resend_plan
+from services.state.coverage.blind_spots import all_blind_spots
+from services.state.incidents.queries import list_incidents
+from services.workflows.recovery.resend import resend_plan
 from tests.simulation.arithmetic import PAID, PAID_IN_SHOP
 
 # A heartbeat cannot show a shorter outage.

@@ -1,7 +1,7 @@
 """The traces of refunds, disputes and transfers, each of which answers for itself."""
 
 from services.domain.objects import Ref
-from services.support.trace import trace_of
+from services.workflows.support.trace import trace_of
 from tests.simulation.arithmetic import LOST, OPEN_DISPUTE, REFUNDED, WON
 from tests.simulation.judge.words import sum_in
 

@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from decimal import Decimal
 
-from services.closing.closed import closes_of
-from services.closing.report import make_report
+from services.workflows.closing.closed import closes_of
+from services.workflows.closing.report import make_report
 from tests.simulation.arithmetic import LOST, PAID, PAID_IN_SHOP, REFUNDED, WON, is_in_force
 
 IN_NET = ("provider", "refunds", "chargebacks", "fees")

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from services.domain.objects import Ref
 from services.store.subjects import ORDER
-from services.support.trace import trace_of
+from services.workflows.support.trace import trace_of
 from tests.simulation.arithmetic import DECLINED, PAID, money_in
 from tests.simulation.judge import words
 from tests.simulation.judge.matches import can_agree, can_differ, is_knowable, paid_by

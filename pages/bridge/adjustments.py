@@ -1,0 +1,46 @@
+"""What has changed in a period since it was closed."""
+
+import streamlit as st
+
+from pages.bridge.lines import LINES, item_columns, trace_of
+from pages.widgets import Column, _, list_table
+from pages.widgets.vocabulary import word
+from services.domain.money import Money
+from services.workflows.closing.report import Report, Row
+
+# An account, and one of its lines.
+Change = tuple[str, Row]
+
+
+def show_adjustments(report: Report) -> None:
+    st.subheader(_("Adjustments"), anchor=False)
+    st.caption(_("What became known after the close. The closed figures stay as they are."))
+    changes = [
+        (close.account, row)
+        for close in report.closes
+        for row in report.rows([close.account])
+        if row.since_close
+    ]
+    if changes:
+        list_table("adjusted_lines", _line_columns(), changes, empty="")
+    list_table(
+        "adjustments",
+        item_columns(with_line=True, with_account=len(report.closes) > 1),
+        report.adjustments,
+        empty=_("Nothing has changed since the close."),
+        opens=trace_of,
+    )
+
+
+def _line_columns() -> list[Column[Change]]:
+    def amount(change: Change, *, closed: bool, since: bool) -> Money:
+        row = change[1]
+        return Money(closed * row.figure.amount + since * (row.since_close or 0), row.book.currency)
+
+    return [
+        Column(_("Account"), lambda change: f"{change[0]} {change[1].book.direction}".rstrip()),
+        Column(_("Line"), lambda change: word(LINES, change[1].line)),
+        Column(_("As closed"), lambda change: amount(change, closed=True, since=False)),
+        Column(_("Adjustments"), lambda change: amount(change, closed=False, since=True)),
+        Column(_("Today's figure"), lambda change: amount(change, closed=True, since=True)),
+    ]

@@ -1,0 +1,188 @@
+"""A bridge's lines and items: their words, their chart and their tables."""
+
+from html import escape
+from itertools import accumulate
+from textwrap import wrap
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from pages.widgets import N_, Column, Link, Tone, _, figure, here, list_table, show_chart
+from pages.widgets.vocabulary import CASE_KINDS, word
+from services.domain.money import Money, money
+from services.state.reconciliation.differences import EXPLAINING_KINDS, Cause
+from services.workflows.closing.model import TOTALS, Book, Bridge, Figure, Item, Line
+from services.workflows.closing.report import Report
+from services.workflows.closing.statement_items import OWN_ROW
+
+LINES: dict[str, str] = {
+    Line.SHOP: N_("Shop total"),
+    Line.TIMING: N_("Timing"),
+    Cause.OTHER_METHOD: N_("Other payment methods"),
+    Cause.RENEWAL: N_("Renewals"),
+    Cause.ADD_ON: N_("Add-ons"),
+    Cause.PART_PAYMENT: N_("Part payments"),
+    Cause.GIVEN_BACK: N_("Refunded duplicates"),
+    Cause.CHARGED_BACK: N_("Charged back, not booked"),
+    Cause.REVERSED: N_("Reversed transfers"),
+    **{kind: CASE_KINDS[kind] for kind in EXPLAINING_KINDS},
+    Cause.WAITING: N_("Waiting"),
+    Cause.UNCHECKED: N_("Unchecked"),
+    Line.PROVIDER: N_("Provider total"),
+    Line.REFUNDS: N_("Refunds"),
+    Line.CHARGEBACKS: N_("Chargebacks lost"),
+    Line.FEES: N_("Fees"),
+    Line.NET: N_("Net"),
+    Line.STATEMENT_TIMING: N_("Statement timing"),
+    Line.NOT_BOOKED_YET: N_("Not on a statement yet"),
+    Line.NOT_ON_STATEMENT: CASE_KINDS[Line.NOT_ON_STATEMENT],
+    Line.STATEMENT_DIFFERS: CASE_KINDS[Line.STATEMENT_DIFFERS],
+    Line.ONLY_ON_STATEMENT: N_("Only on the statement"),
+    Line.RESERVES: N_("Reserves"),
+    Line.PROVIDER_ADJUSTMENTS: N_("Provider's adjustments"),
+    Line.NO_STATEMENT: N_("Accounts with no statement"),
+    Line.STATEMENT: N_("Statement's net"),
+    Line.SETTLEMENTS: N_("Paid to the bank"),
+    Line.STILL_OPEN: N_("Still open"),
+    Line.NOT_COUNTED: N_("Not counted"),
+    Line.FEE_UNKNOWN: N_("Fee unknown"),
+}
+_MEANINGS: dict[str, str] = {
+    Line.SHOP: N_("Orders that the shop counts as paid, before refunds"),
+    Line.TIMING: N_("Booked and paid on different sides of the cut-off"),
+    Cause.OTHER_METHOD: N_("Orders that were paid some other way"),
+    Cause.RENEWAL: N_("Subscription payments with no order of their own"),
+    Cause.GIVEN_BACK: N_("Paid twice, too much or for no order, and refunded"),
+    Cause.ADD_ON: N_("Extra charges on a subscription, such as added seats"),
+    Cause.PART_PAYMENT: N_("Earlier parts of an order's price, until its last part is paid"),
+    Cause.CHARGED_BACK: N_("Lost in a dispute, and not counted as paid by the shop"),
+    Cause.REVERSED: N_("Transfers that were undone on both sides"),
+    **dict.fromkeys(EXPLAINING_KINDS, N_("A mismatch: see its exceptions")),
+    Cause.WAITING: N_("Differences that are too new to judge"),
+    Cause.UNCHECKED: N_("On one side only, and could not be compared"),
+    Line.PROVIDER: N_("What the provider took, before refunds"),
+    Line.REFUNDS: N_("Refunds that the provider completed"),
+    Line.CHARGEBACKS: N_("Lost chargebacks, by the day they were opened"),
+    Line.FEES: N_("From statements and decided chargebacks"),
+    Line.NET: N_("Provider total less refunds, chargebacks and fees"),
+    Line.STATEMENT_TIMING: N_("Made and booked on different sides of the cut-off"),
+    Line.NOT_BOOKED_YET: N_("Counted here; a later statement may have it"),
+    Line.NOT_ON_STATEMENT: N_("Counted here, but complete statements lack it"),
+    Line.STATEMENT_DIFFERS: N_("The statement has another amount than the provider confirmed"),
+    Line.ONLY_ON_STATEMENT: N_("Booked, but not counted here, such as an open dispute"),
+    Line.RESERVES: N_("Held back or released by the provider"),
+    Line.PROVIDER_ADJUSTMENTS: N_("Other rows of the statement"),
+    Line.NO_STATEMENT: N_("Their net, which no statement is compared with"),
+    Line.STATEMENT: N_("The statement's own rows, less their fees"),
+    Line.SETTLEMENTS: N_("Settlements on the statement. They are in neither net"),
+}
+
+Row = tuple[str, Figure]
+
+
+def book_name(book: Book) -> str:
+    return " ".join(filter(None, book))
+
+
+def show_waterfall(bridge: Bridge, book: Book) -> None:
+    rows = [row for row in bridge.lines(book) if row[1].number or row[0] in TOTALS]
+    rows = rows[: [line for line, _sum in rows].index(Line.NET) + 1]
+    steps = [sum_.amount for line, sum_ in rows if line == Line.SHOP or line not in TOTALS]
+    levels = list(accumulate(steps))
+    low, high = min(levels), max(levels)
+    waterfall = go.Waterfall(
+        x=[_axis_label(word(LINES, line)) for line, _sum in rows],
+        # Floats only place the bars; every number shown is the exact one.
+        y=[float(sum_.amount) for _line, sum_ in rows],
+        text=[str(Money(sum_.amount, book.currency)).partition(" ")[0] for _line, sum_ in rows],
+        measure=["absolute" if line in TOTALS else "relative" for line, _sum in rows],
+        textposition="outside",
+        cliponaxis=False,
+        hoverinfo="skip",
+        increasing={"marker": {"color": Tone.NEUTRAL.colour}},
+        decreasing={"marker": {"color": Tone.NEUTRAL.colour}},
+        totals={"marker": {"color": Tone.INFO.colour}},
+        connector={"line": {"color": Tone.NEUTRAL.colour, "width": 1}},
+    )
+    chart = go.Figure(waterfall).update_xaxes(tickangle=0, tickfont_size=11)
+    chart.update_yaxes(title=book.currency)
+    # Beside large totals, the lines between them would be too thin to see.
+    if low > high - low > 0:
+        chart.update_yaxes(
+            range=[float(low - (high - low) / 2), float(high + (high - low) / 6)],
+            title=f"{book.currency} ({escape(_('axis starts above 0'))})",
+        )
+    show_chart(chart, alt=_("From the shop's total to net. The table has the figures."), height=320)
+
+
+def _axis_label(text: str) -> str:
+    """A Japanese character is two Latin ones wide."""
+    return "<br>".join(map(escape, wrap(text, 11 if text.isascii() else 7)))
+
+
+def show_nets(report: Report, book: Book) -> None:
+    """The two nets side by side, where there is a statement."""
+    if not report.bridge.has_statement(book):
+        return
+    net, booked = (report.bridge.figure(book, line).amount for line in (Line.NET, Line.STATEMENT))
+    amounts = {word(LINES, Line.NET): net, word(LINES, Line.STATEMENT): booked}
+    amounts[_("Difference")] = booked - net
+    for column, (label, amount) in zip(st.columns(3), amounts.items(), strict=True):
+        with column:
+            figure(label, Money(amount, book.currency))
+
+
+def is_partial(report: Report, book: Book) -> bool:
+    """Whether a statement in this book's figures is not known to have every row."""
+    accounts = set(report.without_statement) - set(report.bridge.uncompared_accounts)
+    return book in report.bridge.of_accounts(accounts).books
+
+
+def show_lines(report: Report, book: Book) -> None:
+    bridge = report.bridge
+    unknown = bridge.figure(book, Line.FEE_UNKNOWN).number
+
+    def amount(row: Row) -> Money | str:
+        if row[0] == Line.FEES and unknown and not row[1].number:
+            return _("Unknown")
+        return Money(row[1].amount, book.currency)
+
+    def meaning(row: Row) -> str:
+        if unknown and row[0] == Line.FEES:
+            return _("Payments whose fee is not known: {count}", count=f"{unknown:,}")
+        if unknown and row[0] == Line.NET:
+            return _("Before the fees that are not known")
+        if row[0] == Line.STATEMENT and is_partial(report, book):
+            return _("Only the rows that were imported: it is not declared complete")
+        return word(_MEANINGS, row[0])
+
+    def opens(row: Row) -> Link:
+        return here(line=row[0], book=book_name(book), items_page=None)
+
+    columns: list[Column[Row]] = [
+        Column(_("Line"), lambda row: "\u2003" * (row[0] not in TOTALS) + word(LINES, row[0])),
+        Column(_("Amount"), amount),
+        Column(_("Count"), lambda row: row[1].number),
+        Column(_("What it is"), meaning, prose=True),
+    ]
+    list_table("lines", columns, bridge.lines(book), empty="", opens=opens)
+
+
+def item_columns(*, with_line: bool, with_account: bool = False) -> list[Column[Item]]:
+    return [
+        Column(_("Line"), lambda item: word(LINES, item.line), export_only=not with_line),
+        Column(_("When"), lambda item: item.at),
+        Column(_("Order"), lambda item: item.order_id),
+        Column(_("Provider's id"), lambda item: item.object_id, export_only=with_line),
+        Column(_("Amount"), lambda item: money(item.amount, item.currency)),
+        Column(_("Note"), lambda item: item.note, prose=True),
+        Column(_("Account"), lambda item: item.account, export_only=not with_account),
+        Column(_("Direction"), lambda item: item.direction, export_only=True),
+    ]
+
+
+def trace_of(item: Item) -> Link:
+    """A fee or settlement has no trace, so it leads to the files that it came from."""
+    if item.note == OWN_ROW and not item.order_id:
+        return Link("imports")
+    return Link("trace", ref=item.order_id or item.object_id)

@@ -1,0 +1,175 @@
+"""The deadline board: counts, the table and the timeline."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from html import escape
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from pages.chargebacks.words import (
+    deadline,
+    provider_status,
+    reason,
+    remarks,
+    time_left,
+)
+from pages.widgets import (
+    Column,
+    Link,
+    _,
+    desk,
+    figure,
+    here,
+    link,
+    paged_table,
+    show_chart,
+    status_bars,
+)
+from pages.widgets.filters import linked_choice
+from pages.widgets.vocabulary import URGENCIES, status
+from services.state.chargebacks.board import (
+    ChargebackFilter,
+    count_by_urgency,
+    count_chargebacks,
+    list_chargebacks,
+)
+from services.state.chargebacks.model import Chargeback, Urgency, fee_of
+from services.store.rows import Page
+
+CHARTED = 15
+
+
+def show_board(account: str | None, *, complete: bool) -> None:
+    """`complete` is false while polling is in doubt."""
+    counts = count_by_urgency(desk(), account)
+    for column, (urgency, number) in zip(st.columns(len(counts)), counts.items(), strict=True):
+        shown = status(URGENCIES, urgency)
+        with column:
+            rows = here(due=urgency, chargebacks_page=None) if number else None
+            figure(shown.word, number, rows, tone=shown.tone if number else None)
+    chosen = linked_choice("due", list(Urgency))
+    if chosen:
+        label = _("Only: {which}. Show all", which=status(URGENCIES, chosen).word)
+        link(label, here(due=None), icon=":material/close:")
+    wanted = ChargebackFilter(account=account, urgency=chosen)
+    columns: list[Column[Chargeback]] = [
+        Column(_("Time left"), time_left),
+        Column(_("Deadline"), deadline, help=_("* The provider named no time zone.")),
+        Column(_("At stake"), lambda case: case.state.money),
+        Column(_("Chargeback"), lambda case: case.id),
+        Column(_("Assignee"), lambda case: case.owner),
+        Column(_("Remarks"), remarks, prose=True),
+        Column(_("Internal due date"), lambda case: case.internal_due_at, export_only=True),
+        Column(_("Status"), provider_status, export_only=True),
+        Column(_("Reason"), _reason, export_only=True),
+    ]
+    calm = _("No chargeback here needs evidence.")
+    _table(columns, wanted, calm if complete else _("None is known, but some may be missing."))
+    first = list_chargebacks(desk(), wanted, Page(1, CHARTED))
+    if any(case.unannounced for case in first):
+        st.warning(
+            _(
+                "Some chargebacks were never notified, and only polling found them. The "
+                "Chargeback Notify URL in the provider's Portal is probably empty."
+            ),
+            icon=":material/notifications_off:",
+        )
+    _show_submitted(ChargebackFilter(account=account, submitted=True))
+    if dated := [case for case in first if case.state.due_at]:
+        _show_timeline(dated)
+
+
+def show_list(wanted: ChargebackFilter) -> None:
+    columns: list[Column[Chargeback]] = [
+        Column(_("Opened"), lambda case: case.state.created_at),
+        Column(_("Chargeback"), lambda case: case.id),
+        Column(_("Status"), provider_status),
+        Column(_("Amount"), lambda case: case.state.money),
+        Column(_("Fee"), lambda case: fee_of(case.state)),
+        Column(_("Reason"), _reason, prose=True),
+        Column(_("Remarks"), remarks, export_only=True),
+    ]
+    _table(columns, wanted, _("No chargebacks here."))
+
+
+def _show_submitted(wanted: ChargebackFilter) -> None:
+    if not count_chargebacks(desk(), wanted):
+        return
+    st.subheader(_("Submitted, and not yet confirmed by the provider"), anchor=False)
+    columns: list[Column[Chargeback]] = [
+        Column(_("Deadline"), deadline),
+        Column(_("At stake"), lambda case: case.state.money),
+        Column(_("Chargeback"), lambda case: case.id),
+        Column(_("Status"), provider_status),
+        Column(_("Assignee"), lambda case: case.owner),
+    ]
+    _table(columns, wanted, "")
+
+
+def _reason(case: Chargeback) -> str:
+    return reason(case.state.reason_code, case.state.reason)
+
+
+def _table(columns: list[Column[Chargeback]], wanted: ChargebackFilter, empty: str) -> None:
+    for_export: list[Column[Chargeback]] = [
+        Column(_("Account"), lambda case: case.account, export_only=True),
+        Column(_("Payment"), lambda case: case.state.payment_id, export_only=True),
+        Column(_("Order"), lambda case: case.state.order_id, export_only=True),
+    ]
+    paged_table(
+        "submitted" if wanted.submitted else "chargebacks",
+        columns + for_export,
+        lambda page: list_chargebacks(desk(), wanted, page),
+        count_chargebacks(desk(), wanted),
+        empty=empty,
+        opens=_opening,
+    )
+
+
+def _opening(case: Chargeback) -> Link:
+    return here(case=case.id)
+
+
+def _show_timeline(cases: Sequence[Chargeback]) -> None:
+    now, zone = desk().clock(), desk().settings.timezone
+
+    def local(time: datetime | None) -> datetime:
+        return (time or now).astimezone(zone).replace(tzinfo=None)
+
+    def opened(case: Chargeback) -> datetime:
+        return min(
+            local(case.state.created_at or case.state.first_seen_at), local(case.state.due_at)
+        )
+
+    chart = go.Figure()
+    for urgency in Urgency:
+        if some := [case for case in cases if case.urgency == urgency]:
+            # On a date axis, Plotly takes a bar's length in milliseconds.
+            lengths = [
+                (local(c.state.due_at) - opened(c)) / timedelta(milliseconds=1) for c in some
+            ]
+            bars = status_bars(status(URGENCIES, urgency), lengths, [escape(c.id) for c in some])
+            bars.update(base=[opened(case) for case in some], orientation="h", hoverinfo="y+name")
+            chart.add_trace(bars)
+    if early := [case for case in cases if case.internal_due_at]:
+        chart.add_scatter(
+            x=[local(case.internal_due_at) for case in early],
+            y=[escape(case.id) for case in early],
+            mode="markers",
+            marker={"symbol": "diamond", "size": 9, "color": "white", "line": {"width": 2}},
+            name=_("Internal due date"),
+        )
+    chart.add_vline(local(now), line={"dash": "dot", "color": "gray"})
+    chart.update_layout(
+        barmode="overlay",
+        showlegend=True,
+        xaxis={"type": "date"},
+        yaxis={"type": "category", "autorange": "reversed"},
+    )
+    st.subheader(_("The next deadlines"), anchor=False)
+    st.caption(_("From opening to deadline, in {zone}. The dotted line is now.", zone=zone))
+    chart.update_xaxes(tickformat="%m-%d")
+    show_chart(
+        chart, alt=_("Each chargeback from opening to deadline"), height=90 + 28 * len(cases)
+    )

@@ -1,0 +1,114 @@
+"""One chargeback: its warnings, facts and history."""
+
+import streamlit as st
+
+from pages.chargebacks.evidence import show_evidence
+from pages.chargebacks.words import deadline, provider_status, reason, time_left
+from pages.widgets import (
+    Link,
+    _,
+    badge,
+    desk,
+    facts,
+    format_time,
+    here,
+    link,
+    plain,
+)
+from services.domain.objects import Phase
+from services.state.chargebacks.context import Context, context_of
+from services.state.chargebacks.model import Chargeback, fee_of
+from services.state.reconciliation.payment_money import first_cycle_of
+
+
+def show_case(case: Chargeback) -> None:
+    context = context_of(desk(), case)
+    st.subheader(_("Chargeback {id}", id=case.id), anchor=False)
+    st.markdown(" ".join(badge(each) for each in (provider_status(case), time_left(case)) if each))
+    with st.container():
+        for warning in _warnings(case, context):
+            st.warning(warning, icon=":material/warning:")
+    about, evidence = st.columns([2, 3], gap="medium")
+    with about:
+        _show_facts(case)
+        _show_links(case, context)
+        st.markdown(f"**{_('History')}**")
+        for change in context.history:
+            due = format_time(change.due_at) if change.due_at else _("unknown")
+            heard = f"{format_time(change.heard_at)}: {plain(change.status or _('No status'))}"
+            st.caption(f"{heard}  \n{_('Deadline: {due}', due=due)}")
+    with evidence:
+        show_evidence(case)
+
+
+def _warnings(case: Chargeback, context: Context) -> list[str]:
+    state, warnings = case.state, []
+    if context.refunded and state.phase not in {Phase.WON, Phase.WITHDRAWN}:
+        text = _(
+            "This payment already has refunds of {amount}. Say so in the evidence, or the "
+            "customer may get the money twice.",
+            amount=context.refunded,
+        )
+        warnings.append(text)
+    if not case.urgency:
+        return warnings
+    if state.due_at is None:
+        warnings.append(_("The provider gave no deadline. Look it up in the Portal today."))
+    if case.moved_from:
+        warnings.append(
+            _("The deadline has moved. It was {old}.", old=format_time(case.moved_from))
+        )
+    if case.zone_assumed:
+        warnings.append(_("The provider named no time zone; this is the earlier reading."))
+    if state.phase == Phase.UNKNOWN:
+        warnings.append(_("paydesk does not know this status, and treats it as needing evidence."))
+    if case.unannounced:
+        warnings.append(_never_notified(case))
+    if state.check_failure:
+        warnings.append(_("The last inquiry failed: {why}.", why=state.check_failure))
+    return warnings
+
+
+def _never_notified(case: Chargeback) -> str:
+    state = case.state
+    gone = state.first_seen_at - (state.created_at or state.first_seen_at)
+    return _(
+        "This was never notified. Hours gone before polling found it: {hours}. The Chargeback "
+        "Notify URL in the provider's Portal is probably empty.",
+        hours=max(int(gone.total_seconds() // 3600), 0),
+    )
+
+
+def _show_facts(case: Chargeback) -> None:
+    state = case.state
+    facts(
+        {
+            _("Deadline"): deadline(case),
+            _("Internal due date"): case.internal_due_at,
+            _("Amount"): state.money,
+            _("Fee"): fee_of(state),
+            _("Reason"): reason(state.reason_code, state.reason),
+            _("Opened"): state.created_at,
+            _("Assignee"): case.owner,
+            _("Order"): state.order_id,
+            _("Account"): case.account,
+        }
+    )
+
+
+def _show_links(case: Chargeback, context: Context) -> None:
+    state, first = case.state, first_cycle_of(case.state)
+    if case.exception_id:
+        link(_("Its exception, to assign it"), Link("exceptions", case=case.exception_id))
+    if state.payment_id:
+        link(_("Payment {id}", id=state.payment_id), Link("trace", ref=state.payment_id))
+    if first:
+        link(_("First cycle {id}", id=first), here(case=first))
+    if second := context.second_cycle_id:
+        link(_("Second cycle {id}", id=second), here(case=second))
+    for other in context.others:
+        if other.object_id not in {first, context.second_cycle_id}:
+            link(_("Other chargeback: {id}", id=other.object_id), here(case=other.object_id))
+    if state.subscription_id:
+        target = Link("subscriptions", subscription=state.subscription_id)
+        link(_("Subscription {id}", id=state.subscription_id), target)

@@ -1,0 +1,77 @@
+"""What the steps of answering a chargeback share."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import streamlit as st
+
+from pages.widgets import _, actor, desk, format_time, plain
+from pages.widgets.messages import show_failure
+from services.domain.actors import Role
+from services.domain.errors import PaydeskError
+from services.state.chargebacks.model import Chargeback, Response
+from services.workflows.evidence.dossier import Dossier, Entry
+from services.workflows.evidence.recording import remove
+
+
+@dataclass(frozen=True)
+class Step:
+    """One box of the page, with the chargeback as it was drawn."""
+
+    name: str
+    case: Chargeback
+    dossier: Dossier
+
+    @property
+    def may_act(self) -> bool:
+        return actor().may(Role.SUPPORT) and bool(actor().name)
+
+    @property
+    def may_edit(self) -> bool:
+        return self.may_act and self.case.response != Response.SUBMITTED
+
+    def key(self, name: object) -> str:
+        return f"evidence_{self.case.account}_{self.case.id}_{name}"
+
+    def callback(self, act: Callable[[], None]) -> Callable[[], None]:
+        """A refusal shows in this step's box."""
+
+        def attempt() -> None:
+            try:
+                act()
+            except PaydeskError as error:
+                st.session_state[self.key(f"{self.name}_failure")] = error
+
+        return attempt
+
+    @contextmanager
+    def box(self, title: str) -> Iterator[None]:
+        with st.container(border=True):
+            st.markdown(f"**{title}**")
+            yield
+            if failure := st.session_state.pop(self.key(f"{self.name}_failure"), None):
+                show_failure(failure)
+
+    def show_entry(self, entry: Entry, *, removable: bool) -> None:
+        with st.container(horizontal=True, wrap=False):
+            st.markdown(f"{text_of(entry)}  \n:small[{signature(entry)}]", width="stretch")
+            if not removable:
+                return
+            is_frozen = entry.id in self.dossier.frozen_ids
+            with st.popover(_("Remove"), type="tertiary", key=self.key(f"ask_{entry.id}")):
+                st.button(
+                    _("Leave out of the next pack") if is_frozen else _("Erase for good"),
+                    key=self.key(f"remove_{entry.id}"),
+                    on_click=self.callback(lambda: remove(desk(), actor(), self.case, entry.id)),
+                )
+
+
+def text_of(entry: Entry) -> str:
+    if entry.text is not None:
+        return plain(entry.text)
+    return _("(erased)") if actor().may(Role.SUPPORT) else _("(hidden)")
+
+
+def signature(entry: Entry) -> str:
+    return _("{name}, {time}", name=entry.by, time=format_time(entry.at))

@@ -1,0 +1,50 @@
+"""The words for a chargeback's urgency and progress."""
+
+from pages.widgets.formats import format_relative, format_time
+from pages.widgets.language import N_, _
+from pages.widgets.tones import Status
+from pages.widgets.vocabulary import URGENCIES, object_status, status, word
+from services.domain.objects import Phase
+from services.state.chargebacks.model import Chargeback, Response
+from services.state.reconciliation.payment_money import first_cycle_of
+
+RESPONSES: dict[str, str] = {
+    Response.CONTEST: N_("Will contest"),
+    Response.ACCEPT: N_("Will accept"),
+    Response.SUBMITTED: N_("Submitted"),
+}
+
+
+def time_left(case: Chargeback) -> Status | None:
+    if case.urgency is None:
+        return None
+    urgency = status(URGENCIES, case.urgency)
+    due_at = case.state.due_at
+    return Status(format_relative(due_at), urgency.tone) if due_at else urgency
+
+
+def deadline(case: Chargeback) -> str | None:
+    """With a star where the provider named no time zone."""
+    due_at = case.state.due_at
+    return format_time(due_at) + " *" * case.zone_assumed if due_at else None
+
+
+def provider_status(case: Chargeback) -> Status:
+    return object_status(case.state.status, case.state.phase)
+
+
+def remarks(case: Chargeback) -> str | None:
+    state = case.state
+    applies = {
+        word(RESPONSES, case.response or ""): case.response,
+        _("Deadline moved"): case.moved_from,
+        _("Never notified"): case.unannounced,
+        _("Second cycle"): first_cycle_of(state),
+        _("Unknown status"): state.phase == Phase.UNKNOWN,
+        _("Unconfirmed"): not state.confirmed,
+    }
+    return ", ".join(remark for remark, holds in applies.items() if holds) or None
+
+
+def reason(code: str | None, text: str | None) -> str:
+    return " ".join(filter(None, [code, text])) or _("No reason given")

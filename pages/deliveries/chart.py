@@ -1,0 +1,39 @@
+"""Deliveries by day and state, for any page."""
+
+from dataclasses import replace
+from datetime import datetime, time, timedelta
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from pages.widgets import _, desk, show_chart, status_bars
+from pages.widgets.vocabulary import DELIVERY_STATES, status
+from services.state.deliveries.filters import DeliveryFilter
+from services.state.deliveries.queries import EVERYTHING, daily_counts
+
+DEFAULT_DAYS = 30
+
+
+def show_delivery_chart(wanted: DeliveryFilter = EVERYTHING, *, height: int = 220) -> None:
+    """Without a period, the last 30 days."""
+    zone = desk().settings.timezone
+    caption = _("By the day that they began, in {zone}.", zone=zone)
+    if wanted.start is None:
+        first = desk().clock().astimezone(zone).date() - timedelta(days=DEFAULT_DAYS - 1)
+        wanted = replace(wanted, start=datetime.combine(first, time(), zone))
+        caption = _("The last {days} days, in {zone}.", days=DEFAULT_DAYS, zone=zone)
+    days = daily_counts(desk(), wanted)
+    if not days:
+        return
+    bars = [
+        status_bars(status(DELIVERY_STATES, state), list(days), [n[state] for n in days.values()])
+        for state in DELIVERY_STATES
+        if any(counts[state] for counts in days.values())
+    ]
+    chart = go.Figure(bars, layout={"showlegend": True, "hovermode": "x unified"})
+    # Whole days and whole counts, however few there are.
+    daily = (max(days) - min(days)).days < 10
+    chart.update_xaxes(tickformat="%m-%d", hoverformat="%Y-%m-%d", dtick="D1" if daily else None)
+    chart.update_yaxes(dtick=1 if max(n.total() for n in days.values()) < 5 else None)
+    show_chart(chart, alt=_("Deliveries for each day, stacked by state"), height=height)
+    st.caption(caption)

@@ -1,0 +1,164 @@
+"""Whether each notification got through, is still being retried, or has finally failed."""
+
+from dataclasses import replace
+from datetime import datetime
+
+import streamlit as st
+
+from pages.deliveries.chart import show_delivery_chart
+from pages.deliveries.detail import opens, show_opened_delivery
+from pages.deliveries.recovery import offer_recovery
+from pages.deliveries.words import (
+    attempts_of,
+    earliest_failure,
+    standing_here,
+    state_of,
+)
+from pages.onward.table import show_onward
+from pages.widgets import (
+    Column,
+    Link,
+    _,
+    account_filter,
+    choice_filter,
+    choices_filter,
+    desk,
+    figure,
+    format_relative,
+    here,
+    link,
+    paged_table,
+    period_filter,
+    view_filter,
+    watch_for_new_data,
+)
+from pages.widgets.coverage import show_blind_spots
+from pages.widgets.vocabulary import (
+    BASES,
+    DELIVERY_STATES,
+    options,
+    short_type,
+    status,
+    word,
+)
+from services.state.coverage.blind_spots import all_blind_spots
+from services.state.deliveries.filters import DeliveryFilter
+from services.state.deliveries.model import State
+from services.state.deliveries.queries import (
+    Listed,
+    event_types,
+    latest_logs,
+    list_deliveries,
+    state_counts,
+)
+
+TABLE = "deliveries"
+
+
+def chosen_filter() -> DeliveryFilter:
+    with st.container(horizontal=True):
+        states = choices_filter(_("State"), "state", options(DELIVERY_STATES))
+        types = {name: short_type(name) for name in event_types(desk())}
+        event_type = choice_filter(_("Type"), "type", types)
+        account = account_filter()
+        basis = choice_filter(_("Basis"), "basis", options(BASES))
+        period = period_filter(_("Began"))
+    return DeliveryFilter(tuple(states), event_type, account, basis, period.start, period.end)
+
+
+def show_figures(counts: dict[State, int], *, in_doubt: bool, needs_log: bool) -> None:
+    meanings = {
+        State.DELIVERED: _("Verified and stored here."),
+        State.RETRYING: _("It has not got through, and the provider will try again."),
+        State.FAILED: _("The provider has stopped trying."),
+        State.DELIVERED_ELSEWHERE: _("The provider counts it delivered, but it is not here."),
+        State.NOT_SENT: _("It was due, but a complete Portal log has no record of it."),
+    }
+    for column, (state, number) in zip(st.columns([5, 5, 5, 6, 4]), counts.items(), strict=True):
+        shown = status(DELIVERY_STATES, state)
+        rows = here(state=state, deliveries_page=None, of=None, object=None, slot=None)
+        note = None
+        if needs_log and state in {State.DELIVERED_ELSEWHERE, State.NOT_SENT}:
+            note = _("Only a Portal log tells")
+        elif in_doubt and state != State.DELIVERED:
+            note = _("Some may be missing")
+        with column:
+            figure(shown.word, number, rows, tone=shown.tone, note=note, help=meanings[state])
+
+
+def show_log_age(logs: dict[str, datetime]) -> None:
+    ages = [
+        _("Portal log of {account}: taken {ago}.", account=account, ago=format_relative(as_of))
+        for account, as_of in logs.items()
+    ]
+    st.caption(" ".join(ages) or _("With a Portal log, estimates (est.) become facts."))
+    link(_("Import a Portal log"), Link("imports", kind="delivery_log"))
+    link(_("Resend plan"), Link("recovery", view="resend"))
+
+
+def columns() -> list[Column[Listed]]:
+    stored_failing = _("“Stored, failing” means stored here, but failing at the provider.")
+    not_before = _("Not before this time. Empty if none is left, or it is not known.")
+    return [
+        Column(_("State"), lambda row: state_of(row.delivery)),
+        Column(_("Next retry"), lambda row: row.delivery.next_retry_at, help=not_before),
+        Column(_("Began"), lambda row: format_relative(row.delivery.started_at)),
+        Column(_("Order or id"), lambda row: row.order_id or row.delivery.object_id),
+        Column(_("Basis"), lambda row: word(BASES, row.delivery.basis)),
+        Column(_("Attempts"), lambda row: attempts_of(row.delivery)),
+        Column(_("In paydesk"), lambda row: standing_here(row.delivery), help=stored_failing),
+        Column(_("Began at"), lambda row: row.delivery.started_at, export_only=True),
+        Column(_("Type"), lambda row: row.delivery.event_type, export_only=True),
+        Column(_("Account"), lambda row: row.account, export_only=True),
+        Column(_("Id"), lambda row: row.delivery.object_id, export_only=True),
+        Column(_("Status"), lambda row: row.delivery.status, export_only=True),
+        Column(_("Estimated"), lambda row: row.delivery.estimated, export_only=True),
+        Column(_("Recovered"), lambda row: row.delivery.recovered, export_only=True),
+        Column(_("Finally failed at the earliest"), earliest_failure, export_only=True),
+        Column(_("Portal log taken"), lambda row: row.delivery.log_as_of, export_only=True),
+    ]
+
+
+def show_inbound() -> None:
+    watch_for_new_data(lambda: state_counts(desk()))
+    above = st.container()
+    wanted = chosen_filter()
+    spots = all_blind_spots(desk(), wanted.account, wanted.start, wanted.end)
+    with above:
+        show_blind_spots(spots)
+        show_opened_delivery()
+    counts = state_counts(desk(), replace(wanted, states=()))
+    logs = latest_logs(desk())
+    logged = [
+        name
+        for name, provider in desk().accounts.items()
+        if provider.logged_events and wanted.account in {None, name}
+    ]
+    show_figures(counts, in_doubt=bool(spots), needs_log=any(name not in logs for name in logged))
+    with st.container():
+        show_delivery_chart(wanted, height=180)
+    shown = {state: n for state, n in counts.items() if state in (wanted.states or State)}
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if logged:
+            show_log_age({name: as_of for name, as_of in logs.items() if name in logged})
+    actions = st.container()
+    selected = paged_table(
+        TABLE,
+        columns(),
+        lambda page: list_deliveries(desk(), wanted, page),
+        sum(shown.values()),
+        empty=_("None is known so far. That is no all-clear: see above.")
+        if spots
+        else _("No deliveries match."),
+        opens=opens,
+        select_by=lambda row: (row.account, row.delivery.object_id, row.delivery.slot),
+    )
+    with actions:
+        offer_recovery(TABLE, selected, wanted, sum(shown.values()) - shown.get(State.DELIVERED, 0))
+
+
+directions = {"inbound": _("From the provider"), "onward": _("To the shop")}
+if view_filter(_("Direction"), "direction", directions, clears=["state"]) == "onward":
+    show_onward()
+else:
+    show_inbound()

@@ -1,0 +1,181 @@
+"""One case: why it is open, what is known, what to check, and what was done."""
+
+from datetime import datetime
+
+import streamlit as st
+
+from pages.exceptions import forms
+from pages.exceptions.checklists import CHECKLISTS
+from pages.exceptions.deciding import draft_for, show_decision_form
+from pages.exceptions.decisions import evidence_text
+from pages.exceptions.queue import state_of
+from pages.exceptions.words import ACTIONS, EVIDENCE, HAPPENINGS, person
+from pages.trace.timeline import show_timeline
+from pages.widgets import (
+    N_,
+    Link,
+    _,
+    actor,
+    as_text,
+    badge,
+    desk,
+    facts,
+    format_relative,
+    format_time,
+    here,
+    link,
+    markdown,
+    plain,
+    watch_for_new_data,
+)
+from pages.widgets.formats import Value
+from pages.widgets.vocabulary import CASE_KINDS, word
+from services.core.access.records import altered_decisions, altered_histories
+from services.domain.actors import Role
+from services.domain.objects import Kind
+from services.state.cases.model import Awaits, Case, CaseState
+from services.state.cases.queries import get_case, history_of
+from services.workflows.decisions.evidence import Known, known_about
+from services.workflows.decisions.model import Decision
+from services.workflows.decisions.queries import DecisionFilter, list_decisions
+
+PAGES = {
+    "recovery": N_("Open recovery"),
+    "onward": N_("Open onward deliveries"),
+}
+
+
+def show_case(case_id: str) -> None:
+    link(_("Back to the list"), here(case=None), icon=":material/arrow_back:")
+    case = get_case(desk(), case_id)
+    watch_for_new_data(lambda: (get_case(desk(), case.id).version, history_of(desk(), case.id)))
+    known = known_about(desk(), case)
+    _show_heading(case)
+    _show_holds(known)
+    with st.container():
+        if altered_decisions(desk(), [case.id]) or altered_histories(desk(), [case.id]):
+            warning = _(
+                "This exception's decisions or history were altered outside paydesk. "
+                "Do not rely on them, and tell an administrator."
+            )
+            st.error(warning, icon=":material/gpp_bad:")
+    left, right = st.columns(2, gap="medium")
+    with left:
+        _show_checklist(case)
+        facts(_facts(known))
+        _show_links(known)
+    with right:
+        _show_deciding(known)
+    st.subheader(_("History"), anchor=False)
+    _show_history(case)
+    if actor().may(Role.SUPPORT):
+        forms.show_comment_form(case)
+    if case.account in desk().accounts and (ref := case.about or case.order_id):
+        st.subheader(_("Trace"), anchor=False)
+        show_timeline(case.account, ref)
+
+
+def _show_heading(case: Case) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.subheader(f"{word(CASE_KINDS, case.kind)} {badge(state_of(case))}", anchor=False)
+        if actor().may(Role.SUPPORT):
+            if case.account in desk().accounts and (case.about or case.order_id):
+                forms.show_inquiry_button(case)
+            forms.show_assignee_menu(case)
+            forms.show_snooze_menu(case)
+    with st.container():
+        st.markdown(markdown(case.summary))
+        if case.next_step and case.awaiting_until:
+            step = _("**Next:** {step}", step=case.next_step)
+            limit = _(
+                "Assignee: {name}. Without a result by {time}, the exception opens again.",
+                name=case.assignee,
+                time=format_time(case.awaiting_until),
+            )
+            st.info(f"{step}\n\n{limit}", icon=":material/hourglass_top:")
+
+
+def _show_holds(known: Known) -> None:
+    with st.container():
+        for hold in known.holds:
+            if not hold.released:
+                st.warning(markdown(hold.explanation), icon=":material/pause_circle:")
+
+
+def _facts(known: Known) -> dict[str, Value]:
+    case = known.case
+    is_snoozed = case.snoozed_until and case.snoozed_until > desk().clock()
+    values: dict[str, Value] = {
+        _("Exception"): f"{case.id} · v{case.version}",
+        _("Account"): case.account,
+        _("At stake"): case.at_stake,
+        _("Deadline"): _with_distance(case.due_at) if case.due_at else None,
+        **{word(EVIDENCE, name): value for name, value in known.values().items()},
+        _("Opened"): case.opened_at,
+        _("Assignee"): case.assignee,
+        _("Snoozed until"): case.snoozed_until if is_snoozed else None,
+    }
+    return {label: value for label, value in values.items() if value}
+
+
+def _with_distance(time: datetime) -> str:
+    return f"{format_time(time)} ({format_relative(time)})"
+
+
+def _show_links(known: Known) -> None:
+    case, state, checklist = known.case, known.state, CHECKLISTS[known.case.kind]
+    disputes = [case.object_id] if case.object_kind == Kind.CHARGEBACK else known.open_disputes
+    subscription = case.object_id if case.object_kind == Kind.SUBSCRIPTION else None
+    with st.container(horizontal=True):
+        if ref := case.object_id or case.order_id:
+            link(_("Open the trace"), Link("trace", ref=ref))
+        for dispute in disputes:
+            link(_("Open the chargeback"), Link("chargebacks", case=dispute))
+        if subscription := subscription or (state.subscription_id if state else None):
+            link(_("Open the subscription"), Link("subscriptions", subscription=subscription))
+        if checklist.page:
+            link(_(PAGES[checklist.page]), Link(checklist.page, **dict(checklist.params)))
+
+
+def _show_checklist(case: Case) -> None:
+    undecided = case.state in {CaseState.OPEN, CaseState.ESCALATED}
+    with st.expander(_("Checklist"), expanded=undecided):
+        st.markdown("\n".join(f"1. {_(step)}" for step in CHECKLISTS[case.kind].steps))
+
+
+def _show_deciding(known: Known) -> None:
+    case = known.case
+    if not actor().may(Role.SUPPORT):
+        st.caption(_("Your role can read exceptions, but not decide them."))
+        return
+    decided = case.state == CaseState.RESOLVED or case.awaits in {Awaits.UPDATE, Awaits.REFUND}
+    unfolded = not decided or bool(draft_for(case.id).reason)
+    with st.expander(_("Decide again") if decided else _("Decide"), expanded=unfolded):
+        show_decision_form(known)
+
+
+def _fate_of_payments(decision: Decision) -> list[str]:
+    said = [name for name in ("released", "withheld") if name in decision.evidence]
+    return [f"{word(EVIDENCE, name)}: {plain(decision.evidence[name])}" for name in said]
+
+
+def _show_history(case: Case) -> None:
+    """Newest first. Within a version, the decision is what came last."""
+    entries = [
+        (e.version, e.at, word(HAPPENINGS, e.what), person(e.by, e.proof), markdown(e.note), "")
+        for e in history_of(desk(), case.id)
+    ]
+    entries += [
+        (
+            d.version,
+            d.at,
+            _("Decided: {action}", action=word(ACTIONS, d.action)),
+            person(d.by, d.proof),
+            "  \n".join([plain(d.reason), *_fate_of_payments(d)]),
+            _("Evidence seen: {evidence}", evidence=evidence_text(d)),
+        )
+        for d in list_decisions(desk(), DecisionFilter(case_id=case.id))
+    ]
+    for _version, at, what, who, text, evidence in sorted(entries, key=lambda e: e[0])[::-1]:
+        heading = f"**{what}** · {plain(as_text(who))} · {plain(format_time(at))}"
+        st.markdown(f"{heading}  \n{text}", help=evidence or None)

@@ -1,0 +1,29 @@
+"""The cases that need a person, and what was decided about them."""
+
+import streamlit as st
+
+from pages.exceptions.case import show_case
+from pages.exceptions.decisions import show_all_decisions
+from pages.exceptions.queue import show_queue
+from pages.widgets import _, actor, ask_name, desk, view_filter, watch_for_new_data
+from pages.widgets.presses import carry_out_presses, show_outcomes
+from services.domain.actors import Role
+from services.state.cases.queries import last_change
+
+# One container, so that a message does not move the forms below it.
+with st.container():
+    if actor().may(Role.SUPPORT) and not actor().name:
+        with st.container(width=300):
+            ask_name("exceptions")
+    carry_out_presses()
+    show_outcomes()
+
+views = {"queue": _("Queue"), "decisions": _("Decisions")}
+if case_id := st.query_params.get("case"):
+    show_case(case_id)
+else:
+    watch_for_new_data(lambda: last_change(desk()))
+    if view_filter(_("View"), "view", views) == "queue":
+        show_queue()
+    else:
+        show_all_decisions()

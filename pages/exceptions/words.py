@@ -1,0 +1,74 @@
+"""Words for decisions, history and evidence."""
+
+from pages.widgets.formats import format_relative
+from pages.widgets.language import N_
+from pages.widgets.tones import Status, Tone
+from pages.widgets.visit import desk
+from pages.widgets.vocabulary import URGENCIES, status
+from services.domain.actors import Proof
+from services.domain.findings import CaseKind
+from services.domain.text import Message, msg
+from services.state.cases.model import Case, CaseState
+from services.state.cases.records import What
+from services.state.chargebacks.model import Urgency
+from services.workflows.decisions.model import Action
+
+ACTIONS: dict[str, str] = {
+    Action.APPROVE: N_("Approve the refund"),
+    Action.UPDATE: N_("Update"),
+    Action.REFUND: N_("Refund"),
+    Action.LINK: N_("Link to an order"),
+    Action.ESCALATE: N_("Escalate"),
+    Action.RESOLVE: N_("Resolve"),
+    Action.DISMISS: N_("Dismiss"),
+}
+
+HAPPENINGS: dict[str, str] = {
+    What.OPENED: N_("Opened"),
+    What.REOPENED: N_("Opened again"),
+    What.CHANGED: N_("Changed"),
+    What.CLEARED: N_("Cleared"),
+    What.COMMENT: N_("Comment"),
+    What.ASSIGNED: N_("Assignee"),
+    What.SNOOZED: N_("Snooze"),
+    What.ACTION: N_("Automatic update"),
+}
+
+EVIDENCE: dict[str, str] = {
+    "summary": N_("Cause"),
+    "order": N_("Order"),
+    "shop_status": N_("The shop says"),
+    "ordered": N_("Order total"),
+    "object": N_("Provider's id"),
+    "request": N_("Request id"),
+    "amount": N_("Amount at the provider"),
+    "paid_in_parts": N_("Paid in parts, together"),
+    "notified_status": N_("Notified as"),
+    "provider_status": N_("The provider says"),
+    "answered_at": N_("Provider last answered"),
+    "refunded": N_("Refunded so far"),
+    "lost": N_("Lost in chargebacks"),
+    "open_disputes": N_("Open chargebacks"),
+    "refund": N_("To refund"),
+    "linked_to": N_("Linked to order"),
+    "effect": N_("Effect"),
+    "released": N_("Released to the shop"),
+    "withheld": N_("Kept from the shop"),
+}
+
+
+def due(case: Case) -> Status | None:
+    if case.state == CaseState.RESOLVED:
+        return None
+    if case.due_at is None:
+        return status(URGENCIES, Urgency.UNKNOWN) if case.kind == CaseKind.CHARGEBACK_DUE else None
+    tone = Tone.BAD if case.due_at <= desk().clock() else Tone.WAITING
+    return Status(format_relative(case.due_at), tone)
+
+
+def person(name: str, proof: str) -> Message | str:
+    if proof == Proof.SELF_DECLARED:
+        return msg("{name} (self-declared)", name=name)
+    if proof == Proof.OS_USER:
+        return msg("{name} (command line)", name=name)
+    return name

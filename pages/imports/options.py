@@ -1,0 +1,113 @@
+"""What a person can say about a file: its options, and which column is which."""
+
+from collections.abc import Mapping
+from datetime import date, datetime, time
+from typing import Any
+
+import streamlit as st
+
+from pages.widgets.language import N_, _, markdown
+from pages.widgets.visit import desk
+from services.workflows.imports.importing import FileImport
+from services.workflows.imports.kinds import ImportKind
+from services.workflows.imports.options import DateOrder, DecimalMark, ImportOptions, parse_zone
+
+_ENCODINGS = {
+    None: N_("UTF-8"),
+    "cp932": N_("cp932 (Japanese Excel)"),
+    "cp1252": N_("cp1252 (Western Excel)"),
+    "utf-16": N_("utf-16 (Unicode text)"),
+    "utf-16-le": N_("utf-16-le (no byte order mark)"),
+}
+_DATE_ORDERS = {
+    None: N_("As the file shows"),
+    DateOrder.DMY: N_("Day, month, year"),
+    DateOrder.MDY: N_("Month, day, year"),
+    DateOrder.YMD: N_("Year, month, day"),
+}
+_MARKS = {
+    None: N_("As the file shows"),
+    DecimalMark.POINT: N_("Point: 1,234.50"),
+    DecimalMark.COMMA: N_("Comma: 1.234,50"),
+}
+
+
+def ask_options(kind: type[ImportKind[Any]], key: str) -> ImportOptions:
+    """Under a new `key` every answer is forgotten: it was about another file."""
+    zone = desk().settings.timezone
+    has_money = bool(kind.amount_columns)
+    with st.container(horizontal=True):
+        as_of = st.datetime_input(
+            _("Exported at"),
+            None,
+            format="YYYY-MM-DD",
+            help=_("Empty means now. Give it for an older file, so that it undoes no newer one."),
+            key=f"{key}_as_of",
+        )
+        days = st.date_input(
+            _("Complete for these days"),
+            [],
+            format="YYYY-MM-DD",
+            help=_("Only if the file has every row of these days, in every status."),
+            key=f"{key}_complete",
+        )
+        currency = has_money and st.text_input(
+            _("Currency"), placeholder=_("If the file names none"), key=f"{key}_currency"
+        )
+    with st.expander(_("Encoding, date order, decimal mark, time zone and sheet")):
+        with st.container(horizontal=True):
+            encoding = _choose(_("Encoding"), _ENCODINGS, f"{key}_encoding")
+            date_order = _choose(_("Date order"), _DATE_ORDERS, f"{key}_date_order")
+            mark = _choose(_("Decimal mark"), _MARKS, f"{key}_mark") if has_money else None
+        with st.container(horizontal=True):
+            zone_name = st.text_input(_("Time zone"), placeholder=str(zone), key=f"{key}_zone")
+            sheet = st.text_input(_("Sheet"), key=f"{key}_sheet")
+
+    def edge(position: int, clock: time) -> datetime | None:
+        chosen: list[date] = list(days)
+        return datetime.combine(chosen[position], clock, zone) if chosen else None
+
+    return ImportOptions(
+        currency=currency or None,
+        as_of=as_of and as_of.replace(tzinfo=zone),
+        complete_from=edge(0, time.min),
+        complete_to=edge(-1, time.max),
+        encoding=encoding,
+        date_order=date_order,
+        decimal=mark,
+        timezone=parse_zone(zone_name) if zone_name.strip() else None,
+        sheet=sheet.strip() or None,
+    )
+
+
+def ask_columns(job: FileImport[Any], key: str) -> None:
+    """The answer is left in the session's state under `key`."""
+    columns = job.columns
+    names = list(dict.fromkeys(filter(None, job.header.names)))
+    missing = any(column.required and column.name not in job.mapping for column in columns)
+
+    def keep() -> None:
+        state = st.session_state
+        state[key] = {c.name: state[f"{key}_{c.name}"] or "" for c in columns}
+
+    title = _("Columns: {count} in use", count=len(job.mapping))
+    with st.expander(title, expanded=missing), st.form(f"{key}_form", border=False):
+        st.caption(_("Your choice is remembered for files with these columns. * is required."))
+        with st.container(horizontal=True):
+            for column in columns:
+                st.session_state.setdefault(f"{key}_{column.name}", job.mapping.get(column.name))
+                st.selectbox(
+                    markdown(column.label) + (" \\*" if column.required else ""),
+                    names,
+                    index=None,
+                    placeholder=_("Not in the file"),
+                    key=f"{key}_{column.name}",
+                    width=205,
+                )
+        st.form_submit_button(_("Use these columns"), on_click=keep)
+
+
+def _choose(label: str, options: Mapping[Any, str], key: str) -> Any:
+    labels = {value: _(text) for value, text in options.items()}
+    default = labels.pop(None)
+    return st.selectbox(label, list(labels), None, labels.__getitem__, placeholder=default, key=key)

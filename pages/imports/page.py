@@ -1,0 +1,142 @@
+"""Bringing in orders, Portal logs and statements."""
+
+from collections.abc import Callable
+from concurrent.futures import wait
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from pages.imports.options import ask_columns, ask_options
+from pages.imports.past import show_import, show_past_imports
+from pages.imports.preview import show_preview
+from pages.imports.words import ask_words
+from pages.widgets import N_, _, actor, desk, markdown, showing_errors, tr
+from pages.widgets.filters import view_filter
+from pages.widgets.sidebar import ask_name
+from services.store.batches import Source
+from services.workflows.imports.background import BackgroundImport
+from services.workflows.imports.importing import KINDS, FileImport
+from services.workflows.imports.kinds import ImportKind
+from services.workflows.imports.past import imports_version
+from services.workflows.imports.shops import known_shops
+
+T = TypeVar("T")
+state = st.session_state
+
+HINTS = {
+    Source.ORDERS_FILE: N_("The shop's orders. WooCommerce's exports are recognised."),
+    Source.DELIVERY_LOG: N_("The provider's own record of which notifications got through."),
+    Source.STATEMENT: N_("The provider's export finds payments that nothing else has told of."),
+}
+
+
+def kept(name: str, inputs: object, compute: Callable[[], T]) -> T:
+    """A long file is not read again at every click."""
+    if name not in state or state[name][0] != inputs:
+        with st.spinner(_("Reading the file…")):
+            state[name] = inputs, compute()
+    value: T = state[name][1]
+    return value
+
+
+def ask_content(kind: type[ImportKind[Any]]) -> tuple[bytes | str, str] | None:
+    """The content, and a key that changes with it."""
+    key = f"import_{kind.source}_{state.get('imports_done', 0)}"
+    if file := st.file_uploader(_("CSV or xlsx file"), key=f"{key}_file"):
+        return file.getvalue(), file.file_id
+    if kind.source == Source.DELIVERY_LOG:
+        text = st.text_area(_("Or paste the table, with its header"), key=f"{key}_text")
+        if text.strip():
+            return text, str(hash(text))
+    return None
+
+
+def ask_shop(account: str) -> str | None:
+    shop: str | None = st.selectbox(
+        _("Shop"),
+        known_shops(desk(), account),
+        index=None,
+        placeholder=_("The only one"),
+        help=_("If several shops use this account, choose or type a name for each."),
+        accept_new_options=True,
+        width=240,
+    )
+    return shop
+
+
+def show_form() -> None:
+    offered = {kind.source: kind for kind in KINDS if actor().may(kind.role)}
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        titles = {source: tr(kind.title) for source, kind in offered.items()}
+        kind = offered[view_filter(_("What to import"), "kind", titles)]
+        accounts = [name for name, provider in desk().accounts.items() if kind.suits(provider)]
+        account = st.selectbox(_("Account"), accounts, width=240)
+        shop = ask_shop(account) if account and kind.source == Source.ORDERS_FILE else None
+    if account is None:
+        st.info(_("No configured account has such a file."))
+        return
+    st.caption(_(HINTS[kind.source]))
+    if (given := ask_content(kind)) is None:
+        return
+    content, key = given[0], f"import_{account}_{given[1]}"
+    options = ask_options(kind, key)
+    columns_key = f"{key}_columns_{options.encoding}_{options.sheet}"
+    words_key = f"{columns_key}_words"
+    options = replace(
+        options, shop=shop, columns=state.get(columns_key, {}), words=state.get(words_key, {})
+    )
+    # Another import or a withdrawal changes what is remembered, and what this file would change.
+    inputs = key, options, imports_version(desk())
+    job = kept(
+        "import_job", inputs, lambda: FileImport(desk(), actor(), kind, account, content, options)
+    )
+    ask_columns(job, columns_key)
+    ask_words(job, kept("import_words", (columns_key, job.mapping), job.own_words), words_key)
+    preview = kept("import_preview", inputs, job.preview)
+    show_preview(preview)
+    ask_name("import")
+    if st.button(_("Import into {account}", account=account), type="primary"):
+        job.actor = actor()
+        job.actor.require_named(kind.role)
+        state["import_running"] = BackgroundImport(job)
+        st.rerun()
+
+
+def follow(running: BackgroundImport) -> None:
+    bar = st.empty()
+    while not wait([running.outcome], timeout=0.3).done:
+        done, total = running.done, running.total
+        if total:
+            bar.progress(min(done / total, 1.0), _("Rows stored: {count}", count=f"{done:,}"))
+        else:
+            bar.progress(0.0, _("Rows checked: {count}", count=f"{done:,}"))
+    bar.empty()
+    del state["import_running"]
+    outcome = running.outcome.result()
+    state["imports_done"] = state.get("imports_done", 0) + 1
+    state.pop("import_job", None)
+    if outcome.count is None:
+        st.info(_("This file was imported before, with the same options. Nothing was changed."))
+        return
+    imported = _(
+        "Rows imported into {account}: {count}. The other pages follow as the worker reads them.",
+        account=outcome.batch.account,
+        count=f"{outcome.count:,}",
+    )
+    st.success(imported, icon=":material/check_circle:")
+    if outcome.batch.repeats:
+        st.info(_("The file has not changed. Its rows now count as of the later export."))
+    for note in outcome.notes:
+        st.warning(markdown(note), icon=":material/warning:")
+
+
+if import_id := st.query_params.get("id"):
+    show_import(import_id)
+else:
+    with st.container(), showing_errors():
+        if "import_running" in state:
+            follow(state["import_running"])
+    with st.container(), showing_errors():
+        show_form()
+    show_past_imports()

@@ -1,0 +1,140 @@
+"""Messages from paydesk to the shop, with their attempts and replay."""
+
+from datetime import datetime
+
+import streamlit as st
+
+from pages.onward.replaying import show_replay, show_replay_of_failed
+from pages.onward.targets import TARGETS
+from pages.widgets import (
+    Column,
+    Link,
+    Status,
+    Tone,
+    _,
+    account_filter,
+    actor,
+    choice_filter,
+    desk,
+    facts,
+    format_time,
+    here,
+    link,
+    list_table,
+    paged_table,
+    text_filter,
+)
+from pages.widgets.vocabulary import DELIVERY_STATES, options, short_type, status, word
+from services.domain.actors import Role
+from services.domain.text import msg
+from services.state.deliveries.model import State
+from services.state.outbox.queries import OnwardFilter, count_onward, list_attempts, list_onward
+from services.state.outbox.stopping import list_targets
+from services.store.rows import AnyRow
+
+_STATES = {
+    state.value: DELIVERY_STATES[state]
+    for state in (State.RETRYING, State.FAILED, State.DELIVERED, State.NOT_SENT)
+}
+
+
+def show_onward() -> None:
+    """With filters of its own: `state`, `account`, `target`, `ref`, and `message` to open one."""
+    with st.container():
+        if message_id := st.query_params.get("message"):
+            for message in list_onward(desk(), OnwardFilter(reference=message_id))[:1]:
+                _show_message(message)
+    with st.container(horizontal=True):
+        wanted = OnwardFilter(
+            reference=text_filter(_("Order or id"), "ref"),
+            state=choice_filter(_("State"), "state", options(_STATES)),
+            target=choice_filter(_("Target"), "target", options(TARGETS)),
+            account=account_filter(),
+        )
+    total = count_onward(desk(), wanted)
+    may_replay = actor().may(Role.SUPPORT)
+    selected = paged_table(
+        "onward",
+        _columns(),
+        lambda page: list_onward(desk(), wanted, page),
+        total,
+        empty=_("No messages to the shop match."),
+        opens=lambda row: here(message=row.id),
+        select_by=(lambda row: row.id) if may_replay else None,
+    )
+    if selected:
+        undelivered = sum(row.state != State.DELIVERED for row in selected)
+        show_replay(_("Send {count} selected again", count=undelivered), "selected", selected)
+    elif may_replay and total and wanted.state == State.FAILED:
+        show_replay_of_failed(wanted, total)
+
+
+def _state(row: AnyRow) -> Status:
+    if row.state == State.RETRYING and not row.attempts:
+        return Status(_("Queued"), Tone.WAITING)
+    return status(DELIVERY_STATES, row.state)
+
+
+def _columns() -> list[Column[AnyRow]]:
+    return [
+        Column(_("Queued"), lambda row: row.queued_at),
+        Column(_("Target"), lambda row: word(TARGETS, row.target)),
+        Column(_("Type"), lambda row: short_type(row.event_type)),
+        Column(_("Order or id"), lambda row: row.order_id or row.object_id),
+        Column(_("State"), _state),
+        Column(_("Attempts"), lambda row: row.attempts),
+        Column(_("Next attempt"), lambda row: row.next_retry_at),
+        Column(_("Account"), lambda row: row.account, export_only=True),
+        Column(_("Object"), lambda row: row.object_id, export_only=True),
+        Column(_("Last attempt"), lambda row: row.last_attempt_at, export_only=True),
+        Column(_("Last failure"), lambda row: row.failure, export_only=True),
+        Column(_("Message id"), lambda row: row.id, export_only=True),
+    ]
+
+
+def _show_message(message: AnyRow) -> None:
+    with st.container(border=True):
+        st.subheader(_("Message to the shop"), anchor=False)
+        known = {
+            _("State"): _state(message),
+            _("Last failure"): message.failure,
+            _("Next attempt"): message.next_retry_at,
+            _("Type"): message.event_type,
+            _("Target"): f"{word(TARGETS, message.target)} ({message.account})",
+            _("Order"): message.order_id,
+            _("Object"): message.object_id,
+            _("Message id"): message.id,
+        }
+        facts({label: value for label, value in known.items() if value})
+        attempts = list_attempts(desk(), message.id)
+        list_table("attempts", _attempt_columns(), attempts, empty=_("Not tried yet."))
+        if message.outdated and not message.due_at:
+            st.caption(_("A later change has replaced this one, so it cannot be sent again."))
+        elif (message.account, message.target) not in list_targets(desk()):
+            st.caption(_("Its target has been stopped, so it cannot be sent again."))
+        elif actor().may(Role.SUPPORT):
+            label = _("Send now") if message.due_at else _("Send again")
+            show_replay(label, f"one_{message.id}", [message])
+        with st.container(horizontal=True):
+            if message.object_id:
+                link(_("Trace"), Link("trace", ref=message.object_id))
+            link(_("Close"), here(message=None), icon=":material/close:")
+
+
+def _exactly(time: datetime | None) -> str | None:
+    return format_time(time, seconds=True) if time else None
+
+
+def _attempt_columns() -> list[Column[AnyRow]]:
+    accepted, unknown = msg("Accepted"), msg("No result recorded")
+    return [
+        Column(_("Attempt"), lambda row: row.number),
+        Column(_("Started"), lambda row: _exactly(row.started_at)),
+        Column(_("Ended"), lambda row: _exactly(row.ended_at)),
+        Column(_("HTTP"), lambda row: row.http_status),
+        Column(
+            _("Result"),
+            lambda row: row.failure or (accepted if row.ended_at else unknown),
+            prose=True,
+        ),
+    ]

@@ -1,0 +1,139 @@
+"""What to resend from the provider's portal, batch by batch."""
+
+import streamlit as st
+
+from pages.deliveries.words import standing_here, state_of
+from pages.widgets import (
+    Column,
+    Link,
+    _,
+    desk,
+    format_time,
+    markdown,
+    paged_table,
+    switch_filter,
+    view_filter,
+)
+from pages.widgets.coverage import show_blind_spots, show_unverified
+from pages.widgets.filters import linked_choice
+from pages.widgets.vocabulary import short_type
+from services.state.deliveries.queries import Listed
+from services.store.rows import Page
+from services.workflows.recovery.resend import Records, ResendPlan, resend_plan, resending_accounts
+
+
+def show_resend_plan() -> None:
+    accounts = resending_accounts(desk())
+    if not accounts:
+        st.info(_("No configured provider offers a resend. Recover by inquiry instead."))
+        return
+    st.caption(
+        _(
+            "An inquiry tells only paydesk. A record stays here until it gets through "
+            "or the shop has it."
+        )
+    )
+    with st.container(horizontal=True, vertical_alignment="center"):
+        account = linked_choice("account", accounts) or accounts[0]
+        if len(accounts) > 1:
+            account = view_filter(_("Account"), "account", {name: name for name in accounts})
+        with_retrying = switch_filter(_("Include those still retrying"), "retrying")
+    plan = resend_plan(desk(), account, with_retrying=with_retrying)
+    show_blind_spots(plan.blind_spots)
+    unverified = show_unverified(account)
+    _show_batches(plan, in_doubt=bool(plan.blind_spots or unverified))
+    _show_aside(
+        "dead_url",
+        _("Set aside: bound for an old URL"),
+        _("A resend goes to the same old URL. Bring that URL back, or update the shop directly."),
+        plan.dead_url,
+    )
+    _show_aside(
+        "too_old",
+        _("Set aside: too old to resend"),
+        _("The Portal log keeps {days} days. Update the shop directly.", days=plan.rules.kept_days),
+        plan.too_old,
+    )
+    if desk().account(account).settings.notify_url is None:
+        st.caption(
+            _("Set the account's notify_url, and records bound for an old URL are set aside.")
+        )
+    with st.expander(_("Resend is greyed out or missing")):
+        st.markdown(markdown(plan.rules.greyed_out))
+        st.markdown(markdown(plan.rules.missing))
+
+
+def _when_empty(plan: ResendPlan, in_doubt: bool) -> str:
+    if in_doubt:
+        return _("Nothing to resend is known so far. That is no all-clear: see above.")
+    if plan.retrying:
+        return _("Nothing has finally failed. Still retrying: {n}.", n=f"{plan.retrying:,}")
+    if plan.dead_url.total or plan.too_old.total:
+        return _("A resend would not help with any of the records below.")
+    return _("Nothing needs to be resent.")
+
+
+def _columns() -> list[Column[Listed]]:
+    return [
+        Column(_("Portal Order ID"), lambda row: row.delivery.object_id),
+        Column(_("Type"), lambda row: short_type(row.delivery.event_type)),
+        Column(_("Began"), lambda row: row.delivery.started_at),
+        Column(_("State"), lambda row: state_of(row.delivery)),
+        Column(_("Order"), lambda row: row.order_id),
+    ]
+
+
+def _opens(row: Listed) -> Link:
+    delivery = row.delivery
+    return Link("deliveries", of=row.account, object=delivery.object_id, slot=delivery.slot)
+
+
+def _show_batches(plan: ResendPlan, in_doubt: bool) -> None:
+    above = st.container()
+
+    def fetch(page: Page | None) -> list[Listed]:
+        rows = plan.to_resend.fetch(page)
+        if page and rows:
+            with above:
+                _show_batch(plan, page.number, rows)
+        return rows
+
+    paged_table(
+        "resend",
+        [*_columns(), Column(_("In paydesk"), lambda row: standing_here(row.delivery))],
+        fetch,
+        plan.to_resend.total,
+        empty=_when_empty(plan, in_doubt),
+        opens=_opens,
+        page_size=plan.rules.batch_size,
+    )
+
+
+def _show_batch(plan: ResendPlan, number: int, rows: list[Listed]) -> None:
+    st.warning(markdown(plan.rules.warning), icon=":material/warning:")
+    st.subheader(_("Batch {number} of {count}", number=number, count=plan.batches), anchor=False)
+    st.markdown(markdown(plan.rules.how))
+    ids = dict.fromkeys(row.delivery.object_id for row in rows)
+    st.code("\n".join(ids), language=None, height=130 if len(ids) > 4 else "content")
+    st.caption(
+        _(
+            "Dates: {first} to {last}. A date range also takes in delivered records, and one "
+            "request holds at most {size}.",
+            first=format_time(rows[0].delivery.started_at, seconds=True),
+            last=format_time(rows[-1].delivery.started_at, seconds=True),
+            size=plan.rules.batch_size,
+        )
+    )
+
+
+def _show_aside(key: str, title: str, advice: str, records: Records) -> None:
+    if records.total:
+        st.subheader(title, anchor=False)
+        st.caption(advice)
+        columns = [
+            *_columns(),
+            Column(_("Notify URL"), lambda row: row.delivery.notify_url, prose=True),
+        ]
+        paged_table(
+            key, columns, records.fetch, records.total, empty="", opens=_opens, page_size=10
+        )

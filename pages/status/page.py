@@ -1,0 +1,148 @@
+"""Whether paydesk is running and keeping up, and what each account did last."""
+
+from datetime import datetime
+
+import streamlit as st
+
+from pages.widgets import (
+    Status,
+    Tone,
+    _,
+    desk,
+    facts,
+    figure,
+    format_relative,
+    format_time,
+    restore_notice,
+    setup_steps,
+    tr,
+)
+from pages.widgets.formats import Value
+from services.admin.setup.activity import Activity, Last, load_activity
+from services.admin.setup.health import MAX_COUNTED, SHOP_SYNC, Health, Poll, Pulse, load_health
+from services.admin.setup.upkeep import Upkeep, load_upkeep
+from services.admin.setup.urls import Reception, receptions
+
+REFRESH_SECONDS = 10
+
+
+def counted(number: int) -> str:
+    return f"{MAX_COUNTED:,}+" if number >= MAX_COUNTED else f"{number:,}"
+
+
+def when(time: datetime) -> str:
+    return f"{format_time(time)} ({format_relative(time)})"
+
+
+def show_pulse(label: str, pulse: Pulse, job: str) -> None:
+    if pulse.seen_at is None:
+        figure(label, _("Not started"), tone=Tone.NEUTRAL, note=job)
+    elif pulse.is_up:
+        figure(label, _("Running"), tone=Tone.GOOD, note=job)
+    else:
+        note = _("Last seen {when}", when=when(pulse.seen_at))
+        figure(label, _("Stopped"), tone=Tone.BAD, note=note)
+
+
+def show_figures(health: Health, due_inquiries: int) -> None:
+    receiver, worker, backlog, inquiries = st.columns(4)
+    with receiver:
+        show_pulse(_("Receiver"), health.receiver, _("Stores notifications"))
+    with worker:
+        show_pulse(_("Worker"), health.worker, _("Inquires and compares"))
+    with backlog:
+        note = _("Changes that do not show yet")
+        if health.waiting_batches:
+            note = _("Imports or syncs still to apply: {n}", n=health.waiting_batches)
+        tone = Tone.WAITING if health.is_behind else None
+        figure(_("Backlog"), counted(health.waiting_changes), tone=tone, note=note)
+    with inquiries:
+        figure(_("Waiting inquiries"), counted(due_inquiries), note=_("Due, and not answered yet"))
+
+
+def show_upkeep(upkeep: Upkeep) -> None:
+    backup, alerts = st.columns(2)
+    with backup:
+        label, began_at = _("Last backup"), upkeep.last_backup
+        if not upkeep.knows_backups:
+            figure(label, _("Not known"), note=_("paydesk cannot see what `pg_dump` has done"))
+        elif began_at is None:
+            note = _("Run `paydesk backup FOLDER --keep 14` each night")
+            figure(label, _("None yet"), tone=Tone.WAITING, note=note)
+        else:
+            tone = Tone.WAITING if upkeep.backup_is_old else Tone.GOOD
+            figure(label, format_relative(began_at), tone=tone, note=format_time(began_at))
+    with alerts:
+        label = _("Alerts")
+        if not desk().settings.alerts.urls:
+            figure(label, _("Off"), tone=Tone.NEUTRAL, note=_("Set `alerts.urls` to be told"))
+        elif upkeep.refusing_urls:
+            note = _("Not taken by {urls}", urls=", ".join(upkeep.refusing_urls))
+            figure(label, _("Not getting through"), tone=Tone.BAD, note=note)
+        elif upkeep.last_alert:
+            note = _("Last sent {when}", when=when(upkeep.last_alert))
+            figure(label, _("On"), tone=Tone.GOOD, note=note)
+        else:
+            figure(label, _("On"), note=_("None has been sent yet"))
+
+
+def last_time(last: Last) -> Value:
+    if last.at:
+        return when(last.at)
+    return _("None among the newest records") if last.perhaps_earlier else _("None yet")
+
+
+def poll_facts(poll: Poll) -> dict[str, Value]:
+    is_shop, status = poll.name == SHOP_SYNC, poll.status
+    label = _("Shop's orders read") if is_shop else _("Provider's list read")
+    read_at = when(status.succeeded_at) if status and status.succeeded_at else _("Not yet")
+    found: dict[str, Value] = {label: Status(read_at, Tone.WAITING) if poll.is_stale else read_at}
+    if status and status.failure:
+        label = _("Reading the shop fails") if is_shop else _("Reading the list fails")
+        found[label] = tr(status.failure)
+    return found
+
+
+def show_account(reception: Reception, activity: Activity, health: Health) -> None:
+    account = desk().account(reception.account)
+    shown: dict[str, Value] = {
+        _("Last notification"): last_time(activity.notification),
+        _("Last inquiry"): last_time(activity.inquiry),
+    }
+    if activity.inquiry.failure:
+        shown[_("That inquiry failed")] = activity.inquiry.failure
+    if api := health.api_failures.get(account.name):
+        shown[_("The API has failed since")] = Status(when(api.since), Tone.BAD)
+    shown[_("Waiting inquiries")] = counted(activity.due_inquiries)
+    for poll in health.polls:
+        if poll.account == account.name:
+            shown |= poll_facts(poll)
+    with st.container(border=True):
+        title = _(
+            "{account} · {provider}, {environment}",
+            account=account.name,
+            provider=account.title,
+            environment=account.settings.environment,
+        )
+        st.subheader(title, anchor=False)
+        left, right = st.columns(2, gap="medium")
+        with left:
+            facts(shown)
+        with right:
+            st.markdown(_("**Where notifications are received**"))
+            setup_steps.show_reception(reception)
+
+
+@st.fragment(run_every=REFRESH_SECONDS)
+def show_status() -> None:
+    health, activities = load_health(desk()), load_activity(desk())
+    restore_notice.show(health)
+    show_figures(health, sum(activity.due_inquiries for activity in activities.values()))
+    show_upkeep(load_upkeep(desk()))
+    setup_steps.show()
+    for reception in receptions(desk().settings):
+        show_account(reception, activities[reception.account], health)
+
+
+show_status()
+st.caption(_("`paydesk doctor` also checks the keys, the credentials and the clock."))

@@ -1,0 +1,1 @@
+"""Setting paydesk up and keeping it well: doctor, maintenance, alerts and metrics."""

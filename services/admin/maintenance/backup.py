@@ -1,0 +1,122 @@
+"""Consistent copies of a running SQLite store."""
+
+import fcntl
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from glob import escape
+from pathlib import Path
+from typing import Any
+
+from services.core.desk import Desk
+from services.domain.errors import InputError, StoreUnfit
+from services.store.keyring import write_secret_file
+from services.store.restore_signs import NOWHERE
+from services.store.rows import insert_new
+from services.store.setup import sqlite_path
+from services.store.sqlite_file import BACKUP_STAMP
+from services.store.tables.upkeep import backups
+from services.store.types import EPOCH
+
+_ANY_TIME = f"{'[0-9]' * 8}T{'[0-9]' * 6}Z"
+
+
+@dataclass(frozen=True)
+class Backup:
+    file: Path
+    # Older backups that made room for it.
+    removed: list[Path]
+
+
+def back_up(desk: Desk, target: Path, keep: int | None = None) -> Backup:
+    """Into a new file, or a dated one if `target` is a folder. It appears only once it is whole."""
+    store = sqlite_path(desk.db)
+    if store is None:
+        raise InputError("This store is on PostgreSQL: back it up with pg_dump.")
+    if keep is not None and not target.is_dir():
+        raise InputError("--keep needs an existing folder, and {path} is none.", path=target)
+    # The key's id tells this store's backups from another's in the same folder.
+    prefix = f"{store.stem}-{desk.keyring.id}-"
+    try:
+        with _only_backup_of(store):
+            began_at = desk.clock()
+            file = _dated_file(target, prefix, began_at) if target.is_dir() else target
+            if file.exists():
+                raise InputError(
+                    "{path} exists already. A backup never replaces a file: give a folder, and "
+                    "each backup gets a dated name there.",
+                    path=file,
+                )
+            _write(desk, file, file.with_name(f".{prefix}partial"), began_at)
+            with desk.db.write() as connection:
+                insert_new(connection, backups, [{"began_at": began_at}])
+            return Backup(file, _remove_older(file, prefix, keep) if keep else [])
+    except OSError as error:
+        raise InputError("Cannot write {path}: {why}", path=target, why=error.strerror) from None
+
+
+@contextmanager
+def _only_backup_of(store: Path) -> Iterator[None]:
+    """Waits for any other, so that a partial file is known to be that of a killed one."""
+    with Path(f"{store}-backing-up").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def _dated_file(folder: Path, prefix: str, at: datetime) -> Path:
+    while (file := folder / f"{prefix}{at.astimezone(UTC):%Y%m%dT%H%M%SZ}.db").exists():
+        at += timedelta(seconds=1)
+    return file
+
+
+def _write(desk: Desk, file: Path, partial: Path, began_at: datetime) -> None:
+    if not file.parent.is_dir():
+        raise InputError("Cannot write {path}: there is no such folder.", path=file)
+    _remove_partial(partial)
+    try:
+        write_secret_file(partial, b"")
+        with desk.db.read() as connection, closing(sqlite3.connect(partial)) as copy:
+            driver: Any = connection.connection.driver_connection
+            _copy(driver, copy, file, began_at)
+        partial.rename(file)
+    finally:
+        _remove_partial(partial)
+    # The new name must be on disk before older backups go.
+    folder = os.open(file.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
+def _copy(store: sqlite3.Connection, copy: sqlite3.Connection, file: Path, at: datetime) -> None:
+    try:
+        # In steps, between which Python handles a signal. The open read keeps it consistent.
+        store.backup(copy, pages=4096, progress=lambda *_: None)
+        copy.execute("PRAGMA journal_mode=DELETE")
+        if (found := copy.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+            raise StoreUnfit("The store is damaged: {why}. Restore it from a backup.", why=found)
+        copy.execute("UPDATE store_origin SET place = ?", [NOWHERE])
+        microseconds = (at - EPOCH) // timedelta.resolution
+        copy.execute("INSERT OR IGNORE INTO backups VALUES (?)", [microseconds])
+        copy.execute(f"PRAGMA user_version = {BACKUP_STAMP}")
+        copy.commit()
+    except sqlite3.OperationalError as error:
+        raise InputError("Cannot write {path}: {why}", path=file, why=error) from None
+
+
+def _remove_partial(partial: Path) -> None:
+    for ending in ("", "-journal", "-wal", "-shm"):
+        Path(f"{partial}{ending}").unlink(missing_ok=True)
+
+
+def _remove_older(newest: Path, prefix: str, keep: int) -> list[Path]:
+    """The one just written stays, whatever the others' dates."""
+    others = set(newest.parent.glob(f"{escape(prefix)}{_ANY_TIME}.db")) - {newest}
+    removed = sorted(others, reverse=True)[keep - 1 :]
+    for file in removed:
+        file.unlink()
+    return removed

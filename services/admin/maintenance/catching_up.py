@@ -1,0 +1,187 @@
+"""Finding out what a restored store has lost, from the shop and by inquiry.
+
+The shop hears of no successful payment meanwhile, so only what bears on that is waited for.
+An ordinary check of the last 30 days follows.
+"""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from threading import Event
+
+from sqlalchemy import Connection, Update, select
+
+from services.admin.maintenance.erasing_again import repeat_lost_erasures
+from services.core.access import audit
+from services.core.desk import Desk
+from services.core.loops import Lane
+from services.domain.actors import SYSTEM, Actor, Role
+from services.domain.clock import local_time
+from services.domain.errors import InputError
+from services.domain.objects import CLOSED, Lookup, Ref
+from services.domain.text import Message, msg
+from services.providers.base import Provider
+from services.state.coverage.gaps import Gap, GapKind, record_gap
+from services.state.inquiry.listing import LISTING
+from services.state.inquiry.queue import enqueue
+from services.state.inquiry.retrying import all_were_asked
+from services.state.outbox.alerts import raise_alert
+from services.state.outbox.model import ONWARD
+from services.state.passes import Question
+from services.state.projection import catch_up
+from services.store.duties import duty_status
+from services.store.erasure_journal import journal_path
+from services.store.restores import Restore, latest_restore, record_restore
+from services.store.rows import chunks, of_account
+from services.store.subjects import lock_account, mark_stale
+from services.store.tables.state import objects
+from services.store.tables.upkeep import restores
+from services.store.tables.work import duties
+from services.workflows.checks.runs import request_check
+from services.workflows.checks.scope import Scope, questions_in
+from services.workflows.checks.shop_sync import SHOP_SYNC
+
+# An order from shortly before the backup may have been paid after it.
+MARGIN = timedelta(days=1)
+CHUNK = 500
+
+
+def catch_up_lane(desk: Desk, provider: Provider) -> Lane:
+    def turn(_stop: Event) -> bool:
+        with desk.db.read() as connection:
+            restore = latest_restore(connection, provider.name)
+        if restore is None:
+            return False
+        if restore.resumed_at is None:
+            return _resume(desk, restore)
+        if restore.caught_up_at:
+            return False
+        if restore.planned_at is None:
+            return _sources_are_read(desk, provider, restore) and _plan(desk, provider, restore)
+        return _finish(desk, restore, restore.planned_at)
+
+    return Lane(f"{provider.name} catching up", turn)
+
+
+def erasures_notice(desk: Desk, restore: Restore) -> Message:
+    """A restore must not bring erased personal data back unnoticed."""
+    since = local_time(restore.lost_from, desk.settings.timezone)
+    journal = journal_path(desk.db)
+    if journal and journal.exists():
+        return msg(
+            "The restore undid any erasure made after {time}. The worker repeats those that "
+            "{file} lists. Run `paydesk erase` again for any other.",
+            time=since,
+            file=journal.name,
+        )
+    return msg(
+        "The restore undid any erasure made after {time}, and paydesk has no record of those. "
+        "Run `paydesk erase` again for each.",
+        time=since,
+    )
+
+
+def declare_restore(desk: Desk, actor: Actor, since: datetime | None = None) -> None:
+    """For a restore that leaves no trace in the store, such as that of a whole disk."""
+    actor.require_named(Role.ADMIN)
+    if since and since > desk.clock():
+        raise InputError("--since lies in the future.")
+    with desk.db.write() as connection:
+        record_restore(connection, desk.clock(), since)
+        audit.record(desk, connection, actor, "restored", "store", since=since)
+
+
+def stop_waiting(desk: Desk, actor: Actor, account: str) -> None:
+    """Lets the shop hear of payments although the catching up cannot finish."""
+    actor.require_named(Role.ADMIN)
+    with desk.db.write() as connection:
+        lock_account(connection, account)
+        restore = latest_restore(connection, account)
+        if restore and _release(connection, restore, desk.clock(), actor.name):
+            audit.record(desk, connection, actor, "stop_waiting", account)
+
+
+def _resume(desk: Desk, restore: Restore) -> bool:
+    """The gap ends only now: the old store may have been receiving until a moment ago."""
+    repeat_lost_erasures(desk, restore.account)
+    now = desk.clock()
+    with desk.db.write() as connection:
+        resuming = _row(restore).filter_by(resumed_at=None).values(resumed_at=now)
+        if connection.execute(resuming).rowcount:
+            record_gap(connection, [restore.account], Gap(GapKind.RESTORE, restore.lost_from, now))
+            key, notice = f"restored {restore.noticed_at}", erasures_notice(desk, restore)
+            raise_alert(connection, "", key, notice, {"page": "status"}, now)
+    return True
+
+
+def _sources_are_read(desk: Desk, provider: Provider, restore: Restore) -> bool:
+    """Their own lanes read them: noticing the restore made them due."""
+    names = [SHOP_SYNC] if desk.shops_of(provider.name) else []
+    names += [LISTING] if provider.takes in provider.listable else []
+    with desk.db.read() as connection:
+        statuses = [duty_status(connection, provider.name, name) for name in names]
+    began = restore.noticed_at
+    if not all(s and s.due_at > began and not s.failure for s in statuses):
+        return False
+    # A turn that was under way at the time proves nothing.
+    early = [s.name for s in statuses if s and (s.succeeded_at is None or s.succeeded_at < began)]
+    if early:
+        with desk.db.write() as connection:
+            again = duties.update().filter_by(account=provider.name).values(due_at=began)
+            connection.execute(again.where(duties.c.name.in_(early)))
+    return not early
+
+
+def _plan(desk: Desk, provider: Provider, restore: Restore) -> bool:
+    """If it is cut off, it is done again, and the queue drops the repeats."""
+    catch_up(desk)
+    for questions in _questions(desk, provider, restore.lost_from - MARGIN):
+        with desk.db.write() as connection:
+            lock_account(connection, provider.name)
+            enqueue(connection, provider.name, questions)
+        desk.db.give_way()
+    with desk.db.write() as connection:
+        connection.execute(_row(restore).values(planned_at=desk.clock()))
+    return True
+
+
+def _questions(desk: Desk, provider: Provider, since: datetime) -> Iterator[list[Question]]:
+    """About everything since then, and about older payments that had no outcome yet."""
+    yield from questions_in(desk, provider, Scope(desk.clock(), since, None))
+    if provider.takes not in provider.askable:
+        return
+    unfinished = select(*objects.c["kind", "object_id"]).where(
+        of_account(objects, provider.name),
+        objects.c.kind == provider.takes,
+        objects.c.phase.not_in(CLOSED),
+    )
+    with desk.db.read() as connection:
+        refs = [Ref(*row) for row in connection.execute(unfinished)]
+    for chunk in chunks(refs, CHUNK):
+        yield [Question(Lookup(*ref), desk.clock(), ref) for ref in chunk]
+
+
+def _finish(desk: Desk, restore: Restore, planned_at: datetime) -> bool:
+    with desk.db.read() as connection:
+        if not all_were_asked(connection, restore.account, planned_at):
+            return False
+    # Every answer must be in the state before a waiting payment is judged.
+    catch_up(desk)
+    request_check(desk, SYSTEM, restore.account)
+    with desk.db.write() as connection:
+        lock_account(connection, restore.account)
+        _release(connection, restore, desk.clock())
+    return True
+
+
+def _release(
+    connection: Connection, restore: Restore, now: datetime, by: str | None = None
+) -> bool:
+    ending = _row(restore).filter_by(caught_up_at=None).values(caught_up_at=now, cut_short_by=by)
+    if ended := bool(connection.execute(ending).rowcount):
+        mark_stale(connection, restore.account, [ONWARD])
+    return ended
+
+
+def _row(restore: Restore) -> Update:
+    """Unless the store has been restored again since."""
+    return restores.update().filter_by(account=restore.account, noticed_at=restore.noticed_at)

@@ -1,0 +1,93 @@
+"""Checking that the state equals a rebuild from the facts.
+
+The rebuild happens in a scratch copy, so it locks nothing, changes nothing and sends nothing.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from sqlalchemy import Column, Connection, MetaData, Table, except_, select, union
+
+from services.core.desk import Desk
+from services.domain.clock import ManualClock
+from services.state.projection import catch_up
+from services.state.projection.everything import mark_all_stale
+from services.store.database import Database
+from services.store.rows import count, insert
+from services.store.tables import metadata
+from services.store.tables.facts import bodies
+from services.store.tables.texts import texts
+
+STATE_TABLES = [table for table in metadata.tables.values() if table.info.get("derived")]
+# The size of the pool. A rebuild holds one to read and one to write.
+CONNECTIONS = 5
+
+
+@dataclass(frozen=True)
+class Difference:
+    table: str
+    rows: int
+    first_key: dict[str, object]
+
+
+def compare_with_rebuild(
+    desk: Desk, on_progress: Callable[[int], None] | None = None
+) -> list[Difference]:
+    with _scratch_copy(desk) as scratch:
+        # Facts that a worker has yet to reach are no difference.
+        catch_up(scratch, on_progress)
+        with scratch.db.write() as connection:
+            stored = {table: _move_aside(connection, table) for table in STATE_TABLES}
+        for account in desk.accounts:
+            mark_all_stale(scratch, account)
+        catch_up(scratch, on_progress)
+        with scratch.db.read() as connection:
+            found = (_compare(connection, desk, table, was) for table, was in stored.items())
+            return [difference for difference in found if difference]
+
+
+@contextmanager
+def _scratch_copy(desk: Desk) -> Iterator[Desk]:
+    with closing(_nameless_database()) as copy:
+        with desk.db.read() as source, copy.write() as target:
+            metadata.create_all(target)
+            for table in (
+                table for table in metadata.tables.values() if table not in (bodies, texts)
+            ):
+                rows = source.execute(select(table).execution_options(yield_per=5000))
+                for chunk in rows.mappings().partitions():
+                    insert(target, table, [dict(row) for row in chunk])
+        yield replace(desk, db=copy, clock=ManualClock(desk.clock()))
+
+
+def _nameless_database() -> Database:
+    """Its files are deleted while they are open, so not even `kill -9` leaves them behind."""
+    with TemporaryDirectory(prefix="paydesk-verify-") as folder, ExitStack() as opened:
+        database = Database(f"sqlite:///{Path(folder) / 'copy.db'}")
+        # No connection can be made later. The pool keeps these, with the log open.
+        for _ in range(CONNECTIONS):
+            connection = opened.enter_context(database.outside_transaction())
+            connection.exec_driver_sql("PRAGMA journal_mode=WAL").all()
+            connection.exec_driver_sql("SELECT * FROM sqlite_master").all()
+    return database
+
+
+def _move_aside(connection: Connection, table: Table) -> Table:
+    was = Table(f"was_{table.name}", MetaData(), *(Column(c.name, c.type) for c in table.c))
+    was.create(connection)
+    connection.execute(was.insert().from_select(list(was.c), select(table)))
+    connection.execute(table.delete())
+    return was
+
+
+def _compare(connection: Connection, desk: Desk, table: Table, was: Table) -> Difference | None:
+    """An account that has left the configuration cannot be rebuilt."""
+    rebuilt, stored = (select(t).where(t.c.account.in_(desk.accounts)) for t in (table, was))
+    names = [key.name for key in table.primary_key]
+    sides = (except_(rebuilt, stored).subquery(), except_(stored, rebuilt).subquery())
+    keys = select(union(*(select(*(side.c[n] for n in names)) for side in sides)).subquery())
+    first = connection.execute(keys.limit(1)).first()
+    return Difference(table.name, count(connection, keys), first._asdict()) if first else None

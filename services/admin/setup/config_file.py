@@ -1,0 +1,68 @@
+"""The text of a new `paydesk.toml`."""
+
+import json
+from dataclasses import dataclass
+from importlib.resources import files
+from string import Template
+
+from services.admin.setup.urls import example_url
+from services.providers.connecting import Connecting
+from services.providers.registry import PROVIDERS
+
+_COMMENT_COLUMN = 36
+
+
+@dataclass(frozen=True)
+class FirstAccount:
+    name: str
+    provider: str
+    # By key: the provider's settings, `mode`, and `notify_url` if it is known.
+    values: dict[str, str]
+
+
+def config_text(timezone: str = "UTC", first: FirstAccount | None = None) -> str:
+    """The first account, if any, and a commented example for each other provider."""
+    blocks = ["\n".join(_account_lines(first))] if first else []
+    for provider, provider_type in PROVIDERS.items():
+        if not first or provider != first.provider:
+            name = provider_type.part_type(Connecting).account_name
+            if first and name == first.name:
+                name = provider
+            example = FirstAccount(name, provider, {"notify_url": example_url(name)})
+            blocks.append("\n".join(f"# {line}" for line in _account_lines(example)))
+    template = files("services.core.config").joinpath("template.toml").read_text(encoding="utf-8")
+    return Template(template).substitute(timezone=_toml(timezone), accounts="\n\n".join(blocks))
+
+
+def _account_lines(account: FirstAccount) -> list[str]:
+    values = account.values
+    lines = [f"[accounts.{account.name}]", f"provider = {_toml(account.provider)}"]
+    provider_type = PROVIDERS[account.provider]
+    for setting in provider_type.part_type(Connecting).settings:
+        value = values.get(setting.key, setting.default or "...")
+        meaning = " or ".join(map(_toml, setting.choices)) or setting.meaning
+        if setting.is_list:
+            lines.append(_line(setting.key, [value], f"{meaning}; several during a rotation"))
+        else:
+            lines.append(_line(setting.key, value, meaning))
+    mode = '"front", or "beside" if your handler posts copies'
+    notified = provider_type.settings_type.model_fields["notified"].default
+    url = values.get("notify_url")
+    url_line = _line("notify_url", url or example_url(account.name), "what the provider is given")
+    lines += [
+        _line("mode", values.get("mode", "front"), mode),
+        _line("notified", notified, "what the provider sends here"),
+        url_line if url else f"# {url_line}",
+    ]
+    if not provider_type.order_id_is_object_id:
+        meaning = "as the shop's orders name them; `paydesk doctor` lists those"
+        lines.append("# " + _line("payment_methods", [account.provider], meaning))
+    return lines
+
+
+def _line(key: str, value: str | list[str], meaning: str) -> str:
+    return f"{key} = {_toml(value)}".ljust(_COMMENT_COLUMN - 2) + f"  # {meaning}"
+
+
+def _toml(value: str | list[str]) -> str:
+    return json.dumps(value, ensure_ascii=False)

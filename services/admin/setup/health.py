@@ -1,0 +1,110 @@
+"""Whether paydesk is keeping up. Every page asks, so each query reads a bounded few rows."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from sqlalchemy import Connection, func, select
+
+from services.core.desk import Desk
+from services.state.inquiry import listing
+from services.state.inquiry.retrying import ApiFailure, api_failure
+from services.store.duties import DutyStatus, duty_status
+from services.store.restores import Restore, latest_restore
+from services.store.rows import count
+from services.store.tables.facts import batches
+from services.store.tables.imports import withdrawals
+from services.store.tables.work import backlogs, stale
+from services.store.uptime import RECEIVER, WORKER, is_up, last_seen
+from services.workflows.checks import shop_sync
+
+# Counting stops here.
+MAX_COUNTED = 10_000
+# A working worker clears fewer than this before anyone could notice.
+BACKLOG_CHANGES = 1000
+BACKLOG_AGE = timedelta(minutes=1)
+MISSED_TURNS = 3
+# A nightly backup has then failed at least once.
+BACKUP_OLD_AFTER = timedelta(hours=36)
+
+SHOP_SYNC, LISTING = shop_sync.SHOP_SYNC, listing.LISTING
+_EVERY = {SHOP_SYNC: shop_sync.EVERY, LISTING: listing.EVERY}
+
+
+@dataclass(frozen=True)
+class Pulse:
+    seen_at: datetime | None
+    is_up: bool
+
+
+@dataclass(frozen=True)
+class Poll:
+    account: str
+    name: str
+    # None until a worker first takes it.
+    status: DutyStatus | None
+    is_stale: bool
+
+
+@dataclass(frozen=True)
+class Health:
+    receiver: Pulse
+    worker: Pulse
+    waiting_changes: int
+    # Imports and syncs that were stored over a minute ago, and do not show in full yet.
+    waiting_batches: int
+    polls: list[Poll]
+    # By account.
+    api_failures: dict[str, ApiFailure]
+    restores: list[Restore]
+
+    @property
+    def is_catching_up(self) -> bool:
+        return any(restore.caught_up_at is None for restore in self.restores)
+
+    @property
+    def is_behind(self) -> bool:
+        return self.waiting_changes >= BACKLOG_CHANGES or self.waiting_batches > 0
+
+
+def load_health(desk: Desk) -> Health:
+    now, accounts = desk.clock(), list(desk.accounts)
+    changes = select(stale.c.id).where(stale.c.account.in_(accounts)).limit(MAX_COUNTED)
+    stored_at = func.coalesce(
+        select(withdrawals.c.at).filter_by(batch_id=backlogs.c.batch_id).scalar_subquery(),
+        select(batches.c.at).filter_by(id=backlogs.c.batch_id).scalar_subquery(),
+    )
+    waiting = select(backlogs.c.batch_id).where(
+        backlogs.c.account.in_(accounts), stored_at < now - BACKLOG_AGE
+    )
+    with desk.db.read() as connection:
+        return Health(
+            pulse_of(connection, RECEIVER, now),
+            pulse_of(connection, WORKER, now),
+            count(connection, changes),
+            count(connection, waiting.limit(MAX_COUNTED)),
+            [_poll(connection, account, name, now) for account, name in _expected_polls(desk)],
+            {name: found for name in accounts if (found := api_failure(connection, name))},
+            [restore for name in accounts if (restore := latest_restore(connection, name))],
+        )
+
+
+def pulse_of(connection: Connection, part: str, now: datetime) -> Pulse:
+    seen_at = last_seen(connection, part)
+    return Pulse(seen_at, is_up(seen_at, now))
+
+
+def _expected_polls(desk: Desk) -> list[tuple[str, str]]:
+    with_shop = {shop.account for shop in desk.settings.shops.values()}
+    return [
+        (account, name)
+        for account, provider in desk.accounts.items()
+        for name, expected in ((SHOP_SYNC, account in with_shop), (LISTING, provider.listable))
+        if expected
+    ]
+
+
+def _poll(connection: Connection, account: str, name: str, now: datetime) -> Poll:
+    status = duty_status(connection, account, name)
+    succeeded_at = status.succeeded_at if status else None
+    is_stale = succeeded_at is not None and now - succeeded_at > MISSED_TURNS * _EVERY[name]
+    return Poll(account, name, status, is_stale)

@@ -1,0 +1,90 @@
+"""Harmless questions that show whether credentials work and the clock is right."""
+
+from collections.abc import Iterator
+from datetime import UTC, timedelta
+from email.utils import parsedate_to_datetime
+from secrets import token_hex
+
+import httpx
+
+from services.domain.checkup import Check, Grade
+from services.domain.clock import Clock
+from services.domain.errors import CouldNotCheck, InputError
+from services.providers.api import Api, Outage
+from services.providers.base import Provider
+from services.providers.connecting import Connecting
+from services.providers.registry import SHOPS
+from services.providers.settings import AccountSettings
+from services.providers.shop import ShopSettings
+from services.workflows.checks.payment_methods import methods_check
+
+# Well inside the few minutes for which a signed timestamp is accepted.
+MAX_SKEW = timedelta(seconds=60)
+
+
+class _Unpaced:
+    """The shared rate limit lives in the store, which may be what is broken."""
+
+    def wait(self) -> None:
+        pass
+
+    def pause(self, seconds: float) -> None:
+        pass
+
+
+def api_checks(provider: Provider, clock: Clock, client: httpx.Client) -> Iterator[Check]:
+    skews: list[timedelta] = []
+
+    def compare_clocks(response: httpx.Response) -> None:
+        try:
+            theirs = parsedate_to_datetime(response.headers.get("date", ""))
+        except ValueError:
+            return
+        skews.append(clock() - theirs.replace(tzinfo=theirs.tzinfo or UTC))
+
+    client.event_hooks["response"].append(compare_clocks)
+    try:
+        credentials = _credentials_check(provider, Api(client, _Unpaced(), clock))
+    finally:
+        client.event_hooks["response"].remove(compare_clocks)
+    yield credentials
+    yield _clock_check(provider.title, skews[-1] if skews else None)
+
+
+def shop_checks(
+    settings: ShopSettings, account: AccountSettings, client: httpx.Client
+) -> Iterator[Check]:
+    try:
+        seen = SHOPS[settings.platform](settings, client).payment_methods()
+    except CouldNotCheck as error:
+        fix = "Check url, the credentials, and that this machine can reach the shop."
+        yield Check(Grade.FAILED, "API", f"Its orders cannot be read: {error}.", fix)
+    else:
+        yield Check(Grade.OK, "API", "Its orders can be read.")
+        yield methods_check(settings.account, account.payment_methods, seen)
+
+
+def _credentials_check(provider: Provider, api: Api) -> Check:
+    connecting = provider.part(Connecting)
+    try:
+        connecting.probe(api, f"paydesk-doctor-{token_hex(8)}")
+    except (CouldNotCheck, InputError) as error:
+        fix = connecting.error_fixes.get(str(error.message.values.get("code")))
+        if isinstance(error, Outage):
+            general = "Check api_url and this machine's network, or try again later."
+        else:
+            general = (
+                f"Check environment, api_url and that the keys are {provider.title}'s current."
+            )
+        return Check(Grade.FAILED, "API", f"An inquiry failed: {error}.", fix or general)
+    return Check(Grade.OK, "API", f"{provider.title} accepts the credentials.")
+
+
+def _clock_check(title: str, skew: timedelta | None) -> Check:
+    if skew is None:
+        return Check(Grade.NOTE, "Clock", f"Not checked: {title} gave no time to compare with.")
+    if abs(skew) <= MAX_SKEW:
+        return Check(Grade.OK, "Clock", f"Within a minute of {title}'s.")
+    side = "ahead of" if skew > timedelta() else "behind"
+    found = f"{abs(skew).total_seconds():.0f} s {side} {title}'s."
+    return Check(Grade.FAILED, "Clock", found, "Turn on time synchronisation (NTP).")

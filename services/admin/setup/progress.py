@@ -1,0 +1,59 @@
+"""How far a new installation has come."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from sqlalchemy import Connection, exists, select
+
+from services.core.desk import Desk
+from services.store.standing import published, receipt_counts
+from services.store.tables.facts import log_records, observations, order_records, receipts
+from services.store.tables.quarantine import refusal_counts
+from services.store.tables.work import duties
+from services.store.uptime import RECEIVER, last_seen
+from services.workflows.checks.shop_sync import SHOP_SYNC
+
+
+class Step(Enum):
+    ADD_ACCOUNT = auto()
+    START_RECEIVER = auto()
+    GET_NOTIFICATION = auto()
+    BRING_ORDERS = auto()
+
+
+@dataclass(frozen=True)
+class Progress:
+    # In the order to take them.
+    remaining: list[Step]
+    has_refusals: bool
+    is_empty: bool
+
+
+def load_progress(desk: Desk) -> Progress:
+    with desk.db.read() as connection:
+        received, ordered, refused, *others = _have_rows(connection)
+        done = {
+            Step.ADD_ACCOUNT: bool(desk.accounts),
+            Step.START_RECEIVER: last_seen(connection, RECEIVER) is not None,
+            Step.GET_NOTIFICATION: received,
+            Step.BRING_ORDERS: ordered or _has_read_a_shop(connection),
+        }
+    remaining = [step for step in Step if not done[step]]
+    return Progress(remaining, refused, not any([received, ordered, refused, *others]))
+
+
+def _have_rows(connection: Connection) -> list[bool]:
+    """Receipts, orders, refusals and the other facts. A withdrawn import's do not count."""
+    found = (
+        exists().select_from(receipts).where(receipt_counts()),
+        exists().select_from(order_records).where(published(order_records)),
+        exists().select_from(refusal_counts),
+        *(exists().select_from(t).where(published(t)) for t in (observations, log_records)),
+    )
+    return list(connection.execute(select(*found)).one())
+
+
+def _has_read_a_shop(connection: Connection) -> bool:
+    """A new shop is connected before it has an order."""
+    synced = exists().where(duties.c.name == SHOP_SYNC, duties.c.succeeded_at.is_not(None))
+    return bool(connection.scalar(select(synced)))

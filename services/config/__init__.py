@@ -1,6 +1,0 @@
-"""The configuration: `paydesk.toml` and the environment."""
-
-from services.config.loading import config_path, is_configured, load_settings
-from services.config.settings import Settings
-
-__all__ = ["Settings", "config_path", "is_configured", "load_settings"]

@@ -1,0 +1,1 @@
+"""The open desk: configuration, access, worker loops, HTTP serving and exports."""

@@ -1,0 +1,57 @@
+"""The audit trail: a hash chain, keyed from outside the database."""
+
+import json
+from collections.abc import Mapping
+from datetime import UTC
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from services.core.desk import Desk
+from services.domain.actors import Actor
+from services.domain.errors import InputError
+from services.domain.text import storable
+from services.store.keyring import Keyring
+from services.store.rows import AnyRow, insert, insert_new, upsert
+from services.store.tables.audit import audit_entries, audit_head
+
+
+def record(
+    desk: Desk, connection: Connection, actor: Actor, action: str, subject: str, **details: object
+) -> None:
+    """Call it last in the transaction of the act itself: it holds the chain until commit."""
+    if not actor.name.strip():
+        raise InputError("Enter your name first: it is recorded with this.")
+    head = lock_trail(desk, connection)
+    entry = {
+        "number": head.number + 1,
+        "at": desk.clock(),
+        "by": storable(actor.name),
+        "proof": actor.proof.value,
+        "action": action,
+        "subject": storable(subject),
+        "details": {name: str(value) for name, value in details.items() if value is not None},
+    }
+    seal = entry_seal(desk.keyring, head.last_seal, entry)
+    insert(connection, audit_entries, [entry | {"seal": seal}])
+    # A forged head is carried forward unsealed, so that a later entry cannot launder it.
+    genuine = head._asdict() == head_values(desk.keyring, head.number, head.last_seal)
+    moved = head_values(desk.keyring, head.number + 1, seal)
+    upsert(connection, audit_head, [moved if genuine else moved | {"seal": ""}])
+
+
+def lock_trail(desk: Desk, connection: Connection) -> AnyRow:
+    """Returns its head. No other act is recorded until this transaction ends."""
+    insert_new(connection, audit_head, [head_values(desk.keyring, 0, "")])
+    return connection.execute(select(audit_head).with_for_update()).one()
+
+
+def entry_seal(keyring: Keyring, previous_seal: str, entry: Mapping[str, Any]) -> str:
+    covered = [entry[name] for name in ("number", "by", "proof", "action", "subject", "details")]
+    at = entry["at"].astimezone(UTC).isoformat()
+    return keyring.audit_seal(json.dumps([previous_seal, at, *covered], sort_keys=True).encode())
+
+
+def head_values(keyring: Keyring, number: int, last_seal: str) -> dict[str, Any]:
+    seal = keyring.audit_seal(f"head {number} {last_seal}".encode())
+    return {"id": 1, "number": number, "last_seal": last_seal, "seal": seal}

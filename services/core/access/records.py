@@ -1,0 +1,107 @@
+"""Checking decisions, case history and closed periods against their seals and the audit trail."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+
+from sqlalchemy import Connection, exists, select
+
+from services.core.desk import Desk
+from services.domain.errors import PaydeskError
+from services.domain.text import Message, msg
+from services.store.keyring import Keyring
+from services.store.seals import SEALED, altered, owners_in
+from services.store.tables.audit import audit_entries
+from services.store.tables.closing import closes
+from services.store.tables.review import case_history, cases, decisions
+
+# Each of these is both an entry of a case's history and one of the audit trail.
+_TRIAGE = ("comment", "assigned", "snoozed")
+
+
+class Altered(PaydeskError):
+    """A record is not what was sealed."""
+
+
+def altered_decisions(desk: Desk, case_ids: Collection[str]) -> set[str]:
+    """The exceptions whose decisions must not be shown as genuine."""
+    with desk.db.read() as connection:
+        return altered(desk.keyring, connection, decisions.name, case_ids)
+
+
+def altered_histories(desk: Desk, case_ids: Collection[str]) -> set[str]:
+    with desk.db.read() as connection:
+        return altered(desk.keyring, connection, case_history.name, case_ids)
+
+
+def altered_closes(desk: Desk, close_ids: Collection[str]) -> set[str]:
+    """For a list of closes: their figures and items are not read."""
+    with desk.db.read() as connection:
+        return altered(desk.keyring, connection, closes.name, close_ids)
+
+
+def require_genuine_closes(desk: Desk, close_ids: Collection[str]) -> None:
+    """Before their figures or items are shown or exported."""
+    with desk.db.read() as connection:
+        for name in (closes.name, *SEALED[closes.name].parts):
+            if altered(desk.keyring, connection, name, close_ids):
+                raise Altered(
+                    "This closed period was altered outside paydesk, so it is not shown. "
+                    "Run `paydesk verify`, and tell an administrator."
+                )
+
+
+def altered_records(connection: Connection, keyring: Keyring) -> list[Message]:
+    """All of them. The trail shows what was deleted together with its seal."""
+
+    def broken(name: str) -> set[str]:
+        chunks = owners_in(connection, name)
+        return {owner for some in chunks for owner in altered(keyring, connection, name, some)}
+
+    decided = broken(decisions.name) | _decisions_unlike_trail(connection)
+    histories = broken(case_history.name) | set(_histories_cut_short(connection))
+    closed = set(connection.scalars(select(closes.c.id)))
+    periods = broken(closes.name) | (closed ^ _closes_in_trail(connection))
+    # Items without a close are left from an attempt that was refused, and count for nothing.
+    for part in SEALED[closes.name].parts:
+        periods |= altered(keyring, connection, part, closed)
+    return [
+        *(msg("The decisions on exception {id} were altered.", id=id_) for id_ in sorted(decided)),
+        *(msg("The history of exception {id} was altered.", id=id_) for id_ in sorted(histories)),
+        *(_altered_close(connection, id_) for id_ in sorted(periods)),
+    ]
+
+
+def _decisions_unlike_trail(connection: Connection) -> set[str]:
+    stored = Counter(map(str, connection.scalars(select(decisions.c.case_id))))
+    audited = _audited(connection, "decision")
+    return {id_ for id_ in stored | audited if stored[id_] != audited[id_]}
+
+
+def _histories_cut_short(connection: Connection) -> Iterator[str]:
+    entry = case_history.c
+    opened = exists().where(entry.case_id == cases.c.id, entry.what == "opened")
+    yield from connection.scalars(select(cases.c.id).where(~opened))
+    stored = Counter(connection.scalars(select(entry.case_id).where(entry.what.in_(_TRIAGE))))
+    yield from _audited(connection, *_TRIAGE) - stored
+
+
+def _audited(connection: Connection, *actions: str) -> Counter[str]:
+    entry = audit_entries.c
+    return Counter(connection.scalars(select(entry.subject).where(entry.action.in_(actions))))
+
+
+def _closes_in_trail(connection: Connection) -> set[str]:
+    query = select(audit_entries.c.details).filter_by(action="close")
+    return {details["close"] for details in connection.scalars(query)}
+
+
+def _altered_close(connection: Connection, close_id: str) -> Message:
+    query = select(*audit_entries.c["number", "subject", "details"]).filter_by(action="close")
+    for entry in connection.execute(query):
+        if entry.details["close"] == close_id:
+            return msg(
+                "The period of {account} that audit entry {number} closed was altered.",
+                account=entry.subject,
+                number=entry.number,
+            )
+    return msg("The audit trail does not know the closed period {id}.", id=close_id)

@@ -1,0 +1,94 @@
+"""Every key of the configuration."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo
+
+from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
+from sqlalchemy import exc, make_url
+
+from services.core.config.alerts import AlertSettings
+from services.core.config.dashboard import DashboardSettings
+from services.core.config.metrics import MetricsSettings
+from services.providers.base import Provider
+from services.providers.registry import PROVIDERS, SHOPS
+from services.providers.settings import AccountSettings, Section
+from services.providers.shop import Shop, ShopSettings
+
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
+
+
+def _chosen_by(key: str, registry: Mapping[str, type[Provider] | type[Shop]]) -> BeforeValidator:
+    """A section has the keys of the provider or platform that it names."""
+
+    def validate(values: Any) -> Any:
+        if not isinstance(values, dict):
+            return values
+        chosen = registry.get(str(values.get(key)))
+        if chosen is None:
+            raise ValueError(f"{key} must be one of: {', '.join(registry)}")
+        return chosen.settings_type.model_validate(values)
+
+    return BeforeValidator(validate)
+
+
+class StoreSettings(Section):
+    url: str = "sqlite:///paydesk.db"
+    key_file: Path = Path("store.key")
+
+    @field_validator("url")
+    @classmethod
+    def _is_supported(cls, text: str) -> str:
+        try:
+            url = make_url(text)
+        except (exc.ArgumentError, ValueError):
+            url = None
+        is_file = url and url.drivername == "sqlite" and url.database not in {None, "", ":memory:"}
+        if not (is_file or (url and url.drivername in {"postgresql", "postgresql+psycopg"})):
+            raise ValueError("must be sqlite:///FILE or postgresql+psycopg://...")
+        return text
+
+    def start_paths_at(self, folder: Path) -> None:
+        self.key_file = folder / self.key_file
+        url = make_url(self.url)
+        if url.drivername == "sqlite":
+            self.url = url.set(database=str(folder / str(url.database))).render_as_string()
+
+
+class ReceiverSettings(Section):
+    host: str = "127.0.0.1"
+    port: int = Field(8600, ge=1, le=65535)
+    # Room for each account's refused requests.
+    quarantine_megabytes: int = Field(256, ge=1)
+
+
+class Settings(Section):
+    timezone: ZoneInfo = ZoneInfo("UTC")
+    # How long the two sides may differ before that counts as a mismatch.
+    settling_minutes: int = Field(15, ge=0)
+    store: StoreSettings = Field(default_factory=StoreSettings)
+    receiver: ReceiverSettings = Field(default_factory=ReceiverSettings)
+    dashboard: DashboardSettings = Field(default_factory=DashboardSettings)
+    alerts: AlertSettings = Field(default_factory=AlertSettings)
+    metrics: MetricsSettings = Field(default_factory=MetricsSettings)
+    accounts: dict[Name, Annotated[AccountSettings, _chosen_by("provider", PROVIDERS)]] = {}
+    shops: dict[Name, Annotated[ShopSettings, _chosen_by("platform", SHOPS)]] = {}
+
+    @model_validator(mode="after")
+    def _shops_have_accounts(self) -> "Settings":
+        for name, shop in self.shops.items():
+            if shop.account not in self.accounts:
+                raise ValueError(f"shops.{name}.account: there is no account {shop.account!r}")
+        return self
+
+    @model_validator(mode="after")
+    def _metrics_are_apart(self) -> "Settings":
+        if self.metrics.port in {self.receiver.port, self.dashboard.port}:
+            raise ValueError("metrics.port must differ from the receiver's and the dashboard's")
+        return self
+
+    def start_paths_at(self, folder: Path) -> None:
+        self.store.start_paths_at(folder)
+        for account in self.accounts.values():
+            account.start_paths_at(folder)

@@ -1,0 +1,114 @@
+"""An open paydesk: its settings, store, accounts and clock. Every service takes one."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+import httpx
+from sqlalchemy import Connection, select
+
+from services.core.config import Settings
+from services.domain.clock import Clock, system_clock
+from services.domain.errors import InputError
+from services.providers.base import Provider
+from services.providers.registry import PROVIDERS, SHOPS
+from services.providers.shop import Shop
+from services.store.clock_steps import follow_clock_at_start, leave_clock_reading
+from services.store.database import Database
+from services.store.keyring import Keyring
+from services.store.restore_signs import notice_restore
+from services.store.rows import insert_new
+from services.store.setup import open_store, prepare_store, take_into_use
+from services.store.tables.facts import accounts
+from services.store.tables.work import listening
+from services.store.targets import remember_targets
+
+
+@dataclass(frozen=True)
+class Desk:
+    settings: Settings
+    db: Database
+    keyring: Keyring
+    accounts: dict[str, Provider]
+    clock: Clock
+    # For every outgoing request, through `exchange`. It follows no redirects.
+    http: httpx.Client
+
+    def account(self, name: str) -> Provider:
+        if name not in self.accounts:
+            raise InputError(
+                "There is no account {name}. Configured: {known}.",
+                name=repr(name),
+                known=", ".join(self.accounts) or "-",
+            )
+        return self.accounts[name]
+
+    def shops_of(self, account: str) -> list[Shop]:
+        configured = (shop for shop in self.settings.shops.values() if shop.account == account)
+        return [SHOPS[shop.platform](shop, self.http) for shop in configured]
+
+    def close(self) -> None:
+        if not self.http.is_closed:
+            leave_clock_reading(self.db, self.clock())
+        self.http.close()
+        self.db.close()
+
+
+def create_store(settings: Settings) -> None:
+    database = Database(settings.store.url)
+    try:
+        prepare_store(database, settings.store.key_file)
+    finally:
+        database.close()
+
+
+def open_desk(
+    settings: Settings, clock: Clock = system_clock, transport: httpx.BaseTransport | None = None
+) -> Desk:
+    providers = {
+        name: PROVIDERS[account.provider](name, account)
+        for name, account in settings.accounts.items()
+    }
+    database = Database(settings.store.url)
+    try:
+        keyring = open_store(database, settings.store.key_file)
+        take_into_use(database)
+        database.bind_to_store()
+        _remember_accounts(database, providers)
+        remember_targets(database, settings.accounts)
+        notice_restore(database, clock())
+        follow_clock_at_start(database, clock())
+    except Exception:
+        database.close()
+        raise
+    return Desk(settings, database, keyring, providers, clock, httpx.Client(transport=transport))
+
+
+def listening_since(connection: Connection, provider: Provider) -> datetime | None:
+    """From when a missing notification means something; None if no receiver has run."""
+    first_start = select(listening.c.since).where(listening.c.account == provider.name)
+    return provider.settings.listening_since or connection.scalar(first_start)
+
+
+def _remember_accounts(database: Database, providers: dict[str, Provider]) -> None:
+    """A name keeps its first meaning, so configuration cannot turn test history into money."""
+    with database.read() as connection:
+        known = {row.name: row._asdict() for row in connection.execute(select(accounts))}
+    new = []
+    for name, provider in providers.items():
+        account = {
+            "name": name,
+            "provider": provider.settings.provider,
+            "merchant": provider.merchant,
+            "environment": provider.settings.environment,
+        }
+        if name not in known:
+            new.append(account)
+        elif known[name] != account:
+            raise InputError(
+                "In this store, account {name} is {provider} merchant {merchant} in environment "
+                "{environment}. Give another provider, merchant or environment a new account name.",
+                **known[name],
+            )
+    if new:
+        with database.write() as connection:
+            insert_new(connection, accounts, new)

@@ -1,6 +1,0 @@
-"""What leaves paydesk for the shop: relayed notifications, and events about changes."""
-
-from services.outbox.alerts import raise_alert
-from services.outbox.events import announce
-
-__all__ = ["announce", "raise_alert"]

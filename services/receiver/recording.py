@@ -1,0 +1,125 @@
+"""Storing admitted notifications: an event for each new one, a receipt for every one."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import fields
+from itertools import chain
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from services.domain.objects import Ref, Snapshot
+from services.domain.provenance import Origin
+from services.providers.base import Verdict
+from services.receiver.admission import Arrival
+from services.receiver.identities import FIRST, EventRow, Identities, insert_events
+from services.store.bodies import body_values, snapshot_values
+from services.store.keyring import Keyring
+from services.store.rows import insert, new_id, where_in
+from services.store.subjects import SET_ASIDE_EVENT, mark_stale
+from services.store.tables.facts import bodies, events, receipts
+from services.store.texts import OutsideText, reasons_in, store_texts
+
+_NO_SNAPSHOT = dict.fromkeys(field.name for field in fields(Snapshot))
+
+
+def record_arrivals(
+    connection: Connection, keyring: Keyring, arrivals: Sequence[Arrival]
+) -> list[Verdict]:
+    """Unique keys decide what is a duplicate, so two receivers cannot both store one event."""
+    rows = [event_values(keyring, arrival, new_id()) for arrival in arrivals]
+    created = _create_events(connection, rows)
+    verdicts = [Verdict.STORED] * len(rows)
+    repeats = [position for position, row in enumerate(rows) if row["id"] not in created]
+    while repeats:
+        variants = _match_repeats(connection, arrivals, rows, verdicts, repeats)
+        created |= _create_events(connection, [rows[position] for position in variants])
+        repeats = [position for position in variants if rows[position]["id"] not in created]
+
+    paired = list(zip(arrivals, rows, verdicts, strict=True))
+    new = {row["id"]: arrival for arrival, row, _ in reversed(paired) if row["id"] in created}
+    insert(connection, bodies, [body_values(keyring, i, a.body, a.at) for i, a in new.items()])
+    store_texts(connection, keyring, chain.from_iterable(map(texts_of, new.values())))
+    insert(connection, receipts, [_receipt_values(a, row["id"], v) for a, row, v in paired])
+    subjects = defaultdict(list)
+    for row in rows:
+        subjects[row["account"]].append(subject_of(row))
+    for account, stale in subjects.items():
+        mark_stale(connection, account, stale)
+    return verdicts
+
+
+def subject_of(row: EventRow) -> Ref:
+    if row["object_id"]:
+        return Ref(row["kind"], row["object_id"])
+    return Ref(SET_ASIDE_EVENT, row["id"])
+
+
+def texts_of(arrival: Arrival) -> list[OutsideText]:
+    return reasons_in(arrival.provider.name, [arrival.notification.snapshot], arrival.at)
+
+
+def event_values(keyring: Keyring, arrival: Arrival, event_id: str) -> EventRow:
+    """As the first body under its identity."""
+    notification = arrival.notification
+    snapshot = notification.snapshot
+    return {
+        "id": event_id,
+        "parser": arrival.provider.parser_version,
+        "account": arrival.provider.name,
+        "identity": arrival.identity,
+        "variant": FIRST,
+        "turn": 0,
+        "digest": notification.digest,
+        "type": notification.type,
+        "trust": arrival.trust,
+        "origin": arrival.origin,
+        "received_at": arrival.at,
+        "conflict": False,
+        "problem": notification.problem,
+        **(snapshot_values(keyring, arrival.provider.name, snapshot) if snapshot else _NO_SNAPSHOT),
+    }
+
+
+def _create_events(connection: Connection, rows: list[EventRow]) -> set[str]:
+    """The ids of those that were stored."""
+    ids = {row["id"] for row in rows}
+    if insert_events(connection, rows) == len(rows):
+        return ids
+    return {event.id for event in where_in(connection, select(events.c.id), events.c.id, ids)}
+
+
+def _match_repeats(
+    connection: Connection,
+    arrivals: Sequence[Arrival],
+    rows: list[EventRow],
+    verdicts: list[Verdict],
+    repeats: list[int],
+) -> list[int]:
+    """Point each repeat at its stored event. Returns those whose body is yet to be stored."""
+    identities = Identities(connection, [rows[position] for position in repeats])
+    unstored = []
+    for position in repeats:
+        row = rows[position]
+        rivals = identities.sharing(row)
+        if same := next((rival for rival in rivals if rival["digest"] == row["digest"]), None):
+            row["id"] = same["id"]
+            verdicts[position] = Verdict.DUPLICATE if same["variant"] == FIRST else Verdict.VARIANT
+            continue
+        identities.place(arrivals[position].provider, row, rivals)
+        verdicts[position] = Verdict.STORED if row["variant"] == FIRST else Verdict.VARIANT
+        unstored.append(position)
+    return unstored
+
+
+def _receipt_values(arrival: Arrival, event_id: str, verdict: Verdict) -> dict[str, Any]:
+    answered = arrival.origin in {Origin.LIVE, Origin.COPY}
+    return {
+        "account": arrival.provider.name,
+        "event_id": event_id,
+        "received_at": arrival.at,
+        "origin": arrival.origin,
+        "verdict": verdict,
+        "answered": arrival.provider.reply(verdict).status if answered else None,
+        "signer": arrival.signer,
+    }

@@ -1,0 +1,1 @@
+"""What follows from the facts, and the projection that derives it."""

@@ -1,0 +1,140 @@
+"""The queue, its counts, and one case's history."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, func, or_, select
+
+from services.core.desk import Desk
+from services.domain.findings import CaseKind
+from services.domain.text import Message
+from services.state.cases.model import UNRESOLVED, Awaits, Case, CaseState
+from services.state.cases.records import CASES, load_case
+from services.store.rows import AnySelect, Page, columns_for, count, paged
+from services.store.tables.review import case_history, cases, decisions
+
+
+@dataclass(frozen=True)
+class CaseFilter:
+    """By default the queue: all that is neither resolved nor snoozed."""
+
+    state: str | None = None
+    kind: str | None = None
+    account: str | None = None
+    assignee: str | None = None
+    # A case's, order's or object's whole id. It finds resolved and snoozed cases too.
+    ref: str = ""
+    snoozed: bool = False
+
+
+@dataclass
+class QueueCounts:
+    """Of unresolved cases. Snoozed ones count in `snoozed` alone."""
+
+    by_state: Counter[str] = field(default_factory=Counter)
+    # Open and escalated ones: those that wait for a decision.
+    by_kind: Counter[str] = field(default_factory=Counter)
+    to_approve: int = 0
+    snoozed: int = 0
+
+
+@dataclass(frozen=True)
+class HistoryEntry:
+    version: int
+    what: str
+    note: Message
+    by: str
+    proof: str
+    at: datetime
+
+
+def list_cases(desk: Desk, wanted: CaseFilter, page: Page | None = None) -> list[Case]:
+    """By deadline, money at stake and age; resolved cases by their last change.
+
+    A chargeback with an unknown deadline may be due today, so it comes first.
+    Currencies cannot be compared, so they take turns: the largest amount of each comes first,
+    then the second largest of each. Cases without an amount take a turn too.
+    """
+    query = _matching(wanted, desk.clock())
+    if wanted.state == CaseState.RESOLVED:
+        query = query.order_by(cases.c.updated_at.desc(), cases.c.id)
+    else:
+        oldest = (cases.c.opened_at, cases.c.id)
+        undated = (cases.c.kind == CaseKind.CHARGEBACK_DUE.value) & cases.c.due_at.is_(None)
+        turn = func.row_number().over(
+            partition_by=(undated, cases.c.due_at, cases.c.currency),
+            order_by=(cases.c.amount.desc().nulls_last(), *oldest),
+        )
+        query = query.order_by(undated.desc(), cases.c.due_at.asc().nulls_last(), turn, *oldest)
+    with desk.db.read() as connection:
+        return [Case(*row) for row in connection.execute(paged(query, page))]
+
+
+def count_cases(desk: Desk, wanted: CaseFilter) -> int:
+    with desk.db.read() as connection:
+        return count(connection, _matching(wanted, desk.clock()))
+
+
+def queue_counts(desk: Desk, account: str | None = None) -> QueueCounts:
+    groups = (*cases.c["state", "kind", "awaits"], _awake(desk.clock()).label("awake"))
+    query: AnySelect = select(*groups, func.count()).group_by(*groups)
+    query = query.where(cases.c.state.in_(UNRESOLVED))
+    if account:
+        query = query.where(cases.c.account == account)
+    counts = QueueCounts()
+    with desk.db.read() as connection:
+        for state, kind, awaits, awake, number in connection.execute(query):
+            if not awake:
+                counts.snoozed += number
+                continue
+            counts.by_state[state] += number
+            if state != CaseState.AWAITING:
+                counts.by_kind[kind] += number
+            if awaits == Awaits.APPROVAL:
+                counts.to_approve += number
+    return counts
+
+
+def assignees(desk: Desk) -> list[str]:
+    """Those who have an unresolved case."""
+    query = select(cases.c.assignee).where(
+        cases.c.state.in_(UNRESOLVED), cases.c.assignee.is_not(None)
+    )
+    with desk.db.read() as connection:
+        return sorted(connection.scalars(query.distinct()))
+
+
+def last_change(desk: Desk) -> tuple[int | None, ...]:
+    """By ids, not times: machines' clocks differ."""
+    with desk.db.read() as connection:
+        return tuple(connection.scalar(select(func.max(t.c.id))) for t in (case_history, decisions))
+
+
+def get_case(desk: Desk, case_id: str) -> Case:
+    with desk.db.read() as connection:
+        return load_case(connection, case_id)
+
+
+def history_of(desk: Desk, case_id: str) -> list[HistoryEntry]:
+    """Oldest first."""
+    query = select(*columns_for(case_history, HistoryEntry)).filter_by(case_id=case_id)
+    with desk.db.read() as connection:
+        return [HistoryEntry(*row) for row in connection.execute(query.order_by(case_history.c.id))]
+
+
+def _awake(now: datetime) -> ColumnElement[bool]:
+    return or_(cases.c.snoozed_until.is_(None), cases.c.snoozed_until <= now)
+
+
+def _matching(wanted: CaseFilter, now: datetime) -> AnySelect:
+    exact = {name: getattr(wanted, name) for name in ("state", "kind", "account", "assignee")}
+    query = CASES.filter_by(**{name: value for name, value in exact.items() if value})
+    if wanted.snoozed:
+        query = query.where(~_awake(now))
+    if ref := wanted.ref:
+        named = or_(cases.c.id == ref.upper(), cases.c.order_id == ref, cases.c.object_id == ref)
+        return query.where(named)
+    if not wanted.state:
+        query = query.where(cases.c.state.in_(UNRESOLVED))
+    return query if wanted.snoozed else query.where(_awake(now))

@@ -1,0 +1,80 @@
+"""Reading and writing cases and their history."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import Connection, select
+
+from services.core.desk import Desk
+from services.domain.actors import SYSTEM, Actor
+from services.domain.errors import InputError
+from services.domain.text import Message, storable
+from services.state.cases.model import Case
+from services.store.finding import records_by
+from services.store.rows import as_values, columns_for, upsert
+from services.store.seals import insert_sealed
+from services.store.subjects import lock_account
+from services.store.tables.review import case_history, cases
+
+CASES = select(*columns_for(cases, Case))
+
+
+class What(StrEnum):
+    OPENED = "opened"
+    REOPENED = "reopened"
+    CHANGED = "changed"
+    CLEARED = "cleared"
+    COMMENT = "comment"
+    ASSIGNED = "assigned"
+    SNOOZED = "snoozed"
+    ACTION = "action"
+
+
+@dataclass(frozen=True)
+class Change:
+    """A case as it is to be stored, and the entry for its history, if any."""
+
+    case: Case
+    what: What | None = None
+    note: Message | None = None
+
+
+def load_case(connection: Connection, case_id: str) -> Case:
+    typed = storable(case_id).strip().upper()
+    row = connection.execute(CASES.where(cases.c.id == typed)).first()
+    if row is None:
+        raise InputError("There is no exception {id}.", id=repr(case_id[:40]))
+    return Case(*row)
+
+
+def lock_case(connection: Connection, case_id: str) -> Case:
+    """Nobody else changes it until this transaction ends."""
+    lock_account(connection, load_case(connection, case_id).account)
+    return load_case(connection, case_id)
+
+
+def cases_by(
+    connection: Connection, account: str, column: str, values: Collection[str]
+) -> list[Case]:
+    """The account's cases whose indexed `column` has one of the values."""
+    return records_by(connection, account, Case, cases.c[column], values)
+
+
+def save(
+    desk: Desk,
+    connection: Connection,
+    changes: Sequence[Change],
+    at: datetime,
+    actor: Actor = SYSTEM,
+) -> None:
+    """Under the account's lock."""
+    upsert(connection, cases, [as_values(change.case) for change in changes])
+    author = {"by": storable(actor.name), "proof": actor.proof, "at": at}
+    history = [
+        {"case_id": c.case.id, "version": c.case.version, "what": c.what, "note": c.note, **author}
+        for c in changes
+        if c.what
+    ]
+    insert_sealed(desk.keyring, connection, case_history, history)

@@ -1,0 +1,45 @@
+"""What decisions say about telling the shop of a payment. The outbox goes by these rows."""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+from sqlalchemy import Connection, select
+
+from services.domain.objects import Ref
+from services.state.cases.model import Case
+from services.store.finding import finder
+from services.store.rows import chunks, delete, upsert
+from services.store.tables.review import releases
+
+# For each payment, by the case's id: True if it is released, False if it is kept from the shop.
+Releases = dict[Ref, dict[str, bool]]
+
+_releases_of = finder(select(releases), releases.c.object_id)
+
+
+def load_releases(connection: Connection, account: str, payments: Collection[Ref]) -> Releases:
+    found: Releases = defaultdict(dict)
+    for row in _releases_of(connection, account, {payment.id for payment in payments}):
+        found[Ref(row.kind, row.object_id)][row.case_id] = row.released
+    return dict(found)
+
+
+def record_release(
+    connection: Connection, case: Case, payments: Collection[Ref], *, released: bool
+) -> None:
+    decided = {"account": case.account, "case_id": case.id, "released": released}
+    upsert(connection, releases, [{"kind": k, "object_id": id_, **decided} for k, id_ in payments])
+
+
+def revoke_releases(connection: Connection, case_ids: Collection[str]) -> None:
+    """A release ends with the decision that made it. Keeping a payment back does not."""
+    for some in chunks(case_ids, 1000):
+        connection.execute(
+            releases.delete().where(releases.c.case_id.in_(some), releases.c.released)
+        )
+
+
+def forget_releases(connection: Connection, account: str, payments: Collection[Ref]) -> None:
+    """The payments have another status or order than the one that was decided on."""
+    rows = _releases_of(connection, account, {payment.id for payment in payments})
+    delete(connection, releases, [r._asdict() for r in rows if (r.kind, r.object_id) in payments])

@@ -1,0 +1,125 @@
+"""Opening, updating and closing cases to match a round's findings."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from services.domain.findings import Finding
+from services.domain.text import msg
+from services.state.cases.fingerprints import fingerprint_of, is_same_cause
+from services.state.cases.model import Case, CaseState, case_id
+from services.state.cases.records import Change, What, cases_by, save
+from services.state.cases.refunds import close_refunded
+from services.state.passes import Round
+
+
+def sync_cases(round_: Round) -> list[Case]:
+    """The cases that this round opened or reopened."""
+    findings = {case_id(round_.account, finding): finding for finding in round_.findings}
+    stored = _stored_cases(round_)
+    changes = [
+        Change(_new_case(round_, id_, finding), What.OPENED, finding.summary)
+        for id_, finding in findings.items()
+        if id_ not in stored and not finding.waiting
+    ]
+    for old in stored.values():
+        finding = findings.get(old.id)
+        change = _found_again(round_, old, finding) if finding else _not_found(round_, old)
+        change = _timed_out(round_, change.case) or change
+        if change.case != old:
+            changes.append(change)
+    save(round_.desk, round_.connection, changes, round_.now)
+    close_refunded(round_)
+    return [change.case for change in changes if change.what in {What.OPENED, What.REOPENED}]
+
+
+def overtaken_cases(round_: Round, case_ids: Collection[str]) -> set[str]:
+    """Those of these cases for which the round has found other facts than were decided on."""
+    findings = {case_id(round_.account, finding): finding for finding in round_.findings}
+    stored = cases_by(round_.connection, round_.account, "id", findings.keys() & case_ids)
+    return {
+        old.id
+        for old in stored
+        if not _is_known(round_, old, _new_case(round_, old.id, findings[old.id]))
+    }
+
+
+def _is_known(round_: Round, old: Case, found: Case) -> bool:
+    return old.present and is_same_cause(round_.connection, old, found)
+
+
+def _stored_cases(round_: Round) -> dict[str, Case]:
+    subjects = round_.reviewed | {finding.subject for finding in round_.findings}
+    found = cases_by(round_.connection, round_.account, "subject_key", {s.id for s in subjects})
+    return {case.id: case for case in found if case.subject in subjects}
+
+
+def _found_again(round_: Round, old: Case, finding: Finding) -> Change:
+    if finding.waiting:
+        return Change(old)
+    found = _new_case(round_, old.id, finding)
+    case = replace(old, **{name: getattr(found, name) for name in _FROM_THE_FINDING})
+    if _is_known(round_, old, case):
+        return Change(case)
+    if old.state in {CaseState.RESOLVED, CaseState.AWAITING}:
+        return Change(case.moved(CaseState.OPEN, round_.now), What.REOPENED, finding.summary)
+    return Change(case.moved(old.state, round_.now), What.CHANGED, finding.summary)
+
+
+def _not_found(round_: Round, case: Case) -> Change:
+    known = case.subject in round_.reviewed and case.subject not in round_.in_doubt
+    if not (case.present and known):
+        return Change(case)
+    case = replace(case, present=False)
+    if case.state == CaseState.RESOLVED:
+        return Change(case)
+    evidence = round_.evidence.get(case.subject) or msg("The cause no longer shows in the facts")
+    return Change(case.moved(CaseState.RESOLVED, round_.now), What.CLEARED, evidence)
+
+
+def _timed_out(round_: Round, case: Case) -> Change | None:
+    """Also while its subject is in doubt: no case may wait for ever."""
+    if case.awaiting_until is None:
+        return None
+    if case.awaiting_until > round_.now:
+        round_.wake(case.subject, case.awaiting_until)
+        return None
+    note = msg("The decision's result did not show in time")
+    return Change(case.moved(CaseState.OPEN, round_.now), What.REOPENED, note)
+
+
+_FROM_THE_FINDING = (
+    "order_id",
+    "object_kind",
+    "object_id",
+    "summary",
+    "amount",
+    "currency",
+    "due_at",
+    "fingerprint",
+    "present",
+    "facts_at_upgrade",
+)
+
+
+def _new_case(round_: Round, id_: str, finding: Finding) -> Case:
+    about, at_stake = finding.about, finding.at_stake
+    return Case(
+        id=id_,
+        account=round_.account,
+        kind=finding.kind,
+        subject_kind=finding.subject.kind,
+        subject_key=finding.subject.id,
+        order_id=finding.order_id,
+        object_kind=about.kind if about else None,
+        object_id=about.id if about else None,
+        summary=finding.summary,
+        amount=at_stake.amount if at_stake else None,
+        currency=at_stake.currency if at_stake else None,
+        due_at=finding.due_at,
+        fingerprint=fingerprint_of(finding),
+        present=True,
+        state=CaseState.OPEN,
+        version=1,
+        opened_at=round_.now,
+        updated_at=round_.now,
+    )

@@ -1,0 +1,41 @@
+"""How a chargeback's status and deadline changed."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from services.domain.provenance import Outcome, Witness
+from services.state.objects.facts import Facts
+
+
+@dataclass(frozen=True)
+class Change:
+    # Chargebacks carry no update time, so this is when paydesk heard of it.
+    heard_at: datetime
+    source: str
+    status: str | None
+    due_at: datetime | None
+
+
+def changes_of(facts: Facts) -> list[Change]:
+    """Oldest first, without repetitions."""
+    said = [
+        (e.received_at, Witness.NOTIFICATION.value, e.snapshot) for e in facts.events if e.counts
+    ]
+    said += [
+        (o.observed_at, o.source, o.snapshot)
+        for o in facts.observations
+        if o.outcome == Outcome.FOUND
+    ]
+    changes: list[Change] = []
+    status, due_at = None, None
+    for heard_at, source, snapshot in sorted(said, key=lambda each: each[0]):
+        before = status, due_at
+        status, due_at = snapshot.status or status, snapshot.due_at or due_at
+        if (status, due_at) != before or not changes:
+            changes.append(Change(heard_at, source, status, due_at))
+    return changes
+
+
+def moved_from(facts: Facts, due_at: datetime | None) -> datetime | None:
+    others = (c.due_at for c in reversed(changes_of(facts)) if c.due_at not in {None, due_at})
+    return next(others, None)

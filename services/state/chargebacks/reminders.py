@@ -1,0 +1,75 @@
+"""Reminders of an evidence deadline. Only the provider's status stops them."""
+
+from datetime import datetime, timedelta
+
+from services.domain.clock import local_time
+from services.domain.money import amount_text
+from services.domain.objects import Lookup
+from services.domain.provenance import Origin
+from services.domain.text import Message, msg
+from services.state.chargebacks.answers import standing_submission
+from services.state.objects.facts import Facts
+from services.state.objects.state import ObjectState
+from services.state.outbox import announce, raise_alert
+from services.state.passes import Round
+
+# The most urgent first, each with the time that is left when it is sent.
+_REMINDERS = {
+    "overdue": timedelta(0),
+    "24_hours": timedelta(hours=24),
+    "3_days": timedelta(days=3),
+    "7_days": timedelta(days=7),
+}
+_NO_DEADLINE = "deadline_unknown"
+
+
+def remind(round_: Round, state: ObjectState, facts: Facts) -> None:
+    """Only the most urgent one that applies, once for each deadline."""
+    if state.due_at:
+        for left in _REMINDERS.values():
+            round_.wake(state.ref, state.due_at - left)
+    reminder = _reminder_at(state.due_at, round_.now)
+    # Imported history may be long settled: its inquiry comes first.
+    only_history = not facts.observations and all(e.origin == Origin.HISTORY for e in facts.events)
+    if reminder is None or only_history:
+        return
+    key = f"chargeback reminder {reminder} {state.due_at} {state.object_id}"
+    link = {"page": "chargebacks", "case": state.object_id}
+    message = _message(round_, state, reminder)
+    if standing_submission(round_.connection, round_.account, state, facts):
+        message = msg(
+            "{reminder}. It is recorded as submitted, but the provider has not confirmed that",
+            reminder=message,
+        )
+    raise_alert(round_.connection, round_.account, key, message, link, round_.now)
+    if state.confirmed and not Lookup(*state.ref).is_stand_in:
+        announce(round_, state.ref, "chargeback.reminder", _data(state, reminder), key)
+
+
+def _reminder_at(due_at: datetime | None, now: datetime) -> str | None:
+    if due_at is None:
+        return _NO_DEADLINE
+    return next((name for name, left in _REMINDERS.items() if due_at - now <= left), None)
+
+
+def _message(round_: Round, state: ObjectState, reminder: str) -> Message:
+    case = {"id": state.object_id, "amount": state.money or "?"}
+    if state.due_at is None:
+        return msg("Chargeback {id} ({amount}) needs evidence; its deadline is unknown", **case)
+    due = local_time(state.due_at, round_.desk.settings.timezone)
+    if reminder == "overdue":
+        return msg("Evidence for chargeback {id} ({amount}) was due at {due}", due=due, **case)
+    return msg("Evidence for chargeback {id} ({amount}) is due at {due}", due=due, **case)
+
+
+def _data(state: ObjectState, reminder: str) -> dict[str, object]:
+    return {
+        "id": state.object_id,
+        "reminder": reminder,
+        "status": state.status,
+        "due_at": state.due_at,
+        "amount": None if state.amount is None else amount_text(state.amount, state.currency),
+        "currency": state.currency,
+        "payment_id": state.payment_id,
+        "order_id": state.order_id,
+    }

@@ -1,0 +1,211 @@
+"""The gaps that may still hide a notification. An all-clear needs an account to have none."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import StrEnum
+from functools import cached_property
+
+from sqlalchemy import Connection, exists, literal_column, or_, select
+
+from services.core.desk import Desk, listening_since
+from services.domain.objects import CLOSED, Kind
+from services.domain.retries import RetrySchedule
+from services.providers.base import Provider
+from services.providers.notifying import Notifying
+from services.state.coverage.gaps import Gap, GapKind
+from services.state.coverage.receiver import load_gaps
+from services.state.coverage.refusals import dropped_some, is_denied
+from services.state.coverage.retries import Span, never_through, not_yet_through
+from services.state.coverage.sources import Coverage, load_coverage
+from services.store.batches import Source
+from services.store.duties import duty_status
+from services.store.rows import of_account
+from services.store.tables.facts import batches
+from services.store.tables.state import deliveries, objects
+from services.store.tables.work import backlogs
+from services.store.types import EPOCH
+
+# The job that reads a provider's lists.
+_LISTING = "listing"
+
+
+class Remedy(StrEnum):
+    """The one step that settles a blind spot, the most pressing first."""
+
+    # The gap is going on.
+    REPAIR = "repair"
+    IMPORT_LOG = "import_log"
+    # A complete log names notifications, and the provider has not yet said what they told.
+    INQUIRE = "inquire"
+    READ_LIST = "read_list"
+    IMPORT_STATEMENT = "import_statement"
+    # The provider's retries will bring everything.
+    WAIT = "wait"
+
+
+@dataclass(frozen=True)
+class BlindSpot:
+    """An account's gaps of one kind that have one remedy."""
+
+    account: str
+    remedy: Remedy
+    # Oldest first.
+    gaps: list[Gap]
+
+    @property
+    def kind(self) -> str:
+        return self.gaps[0].kind
+
+    @property
+    def started_at(self) -> datetime:
+        return self.gaps[0].started_at
+
+    @property
+    def ended_at(self) -> datetime | None:
+        return self.gaps[-1].ended_at
+
+
+def all_blind_spots(
+    desk: Desk,
+    account: str | None = None,
+    start: datetime | None = None,
+    end: datetime | None = None,
+) -> list[BlindSpot]:
+    """Of one account or of all, the most pressing first."""
+    names = [name for name in desk.accounts if account in {None, name}]
+    with desk.db.read() as connection:
+        spots = [spot for name in names for spot in blind_spots(desk, connection, name, start, end)]
+    return sorted(spots, key=_urgency)
+
+
+def blind_spots(
+    desk: Desk,
+    connection: Connection,
+    account: str,
+    start: datetime | None = None,
+    end: datetime | None = None,
+) -> list[BlindSpot]:
+    """Those that reach into the period, the most pressing first."""
+    provider, now = desk.accounts.get(account), desk.clock()
+    if provider is None or not provider.settings.notified:
+        return []
+    if listening_since(connection, provider) is None:
+        return [BlindSpot(account, Remedy.REPAIR, [Gap(GapKind.NOT_STARTED, EPOCH, None)])]
+    gaps = load_gaps(desk, connection, account, now)
+    # A refused request that was kept has been seen, and shows as a delivery.
+    hiding = [g for g in gaps if g.kind != GapKind.REFUSALS or dropped_some(connection, account, g)]
+    evidence = _Evidence(connection, provider, hiding, now)
+    alike = defaultdict(list)
+    for gap in gaps:
+        if gap.overlaps(start, end) and (remedy := evidence.remedy_for(gap)):
+            alike[gap.kind, remedy].append(gap)
+    spots = [BlindSpot(account, remedy, some) for (_, remedy), some in alike.items()]
+    return sorted(spots, key=_urgency)
+
+
+def log_reaches_back_to(provider: Provider, now: datetime) -> datetime | None:
+    """None if the provider keeps no log."""
+    rules = provider.part(Notifying).resend
+    return now - timedelta(days=rules.kept_days) if rules and provider.logged_events else None
+
+
+def _urgency(spot: BlindSpot) -> int:
+    return list(Remedy).index(spot.remedy)
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    connection: Connection
+    provider: Provider
+    hiding: list[Gap]
+    now: datetime
+
+    def remedy_for(self, gap: Gap) -> Remedy | None:
+        """None once everything that was sent in the gap is known."""
+        if gap.ended_at is None:
+            return Remedy.REPAIR
+        if gap not in self.hiding:
+            return None
+        whole = gap.started_at, gap.ended_at
+        # Nothing is sent again that was acknowledged before a restore.
+        unheard = whole if gap.kind == GapKind.RESTORE else _part_of(whole, self._unheard)
+        if unheard is None or self._is_listed(unheard):
+            return None
+        if self._sources.delivery_log.covers(*unheard):
+            return Remedy.INQUIRE if self._log_awaits_answers(unheard) else None
+        if gap.kind != GapKind.RESTORE and _part_of(whole, self._lost) is None:
+            return Remedy.WAIT
+        if self.provider.takes in self.provider.listable:
+            return Remedy.READ_LIST
+        oldest_logged = log_reaches_back_to(self.provider, self.now)
+        if oldest_logged and unheard[0] >= oldest_logged:
+            return Remedy.IMPORT_LOG
+        on_statements = self._sources.statements_rule_out(unheard[0])
+        return None if on_statements and on_statements >= unheard[1] else Remedy.IMPORT_STATEMENT
+
+    @cached_property
+    def _sources(self) -> Coverage:
+        return load_coverage(self.connection, self.provider.name)
+
+    @cached_property
+    def _lost(self) -> list[Span]:
+        return never_through(self._blocked, self._schedule)
+
+    @cached_property
+    def _unheard(self) -> list[Span]:
+        return not_yet_through(self._blocked, self._schedule, self.now)
+
+    @property
+    def _blocked(self) -> list[Span]:
+        return [(gap.started_at, gap.ended_at or self.now) for gap in self.hiding]
+
+    @property
+    def _schedule(self) -> RetrySchedule:
+        # Beside another handler, a copy that fails may never be sent again.
+        if self.provider.settings.mode == "beside":
+            return RetrySchedule(horizon=timedelta(0))
+        return self.provider.retry_schedule("")
+
+    def _is_listed(self, span: Span) -> bool:
+        listed_at = self._listed_at
+        return listed_at is not None and listed_at >= span[1]
+
+    @cached_property
+    def _listed_at(self) -> datetime | None:
+        """When the provider last listed every payment or transfer."""
+        if self.provider.takes not in self.provider.listable:
+            return None
+        listing = duty_status(self.connection, self.provider.name, _LISTING)
+        return listing.succeeded_at if listing else None
+
+    def _log_awaits_answers(self, span: Span) -> bool:
+        """A log's row has neither order nor status: only an inquiry says whose payment it was."""
+        account = self.provider.name
+        being_read = exists().where(
+            backlogs.c.account == account,
+            batches.c.id == backlogs.c.batch_id,
+            batches.c.source == Source.DELIVERY_LOG,
+        )
+        known = exists().where(
+            *(deliveries.c[key.name] == key for key in objects.primary_key),
+            or_(objects.c.phase.in_(CLOSED), objects.c.answered_at >= deliveries.c.started_at),
+        )
+        unanswered = select(deliveries.c.slot).where(
+            # As the partial index spells it.
+            deliveries.c.state != literal_column("'delivered'"),
+            of_account(deliveries, account),
+            deliveries.c.started_at.between(*span),
+            deliveries.c.kind.in_([self.provider.takes, Kind.REFUND]),
+            deliveries.c.log_as_of.is_not(None),
+            ~deliveries.c.stored,
+            ~known,
+            ~is_denied(deliveries),
+        )
+        return bool(self.connection.scalar(select(or_(being_read, unanswered.exists()))))
+
+
+def _part_of(whole: Span, spans: list[Span]) -> Span | None:
+    """From the first to the last moment of `whole` that the spans have."""
+    inside = [(start, end) for start, end in spans if start < whole[1] and end > whole[0]]
+    return (max(inside[0][0], whole[0]), min(inside[-1][1], whole[1])) if inside else None

@@ -1,0 +1,113 @@
+"""Which row of the provider's log is which notification. A row does not name its status."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from services.state.deliveries.model import LogRow, Notice
+
+# Allows for clock skew, and for a log that shows whole minutes.
+SLACK = timedelta(minutes=5)
+
+Pair = tuple[Notice | None, LogRow | None]
+
+
+def pair_up(notices: Sequence[Notice], rows: Sequence[LogRow]) -> list[Pair]:
+    """For one object and event type. What is ambiguous stays apart, so no failure is hidden."""
+    if not rows:
+        return [(notice, None) for notice in notices]
+    notices, rows = list(notices), sorted(rows, key=lambda row: row.triggered_at)
+    pairs: list[Pair] = []
+    # A provider may notify one status anew, as when it moves a chargeback's deadline.
+    repeats = [n.last_arrived_at for n in notices if n.last_arrived_at and n.accepted > 1]
+    while rows and (match := _by_time(notices, rows) or _last_with_last(notices, rows, pairs)):
+        notices.remove(match[0])
+        rows.remove(match[1])
+        pairs.append(match)
+    for match in _failed_with_retries(notices, rows):
+        notices.remove(match[0])
+        rows.remove(match[1])
+        pairs.append(match)
+    # A success that some stored notification may account for was not delivered elsewhere.
+    unclaimed = sum(notice.stored for notice in notices)
+    for row in rows:
+        if row.succeeded and any(row.triggered_at - SLACK <= at for at in repeats):
+            continue
+        if row.succeeded and unclaimed:
+            unclaimed -= 1
+        else:
+            pairs.append((None, row))
+    return pairs + [(notice, None) for notice in notices]
+
+
+def _could_be(notice: Notice, row: LogRow) -> bool:
+    """Nothing arrives before it is sent, and nothing is sent before it happens."""
+    if notice.first_arrived_at:
+        return notice.first_arrived_at >= row.triggered_at - SLACK
+    return notice.changed_at is None or row.triggered_at >= notice.changed_at - SLACK
+
+
+def _by_time(notices: list[Notice], rows: list[LogRow]) -> tuple[Notice, LogRow] | None:
+    """A notice and a row that are nearer to each other than either is to anything else."""
+    whole_minutes = not any(row.triggered_at.second for row in rows)
+    precision = timedelta(seconds=59 if whole_minutes else 0)
+    near = [
+        (_distance(notice.changed_at, row.triggered_at, precision), notice, row)
+        for notice in notices
+        for row in rows
+        if notice.changed_at and _could_be(notice, row)
+    ]
+    for gap, notice, row in near:
+        rivals = sum(g <= gap for g, n, r in near if n is notice or r is row)
+        if gap <= SLACK and rivals == 1:
+            return notice, row
+    return None
+
+
+def _distance(changed_at: datetime, triggered_at: datetime, precision: timedelta) -> timedelta:
+    return max(triggered_at - changed_at, changed_at - triggered_at - precision, timedelta(0))
+
+
+def _last_with_last(
+    notices: list[Notice], rows: list[LogRow], pairs: list[Pair]
+) -> tuple[Notice, LogRow] | None:
+    """An object's one final notification is the last that the provider triggered."""
+    row = rows[-1]
+    finals = [notice for notice in notices if notice.is_last and _could_be(notice, row)]
+    is_latest = all(other.triggered_at <= row.triggered_at for _, other in pairs if other)
+    if len(finals) == 1 and is_latest:
+        undated = not (finals[0].changed_at or finals[0].first_arrived_at)
+        if undated and row.succeeded and len(rows) < len(notices):
+            # The success may be that of an earlier step.
+            return None
+        is_needed = sum(n.stored for n in notices) <= sum(r.succeeded for r in rows)
+        if finals[0].stored and not finals[0].changed_at and is_needed and not row.succeeded:
+            # An earlier row's success must be this notification's.
+            return None
+        # Of rows with one time, the one whose outcome fits what happened here.
+        tied = [other for other in rows if other.triggered_at == row.triggered_at]
+        return finals[0], next((r for r in tied if r.succeeded == finals[0].stored), row)
+    return None
+
+
+def _failed_with_retries(notices: list[Notice], rows: list[LogRow]) -> list[tuple[Notice, LogRow]]:
+    """For notifications with no time of their own, such as a chargeback's.
+
+    The first to get through are the log's successes. A further one that arrives once a failed row's
+    retry is due is that retry, or else newer news, which makes the failure harmless.
+    """
+    undated = [(n.last_arrived_at, n) for n in notices if n.stored and not n.changed_at]
+    in_order = sorted(((at, n) for at, n in undated if at), key=lambda pair: pair[0])
+    spare = [notice for _, notice in in_order[sum(row.succeeded for row in rows) :]]
+    matches = []
+    for row in rows:
+        if (retry := next((n for n in spare if _may_be_retry(n, row)), None)) is not None:
+            spare.remove(retry)
+            matches.append((retry, row))
+    return matches
+
+
+def _may_be_retry(notice: Notice, row: LogRow) -> bool:
+    arrived_at, due_at = notice.last_arrived_at, row.next_retry_at
+    if row.succeeded or not (arrived_at and due_at):
+        return False
+    return _could_be(notice, row) and arrived_at >= due_at - SLACK

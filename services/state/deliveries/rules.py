@@ -1,0 +1,228 @@
+"""Still retrying or finally failed: an object's deliveries, from the evidence. No I/O."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import accumulate
+
+from services.domain.objects import FINAL, Phase, Ref
+from services.domain.provenance import Trust, Witness
+from services.domain.retries import RetrySchedule
+from services.domain.spans import Spans
+from services.providers.base import Provider
+from services.state.deliveries.model import Basis, Claim, Delivery, LogRow, Notice, State
+from services.state.deliveries.pairing import SLACK, pair_up
+from services.state.objects.facts import Event
+from services.state.objects.state import ObjectState
+
+INFERRED_SLOT = "inferred"
+_CLOCK_SKEW = timedelta(seconds=10)
+_EARLY = {Phase.PENDING, Phase.AUTHORISED}
+
+
+@dataclass(frozen=True)
+class DeliveryRules:
+    provider: Provider
+    listening_since: datetime | None
+    log_coverage: Spans
+
+    def deliveries(
+        self,
+        ref: Ref,
+        state: ObjectState | None,
+        events: Sequence[Event],
+        claims: Sequence[Claim],
+        log: Sequence[LogRow],
+    ) -> Iterator[Delivery]:
+        notices = self._arrived(ref, _believed(events, state), claims)
+        if state and (expected := self._expected(state, notices)):
+            notices.append(expected)
+        for event_type in {notice.event_type for notice in notices} | {r.event_type for r in log}:
+            rows = [row for row in log if row.event_type == event_type]
+            pairs = pair_up([n for n in notices if n.event_type == event_type], rows)
+            unexplained = any(notice is None for notice, _ in pairs)
+            slots: Counter[str] = Counter()
+            for notice, row in pairs:
+                delivery = self._delivery(ref, notice, row, unexplained)
+                # A log may have several equal rows, such as an authorisation and its capture.
+                slots[delivery.slot] += 1
+                if slots[delivery.slot] > 1:
+                    delivery.slot += f" {slots[delivery.slot]}"
+                delivery.recovered = _is_recovered(delivery, state)
+                yield delivery
+
+    def _arrived(self, ref: Ref, events: Sequence[Event], claims: Sequence[Claim]) -> list[Notice]:
+        notices: dict[str, Notice] = {}
+
+        def notice_for(
+            slot: str, event_type: str, status: str | None, changed_at: datetime | None
+        ) -> Notice:
+            is_last = self.provider.phase(ref.kind, status) not in _EARLY
+            return notices.setdefault(slot, Notice(slot, event_type, status, is_last, changed_at))
+
+        for event in events:
+            said = event.snapshot
+            notice = notice_for(event.identity, event.type, said.status, said.changed_at)
+            _note_arrival(notice, event.received_at, event.last_received_at)
+            notice.stored = True
+            notice.accepted += event.requests
+            times = [at for at in (notice.acknowledged_at, event.acknowledged_at) if at]
+            notice.acknowledged_at = max(times, default=None)
+        # Beside another handler, the provider never sees our refusals.
+        for claim in claims if self.provider.settings.mode == "front" else ():
+            if claim.accepted_at and claim.identity not in notices:
+                # Verified again, it turned out to be another account's at the same URL.
+                continue
+            notice = notice_for(claim.identity, claim.type, claim.status, claim.changed_at)
+            if notice.acknowledged_at is None or claim.first_at <= notice.acknowledged_at:
+                _note_arrival(notice, claim.first_at, claim.last_at)
+                notice.refused += claim.attempts
+                notice.refusal = claim.reason
+        return list(notices.values())
+
+    def _expected(self, state: ObjectState, arrived: list[Notice]) -> Notice | None:
+        """The notification that an inquiry shows should have come."""
+        asked = state.source in {Witness.INQUIRY, Witness.LISTING}
+        if not asked or any(notice.status == state.status for notice in arrived):
+            return None
+        # A subscription's notifications go to the URL that it was created with.
+        renewal = state.subscription_id and state.kind == self.provider.takes
+        created_at = state.subscribed_at if renewal else state.created_at or state.happened_at
+        event_type = self.provider.expected_event(state)
+        if not (event_type and created_at and self.listening_since):
+            return None
+        if created_at < self.listening_since:
+            return None
+        changed_at, inferred_at = state.changed_at, state.happened_at
+        return Notice(INFERRED_SLOT, event_type, state.status, True, changed_at, inferred_at)
+
+    def _delivery(
+        self, ref: Ref, notice: Notice | None, row: LogRow | None, unexplained_rows: bool
+    ) -> Delivery:
+        if notice is None:
+            assert row
+            slot = f"{row.event_type} {row.triggered_at.isoformat()} {row.succeeded}"
+            notice = Notice(slot, row.event_type, None, False, None)
+        started_at = row.triggered_at if row else notice.first_arrived_at or notice.inferred_at
+        assert started_at
+        delivery = Delivery(
+            kind=ref.kind,
+            object_id=ref.id,
+            slot=notice.slot,
+            event_type=notice.event_type,
+            status=notice.status,
+            state=State.DELIVERED,
+            basis=Basis.OBSERVED,
+            estimated=False,
+            attempts=max(notice.accepted + notice.refused, 1 if row else 0),
+            started_at=started_at,
+            last_attempt_at=notice.last_arrived_at,
+            stored=notice.stored,
+            refusal=notice.refusal,
+        )
+        schedule = self.provider.retry_schedule(notice.event_type)
+        if row and not _is_superseded(row, notice, schedule):
+            _judge_by_log(delivery, row, schedule)
+        elif notice.acknowledged_at:
+            pass
+        elif notice.refused:
+            _judge_by_refusals(delivery, notice, schedule)
+        elif notice.stored:
+            # A copy or imported history: it arrived, but the provider's verdict is not known.
+            delivery.estimated = True
+        else:
+            logged = notice.event_type in self.provider.logged_events and not unexplained_rows
+            unlogged = logged and self.log_coverage.covers(started_at, started_at + SLACK)
+            _judge_by_silence(delivery, schedule, unlogged)
+        return delivery
+
+
+def _believed(events: Sequence[Event], state: ObjectState | None) -> list[Event]:
+    """Unsigned history shows an arrival only once the provider has confirmed its status."""
+    confirmed = {state.provider_status} - {None} if state else set()
+    return [e for e in events if e.trust != Trust.UNVERIFIED or e.snapshot.status in confirmed]
+
+
+def _note_arrival(notice: Notice, first_at: datetime, last_at: datetime) -> None:
+    notice.first_arrived_at = min(first_at, notice.first_arrived_at or first_at)
+    notice.last_arrived_at = max(last_at, notice.last_arrived_at or last_at)
+
+
+def _is_superseded(row: LogRow, notice: Notice, schedule: RetrySchedule) -> bool:
+    """Since the attempt that the row tells of, it got through or was refused for the last time."""
+    until = _speaks_until(row, schedule)
+    if notice.acknowledged_at:
+        return notice.acknowledged_at > until
+    refused_since = notice.last_arrived_at is not None and notice.last_arrived_at > until
+    return refused_since and not row.succeeded and schedule.is_spent(notice.refused)
+
+
+def _speaks_until(row: LogRow, schedule: RetrySchedule) -> datetime:
+    """A log is copied some time before it is imported, so a failed row is dated by its content."""
+    if row.succeeded:
+        return row.as_of
+    limits = [row.as_of]
+    if row.next_retry_at:
+        limits.append(row.next_retry_at - _CLOCK_SKEW)
+    # After a 2xx the provider has seen a success and rejected it, so one more proves nothing.
+    if schedule.waits and not 200 <= (row.http_status or 0) < 300:
+        limits.append(_last_attempt(row, schedule) + SLACK)
+    return min(limits)
+
+
+def _last_attempt(row: LogRow, schedule: RetrySchedule) -> datetime:
+    """When the attempt that failed was made, by the provider's schedule."""
+    if row.next_retry_at is None:
+        return row.triggered_at + sum(schedule.waits, timedelta())
+    elapsed = row.next_retry_at - row.triggered_at
+    waited = zip(schedule.waits, accumulate(schedule.waits), strict=True)
+    waits = (wait for wait, in_all in waited if in_all <= elapsed + timedelta(minutes=1))
+    return row.next_retry_at - max(waits, default=timedelta(0))
+
+
+def _judge_by_log(delivery: Delivery, row: LogRow, schedule: RetrySchedule) -> None:
+    delivery.log_as_of = row.as_of
+    delivery.notify_url, delivery.response_id = row.notify_url, row.response_id
+    delivery.http_status, delivery.symptom = row.http_status, row.symptom
+    if row.succeeded and delivery.stored:
+        return
+    delivery.basis = Basis.PROVIDER_LOG
+    if row.succeeded:
+        delivery.state = State.DELIVERED_ELSEWHERE
+    elif row.next_retry_at:
+        delivery.state, delivery.next_retry_at = State.RETRYING, row.next_retry_at
+        delivery.fails_at = max(row.next_retry_at, row.triggered_at + schedule.horizon)
+    else:
+        delivery.state = State.FAILED
+
+
+def _judge_by_refusals(delivery: Delivery, notice: Notice, schedule: RetrySchedule) -> None:
+    delivery.estimated = True
+    if schedule.is_spent(notice.refused):
+        delivery.state = State.FAILED
+        return
+    delivery.state, delivery.fails_at = State.RETRYING, delivery.started_at + schedule.horizon
+    last_at = notice.last_arrived_at or delivery.started_at
+    delivery.next_retry_at = schedule.next_attempt(notice.refused, last_at)
+
+
+def _judge_by_silence(delivery: Delivery, schedule: RetrySchedule, unlogged: bool) -> None:
+    delivery.basis, delivery.estimated = Basis.INFERRED, True
+    if unlogged:
+        delivery.state = State.NOT_SENT
+    else:
+        delivery.state, delivery.fails_at = State.RETRYING, delivery.started_at + schedule.horizon
+
+
+def _is_recovered(delivery: Delivery, state: ObjectState | None) -> bool:
+    """paydesk has learnt by other means what the notification would have told it."""
+    if delivery.state == State.DELIVERED or state is None:
+        return False
+    if delivery.stored:
+        return delivery.refusal is not None
+    if state.answered_at is None or state.provider_status is None:
+        return False
+    if delivery.status is not None and state.provider_status == delivery.status:
+        return True
+    return state.phase in FINAL if delivery.status else state.answered_at >= delivery.started_at

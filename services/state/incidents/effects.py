@@ -1,0 +1,92 @@
+"""Which deliveries and objects a sign accounts for."""
+
+from datetime import datetime
+
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    and_,
+    func,
+    literal,
+    or_,
+    select,
+    true,
+    union,
+)
+
+from services.domain.objects import Kind
+from services.providers.base import Provider
+from services.state.coverage.gaps import Gap, GapKind
+from services.state.deliveries.filters import UNDELIVERED, state_at
+from services.state.deliveries.model import Basis, State
+from services.state.deliveries.urls import at_old_url
+from services.store.rows import AnySelect
+from services.store.tables.deliveries import incident_signs
+from services.store.tables.state import deliveries, objects
+
+_signs = incident_signs.c
+_LATEST = 2**62
+
+
+def _during(time: ColumnElement[datetime], account: ColumnElement[str]) -> ColumnElement[bool]:
+    end = func.coalesce(_signs.ended_at, literal(_LATEST, BigInteger))
+    return and_(account.concat("") == _signs.account, time > _signs.started_at, time < end)
+
+
+_BEGAN_DURING = _during(deliveries.c.started_at, deliveries.c.account)
+_REFUSED = and_(_signs.kind == GapKind.REFUSALS, deliveries.c.refusal.is_not(None))
+
+
+def last_explained_start(gap: Gap, provider: Provider) -> datetime | None:
+    """A delivery that began later had the way clear for most of its retries."""
+    schedule = provider.retry_schedule("")
+    # Without a published schedule, or behind another handler, retries may end at any time.
+    unknown = not schedule.waits or provider.settings.mode == "beside"
+    if gap.ended_at is None or unknown or gap.kind in {GapKind.REFUSALS, GapKind.RESTORE}:
+        return None
+    return gap.ended_at - schedule.horizon / 2
+
+
+def caused(connection: Connection, provider: Provider, now: datetime) -> ColumnElement[bool]:
+    """Joins a sign to the deliveries that are missing for no other known reason."""
+    status = deliveries.c.http_status
+    never_reached_us = and_(
+        _signs.kind != GapKind.REFUSALS,
+        deliveries.c.refusal.is_(None),
+        ~deliveries.c.stored,
+        ~at_old_url(connection, provider),
+        # In a downtime, an HTTP status below 500 came from somebody else.
+        or_(_signs.kind == GapKind.SILENCE, status.is_(None), status >= 500),
+        # Beside another handler, the provider's log is about that handler.
+        deliveries.c.basis == Basis.INFERRED if provider.settings.mode == "beside" else true(),
+        or_(
+            state_at(now) == State.RETRYING,
+            _signs.explains_until.is_(None),
+            deliveries.c.started_at <= _signs.explains_until,
+        ),
+    )
+    failing = deliveries.c.state.in_([State.RETRYING, State.FAILED])
+    lost_since = and_(
+        _signs.kind == GapKind.RESTORE, deliveries.c.state == State.DELIVERED_ELSEWHERE
+    )
+    kept_out = and_(failing, or_(_REFUSED, never_reached_us))
+    return and_(_BEGAN_DURING, UNDELIVERED, or_(kept_out, lost_since))
+
+
+def affected_objects(
+    connection: Connection, provider: Provider, incident_id: str, now: datetime
+) -> AnySelect:
+    """Kind and id of those whose notification it kept out, or only delayed."""
+    of_deliveries = select(*deliveries.c["kind", "object_id"])
+    delayed = and_(
+        objects.c.kind.in_(list(Kind)),
+        _during(objects.c.happened_at, objects.c.account),
+        objects.c.notified_at >= _signs.ended_at,
+    )
+    parts = (
+        of_deliveries.where(caused(connection, provider, now)),
+        of_deliveries.where(_BEGAN_DURING, _REFUSED),
+        select(*objects.c["kind", "object_id"]).where(delayed, _signs.kind != GapKind.REFUSALS),
+    )
+    return select(union(*(p.where(_signs.incident_id == incident_id) for p in parts)).subquery())

@@ -1,0 +1,85 @@
+"""Nothing arrives although the receiver is up and payments are waiting for news."""
+
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from sqlalchemy import func, select
+
+from services.core.desk import listening_since
+from services.domain.objects import Phase
+from services.domain.provenance import Outcome
+from services.state.coverage.gaps import Gap, GapKind, record_gap
+from services.state.coverage.receiver import load_gaps
+from services.state.coverage.refusals import last_arrival
+from services.state.deliveries.filters import UNDELIVERED
+from services.state.passes import Round
+from services.state.reconciliation.model import Result
+from services.store.rows import of_account
+from services.store.tables.comparisons import comparisons
+from services.store.tables.state import deliveries, objects
+from services.store.tables.work import listening
+
+OVERDUE_AFTER = timedelta(hours=1)
+# Notifications known to be due and missing.
+ENOUGH_MISSING = 3
+# With payments whose outcome is unknown. Abandoned checkouts look the same, so it takes more.
+ENOUGH_WAITING = 5
+
+
+def record_silences(round_: Round) -> None:
+    """Records the end of one, or the beginning. A silence leaves no trace to find it by later."""
+    connection, account = round_.connection, round_.account
+    arrived_at = last_arrival(connection, account)
+    gaps = []
+    for gap in load_gaps(round_.desk, connection, account, round_.now):
+        if gap.kind == GapKind.SILENCE and arrived_at and gap.covers(arrived_at):
+            gap = replace(gap, ended_at=gap.ended_at or arrived_at)
+            record_gap(connection, [account], gap)
+        if gap.kind != GapKind.REFUSALS:
+            gaps.append(gap)
+    first_start = connection.scalar(select(listening.c.since).where(listening.c.account == account))
+    if first_start is None or any(gap.ended_at is None for gap in gaps):
+        return
+    marks = [arrived_at, listening_since(connection, round_.provider)]
+    marks += [gap.ended_at for gap in gaps]
+    if began := _unanswered_since(round_, max(at for at in (first_start, *marks) if at)):
+        record_gap(connection, [account], Gap(GapKind.SILENCE, began - timedelta.resolution, None))
+
+
+def _unanswered_since(round_: Round, since: datetime) -> datetime | None:
+    """When the first of those began that should have been heard of, if they are enough."""
+    provider, account, overdue = round_.provider, round_.account, round_.now - OVERDUE_AFTER
+    missing = select(func.count(), func.min(deliveries.c.started_at)).where(
+        UNDELIVERED,
+        of_account(deliveries, account),
+        deliveries.c.fails_at.is_not(None),
+        deliveries.c.log_as_of.is_(None),
+        deliveries.c.refusal.is_(None),
+        deliveries.c.started_at > since,
+        deliveries.c.started_at <= overdue,
+    )
+    unheard_of = select(func.count(), func.min(comparisons.c.happened_at)).where(
+        comparisons.c.result == Result.UNCHECKED,
+        of_account(comparisons, account),
+        ~comparisons.c.other_method,
+        comparisons.c.object_id.is_(None),
+        comparisons.c.provider_status.is_(None),
+        comparisons.c.happened_at > since,
+        comparisons.c.happened_at <= overdue,
+    )
+    # One that the provider says is still pending explains its own silence.
+    unchecked = select(func.count(), func.min(objects.c.asked_at)).where(
+        objects.c.kind == provider.takes,
+        of_account(objects, account),
+        objects.c.phase == Phase.PENDING,
+        objects.c.check_outcome == Outcome.UNCHECKED,
+        objects.c.happened_at.between(since - OVERDUE_AFTER, overdue),
+        objects.c.asked_at > since,
+    )
+    notified = provider.takes in provider.settings.notified
+    queries = (missing, unheard_of, unchecked) if notified else (missing,)
+    groups = [round_.connection.execute(query).one() for query in queries]
+    if groups[0][0] < ENOUGH_MISSING and sum(number for number, _ in groups) < ENOUGH_WAITING:
+        return None
+    began: datetime = min(first_at for _, first_at in groups if first_at)
+    return began

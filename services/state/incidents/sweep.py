@@ -1,0 +1,102 @@
+"""When a gap has ended, asking the provider about everything that was open."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from sqlalchemy import Connection, func, literal_column, or_, select
+
+from services.core.desk import Desk
+from services.domain.objects import CLOSED, Lookup, Phase, Ref
+from services.domain.sweeps import FOLLOWED_FOR
+from services.providers.base import Provider
+from services.state.deliveries.filters import UNDELIVERED
+from services.state.inquiry.listing import LISTING
+from services.state.inquiry.queue import enqueue
+from services.state.passes import Question
+from services.state.reconciliation.model import Result
+from services.state.reconciliation.sides import load_sides
+from services.store.rows import chunks, of_account
+from services.store.subjects import ORDER, lock_account
+from services.store.tables.comparisons import comparisons
+from services.store.tables.deliveries import incident_signs, incidents
+from services.store.tables.state import deliveries, objects
+from services.store.tables.work import duties
+
+CHUNK = 500
+
+
+def sweep_ended(desk: Desk, provider: Provider) -> None:
+    """If it is cut off, it is done again, and the queue drops the repeats."""
+    account, known = provider.name, incidents.c
+    # One gap may be over while another goes on, as when refusals follow a downtime.
+    ended_at = (
+        select(func.max(incident_signs.c.ended_at))
+        .where(incident_signs.c.incident_id == known.id)
+        .scalar_subquery()
+    )
+    unswept = select(known.id, known.started_at, ended_at.label("ended_at")).where(
+        known.account == account,
+        ended_at.is_not(None),
+        or_(known.inquired_for.is_(None), known.inquired_for != ended_at),
+    )
+    with desk.db.read() as connection:
+        ended = connection.execute(unswept).all()
+    if not ended:
+        return
+    start, end = min(row.started_at for row in ended), max(row.ended_at for row in ended)
+    for chunk in chunks(_open_matters(desk, provider, start, end), CHUNK):
+        asked = [Question(q, desk.clock(), s) for q, s in chunk if q.kind in provider.askable]
+        with desk.db.write() as connection:
+            lock_account(connection, account)
+            enqueue(connection, account, asked)
+        desk.db.give_way()
+    with desk.db.write() as connection:
+        lock_account(connection, account)
+        read_lists_soon(connection, account, desk.clock())
+        for row in ended:
+            this = incidents.update().filter_by(id=row.id, account=account)
+            connection.execute(this.values(inquired_for=row.ended_at))
+
+
+def read_lists_soon(connection: Connection, account: str, now: datetime) -> None:
+    """The provider's lists show what nobody here has heard of."""
+    connection.execute(duties.update().filter_by(account=account, name=LISTING).values(due_at=now))
+
+
+def _open_matters(
+    desk: Desk, provider: Provider, start: datetime, end: datetime
+) -> Iterator[tuple[Lookup, Ref]]:
+    account = provider.name
+    unsettled = select(*objects.c["kind", "object_id"]).where(
+        # As the partial index spells it.
+        objects.c.phase.not_in([literal_column("'succeeded'"), literal_column("'failed'")]),
+        objects.c.phase.not_in(CLOSED),
+        of_account(objects, account),
+        objects.c.first_seen_at <= end,
+        or_(objects.c.asked_at.is_(None), objects.c.asked_at < end),
+        # Running subscriptions are many, and asked about daily: only those billed meanwhile.
+        or_(objects.c.phase != Phase.ACTIVE, objects.c.due_at.between(start, end)),
+    )
+    # One that only refused requests speak of is asked about at the pace for claims.
+    unrecovered = select(*deliveries.c["kind", "object_id"]).where(
+        UNDELIVERED,
+        of_account(deliveries, account),
+        deliveries.c.started_at.between(start, end),
+        ~deliveries.c.recovered,
+        deliveries.c.log_as_of.is_not(None),
+    )
+    pending_orders = select(comparisons.c.key).where(
+        comparisons.c.result.in_([Result.UNCHECKED, Result.MISMATCHED]),
+        of_account(comparisons, account),
+        comparisons.c.happened_at.between(start - FOLLOWED_FOR, end),
+    )
+    with desk.db.read() as connection:
+        refs = [Ref(*row) for row in connection.execute(unsettled.union(unrecovered))]
+        keys = list(connection.scalars(pending_orders))
+    yield from ((Lookup(*ref), ref) for ref in refs)
+    for chunk in chunks(keys, CHUNK):
+        with desk.db.read() as connection:
+            all_sides = load_sides(connection, provider, chunk)
+        for sides in all_sides:
+            ends = (loose for loose in sides.loose_ends if not loose.other_order)
+            yield from ((loose.lookup, Ref(ORDER, sides.key)) for loose in ends)

@@ -1,0 +1,182 @@
+"""Putting one question to a provider, and keeping the answer as observations."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from sqlalchemy import Connection, select
+
+from services.core.desk import Desk
+from services.domain.errors import CouldNotCheck, InputError, StoreUnavailable
+from services.domain.objects import Lookup, Ref, Snapshot
+from services.domain.provenance import Outcome, Witness
+from services.domain.text import Message, msg
+from services.providers.api import Outage
+from services.providers.base import Answer, Provider
+from services.state.inquiry.pacer import api_for
+from services.state.objects.facts import new_mentions
+from services.state.objects.relations import SHOP_REFERENCES
+from services.state.objects.state import ObjectState, load_objects
+from services.store.bodies import Body, body_values, snapshot_values
+from services.store.erasures import erased_before, names_erased_order
+from services.store.restore_signs import last_receipt
+from services.store.rows import insert, insert_new, of_account, where_in
+from services.store.subjects import ORDER, mark_stale
+from services.store.tables.facts import bodies, observations, order_records
+from services.store.texts import reasons_in, store_texts
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Asked:
+    """An inquiry's outcome: an answer, or why there is none."""
+
+    lookup: Lookup
+    asked_at: datetime
+    answered_at: datetime
+    answer: Answer | None = None
+    failure: Message | None = None
+    outage: bool = False
+
+    @property
+    def outcome(self) -> Outcome:
+        if self.answer is None:
+            return Outcome.UNCHECKED
+        return Outcome.FOUND if self.answer.snapshots else Outcome.NOT_FOUND
+
+    @property
+    def found(self) -> Snapshot | None:
+        return self.answer.snapshots[0] if self.answer and self.answer.snapshots else None
+
+
+def ask(desk: Desk, provider: Provider, lookup: Lookup, known: Snapshot | None = None) -> Asked:
+    """Calls the API; never call it inside a transaction."""
+    asked_at = desk.clock()
+    try:
+        answer = provider.inquire(api_for(desk, provider), lookup, known)
+    except CouldNotCheck as error:
+        return Asked(lookup, asked_at, desk.clock(), None, error.message, isinstance(error, Outage))
+    except InputError as error:
+        return Asked(lookup, asked_at, desk.clock(), None, unreadable(error))
+    except StoreUnavailable:
+        raise
+    except Exception as error:
+        # One answer that breaks the reader must not stop the account's other inquiries.
+        logger.exception("Could not ask about %s %r", lookup.kind, lookup.value)
+        why = msg("the answer cannot be read: {why}", why=type(error).__name__)
+        return Asked(lookup, asked_at, desk.clock(), None, why)
+    return Asked(lookup, asked_at, desk.clock(), answer)
+
+
+def unreadable(error: InputError) -> Message:
+    return msg("the answer cannot be read: {why}", why=error.message)
+
+
+def record_answers(
+    desk: Desk, connection: Connection, account: str, answers: Sequence[Asked]
+) -> None:
+    for asked in answers:
+        kind, value, by_request = asked.lookup
+        named = Snapshot(kind, request_id=value) if by_request else Snapshot(kind, value)
+        said = [(asked.found or named, Witness.INQUIRY)]
+        if asked.answer:
+            others = _news(connection, account, asked.answer.snapshots[1:])
+            said += [(snapshot, Witness.LISTING) for snapshot in others]
+            mentions = new_mentions(connection, account, asked.answer.mentions)
+            said += [(snapshot, Witness.MENTION) for snapshot in mentions]
+        _observe(desk, connection, account, asked, said)
+    mark_stale(connection, account, _other_orders_naming(connection, account, answers))
+
+
+def _other_orders_naming(
+    connection: Connection, account: str, answers: Sequence[Asked]
+) -> list[Ref]:
+    """Several orders can name one reference, but its inquiry is queued for only one of them."""
+    orders = set()
+    for kind, column, field in SHOP_REFERENCES:
+        owners = {
+            asked.lookup.value: asked.found.order_id if asked.found else None
+            for asked in answers
+            if (asked.lookup.kind, asked.lookup.by_request) == (kind, field == "request_id")
+        }
+        query = select(*order_records.c[column, "order_id"]).where(
+            of_account(order_records, account)
+        )
+        rows = where_in(connection, query, order_records.c[column], owners)
+        orders |= {order_id for value, order_id in rows if order_id != owners[value]}
+    return [Ref(ORDER, order_id) for order_id in sorted(orders)]
+
+
+def record_listing(
+    desk: Desk, connection: Connection, account: str, page: Answer, asked_at: datetime
+) -> None:
+    """Only what is news, so that polling does not grow the store."""
+    if news := _news(connection, account, page.snapshots):
+        # A page speaks of many customers, so it could not be erased for one: it is not kept.
+        asked = Asked(Lookup(news[0].kind, ""), asked_at, desk.clock(), replace(page, body=b""))
+        _observe(desk, connection, account, asked, [(s, Witness.LISTING) for s in news])
+
+
+def _news(connection: Connection, account: str, snapshots: Sequence[Snapshot]) -> list[Snapshot]:
+    refs = [Ref(snapshot.kind, snapshot.object_id or "") for snapshot in snapshots]
+    known = load_objects(connection, account, set(refs))
+    return [s for s, ref in zip(snapshots, refs, strict=True) if _is_news(s, known.get(ref))]
+
+
+def _is_news(said: Snapshot, state: ObjectState | None) -> bool:
+    if state is None or state.provider_status != said.status or not state.is_sound:
+        return True
+    return any(getattr(said, n) not in {None, getattr(state, n)} for n in ("amount", "due_at"))
+
+
+def _observe(
+    desk: Desk,
+    connection: Connection,
+    account: str,
+    asked: Asked,
+    said: Sequence[tuple[Snapshot, Witness]],
+) -> None:
+    body_id, snapshots = None, [snapshot for snapshot, _ in said]
+    content = asked.answer.body if asked.answer else b""
+    if content and not _is_erased(connection, account, snapshots):
+        # Named by content, so that the same answer again takes no room.
+        body_id = desk.keyring.searchable(content.hex()) or ""
+        body = body_values(desk.keyring, body_id, Body({}, content), asked.answered_at)
+        insert_new(connection, bodies, [body])
+    reasons = [
+        text
+        for snapshot in snapshots
+        for text in reasons_in(account, [snapshot], asked.answered_at)
+        if not _is_erased(connection, account, [snapshot])
+    ]
+    store_texts(connection, desk.keyring, reasons)
+    shared = {
+        "account": account,
+        "outcome": asked.outcome,
+        # The clock may have been set back during the inquiry.
+        "asked_at": min(asked.asked_at, asked.answered_at),
+        "observed_at": asked.answered_at,
+        "failure": asked.failure,
+        "body_id": body_id,
+        "after_receipt": last_receipt(connection),
+        "parser": desk.account(account).parser_version,
+    }
+    rows = [
+        shared | snapshot_values(desk.keyring, account, s) | {"source": source}
+        for s, source in said
+    ]
+    insert(connection, observations, rows)
+    mark_stale(connection, account, [Ref(s.kind, s.object_id) for s, _ in said if s.object_id])
+
+
+def _is_erased(connection: Connection, account: str, snapshots: Sequence[Snapshot]) -> bool:
+    """Asking about something must not bring its erased personal data back."""
+    if names_erased_order(connection, account, snapshots):
+        return True
+    if (before := erased_before(connection)) is None:
+        return False
+    ref = Ref(snapshots[0].kind, snapshots[0].object_id or "")
+    known = load_objects(connection, account, {ref}).get(ref)
+    return known is not None and (known.notified_at or known.first_seen_at) < before

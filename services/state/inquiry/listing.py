@@ -1,0 +1,43 @@
+"""Polling the lists that a provider offers, to find what nobody announced."""
+
+from datetime import datetime, timedelta
+
+from services.core.desk import Desk
+from services.domain.errors import CouldNotCheck, InputError
+from services.domain.objects import Kind
+from services.providers.base import Provider
+from services.state.inquiry.asking import record_listing, unreadable
+from services.state.inquiry.pacer import api_for
+from services.store.duties import Duty
+
+LISTING = "listing"
+EVERY = timedelta(hours=1)
+# Which time a list filters by is unknown, and a closed chargeback can reopen: so
+# chargebacks are always listed in full.
+CHARGEBACKS_BACK = timedelta(days=180)
+FIRST_BACK = timedelta(days=30)
+OVERLAP = timedelta(days=1)
+# A provider's clock may be ahead of ours, or its zone misread.
+AHEAD = timedelta(days=1)
+
+
+def listing_duty(desk: Desk, provider: Provider) -> Duty:
+    def poll(last_polled_at: datetime | None) -> None:
+        now = desk.clock()
+        start = last_polled_at - OVERLAP if last_polled_at else now - FIRST_BACK
+        if Kind.CHARGEBACK in provider.listable:
+            start = min(start, now - CHARGEBACKS_BACK)
+        list_period(desk, provider, start, now + AHEAD)
+
+    return Duty(provider.name, LISTING, EVERY, poll)
+
+
+def list_period(desk: Desk, provider: Provider, start: datetime, end: datetime) -> None:
+    asked_at = desk.clock()
+    try:
+        for page in provider.list_objects(api_for(desk, provider), start, end):
+            with desk.db.write() as connection:
+                record_listing(desk, connection, provider.name, page, asked_at)
+            asked_at = desk.clock()
+    except InputError as error:
+        raise CouldNotCheck("{why}", why=unreadable(error)) from None

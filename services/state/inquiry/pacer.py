@@ -1,0 +1,84 @@
+"""One rate limit for each account, shared by every process through the store."""
+
+import time
+from dataclasses import dataclass
+
+from sqlalchemy import case
+
+from services.core.desk import Desk
+from services.providers.api import MAX_THROTTLED_PAUSE, Api
+from services.providers.base import Provider
+from services.store.database import Database
+from services.store.rows import inserting
+from services.store.tables.work import rate_limits
+
+MICROSECONDS = 1_000_000
+# Requests leave a little late, by varying amounts: without slack they could bunch up.
+SLACK = 1.05
+# After a stall, all who missed their turns would leave at once. They take new ones.
+MAX_LATE = 15_000
+# No pause and no line of waiting requests is this long: such a booking had a wrong clock.
+MAX_PAUSE = 2 * MAX_THROTTLED_PAUSE * MICROSECONDS
+MAX_WAITING = 100
+
+
+@dataclass(frozen=True)
+class SharedPacer:
+    """Goes by real time, not the injected clock: it is about the provider's servers."""
+
+    database: Database
+    account: str
+    per_second: float
+
+    @property
+    def _interval(self) -> int:
+        return round(SLACK * MICROSECONDS / self.per_second)
+
+    @property
+    def _longest_wait(self) -> int:
+        return MAX_PAUSE + MAX_WAITING * self._interval
+
+    def wait(self) -> None:
+        interval = self._interval
+        lead = 0
+        while True:
+            began = _now()
+            turn = self._reserve(lead, interval) - interval
+            booking_took = _now() - began
+            if turn - _now() > self._longest_wait + lead:
+                # The clock was set back just now.
+                continue
+            time.sleep(max(0, turn - _now()) / MICROSECONDS)
+            late = _now() - turn
+            if late <= MAX_LATE:
+                return
+            # On a slow store, a turn that begins at once is over before it is committed.
+            lead = min(late, booking_took, MAX_PAUSE)
+
+    def pause(self, seconds: float) -> None:
+        self._reserve(round(seconds * MICROSECONDS), 0)
+
+    def _reserve(self, delay: int, length: int) -> int:
+        """Book `length` at the first free moment after `delay`, and give its end."""
+        free_at = rate_limits.c.free_at
+        with self.database.write() as connection:
+            # Read under the lock: turns that passed while waiting for it would all leave at once.
+            not_before = _now() + delay
+            is_booked = free_at.between(not_before, not_before + self._longest_wait)
+            start = case((is_booked, free_at), else_=not_before)
+            booking = (
+                inserting(connection, rate_limits)
+                .values(account=self.account, free_at=not_before + length)
+                .on_conflict_do_update(index_elements=["account"], set_={"free_at": start + length})
+            )
+            end: int = connection.execute(booking.returning(free_at)).scalar_one()
+        return end
+
+
+def api_for(desk: Desk, provider: Provider) -> Api:
+    pacer = SharedPacer(desk.db, provider.name, provider.settings.requests_per_second)
+    return Api(desk.http, pacer, desk.clock)
+
+
+def _now() -> int:
+    return time.time_ns() // 1000

@@ -1,0 +1,122 @@
+"""Asking again as soon as a provider's API is back.
+
+The wait after a failed inquiry grows to hours. So while any has failed, the API is tested each
+minute with a question about nothing. That also tells an outage from one object's bad answer.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from threading import Event
+
+from sqlalchemy import ColumnElement, Connection, and_, exists, func, select
+
+from services.core.desk import Desk
+from services.core.loops import Lane
+from services.domain.errors import CouldNotCheck, InputError
+from services.domain.objects import Lookup, Ref
+from services.domain.text import Message
+from services.providers.base import Provider
+from services.providers.connecting import Connecting
+from services.state.inquiry.asking import unreadable
+from services.state.inquiry.pacer import api_for
+from services.state.inquiry.queue import Queued, enqueue
+from services.state.passes import Question
+from services.store.duties import Duty, duty_status
+from services.store.rows import as_values, delete, inserting, new_id, upsert
+from services.store.subjects import lock_account
+from services.store.tables.work import failed_inquiries as failed
+from services.store.tables.work import inquiries
+
+PROBE = "api probe"
+EVERY = timedelta(minutes=1)
+CHUNK = 1000
+
+
+def note_failures(connection: Connection, batch: Sequence[Queued], now: datetime) -> None:
+    if batch:
+        noting = inserting(connection, failed)
+        earlier = func.coalesce(failed.c.probe_at, noting.excluded.probe_at)
+        noting = noting.on_conflict_do_update(
+            index_elements=list(failed.primary_key), set_={"probe_at": earlier}
+        )
+        rows = [as_values(item, probe_at=now + EVERY, retried=False) for item in batch]
+        connection.execute(noting, [{c.name: row[c.name] for c in failed.c} for row in rows])
+
+
+def forget_failures(connection: Connection, batch: Sequence[Queued]) -> None:
+    delete(connection, failed, [as_values(item) for item in batch])
+
+
+def all_were_asked(connection: Connection, account: str, due_by: datetime) -> bool:
+    """Each inquiry due by then was answered, or failed again while the API was answering."""
+    waiting = exists().where(
+        inquiries.c.account == account, inquiries.c.claimed.is_(False), inquiries.c.due_at <= due_by
+    )
+    in_doubt = exists().where(_awaits_probe(account), failed.c.due_at <= due_by)
+    return not connection.scalar(select(waiting | in_doubt))
+
+
+@dataclass(frozen=True)
+class ApiFailure:
+    since: datetime
+    why: Message
+
+
+def api_failure(connection: Connection, account: str) -> ApiFailure | None:
+    """None unless the API failed its last test."""
+    probe = duty_status(connection, account, PROBE)
+    if not (probe and probe.failure and probe.failing_since):
+        return None
+    first = connection.scalar(select(func.min(failed.c.probe_at)).where(_awaits_probe(account)))
+    since = min(probe.failing_since, first - EVERY) if first else probe.failing_since
+    return ApiFailure(since, probe.failure)
+
+
+def probe_lane(desk: Desk, provider: Provider) -> Lane:
+    duty = Duty(provider.name, PROBE, EVERY, lambda _since: _probe(desk, provider))
+
+    def turn(_stop: Event) -> bool:
+        is_due = exists().where(_awaits_probe(provider.name), failed.c.probe_at <= desk.clock())
+        with desk.db.read() as connection:
+            last = duty_status(connection, provider.name, PROBE)
+            if not ((last and last.failure) or connection.scalar(select(is_due))):
+                return False
+        return duty.run_if_due(desk.db, desk.clock)
+
+    return Lane(f"{provider.name} {PROBE}", turn)
+
+
+def _awaits_probe(account: str) -> ColumnElement[bool]:
+    return and_(failed.c.account == account, failed.c.probe_at.is_not(None))
+
+
+def _probe(desk: Desk, provider: Provider) -> None:
+    try:
+        provider.part(Connecting).probe(api_for(desk, provider), f"paydesk-probe-{new_id()[-16:]}")
+    except (CouldNotCheck, InputError) as error:
+        with desk.db.write() as connection:
+            lock_account(connection, provider.name)
+            spent = failed.update().where(_awaits_probe(provider.name), failed.c.retried)
+            connection.execute(spent.values(retried=False))
+        why = unreadable(error) if isinstance(error, InputError) else error.message
+        raise CouldNotCheck("{why}", why=why) from None
+    while _retry_some(desk, provider.name):
+        desk.db.give_way()
+
+
+def _retry_some(desk: Desk, account: str) -> bool:
+    """Once only, so that an answer that can never be read is left to its growing wait."""
+    untried = select(failed).where(_awaits_probe(account), ~failed.c.retried).limit(CHUNK)
+    with desk.db.write() as connection:
+        lock_account(connection, account)
+        rows = connection.execute(untried).all()
+        questions = [
+            Question(Lookup(r.kind, r.value, r.by_request), r.due_at, Ref(r.for_kind, r.for_key))
+            for r in rows
+        ]
+        enqueue(connection, account, questions)
+        upsert(connection, failed, [r._asdict() | {"retried": True} for r in rows])
+        if len(rows) < CHUNK:
+            connection.execute(failed.update().where(_awaits_probe(account)).values(probe_at=None))
+    return len(rows) == CHUNK

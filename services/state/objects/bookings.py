@@ -1,0 +1,158 @@
+"""What the statements have booked: one row for each of their rows that no newer file replaces."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+
+from sqlalchemy import Connection
+
+from services.domain.money import Money, money
+from services.domain.objects import (
+    MOVED_AMOUNT,
+    STAND_IN_MARK,
+    Entry,
+    Kind,
+    Phase,
+    Ref,
+    Snapshot,
+    fee_in,
+)
+from services.providers.base import Provider
+from services.state.objects.facts import Observation, load_facts
+from services.state.objects.state import ObjectState
+from services.state.objects.statement_rows import Statements, take_rows, time_of
+from services.state.passes import Round
+from services.store.finding import records_by
+from services.store.rows import replace_rows
+from services.store.tables.state import bookings
+
+ENTRY_KINDS = frozenset(Entry)
+
+
+@dataclass(slots=True)
+class Booking:
+    kind: str
+    # The id in the file, which may be the payment's.
+    row_id: str
+    position: int
+    batch_id: str
+    booked_at: datetime
+    # Positive where it adds to the merchant's balance.
+    amount: Decimal
+    currency: str
+    direction: str | None
+    phase: str
+    # False for a failed or pending row, whose amount counts nowhere.
+    moved: bool
+    # Negative where it was given back.
+    fee: Decimal | None
+    fee_currency: str | None
+    # A newer file lacks it, or has it under another id. It is kept in case that is withdrawn.
+    dropped: bool
+    # None for an Entry, and for a dropped row.
+    object_id: str | None
+    order_id: str | None
+    # When paydesk counts just this amount and fee; None if it counts anything else.
+    counted_at: datetime | None = None
+
+    @property
+    def fee_money(self) -> Money | None:
+        return money(self.fee, self.fee_currency)
+
+
+@dataclass(slots=True)
+class Placed:
+    """A statement's row, by its id in the file, and the object that it is about."""
+
+    ref: Ref
+    row: Observation
+    owner: Ref | None
+    dropped: bool = False
+
+
+def refresh_entries(round_: Round, subjects: Collection[Ref]) -> None:
+    """Books the rows that are about no payment: fees, reserves, adjustments and settlements."""
+    refs = {subject for subject in subjects if subject.kind in ENTRY_KINDS}
+    statements, placed = Statements(round_.connection, round_.account), []
+    for ref, facts in load_facts(round_.connection, round_.account, refs).items():
+        rows = take_rows(facts)
+        # A settlement's id is its own. A fee's may be a payment's, or a label such as "Monthly".
+        has_own_id = ref.kind == Entry.SETTLEMENT and not ref.id.startswith(STAND_IN_MARK)
+        # A settlement that the bank sent back has a second row under its id.
+        for group in _by_sign(rows) if has_own_id else [rows]:
+            sifted = statements.sift(group, several=not has_own_id)
+            placed += [Placed(ref, row, None) for row in sifted.standing]
+            placed += [Placed(ref, row, None, dropped=True) for row in sifted.dropped]
+    write_bookings(round_, refs, placed, {})
+
+
+def write_bookings(
+    round_: Round,
+    refs: Collection[Ref],
+    placed: Iterable[Placed],
+    states: Mapping[Ref, ObjectState],
+) -> None:
+    """`placed` has all the rows that are left under `refs`."""
+    positions, current = Counter[Ref](), []
+    for each in placed:
+        positions[each.ref] += 1
+        state = states.get(each.owner) if each.owner else None
+        current.append(_booking(round_.provider, each, positions[each.ref], state))
+    stored = bookings_under(round_.connection, round_.account, refs)
+    replace_rows(round_.connection, bookings, round_.account, stored, current)
+
+
+def named_on_statements(connection: Connection, account: str, refs: Collection[Ref]) -> set[Ref]:
+    return {
+        Ref(booking.kind, booking.row_id) for booking in bookings_under(connection, account, refs)
+    }
+
+
+def bookings_under(connection: Connection, account: str, refs: Collection[Ref]) -> list[Booking]:
+    found = records_by(connection, account, Booking, bookings.c.row_id, {ref.id for ref in refs})
+    return [booking for booking in found if Ref(booking.kind, booking.row_id) in refs]
+
+
+def _by_sign(rows: list[Observation]) -> list[list[Observation]]:
+    return [[r for r in rows if ((r.snapshot.amount or 0) < 0) == out] for out in (True, False)]
+
+
+def _booking(
+    provider: Provider, placed: Placed, position: int, state: ObjectState | None
+) -> Booking:
+    said = placed.row.snapshot
+    is_entry = said.kind in ENTRY_KINDS
+    phase = Phase(said.status or "") if is_entry else provider.phase(said.kind, said.status)
+    amount, moved = _movement(said, phase)
+    fee = fee_in(said.details)
+    booking = Booking(
+        *placed.ref,
+        position=position,
+        batch_id=placed.row.batch_id or "",
+        booked_at=time_of(placed.row),
+        amount=amount,
+        currency=said.currency or "",
+        direction=(state and state.direction) or said.direction,
+        phase=phase,
+        moved=moved,
+        fee=fee.amount if fee else None,
+        fee_currency=fee.currency if fee else None,
+        dropped=placed.dropped,
+        object_id=placed.owner.id if placed.owner else None,
+        order_id=state.order_id if state else said.order_id,
+    )
+    if state and moved and state.phase == Phase.SUCCEEDED and state.is_sound:
+        same = state.money == Money(abs(amount), said.currency) and fee_in(state.details) == fee
+        booking.counted_at = state.happened_at if same else None
+    return booking
+
+
+def _movement(said: Snapshot, phase: Phase) -> tuple[Decimal, bool]:
+    amount = said.amount or Decimal(0)
+    if said.kind != Kind.CHARGEBACK:
+        return -amount if said.kind == Kind.REFUND else amount, phase is Phase.SUCCEEDED
+    if MOVED_AMOUNT in said.details:
+        return Decimal(said.details[MOVED_AMOUNT]), True
+    return -amount, phase not in {Phase.WON, Phase.WITHDRAWN}

@@ -1,0 +1,153 @@
+"""An object's own state, as a pure function of its facts."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from decimal import Decimal
+
+from services.domain.money import amount_text
+from services.domain.objects import FINAL, MOVABLE, MOVED_AMOUNT, Kind, Phase, fee_in
+from services.domain.provenance import Outcome, Trust, Witness
+from services.domain.status import RANK, Resolution, Statement, filled, resolve
+from services.providers.base import Provider
+from services.state.objects.facts import Facts
+from services.state.objects.state import ObjectState
+from services.store.rows import values_of
+
+
+def judge(provider: Provider, facts: Facts) -> ObjectState | None:
+    """None while nothing believable says that the object exists."""
+    verified, filed = _verified(provider, facts), _filed(provider, facts)
+    statements = [*verified, filed] if filed else verified
+    if not statements:
+        return None
+    resolution = resolve(verified or statements, provider.reopening_statuses)
+    if verified and filed:
+        resolution = _completed(resolution, verified, filed)
+    snapshot = resolution.snapshot
+    heard_at = min(s.heard_at for s in statements if s.snapshot.status == snapshot.status)
+    opened_at = snapshot.created_at if snapshot.kind == Kind.CHARGEBACK else None
+    state = ObjectState(
+        *values_of(snapshot),
+        phase=resolution.phase,
+        source=resolution.source,
+        confirmed=any(s.source != Witness.NOTIFICATION for s in statements)
+        or any(event.trust == Trust.CONFIRMED for event in facts.events),
+        contested=resolution.contested,
+        overturned=resolution.overturned,
+        money_conflict=_money_conflict(facts, verified),
+        not_found=False,
+        happened_at=snapshot.changed_at or opened_at or heard_at,
+        first_seen_at=min(statement.heard_at for statement in statements),
+    )
+    _note_witnesses(provider, state, facts, verified)
+    if filed and filed.phase == state.phase and not state.provider_status:
+        state.provider_status = filed.snapshot.status
+    return state
+
+
+def _verified(provider: Provider, facts: Facts) -> list[Statement]:
+    """What the provider itself has said, in notifications and answers."""
+    said = [
+        (e.snapshot, Witness.NOTIFICATION.value, e.received_at, None)
+        for e in facts.events
+        if e.counts
+    ]
+    observed = [
+        (o.snapshot, o.source, o.observed_at, o.asked_at)
+        for o in facts.observations
+        if o.outcome == Outcome.FOUND and o.source != Witness.STATEMENT
+    ]
+    return [
+        Statement(snapshot, provider.phase(snapshot.kind, snapshot.status), source, heard, asked)
+        for snapshot, source, heard, asked in (*said, *observed)
+    ]
+
+
+def _filed(provider: Provider, facts: Facts) -> Statement | None:
+    """What the imported statements say. Only a dispute has several rows, whose fees add up."""
+    rows = [seen for seen in facts.observations if seen.source == Witness.STATEMENT]
+    # A dispute's row without a status tells that money moved, but not how the case stands.
+    said = [
+        Statement(s, provider.phase(s.kind, s.status), row.source, row.observed_at)
+        for row in rows
+        if (s := row.snapshot).status
+    ]
+    if not said:
+        return None
+    filed = max(said, key=lambda statement: RANK[statement.phase])
+    if filed.snapshot.kind == Kind.CHARGEBACK:
+        details = {k: v for k, v in filed.snapshot.details.items() if k != MOVED_AMOUNT}
+        if fees := [fee for row in rows if (fee := fee_in(row.snapshot.details))]:
+            currency = fees[0].currency or ""
+            total = sum((fee.amount for fee in fees if fee.currency == currency), Decimal(0))
+            details |= {"fee_amount": amount_text(total, currency), "fee_currency": currency}
+        filed.snapshot = replace(filed.snapshot, details=details)
+    return filed
+
+
+def _completed(known: Resolution, verified: Sequence[Statement], filed: Statement) -> Resolution:
+    """A file adds what the provider has left open or unsaid. It changes nothing else."""
+    snapshot, row = known.snapshot, filed.snapshot
+    if _tells_the_outcome(filed, known, verified):
+        snapshot = replace(
+            snapshot, status=row.status, changed_at=row.changed_at, reason_code=None, reason=None
+        )
+        known = Resolution(snapshot, filed.phase, filed.source, contested=False, overturned=False)
+    merged = filled(snapshot, [filed])
+    if snapshot.kind == Kind.REFUND and snapshot.payment_id:
+        # A refund that names no currency has its payment's, whatever a file says.
+        merged.currency = snapshot.currency
+    return replace(known, snapshot=merged)
+
+
+def _tells_the_outcome(filed: Statement, known: Resolution, verified: Sequence[Statement]) -> bool:
+    snapshot, row = known.snapshot, filed.snapshot
+    if filed.phase not in FINAL or any(
+        s.asked_at and s.asked_at > filed.heard_at for s in verified
+    ):
+        return False
+    if known.phase not in FINAL:
+        return True
+    # A subscription's payment may fail and then succeed.
+    retried = snapshot.kind == Kind.PAYMENT and snapshot.subscription_id is not None
+    later = bool(row.changed_at and snapshot.changed_at and row.changed_at > snapshot.changed_at)
+    return retried and later and (known.phase, filed.phase) == (Phase.FAILED, Phase.SUCCEEDED)
+
+
+def _money_conflict(facts: Facts, statements: Sequence[Statement]) -> bool:
+    if not statements or len(facts.events) + len(facts.observations) == 1:
+        return False
+    settled_at = max((s.asked_at for s in statements if s.asked_at), default=None)
+    if any(e.conflict and (not settled_at or e.received_at > settled_at) for e in facts.events):
+        return True
+    if statements[0].snapshot.kind in MOVABLE:
+        return False
+    # An inquiry settles what notifications said before it.
+    open_to_doubt = [
+        s.snapshot
+        for s in statements
+        if not settled_at or s.heard_at > settled_at or s.asked_at == settled_at
+    ]
+    # An unfinished transfer of a whole balance does not know its amount yet.
+    amounts = {(s.status, s.amount) for s in open_to_doubt if s.amount is not None}
+    currencies = {s.currency for s in open_to_doubt if s.currency}
+    return len(amounts) > len({status for status, _ in amounts}) or len(currencies) > 1
+
+
+def _note_witnesses(
+    provider: Provider, state: ObjectState, facts: Facts, statements: Sequence[Statement]
+) -> None:
+    """What notifications and the provider's API each said, for showing side by side."""
+    if notified := [s for s in statements if s.source == Witness.NOTIFICATION]:
+        state.notified_status = resolve(notified, provider.reopening_statuses).snapshot.status
+        state.notified_at = max(statement.heard_at for statement in notified)
+    for observation in facts.observations:
+        if observation.source == Witness.STATEMENT:
+            continue
+        state.asked_at = observation.asked_at
+        state.check_outcome, state.check_failure = observation.outcome, observation.failure
+        if observation.outcome != Outcome.UNCHECKED:
+            state.provider_status = observation.snapshot.status
+            state.answered_at = observation.observed_at
+            denies_all = not state.notified_at or state.notified_at <= observation.asked_at
+            state.not_found = observation.outcome == Outcome.NOT_FOUND and denies_all

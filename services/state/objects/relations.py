@@ -1,0 +1,128 @@
+"""What an object takes from its subscription, its payment, the shop and people's links."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import select
+
+from services.domain.objects import OF_A_PAYMENT, TAKINGS, Kind, Lookup, Ref
+from services.state.objects.state import ObjectState, load_objects
+from services.state.orders.keys import ambiguous_key
+from services.state.orders.loading import Claimants, contested_ids, load_orders
+from services.state.passes import Round
+from services.store.batches import published
+from services.store.finding import finder
+from services.store.tables.facts import links, order_records
+
+# The column of the shop's records that refers to an object, and the object's field in it.
+SHOP_REFERENCES = (
+    (Kind.PAYMENT, "transaction_id", "object_id"),
+    (Kind.PAYMENT, "payment_request_id", "request_id"),
+    (Kind.REFUND, "refund_request_id", "request_id"),
+)
+_ORDERS_REFERRING = {
+    column: finder(
+        select(*order_records.c[column, "order_id"])
+        .where(published(order_records))
+        .order_by(order_records.c.as_of, order_records.c.id),
+        order_records.c[column],
+    )
+    for _, column, _ in SHOP_REFERENCES
+}
+_links_of = finder(select(links).order_by(links.c.id), links.c.object_id)
+
+
+def relate(round_: Round, states: Sequence[ObjectState]) -> None:
+    """Completes `states` in place. Their subscriptions and payments must be current."""
+    _take_from_parents(round_, states)
+    _take_from_shop(round_, [s for s in states if not (s.confirmed and s.order_id)])
+    _place_in_comparisons(round_, [state for state in states if state.kind in TAKINGS])
+    for state in states:
+        if state.kind in OF_A_PAYMENT:
+            state.comparison = state.comparison or state.order_id
+
+
+def orphan_key(ref: Ref) -> str:
+    """No order id can be this: ids are printable, and the tab is not."""
+    return f"{ref.kind}\t{ref.id}"
+
+
+def parent_of(state: ObjectState) -> Ref | None:
+    if state.kind in OF_A_PAYMENT and state.payment_id:
+        return Ref(Kind.PAYMENT, state.payment_id)
+    if state.kind == Kind.PAYMENT and state.subscription_id:
+        return Ref(Kind.SUBSCRIPTION, state.subscription_id)
+    return None
+
+
+def inherited(state: ObjectState | None) -> tuple[object, ...] | None:
+    """All that an object's children take from it."""
+    if state is None:
+        return None
+    began = state.created_at or state.first_seen_at
+    return state.confirmed, state.order_id, state.comparison, state.currency, began
+
+
+def _take_from_parents(round_: Round, states: Sequence[ObjectState]) -> None:
+    children = [(state, ref) for state in states if (ref := parent_of(state))]
+    parents = load_objects(round_.connection, round_.account, {ref for _, ref in children})
+    for state, ref in children:
+        parent = parents.get(ref)
+        if parent is None:
+            round_.ask(Lookup(*ref), round_.now, ref)
+            continue
+        # The provider's ids are its own, so what belongs to an object of ours is ours.
+        state.confirmed = state.confirmed or parent.confirmed
+        if state.kind in OF_A_PAYMENT:
+            state.order_id, state.comparison = parent.order_id, parent.comparison
+        if state.kind == Kind.REFUND:
+            state.currency = state.currency or parent.currency
+        if state.kind == Kind.PAYMENT and parent.confirmed:
+            state.subscribed_at = parent.created_at or parent.first_seen_at
+
+
+def _take_from_shop(round_: Round, states: Sequence[ObjectState]) -> None:
+    connection, provider = round_.connection, round_.provider
+    for kind, column, field in SHOP_REFERENCES:
+        referred = [(s, value) for s in states if s.kind == kind and (value := getattr(s, field))]
+        rows = _ORDERS_REFERRING[column](connection, provider.name, {v for _, v in referred})
+        orders = load_orders(connection, provider, {order_id for _, order_id in rows})
+        by_request = field == "request_id"
+        # An id that an order has given up, or a reference that a newer file has dropped, is out.
+        order_ids = {
+            value: order_id
+            for value, order_id in rows
+            if order_id in orders
+            and Lookup(kind, value, by_request) not in orders[order_id].superseded
+        }
+        for state, value in referred:
+            if value in order_ids:
+                state.confirmed = True
+                state.order_id = state.order_id or order_ids[value]
+
+
+def _place_in_comparisons(round_: Round, takings: Sequence[ObjectState]) -> None:
+    connection, provider = round_.connection, round_.provider
+    rows = _links_of(connection, provider.name, [state.object_id for state in takings])
+    linked = {Ref(link.kind, link.object_id): link.order_id for link in rows}
+    linked_orders = load_orders(connection, provider, set(linked.values()))
+    for state in takings:
+        state.order_id = linked.get(state.ref, state.order_id) if linked else state.order_id
+    contested = contested_ids(connection, provider, {s.order_id for s in takings if s.order_id})
+    for state in takings:
+        state.comparison = state.order_id or orphan_key(state.ref)
+        if linked and state.ref in linked and state.comparison in linked_orders:
+            # A person's link names an order's key, which leaves no doubt.
+            state.order_id = linked_orders[state.comparison].record.order_id
+        elif state.order_id in contested:
+            _choose_order(state, contested[state.order_id])
+
+
+def _choose_order(state: ObjectState, claimants: Claimants) -> None:
+    """The one that names the payment; else the only one that has the id, or had it."""
+    every = claimants.former | claimants.holders
+    naming = [key for key, order in every.items() if order.names(state.object_id, state.request_id)]
+    keys = naming or list(claimants.holders or claimants.former)
+    if len(keys) == 1:
+        state.comparison, state.order_id = keys[0], every[keys[0]].record.order_id
+    elif keys:
+        state.comparison = ambiguous_key(state.order_id or "")

@@ -1,0 +1,92 @@
+"""When an object calls for an inquiry. A function of its facts, so a lost question returns."""
+
+from datetime import datetime, timedelta
+
+from services.domain import sweeps
+from services.domain.objects import CLOSED, MOVABLE, Kind, Phase
+from services.domain.provenance import Outcome, Trust
+from services.domain.true_order import TOLERANCE
+from services.state.objects.facts import Facts
+from services.state.objects.state import ObjectState
+
+OPEN_CHARGEBACK_WAIT = timedelta(hours=6)
+
+
+def next_inquiry(state: ObjectState | None, facts: Facts, now: datetime) -> datetime | None:
+    if _awaits_true_time(facts, now):
+        return now
+    if state is None:
+        return _for_unknown(facts)
+    if prompted_at := _prompted_at(state, facts):
+        return prompted_at
+    failed = state.check_outcome == Outcome.UNCHECKED
+    if state.phase in CLOSED and not (failed or state.contested or state.money_conflict):
+        return _recheck(state)
+    if state.asked_at is None:
+        return state.first_seen_at + sweeps.FIRST_WAIT
+    if failed:
+        failing_since = _failing_since(facts)
+        if state.kind in MOVABLE:
+            return sweeps.widening(failing_since, state.asked_at, OPEN_CHARGEBACK_WAIT)
+        return sweeps.while_followed(failing_since, state.asked_at)
+    if state.kind == Kind.CHARGEBACK:
+        return state.asked_at + OPEN_CHARGEBACK_WAIT
+    if state.phase == Phase.ACTIVE:
+        return _for_subscription(state, state.asked_at)
+    return sweeps.while_followed(state.first_seen_at, state.asked_at)
+
+
+def _awaits_true_time(facts: Facts, now: datetime) -> bool:
+    """Waits would count from a receipt that is dated in the future. An answer mends its time."""
+    answered_after = max((seen.after_receipt or 0 for seen in facts.observations), default=0)
+    return any(
+        event.last_received_at > now + TOLERANCE and (event.last_receipt or 0) > answered_after
+        for event in facts.events
+    )
+
+
+def _prompted_at(state: ObjectState, facts: Facts) -> datetime | None:
+    """The last receipt, if it came after the last inquiry and cannot be taken at its word."""
+    doubtful = (
+        state.kind in MOVABLE
+        or state.phase in {Phase.UNKNOWN, Phase.UNDETERMINED}
+        or not state.is_sound
+    )
+    times = [e.last_received_at for e in facts.events if doubtful or e.trust == Trust.UNVERIFIED]
+    latest = max(times, default=None)
+    return latest if latest and (state.asked_at is None or latest > state.asked_at) else None
+
+
+def _recheck(state: ObjectState) -> datetime | None:
+    """A recently settled object is confirmed once, after the dust has settled."""
+    if state.first_seen_at - state.happened_at > sweeps.FOLLOWED_FOR:
+        return None
+    due_at = max(state.happened_at, state.first_seen_at) + sweeps.RECHECK_SETTLED_AFTER
+    confirmed_at = state.happened_at + sweeps.RECHECK_SETTLED_AFTER
+    return None if state.asked_at and state.asked_at >= confirmed_at else due_at
+
+
+def _for_subscription(state: ObjectState, asked_at: datetime) -> datetime:
+    """Daily, and soon after a charge is due, in case it is never notified."""
+    daily = asked_at + sweeps.LONGEST_WAIT
+    billed_at = state.due_at + sweeps.RECHECK_SETTLED_AFTER if state.due_at else daily
+    return min(daily, billed_at) if billed_at > asked_at else daily
+
+
+def _for_unknown(facts: Facts) -> datetime | None:
+    """Something that only unsigned history names, or that could not be checked so far."""
+    if not facts.observations:
+        return facts.events[0].received_at if facts.events else None
+    last = facts.observations[-1]
+    if last.outcome != Outcome.UNCHECKED:
+        return None
+    return sweeps.while_followed(_failing_since(facts), last.asked_at)
+
+
+def _failing_since(facts: Facts) -> datetime:
+    since = facts.observations[-1].asked_at
+    for observation in reversed(facts.observations):
+        if observation.outcome != Outcome.UNCHECKED:
+            break
+        since = observation.asked_at
+    return since

@@ -1,0 +1,72 @@
+"""Which rows of the imported statements still stand. A newer file supersedes an older one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from sqlalchemy import Connection
+
+from services.domain.provenance import Witness
+from services.state.objects.facts import Facts, Observation
+from services.store.batches import Source
+from services.store.imported_files import Age, ImportedFiles
+
+
+@dataclass(frozen=True, slots=True)
+class Rows:
+    """The rows under one id, in the order of their times."""
+
+    standing: list[Observation]
+    # A newer complete file covers their time and does not have them.
+    dropped: list[Observation]
+
+
+@dataclass
+class Statements:
+    """An account's statement files."""
+
+    connection: Connection
+    account: str
+
+    def sift(self, rows: Sequence[Observation], *, several: bool) -> Rows:
+        """`several` says that the id may stand for several movements, told apart by time."""
+        by_minute: dict[datetime | None, list[Observation]] = {}
+        # On PostgreSQL, a file may be replaced between the reading of its rows and of the files.
+        for row in (row for row in rows if row.batch_id in self._files.ages):
+            minute = time_of(row).replace(second=0, microsecond=0) if several else None
+            by_minute.setdefault(minute, []).append(row)
+        sifted = Rows([], [])
+        for versions in by_minute.values():
+            newest = max(map(self.age, versions))
+            current = [row for row in versions if self.age(row) == newest]
+            for row in current if several else current[-1:]:
+                (sifted.dropped if self._is_dropped(row) else sifted.standing).append(row)
+        sifted.standing.sort(key=time_of)
+        return sifted
+
+    def _is_dropped(self, row: Observation) -> bool:
+        return self._files.is_superseded(row.batch_id or "", time_of(row))
+
+    def age(self, row: Observation) -> Age:
+        return self._files.ages[row.batch_id or ""]
+
+    @cached_property
+    def _files(self) -> ImportedFiles:
+        return ImportedFiles(self.connection, self.account, Source.STATEMENT)
+
+
+def take_rows(facts: Facts) -> list[Observation]:
+    """Removes the statements' rows from `facts`, and returns them."""
+    rows = [seen for seen in facts.observations if seen.source == Witness.STATEMENT]
+    if rows:
+        facts.observations = [s for s in facts.observations if s.source != Witness.STATEMENT]
+    return rows
+
+
+def give_rows(facts: Facts, rows: Sequence[Observation]) -> None:
+    facts.observations = sorted([*facts.observations, *rows], key=lambda seen: seen.asked_at)
+
+
+def time_of(row: Observation) -> datetime:
+    return row.snapshot.changed_at or row.observed_at

@@ -1,0 +1,122 @@
+"""An order as the shop has it now, from all its records. No I/O."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from services.domain.objects import Kind, Lookup
+from services.domain.orders import PAID, OrderRecord
+from services.providers.base import Provider
+from services.state.orders.methods import is_other_method
+from services.state.orders.records import StoredRecord
+from services.store.batches import Source
+
+
+@dataclass(slots=True)
+class ShopOrder:
+    """The shop's newest record of an order, with every reference that it ever gave."""
+
+    record: OrderRecord
+    as_of: datetime
+    # Later than `as_of` where a sync has shown since that the order had not changed.
+    known_until: datetime
+    # Each with the time from which the attempt may have been made.
+    references: dict[Lookup, datetime]
+    # Those that only an older file gave. They may be another attempt's, or a mistake.
+    superseded: set[Lookup]
+    other_method: bool
+    synced: bool
+    # A file's record that holds only until the next sync of the shop.
+    outranks_sync: bool
+    # The shop has counted it as paid at some time.
+    was_paid: bool
+    # When the shop first showed the status and the refunded total that it has now.
+    unchanged_since: datetime
+    # The checkout tells paydesk of each attempt before it makes it.
+    announces_attempts: bool
+    # The shop's name and the platform's own id, from whichever record gave them.
+    identity: tuple[str | None, str | None]
+    # Another order has the same id.
+    shares_id: bool = False
+
+    def names(self, object_id: str, request_id: str | None) -> bool:
+        return any(
+            lookup.value == (request_id if lookup.by_request else object_id)
+            for lookup in self.references.keys() - self.superseded
+        )
+
+
+def order_from(
+    provider: Provider, records: Sequence[StoredRecord], synced_at: datetime | None
+) -> ShopOrder:
+    """`records` are one order's, oldest first. `synced_at` is the last complete sync."""
+
+    def holds_until(stored: StoredRecord) -> datetime:
+        # A sync that did not mention the order shows that it had not changed.
+        synced = stored.source == Source.SHOP
+        return max(stored.as_of, synced_at) if synced and synced_at else stored.as_of
+
+    # Of records that hold equally long, the last one given.
+    newest = max(reversed(records), key=holds_until)
+    record, is_synced = newest.record, newest.source == Source.SHOP
+    references, superseded = _references(provider, records)
+    now_shown = record.status, record.refunded
+    return ShopOrder(
+        record=record,
+        as_of=newest.as_of,
+        known_until=holds_until(newest),
+        references=references,
+        superseded=superseded,
+        other_method=is_other_method(record.payment_method, provider.settings.payment_methods),
+        synced=is_synced,
+        outranks_sync=not is_synced and any(each.source == Source.SHOP for each in records),
+        was_paid=any(each.record.paid_at or each.record.status in PAID for each in records),
+        unchanged_since=next(
+            each.as_of
+            for each in records
+            if (each.record.status, each.record.refunded) == now_shown
+        ),
+        identity=(
+            next((each.record.shop for each in reversed(records) if each.record.shop), None),
+            next((each.record.platform_id for each in records if each.record.platform_id), None),
+        ),
+        announces_attempts=any(
+            each.source == Source.CHECKOUT and each.record.payment_request_id for each in records
+        ),
+    )
+
+
+def _references(
+    provider: Provider, records: Sequence[StoredRecord]
+) -> tuple[dict[Lookup, datetime], set[Lookup]]:
+    references: dict[Lookup, datetime] = {}
+    current: set[Lookup] = set()
+    of_last_file: set[Lookup] = set()
+    last_file = None
+    for stored in records:
+        lookups = list(_named_in(provider, stored.record))
+        is_file = stored.source == Source.ORDERS_FILE
+        if is_file and lookups and stored.batch_id != last_file:
+            last_file, of_last_file = stored.batch_id, set()
+        if not stored.is_superseded:
+            (of_last_file if is_file else current).update(lookups)
+        # A checkout or a sync may show a new attempt before it is made. A file is long after it.
+        is_fresh = not is_file and stored.as_of != records[0].as_of
+        for lookup in lookups:
+            references.setdefault(lookup, stored.as_of if is_fresh else stored.record.created_at)
+    return references, references.keys() - current - of_last_file
+
+
+def _named_in(provider: Provider, record: OrderRecord) -> Iterator[Lookup]:
+    if provider.order_id_is_object_id:
+        yield Lookup(provider.takes, record.order_id)
+        return
+    if record.payment_request_id:
+        yield Lookup(provider.takes, record.payment_request_id, by_request=True)
+    # With another method, these are another gateway's ids.
+    if is_other_method(record.payment_method, provider.settings.payment_methods):
+        return
+    if record.transaction_id:
+        yield Lookup(provider.takes, record.transaction_id)
+    if record.refund_request_id:
+        yield Lookup(Kind.REFUND, record.refund_request_id, by_request=True)

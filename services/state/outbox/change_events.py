@@ -1,0 +1,90 @@
+"""The event that announces a change: its type, its data and what its id follows from. No I/O."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+
+from services.domain.money import amount_text
+from services.domain.objects import Kind, Phase, Ref
+from services.domain.orders import PAID
+from services.state.objects.state import ObjectState
+from services.state.outbox.changes import Change, Fate
+from services.state.outbox.context import Context
+from services.state.outbox.events import Event, event_chain
+from services.state.outbox.fates import is_paid
+from services.state.reconciliation.examination import Examination
+from services.store.subjects import ORDER
+
+
+def change_event(
+    context: Context, state: ObjectState, exam: Examination | None, change: Change
+) -> Event:
+    data = _data(state, exam, change)
+    if exam and state.kind == Kind.REFUND:
+        data["order_still_paid"] = _is_still_paid(context, exam, state)
+    # Money that the shop has heard of, now tied to an order, is not new money.
+    if is_paid(state) and change.told_step == change.step:
+        return _event(context, state, "linked", data, f"linked to {state.order_id}")
+    # Each cycle of a chargeback passes through the same statuses, with a deadline of its own.
+    cycle = f" {state.due_at}" if state.kind == Kind.CHARGEBACK else ""
+    return _event(context, state, state.phase, data, f"became {change.step}{cycle}")
+
+
+def parts_event(
+    context: Context, exam: Examination, new: Sequence[ObjectState], change: Change
+) -> Event:
+    """One event for an order that several payments pay together. `change` is the last new one's."""
+    order, state = exam.sides.order, new[-1]
+    earlier = [context.known.get(part.ref) for part in exam.ledger.paying if part not in new]
+    told = [each for each in earlier if each and each.fate == Fate.TOLD]
+    # A part that was announced before its order was known may have been found too small.
+    shop_says_paid = order is not None and order.record.status in PAID
+    is_fulfilled = any(each.compared or shop_says_paid for each in told)
+    parts = new if is_fulfilled else exam.ledger.paying
+    data = _data(state, exam, change) | {
+        "amount": _amount(exam.ledger.total(parts).captured, state),
+        "parts": [{"id": p.object_id, "amount": _amount(p.amount, p)} for p in parts],
+    }
+    what = "added" if is_fulfilled else Phase.SUCCEEDED
+    return _event(context, state, what, data, f"became {change.step}")
+
+
+def _event(
+    context: Context, state: ObjectState, what: str, data: dict[str, object], news: str
+) -> Event:
+    in_order_with = Ref(ORDER, state.comparison) if state.comparison else state.ref
+    chain = event_chain(context.account, in_order_with)
+    key = f"{state.kind} {state.object_id} {news}"
+    return Event(state.ref, f"{state.kind}.{what}", data, key, state.happened_at, chain)
+
+
+def _data(state: ObjectState, exam: Examination | None, change: Change) -> dict[str, object]:
+    order = exam.sides.order if exam else None
+    shop = {"shop": order.identity[0]} if order and order.shares_id else {}
+    return {
+        "change": change.number,
+        "status": state.status,
+        "previous": change.told_step,
+        "amount": _amount(state.amount, state),
+        "currency": state.currency,
+        "order_id": state.order_id,
+        **shop,
+        "request_id": state.request_id,
+        "payment_id": state.payment_id,
+        "subscription_id": state.subscription_id,
+        "period": state.period,
+        "direction": state.direction,
+        "reason_code": state.reason_code,
+        "due_at": state.due_at,
+    }
+
+
+def _amount(amount: Decimal | None, state: ObjectState) -> str | None:
+    return None if amount is None else amount_text(amount, state.currency)
+
+
+def _is_still_paid(context: Context, exam: Examination, refund: ObjectState) -> bool:
+    ledger, payment = exam.ledger, Ref(Kind.PAYMENT, refund.payment_id or "")
+    if any(charge.is_kept for charge in context.same_period.get(payment, ())):
+        return True
+    renewals = (each for each in ledger.renewals if each.ref == payment)
+    return bool(ledger.kept) or any(not ledger.is_gone(each) for each in renewals)

@@ -1,0 +1,131 @@
+"""Queueing events for `events_url`, in the transaction of the change that they tell of."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from decimal import Decimal
+
+from sqlalchemy import select
+
+from services.domain.objects import Ref
+from services.state.outbox.model import TRIED_FOR, Onward, Target, stable_id
+from services.state.outbox.queueing import queue_messages
+from services.state.passes import Round
+from services.store.bodies import Body, body_values
+from services.store.rows import insert_new, where_in
+from services.store.tables.facts import bodies
+from services.store.tables.onward import announcements, onward
+from services.store.targets import targets_in_force
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    subject: Ref
+    type: str
+    data: Mapping[str, object]
+    # What is announced. The id follows from it, so a restored store gives the same id again.
+    key: str
+    happened_at: datetime
+    chain: str
+
+
+def announce(
+    round_: Round,
+    subject: Ref,
+    type: str,
+    data: Mapping[str, object],
+    key: str,
+    *,
+    may_recur: bool = False,
+) -> None:
+    """One event for each key, ever, unless the caller knows that it is news again (`may_recur`).
+
+    The key says what is announced, and holds no counter. While events are not in force, the key
+    is used up and nothing is sent. `data` holds JSON values, decimals and times, and no personal
+    data.
+    """
+    connection = round_.connection
+    is_first = insert_new(connection, announcements, [{"id": _event_id(round_, key)}])
+    if (is_first or may_recur) and Target.EVENTS in targets_in_force(connection, round_.account):
+        chain = event_chain(round_.account, subject)
+        queue_events(round_, [Event(subject, type, data, key, round_.now, chain)])
+
+
+def event_chain(account: str, subject: Ref) -> str:
+    return stable_id(account, Target.EVENTS, *subject)
+
+
+def queue_events(round_: Round, events: Sequence[Event]) -> None:
+    """Each is news, so one whose key was announced before is a recurrence."""
+    ids = _unused_ids(round_, {event.key for event in events})
+    messages = [_message(round_, ids[event.key], event) for event in events]
+    sealed = [
+        body_values(round_.desk.keyring, message.id, _body(round_, message.id, event), round_.now)
+        for message, event in zip(messages, events, strict=True)
+    ]
+    insert_new(round_.connection, bodies, sealed)
+    queue_messages(round_, messages)
+
+
+def _event_id(round_: Round, key: str, recurrence: int = 0) -> str:
+    parts = (key, recurrence) if recurrence else (key,)
+    return "evt_" + stable_id(round_.account, *parts)
+
+
+def _unused_ids(round_: Round, keys: set[str]) -> dict[str, str]:
+    """A status that comes back needs another id, or the shop would ignore it."""
+    ids: dict[str, str] = {}
+    recurrence = 0
+    while keys:
+        tried = {_event_id(round_, key, recurrence): key for key in keys}
+        ids |= {key: id_ for id_, key in tried.items()}
+        used = where_in(round_.connection, select(onward.c.id), onward.c.id, tried)
+        keys = {tried[row.id] for row in used}
+        recurrence += 1
+    return ids
+
+
+def _message(round_: Round, id_: str, event: Event) -> Onward:
+    order_id, status = event.data.get("order_id"), event.data.get("status")
+    return Onward(
+        id=id_,
+        account=round_.account,
+        target=Target.EVENTS,
+        event_type=event.type,
+        body_id=id_,
+        kind=event.subject.kind,
+        object_id=event.subject.id,
+        order_id=str(order_id) if order_id else None,
+        status=str(status) if status else None,
+        chain=event.chain,
+        queued_at=round_.now,
+        due_at=round_.now,
+        gives_up_at=round_.now + TRIED_FOR,
+    )
+
+
+def _body(round_: Round, id_: str, event: Event) -> Body:
+    settings = round_.provider.settings
+    about = {
+        "account": round_.account,
+        "provider": settings.provider,
+        "environment": settings.environment,
+        "kind": event.subject.kind,
+        "id": event.subject.id,
+    }
+    payload = {
+        "id": id_,
+        "type": event.type,
+        "timestamp": event.happened_at,
+        "data": {**about, **event.data},
+    }
+    return Body({}, json.dumps(payload, default=_as_text, separators=(",", ":")).encode())
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, datetime):
+        return value.astimezone(UTC).isoformat().replace("+00:00", "Z")
+    if isinstance(value, Decimal):
+        return f"{value:f}"
+    raise TypeError(f"An event cannot carry a {type(value).__name__}")

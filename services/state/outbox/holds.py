@@ -1,0 +1,162 @@
+"""Money that the shop must not be told of until a person has decided. No I/O."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from services.domain.billing import period_number
+from services.domain.findings import CaseKind, Finding
+from services.domain.objects import Phase, Ref
+from services.domain.orders import CANCELLED, PAID
+from services.domain.text import Message, msg
+from services.state.cases.model import case_id
+from services.state.objects.state import ObjectState
+from services.state.outbox.changes import Fate
+from services.state.outbox.context import Context
+from services.state.reconciliation.examination import Examination
+from services.store.subjects import ORDER
+
+# The subject of the cases about a subscription's charges.
+CHARGES = "charges"
+_DIFFERENCES = {CaseKind.AMOUNT_MISMATCH, CaseKind.CURRENCY_MISMATCH, CaseKind.USER_MISMATCH}
+# A payment from this long before a backup may have been notified, and announced, only after it.
+_NOTIFIED_WITHIN = timedelta(days=1)
+HOLDING_KINDS = {*_DIFFERENCES, CaseKind.DOUBLE_PAYMENT, CaseKind.PAID_NOT_RECORDED}
+
+
+def grounds(context: Context, exam: Examination, state: ObjectState) -> list[Finding]:
+    """The cases that a successful payment waits for. An order's parts wait together."""
+    found = []
+    if exam.sides.is_ambiguous:
+        # Its order's id is that of several orders, and the wrong one might be fulfilled.
+        subject, kind = Ref(ORDER, exam.sides.key), CaseKind.UNLINKED_REFERENCE
+        unlinked = (m for m in exam.mismatches if (m.kind, m.object_id) == (kind, state.object_id))
+        found += [_about(state, subject, kind, m.summary, m.cause) for m in unlinked]
+    elif state in exam.ledger.kept:
+        found += _of_the_order(context, exam, state)
+    if _is_second_charge(context, exam, state):
+        subject = Ref(CHARGES, state.subscription_id or "")
+        summary = msg("A second charge names the same period of subscription {id}", id=subject.id)
+        period = str(period_number(state.period))
+        found.append(_about(state, subject, CaseKind.DOUBLE_PAYMENT, summary, period))
+    return found
+
+
+def parts_with(exam: Examination, state: ObjectState) -> list[ObjectState]:
+    """The payments that pay the order together with this one, itself included."""
+    return exam.ledger.paying if state in exam.ledger.paying else [state]
+
+
+def _of_the_order(context: Context, exam: Examination, state: ObjectState) -> Iterator[Finding]:
+    subject, order = Ref(ORDER, exam.sides.key), exam.sides.order
+    parts = {part.object_id for part in parts_with(exam, state)}
+    for mismatch in exam.mismatches:
+        if mismatch.kind in _DIFFERENCES and mismatch.object_id in parts:
+            yield _about(state, subject, CaseKind(mismatch.kind), mismatch.summary, mismatch.cause)
+    for part in parts_with(exam, state):
+        # A part that was too small alone, and is kept from the shop, keeps the whole back.
+        short = _about(
+            state, subject, CaseKind.AMOUNT_MISMATCH, msg("Paid in parts"), part.object_id
+        )
+        decided = context.releases.get(part.ref)
+        if decided and decided.get(case_id(context.account, short)) is False:
+            yield short
+    if _is_second(context, exam, state):
+        summary = msg("A second payment names the same order")
+        yield _about(state, subject, CaseKind.DOUBLE_PAYMENT, summary)
+    elif _was_paid_before_restore(context, exam, state):
+        summary = msg(
+            "The shop had the order paid before this payment. "
+            "An earlier payment may have been lost in the restore"
+        )
+        yield _about(state, subject, CaseKind.DOUBLE_PAYMENT, summary)
+    elif _has_rival_from_before_restore(context, exam, state):
+        summary = msg("The shop may have been told of another payment before the restore")
+        yield _about(state, subject, CaseKind.DOUBLE_PAYMENT, summary)
+    if order and order.record.status in CANCELLED:
+        yield _about(state, subject, CaseKind.PAID_NOT_RECORDED, msg("Order cancelled"))
+
+
+def _about(
+    state: ObjectState, subject: Ref, kind: CaseKind, summary: Message, cause: str = ""
+) -> Finding:
+    return Finding(
+        subject,
+        kind,
+        summary,
+        cause,
+        order_id=state.order_id,
+        about=state.ref,
+        at_stake=state.money,
+    )
+
+
+def _is_second(context: Context, exam: Examination, state: ObjectState) -> bool:
+    """Another payment pays the order, or has been dealt with as if it did."""
+    period = state.subscription_id, state.period
+    # The ledger leaves out a contested payment, which may yet turn out to be paid.
+    for taking in exam.sides.takings:
+        contested = taking.phase == Phase.SUCCEEDED and (taking.contested or taking.money_conflict)
+        if contested and (taking.subscription_id, taking.period) == period:
+            return True
+    rivals = exam.ledger.kept
+    if exam.sides.order is None:
+        rivals = [rival for rival in rivals if (rival.subscription_id, rival.period) == period]
+    first = _first(exam, rivals)
+    return state not in first or any(_is_dealt_with(context, r) for r in rivals if r not in first)
+
+
+def _first(exam: Examination, rivals: list[ObjectState]) -> list[ObjectState]:
+    """Of equal payments, the one that the shop has booked: it may have heard of it already."""
+    order, paying = exam.sides.order, exam.ledger.paying
+    if order is None:
+        return rivals[:1]
+    if order.record.status in PAID and len(paying) == 1:
+        for rival in rivals:
+            if (rival.object_id, rival.money) == (order.record.transaction_id, paying[0].money):
+                return [rival]
+    return paying
+
+
+def _is_dealt_with(context: Context, payment: ObjectState) -> bool:
+    change = context.known.get(payment.ref)
+    return bool(change and change.step == Phase.SUCCEEDED and change.fate != Fate.HELD)
+
+
+def _is_second_charge(context: Context, exam: Examination, state: ObjectState) -> bool:
+    """Charges that pay one order are that order's matter."""
+    of_the_order = exam.ledger.kept if state in exam.ledger.kept else []
+    rivals = [
+        charge.state
+        for charge in context.same_period.get(state.ref, ())
+        if charge.is_kept and all(charge.state.ref != taking.ref for taking in of_the_order)
+    ]
+    return any(
+        _is_dealt_with(context, rival)
+        or (rival.happened_at, rival.object_id) < (state.happened_at, state.object_id)
+        for rival in rivals
+    )
+
+
+def _was_paid_before_restore(context: Context, exam: Examination, state: ObjectState) -> bool:
+    """A payment that was lost in a restore cannot be asked about if the shop does not name it."""
+    restore, order = context.restore, exam.sides.order
+    if not (restore and order and order.record.status in PAID):
+        return False
+    record = order.record
+    if record.transaction_id in {taking.object_id for taking in exam.ledger.paid}:
+        return False
+    earliest, latest = record.paid_at or record.created_at, record.paid_at or order.as_of
+    in_the_gap = earliest <= restore.noticed_at and latest >= restore.lost_from - _NOTIFIED_WITHIN
+    return in_the_gap and latest < parts_with(exam, state)[0].happened_at
+
+
+def _has_rival_from_before_restore(context: Context, exam: Examination, state: ObjectState) -> bool:
+    """Notifications come in any order, so the one that the shop heard of may be the later one."""
+    restore, order = context.restore, exam.sides.order
+    if restore is None or (order and order.record.transaction_id == state.object_id):
+        return False
+    return any(
+        rival.happened_at <= restore.noticed_at
+        and (rival.subscription_id, rival.period) == (state.subscription_id, state.period)
+        for rival in exam.ledger.extra
+    )

@@ -1,0 +1,65 @@
+"""An onward message, and the times that it goes by."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import StrEnum
+from hashlib import sha256
+
+from services.domain.objects import Ref
+from services.domain.text import Message
+from services.providers.settings import AccountSettings
+from services.state.deliveries.model import State
+
+# Longer than any provider's own retries, and than a weekend.
+TRIED_FOR = timedelta(hours=72)
+# A target with messages due and no attempt for this long has no worker that knows its URL.
+UNSENT_AFTER = timedelta(minutes=15)
+
+ONWARD = Ref("account", "onward")
+
+
+class Target(StrEnum):
+    RELAY = "relay"
+    EVENTS = "events"
+
+    def url(self, settings: AccountSettings) -> str | None:
+        return settings.relay_url if self is Target.RELAY else settings.events_url
+
+
+class Cause(StrEnum):
+    """Why an attempt failed."""
+
+    UNREACHABLE = "unreachable"
+    REFUSED = "refused"
+    # Refused, and of a type that the provider's own SDK does not handle.
+    UNHANDLED_TYPE = "unhandled_type"
+    ERASED = "erased"
+
+
+@dataclass(slots=True, kw_only=True)
+class Onward:
+    id: str
+    account: str
+    target: str
+    event_type: str
+    body_id: str
+    kind: str | None = None
+    object_id: str | None = None
+    order_id: str | None = None
+    status: str | None = None
+    chain: str | None = None
+    state: str = State.RETRYING
+    outdated: bool = False
+    queued_at: datetime
+    attempts: int = 0
+    tries: int = 0
+    gives_up_at: datetime
+    due_at: datetime | None
+    leased_until: datetime | None = None
+    last_attempt_at: datetime | None = None
+    cause: str | None = None
+    failure: Message | None = None
+
+
+def stable_id(*parts: object) -> str:
+    return sha256("\n".join(map(str, parts)).encode()).hexdigest()[:32]

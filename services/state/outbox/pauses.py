@@ -1,0 +1,78 @@
+"""A shop in trouble is reported, and one that does not answer gets only a probe now and then."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from sqlalchemy import Connection, case, select
+
+from services.domain.text import msg
+from services.state.deliveries.model import State
+from services.state.outbox.alerts import raise_alert
+from services.state.outbox.model import ONWARD, Cause, Onward
+from services.state.outbox.retries import wait_after
+from services.store.rows import as_values, columns_for, upsert
+from services.store.subjects import mark_stale
+from services.store.tables.onward import onward, onward_pauses
+
+PAUSE_AFTER_FAILURES = 3
+LONGEST_PAUSE = timedelta(minutes=5)
+DOWN_AFTER = timedelta(minutes=5)
+REPORT_REFUSALS_AFTER = 7
+
+_STILL_RETRYING = {"page": "onward", "state": State.RETRYING.value}
+
+
+@dataclass(frozen=True)
+class Pause:
+    account: str
+    target: str
+    since: datetime
+    failures: int
+    until: datetime
+
+
+def load_pause(connection: Connection, account: str, target: str) -> Pause | None:
+    query = select(*columns_for(onward_pauses, Pause)).filter_by(account=account, target=target)
+    row = connection.execute(query).first()
+    return Pause(*row) if row else None
+
+
+def end_pause(connection: Connection, account: str, target: str) -> None:
+    connection.execute(onward_pauses.delete().filter_by(account=account, target=target))
+
+
+def note_no_answer(connection: Connection, account: str, target: str, now: datetime) -> None:
+    old = load_pause(connection, account, target)
+    since, failures = (old.since, old.failures + 1) if old else (now, 1)
+    beyond = failures - PAUSE_AFTER_FAILURES + 1
+    until = now + min(wait_after(beyond), LONGEST_PAUSE) if beyond > 0 else now
+    upsert(connection, onward_pauses, [as_values(Pause(account, target, since, failures, until))])
+    if beyond > 0 and now - since >= DOWN_AFTER:
+        message = msg("The shop does not answer at {setting}", setting=f"{target}_url")
+        raise_alert(connection, account, f"down {target} {since}", message, _STILL_RETRYING, now)
+        _give_up_overdue(connection, account, target, now)
+
+
+def note_refusal(connection: Connection, message: Onward, now: datetime) -> None:
+    """A handler that keeps failing is reported long before its messages finally fail."""
+    if message.tries == REPORT_REFUSALS_AFTER:
+        text = msg("The shop keeps refusing messages at {setting}", setting=f"{message.target}_url")
+        key = f"refusing {message.target} {now.date()}"
+        raise_alert(connection, message.account, key, text, _STILL_RETRYING, now)
+
+
+def _give_up_overdue(connection: Connection, account: str, target: str, now: datetime) -> None:
+    """The probe's failure stands for the messages that waited behind it."""
+    overdue = (
+        onward.update()
+        .filter_by(account=account, target=target, leased_until=None)
+        .where(onward.c.due_at.is_not(None), onward.c.gives_up_at <= now)
+        .values(
+            state=case((onward.c.outdated, State.NOT_SENT.value), else_=State.FAILED.value),
+            due_at=None,
+            cause=Cause.UNREACHABLE,
+            failure=msg("The shop stayed unavailable"),
+        )
+    )
+    if connection.execute(overdue).rowcount:
+        mark_stale(connection, account, [ONWARD])

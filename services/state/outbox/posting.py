@@ -1,0 +1,96 @@
+"""One attempt to hand a message to the shop."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import httpx
+from standardwebhooks import Webhook
+
+from services.core.desk import Desk
+from services.domain.text import Message, msg
+from services.providers.api import Response
+from services.providers.exchange import exchange
+from services.providers.relay import Relay
+from services.state.outbox.model import Cause, Onward, Target
+from services.store.bodies import Body
+
+# A handler that was written for a provider's limits has as long here.
+TIMEOUT = httpx.Timeout(15, connect=3, pool=3)
+DEADLINE_SECONDS = 20
+MAX_ANSWER_BYTES = 64 * 1024
+# These speak of the shop as a whole, not of one message.
+_UNAVAILABLE = frozenset({429, 502, 503, 504})
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Never holds the answer's body, which may echo personal data."""
+
+    http_status: int | None = None
+    cause: Cause | None = None
+    failure: Message | None = None
+
+
+def post(desk: Desk, message: Onward, body: Body | None) -> Outcome:
+    if body is None:
+        return Outcome(None, Cause.ERASED, msg("Its body has been erased"))
+    provider = desk.account(message.account)
+    relay = provider.part(Relay) if message.target == Target.RELAY else None
+    if relay:
+        headers = relay.headers(body.headers, body.content, desk.clock())
+    else:
+        headers = _event_headers(desk, message, body.content)
+    try:
+        answer = _exchange(desk, Target(message.target).url(provider.settings) or "", headers, body)
+    except httpx.TimeoutException:
+        return Outcome(None, Cause.UNREACHABLE, msg("The shop did not answer in time"))
+    except httpx.HTTPError as error:
+        failure = msg("The shop could not be reached ({why})", why=type(error).__name__)
+        return Outcome(None, Cause.UNREACHABLE, failure)
+    return _judged(answer, message, relay)
+
+
+def _event_headers(desk: Desk, message: Onward, content: bytes) -> dict[str, str]:
+    secret, now = desk.account(message.account).settings.events_secret, desk.clock()
+    signer = Webhook(secret.get_secret_value() if secret else "")
+    return {
+        "webhook-id": message.id,
+        "webhook-timestamp": str(int(now.timestamp())),
+        "webhook-signature": signer.sign(message.id, now, content.decode()),
+    }
+
+
+def _exchange(desk: Desk, url: str, headers: dict[str, str], body: Body) -> Response:
+    headers = {"Content-Type": "application/json", "User-Agent": "paydesk", **headers}
+    with exchange(
+        desk.http,
+        "POST",
+        url,
+        DEADLINE_SECONDS,
+        headers=headers,
+        content=body.content,
+        timeout=TIMEOUT,
+    ) as answer:
+        content = bytearray()
+        # The status stands even if the rest is endless or breaks off.
+        with suppress(httpx.HTTPError):
+            for chunk in answer.iter_bytes():
+                content += chunk[:MAX_ANSWER_BYTES]
+                if len(content) >= MAX_ANSWER_BYTES:
+                    break
+        return Response(answer.status_code, answer.headers, bytes(content))
+
+
+def _judged(answer: Response, message: Onward, relay: Relay | None) -> Outcome:
+    status = answer.status
+    failure: Message | None = msg("The shop answered HTTP {status}", status=status)
+    if status in _UNAVAILABLE:
+        return Outcome(status, Cause.UNREACHABLE, failure)
+    if httpx.codes.is_redirect(status):
+        failure = msg("The shop redirected (HTTP {status}), which is not followed", status=status)
+    elif httpx.codes.is_success(status):
+        failure = relay.objection(answer) if relay else None
+    if failure is None:
+        return Outcome(status)
+    unhandled = relay and not relay.is_usually_handled(message.event_type)
+    return Outcome(status, Cause.UNHANDLED_TYPE if unhandled else Cause.REFUSED, failure)

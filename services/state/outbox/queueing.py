@@ -1,0 +1,31 @@
+"""Adding messages to the queue."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from sqlalchemy import select
+
+from services.state.outbox.model import ONWARD, UNSENT_AFTER, Onward, Target
+from services.state.passes import Round
+from services.store.rows import as_values, insert, insert_new, where_in
+from services.store.tables.onward import onward, onward_totals
+
+
+def queue_messages(round_: Round, messages: Sequence[Onward]) -> None:
+    """In this order, leaving out any that was ever queued."""
+    connection = round_.connection
+    new: dict[str, Onward] = {}
+    for message in messages:
+        new.setdefault(message.id, message)
+    for row in list(where_in(connection, select(onward.c.id), onward.c.id, new)):
+        del new[row.id]
+    insert(connection, onward, [as_values(message) for message in new.values()])
+    added = Counter((message.account, message.target) for message in new.values())
+    for (account, target), number in added.items():
+        lane = {"account": account, "target": target}
+        insert_new(connection, onward_totals, [lane | {"messages": 0}])
+        total = onward_totals.c.messages + number
+        connection.execute(onward_totals.update().filter_by(**lane).values(messages=total))
+        if not Target(target).url(round_.provider.settings):
+            # This process cannot send them, so it checks later that another one has.
+            round_.wake(ONWARD, round_.now + UNSENT_AFTER)

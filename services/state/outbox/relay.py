@@ -1,0 +1,126 @@
+"""Queueing accepted notifications for `relay_url`."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import func, select
+
+from services.domain.objects import MOVABLE, Ref
+from services.domain.provenance import Origin
+from services.state.objects.derive import Refreshed
+from services.state.objects.facts import ACKNOWLEDGED
+from services.state.outbox.model import TRIED_FOR, Onward, Target, stable_id
+from services.state.outbox.queueing import queue_messages
+from services.state.passes import Round
+from services.store.readings import LATEST_EVENT, earlier_readings
+from services.store.rows import as_values, new_id, upsert, where_in
+from services.store.subjects import SET_ASIDE_EVENT
+from services.store.tables.facts import events, receipts
+from services.store.tables.onward import onward, relay_starts
+from services.store.targets import targets_in_force
+from services.store.types import EPOCH
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    """Since when the account relays."""
+
+    after: datetime = EPOCH
+    after_id: str = ""
+
+    def includes(self, event_id: str, origin: str, acknowledged_at: datetime | None) -> bool:
+        """Whether the provider has sent it here since, and so not to the shop's handler."""
+        if event_id > self.after_id and (acknowledged_at or origin == Origin.REVERIFIED):
+            return True
+        return acknowledged_at is not None and acknowledged_at > self.after
+
+
+def relay_accepted(
+    round_: Round, subjects: Collection[Ref], refreshed: dict[Ref, Refreshed]
+) -> None:
+    set_aside = [subject.id for subject in subjects if subject.kind == SET_ASIDE_EVENT]
+    if not refreshed and not set_aside:
+        return
+    connection = round_.connection
+    relay = targets_in_force(connection, round_.account).get(Target.RELAY)
+    if relay is None:
+        row = as_values(Start(round_.now, new_id()), account=round_.account)
+        upsert(connection, relay_starts, [row])
+        return
+    stored = select(*relay_starts.c["after", "after_id"]).filter_by(account=round_.account)
+    start = Start(*connection.execute(stored).first() or ())
+    if relay.mode == "beside":
+        # The handler has had every copy, also one that paydesk refused and accepted later.
+        start = Start(start.after, new_id())
+        upsert(connection, relay_starts, [as_values(start, account=round_.account)])
+    messages = list(_about_objects(round_, start, refreshed))
+    if set_aside:
+        messages += _set_aside(round_, start, set_aside)
+    messages = _not_relayed_before(round_, messages)
+    queue_messages(round_, sorted(messages, key=lambda message: message.body_id))
+
+
+def _about_objects(
+    round_: Round, start: Start, refreshed: dict[Ref, Refreshed]
+) -> Iterator[Onward]:
+    for ref, item in refreshed.items():
+        for event in item.facts.events:
+            if event.counts and start.includes(event.id, event.origin, event.acknowledged_at):
+                # Other bytes are the same event, except where a status can return with news.
+                variant = event.variant if ref.kind in MOVABLE else ""
+                message = _message(round_, event.id, event.type, event.identity + variant)
+                message.kind, message.object_id = ref
+                message.order_id = (item.state or event.snapshot).order_id
+                message.status = event.snapshot.status
+                message.chain = stable_id(round_.account, Target.RELAY, *ref)
+                yield message
+
+
+def _set_aside(round_: Round, start: Start, ids: Collection[str]) -> Iterator[Onward]:
+    """What paydesk cannot read, the shop's handler may."""
+    acknowledged_at = select(func.max(receipts.c.received_at)).where(
+        receipts.c.event_id == events.c.id, ACKNOWLEDGED
+    )
+    query = select(
+        events.c.id,
+        events.c.type,
+        events.c.identity,
+        events.c.origin,
+        acknowledged_at.scalar_subquery(),
+    ).where(~events.c.conflict, events.c.problem.is_not(None), LATEST_EVENT)
+    rows = where_in(round_.connection, query, events.c.id, ids)
+    for id_, event_type, identity, origin, acknowledged in rows:
+        if start.includes(id_, origin, acknowledged):
+            yield _message(round_, id_, event_type, identity)
+
+
+def _not_relayed_before(round_: Round, messages: list[Onward]) -> list[Onward]:
+    """A newer parser may give a relayed body another identity, and so another message id."""
+    connection = round_.connection
+    earlier_ids = {
+        _message_id(round_, identity + suffix)
+        for identity, variant in earlier_readings(connection, {m.body_id for m in messages})
+        for suffix in ("", variant)
+    }
+    queued = where_in(connection, select(onward.c.body_id), onward.c.id, earlier_ids)
+    relayed = {row.body_id for row in queued}
+    spent = {message.id for message in messages if message.body_id in relayed}
+    return [message for message in messages if message.id not in spent]
+
+
+def _message_id(round_: Round, identity: str) -> str:
+    return "rly_" + stable_id(round_.account, identity)
+
+
+def _message(round_: Round, event_id: str, event_type: str, identity: str) -> Onward:
+    return Onward(
+        id=_message_id(round_, identity),
+        account=round_.account,
+        target=Target.RELAY,
+        event_type=event_type,
+        body_id=event_id,
+        queued_at=round_.now,
+        due_at=round_.now,
+        gives_up_at=round_.now + TRIED_FOR,
+    )

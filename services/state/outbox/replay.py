@@ -1,0 +1,81 @@
+"""Sending messages again, at a person's request. Each keeps its id."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+from sqlalchemy import ColumnElement, select, tuple_
+
+from services.core.access.audit import record
+from services.core.desk import Desk
+from services.domain.actors import Actor, Role
+from services.state.deliveries.model import State
+from services.state.outbox.model import ONWARD, TRIED_FOR, Target
+from services.state.outbox.pauses import end_pause
+from services.state.outbox.queries import OnwardFilter
+from services.state.outbox.stopping import list_targets
+from services.store.rows import chunks, of_account
+from services.store.subjects import lock_account, mark_stale
+from services.store.tables.onward import onward
+
+# Rows in one transaction: the receiver waits for it.
+CHUNK = 500
+
+
+def replay(desk: Desk, actor: Actor, ids: Collection[str]) -> int:
+    """Returns how many were queued: none that is delivered, or misleading after a later change."""
+    actor.require_named(Role.SUPPORT)
+    undelivered = onward.c.state.concat("") != State.DELIVERED
+    return sum(
+        _replay(desk, actor, [onward.c.id.in_(some), undelivered]) for some in chunks(ids, CHUNK)
+    )
+
+
+def replay_delivered(desk: Desk, actor: Actor, attempts_seen: Mapping[str, int]) -> int:
+    """Messages that the person knows to be delivered, unless they have been sent since."""
+    actor.require_named(Role.SUPPORT)
+    delivered = onward.c.state.concat("") == State.DELIVERED
+    total = 0
+    for some in chunks(attempts_seen.items(), CHUNK):
+        as_seen = tuple_(onward.c.id, onward.c.attempts).in_(some)
+        total += _replay(desk, actor, [onward.c.id.in_(dict(some)), as_seen, delivered])
+    return total
+
+
+def replay_failed(desk: Desk, actor: Actor, wanted: OnwardFilter) -> int:
+    """Every finally failed message that the filter matches."""
+    actor.require_named(Role.SUPPORT)
+    return _replay(desk, actor, replace(wanted, state=State.FAILED).conditions())
+
+
+def _replay(desk: Desk, actor: Actor, conditions: list[ColumnElement[bool]]) -> int:
+    total = 0
+    for account, target in list_targets(desk):
+        here = [*conditions, of_account(onward, account), onward.c.target == target]
+        with desk.db.read() as connection:
+            query = select(onward.c.id).where(*here).order_by(onward.c.number)
+            ids = connection.scalars(query).all()
+        for some in chunks(ids, CHUNK):
+            # The conditions again, as someone else may have sent them meanwhile.
+            total += _queue_again(desk, actor, account, target, [onward.c.id.in_(some), *here])
+            desk.db.give_way()
+    return total
+
+
+def _queue_again(
+    desk: Desk, actor: Actor, account: str, target: Target, conditions: list[ColumnElement[bool]]
+) -> int:
+    now = desk.clock()
+    again = (
+        onward.update()
+        .where(*conditions, ~onward.c.outdated | onward.c.due_at.is_not(None))
+        .values(state=State.RETRYING, due_at=now, tries=0, gives_up_at=now + TRIED_FOR)
+    )
+    with desk.db.write() as connection:
+        lock_account(connection, account)
+        queued = sorted(connection.scalars(again.returning(onward.c.id)))
+        if queued:
+            end_pause(connection, account, target)
+            mark_stale(connection, account, [ONWARD])
+            subject, listed = f"{account} {target}_url", " ".join(queued)
+            record(desk, connection, actor, "replay", subject, count=len(queued), messages=listed)
+    return len(queued)

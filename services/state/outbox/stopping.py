@@ -1,0 +1,48 @@
+"""Taking a target out of force. Only a person does: a missing URL may be a mistake."""
+
+from sqlalchemy import select
+
+from services.core.access.audit import record
+from services.core.desk import Desk
+from services.domain.actors import Actor, Role
+from services.domain.errors import InputError
+from services.domain.objects import Ref
+from services.domain.text import msg
+from services.state.deliveries.model import State
+from services.state.outbox.model import ONWARD, Target
+from services.state.outbox.pauses import end_pause
+from services.store.rows import new_id, upsert
+from services.store.subjects import lock_account, mark_stale
+from services.store.tables.onward import changes, onward, onward_targets, relay_starts
+
+
+def list_targets(desk: Desk) -> list[tuple[str, Target]]:
+    """The targets in force, each with its account."""
+    query = select(*onward_targets.c["account", "target"]).order_by(*onward_targets.primary_key)
+    with desk.db.read() as connection:
+        rows = connection.execute(query).all()
+    return [(account, Target(target)) for account, target in rows if account in desk.accounts]
+
+
+def stop_sending(desk: Desk, actor: Actor, account: str, target: Target) -> int:
+    """Returns the number of messages that were waiting, and are now not sent."""
+    actor.require_named(Role.ADMIN)
+    setting, lane = f"{target}_url", {"account": account, "target": target}
+    if target.url(desk.account(account).settings):
+        raise InputError("Remove {setting} from the configuration first.", setting=setting)
+    waiting = onward.update().filter_by(**lane).where(onward.c.due_at.is_not(None))
+    dropping = waiting.values(state=State.NOT_SENT, due_at=None, failure=msg("Sending was stopped"))
+    held = select(*changes.c["kind", "object_id"]).where(changes.c.held_for.is_not(None))
+    with desk.db.write() as connection:
+        lock_account(connection, account)
+        if not connection.execute(onward_targets.delete().filter_by(**lane)).rowcount:
+            raise InputError("Sending to {setting} has been stopped already.", setting=setting)
+        dropped = connection.execute(dropping).rowcount
+        end_pause(connection, account, target)
+        if target is Target.RELAY:
+            start = {"account": account, "after": desk.clock(), "after_id": new_id()}
+            upsert(connection, relay_starts, [start])
+        payments = [Ref(*row) for row in connection.execute(held.filter_by(account=account))]
+        mark_stale(connection, account, [ONWARD, *payments])
+        record(desk, connection, actor, "stop_sending", f"{account} {setting}", dropped=dropped)
+    return dropped

@@ -1,0 +1,193 @@
+"""Turning a round's changes of state into events."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from sqlalchemy import select
+
+from services.domain.objects import OF_A_PAYMENT, TAKINGS, Kind, Phase, Ref
+from services.domain.provenance import Witness
+from services.state.cases.releases import forget_releases
+from services.state.deliveries.model import State
+from services.state.objects.derive import Refreshed
+from services.state.objects.state import ObjectState
+from services.state.outbox.change_events import change_event, parts_event
+from services.state.outbox.changes import CATCHING_UP, Change, Fate, step_of
+from services.state.outbox.context import Context, load_context
+from services.state.outbox.events import Event, queue_events
+from services.state.outbox.fates import TOLD, Ruling, is_paid, judge_again, judge_new
+from services.state.outbox.hold_cases import Judged, keep_cases, record_holds
+from services.state.outbox.holds import parts_with
+from services.state.outbox.model import ONWARD, Target
+from services.state.passes import Round
+from services.state.reconciliation.examination import Examination
+from services.store.rows import chunks, of_account, replace_rows
+from services.store.subjects import mark_stale
+from services.store.tables.onward import changes, onward
+
+# Tokens and warnings mean nothing without the personal ids that events leave out.
+_TOLD_KINDS = frozenset(Kind) - {Kind.TOKEN, Kind.WARNING}
+_CHANGE_TYPES = [f"{kind}.{phase}" for kind in sorted(_TOLD_KINDS) for phase in Phase]
+_NUMBERED_FROM = datetime(2025, 1, 1, tzinfo=UTC)
+
+
+def tell_changes(
+    round_: Round, refreshed: dict[Ref, Refreshed], exams: Mapping[str, Examination]
+) -> None:
+    states = _candidates(refreshed, exams)
+    keep_cases(round_, refreshed, {state.ref for state in states})
+    if not states:
+        return
+    context = load_context(round_, states)
+    stored = dict(context.known)
+    moved_on = {s.ref for s in states if s.ref in stored and stored[s.ref].step != step_of(s)}
+    forget_releases(round_.connection, round_.account, moved_on & context.releases.keys())
+    context.releases = {ref: said for ref, said in context.releases.items() if ref not in moved_on}
+    news, held = [], {}
+    for state in states:
+        exam, earlier = exams.get(state.comparison or ""), stored.get(state.ref)
+        judged = _judge(context, state, refreshed.get(state.ref), exam, round_.now)
+        if judged is None:
+            continue
+        context.known[state.ref] = change = judged.change
+        if change.held_for or (earlier and earlier.held_for):
+            held[state.ref] = judged
+        if _is_to_be_sent(earlier, change):
+            news.append(state)
+    events = list(_events(context, news, exams))
+    outdated = set[str]()
+    for state in news:
+        exam, change = exams.get(state.comparison or ""), context.known[state.ref]
+        outdated.update(_outdated_by(state, exam, change))
+        change.told_step, change.compared = change.step, bool(exam and exam.sides.order)
+    replace_rows(
+        round_.connection, changes, round_.account, stored.values(), context.known.values()
+    )
+    record_holds(round_, context, held)
+    _outdate(round_, outdated)
+    queue_events(round_, events)
+
+
+def resume_after_restore(round_: Round) -> None:
+    """The changes that waited for paydesk to catch up are judged again in the next round."""
+    waiting = select(*changes.c["kind", "object_id"]).where(
+        changes.c.held_for == CATCHING_UP, of_account(changes, round_.account)
+    )
+    rows = round_.connection.execute(waiting.order_by(changes.c.noted_at))
+    mark_stale(round_.connection, round_.account, [Ref(*row) for row in rows])
+
+
+def _candidates(
+    refreshed: dict[Ref, Refreshed], exams: Mapping[str, Examination]
+) -> list[ObjectState]:
+    """Payments first. A change of an order may release one that has not changed itself."""
+    states = {taking.ref: taking for exam in exams.values() for taking in exam.sides.takings}
+    states |= {ref: item.state for ref, item in refreshed.items() if item.state}
+    certain = [
+        state
+        for state in states.values()
+        if state.kind in _TOLD_KINDS and state.is_sound and (state.money or not is_paid(state))
+        # What only a statement says is a person's claim. It is judged once the provider says it.
+        if state.source != Witness.STATEMENT and not _may_be_late(state)
+    ]
+    return sorted(certain, key=lambda s: (s.kind not in TAKINGS, s.happened_at, s.object_id))
+
+
+def _may_be_late(state: ObjectState) -> bool:
+    """A chargeback's notification has no time. Against an inquiry, the next inquiry decides."""
+    notified = state.kind == Kind.CHARGEBACK and state.source == Witness.NOTIFICATION
+    return notified and state.provider_status not in {None, state.status}
+
+
+def _judge(
+    context: Context,
+    state: ObjectState,
+    item: Refreshed | None,
+    exam: Examination | None,
+    now: datetime,
+) -> Judged | None:
+    earlier = context.known.get(state.ref)
+    ruling: Ruling = TOLD
+    if earlier and earlier.step == step_of(state):
+        change = replace(earlier)
+        if change.fate != Fate.TOLD:
+            ruling = judge_again(context, state, item.facts if item else None, exam, change)
+        elif is_paid(state) and exam and exam.sides.order and state.order_id != change.order_id:
+            change.number = _next_number(context, state, earlier)
+    elif item:
+        number = _next_number(context, state, earlier)
+        told_step = earlier.told_step if earlier else None
+        change = Change(*state.ref, number, step_of(state), now, told_step)
+        ruling = judge_new(context, state, item.facts, exam, change)
+    else:
+        return None
+    change.fate, change.held_for = ruling.fate, ruling.held_for
+    if state.kind in TAKINGS:
+        change.comparison, change.subscription_id = state.comparison, state.subscription_id
+        has_order = bool(exam and exam.sides.order)
+        if earlier is None or earlier.fate != Fate.TOLD or earlier.number != change.number:
+            change.order_id = state.order_id
+        if change.held_for and has_order:
+            change.compared = True
+    return Judged(state, change, ruling)
+
+
+def _next_number(context: Context, state: ObjectState, earlier: Change | None) -> int:
+    """After a restore, the shop may have seen higher numbers than the store remembers."""
+    number, restore = earlier.number + 1 if earlier else 1, context.restore
+    if restore is None or (state.created_at and state.created_at > restore.noticed_at):
+        return number
+    return max(number, int((restore.noticed_at - _NUMBERED_FROM).total_seconds()))
+
+
+def _is_to_be_sent(earlier: Change | None, change: Change) -> bool:
+    if earlier is None or change.fate != Fate.TOLD:
+        return change.fate == Fate.TOLD
+    if earlier.step == change.step and earlier.fate == Fate.TOLD:
+        return earlier.number != change.number
+    # A return to what the shop last heard is no news to it.
+    return change.told_step != change.step
+
+
+def _events(
+    context: Context, news: list[ObjectState], exams: Mapping[str, Examination]
+) -> Iterator[Event]:
+    parts = defaultdict(list)
+    for state in news:
+        exam, change = exams.get(state.comparison or ""), context.known[state.ref]
+        if exam and len(parts_with(exam, state)) > 1 and change.told_step != change.step:
+            parts[exam.sides.key].append(state)
+    for state in news:
+        exam, change = exams.get(state.comparison or ""), context.known[state.ref]
+        together = parts.get(state.comparison or "", [])
+        if state not in together:
+            yield change_event(context, state, exam, change)
+        elif exam and state is together[-1]:
+            yield parts_event(context, exam, together, change)
+
+
+def _outdated_by(state: ObjectState, exam: Examination | None, change: Change) -> Iterator[str]:
+    """The objects whose earlier events would mislead if they arrived after this one."""
+    if change.told_step not in {None, change.step}:
+        yield state.object_id
+    for taking in exam.sides.takings if exam else ():
+        if is_paid(state) and not is_paid(taking) and taking.period == state.period:
+            yield taking.object_id
+        if exam and state.kind in OF_A_PAYMENT and exam.ledger.is_gone(taking):
+            yield taking.object_id
+
+
+def _outdate(round_: Round, object_ids: set[str]) -> None:
+    for some in chunks(object_ids, 1000):
+        theirs = onward.update().where(
+            onward.c.object_id.in_(some),
+            of_account(onward, round_.account),
+            onward.c.target.concat("") == Target.EVENTS,
+            onward.c.event_type.in_(_CHANGE_TYPES),
+        )
+        round_.connection.execute(theirs.values(outdated=True))
+        failed = theirs.where(onward.c.state.concat("") == State.FAILED)
+        if round_.connection.execute(failed.values(state=State.NOT_SENT)).rowcount:
+            mark_stale(round_.connection, round_.account, [ONWARD])

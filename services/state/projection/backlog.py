@@ -1,0 +1,110 @@
+"""Deriving what a batch affects, a few subjects at a time, when it comes or is withdrawn."""
+
+from sqlalchemy import ColumnElement, Connection, select, tuple_
+
+from services.domain.objects import Ref
+from services.state.objects.relations import SHOP_REFERENCES
+from services.state.objects.state import objects_by
+from services.state.projection.walks import Walk, walks_of
+from services.store.batches import Source
+from services.store.rows import AnyRow, of_account, where_in
+from services.store.standing import corrected, counting, rows_id
+from services.store.subjects import SET_ASIDE_EVENT, mark_stale
+from services.store.tables.facts import batches, events, order_records, receipts
+from services.store.tables.imports import history_receipts
+from services.store.tables.work import backlogs
+
+# A walk that picks a few rows out of many reads at most this many while it holds the lock.
+SCANNED_ROWS = 20_000
+
+_OLDEST = (
+    select(backlogs, *batches.c["source", "complete_from", "complete_to", "number", "shop"])
+    .add_columns(rows_id().label("rows_id"))
+    .add_columns((~counting() | (corrected(batches.c.as_of) < batches.c.as_of)).label("taken_back"))
+    .join_from(backlogs, batches, batches.c.id == backlogs.c.batch_id)
+    .order_by(backlogs.c.batch_id)
+    .limit(1)
+)
+
+
+def take_from_backlog(connection: Connection, account: str, limit: int) -> list[Ref] | None:
+    """The next subjects, or None if no batch is waiting."""
+    backlog = connection.execute(_OLDEST.where(backlogs.c.account == account)).first()
+    if backlog is None:
+        return None
+    this = backlogs.c.batch_id == backlog.batch_id
+    is_history = backlog.source == Source.HISTORY
+    walks = [] if is_history else walks_of(connection, backlog)
+    if backlog.step >= (len(walks) or 1):
+        connection.execute(backlogs.delete().where(this))
+        return []
+    if is_history:
+        subjects, last = _take_history(connection, backlog, limit)
+    else:
+        subjects, last = _take(connection, walks[backlog.step], backlog, limit)
+    kind, key = last or ("", "")
+    step = backlog.step + (last is None)
+    connection.execute(
+        backlogs.update().where(this).values(step=step, after_kind=kind, after_key=key)
+    )
+    return subjects
+
+
+def _take(
+    connection: Connection, walk: Walk, backlog: AnyRow, limit: int
+) -> tuple[list[Ref], Ref | None]:
+    """Also the place to go on from, or None at the end of the walk."""
+
+    def place(ref: Ref) -> ColumnElement[tuple[str, ...]]:
+        return tuple_(*(ref.id if column is walk.key else ref.kind for column in walk.order))
+
+    ahead = tuple_(*walk.order) > place(Ref(backlog.after_kind, backlog.after_key))
+    query = select(walk.kind, walk.key).where(walk.among, ahead).order_by(*walk.order)
+    edge = None
+    if walk.only is not None:
+        if row := connection.execute(query.offset(SCANNED_ROWS).limit(1)).first():
+            edge = Ref(*row)
+            query = query.where(tuple_(*walk.order) <= place(edge))
+        query = query.where(walk.only)
+    subjects = [Ref(*row) for row in connection.execute(query.limit(limit))]
+    last = subjects[-1] if len(subjects) == limit else edge
+    if walk.frees_objects:
+        subjects += _once_referred_to(connection, backlog.account, {ref.id for ref in subjects})
+    return subjects, last
+
+
+def _once_referred_to(connection: Connection, account: str, order_ids: set[str]) -> list[Ref]:
+    """An object may owe its order to a row that no longer counts."""
+    query = select(*(order_records.c[column] for _, column, _ in SHOP_REFERENCES)).where(
+        of_account(order_records, account), order_records.c.source == Source.ORDERS_FILE
+    )
+    rows = list(where_in(connection, query.distinct(), order_records.c.order_id, order_ids))
+    return [
+        state.ref
+        for place, (_, _, field) in enumerate(SHOP_REFERENCES)
+        for state in objects_by(connection, account, field, {r[place] for r in rows if r[place]})
+    ]
+
+
+def _take_history(
+    connection: Connection, backlog: AnyRow, limit: int
+) -> tuple[list[Ref], Ref | None]:
+    """Accounts that share a URL share a history, so some subjects are passed on to another."""
+    link = history_receipts.c
+    ids = connection.scalars(
+        select(link.receipt_id)
+        .where(link.batch_id == backlog.batch_id, link.receipt_id > int(backlog.after_key or 0))
+        .order_by(link.receipt_id)
+        .limit(limit)
+    ).all()
+    query = select(*events.c["account", "kind", "object_id", "id"]).join_from(
+        receipts, events, events.c.id == receipts.c.event_id
+    )
+    subjects: dict[str, list[Ref]] = {backlog.account: []}
+    for account, kind, object_id, event_id in where_in(connection, query, receipts.c.id, ids):
+        subject = Ref(kind, object_id) if object_id else Ref(SET_ASIDE_EVENT, event_id)
+        subjects.setdefault(account, []).append(subject)
+    own = subjects.pop(backlog.account)
+    for account, others in subjects.items():
+        mark_stale(connection, account, others)
+    return own, Ref("receipt", str(ids[-1])) if len(ids) == limit else None

@@ -1,0 +1,74 @@
+"""Deriving all of an account again: on request, and when the rules or settings have changed."""
+
+import json
+from hashlib import sha256
+
+from sqlalchemy import CompoundSelect, Select, Text, literal, select, union
+
+from services.core.desk import Desk
+from services.domain.objects import Ref
+from services.providers.base import Provider
+from services.state.projection.rereading import look_for_older_readings
+from services.store.readings import LATEST_EVENT
+from services.store.rows import chunks, upsert
+from services.store.subjects import ORDER, SET_ASIDE_EVENT, mark_stale
+from services.store.tables.comparisons import comparisons
+from services.store.tables.facts import events, log_records, observations, order_records
+from services.store.tables.quarantine import refusals
+from services.store.tables.state import deliveries, objects
+from services.store.tables.work import derived_under
+
+# Raise it with any change that gives other state for the same facts.
+RULES_VERSION = 4
+CHUNK = 5000
+# Settings that only say where to connect, and with which credentials.
+_NOT_RULES = ("_url", "_file", "_files", "_key", "_token", "_secret", "secrets", "_per_second")
+
+
+def mark_all_stale(desk: Desk, account: str) -> None:
+    """Objects first: an order is judged by their state."""
+    for query in (_every_object(account), _every_order(account), _every_set_aside(account)):
+        with desk.db.read() as reading:
+            found = reading.execute(query.execution_options(yield_per=CHUNK))
+            for chunk in chunks((Ref(*row) for row in found), CHUNK):
+                with desk.db.write() as connection:
+                    mark_stale(connection, account, chunk)
+                desk.db.give_way()
+
+
+def follow_changed_rules(desk: Desk, provider: Provider) -> None:
+    look_for_older_readings(desk, provider)
+    settings = provider.settings.model_dump(mode="json")
+    rules = {name: value for name, value in settings.items() if not name.endswith(_NOT_RULES)}
+    terms = json.dumps([RULES_VERSION, desk.settings.settling_minutes, rules], sort_keys=True)
+    current = {"account": provider.name, "digest": sha256(terms.encode()).hexdigest()}
+    with desk.db.read() as connection:
+        if connection.execute(select(derived_under).filter_by(**current)).first():
+            return
+    mark_all_stale(desk, provider.name)
+    with desk.db.write() as connection:
+        upsert(connection, derived_under, [current])
+
+
+def _every_object(account: str) -> CompoundSelect[str, str]:
+    return union(
+        *(
+            select(table.c.kind, table.c.object_id).where(
+                table.c.account == account, table.c.object_id.is_not(None)
+            )
+            for table in (events, observations, log_records, refusals, objects, deliveries)
+        )
+    )
+
+
+def _every_set_aside(account: str) -> Select[str, str]:
+    return select(literal(SET_ASIDE_EVENT, Text), events.c.id).where(
+        events.c.account == account, events.c.problem.is_not(None), LATEST_EVENT
+    )
+
+
+def _every_order(account: str) -> CompoundSelect[str, str]:
+    keys = (order_records.c.order_id, comparisons.c.key)
+    return union(
+        *(select(literal(ORDER, Text), key).where(key.table.c.account == account) for key in keys)
+    )

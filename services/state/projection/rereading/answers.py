@@ -1,0 +1,193 @@
+"""New readings of stored answers to inquiries."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import fields, replace
+from functools import partial
+from typing import Any
+
+from sqlalchemy import Connection, func, select, text
+
+from services.core.desk import Desk
+from services.domain.objects import Lookup, Ref, Snapshot
+from services.domain.provenance import Outcome, Witness
+from services.providers.base import Answer, Provider
+from services.state.projection.rereading.chunk import (
+    CHUNK_ROWS,
+    Chunk,
+    keeping_last_reading,
+    sealed_bodies,
+)
+from services.store.bodies import Body, snapshot_values
+from services.store.readings import LATEST_OBSERVATION
+from services.store.rows import insert, of_account, where_in
+from services.store.subjects import ORDER, mark_stale
+from services.store.tables.facts import observations, order_records
+from services.store.texts import OutsideText, reasons_in, store_texts
+
+# A row of `observations`, by column.
+Row = dict[str, Any]
+
+_OF_THE_ANSWER = ("account", "asked_at", "observed_at", "body_id")
+_READ = ("outcome", *(field.name for field in fields(Snapshot)))
+# Spelt as in its partial index, which is not used otherwise.
+_BESIDE_THE_ASKED = text("observations.body_id IS NOT NULL AND observations.source <> 'inquiry'")
+
+
+def read_answers(desk: Desk, connection: Connection, provider: Provider, after: str) -> Chunk:
+    older = select(observations).where(
+        observations.c.id > int(after or 0),
+        func.coalesce(observations.c.parser, 0) < provider.parser_version,
+        observations.c.source == Witness.INQUIRY,
+        observations.c.body_id.is_not(None),
+        of_account(observations, provider.name),
+        LATEST_OBSERVATION,
+    )
+    found = connection.execute(older.order_by(observations.c.id).limit(CHUNK_ROWS))
+    asked = [row._asdict() for row in found]
+    answers = _parse(desk, connection, provider, asked)
+    readings = [(row, list(_rows_of(desk, provider, row, answer))) for row, answer in answers]
+    changes = list(_changes(connection, provider.name, readings))
+    texts = [
+        text
+        for row, answer in answers
+        for text in reasons_in(provider.name, _said(row, answer), row["observed_at"])
+    ]
+    is_last = len(asked) < CHUNK_ROWS
+    end = connection.scalar(select(func.max(observations.c.id))) if is_last else asked[-1]["id"]
+    return Chunk(str(end or after), is_last, partial(_store, desk, provider.name, changes, texts))
+
+
+def _parse(
+    desk: Desk, connection: Connection, provider: Provider, asked: list[Row]
+) -> list[tuple[Row, Answer]]:
+    """In the order given. The same answer to several inquiries is one body."""
+    by_body = defaultdict(list)
+    for row in asked:
+        by_body[row["body_id"]].append(row)
+    answers: dict[int, Answer] = {}
+    for body_id, sealed in sealed_bodies(connection, by_body):
+        with keeping_last_reading(body_id):
+            content = Body.open(desk.keyring, sealed, body_id).content
+            read = {
+                lookup: replace(provider.read_answer(lookup, content), body=b"")
+                for lookup in set(map(_lookup, by_body[body_id]))
+            }
+            answers |= {row["id"]: read[_lookup(row)] for row in by_body[body_id]}
+    return [(row, answers[row["id"]]) for row in asked if row["id"] in answers]
+
+
+def _lookup(row: Row) -> Lookup:
+    return Lookup(row["kind"], row["object_id"] or row["request_id"], not row["object_id"])
+
+
+def _said(asked: Row, answer: Answer) -> list[Snapshot]:
+    """Beginning with the object asked about."""
+    first, *listed = answer.snapshots or [Snapshot(asked["kind"], asked["object_id"])]
+    # An answer need not repeat the request id by which it was asked for.
+    return [replace(first, request_id=first.request_id or asked["request_id"]), *listed]
+
+
+def _rows_of(desk: Desk, provider: Provider, asked: Row, answer: Answer) -> Iterator[Row]:
+    """All that the answer says, beginning with the object asked about."""
+    first, *listed = _said(asked, answer)
+    shared = {name: asked[name] for name in _OF_THE_ANSWER} | {
+        "outcome": Outcome.FOUND if answer.snapshots else Outcome.NOT_FOUND,
+        "parser": provider.parser_version,
+    }
+    for source, snapshots in (
+        (Witness.INQUIRY, [first]),
+        (Witness.LISTING, listed),
+        (Witness.MENTION, answer.mentions),
+    ):
+        for snapshot in snapshots:
+            yield (
+                shared | snapshot_values(desk.keyring, provider.name, snapshot) | {"source": source}
+            )
+
+
+def _changes(
+    connection: Connection, account: str, readings: list[tuple[Row, list[Row]]]
+) -> Iterator[tuple[Row | None, Row]]:
+    """Each row to add, after the row that it supersedes, if any."""
+    latest = select(observations).where(of_account(observations, account), LATEST_OBSERVATION)
+    body_ids = {asked["body_id"] for asked, _ in readings}
+    stored: dict[object, dict[object, Row]] = defaultdict(dict)
+    beside = latest.where(_BESIDE_THE_ASKED)
+    for row in where_in(connection, beside, observations.c.body_id, body_ids):
+        if row.object_id:
+            stored[row.body_id, row.asked_at][row.source, row.kind, row.object_id] = row._asdict()
+    others = {row["object_id"] for _, rows in readings for row in rows[1:]}
+    heard = defaultdict(list)
+    for row in where_in(connection, latest, observations.c.object_id, others):
+        heard[row.kind, row.object_id].append(row._asdict())
+
+    for asked, (first, *rows) in readings:
+        if _differs(asked, first):
+            yield asked, first
+        unmatched = stored.pop((asked["body_id"], asked["asked_at"]), {})
+        for new in rows:
+            old = unmatched.pop((new["source"], new["kind"], new["object_id"]), None)
+            earlier = heard[new["kind"], new["object_id"]]
+            if _differs(old, new) if old else _is_news(new, earlier):
+                earlier[:] = [row for row in earlier if not old or row.get("id") != old["id"]]
+                earlier.append(new)
+                yield old, new
+        # A row that names no object takes back what the answer is no longer read to say.
+        for old in unmatched.values():
+            kept = {name: old[name] for name in ("outcome", "kind", "source")}
+            yield old, first | dict.fromkeys(_READ) | kept
+
+
+def _differs(old: Row, new: Row) -> bool:
+    return any(old[name] != new[name] for name in _READ)
+
+
+def _is_news(new: Row, heard: list[Row]) -> bool:
+    """Each day's answer lists the same objects again, and only what had changed was stored."""
+    is_mention = new["source"] == Witness.MENTION
+    earlier = [
+        row
+        for row in heard
+        if row["asked_at"] <= new["asked_at"] and row["outcome"] == Outcome.FOUND
+        if row["source"] != Witness.STATEMENT and (row["source"] == Witness.MENTION) == is_mention
+    ]
+    if not earlier:
+        return True
+    last = max(reversed(earlier), key=lambda row: row["asked_at"])
+    said = (name for name in ("status", "amount", "due_at") if new[name] is not None)
+    return any(last[name] != new[name] for name in said) or not (
+        new["details"].items() <= last["details"].items()
+    )
+
+
+def _store(
+    desk: Desk,
+    account: str,
+    changes: list[tuple[Row | None, Row]],
+    texts: list[OutsideText],
+    connection: Connection,
+) -> bool:
+    store_texts(connection, desk.keyring, texts, only={new["reason"] for _, new in changes})
+    insert(connection, observations, [new | _place_of(old) for old, new in changes])
+    touched = [row for change in changes for row in change if row]
+    named = [Ref(row["kind"], row["object_id"]) for row in touched if row["object_id"]]
+    request_ids = {row["request_id"] for row in touched if not row["object_id"]} - {None}
+    mark_stale(connection, account, [*named, *_orders_naming(connection, account, request_ids)])
+    return True
+
+
+def _place_of(superseded: Row | None) -> Row:
+    """A reading keeps its place in the order of recording. One that supersedes none has none."""
+    if superseded is None:
+        return {"first_id": None, "after_receipt": None}
+    first_id = superseded["first_id"] or superseded["id"]
+    return {"first_id": first_id, "after_receipt": superseded["after_receipt"]}
+
+
+def _orders_naming(connection: Connection, account: str, request_ids: set[str]) -> Iterator[Ref]:
+    """An answer that yields no object speaks only to the orders that it was asked for."""
+    query = select(order_records.c.order_id).where(of_account(order_records, account))
+    for column in order_records.c["payment_request_id", "refund_request_id"]:
+        for row in where_in(connection, query, column, request_ids):
+            yield Ref(ORDER, row.order_id)

@@ -1,0 +1,63 @@
+"""Walking an account's stored bodies in short transactions, which may stop at any point."""
+
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, select
+
+from services.core.desk import Desk
+from services.providers.base import Provider
+from services.state.projection.rereading.answers import read_answers
+from services.state.projection.rereading.notifications import read_notifications
+from services.state.projection.rereading.refusals import read_refusals
+from services.store.rows import upsert
+from services.store.subjects import lock_account
+from services.store.tables.readings import rereadings
+
+_WALKS = {"events": read_notifications, "observations": read_answers, "refusals": read_refusals}
+_PROGRESS = select(rereadings).where(rereadings.c.account == bindparam("account"))
+
+
+class _Position(NamedTuple):
+    source: str
+    after: str
+
+
+def reread_next(desk: Desk, provider: Provider) -> bool:
+    """Read one chunk again. False if nothing was left to read."""
+    with desk.db.read() as connection:
+        position = _position(connection, provider)
+        if position is None:
+            return False
+        chunk = _WALKS[position.source](desk, connection, provider, position.after)
+    with desk.db.write() as connection:
+        lock_account(connection, provider.name)
+        # Another process may have stored this chunk meanwhile.
+        if _position(connection, provider) == position and chunk.store(connection):
+            walk = {"account": provider.name, "source": position.source}
+            reached = {"parser": provider.parser_version, "after": chunk.end, "done": chunk.is_last}
+            upsert(connection, rereadings, [walk | reached])
+    if not chunk.is_last:
+        desk.db.give_way()
+    return True
+
+
+def look_for_older_readings(desk: Desk, provider: Provider) -> None:
+    """Walk on through what was stored since: a process that was not upgraded may have read it."""
+    ours = rereadings.update().filter_by(account=provider.name, parser=provider.parser_version)
+    with desk.db.write() as connection:
+        lock_account(connection, provider.name)
+        connection.execute(ours.values(done=False))
+
+
+def _position(connection: Connection, provider: Provider) -> _Position | None:
+    """None when all is read, or a newer parser has taken over."""
+    stored = {row.source: row for row in connection.execute(_PROGRESS, {"account": provider.name})}
+    if any(walk.parser > provider.parser_version for walk in stored.values()):
+        return None
+    for source in _WALKS:
+        walk = stored.get(source)
+        if walk is None or walk.parser < provider.parser_version:
+            return _Position(source, "")
+        if not walk.done:
+            return _Position(source, walk.after)
+    return None

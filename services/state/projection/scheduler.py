@@ -1,0 +1,181 @@
+"""Choosing each round's subjects, and committing what the round leaves to do."""
+
+import logging
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+
+from sqlalchemy import Connection, Text, bindparam, exists, select
+
+from services.core.desk import Desk
+from services.domain.errors import StoreUnavailable
+from services.domain.findings import CaseKind, Finding
+from services.domain.objects import Ref
+from services.domain.text import msg
+from services.providers.base import Provider
+from services.state.cases.sync import sync_cases
+from services.state.inquiry.queue import enqueue
+from services.state.passes import Round
+from services.state.projection.backlog import take_from_backlog
+from services.state.projection.rereading import reread_next
+from services.state.projection.steps import derive
+from services.store.database import is_unavailable
+from services.store.key_lists import KEYS, is_listed
+from services.store.rows import count, delete, upsert
+from services.store.subjects import lock_account
+from services.store.tables.readings import rereadings
+from services.store.tables.work import backlogs, stale, timers
+
+ROUND_SIZE = 1000
+# Looking for the subject that fails takes many attempts, during which the receiver waits.
+CAREFUL_ROUND_SIZE = 100
+RETRY_FAILED_AFTER = timedelta(minutes=10)
+
+_ACCOUNT = bindparam("account", type_=Text)
+_HAS_WORK = select(
+    exists().where(stale.c.account == _ACCOUNT)
+    | exists().where(backlogs.c.account == _ACCOUNT)
+    | exists().where(timers.c.account == _ACCOUNT, timers.c.due_at <= bindparam("now"))
+)
+_TAKE_STALE = stale.delete().where(is_listed(stale.c.id))
+
+logger = logging.getLogger(__name__)
+
+
+def catch_up(desk: Desk, on_progress: Callable[[int], None] | None = None) -> int:
+    """Derive all that is due, for every account. Returns the number of subjects."""
+    total = 0
+    for provider in desk.accounts.values():
+        while (derived := derive_next(desk, provider)) is not None:
+            total += derived
+            if on_progress:
+                on_progress(derived)
+            if derived >= ROUND_SIZE:
+                desk.db.give_way()
+    return total
+
+
+def derive_next(desk: Desk, provider: Provider) -> int | None:
+    """One round: the number of its subjects, or None if nothing is due."""
+    # State is not derived from a mix of old and new readings: the shop would be told of it.
+    if reread_next(desk, provider):
+        return 0
+    with desk.db.read() as connection:
+        if not _has_work(connection, provider.name, desk.clock()):
+            return None
+    try:
+        with _next_round(desk, provider, ROUND_SIZE) as (round_, subjects, more_to_come):
+            _derive_together(round_, subjects, more_to_come)
+    except StoreUnavailable:
+        raise
+    except Exception:
+        # Savepoints cost SQLite a copy of each page, so only a round that has failed gets them.
+        with _next_round(desk, provider, CAREFUL_ROUND_SIZE) as (round_, subjects, more_to_come):
+            _derive_by_halves(round_, subjects, more_to_come)
+    return len(subjects)
+
+
+@contextmanager
+def _next_round(
+    desk: Desk, provider: Provider, size: int
+) -> Iterator[tuple[Round, set[Ref], bool]]:
+    with desk.db.write() as connection:
+        lock_account(connection, provider.name)
+        now = desk.clock()
+        subjects, more_to_come = _take_subjects(connection, provider.name, now, size)
+        yield Round(desk, connection, provider, now), subjects, more_to_come
+
+
+def _derive_together(round_: Round, subjects: Collection[Ref], more_to_come: bool) -> None:
+    if subjects:
+        derive(round_, subjects)
+        _conclude(round_, postpone_cases=more_to_come)
+
+
+def _derive_by_halves(round_: Round, subjects: Collection[Ref], more_to_come: bool) -> None:
+    """One subject that cannot be derived must not hold up the rest."""
+    try:
+        with round_.connection.begin_nested():
+            _derive_together(round_.afresh(), subjects, more_to_come)
+    except Exception as error:
+        if is_unavailable(error):
+            raise
+        if len(subjects) == 1:
+            _set_aside(round_.afresh(), next(iter(subjects)), error)
+            return
+        ordered = sorted(subjects)
+        for half in (ordered[: len(ordered) // 2], ordered[len(ordered) // 2 :]):
+            _derive_by_halves(round_, half, more_to_come)
+
+
+@contextmanager
+def deriving(desk: Desk, account: str, *subjects: Ref) -> Iterator[Connection]:
+    """A transaction whose facts show in these subjects' state as it commits."""
+    with desk.db.write() as connection:
+        lock_account(connection, account)
+        yield connection
+        round_ = Round(desk, connection, desk.account(account), desk.clock())
+        derive(round_, subjects)
+        _conclude(round_, postpone_cases=False)
+
+
+def backlog_size(connection: Connection) -> int:
+    """Subjects, imports and walks through stored bodies that are not in the state yet."""
+    walks = select(rereadings.c.source).where(~rereadings.c.done)
+    waiting = (select(stale.c.id), select(backlogs.c.batch_id), walks)
+    return sum(count(connection, query) for query in waiting)
+
+
+def _has_work(connection: Connection, account: str, now: datetime) -> bool:
+    return bool(connection.scalar(_HAS_WORK, {"account": account, "now": now}))
+
+
+def _take_subjects(
+    connection: Connection, account: str, now: datetime, size: int
+) -> tuple[set[Ref], bool]:
+    """New facts first, then imports, then timers; and whether more facts are waiting."""
+    oldest = select(*stale.c["id", "kind", "key"]).filter_by(account=account).order_by(stale.c.id)
+    rows = connection.execute(oldest.limit(size)).all()
+    # By id, not by range: on PostgreSQL a lower id may still be uncommitted.
+    connection.execute(_TAKE_STALE, {KEYS: [id_ for id_, _, _ in rows]})
+    subjects = {Ref(kind, key) for _, kind, key in rows}
+    if len(rows) == size:
+        return subjects, True
+    imported = take_from_backlog(connection, account, size)
+    if imported is not None:
+        return subjects | set(imported), len(imported) >= size
+    ringing = select(timers).where(timers.c.account == account, timers.c.due_at <= now)
+    rows = connection.execute(ringing.order_by(timers.c.due_at).limit(size)).all()
+    delete(connection, timers, [row._asdict() for row in rows])
+    return subjects | {Ref(row.kind, row.key) for row in rows}, False
+
+
+def _conclude(round_: Round, *, postpone_cases: bool) -> None:
+    if postpone_cases:
+        # The facts that explain a finding may be next in the queue: look again after them.
+        postponed = {finding.subject for finding in round_.findings}
+        round_.timers |= dict.fromkeys(postponed, round_.now)
+        round_.reviewed -= postponed
+        round_.findings.clear()
+    sync_cases(round_)
+    enqueue(round_.connection, round_.account, round_.questions)
+    rows = [
+        {"account": round_.account, "kind": kind, "key": key, "due_at": due_at}
+        for (kind, key), due_at in round_.timers.items()
+    ]
+    upsert(round_.connection, timers, rows)
+
+
+def _set_aside(round_: Round, subject: Ref, error: Exception) -> None:
+    logger.error("Could not derive %s %r", subject.kind, subject.id, exc_info=error)
+    summary = msg(
+        "paydesk could not process {kind} {id} ({error}). It keeps the facts and tries again.",
+        kind=subject.kind,
+        id=subject.id,
+        error=type(error).__name__,
+    )
+    round_.reviewed.add(subject)
+    round_.in_doubt.add(subject)
+    round_.findings.append(Finding(subject, CaseKind.PROCESSING_ERROR, summary))
+    round_.wake(subject, round_.now + RETRY_FAILED_AFTER)
+    _conclude(round_, postpone_cases=False)

@@ -1,0 +1,165 @@
+"""The subjects that a batch affects: those that it names, and those that it changes unnamed."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Text,
+    and_,
+    exists,
+    func,
+    literal,
+    select,
+    text,
+    true,
+)
+
+from services.state.deliveries.model import Basis, State
+from services.state.objects.statement_walks import unnamed_by_statement
+from services.state.reconciliation.model import Result
+from services.store.batches import Source
+from services.store.rows import AnyRow, of_account
+from services.store.subjects import ORDER
+from services.store.tables.comparisons import comparisons
+from services.store.tables.facts import batches, log_records, observations, order_records
+from services.store.tables.state import deliveries, objects
+
+Condition = ColumnElement[bool]
+
+
+@dataclass(frozen=True)
+class Walk:
+    """Through the rows of one table, along an index."""
+
+    kind: ColumnElement[str]
+    key: ColumnElement[str]
+    order: tuple[ColumnElement[str], ...]
+    # What the index narrows the rows to.
+    among: Condition
+    # What else a row must meet.
+    only: Condition | None = None
+    # These orders may have lost rows, and with them references to objects.
+    frees_objects: bool = False
+
+
+def walks_of(connection: Connection, batch: AnyRow) -> list[Walk]:
+    """The list must stay the same while it is walked."""
+    if batch.source == Source.DELIVERY_LOG:
+        named, unnamed = _of_log(batch)
+    elif batch.source == Source.STATEMENT:
+        named, unnamed = _of_statement(batch)
+    else:
+        named, unnamed = _of_orders(connection, batch)
+    if not batch.complete_from:
+        return [named]
+    return [named, *unnamed, *(_everything(batch.account) if batch.taken_back else ())]
+
+
+def _of_orders(connection: Connection, batch: AnyRow) -> tuple[Walk, list[Walk]]:
+    row = order_records.c
+    in_batch = row.batch_id == batch.rows_id
+    named = _orders(row.order_id, in_batch, frees_objects=batch.taken_back)
+    unnamed = [_awaiting_import(batch.account)]
+    if batch.source != Source.ORDERS_FILE or not batch.complete_from:
+        return named, unnamed
+    if batch.taken_back:
+        # The orders that it superseded have no comparison to find them by.
+        superseded = and_(
+            of_account(order_records, batch.account),
+            row.source == Source.ORDERS_FILE,
+            row.batch_id != batch.rows_id,
+            row.created_at.between(batch.complete_from, batch.complete_to),
+        )
+        unnamed.append(_orders(row.order_id, true(), superseded, frees_objects=True))
+    elif _follows_another(connection, batch):
+        known = comparisons.c
+        left_out = and_(
+            known.created_at.between(batch.complete_from, batch.complete_to),
+            (known.key != known.order_id) | ~exists().where(in_batch, row.order_id == known.key),
+        )
+        ours = known.account == batch.account
+        unnamed.append(_orders(known.key, ours, left_out, frees_objects=True))
+    return named, unnamed
+
+
+def _of_log(batch: AnyRow) -> tuple[Walk, list[Walk]]:
+    row, delivery = log_records.c, deliveries.c
+    inferred = and_(
+        delivery.account == batch.account,
+        delivery.state != State.DELIVERED,
+        delivery.basis == Basis.INFERRED,
+    )
+    unnamed = [_objects(delivery.kind, delivery.object_id, inferred)]
+    if batch.complete_from:
+        superseded = and_(
+            of_account(log_records, batch.account),
+            row.batch_id != batch.rows_id,
+            row.triggered_at.between(batch.complete_from, batch.complete_to),
+        )
+        unnamed.append(_by_id(row.kind, row.object_id, true(), superseded))
+    return _objects(row.kind, row.object_id, row.batch_id == batch.rows_id), unnamed
+
+
+def _of_statement(batch: AnyRow) -> tuple[Walk, list[Walk]]:
+    row = observations.c
+    named = _objects(row.kind, row.object_id, row.batch_id == batch.rows_id)
+    if not batch.complete_from:
+        return named, []
+    period = batch.complete_from, batch.complete_to
+    unnamed = [
+        _by_id(kind, key, only)
+        for kind, key, only in unnamed_by_statement(batch.account, batch.rows_id, *period)
+    ]
+    undecided = _orders(
+        comparisons.c.key,
+        and_(comparisons.c.account == batch.account, text("by_statement")),
+        comparisons.c.result.not_in((Result.MATCHED, Result.MISMATCHED)),
+    )
+    return named, [*unnamed, undecided, _awaiting_import(batch.account)]
+
+
+def _awaiting_import(account: str) -> Walk:
+    # Spelt as in its partial index, which is not used otherwise.
+    return _orders(comparisons.c.key, and_(comparisons.c.account == account, text("awaits_import")))
+
+
+def _everything(account: str) -> list[Walk]:
+    """Any verdict may have rested on the claim to be complete."""
+    return [
+        *(_by_id(t.c.kind, t.c.object_id, of_account(t, account)) for t in (objects, deliveries)),
+        _orders(comparisons.c.key, comparisons.c.account == account),
+    ]
+
+
+def _follows_another(connection: Connection, batch: AnyRow) -> bool:
+    earlier = exists().where(
+        batches.c.account == batch.account,
+        batches.c.source == batch.source,
+        func.coalesce(batches.c.number, 0) < (batch.number or 1),
+    )
+    return bool(connection.scalar(select(earlier)))
+
+
+def _orders(
+    key: ColumnElement[str],
+    among: Condition,
+    only: Condition | None = None,
+    *,
+    frees_objects: bool = False,
+) -> Walk:
+    return Walk(literal(ORDER, Text), key, (key,), among, only, frees_objects)
+
+
+def _by_id(
+    kind: ColumnElement[str],
+    key: ColumnElement[str],
+    among: Condition,
+    only: Condition | None = None,
+) -> Walk:
+    """For a table whose index begins with the id."""
+    return Walk(kind, key, (key, kind), among, only)
+
+
+def _objects(kind: ColumnElement[str], key: ColumnElement[str], among: Condition) -> Walk:
+    return Walk(kind, key, (kind, key), among)

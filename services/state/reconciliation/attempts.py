@@ -1,0 +1,43 @@
+"""Whether every attempt to pay an order is known, so that "not paid" may be said. No I/O."""
+
+from datetime import UTC, datetime
+
+from services.domain.objects import Kind
+from services.domain.orders import CANCELLED
+from services.providers.base import Provider
+from services.state.coverage.sources import Coverage
+from services.state.orders.model import ShopOrder
+from services.state.reconciliation.model import Sides
+
+FOR_GOOD = datetime.max.replace(tzinfo=UTC)
+
+
+def attempts_known_until(provider: Provider, coverage: Coverage, sides: Sides) -> datetime | None:
+    """No payment made before this time can have gone unseen. None if one can at any time."""
+    if provider.order_id_is_object_id:
+        return FOR_GOOD
+    if sides.order is None:
+        return None
+    times = named_until(sides.order, sides), _on_statements_until(coverage, sides.order, sides)
+    return max(filter(None, times), default=None)
+
+
+def named_until(order: ShopOrder, sides: Sides) -> datetime | None:
+    """An attempt that the shop does not name shows that it does not name them all."""
+    named = {lookup.value for lookup in order.references if lookup.kind != Kind.REFUND}
+    if not named or any(named.isdisjoint((t.object_id, t.request_id)) for t in sides.takings):
+        return None
+    # A cancelled order takes no new attempt.
+    if order.announces_attempts or order.record.status in CANCELLED:
+        return FOR_GOOD
+    return order.known_until
+
+
+def _on_statements_until(coverage: Coverage, order: ShopOrder, sides: Sides) -> datetime | None:
+    """Only once they reach past all that is known to have happened to the order."""
+    if order.shares_id:
+        return None
+    record = order.record
+    until = coverage.statements_rule_out(record.created_at)
+    last = max([record.paid_at or record.created_at, *(t.happened_at for t in sides.takings)])
+    return until if until and until >= last else None

@@ -1,0 +1,138 @@
+"""Money that only one side of a comparison has, and why. The bridge is made of these."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from enum import StrEnum
+
+from services.domain.billing import is_add_on
+from services.domain.findings import CaseKind
+from services.domain.objects import Phase
+from services.domain.text import Message
+from services.state.objects.state import ObjectState
+from services.state.reconciliation.examination import Examination
+from services.state.reconciliation.model import Comparison
+from services.state.reconciliation.pairing import own_payment
+from services.state.reconciliation.payment_money import ZERO
+
+
+class Cause(StrEnum):
+    """Why the sides differ where that is no mismatch, or not known to be one."""
+
+    OTHER_METHOD = "other_method"
+    RENEWAL = "renewal"
+    ADD_ON = "add_on"
+    PART_PAYMENT = "part_payment"
+    GIVEN_BACK = "given_back"
+    CHARGED_BACK = "charged_back"
+    REVERSED = "reversed"
+    WAITING = "waiting"
+    UNCHECKED = "unchecked"
+
+
+# The mismatches that can explain money on one side only; of several, the first does.
+_OF_AN_ORDER = (
+    CaseKind.RECORDED_NOT_PAID,
+    CaseKind.CURRENCY_MISMATCH,
+    CaseKind.USER_MISMATCH,
+    CaseKind.UNEXPECTED_REFUND,
+)
+_OF_A_TAKING = (
+    CaseKind.UNLINKED_REFERENCE,
+    CaseKind.PAID_NOT_RECORDED,
+    CaseKind.DOUBLE_PAYMENT,
+    CaseKind.CURRENCY_MISMATCH,
+    CaseKind.USER_MISMATCH,
+    CaseKind.AMOUNT_MISMATCH,
+)
+EXPLAINING_KINDS = tuple(kind for kind in CaseKind if kind in _OF_AN_ORDER + _OF_A_TAKING)
+
+Why = tuple[str, Message | None]
+
+
+@dataclass(slots=True)
+class Difference:
+    key: str
+    # Empty for the shop's side.
+    object_id: str
+    order_id: str | None
+    at: datetime
+    # Positive where the provider has more than the shop.
+    amount: Decimal
+    currency: str
+    direction: str | None
+    # A Cause, or the kind of a mismatch.
+    line: str
+    note: Message | None
+
+
+def differences_of(exam: Examination, row: Comparison) -> Iterator[Difference]:
+    """With the order and its own payment, these account for all the money on both sides."""
+    own, ledger = own_payment(exam), exam.ledger
+    if row.booked and own is None and row.amount and row.currency:
+        where = row.key, "", row.order_id, row.happened_at
+        yield Difference(*where, -row.amount, row.currency, row.direction, *_not_taken(exam, row))
+    parts = _parts(exam, own)
+    for taking in (*ledger.paid, *ledger.renewals):
+        if taking.amount is None or taking.currency is None:
+            continue
+        found: list[tuple[str, Decimal, Why]]
+        if taking is own:
+            # The earlier parts are taken off again where the last one pays the order.
+            earlier = ledger.total(parts).captured
+            surplus = earlier + taking.amount - (row.amount or ZERO)
+            found = [(taking.object_id, surplus, _other_amount(exam, row, [*parts, taking]))]
+            found.append(("", -earlier, (Cause.PART_PAYMENT, None)))
+        elif taking in parts:
+            found = [(taking.object_id, taking.amount, (Cause.PART_PAYMENT, None))]
+        else:
+            found = [(taking.object_id, taking.amount, _not_booked(exam, row, taking))]
+        for object_id, amount, why in found:
+            if amount:
+                where = row.key, object_id, row.order_id, taking.happened_at
+                yield Difference(*where, amount, taking.currency, taking.direction, *why)
+
+
+def _parts(exam: Examination, own: ObjectState | None) -> list[ObjectState]:
+    """The payments that pay a booked order together with its own."""
+    return exam.ledger.paying[:-1] if own else []
+
+
+def _not_taken(exam: Examination, row: Comparison) -> Why:
+    if row.other_method:
+        return Cause.OTHER_METHOD, None
+    if row.agreed and any(taking.phase == Phase.REVERSED for taking in exam.sides.takings):
+        return Cause.REVERSED, None
+    if row.agreed and exam.ledger.paid:
+        return _gone(exam, exam.ledger.paid)
+    return _mismatch(exam, row, _OF_AN_ORDER)
+
+
+def _other_amount(exam: Examination, row: Comparison, takings: list[ObjectState]) -> Why:
+    if exam.ledger.surplus == 0 or all(map(exam.ledger.is_gone, takings)):
+        return _gone(exam, takings)
+    return _mismatch(exam, row, (CaseKind.AMOUNT_MISMATCH,), takings[-1])
+
+
+def _not_booked(exam: Examination, row: Comparison, taking: ObjectState) -> Why:
+    if taking in exam.ledger.renewals:
+        return Cause.ADD_ON if is_add_on(taking) else Cause.RENEWAL, None
+    if exam.ledger.is_gone(taking):
+        return _gone(exam, [taking])
+    return _mismatch(exam, row, _OF_A_TAKING, taking)
+
+
+def _gone(exam: Examination, takings: list[ObjectState]) -> Why:
+    lost = any(exam.ledger.of_payment(taking).lost for taking in takings)
+    return Cause.CHARGED_BACK if lost else Cause.GIVEN_BACK, None
+
+
+def _mismatch(
+    exam: Examination, row: Comparison, kinds: tuple[str, ...], about: ObjectState | None = None
+) -> Why:
+    for kind in kinds:
+        for mismatch in exam.mismatches:
+            if mismatch.kind == kind and (not about or mismatch.cause in {"", about.object_id}):
+                return Cause.WAITING if mismatch.waiting else kind, mismatch.summary
+    return Cause.UNCHECKED, next(iter(exam.doubts + exam.gaps), row.reason)

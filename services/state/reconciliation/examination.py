@@ -1,0 +1,80 @@
+"""What comparing one order has found so far."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from services.domain.findings import CaseKind
+from services.domain.money import Money
+from services.domain.text import Message
+from services.providers.base import Provider
+from services.state.coverage.sources import Coverage
+from services.state.objects.state import ObjectState
+from services.state.reconciliation.attempts import attempts_known_until, named_until
+from services.state.reconciliation.ledger import Ledger
+from services.state.reconciliation.model import Mismatch, Sides
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What all of an account's comparisons go by."""
+
+    provider: Provider
+    now: datetime
+    settling: timedelta
+    coverage: Coverage
+
+
+@dataclass
+class Examination:
+    terms: Terms
+    sides: Sides
+    ledger: Ledger
+    mismatches: list[Mismatch] = field(default_factory=list)
+    # Why the provider's side is undecided.
+    doubts: list[Message] = field(default_factory=list)
+    # What else keeps the sides from being compared.
+    gaps: list[Message] = field(default_factory=list)
+    awaits_import: bool = False
+    by_statement: bool = False
+    # None while nothing hangs on it.
+    attempts_known: bool | None = None
+
+    def knows_every_attempt(self) -> bool:
+        """Ask before saying that the order was not paid."""
+        terms, sides = self.terms, self.sides
+        if sides.order and not terms.provider.order_id_is_object_id:
+            self.by_statement |= named_until(sides.order, sides) is None
+        self.attempts_known = bool(attempts_known_until(terms.provider, terms.coverage, sides))
+        return self.attempts_known
+
+    def differ(
+        self,
+        kind: CaseKind,
+        about: ObjectState | None,
+        at_stake: Money | None,
+        summary: Message,
+        *,
+        per_object: bool = False,
+        shop_changed_at: datetime | None = None,
+    ) -> None:
+        order = self.sides.order
+        times = [shop_changed_at, about and about.happened_at]
+        if order:
+            times += [order.record.created_at, order.record.paid_at]
+        since = max(time for time in times if time)
+        after_shop = bool(order and about and about.happened_at > order.known_until)
+        self.awaits_import |= after_shop
+        mismatch = Mismatch(
+            key=self.sides.key,
+            kind=kind,
+            cause=about.object_id if about and per_object else "",
+            order_id=order.record.order_id if order else about.order_id if about else None,
+            object_kind=about.kind if about else None,
+            object_id=about.object_id if about else None,
+            amount=at_stake.amount if at_stake else None,
+            currency=at_stake.currency if at_stake else None,
+            summary=summary,
+            since=since,
+            waiting=after_shop or self.terms.now < since + self.terms.settling,
+        )
+        self.mismatches.append(mismatch)

@@ -1,0 +1,157 @@
+"""The one account of an order's money. Whatever speaks of that money reads it here. No I/O."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+from services.domain.billing import is_add_on
+from services.domain.objects import Phase
+from services.domain.orders import PAID, OrderRecord
+from services.state.objects.state import ObjectState
+from services.state.reconciliation.model import Sides
+from services.state.reconciliation.payment_money import ZERO, Amounts, added_up, amounts_of
+
+
+@dataclass(slots=True)
+class Ledger:
+    order: OrderRecord | None
+    # Successful payments of the order itself, oldest first.
+    paid: list[ObjectState]
+    # Successful payments that a known subscription explains: other periods, and add-ons.
+    renewals: list[ObjectState]
+    # Successful refunds of `paid`.
+    refunds: list[ObjectState]
+    # What became of each of `paid` and `renewals`, by its id.
+    amounts: dict[str, Amounts]
+    # Those of `paid` that refunds and lost disputes have not taken back in full.
+    kept: list[ObjectState] = field(default_factory=list)
+    # The payment that pays the order, or the parts that pay it together, rightly or not.
+    paying: list[ObjectState] = field(default_factory=list)
+    # The rest of `kept`: the order was paid without them.
+    extra: list[ObjectState] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, sides: Sides) -> "Ledger":
+        # A zero amount is an authorisation that adds a payment method.
+        succeeded = [t for t in sides.takings if is_money(t) and t.amount != 0]
+        apart = {t.object_id for t in succeeded if is_add_on(t)}
+        regular = [t for t in succeeded if t.object_id not in apart]
+        apart.update(t.object_id for t in _renewals(sides, regular))
+        paid = [t for t in succeeded if t.object_id not in apart]
+        renewals = [t for t in succeeded if t.object_id in apart]
+
+        following = defaultdict(list)
+        for state in (*sides.refunds, *sides.disputes):
+            # One that names no payment is the newest one's.
+            following[state.payment_id or (paid[-1].object_id if paid else "")].append(state)
+        amounts = {t.object_id: amounts_of(t, following.get(t.object_id, ())) for t in succeeded}
+        ids = {None, *(taking.object_id for taking in paid)}
+        refunds = [r for r in sides.refunds if is_money(r) and r.amount and r.payment_id in ids]
+
+        ledger = cls(sides.order.record if sides.order else None, paid, renewals, refunds, amounts)
+        ledger.kept = [taking for taking in paid if not ledger.is_gone(taking)]
+        if not (sides.order and sides.order.other_method and sides.order.record.status in PAID):
+            ledger.paying = _paying(ledger)
+        paying = {taking.object_id for taking in ledger.paying}
+        ledger.extra = [taking for taking in ledger.kept if taking.object_id not in paying]
+        return ledger
+
+    def of_payment(self, taking: ObjectState) -> Amounts:
+        """All zero for one that has taken no money."""
+        return self.amounts.get(taking.object_id) or Amounts()
+
+    def total(self, takings: Iterable[ObjectState]) -> Amounts:
+        """Of payments in one currency."""
+        return added_up(map(self.of_payment, takings))
+
+    def is_gone(self, taking: ObjectState) -> bool:
+        """Refunds and lost disputes have taken all of it back."""
+        amounts = self.amounts.get(taking.object_id)
+        return amounts is not None and taking.amount is not None and not amounts.kept
+
+    def in_currency(self, currency: str | None) -> list[ObjectState]:
+        return [taking for taking in self.paid if taking.currency == currency]
+
+    @property
+    def surplus(self) -> Decimal | None:
+        """What `paying` took beyond the order's total; negative if too little, zero if right.
+
+        None where there is nothing to compare, or not in the order's currency.
+        """
+        order, paying = self.order, self.paying
+        if not (order and paying and all(_fits(taking, order) for taking in paying)):
+            return None
+        amounts = self.total(paying)
+        return ZERO if _comes_to(amounts, order.amount) else amounts.captured - order.amount
+
+    @property
+    def owed(self) -> Decimal | None:
+        """What the known payments leave unpaid of the order. Money given back is not owed again."""
+        if self.order and not self.paid:
+            return self.order.amount
+        surplus = self.surplus
+        return None if surplus is None else max(ZERO, -surplus)
+
+
+def is_money(state: ObjectState) -> bool:
+    return state.phase == Phase.SUCCEEDED and state.is_sound
+
+
+def _paying(ledger: Ledger) -> list[ObjectState]:
+    order, kept = ledger.order, ledger.kept
+    if order is None:
+        return kept[:1]
+    fitting = [taking for taking in kept if _fits(taking, order)]
+    for taking in fitting:
+        if _comes_to(ledger.of_payment(taking), order.amount):
+            return [taking]
+    # A part that was refunded later still belongs with the others.
+    every = [taking for taking in ledger.paid if _fits(taking, order)]
+    for candidates in (fitting, every) if fitting else ():
+        parts, amounts = _enough_parts(ledger, candidates, order.amount)
+        if _comes_to(amounts, order.amount) and not all(map(ledger.is_gone, parts)):
+            return parts
+    too_large = [taking for taking in fitting if (taking.amount or ZERO) > order.amount]
+    return too_large[:1] or _enough_parts(ledger, fitting, order.amount)[0] or kept[:1]
+
+
+def _enough_parts(
+    ledger: Ledger, takings: Sequence[ObjectState], total: Decimal
+) -> tuple[list[ObjectState], Amounts]:
+    """The oldest of those that are too small alone, until they reach the total."""
+    parts, amounts = [], Amounts()
+    for taking in takings:
+        if (taking.amount or ZERO) < total and amounts.captured < total:
+            parts.append(taking)
+            amounts = added_up([amounts, ledger.of_payment(taking)])
+    return parts, amounts
+
+
+def _comes_to(amounts: Amounts, total: Decimal) -> bool:
+    """As it was taken, or once the excess has gone back."""
+    return total in (amounts.captured, amounts.captured - amounts.refunded, amounts.kept)
+
+
+def _fits(taking: ObjectState, order: OrderRecord) -> bool:
+    return taking.amount is not None and taking.currency == order.currency
+
+
+def _renewals(sides: Sides, succeeded: list[ObjectState]) -> list[ObjectState]:
+    """An order pays one period of a subscription: the one that it names, or else the first."""
+    if sides.order is None:
+        return [taking for taking in succeeded if taking.subscribed_at]
+    recurring = [taking for taking in succeeded if taking.subscription_id]
+    if not recurring:
+        return []
+    named = {lookup.value for lookup in sides.order.references}
+    attempts = [taking for taking in sides.takings if taking.subscription_id]
+    own = next((t for t in attempts if {t.object_id, t.request_id} & named), None)
+    # A free trial pays no period, and an order that names another payment pays no later one.
+    if not own and (not sides.order.record.amount or (named and _is_later(recurring[0]))):
+        return recurring
+    return [taking for taking in recurring if taking.period != (own or recurring[0]).period]
+
+
+def _is_later(taking: ObjectState) -> bool:
+    return taking.period not in {None, "1"}

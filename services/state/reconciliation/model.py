@@ -1,0 +1,146 @@
+"""The sides of a comparison, and its outcome."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from decimal import Decimal
+from enum import StrEnum
+
+from services.domain.findings import CaseKind
+from services.domain.objects import Lookup
+from services.domain.text import Message
+from services.state.objects.facts import Observation
+from services.state.objects.state import ObjectState
+from services.state.orders.model import ShopOrder
+
+MISMATCH_KINDS = (
+    CaseKind.PAID_NOT_RECORDED,
+    CaseKind.RECORDED_NOT_PAID,
+    CaseKind.AMOUNT_MISMATCH,
+    CaseKind.CURRENCY_MISMATCH,
+    CaseKind.USER_MISMATCH,
+    CaseKind.DOUBLE_PAYMENT,
+    CaseKind.UNLINKED_REFERENCE,
+    CaseKind.UNEXPECTED_REFUND,
+    CaseKind.REFUND_NOT_AT_PROVIDER,
+)
+
+
+class Result(StrEnum):
+    MATCHED = "matched"
+    MISMATCHED = "mismatched"
+    UNCHECKED = "unchecked"
+    # To be paid some other way, which no account here can check.
+    OTHER_METHOD = "other_method"
+
+
+class Standing(StrEnum):
+    """A result as people see it: what is only waiting stands apart from the unchecked."""
+
+    MATCHED = "matched"
+    MISMATCHED = "mismatched"
+    WAITING = "waiting"
+    UNCHECKED = "unchecked"
+    # To be paid some other way, which no account here can check.
+    OTHER_METHOD = "other_method"
+
+
+@dataclass(slots=True)
+class LooseEnd:
+    """A reference of the shop's that leads to none of the order's objects."""
+
+    lookup: Lookup
+    answers: list[Observation]
+    # From when the attempt may have been made.
+    named_at: datetime
+    # The order that the provider says it belongs to instead.
+    other_order: str | None = None
+
+
+@dataclass(slots=True)
+class Sides:
+    key: str
+    order: ShopOrder | None = None
+    takings: list[ObjectState] = field(default_factory=list)
+    refunds: list[ObjectState] = field(default_factory=list)
+    disputes: list[ObjectState] = field(default_factory=list)
+    loose_ends: list[LooseEnd] = field(default_factory=list)
+    # Several orders have the id that its payments name, and none of them names the payments.
+    is_ambiguous: bool = False
+    # Second charges of a period that only the subscription's next inquiry can tell from add-ons.
+    possible_add_ons: frozenset[str] = frozenset()
+    # Subscriptions that its payments name, and that the provider says it does not have.
+    denied_subscriptions: frozenset[str] = frozenset()
+
+
+@dataclass(slots=True)
+class Mismatch:
+    key: str
+    kind: str
+    cause: str
+    order_id: str | None
+    object_kind: str | None
+    object_id: str | None
+    amount: Decimal | None
+    currency: str | None
+    summary: Message
+    since: datetime
+    # Younger than the settling time, or newer than the shop's data.
+    waiting: bool
+
+
+@dataclass(slots=True)
+class Comparison:
+    key: str
+    order_id: str | None
+    result: str
+    reason: Message
+    happened_at: datetime
+    # It differs, but not yet for long enough to count.
+    waiting: bool = False
+    # Both sides are known and say the same, even if the latest inquiry failed.
+    agreed: bool = False
+    # The provider's side is undecided, so an earlier mismatch may still hold.
+    in_doubt: bool = False
+    # Newer or more complete data could change the result without naming this order.
+    awaits_import: bool = False
+    # Whether a complete statement covers it decides the result.
+    by_statement: bool = False
+    # For an order with no payment: whether none can have gone unseen. Otherwise None.
+    attempts_known: bool | None = None
+    other_method: bool = False
+    shop: str | None = None
+    shop_status: str | None = None
+    amount: Decimal | None = None
+    currency: str | None = None
+    refunded: Decimal | None = None
+    created_at: datetime | None = None
+    paid_at: datetime | None = None
+    payment_method: str | None = None
+    shop_as_of: datetime | None = None
+    # The shop's word came by sync, so it holds until the latest complete one.
+    synced: bool = False
+    # The attempt that matters most, and what each witness said of it.
+    object_id: str | None = None
+    notified_status: str | None = None
+    notified_at: datetime | None = None
+    provider_status: str | None = None
+    answered_at: datetime | None = None
+    # What the provider took for the order, before refunds.
+    taken: Decimal | None = None
+    taken_currency: str | None = None
+    provider_refunded: Decimal | None = None
+    # The shop counts the order as paid, at `happened_at`.
+    booked: bool = False
+    direction: str | None = None
+    # When the provider took the money that pays the order.
+    paired_at: datetime | None = None
+
+    @property
+    def as_of(self) -> datetime | None:
+        """The result is as old as the older of the shop's word and the provider's."""
+        heard_at = max(filter(None, (self.notified_at, self.answered_at)), default=None)
+        return min(filter(None, (self.shop_as_of, heard_at)), default=None)
+
+    @property
+    def standing(self) -> Standing:
+        return Standing.WAITING if self.waiting else Standing(self.result)

@@ -1,0 +1,164 @@
+"""Reading comparisons: counts, pages of rows, and one in detail."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime
+from string import Formatter
+
+from sqlalchemy import Connection, Text, func, select, text, tuple_, type_coerce
+
+from services.core.desk import Desk
+from services.domain.text import Message
+from services.state.reconciliation.counts import Group, count_groups
+from services.state.reconciliation.model import Comparison, Mismatch, Result, Sides, Standing
+from services.state.reconciliation.sides import load_sides
+from services.store.batches import Source, complete_until
+from services.store.periods import within
+from services.store.rows import AnySelect, Page, columns_for, count, paged, where_in
+from services.store.tables.comparisons import comparisons, mismatches
+from services.store.tables.facts import order_records
+
+
+@dataclass(frozen=True)
+class ComparisonFilter:
+    account: str | None = None
+    start: datetime | None = None
+    end: datetime | None = None
+    standing: str | None = None
+    kind: str | None = None
+    # The template of an unchecked comparison's reason.
+    topic: str | None = None
+    key: str | None = None
+
+
+@dataclass(frozen=True)
+class ComparisonRow:
+    account: str
+    comparison: Comparison
+    mismatches: list[Mismatch]
+
+
+def result_counts(
+    desk: Desk,
+    account: str | None = None,
+    start: datetime | None = None,
+    end: datetime | None = None,
+) -> dict[Standing, int]:
+    """Each comparison counts once: `unchecked` is without those that are `waiting`."""
+    counted = dict.fromkeys(Standing, 0)
+    for group, number in _groups(desk, ComparisonFilter(account, start, end)).items():
+        counted[Standing(group.standing)] += number
+    return counted
+
+
+def unchecked_reasons(desk: Desk, wanted: ComparisonFilter) -> list[tuple[Message, int]]:
+    """The commonest first, with "…" for what varies. A reason's template is its topic."""
+    groups = _groups(desk, wanted).most_common()
+    return [(_in_general(group.topic), number) for group, number in groups if group.topic]
+
+
+def count_comparisons(desk: Desk, wanted: ComparisonFilter) -> int:
+    if wanted.kind or wanted.key:
+        with desk.db.read() as connection:
+            return count(connection, _query(desk, wanted))
+    return sum(
+        number
+        for group, number in _groups(desk, wanted).items()
+        if wanted.standing in {None, group.standing} and wanted.topic in {None, group.topic}
+    )
+
+
+def list_comparisons(
+    desk: Desk, wanted: ComparisonFilter, page: Page | None = None
+) -> list[ComparisonRow]:
+    """The newest first."""
+    query = _query(desk, wanted).order_by(comparisons.c.happened_at.desc(), comparisons.c.key)
+    with desk.db.read() as connection:
+        rows = [
+            ComparisonRow(account, Comparison(*values), [])
+            for account, *values in connection.execute(paged(query, page))
+        ]
+        _add_mismatches(connection, rows)
+        add_sync_times(connection, rows)
+    return rows
+
+
+def load_detail(desk: Desk, account: str, key: str) -> tuple[ComparisonRow, Sides] | None:
+    for row in list_comparisons(desk, ComparisonFilter(account, key=key)):
+        with desk.db.read() as connection:
+            return row, load_sides(connection, desk.account(account), [key])[0]
+    return None
+
+
+def load_comparison(connection: Connection, account: str, key: str | None) -> Comparison | None:
+    query = select(*columns_for(comparisons, Comparison)).filter_by(account=account, key=key)
+    row = connection.execute(query).first()
+    return Comparison(*row) if row else None
+
+
+def _accounts(desk: Desk, wanted: ComparisonFilter) -> list[str]:
+    return [name for name in desk.accounts if wanted.account in {None, name}]
+
+
+def _groups(desk: Desk, wanted: ComparisonFilter) -> Counter[Group]:
+    with desk.db.read() as connection:
+        return count_groups(connection, _accounts(desk, wanted), wanted.start, wanted.end)
+
+
+def _in_general(template: str) -> Message:
+    names = [name for _, name, _, _ in Formatter().parse(template) if name]
+    return Message(template, dict.fromkeys(names, "…"))
+
+
+def _query(desk: Desk, wanted: ComparisonFilter) -> AnySelect:
+    table = comparisons.c
+    query = select(table.account, *columns_for(comparisons, Comparison)).where(
+        table.account.concat("").in_(_accounts(desk, wanted)),
+        within(table.happened_at, wanted.start, wanted.end),
+    )
+    if wanted.standing == Standing.WAITING:
+        # In the very words of the index, or SQLite would not use it.
+        query = query.where(text("waiting"))
+    elif wanted.standing:
+        query = query.where(table.result == wanted.standing, ~table.waiting)
+    if wanted.topic:
+        opening = json.dumps([wanted.topic]).removesuffix("]")
+        said = type_coerce(table.reason, Text).startswith(opening, autoescape=True)
+        query = query.where(table.result == Result.UNCHECKED, said)
+    if wanted.kind:
+        of_kind = select(*mismatches.c["key", "account"]).where(mismatches.c.kind == wanted.kind)
+        query = query.where(tuple_(table.key, table.account).in_(of_kind))
+    return query.where(table.key == wanted.key) if wanted.key else query
+
+
+def _add_mismatches(connection: Connection, rows: list[ComparisonRow]) -> None:
+    by_key = {(r.account, r.comparison.key): r for r in rows if not r.comparison.agreed}
+    query = select(mismatches.c.account, *columns_for(mismatches, Mismatch)).order_by(
+        *mismatches.c["waiting", "kind", "cause"]
+    )
+    for account, *values in where_in(connection, query, mismatches.c.key, {k for _, k in by_key}):
+        mismatch = Mismatch(*values)
+        if row := by_key.get((account, mismatch.key)):
+            row.mismatches.append(mismatch)
+
+
+def add_sync_times(connection: Connection, rows: list[ComparisonRow]) -> None:
+    """An order that a later sync did not bring again was still the same at that sync."""
+    synced = [row for row in rows if row.comparison.synced]
+    accounts = {row.account for row in synced}
+    times = {account: complete_until(connection, account, Source.SHOP) for account in accounts}
+    record = order_records.c
+    newest = (
+        select(record.account, record.order_id, func.max(record.as_of))
+        .where(record.source == Source.SHOP)
+        .group_by(record.order_id, record.account)
+    )
+    ids = {row.comparison.order_id for row in synced}
+    brought = {(a, id_): at for a, id_, at in where_in(connection, newest, record.order_id, ids)}
+    for row in synced:
+        comparison, synced_at = row.comparison, times[row.account]
+        as_of = comparison.shop_as_of
+        # A newer record that the worker has yet to compare leaves the result as old as it is.
+        if synced_at and as_of and brought.get((row.account, comparison.order_id), as_of) <= as_of:
+            comparison.shop_as_of = max(as_of, synced_at)

@@ -1,0 +1,173 @@
+"""A subscription's billing, from the state and facts of it and of its payments."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+
+from sqlalchemy import Connection
+
+from services.domain.billing import is_add_on, period_number
+from services.domain.objects import Kind, Phase, Ref
+from services.domain.provenance import Outcome
+from services.domain.text import msg
+from services.providers.base import Provider
+from services.providers.billing import Billing
+from services.state.objects.facts import Facts, load_facts
+from services.state.objects.state import ObjectState, objects_by
+from services.state.subscriptions.attempts import attempts_of
+from services.state.subscriptions.dunning import add_unbilled, count_failed, level_of
+from services.state.subscriptions.freshness import freshness_of
+from services.state.subscriptions.model import (
+    Arrears,
+    Attempt,
+    Period,
+    PeriodState,
+    Standing,
+    Subscription,
+    SubscriptionRow,
+)
+from services.state.subscriptions.periods import periods_of
+from services.state.subscriptions.plan_changes import replaced_among
+
+_OUT_OF_TOUCH = msg("It may have been charged or repaid since, and the provider cannot be asked.")
+
+
+def judge_subscriptions(
+    connection: Connection,
+    provider: Provider,
+    states: Sequence[ObjectState],
+    now: datetime,
+    *,
+    every_attempt: bool = False,
+) -> list[Subscription]:
+    """Earlier failures of an order that was paid in the end change nothing, and cost a read."""
+    if not states:
+        return []
+    billing = provider.part(Billing)
+    charges = defaultdict(list)
+    ids = [state.object_id for state in states]
+    for child in objects_by(connection, provider.name, "subscription_id", ids):
+        if child.kind == Kind.PAYMENT and billing.is_charge(child):
+            charges[child.subscription_id].append(child)
+    payments = [payment for some in charges.values() for payment in some]
+    retried = [payment for payment in payments if every_attempt or payment.phase != Phase.SUCCEEDED]
+    facts = load_facts(connection, provider.name, [each.ref for each in (*states, *retried)])
+    replaced = replaced_among(connection, provider.name, states)
+    return [
+        _judge(provider, billing, state, charges[state.object_id], facts, now, replaced)
+        for state in states
+    ]
+
+
+def _judge(
+    provider: Provider,
+    billing: Billing,
+    state: ObjectState,
+    payments: Sequence[ObjectState],
+    facts: Mapping[Ref, Facts],
+    now: datetime,
+    replaced: set[str],
+) -> Subscription:
+    charges = [payment for payment in payments if not is_add_on(payment)]
+    attempts: dict[int, list[Attempt]] = defaultdict(list)
+    for charge in charges:
+        if (number := period_number(charge.period)) is not None:
+            attempts[number] += attempts_of(provider, state, charge, facts.get(charge.ref, Facts()))
+    periods = periods_of(billing, state, facts[state.ref], attempts)
+    paid = [charge for charge in charges if charge.phase == Phase.SUCCEEDED]
+    ended_at = _ended_at(state, facts[state.ref])
+    arrears = _stray_payment(paid, periods) or count_failed(state, periods)
+    if provider.settings.payment_first:
+        arrears = add_unbilled(arrears, periods, billing.cycle(state), min(now, ended_at or now))
+    cancelled_at = ended_at if billing.is_cancellation(state.status) else None
+    notified = [each.notified_at for each in (state, *payments) if each.notified_at]
+    freshness = freshness_of(state, facts[state.ref], charges, arrears)
+    add_ons = [payment for payment in payments if is_add_on(payment)]
+    taken = [payment for payment in payments if payment.phase == Phase.SUCCEEDED]
+    return Subscription(
+        provider.name,
+        state,
+        periods,
+        arrears,
+        level_of(provider.settings.dunning, state, arrears.failed_periods),
+        freshness,
+        bool(freshness.check_failure) and freshness.has_lapsed(now),
+        (ended_at if state.changed_at else None) if ended_at else _planned_end(state),
+        max(notified, default=None),
+        state.object_id in replaced,
+        paid,
+        sorted(add_ons, key=lambda payment: (payment.happened_at, payment.object_id)),
+        [payment for payment in taken if cancelled_at and payment.happened_at > cancelled_at],
+    )
+
+
+def _stray_payment(paid: Sequence[ObjectState], periods: Sequence[Period]) -> Arrears | None:
+    """A payment that names no period, made since the last one closed, may have paid for it."""
+    closed = [p.changed_at for p in periods if p.state == PeriodState.CLOSED and p.changed_at]
+    for payment in paid:
+        if closed and period_number(payment.period) is None and payment.happened_at >= max(closed):
+            return Arrears(doubt=msg("Payment {id} names no period.", id=payment.object_id))
+    return None
+
+
+def _ended_at(state: ObjectState, facts: Facts) -> datetime | None:
+    """The first word of it: a later charge moves the provider's update time."""
+    if state.phase != Phase.ENDED:
+        return None
+    said = [(event.snapshot, event.received_at) for event in facts.events if event.counts]
+    said += [(o.snapshot, o.observed_at) for o in facts.observations if o.outcome == Outcome.FOUND]
+    return min(it.changed_at or heard_at for it, heard_at in said if it.status == state.status)
+
+
+def _planned_end(state: ObjectState) -> datetime | None:
+    times = (state.details.get(name) for name in ("ends_at", "cancels_at"))
+    return min((datetime.fromisoformat(time) for time in times if time), default=None)
+
+
+def row_of(subscription: Subscription) -> SubscriptionRow:
+    state, periods, arrears = subscription.state, subscription.periods, subscription.arrears
+    charged = [period.number for period in periods if period.state != PeriodState.OPEN]
+    estimates = [period.next_attempt_at for period in _since_last_paid(periods)]
+    return SubscriptionRow(
+        object_id=state.object_id,
+        account=subscription.account,
+        standing=_standing(subscription),
+        status=state.status,
+        phase=state.phase,
+        amount=state.amount,
+        currency=state.currency,
+        period=max(charged, default=period_number(state.period)),
+        failed_periods=arrears.failed_periods,
+        dunning=subscription.dunning,
+        doubt=arrears.doubt or (_OUT_OF_TOUCH if subscription.out_of_touch else None),
+        next_charge_at=state.due_at if state.phase == Phase.ACTIVE else None,
+        next_attempt_at=max(filter(None, estimates), default=None),
+        ends_at=subscription.ends_at,
+        started_at=state.created_at or state.first_seen_at,
+        as_of=subscription.freshness.as_of,
+        lapses_at=subscription.freshness.lapses_at,
+        check_failure=subscription.freshness.check_failure,
+    )
+
+
+def _since_last_paid(periods: Sequence[Period]) -> list[Period]:
+    last_paid = max((p.number for p in periods if p.state == PeriodState.PAID), default=-1)
+    return [period for period in periods if period.number > last_paid]
+
+
+def _standing(subscription: Subscription) -> Standing:
+    state, unpaid = subscription.state, _since_last_paid(subscription.periods)
+    if subscription.replaced:
+        return Standing.REPLACED
+    if state.phase == Phase.ENDED:
+        return Standing.ENDED
+    if subscription.level:
+        return Standing.UNCLEAR if state.check_failure else Standing.DUNNING
+    in_doubt = subscription.arrears.doubt or subscription.out_of_touch
+    if in_doubt or state.phase == Phase.UNKNOWN or not state.is_sound:
+        return Standing.UNCLEAR
+    if subscription.arrears.failed_periods:
+        return Standing.UNPAID
+    if any(period.state == PeriodState.RETRYING for period in unpaid):
+        return Standing.RETRYING
+    return Standing.ACTIVE if state.phase == Phase.ACTIVE else Standing.STARTING

@@ -1,0 +1,146 @@
+"""A subscription's billing."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from enum import StrEnum
+
+from services.domain.money import Money, money
+from services.domain.text import Message
+from services.state.objects.state import ObjectState
+
+
+class PeriodState(StrEnum):
+    PAID = "paid"
+    # An attempt failed, and the provider is not known to have given up.
+    RETRYING = "retrying"
+    CLOSED = "closed"
+    # Listed as unpaid, with no failed attempt known.
+    OPEN = "open"
+    # It has an outcome, and nothing says which.
+    UNKNOWN = "unknown"
+
+
+class Level(StrEnum):
+    SUSPEND = "suspend"
+    CANCEL = "cancel"
+
+
+class Standing(StrEnum):
+    DUNNING = "dunning"
+    UNPAID = "unpaid"
+    RETRYING = "retrying"
+    UNCLEAR = "unclear"
+    ACTIVE = "active"
+    STARTING = "starting"
+    # Ended by a plan change, so the customer has stayed.
+    REPLACED = "replaced"
+    ENDED = "ended"
+
+
+@dataclass(frozen=True)
+class Attempt:
+    payment_id: str
+    at: datetime
+    status: str | None
+    phase: str
+    reason_code: str | None
+    reason: str | None
+    notified: bool
+    # No inquiry has told yet whether it is the period's charge or an add-on.
+    may_be_add_on: bool = False
+
+
+@dataclass(frozen=True)
+class Period:
+    number: int
+    state: PeriodState
+    # Those that paydesk has seen, oldest first.
+    attempts: list[Attempt]
+    changed_at: datetime | None
+    # Any notification told of it.
+    notified: bool
+    # An estimate from the configured terms.
+    next_attempt_at: datetime | None
+
+
+@dataclass(frozen=True)
+class Arrears:
+    # In a row, since the last paid period.
+    failed_periods: int = 0
+    first_period: int | None = None
+    # Those of them that a payment-first contract no longer billed, and when the last came due.
+    unbilled: int = 0
+    grew_at: datetime | None = None
+    grows_at: datetime | None = None
+    # Why the count may be wrong.
+    doubt: Message | None = None
+
+
+@dataclass(frozen=True)
+class Freshness:
+    # The time of the provider's latest word on it.
+    as_of: datetime
+    # From then on a payment may have been made that paydesk has not heard of.
+    lapses_at: datetime | None
+    # Why the latest inquiry failed, if it did.
+    check_failure: Message | None
+
+    def has_lapsed(self, now: datetime) -> bool:
+        return self.lapses_at is not None and self.lapses_at <= now
+
+
+@dataclass(frozen=True)
+class Subscription:
+    account: str
+    state: ObjectState
+    periods: list[Period]
+    arrears: Arrears
+    # What the policy makes of the arrears as they are known.
+    level: Level | None
+    freshness: Freshness
+    # The verdict has lapsed, and the provider cannot be asked.
+    out_of_touch: bool
+    # When it ended, or else when the provider says that it will.
+    ends_at: datetime | None
+    last_notified_at: datetime | None
+    replaced: bool
+    # The successful charges of its periods.
+    paid: list[ObjectState]
+    add_ons: list[ObjectState]
+    paid_after_cancellation: list[ObjectState]
+
+    @property
+    def dunning(self) -> Level | None:
+        """The level that a shop may act on."""
+        return None if self.out_of_touch else self.level
+
+
+@dataclass(frozen=True, slots=True)
+class SubscriptionRow:
+    object_id: str
+    account: str
+    standing: str
+    status: str | None
+    phase: str
+    amount: Decimal | None
+    currency: str | None
+    period: int | None
+    failed_periods: int
+    dunning: str | None
+    doubt: Message | None
+    next_charge_at: datetime | None
+    next_attempt_at: datetime | None
+    ends_at: datetime | None
+    started_at: datetime
+    # None only between an upgrade and the worker's first round on it.
+    as_of: datetime | None
+    lapses_at: datetime | None
+    check_failure: Message | None
+
+    def is_unconfirmed(self, now: datetime) -> bool:
+        return bool(self.check_failure or (self.lapses_at and self.lapses_at <= now))
+
+    @property
+    def money(self) -> Money | None:
+        return money(self.amount, self.currency)

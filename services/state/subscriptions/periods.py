@@ -1,0 +1,222 @@
+"""Each period's state, from its attempts and what the provider reported of it.
+
+A failed attempt looks like a failed period, so a period is closed only on evidence that the
+provider has given up.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from itertools import pairwise
+
+from services.domain.billing import PeriodReport, period_number, reports_in
+from services.domain.objects import FINAL, Phase, Snapshot
+from services.domain.provenance import Outcome
+from services.providers.billing import Billing
+from services.state.objects.facts import Facts
+from services.state.objects.state import ObjectState
+from services.state.subscriptions.model import Attempt, Period, PeriodState
+
+# Retries are whole days apart. Attempts closer than this are one turn, with backup methods.
+SAME_TURN = timedelta(hours=12)
+# The time that an attempt, and then its notification, may be late.
+LATENESS = timedelta(days=1)
+SHORTEST_RETRY_WAIT = timedelta(days=1)
+
+
+@dataclass
+class _Heard:
+    """All that is known of one period."""
+
+    attempts: Sequence[Attempt] = ()
+    paid: bool = False
+    # The times of its attempts, and those that listings give for its outcome.
+    changes: set[datetime] = field(default_factory=set)
+    notified: bool = False
+    # The provider's own time of announcing its outcome.
+    settled_at: datetime | None = None
+    # When an outcome notification last listed it as closed, and when anything did.
+    closed_by_outcome_at: datetime | None = None
+    listed_closed_at: list[datetime] = field(default_factory=list)
+    # When the latest inquiry began, if that lists it as unpaid and not closed.
+    answered_open_at: datetime | None = None
+    # The latest inquiry lists a repayment whose status paydesk does not know.
+    answered_unknown: bool = False
+    # A later period has had an attempt; one is paid or closed.
+    later_charged: bool = False
+    later_over: bool = False
+
+    @property
+    def failures(self) -> list[datetime]:
+        return [attempt.at for attempt in self.attempts if attempt.phase == Phase.FAILED]
+
+    @property
+    def turns(self) -> int:
+        gaps = [later - earlier for earlier, later in pairwise(self.failures)]
+        return bool(self.failures) + sum(gap >= SAME_TURN for gap in gaps)
+
+    @property
+    def was_charged(self) -> bool:
+        finished = any(attempt.phase in FINAL for attempt in self.attempts)
+        return finished or self.paid or bool(self.listed_closed_at or self.settled_at)
+
+    def before(self, time: datetime) -> "_Heard":
+        """Without what happened from that time on."""
+        is_settled = self.settled_at is not None and self.settled_at < time
+        attempts = [attempt for attempt in self.attempts if attempt.at < time]
+        return replace(
+            self,
+            attempts=attempts,
+            notified=is_settled or any(attempt.notified for attempt in attempts),
+            settled_at=self.settled_at if is_settled else None,
+            closed_by_outcome_at=self.closed_by_outcome_at if is_settled else None,
+            listed_closed_at=[at for at in self.listed_closed_at if at < time],
+        )
+
+
+def periods_of(
+    billing: Billing, state: ObjectState, facts: Facts, attempts: Mapping[int, list[Attempt]]
+) -> list[Period]:
+    """In order. A period of which nothing is known is left out."""
+    heard: dict[int, _Heard] = defaultdict(_Heard)
+    for number, some in attempts.items():
+        period = heard[number]
+        period.attempts = sorted(some, key=lambda attempt: (attempt.at, attempt.payment_id))
+        period.paid = any(a.phase == Phase.SUCCEEDED and not a.may_be_add_on for a in some)
+        period.notified = any(attempt.notified for attempt in some)
+        period.changes = {attempt.at for attempt in some}
+    _add_notifications(billing, facts, heard)
+    _add_answers(facts, heard)
+    periods: list[Period] = []
+    later_charged = later_over = False
+    for number, it in sorted(heard.items(), reverse=True):
+        it.later_charged, it.later_over = later_charged, later_over
+        periods.append(_period(billing, state, number, it))
+        later_charged |= it.was_charged
+        later_over |= periods[-1].state in {PeriodState.PAID, PeriodState.CLOSED}
+    return periods[::-1]
+
+
+def _add_notifications(billing: Billing, facts: Facts, heard: dict[int, _Heard]) -> None:
+    for event in (event for event in facts.events if event.counts):
+        said = event.snapshot
+        closed = _add_reports(said, said.changed_at or event.received_at, heard)
+        current = period_number(said.period)
+        if not billing.settles_period(event.type):
+            continue
+        # `current` may be the period that has just begun: a listing tells which one ended.
+        reports = reports_in(said) or _answered_after(facts, event.received_at)
+        listed = [report.number for report in reports if report.phase in FINAL]
+        settled = max((n for n in listed if current is None or n <= current), default=current)
+        if settled is None:
+            continue
+        heard[settled].settled_at = said.changed_at or event.received_at
+        heard[settled].notified = True
+        for number in (number for number in closed if number <= settled):
+            heard[number].closed_by_outcome_at = event.received_at
+
+
+def _answered_after(facts: Facts, time: datetime) -> list[PeriodReport]:
+    answers = (o for o in facts.observations if o.outcome == Outcome.FOUND and o.asked_at >= time)
+    return next((reports_in(answer.snapshot) for answer in answers), [])
+
+
+def _add_answers(facts: Facts, heard: dict[int, _Heard]) -> None:
+    answers = [each for each in facts.observations if each.outcome == Outcome.FOUND]
+    for answer in answers:
+        _add_reports(answer.snapshot, answer.asked_at, heard)
+    for report in reports_in(answers[-1].snapshot) if answers else []:
+        if report.phase == Phase.PENDING:
+            heard[report.number].answered_open_at = answers[-1].asked_at
+        elif report.phase == Phase.UNKNOWN:
+            heard[report.number].answered_unknown = True
+
+
+def _add_reports(said: Snapshot, at: datetime, heard: dict[int, _Heard]) -> set[int]:
+    """Returns the periods that it lists as closed."""
+    reports = reports_in(said)
+    failed = {report.number for report in reports if report.phase == Phase.FAILED}
+    closed = failed - {report.number for report in reports if report.phase != Phase.FAILED}
+    for number, phase, changed_at in reports:
+        period = heard[number]
+        period.paid |= phase == Phase.SUCCEEDED
+        if changed_at and phase in FINAL:
+            period.changes.add(changed_at)
+    for number in closed:
+        heard[number].listed_closed_at.append(at)
+    return closed
+
+
+def _period(billing: Billing, state: ObjectState, number: int, heard: _Heard) -> Period:
+    listed_at = min(heard.listed_closed_at, default=None)
+    changed_at = max(heard.changes, default=heard.settled_at or listed_at)
+    successes = [attempt for attempt in heard.attempts if attempt.phase == Phase.SUCCEEDED]
+    if heard.paid or (successes and _is_own_charge(heard, successes[-1])):
+        outcome = PeriodState.PAID
+    elif successes or heard.answered_unknown:
+        outcome = PeriodState.UNKNOWN
+    elif changed_at and (closed_at := _closed_at(billing, state, heard, changed_at)):
+        outcome, changed_at = PeriodState.CLOSED, closed_at
+    elif heard.settled_at and not heard.answered_open_at:
+        outcome = PeriodState.UNKNOWN
+    elif heard.failures or heard.listed_closed_at:
+        outcome = PeriodState.RETRYING
+    else:
+        outcome = PeriodState.OPEN
+    terms, next_attempt_at = billing.terms(state), None
+    if outcome == PeriodState.RETRYING and terms and changed_at:
+        next_attempt_at = changed_at + timedelta(days=terms.interval_days)
+    return Period(
+        number, outcome, list(heard.attempts), changed_at, heard.notified, next_attempt_at
+    )
+
+
+def _is_own_charge(heard: _Heard, success: Attempt) -> bool:
+    """Without an inquiry: nothing says that the period failed, or its outcome came after this."""
+    if not (heard.failures or heard.listed_closed_at):
+        return True
+    is_outcome = heard.settled_at is not None and heard.settled_at >= success.at
+    return is_outcome and not heard.closed_by_outcome_at
+
+
+def _closed_at(
+    billing: Billing, state: ObjectState, heard: _Heard, changed_at: datetime
+) -> datetime | None:
+    """A repayment that fails, or is under way, neither opens it again nor moves its end."""
+    for failed_at, next_at in pairwise(sorted(heard.changes)):
+        if _is_closed(billing, state, heard.before(next_at), failed_at):
+            return failed_at
+    return changed_at if _is_closed(billing, state, heard, changed_at) else None
+
+
+def _is_closed(billing: Billing, state: ObjectState, heard: _Heard, failed_at: datetime) -> bool:
+    announced_at = heard.closed_by_outcome_at
+    if heard.answered_open_at and not (announced_at and announced_at > heard.answered_open_at):
+        return False
+    if announced_at:
+        return True
+    never_started = state.phase == Phase.ENDED and not billing.is_cancellation(state.status)
+    if listed_at := max(heard.listed_closed_at, default=None):
+        settled = heard.settled_at is not None and listed_at >= heard.settled_at - SAME_TURN
+        quiet = listed_at >= _no_more_attempts_after(billing, state, heard, failed_at)
+        # With short periods, a retry and the next period's first attempt come together.
+        overtaken = heard.later_charged and listed_at >= failed_at + SAME_TURN
+        if settled or quiet or overtaken or heard.later_over or never_started:
+            return True
+    if not heard.attempts or heard.attempts[-1].phase != Phase.FAILED:
+        return False
+    # Without a listing, a success whose notification was lost must be ruled out.
+    terms = billing.terms(state)
+    announced_with_it = heard.settled_at is not None and heard.settled_at - failed_at < SAME_TURN
+    return announced_with_it or bool(terms and heard.turns >= terms.max_attempts)
+
+
+def _no_more_attempts_after(
+    billing: Billing, state: ObjectState, heard: _Heard, failed_at: datetime
+) -> datetime:
+    terms, cycle = billing.terms(state), billing.cycle(state)
+    wait = timedelta(days=terms.interval_days) if terms else SHORTEST_RETRY_WAIT
+    earliest = failed_at + wait + LATENESS
+    # Where notifications get through, the outcome's would have: the retry is only postponed.
+    return max(earliest, failed_at + cycle) if heard.notified and cycle else earliest

@@ -1,0 +1,76 @@
+"""Bringing subscriptions' billing up to date in a round."""
+
+from collections.abc import Collection
+
+from services.domain.objects import OF_A_PAYMENT, Kind, Lookup, Ref
+from services.state.objects.derive import Refreshed
+from services.state.objects.state import load_objects
+from services.state.outbox.holds import CHARGES
+from services.state.passes import Round
+from services.state.reconciliation.derive import Compared
+from services.state.subscriptions.double_charges import review_double_charges
+from services.state.subscriptions.judgement import judge_subscriptions, row_of
+from services.state.subscriptions.model import SubscriptionRow
+from services.state.subscriptions.plan_changes import refresh_plan_changes
+from services.state.subscriptions.review import BILLING, review_billing
+from services.store.finding import records_by
+from services.store.rows import replace_rows
+from services.store.subjects import ORDER
+from services.store.tables.subscriptions import subscriptions
+
+_SUBJECT_KINDS = (BILLING, CHARGES)
+
+
+def refresh_subscriptions(
+    round_: Round, subjects: Collection[Ref], refreshed: dict[Ref, Refreshed], compared: Compared
+) -> None:
+    _ask_about_mentioned(round_, refreshed)
+    ids = _concerned(subjects, refreshed, compared)
+    if changes := {ref: item for ref, item in refreshed.items() if ref.kind == Kind.PLAN_CHANGE}:
+        ids |= refresh_plan_changes(round_, changes)
+    if not ids:
+        return
+    connection, account = round_.connection, round_.account
+    states = load_objects(connection, account, {Ref(Kind.SUBSCRIPTION, id_) for id_ in ids})
+    judged = judge_subscriptions(connection, round_.provider, list(states.values()), round_.now)
+    old = records_by(connection, account, SubscriptionRow, subscriptions.c.object_id, ids)
+    replace_rows(connection, subscriptions, account, old, map(row_of, judged))
+    round_.reviewed.update(Ref(kind, id_) for id_ in ids for kind in _SUBJECT_KINDS)
+    review_billing(round_, judged)
+    for subscription in judged:
+        review_double_charges(round_, subscription)
+
+
+def _ask_about_mentioned(round_: Round, refreshed: dict[Ref, Refreshed]) -> None:
+    """A subscription's answer names a payment that is not known, or not with that status."""
+    for ref, item in refreshed.items():
+        for mention in item.facts.mentions[-1:]:
+            is_news = item.state is None or item.state.status != mention.snapshot.status
+            if is_news and all(o.asked_at < mention.asked_at for o in item.facts.observations):
+                round_.ask(Lookup(*ref), mention.asked_at, ref)
+
+
+def _concerned(
+    subjects: Collection[Ref], refreshed: dict[Ref, Refreshed], compared: Compared
+) -> set[str]:
+    ids: set[str] = set()
+    for kind, key in subjects:
+        if kind in _SUBJECT_KINDS:
+            ids.add(key)
+        # The shop's word decides whether the order has the case for a second charge.
+        elif kind == ORDER and len(compared.examinations[key].sides.takings) > 1:
+            ids |= _charged_in(compared, key)
+    for ref, item in refreshed.items():
+        if ref.kind == Kind.SUBSCRIPTION:
+            ids.add(ref.id)
+        elif ref.kind == Kind.PAYMENT:
+            states = (item.before, item.state)
+            ids.update(s.subscription_id for s in states if s and s.subscription_id)
+        elif ref.kind in OF_A_PAYMENT and item.state and item.state.comparison:
+            ids |= _charged_in(compared, item.state.comparison)
+    return ids
+
+
+def _charged_in(compared: Compared, key: str) -> set[str]:
+    takings = compared.examinations[key].sides.takings
+    return {taking.subscription_id for taking in takings if taking.subscription_id}

@@ -1,0 +1,124 @@
+"""Cases about requests that were refused, and about events that could not be understood."""
+
+from collections.abc import Collection
+from datetime import timedelta
+
+from sqlalchemy import ColumnElement, exists, func, select
+
+from services.domain.findings import CaseKind, Finding
+from services.domain.objects import Ref
+from services.domain.text import msg
+from services.providers.base import WRONG_ACCOUNT, RefusalReason
+from services.state.coverage.refusals import BURST_GAP, UNVERIFIED
+from services.state.passes import Round
+from services.store.readings import LATEST_EVENT
+from services.store.rows import AnyRow
+from services.store.standing import event_counts
+from services.store.subjects import REFUSALS, SET_ASIDE, SET_ASIDE_EVENT
+from services.store.tables.facts import events
+from services.store.tables.quarantine import refusal_counts, refusals
+from services.store.tables.work import uptime
+from services.store.types import EPOCH
+from services.store.uptime import RECEIVER
+
+RETRIES_LOOKED_FOR_EVERY = timedelta(minutes=5)
+# Counting reads every set-aside event. With more than these, it waits for the next interval.
+COUNTED_AT_ONCE = 1000
+COUNTED_EVERY = timedelta(minutes=5)
+
+
+def review_refusals(round_: Round) -> None:
+    """One case for each kind of refusal. A new burst reopens it."""
+    round_.reviewed.add(REFUSALS)
+    for kind, reasons in (
+        (CaseKind.INVALID_SIGNATURE, UNVERIFIED),
+        (CaseKind.WRONG_ACCOUNT, WRONG_ACCOUNT),
+    ):
+        burst = _latest_burst(round_, reasons)
+        if not burst or _all_stored_since(round_, reasons, burst):
+            continue
+        refused = sum(hour.refused for hour in burst)
+        if kind is CaseKind.INVALID_SIGNATURE:
+            summary = msg("Requests refused for their signature or its time: {n}", n=refused)
+        else:
+            summary = msg("Requests refused as another merchant's or environment's: {n}", n=refused)
+        began = min(hour.first_at for hour in burst)
+        round_.findings.append(Finding(REFUSALS, kind, summary, fingerprint=began.isoformat()))
+        if round_.now - max(hour.last_at for hour in burst) < BURST_GAP:
+            round_.wake(REFUSALS, round_.now + RETRIES_LOOKED_FOR_EVERY)
+
+
+def _latest_burst(round_: Round, reasons: tuple[RefusalReason, ...]) -> list[AnyRow]:
+    newest_first = (
+        select(refusal_counts)
+        .where(refusal_counts.c.account == round_.account, refusal_counts.c.reason.in_(reasons))
+        .order_by(refusal_counts.c.hour.desc())
+    )
+    burst: list[AnyRow] = []
+    for hour in round_.connection.execute(newest_first).all():
+        if burst and burst[-1].first_at - hour.last_at > BURST_GAP:
+            break
+        burst.append(hour)
+    return burst
+
+
+def _all_stored_since(
+    round_: Round, reasons: tuple[RefusalReason, ...], burst: list[AnyRow]
+) -> bool:
+    """Each was verified again, or got through when it was retried after a restart."""
+    connection, account = round_.connection, round_.account
+    restarted = exists().where(
+        uptime.c.part == RECEIVER,
+        uptime.c.started_at > refusals.c.last_at,
+        uptime.c.started_at <= events.c.received_at,
+    )
+    retried = exists().where(
+        events.c.account == refusals.c.account,
+        events.c.identity == refusals.c.identity,
+        restarted.correlate(refusals, events),
+    )
+    accounted_for = select(func.sum(refusals.c.attempts)).where(
+        refusals.c.account == account,
+        refusals.c.reason.in_(reasons),
+        refusals.c.last_at >= min(hour.first_at for hour in burst),
+        refusals.c.accepted_at.is_not(None) | retried,
+    )
+    return bool((connection.scalar(accounted_for) or 0) >= sum(hour.refused for hour in burst))
+
+
+def review_set_aside(round_: Round, subjects: Collection[Ref]) -> None:
+    arrived = [subject for subject in subjects if subject.kind == SET_ASIDE_EVENT]
+    round_.reviewed.update(arrived)
+    if SET_ASIDE in subjects:
+        _count_set_aside(round_)
+    elif arrived:
+        ours = select(events.c.type).where(_is_set_aside(round_))
+        if round_.connection.execute(ours.offset(COUNTED_AT_ONCE).limit(1)).first() is None:
+            _count_set_aside(round_)
+        else:
+            # A fixed time, which further events do not put off.
+            began_at = round_.now - (round_.now - EPOCH) % COUNTED_EVERY
+            round_.wake(SET_ASIDE, began_at + COUNTED_EVERY)
+
+
+def _is_set_aside(round_: Round) -> ColumnElement[bool]:
+    ours = events.c.account == round_.account
+    return ours & events.c.problem.is_not(None) & LATEST_EVENT & event_counts(events)
+
+
+def _count_set_aside(round_: Round) -> None:
+    """One case for each event type. Another such event reopens it."""
+    round_.reviewed.add(SET_ASIDE)
+    by_type = (
+        select(events.c.type, func.count(), func.min(events.c.problem))
+        .where(_is_set_aside(round_))
+        .group_by(events.c.type)
+    )
+    for event_type, number, problem in round_.connection.execute(by_type).all():
+        summary = msg(
+            "Events of type {type} kept but not applied ({problem}): {n}",
+            type=event_type,
+            problem=problem,
+            n=number,
+        )
+        round_.findings.append(Finding(SET_ASIDE, CaseKind.UNKNOWN_EVENT, summary, event_type))

@@ -1,0 +1,1 @@
+"""What people do: check, recover, decide, answer disputes, import and close."""

@@ -1,0 +1,63 @@
+"""Actions as they are stored: asked for in a decision's transaction, carried out later."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import Connection
+
+from services.core.desk import Desk
+from services.domain.text import Message, msg
+from services.state.cases.model import Case
+from services.state.cases.records import Change, What, save
+from services.store.rows import as_values, insert
+from services.store.tables.review import actions
+
+
+class ActionName(StrEnum):
+    UPDATE_ORDER = "update_order"
+    CANCEL_SUBSCRIPTION = "cancel_subscription"
+
+
+class ActionState(StrEnum):
+    PENDING = "pending"
+    DONE = "done"
+    FAILED = "failed"
+    WITHDRAWN = "withdrawn"
+
+
+@dataclass(frozen=True)
+class ActionRequest:
+    case_id: str
+    version: int
+    account: str
+    name: str
+    object_id: str
+    order_id: str | None
+    due_at: datetime
+    state: str = ActionState.PENDING
+    called: bool = False
+    attempts: int = 0
+    failure: Message | None = None
+
+    def is_wanted_by(self, case: Case) -> bool:
+        """Any later decision, fact or time-out has given the case another version."""
+        return case.version == self.version + 1
+
+
+WITHDRAWN_NOTE = msg("paydesk did not carry out the update: the exception has moved on")
+
+
+def request_action(connection: Connection, case: Case, name: ActionName, now: datetime) -> None:
+    object_id = (case.about or case.subject).id
+    request = ActionRequest(
+        case.id, case.version, case.account, name, object_id, case.order_id, now
+    )
+    insert(connection, actions, [as_values(request)])
+
+
+def withdraw_actions(desk: Desk, connection: Connection, case: Case, now: datetime) -> None:
+    """One whose call has gone out stays, so that reading back can tell what came of it."""
+    waiting = actions.update().filter_by(case_id=case.id, state=ActionState.PENDING, called=False)
+    if connection.execute(waiting.values(state=ActionState.WITHDRAWN)).rowcount:
+        save(desk, connection, [Change(case, What.ACTION, WITHDRAWN_NOTE)], now)

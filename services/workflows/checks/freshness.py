@@ -1,0 +1,41 @@
+"""How current each side's data is, and whether anyone is working on it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from services.core.desk import Desk
+from services.domain.text import Message
+from services.state.inquiry.listing import LISTING
+from services.store.batches import Source, complete_until, imported_as_of
+from services.store.duties import duty_status
+from services.store.uptime import WORKER, is_up, last_seen
+from services.workflows.checks.shop_sync import SHOP_SYNC
+
+
+@dataclass(frozen=True)
+class Freshness:
+    account: str
+    # Of the newest complete sync or orders file.
+    shop_as_of: datetime | None
+    sync_failure: Message | None
+    listing_failure: Message | None
+
+
+def freshness_of(desk: Desk, account: str) -> Freshness:
+    with desk.db.read() as connection:
+        newest_file = imported_as_of(connection, account, Source.ORDERS_FILE)
+        times = newest_file, complete_until(connection, account, Source.SHOP)
+        sync = duty_status(connection, account, SHOP_SYNC) if desk.shops_of(account) else None
+        listing = duty_status(connection, account, LISTING)
+    return Freshness(
+        account,
+        max(filter(None, times), default=None),
+        sync.failure if sync else None,
+        listing.failure if listing else None,
+    )
+
+
+def worker_is_running(desk: Desk) -> bool:
+    with desk.db.read() as connection:
+        seen_at = last_seen(connection, WORKER)
+    return is_up(seen_at, desk.clock())

@@ -1,0 +1,54 @@
+"""What a check could not or did not look at."""
+
+from sqlalchemy import or_, select
+
+from services.core.desk import Desk
+from services.domain.sweeps import FOLLOWED_FOR
+from services.domain.text import Message, msg
+from services.state.reconciliation.model import Result
+from services.store.rows import count
+from services.store.tables.comparisons import comparisons
+from services.workflows.checks.runs import Check
+
+
+def shortcomings_of(check: Check) -> list[Message]:
+    """What the check should have learnt, and could not."""
+    said = [
+        msg("{account}: {why}", account=run.account, why=run.failure)
+        for run in check.runs
+        if run.failure
+    ]
+    if check.failed:
+        unanswered = msg(
+            "Inquiries without a usable answer: {failed} of {asked}. "
+            "Those results are not confirmed.",
+            failed=f"{check.failed:,}",
+            asked=f"{check.planned:,}",
+        )
+        said.append(unanswered)
+    return said
+
+
+def count_not_covered(desk: Desk, check: Check) -> int:
+    """The matched orders that a check without dates counts, but leaves alone as too old."""
+    scope = check.runs[0].scope
+    if scope.has_dates:
+        return 0
+    older = select(comparisons.c.key).where(
+        comparisons.c.account.in_([run.account for run in check.runs]),
+        comparisons.c.result == Result.MATCHED,
+        comparisons.c.happened_at < scope.requested_at - FOLLOWED_FOR,
+        or_(comparisons.c.answered_at.is_(None), comparisons.c.answered_at < scope.requested_at),
+    )
+    with desk.db.read() as connection:
+        return count(connection, older)
+
+
+def not_covered_by(desk: Desk, check: Check) -> Message | None:
+    if not (number := count_not_covered(desk, check)):
+        return None
+    return msg(
+        "Matched but not checked again, as they are over 30 days old: {n}. "
+        "Give dates to check them.",
+        n=f"{number:,}",
+    )

@@ -1,0 +1,113 @@
+"""What a check covers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, and_, or_, select, tuple_
+
+from services.core.desk import Desk
+from services.domain.objects import CLOSED, Lookup, Ref
+from services.domain.provenance import Outcome
+from services.domain.sweeps import FOLLOWED_FOR
+from services.providers.base import Provider
+from services.state.passes import Question
+from services.state.reconciliation.model import Result
+from services.state.reconciliation.sides import load_sides
+from services.store.periods import within
+from services.store.subjects import ORDER
+from services.store.tables.comparisons import comparisons
+from services.store.tables.state import objects
+from services.store.types import EPOCH
+
+PAGE = 500
+
+
+@dataclass(frozen=True)
+class Scope:
+    """A period; or, without one, all that is unsettled or under 30 days old."""
+
+    requested_at: datetime
+    start: datetime | None
+    end: datetime | None
+
+    @property
+    def has_dates(self) -> bool:
+        return self.start is not None or self.end is not None
+
+    def period(self, now: datetime) -> tuple[datetime, datetime]:
+        """The time, up to now, of which it covers everything."""
+        if not self.has_dates:
+            return self.requested_at - FOLLOWED_FOR, now
+        return max(self.start or EPOCH, EPOCH), min(self.end or now, now)
+
+    def comparisons(self) -> ColumnElement[bool]:
+        return self._period(
+            comparisons.c.happened_at,
+            or_(
+                comparisons.c.result.in_([Result.MISMATCHED, Result.UNCHECKED]),
+                comparisons.c.happened_at >= self.requested_at - FOLLOWED_FOR,
+                # Settled by this very check.
+                comparisons.c.answered_at >= self.requested_at,
+            ),
+        )
+
+    def objects(self) -> ColumnElement[bool]:
+        recent = self.requested_at - FOLLOWED_FOR
+        return self._period(
+            objects.c.happened_at,
+            or_(
+                objects.c.phase.not_in(CLOSED),
+                objects.c.check_outcome == Outcome.UNCHECKED,
+                objects.c.happened_at >= recent,
+                and_(objects.c.first_seen_at >= recent, objects.c.answered_at.is_(None)),
+            ),
+        )
+
+    def _period(
+        self, time: ColumnElement[datetime], otherwise: ColumnElement[bool]
+    ) -> ColumnElement[bool]:
+        return within(time, self.start, self.end) if self.has_dates else otherwise
+
+
+def questions_in(desk: Desk, provider: Provider, scope: Scope) -> Iterator[list[Question]]:
+    """A page at a time; some repeat."""
+    for page in (_of_comparisons, _of_objects):
+        for wanted in page(desk, provider, scope):
+            now = desk.clock()
+            yield [
+                Question(lookup, now, s) for lookup, s in wanted if lookup.kind in provider.askable
+            ]
+
+
+def _of_comparisons(
+    desk: Desk, provider: Provider, scope: Scope
+) -> Iterator[list[tuple[Lookup, Ref]]]:
+    query = select(comparisons.c.key).where(
+        comparisons.c.account == provider.name, scope.comparisons()
+    )
+    keys = [""]
+    while keys:
+        following = query.where(comparisons.c.key > keys[-1]).order_by(comparisons.c.key)
+        with desk.db.read() as connection:
+            keys = list(connection.scalars(following.limit(PAGE)))
+            all_sides = load_sides(connection, provider, keys)
+        wanted = []
+        for sides in all_sides:
+            wanted += [(Lookup(*s.ref), s.ref) for s in (*sides.takings, *sides.refunds)]
+            ends = [end.lookup for end in sides.loose_ends if not end.other_order]
+            wanted += [(lookup, Ref(ORDER, sides.key)) for lookup in ends]
+        yield wanted
+
+
+def _of_objects(desk: Desk, provider: Provider, scope: Scope) -> Iterator[list[tuple[Lookup, Ref]]]:
+    key = objects.c["object_id", "kind"]
+    query = select(*key).where(objects.c.account == provider.name, scope.objects()).order_by(*key)
+    refs = [Ref("", "")]
+    while refs:
+        following = query.where(tuple_(*key) > (refs[-1].id, refs[-1].kind))
+        with desk.db.read() as connection:
+            refs = [
+                Ref(row.kind, row.object_id) for row in connection.execute(following.limit(PAGE))
+            ]
+        yield [(Lookup(*ref), ref) for ref in refs]

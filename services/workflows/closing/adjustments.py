@@ -1,0 +1,67 @@
+"""What has changed in closed periods since they were closed."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
+from itertools import zip_longest
+
+from sqlalchemy import Connection
+
+from services.core.desk import Desk
+from services.domain.text import Message, msg
+from services.state.reconciliation.differences import Cause
+from services.workflows.closing.closed import stored_items
+from services.workflows.closing.items import LiveItems
+from services.workflows.closing.model import EXPLAINING, OF_STATEMENTS, SUMMED, Close, Item
+
+# The lines between the two totals that a close of the first store format could not have.
+_LATER_CAUSES = frozenset({Cause.ADD_ON, Cause.PART_PAYMENT, Cause.CHARGED_BACK})
+
+
+def adjustments(desk: Desk, closed: Sequence[Close]) -> list[Item]:
+    """What has to be added to each frozen line to give today's."""
+    with desk.db.read() as connection:
+        found = [item for close in closed for item in _of_close(connection, close)]
+    return sorted(found, key=lambda item: SUMMED.index(item.line))
+
+
+def _of_close(connection: Connection, close: Close) -> list[Item]:
+    today = LiveItems(connection, close.account, close.span)
+    lines = [line for line in SUMMED if close.layout or line not in OF_STATEMENTS]
+    found = [
+        item
+        for line in lines
+        for item in _changes(stored_items(connection, close, line), today.of(line))
+    ]
+    return found if close.layout else _without_renamings(found)
+
+
+def _without_renamings(found: list[Item]) -> list[Item]:
+    """Money that has only moved to a line which did not exist at the close is no news."""
+    by_order = defaultdict(list)
+    for item in found:
+        if item.line in EXPLAINING:
+            by_order[item.order_id or item.object_id, item.book].append(item)
+    renamed = {
+        id(item)
+        for items in by_order.values()
+        if any(item.line in _LATER_CAUSES for item in items) and not sum(i.summed for i in items)
+        for item in items
+    }
+    return [item for item in found if id(item) not in renamed]
+
+
+def _changes(before: Iterable[Item], after: Iterable[Item]) -> Iterator[Item]:
+    """Both come in one order, so read side by side, only what differs stays in memory."""
+    unmatched: dict[tuple[object, ...], tuple[Item, Decimal, Message]] = {}
+    removed, added, changed = msg("No longer in it"), msg("New in it"), msg("Its amount changed")
+    for pair in zip_longest(before, after):
+        for item, sign, note in zip(pair, (-1, 1), (removed, added), strict=True):
+            if item is None or item.amount is None:
+                continue
+            # A payment stays the same item when it is linked to an order later.
+            identity = item.object_id, item.object_id or item.order_id, item.book
+            earlier = unmatched.pop(identity, None)
+            if amount := sign * item.amount + (earlier[1] if earlier else 0):
+                unmatched[identity] = item, amount, changed if earlier else note
+    return (item._replace(amount=amount, note=note) for item, amount, note in unmatched.values())

@@ -1,0 +1,108 @@
+"""The bridge as it stands today."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from itertools import islice
+
+from sqlalchemy import Connection
+
+from services.core.desk import Desk
+from services.domain.errors import PaydeskError
+from services.domain.spans import Spans
+from services.state.coverage.sources import load_coverage
+from services.state.reconciliation.queries import result_counts
+from services.store.rows import Page
+from services.workflows.closing.items import LiveItems
+from services.workflows.closing.model import NO_BOOK, NOTED, SUMMED, Book, Bridge, Item, Line, Span
+from services.workflows.closing.sums import LiveSums
+
+
+def month_of(desk: Desk, instant: datetime) -> Span:
+    """In the merchant's zone."""
+    zone = desk.settings.timezone
+    first: date = instant.astimezone(zone).date().replace(day=1)
+    following = (first + timedelta(days=31)).replace(day=1)
+    return Span(datetime.combine(first, time(), zone), datetime.combine(following, time(), zone))
+
+
+def month_to_close(desk: Desk) -> Span:
+    """Last month, unless nothing is known of it."""
+    this = month_of(desk, desk.clock())
+    last = month_of(desk, this.start - timedelta.resolution)
+    return last if any(result_counts(desk, None, last.start, last.end).values()) else this
+
+
+def build_bridge(desk: Desk, accounts: Sequence[str], span: Span) -> Bridge:
+    if not accounts:
+        return Bridge()
+    bridges = {account: Bridge() for account in accounts}
+    with desk.db.read() as connection:
+        for account, book, line, amount, number in LiveSums(connection, accounts, span).parts():
+            bridges[account].add(account, book, line, amount, number)
+    whole = Bridge()
+    for account, bridge in bridges.items():
+        _check_adds_up(bridge, account)
+        whole.figures |= bridge.figures
+    return whole
+
+
+def adding_up(bridge: Bridge, live: LiveItems) -> Iterator[Item]:
+    """Every item, each added to `bridge` as it passes."""
+    for line in (*SUMMED, *NOTED):
+        for item in live.of(line):
+            bridge.add_item(item)
+            yield item
+    for book, number in live.without_fee():
+        bridge.add(live.account, book, Line.FEE_UNKNOWN, Decimal(0), number)
+    if live.statement.exists:
+        bridge.add(live.account, NO_BOOK, Line.HAS_STATEMENT, Decimal(0))
+    _check_adds_up(bridge, live.account)
+
+
+def _check_adds_up(bridge: Bridge, account: str) -> None:
+    if any(bridge.unexplained(book) for book in bridge.books):
+        raise PaydeskError(
+            "The stored state of {account} does not add up, so no figures are shown. "
+            "Ask an administrator to run: paydesk verify",
+            account=account,
+        )
+
+
+def live_items(
+    desk: Desk, accounts: Sequence[str], span: Span, lines: Sequence[str]
+) -> Iterator[Item]:
+    with desk.db.read() as connection:
+        for line in lines:
+            for account in accounts:
+                yield from LiveItems(connection, account, span).of(line)
+
+
+def page_of(items: Iterable[Item], book: Book, page: Page | None) -> list[Item]:
+    """Reads no further than the page's end."""
+    wanted = (item for item in items if item.book == book)
+    if page is None:
+        return list(wanted)
+    return list(islice(wanted, (page.number - 1) * page.size, page.number * page.size))
+
+
+def without_statement(desk: Desk, accounts: Sequence[str], span: Span) -> list[str]:
+    """The accounts whose provider total is only what paydesk has heard of."""
+    with desk.db.read() as connection:
+        return [name for name in accounts if not has_statement(connection, name, span)]
+
+
+def has_statement(connection: Connection, account: str, span: Span) -> bool:
+    return _covers(load_coverage(connection, account).statements, span)
+
+
+def without_all_orders(desk: Desk, accounts: Sequence[str], span: Span) -> list[str]:
+    """The accounts whose orders of that time are neither synced nor declared complete."""
+    with desk.db.read() as connection:
+        return [
+            name for name in accounts if not _covers(load_coverage(connection, name).orders, span)
+        ]
+
+
+def _covers(complete: Spans, span: Span) -> bool:
+    return complete.covers(*span.inclusive)

@@ -1,0 +1,63 @@
+"""Reading closed periods, as they were frozen."""
+
+from collections.abc import Iterator, Sequence
+
+from sqlalchemy import Connection, select
+
+from services.core.desk import Desk
+from services.store.rows import Page, columns_for, count, paged, streamed
+from services.store.tables.closing import closed_figures, closed_items, closes
+from services.workflows.closing.model import Book, Bridge, Close, Item, Span
+
+_CLOSES = select(*columns_for(closes, Close))
+ITEM_FIELDS = Item._fields[1:]
+
+
+def list_closes(desk: Desk, page: Page | None = None) -> list[Close]:
+    query = _CLOSES.order_by(closes.c.period_from.desc(), closes.c.account)
+    with desk.db.read() as connection:
+        return [Close(*row) for row in connection.execute(paged(query, page))]
+
+
+def count_closes(desk: Desk) -> int:
+    with desk.db.read() as connection:
+        return count(connection, _CLOSES)
+
+
+def overlapping(connection: Connection, accounts: Sequence[str], span: Span) -> list[Close]:
+    query = _CLOSES.where(
+        closes.c.account.in_(accounts),
+        closes.c.period_from < span.end,
+        closes.c.period_to > span.start,
+    )
+    return [Close(*row) for row in connection.execute(query.order_by(closes.c.account))]
+
+
+def closes_of(desk: Desk, accounts: Sequence[str], span: Span) -> list[Close]:
+    """Those of exactly this period."""
+    with desk.db.read() as connection:
+        return [close for close in overlapping(connection, accounts, span) if close.span == span]
+
+
+def frozen_bridge(desk: Desk, closed: Sequence[Close]) -> Bridge:
+    accounts = {close.id: close.account for close in closed}
+    query = select(closed_figures).where(closed_figures.c.close_id.in_(accounts))
+    bridge = Bridge()
+    with desk.db.read() as connection:
+        for row in connection.execute(query):
+            book = Book(row.currency, row.direction)
+            bridge.add(accounts[row.close_id], book, row.line, row.amount, row.number)
+    return bridge
+
+
+def frozen_items(desk: Desk, closed: Sequence[Close], lines: Sequence[str]) -> Iterator[Item]:
+    with desk.db.read() as connection:
+        for line in lines:
+            for close in closed:
+                yield from stored_items(connection, close, line)
+
+
+def stored_items(connection: Connection, close: Close, line: str) -> Iterator[Item]:
+    query = select(*closed_items.c[ITEM_FIELDS]).filter_by(close_id=close.id, line=line)
+    rows = streamed(connection, query.order_by(closed_items.c.position))
+    return (Item(close.account, *row) for row in rows)

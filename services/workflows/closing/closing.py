@@ -1,0 +1,190 @@
+"""Closing a period."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from time import monotonic, sleep
+
+from sqlalchemy import Connection, exists, func, select
+
+from services.core.access import audit
+from services.core.desk import Desk
+from services.domain.actors import Actor, Role
+from services.domain.errors import InputError
+from services.domain.text import storable
+from services.state.projection import catch_up
+from services.store.batches import CHUNK_ROWS
+from services.store.rows import as_values, chunks, new_id
+from services.store.seals import insert_sealed
+from services.store.shop_orders import period_read_at
+from services.store.subjects import lock_account
+from services.store.tables.closing import closed_figures, closed_items, closes
+from services.store.tables.work import backlogs, stale
+from services.workflows.checks.shop_sync import read_period_again
+from services.workflows.closing.bridge import adding_up, has_statement
+from services.workflows.closing.closed import ITEM_FIELDS, closes_of, overlapping
+from services.workflows.closing.items import LiveItems
+from services.workflows.closing.model import LAYOUT, NO_BOOK, Bridge, Close, Line, Span
+
+LONGEST_WAIVER = 2000
+# A busy account always has a few facts waiting, which a running worker takes within this.
+WAIT_SECONDS = 2.0
+# A shop reports no deleted order or refund, so a close needs a reading at most this old.
+SHOP_READ_WITHIN = timedelta(hours=24)
+
+
+def prepare_close(desk: Desk, actor: Actor, accounts: Sequence[str], span: Span) -> None:
+    """Refuses what cannot be closed, and reads the period from the connected shops again."""
+    actor.require(Role.FINANCE)
+    with desk.db.read() as connection:
+        unclosed = _unclosed(connection, accounts, span)
+    _check_period(desk, span)
+    for account in filter(desk.shops_of, unclosed):
+        read_period_again(desk, account, span.start, span.end)
+        catch_up(desk)
+
+
+def close_period(
+    desk: Desk,
+    actor: Actor,
+    accounts: Sequence[str],
+    span: Span,
+    *,
+    waiver: str = "",
+    seen: Bridge | None = None,
+) -> list[Close]:
+    """Each account's close, whether made now or before. All are made, or none.
+
+    `seen` is what the person was looking at: other figures are not closed in their name.
+    """
+    actor.require_named(Role.FINANCE)
+    accounts = sorted({desk.account(name).name for name in accounts})
+    with desk.db.read() as connection:
+        unclosed = _unclosed(connection, accounts, span)
+    if unclosed:
+        _check_period(desk, span)
+        _check_shops_read(desk, unclosed, span)
+        _wait_for_facts(desk, unclosed)
+        _publish(desk, actor, *_freeze(desk, actor, unclosed, span, waiver.strip(), seen))
+    return closes_of(desk, accounts, span)
+
+
+def _check_period(desk: Desk, span: Span) -> None:
+    if span.start >= span.end:
+        raise InputError("The period must begin before it ends.")
+    if span.end > desk.clock():
+        raise InputError("This period has not ended yet, so it cannot be closed.")
+
+
+def _check_shops_read(desk: Desk, accounts: Sequence[str], span: Span) -> None:
+    for account in filter(desk.shops_of, accounts):
+        with desk.db.read() as connection:
+            read_at = period_read_at(connection, account, span.start, span.end)
+        if read_at is None or desk.clock() - read_at > SHOP_READ_WITHIN:
+            raise InputError(
+                "The shop's orders of this period have not been read again for {account} in the "
+                "last day. Check the period, then close it.",
+                account=account,
+            )
+
+
+def _unclosed(connection: Connection, accounts: Sequence[str], span: Span) -> list[str]:
+    closed = overlapping(connection, accounts, span)
+    for close in closed:
+        if close.span != span:
+            raise InputError(
+                "Some of these days are in a period of {account} that {by} has closed already. "
+                "Choose days that no closed period has.",
+                account=close.account,
+                by=close.by,
+            )
+    return [name for name in accounts if name not in {close.account for close in closed}]
+
+
+def _wait_for_facts(desk: Desk, accounts: Sequence[str]) -> None:
+    """For those that are here now; any that come later are adjustments."""
+    with desk.db.read() as connection:
+        newest = connection.scalar(select(func.max(stale.c.id))) or 0
+    waiting = exists().where(stale.c.account.in_(accounts), stale.c.id <= newest)
+    importing = exists().where(backlogs.c.account.in_(accounts))
+    deadline = monotonic() + WAIT_SECONDS
+    while monotonic() < deadline:
+        with desk.db.read() as connection:
+            if not connection.scalar(select(waiting | importing)):
+                return
+        sleep(0.05)
+    raise InputError(
+        "Some notifications or imports are not in these figures yet. "
+        "Close the period once the worker has read them."
+    )
+
+
+def _freeze(
+    desk: Desk, actor: Actor, accounts: Sequence[str], span: Span, waiver: str, seen: Bridge | None
+) -> tuple[list[Close], Bridge]:
+    """From one view of the store, written in short transactions."""
+    bridge = Bridge()
+    who = storable(actor.name.strip()), actor.proof.value, desk.clock()
+    with desk.db.read() as view:
+        waivers = {name: _waiver(view, name, span, waiver) for name in accounts}
+        made = [
+            Close(new_id(), name, span.start, span.end, *who, waivers[name], LAYOUT)
+            for name in accounts
+        ]
+        for close in made:
+            items = enumerate(adding_up(bridge, LiveItems(view, close.account, span)))
+            for chunk in chunks(items, CHUNK_ROWS):
+                rows = [
+                    dict(zip(ITEM_FIELDS, item[1:], strict=True), close_id=close.id, position=n)
+                    for n, item in chunk
+                ]
+                with desk.db.write() as connection:
+                    insert_sealed(desk.keyring, connection, closed_items, rows)
+                desk.db.give_way()
+    if seen and seen.sums_of(accounts) != bridge.sums_of(accounts):
+        raise InputError("The figures have changed since they were shown. Look at them again.")
+    return made, bridge
+
+
+def _waiver(connection: Connection, account: str, span: Span, given: str) -> str | None:
+    if has_statement(connection, account, span):
+        return None
+    if not given:
+        raise InputError(
+            "No complete statement of {account} covers this period. "
+            "Import one, or say why you close without it.",
+            account=account,
+        )
+    if len(given) > LONGEST_WAIVER:
+        raise InputError("The reason may have at most {n} characters.", n=LONGEST_WAIVER)
+    return storable(given)
+
+
+def _publish(desk: Desk, actor: Actor, made: list[Close], bridge: Bridge) -> None:
+    accounts = [close.account for close in made]
+    with desk.db.write() as connection:
+        for account in accounts:
+            lock_account(connection, account)
+        # Another click may have got here first.
+        unclosed = _unclosed(connection, accounts, made[0].span)
+        ids = {close.account: close.id for close in made if close.account in unclosed}
+        figures = [
+            as_values(figure, close_id=ids[account], line=line, **book._asdict())
+            for (account, book, line), figure in bridge.figures.items()
+            if account in ids
+        ]
+        insert_sealed(desk.keyring, connection, closed_figures, figures)
+        for close in (close for close in made if close.account in ids):
+            insert_sealed(desk.keyring, connection, closes, [as_values(close)])
+            still_open = bridge.figures.get((close.account, NO_BOOK, Line.STILL_OPEN))
+            audit.record(
+                desk,
+                connection,
+                actor,
+                "close",
+                close.account,
+                close=close.id,
+                period_from=close.period_from,
+                period_to=close.period_to,
+                still_open=still_open.number if still_open else 0,
+                waiver=close.waiver,
+            )

@@ -1,0 +1,232 @@
+"""A bridge: its lines, the items in them, and their sums."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from decimal import Context, Decimal
+from enum import StrEnum
+from functools import reduce
+from typing import NamedTuple
+
+from services.domain.money import Money
+from services.domain.text import Message
+from services.state.reconciliation.differences import EXPLAINING_KINDS, Cause
+
+
+class Line(StrEnum):
+    """Besides these, each Cause and some kinds of mismatch are lines."""
+
+    SHOP = "shop"
+    TIMING = "timing"
+    PROVIDER = "provider"
+    REFUNDS = "refunds"
+    CHARGEBACKS = "chargebacks"
+    FEES = "fees"
+    NET = "net"
+    STATEMENT_TIMING = "statement_timing"
+    NOT_BOOKED_YET = "not_booked_yet"
+    NOT_ON_STATEMENT = "not_on_statement"
+    STATEMENT_DIFFERS = "statement_differs"
+    ONLY_ON_STATEMENT = "only_on_statement"
+    RESERVES = "reserves"
+    PROVIDER_ADJUSTMENTS = "provider_adjustments"
+    # The net of the accounts that have no statement, where other accounts have one.
+    NO_STATEMENT = "no_statement"
+    STATEMENT = "statement"
+    SETTLEMENTS = "settlements"
+    # These are in no sum.
+    HAS_STATEMENT = "has_statement"
+    STILL_OPEN = "still_open"
+    NOT_COUNTED = "not_counted"
+    FEE_UNKNOWN = "fee_unknown"
+
+
+# From the shop's total to the provider's, from there to net, and on to the statement's net.
+EXPLAINING: tuple[str, ...] = (
+    Line.TIMING,
+    *(Cause.OTHER_METHOD, Cause.RENEWAL, Cause.ADD_ON, Cause.PART_PAYMENT),
+    *(Cause.GIVEN_BACK, Cause.CHARGED_BACK, Cause.REVERSED),
+    *EXPLAINING_KINDS,
+    *(Cause.WAITING, Cause.UNCHECKED),
+)
+DEDUCTIONS = (Line.REFUNDS, Line.CHARGEBACKS, Line.FEES)
+IN_NET = (Line.PROVIDER, *DEDUCTIONS)
+COMPARED = (
+    *(Line.STATEMENT_TIMING, Line.NOT_BOOKED_YET, Line.NOT_ON_STATEMENT),
+    *(Line.STATEMENT_DIFFERS, Line.ONLY_ON_STATEMENT),
+)
+TO_STATEMENT = (*COMPARED, Line.RESERVES, Line.PROVIDER_ADJUSTMENTS)
+OF_STATEMENTS = (*TO_STATEMENT, Line.STATEMENT, Line.SETTLEMENTS)
+# The lines that have items of their own, and all lines in the order in which they are shown.
+SUMMED = (Line.SHOP, *EXPLAINING, *IN_NET, *OF_STATEMENTS)
+SHOWN = (
+    *(Line.SHOP, *EXPLAINING, *IN_NET, Line.NET),
+    *(*TO_STATEMENT, Line.NO_STATEMENT, Line.STATEMENT, Line.SETTLEMENTS),
+)
+NOTED = (Line.STILL_OPEN, Line.NOT_COUNTED)
+TOTALS = (Line.SHOP, Line.PROVIDER, Line.NET, Line.STATEMENT)
+# Stored with each close. Raise it when lines are added, so that older closes can be told apart.
+LAYOUT = 2
+# The usual 28 digits would round a sum of 10,000 of the largest amounts.
+_EXACT = Context(prec=60)
+
+
+@dataclass(frozen=True)
+class Span:
+    """From `start` up to, but without, `end`."""
+
+    start: datetime
+    end: datetime
+
+    def __contains__(self, time: datetime) -> bool:
+        return self.start <= time < self.end
+
+    @property
+    def inclusive(self) -> tuple[datetime, datetime]:
+        """Its first and last instant."""
+        return self.start, self.end - timedelta.resolution
+
+
+class Book(NamedTuple):
+    """What may be added up: one currency and, for transfers, one direction."""
+
+    currency: str
+    direction: str = ""
+
+    @property
+    def as_stored(self) -> tuple[str, str | None]:
+        return self.currency, self.direction or None
+
+    def with_amount(self, amount: Decimal) -> str:
+        return f"{Money(amount, self.currency)} {self.direction}".rstrip()
+
+
+# Holds the counts of the lines that are only noted.
+NO_BOOK = Book("")
+
+
+class Item(NamedTuple):
+    account: str
+    line: str
+    at: datetime
+    order_id: str | None
+    object_id: str | None
+    # Signed as its line counts it.
+    amount: Decimal | None
+    currency: str | None
+    direction: str | None
+    note: Message | None = None
+
+    @property
+    def book(self) -> Book:
+        return NO_BOOK if self.line in NOTED else Book(self.currency or "", self.direction or "")
+
+    @property
+    def summed(self) -> Decimal:
+        return Decimal(0) if self.line in NOTED or self.amount is None else self.amount
+
+
+@dataclass(slots=True)
+class Figure:
+    amount: Decimal = Decimal(0)
+    number: int = 0
+
+
+@dataclass
+class Bridge:
+    # By account, book and line.
+    figures: dict[tuple[str, Book, str], Figure] = field(default_factory=dict)
+
+    def add(self, account: str, book: Book, line: str, amount: Decimal, number: int = 1) -> None:
+        if (figure := self.figures.get((account, book, line))) is None:
+            figure = self.figures[account, book, line] = Figure()
+        figure.amount = _EXACT.add(figure.amount, amount)
+        figure.number += number
+
+    def add_item(self, item: Item) -> None:
+        self.add(item.account, item.book, item.line, item.summed)
+
+    @property
+    def books(self) -> list[Book]:
+        """The one with the most items first."""
+        items = Counter[Book]()
+        for (_, book, _), figure in self.figures.items():
+            items[book] += figure.number
+        return sorted(items.keys() - {NO_BOOK}, key=lambda book: (-items[book], book))
+
+    @property
+    def uncompared_accounts(self) -> list[str]:
+        """Those that have figures, but no statement for the period."""
+        compared = {account for account, _, line in self.figures if line == Line.HAS_STATEMENT}
+        return sorted({account for account, _, _ in self.figures} - compared)
+
+    def has_statement(self, book: Book) -> bool:
+        accounts = {account for account, of, _ in self.figures if of == book}
+        return not accounts.issubset(self.uncompared_accounts)
+
+    def of_accounts(self, accounts: Collection[str]) -> "Bridge":
+        return Bridge({key: sum_ for key, sum_ in self.figures.items() if key[0] in accounts})
+
+    def figure(self, book: Book, line: str) -> Figure:
+        if line == Line.NET:
+            # It counts payments, refunds and chargebacks. A fee is only a part of one of those.
+            number = self._sum(book, set(IN_NET) - {Line.FEES}).number
+            return Figure(self._sum(book, IN_NET).amount, number)
+        if line == Line.NO_STATEMENT:
+            net = self.of_accounts(self.uncompared_accounts).figure(book, Line.NET)
+            return Figure(_EXACT.minus(net.amount), net.number)
+        return self._sum(book, (line,))
+
+    def number_of_items(self, book: Book, line: str) -> int:
+        """How many rows the line opens. Unlike its count, that includes the fees in a net."""
+        if line == Line.NO_STATEMENT:
+            return self.of_accounts(self.uncompared_accounts).number_of_items(book, Line.NET)
+        return self._sum(book, IN_NET if line == Line.NET else (line,)).number
+
+    def lines(self, book: Book) -> list[tuple[str, Figure]]:
+        """In order. A line that only explains a difference is left out when it has no item."""
+        shown = SHOWN if self.has_statement(book) else SHOWN[: SHOWN.index(Line.NET) + 1]
+        return [
+            (line, self.figure(book, line))
+            for line in shown
+            if line in (*TOTALS, *DEDUCTIONS) or self.number_of_items(book, line)
+        ]
+
+    def unexplained(self, book: Book) -> Decimal:
+        """Zero, unless the stored state is damaged: the totals are not made from the lines."""
+        explained = self._sum(book, (Line.SHOP, *EXPLAINING))
+        gap = _EXACT.subtract(self.figure(book, Line.PROVIDER).amount, explained.amount)
+        if gap or not self.has_statement(book):
+            return gap
+        explained = self._sum(book, (*IN_NET, *TO_STATEMENT))
+        booked = _EXACT.add(explained.amount, self.figure(book, Line.NO_STATEMENT).amount)
+        return _EXACT.subtract(self.figure(book, Line.STATEMENT).amount, booked)
+
+    def sums_of(self, accounts: Collection[str]) -> dict[tuple[str, Book, str], Figure]:
+        """What a person agrees to when they close these accounts."""
+        figures = self.of_accounts(accounts).figures
+        return {key: sum_ for key, sum_ in figures.items() if key[2] in (*SUMMED, Line.STILL_OPEN)}
+
+    def _sum(self, book: Book, lines: Iterable[str]) -> Figure:
+        parts = [f for (_, of, line), f in self.figures.items() if of == book and line in lines]
+        amount = reduce(_EXACT.add, (f.amount for f in parts), Decimal(0))
+        return Figure(amount, sum(f.number for f in parts))
+
+
+@dataclass(frozen=True)
+class Close:
+    id: str
+    account: str
+    period_from: datetime
+    period_to: datetime
+    by: str
+    proof: str
+    at: datetime
+    waiver: str | None
+    # None for a close of the first store format.
+    layout: int | None
+
+    @property
+    def span(self) -> Span:
+        return Span(self.period_from, self.period_to)

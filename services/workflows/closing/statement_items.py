@@ -1,0 +1,132 @@
+"""The items of the lines that come from the statements, or compare net with them.
+
+The statement's net comes from its rows alone. Each line between the two nets is made of
+single objects and rows, so none is a remainder.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from itertools import chain
+
+from sqlalchemy import ColumnElement, Connection, and_, exists, select
+
+from services.domain.objects import OF_A_PAYMENT, TAKINGS, Entry, Phase, Ref
+from services.domain.text import msg
+from services.state.coverage.sources import load_coverage
+from services.state.objects.bookings import ENTRY_KINDS, Booking
+from services.state.objects.state import load_objects
+from services.store.finding import records_by
+from services.store.periods import within
+from services.store.rows import chunks, columns_for, of_account, streamed
+from services.store.tables.state import bookings, objects
+from services.workflows.closing.conditions import FEE_IS_DUE, TAKEN
+from services.workflows.closing.losses import losses_among
+from services.workflows.closing.model import Item, Line, Span
+from services.workflows.closing.statement_differences import StatementComparison, booked_shares
+
+_B, _O = bookings.c, objects.c
+_ENTRY_LINES: dict[str, Line] = {
+    Entry.FEE: Line.FEES,
+    Entry.RESERVE: Line.RESERVES,
+    Entry.ADJUSTMENT: Line.PROVIDER_ADJUSTMENTS,
+    Entry.SETTLEMENT: Line.SETTLEMENTS,
+}
+_OBJECTS_AT_ONCE = 1000
+OWN_ROW = msg("A row of its own on the statement")
+
+
+@dataclass(frozen=True)
+class StatementItems:
+    connection: Connection
+    account: str
+    span: Span
+
+    @cached_property
+    def exists(self) -> bool:
+        """Some of its rows are in the period, or it is complete and says that there are none."""
+        covered = load_coverage(self.connection, self.account).statements
+        has_rows = select(exists().where(self.standing()))
+        return covered.covers(*self.span.inclusive) or bool(self.connection.scalar(has_rows))
+
+    def rows(self) -> Iterator[Item]:
+        """Each row's amount less its fee."""
+        for row in self._bookings():
+            what = row.booked_at, row.order_id, row.object_id or row.row_id
+            note = None if row.object_id else OWN_ROW
+            for book, amount in booked_shares(row).items():
+                yield Item(self.account, Line.STATEMENT, *what, amount, *book.as_stored, note)
+
+    def entries(self) -> Iterator[Item]:
+        """The rows that are about no object, each in the line of its kind."""
+        for row in self._bookings(_B.kind.in_(ENTRY_KINDS)):
+            what = row.booked_at, row.order_id, row.row_id
+            if row.moved and row.amount:
+                money = row.amount, row.currency, row.direction
+                yield Item(self.account, _ENTRY_LINES[row.kind], *what, *money, OWN_ROW)
+            if row.fee:
+                money = -row.fee, row.fee_currency or "", row.direction
+                yield Item(self.account, Line.FEES, *what, *money, OWN_ROW)
+
+    def differences(self) -> Iterator[Item]:
+        """Of the lines in COMPARED. With no statement, there is nothing to compare."""
+        if not self.exists:
+            return
+        connection, account = self.connection, self.account
+        comparison = StatementComparison(account, self.span, load_coverage(connection, account))
+        for refs in chunks(self._unlike_their_rows(), _OBJECTS_AT_ONCE):
+            states = load_objects(connection, account, set(refs))
+            lost = {case.ref for case in losses_among(connection, account, states.values())}
+            found = records_by(connection, account, Booking, _B.object_id, {r.id for r in refs})
+            rows = defaultdict(list)
+            for row in sorted(found, key=lambda row: (row.booked_at, row.row_id, row.position)):
+                if row.moved or row.fee:
+                    rows[row.kind, row.object_id].append(row)
+            for ref in refs:
+                yield from comparison.differences(states.get(ref), rows[ref], is_loss=ref in lost)
+
+    def standing(self) -> ColumnElement[bool]:
+        return and_(of_account(bookings, self.account), self._during(_B.booked_at), ~_B.dropped)
+
+    def _unlike_their_rows(self) -> Iterator[Ref]:
+        """Leaves out the many objects that the period counts and books alike."""
+        its_rows = exists().where(
+            _B.object_id == _O.object_id, _B.kind == _O.kind, of_account(bookings, self.account)
+        )
+        alike = its_rows.where(_B.counted_at.is_not(None), self._during(_B.booked_at))
+        made = select(_O.kind, _O.object_id).where(
+            _O.kind.in_(TAKINGS | OF_A_PAYMENT),
+            of_account(objects, self.account),
+            self._during(_O.happened_at),
+            ~alike,
+            TAKEN | FEE_IS_DUE | (_O.phase == Phase.LOST) | its_rows,
+        )
+        made_in_period = exists().where(
+            _O.object_id == _B.object_id,
+            # With a plain `=`, SQLite would walk the whole period for each row.
+            _O.kind.concat("") == _B.kind,
+            of_account(objects, self.account),
+            self._during(_O.happened_at),
+        )
+        only_booked = select(_B.kind, _B.object_id).where(
+            self.standing(),
+            _B.object_id.is_not(None),
+            _B.counted_at.is_(None) | ~self._during(_B.counted_at),
+            ~made_in_period,
+        )
+        queries = (
+            made.order_by(_O.happened_at, _O.object_id, _O.kind),
+            only_booked.distinct().order_by(_B.object_id, _B.kind),
+        )
+        rows = chain.from_iterable(streamed(self.connection, query) for query in queries)
+        return (Ref(*row) for row in rows)
+
+    def _bookings(self, *conditions: ColumnElement[bool]) -> Iterator[Booking]:
+        query = select(*columns_for(bookings, Booking)).where(self.standing(), *conditions)
+        in_order = query.order_by(*_B["booked_at", "row_id", "kind", "position"])
+        return (Booking(*row) for row in streamed(self.connection, in_order))
+
+    def _during(self, time: ColumnElement[datetime]) -> ColumnElement[bool]:
+        return within(time, self.span.start, self.span.end)

@@ -1,0 +1,259 @@
+"""Recording a decision: once for each version of a case."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from functools import reduce
+
+from sqlalchemy import Connection
+
+from services.core.access import audit
+from services.core.desk import Desk
+from services.domain.actors import Actor, Forbidden
+from services.domain.errors import CouldNotCheck, InputError
+from services.domain.objects import MAX_ID_LENGTH, Ref
+from services.domain.text import Message, msg, storable
+from services.state.cases.model import Case
+from services.state.cases.queries import get_case
+from services.state.cases.records import load_case, lock_case
+from services.state.projection import deriving
+from services.store.rows import as_values
+from services.store.seals import insert_sealed
+from services.store.tables.review import decisions
+from services.workflows.decisions.choices import Choice, choice_of, offer
+from services.workflows.decisions.effects import take_effect
+from services.workflows.decisions.evidence import Known, load_known
+from services.workflows.decisions.inquiring import inquire_about, require_known_outcome
+from services.workflows.decisions.linking import plan_link
+from services.workflows.decisions.model import (
+    IN_BULK,
+    INQUIRES_FIRST,
+    Action,
+    Decision,
+    Outdated,
+    Unconfirmed,
+    actions_for,
+    bounded,
+)
+from services.workflows.decisions.queries import decision_on
+from services.workflows.decisions.steps import is_due_to_cancel
+
+
+@dataclass(frozen=True)
+class Request:
+    actor: Actor
+    action: Action
+    order_id: str = ""
+    release: bool | None = None
+
+    @property
+    def inquires_first(self) -> bool:
+        return self.action in INQUIRES_FIRST or bool(self.release)
+
+
+@dataclass(frozen=True)
+class Preview:
+    choice: Choice
+    # Something speaks against it, so it is recorded only once this effect has been confirmed.
+    needs_confirmation: bool
+
+    @property
+    def effect(self) -> Message:
+        return in_one(self.choice.effects)
+
+
+@dataclass(frozen=True)
+class BulkResult:
+    decided: list[Case]
+    # Why, by the case's id.
+    refused: dict[str, Message]
+
+
+def preview(
+    desk: Desk,
+    actor: Actor,
+    case_id: str,
+    version: int,
+    action: str,
+    *,
+    order_id: str = "",
+    release: bool | None = None,
+) -> Preview:
+    """What `decide` would do, going by what is known now. It asks nobody and records nothing."""
+    request = _request(actor, action, order_id, release)
+    with desk.db.read() as connection:
+        case = _load_fitting(connection, case_id, version, request)
+        return _preview(desk, connection, load_known(desk, connection, case), request)
+
+
+def decide(
+    desk: Desk,
+    actor: Actor,
+    case_id: str,
+    version: int,
+    action: str,
+    reason: str,
+    *,
+    order_id: str = "",
+    despite_dispute: bool = False,
+    release: bool | None = None,
+    confirms: Callable[[Message], bool] = lambda _effect: False,
+) -> Case:
+    """Returns the case as it is afterwards.
+
+    `order_id` is the order to link the payment to. `release` says whether resolving or dismissing
+    releases a held payment. `confirms` says whether the person has accepted a doubtful effect.
+    """
+    request, reason = _request(actor, action, order_id, release), _reason(reason)
+    with desk.db.read() as connection:
+        case = _load_fitting(connection, case_id, version, request)
+        held = [hold.ref for hold in load_known(desk, connection, case).held]
+    if request.inquires_first:
+        inquire_about(desk, actor, case)
+    with _transaction(desk, case, held) as connection:
+        case = lock_case(connection, case.id)
+        _require_version(connection, case, version)
+        known = load_known(desk, connection, case)
+        if request.inquires_first:
+            require_known_outcome(known)
+        planned = _preview(desk, connection, known, request)
+        if planned.needs_confirmation and not confirms(planned.effect):
+            raise Unconfirmed("{effect} Nothing was recorded.", effect=planned.effect)
+        if planned.choice.refund and known.open_disputes and not despite_dispute:
+            raise InputError(
+                "This payment has an open chargeback ({ids}): with a refund, you may pay twice. "
+                "To go on, confirm that you refund despite the chargeback.",
+                ids=", ".join(known.open_disputes),
+            )
+        _record(desk, connection, known, request, planned.choice, reason)
+    return get_case(desk, case.id)
+
+
+def decide_many(
+    desk: Desk, actor: Actor, seen: Sequence[Case], action: str, reason: str
+) -> BulkResult:
+    """One decision for each case, as it was seen. A refusal of one does not stop the others."""
+    request, reason = _request(actor, action, "", None), _reason(reason)
+    if request.action not in IN_BULK:
+        raise InputError("{action} is decided one exception at a time.", action=action)
+    if action == Action.UPDATE and not _are_updated_alike(seen):
+        raise InputError("An update means something else for each kind: select one kind only.")
+    result = BulkResult([], {})
+    for case in seen:
+        try:
+            result.decided.append(decide(desk, actor, case.id, case.version, action, reason))
+        except (InputError, CouldNotCheck, Forbidden) as error:
+            result.refused[case.id] = error.message
+    return result
+
+
+def offer_for_all(desk: Desk, actor: Actor, cases: Sequence[Case]) -> dict[Action, list[Choice]]:
+    """The decisions that every one of the cases would take, with what each does to each."""
+    found: dict[Action, list[Choice]] = {action: [] for action in IN_BULK}
+    with desk.db.read() as connection:
+        for case in cases:
+            for choice in offer(desk, actor, load_known(desk, connection, case)).choices:
+                found.get(choice.action, []).append(choice)
+    if not _are_updated_alike(cases):
+        del found[Action.UPDATE]
+    return {action: choices for action, choices in found.items() if len(choices) == len(cases)}
+
+
+def _are_updated_alike(cases: Sequence[Case]) -> bool:
+    """To suspend a subscription and to cancel one count as two kinds."""
+    return len({(case.kind, is_due_to_cancel(case)) for case in cases}) <= 1
+
+
+def in_one(sentences: Sequence[Message]) -> Message:
+    return reduce(lambda first, next_: msg("{first} {next}", first=first, next=next_), sentences)
+
+
+def _request(actor: Actor, action: str, order_id: str, release: bool | None) -> Request:
+    if action not in set(Action):
+        raise InputError("There is no decision {action}.", action=repr(action[:40]))
+    actor.require_named(Action(action).least_role)
+    return Request(actor, Action(action), bounded(order_id, MAX_ID_LENGTH), release)
+
+
+def _reason(typed: str) -> str:
+    if not (reason := bounded(typed)):
+        raise InputError("Give a reason: it is recorded with the decision.")
+    return reason
+
+
+def _load_fitting(connection: Connection, case_id: str, version: int, request: Request) -> Case:
+    case = load_case(connection, case_id)
+    _require_version(connection, case, version)
+    if request.action not in actions_for(case):
+        raise InputError(
+            "{action} does not apply to {id}. Choose from: {choices}.",
+            action=request.action,
+            id=case.id,
+            choices=", ".join(actions_for(case)),
+        )
+    return case
+
+
+def _preview(desk: Desk, connection: Connection, known: Known, request: Request) -> Preview:
+    choice = choice_of(desk, request.actor, known, request.action, release=request.release)
+    if request.action is not Action.LINK:
+        return Preview(choice, needs_confirmation=False)
+    plan = plan_link(desk, connection, known, request.order_id)
+    effects = [*plan.effects, *choice.own_effects[1:]]
+    return Preview(replace(choice, own_effects=effects), plan.is_doubtful)
+
+
+def _require_version(connection: Connection, case: Case, version: int) -> None:
+    if version == case.version:
+        return
+    if 0 < version < case.version and (earlier := decision_on(connection, case.id, version)):
+        raise Outdated(
+            "{id} was already decided by {name} ({action}). This decision was not recorded.",
+            id=case.id,
+            name=earlier.by,
+            action=earlier.action,
+        )
+    raise Outdated(
+        "{id} has changed: it is {state} at version {current}, not {version}. "
+        "This decision was not recorded. Look at it again: {summary}",
+        id=case.id,
+        state=case.state,
+        current=case.version,
+        version=version,
+        summary=case.summary,
+    )
+
+
+def _transaction(desk: Desk, case: Case, held: list[Ref]) -> AbstractContextManager[Connection]:
+    """The cases of an account that has left the configuration can still be closed."""
+    if case.account not in desk.accounts:
+        return desk.db.write()
+    return deriving(desk, case.account, case.subject, case.about or case.subject, *held)
+
+
+def _record(
+    desk: Desk, connection: Connection, known: Known, request: Request, choice: Choice, reason: str
+) -> None:
+    actor, case = request.actor, known.case
+    take_effect(desk, connection, actor, case, choice, request.order_id)
+    details = {
+        "effect": in_one(choice.effects),
+        "refund": choice.refund,
+        "linked_to": request.order_id if choice.action is Action.LINK else None,
+        "released": ", ".join(payment.id for payment in choice.releases),
+        "withheld": ", ".join(payment.id for payment in choice.withholds),
+    }
+    decision = Decision(
+        account=case.account,
+        case_id=case.id,
+        version=case.version,
+        action=request.action,
+        reason=reason,
+        by=storable(actor.name),
+        proof=actor.proof,
+        at=desk.clock(),
+        evidence=known.snapshot() | {name: str(value) for name, value in details.items() if value},
+    )
+    insert_sealed(desk.keyring, connection, decisions, [as_values(decision)])
+    recorded = {"decision": request.action, "version": case.version, "reason": reason}
+    audit.record(desk, connection, actor, "decision", case.id, **recorded, **decision.evidence)

@@ -1,0 +1,55 @@
+"""Asking the shop and the provider before anyone acts on money."""
+
+from services.core.desk import Desk
+from services.domain.actors import Actor, Role
+from services.domain.errors import CouldNotCheck
+from services.domain.objects import Lookup, Phase
+from services.state.cases.model import Case
+from services.workflows.actions.shop_order import reread_order
+from services.workflows.checks.direct import inquire_now
+from services.workflows.decisions.evidence import Known, load_known
+
+_UNDECIDED = {Phase.UNKNOWN, Phase.UNDETERMINED, Phase.PENDING}
+
+
+def inquire_about(desk: Desk, actor: Actor, case: Case) -> None:
+    """The case shows the answers when this returns. Raises CouldNotCheck if one is missing."""
+    actor.require(Role.SUPPORT)
+    provider = desk.account(case.account)
+    with desk.db.read() as connection:
+        known = load_known(desk, connection, case)
+    try:
+        if known.comparison and known.comparison.order_id:
+            reread_order(desk, case.account, known.comparison.key)
+    except CouldNotCheck as error:
+        raise CouldNotCheck("Could not check with the shop: {why}.", why=error.message) from None
+    for lookup in _questions(known):
+        if lookup.kind in provider.askable and not lookup.is_stand_in:
+            asked = inquire_now(desk, case.account, lookup, also_derive=[case.subject])
+            if asked.failure:
+                raise CouldNotCheck("Could not check with the provider: {why}.", why=asked.failure)
+
+
+def require_known_outcome(known: Known) -> None:
+    for state in filter(None, [known.state, *known.following]):
+        if state.object_id in known.open_disputes:
+            continue
+        if state.contested or state.money_conflict or not state.confirmed:
+            raise CouldNotCheck("The provider has not confirmed {id}.", id=state.object_id)
+        if state.phase in _UNDECIDED and not state.not_found:
+            raise CouldNotCheck(
+                "The outcome of {id} is not known yet: {status}.",
+                id=state.object_id,
+                status=state.status or "-",
+            )
+    if known.comparison and known.comparison.in_doubt:
+        raise CouldNotCheck("Not all is known about this order yet. See its trace.")
+
+
+def _questions(known: Known) -> list[Lookup]:
+    """Every attempt and refund of the order: any of them can change what is right."""
+    sides = known.sides
+    states = [*filter(None, [known.state]), *known.following, *sides.takings, *sides.refunds]
+    lookups = [Lookup(*known.case.about)] if known.case.about else []
+    lookups += [end.lookup for end in sides.loose_ends if not end.other_order]
+    return list(dict.fromkeys([*lookups, *(Lookup(*state.ref) for state in states)]))

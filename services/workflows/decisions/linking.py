@@ -1,0 +1,94 @@
+"""What linking a payment to an order would do, worked out before it is done."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from sqlalchemy import Connection
+
+from services.core.desk import Desk
+from services.domain.errors import InputError
+from services.domain.money import Money
+from services.domain.orders import CANCELLED, OrderRecord
+from services.domain.text import Message, msg
+from services.state.objects.state import ObjectState
+from services.state.orders.loading import load_orders
+from services.state.outbox.model import Target
+from services.state.reconciliation.ledger import Ledger
+from services.state.reconciliation.model import Sides
+from services.state.reconciliation.sides import load_sides
+from services.store.targets import targets_in_force
+from services.workflows.decisions.evidence import Known
+
+
+@dataclass(frozen=True)
+class LinkPlan:
+    effects: list[Message]
+    # There are signs that it is the wrong order.
+    is_doubtful: bool
+
+
+def plan_link(desk: Desk, connection: Connection, known: Known, order_id: str) -> LinkPlan:
+    payment = known.state
+    if not order_id:
+        raise InputError("Name the order to link the payment to.")
+    (sides,) = load_sides(connection, desk.account(known.case.account), [order_id])
+    if sides.order is None:
+        raise InputError("The shop's data has no order {order}.", order=repr(order_id))
+    if payment is None:
+        raise InputError("The provider shows no payment to link.")
+    if payment.comparison == sides.key:
+        raise InputError("The payment belongs to order {order} already.", order=order_id)
+    order = sides.order.record
+    effect = msg(
+        "{id} ({paid}) will count towards order {order} ({ordered}, {status}).",
+        id=payment.object_id,
+        paid=payment.money or "-",
+        order=order_id,
+        ordered=Money(order.amount, order.currency),
+        status=order.status,
+    )
+    concerns = [
+        *_about_the_money(payment, order, _ledger_with(sides, known, payment)),
+        *_about_the_order(payment, order),
+    ]
+    # A key with the shop's name in it has chosen among them already.
+    if sides.order.shares_id and order_id == order.order_id:
+        keys = load_orders(connection, desk.account(known.case.account), [order.order_id])
+        concerns.append(msg("Several orders have this id: {keys}.", keys=", ".join(sorted(keys))))
+    effects = [effect, *concerns]
+    if Target.EVENTS in targets_in_force(connection, known.case.account):
+        effects.append(msg("The shop may hear of it at once, and fulfil that order."))
+    return LinkPlan(effects, is_doubtful=bool(concerns))
+
+
+def _ledger_with(sides: Sides, known: Known, payment: ObjectState) -> Ledger:
+    def its_own(states: list[ObjectState]) -> list[ObjectState]:
+        return [state for state in states if state.payment_id == payment.object_id]
+
+    takings = sorted([*sides.takings, payment], key=lambda t: (t.happened_at, t.object_id))
+    refunds = [*sides.refunds, *its_own(known.sides.refunds)]
+    disputes = [*sides.disputes, *its_own(known.sides.disputes)]
+    return Ledger.of(replace(sides, takings=takings, refunds=refunds, disputes=disputes))
+
+
+def _about_the_money(payment: ObjectState, order: OrderRecord, after: Ledger) -> Iterator[Message]:
+    if payment.currency != order.currency:
+        yield msg("The currencies differ.")
+    if after.extra:
+        yield msg("The order is paid already, so it would be paid twice.")
+    elif surplus := after.surplus:
+        gap = Money(abs(surplus), order.currency)
+        if surplus > 0:
+            yield msg("The order would be overpaid by {amount}.", amount=gap)
+        else:
+            yield msg("{amount} would still be owed.", amount=gap)
+    if not after.of_payment(payment).is_intact:
+        yield msg("The payment has a refund or a chargeback.")
+
+
+def _about_the_order(payment: ObjectState, order: OrderRecord) -> Iterator[Message]:
+    if order.status in CANCELLED:
+        yield msg("The order is cancelled.")
+    pairs = (order.user_id, payment.user_id), (order.direction, payment.direction)
+    if payment.direction and any(ours and theirs and ours != theirs for ours, theirs in pairs):
+        yield msg("The order is for another user or direction.")

@@ -1,0 +1,126 @@
+"""All that people have recorded for one chargeback."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import Connection, select
+
+from services.core.desk import Desk
+from services.domain.actors import Actor, Role
+from services.state.chargebacks.answers import EDITS, WITHDRAW
+from services.state.chargebacks.model import Chargeback, Response
+from services.store.bodies import load_body
+from services.store.rows import of_account
+from services.store.tables.chargebacks import evidence_entries
+
+
+class Act(StrEnum):
+    """An entry's act is one of these, or a Response."""
+
+    # The whole statement, in place of the one before.
+    STATEMENT = "statement"
+    # One more paragraph of it. Only stores of format 0001 have these.
+    PARAGRAPH = "note"
+    INTERNAL_NOTE = "internal_note"
+    ATTACH = "attach"
+    REMOVE = "remove"
+    # Erases what no pack would hold: an internal note, or an earlier statement.
+    ERASE = "erase"
+    TICK = "tick"
+    UNTICK = "untick"
+    PACK = "pack"
+    WITHDRAW = WITHDRAW
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: int
+    act: str
+    item: str | None
+    text_body_id: str | None
+    file_body_id: str | None
+    size: int | None
+    by: str
+    at: datetime
+    # The text or file name. None once erased, and for a role that may not read it.
+    text: str | None = None
+
+
+@dataclass(frozen=True)
+class Dossier:
+    # Oldest first.
+    entries: Sequence[Entry]
+
+    def of(self, *acts: str) -> list[Entry]:
+        """Without those that were removed."""
+        removed = {entry.item for entry in self.entries if entry.act in {Act.REMOVE, Act.ERASE}}
+        return [e for e in self.entries if e.act in acts and str(e.id) not in removed]
+
+    def as_at(self, last: Entry) -> "Dossier":
+        return Dossier([entry for entry in self.entries if entry.id <= last.id])
+
+    @property
+    def ticked(self) -> set[str]:
+        ticks = {entry.item: entry.act for entry in self.of(Act.TICK, Act.UNTICK)}
+        return {item for item, act in ticks.items() if item and act == Act.TICK}
+
+    @property
+    def statement_parts(self) -> list[Entry]:
+        written = self.of(Act.STATEMENT, Act.PARAGRAPH)
+        return written[-1:] if written and written[-1].act == Act.STATEMENT else written
+
+    @property
+    def statement(self) -> str:
+        return "\n\n".join(part.text for part in self.statement_parts if part.text)
+
+    @property
+    def earlier_statements(self) -> list[Entry]:
+        written, present = self.of(Act.STATEMENT, Act.PARAGRAPH), self.statement_parts
+        return [entry for entry in written if entry.text and entry not in present]
+
+    @property
+    def attachments(self) -> list[Entry]:
+        return self.of(Act.ATTACH)
+
+    @property
+    def revision(self) -> int:
+        """It rises whenever what a pack would hold changes."""
+        return max((entry.id for entry in self.entries if entry.act in EDITS), default=0)
+
+    @property
+    def frozen_ids(self) -> set[int]:
+        """The entries that a submission holds."""
+        submitted = map(self.as_at, self.of(Response.SUBMITTED))
+        return {entry.id for then in submitted for entry in then.statement_parts + then.attachments}
+
+    @property
+    def last_pack(self) -> Entry | None:
+        """The newest that was downloaded since the last submission."""
+        made = self.of(Act.PACK, Response.SUBMITTED)
+        return made[-1] if made and made[-1].act == Act.PACK else None
+
+    @property
+    def last_pack_is_current(self) -> bool:
+        return self.last_pack is not None and self.last_pack.item == str(self.revision)
+
+
+def dossier_of(desk: Desk, actor: Actor, case: Chargeback) -> Dossier:
+    with desk.db.read() as connection:
+        return load_dossier(desk, connection, case, with_texts=actor.may(Role.SUPPORT))
+
+
+def load_dossier(
+    desk: Desk, connection: Connection, case: Chargeback, *, with_texts: bool = True
+) -> Dossier:
+    columns = ("id", "act", "item", "text_body_id", "file_body_id", "size", "by", "at")
+    query = select(*evidence_entries.c[columns]).filter_by(chargeback_id=case.id)
+    query = query.where(of_account(evidence_entries, case.account)).order_by("id")
+    entries = [Entry(*row) for row in connection.execute(query)]
+    return Dossier([_with_text(desk, connection, e) for e in entries] if with_texts else entries)
+
+
+def _with_text(desk: Desk, connection: Connection, entry: Entry) -> Entry:
+    body = load_body(connection, desk.keyring, entry.text_body_id) if entry.text_body_id else None
+    return replace(entry, text=body.content.decode()) if body else entry

@@ -1,0 +1,86 @@
+"""Writing one entry of a chargeback's dossier, with its audit entry."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
+
+from sqlalchemy import Connection
+
+from services.core.access import audit
+from services.core.desk import Desk
+from services.domain.actors import Actor, Role
+from services.domain.errors import InputError
+from services.domain.text import storable
+from services.state.chargebacks.answers import Answer, standing_answer
+from services.state.chargebacks.model import Chargeback, Response, demand_of
+from services.state.objects.facts import load_facts
+from services.state.objects.state import ObjectState, load_objects
+from services.state.projection import deriving
+from services.store.bodies import Body, body_values
+from services.store.rows import insert, new_id
+from services.store.tables.chargebacks import evidence_entries
+from services.store.tables.facts import bodies
+from services.workflows.evidence.dossier import Dossier, load_dossier
+
+
+@dataclass
+class NewEntry:
+    """With the chargeback as it is now, which may not be as the person saw it."""
+
+    desk: Desk
+    connection: Connection
+    state: ObjectState
+    answer: Answer | None
+    dossier: Dossier
+    act: str
+    values: dict[str, object] = field(default_factory=dict)
+
+    def require_unsubmitted(self) -> None:
+        if self.answer and self.answer.response == Response.SUBMITTED:
+            raise InputError(
+                "{name} has recorded the evidence as submitted, so it is frozen.",
+                name=self.answer.by,
+            )
+
+    def keep_text(self, text: str) -> None:
+        self.values["text_body_id"] = self._encrypt(text.encode())
+
+    def keep_file(self, content: bytes) -> None:
+        self.values |= {"file_body_id": self._encrypt(content), "size": len(content)}
+
+    def erase(self, body_ids: Iterable[str | None]) -> None:
+        self.connection.execute(bodies.delete().where(bodies.c.id.in_([*filter(None, body_ids)])))
+
+    def _encrypt(self, content: bytes) -> str:
+        body_id = f"evidence-{new_id()}"
+        body = body_values(self.desk.keyring, body_id, Body({}, content), self.desk.clock())
+        insert(self.connection, bodies, [body])
+        return body_id
+
+
+@contextmanager
+def new_entry(desk: Desk, actor: Actor, case: Chargeback, act: str) -> Iterator[NewEntry]:
+    """The caller completes it, or raises so that nothing is kept."""
+    actor.require_named(Role.SUPPORT)
+    account, ref = case.account, case.state.ref
+    with _transaction(desk, case) as connection:
+        state = load_objects(connection, account, {ref}).get(ref)
+        if state is None:
+            raise InputError("There is no chargeback {id}.", id=case.id)
+        facts = load_facts(connection, account, [ref])[ref]
+        answer = standing_answer(connection, account, state, facts)
+        entry = NewEntry(desk, connection, state, answer, load_dossier(desk, connection, case), act)
+        yield entry
+        about = {"account": account, "chargeback_id": case.id, "demand": demand_of(state)}
+        author = {"by": storable(actor.name), "at": desk.clock()}
+        insert(connection, evidence_entries, [{"act": entry.act} | about | author | entry.values])
+        details = {name: entry.values.get(name) for name in ("item", "size")}
+        action = f"evidence_{entry.act}"
+        audit.record(desk, connection, actor, action, case.id, account=account, **details)
+
+
+def _transaction(desk: Desk, case: Chargeback) -> AbstractContextManager[Connection]:
+    """The chargeback's exception follows a response at once, while its account is configured."""
+    if case.account not in desk.accounts:
+        return desk.db.write()
+    return deriving(desk, case.account, case.state.ref)

@@ -1,0 +1,80 @@
+"""The evidence pack: the PDF, zipped with the attachments."""
+
+from collections.abc import Callable
+from io import BytesIO
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from services.core.access import audit
+from services.core.desk import Desk
+from services.domain.actors import Actor, Role
+from services.domain.errors import InputError
+from services.domain.text import Message
+from services.state.chargebacks.model import Chargeback, Response
+from services.store.bodies import load_body
+from services.workflows.evidence.document import attachment_names, evidence_document
+from services.workflows.evidence.dossier import Act, Dossier, Entry, dossier_of
+from services.workflows.evidence.entries import new_entry
+from services.workflows.evidence.pdf import can_print
+
+ZIP_TYPE = "application/zip"
+
+
+def evidence_pack(
+    desk: Desk, actor: Actor, case: Chargeback, render: Callable[[Message], str] = str
+) -> bytes:
+    """Its PDF is kept, so that a submission can freeze the very file that was uploaded."""
+    actor.require_named(Role.SUPPORT)
+    dossier = dossier_of(desk, actor, case)
+    document = evidence_document(desk, case, dossier, render)
+    with new_entry(desk, actor, case, Act.PACK) as entry:
+        entry.require_unsubmitted()
+        entry.erase(pack.file_body_id for pack in entry.dossier.of(Act.PACK))
+        entry.keep_file(document)
+        entry.values["item"] = str(dossier.revision)
+    return _zipped(desk, document, dossier)
+
+
+def submitted_pack(
+    desk: Desk,
+    actor: Actor,
+    case: Chargeback,
+    submission_id: int,
+    render: Callable[[Message], str] = str,
+) -> bytes:
+    """As it was when that submission was recorded."""
+    actor.require_named(Role.SUPPORT)
+    dossier = dossier_of(desk, actor, case)
+    (submission,) = (e for e in dossier.of(Response.SUBMITTED) if e.id == submission_id)
+    then, document = dossier.as_at(submission), stored_document(desk, submission)
+    if submission.file_body_id is None:
+        # Format 0001 kept no PDF.
+        document = evidence_document(desk, case, then, render)
+    held = then.statement_parts + then.attachments
+    if document is None or any(entry.text is None for entry in held):
+        raise InputError("What was submitted has been erased, wholly or in part.")
+    with desk.db.write() as connection:
+        details = {"account": case.account, "submission": submission_id}
+        audit.record(desk, connection, actor, "evidence_pack", case.id, **details)
+    return _zipped(desk, document, then)
+
+
+def stored_document(desk: Desk, entry: Entry | None) -> bytes | None:
+    """The entry's file, unless it has been erased."""
+    if entry is None or entry.file_body_id is None:
+        return None
+    with desk.db.read() as connection:
+        body = load_body(connection, desk.keyring, entry.file_body_id)
+    return body.content if body else None
+
+
+def _zipped(desk: Desk, document: bytes, dossier: Dossier) -> bytes:
+    packed = BytesIO()
+    with ZipFile(packed, "w") as archive:
+        archive.writestr("evidence.pdf", document, ZIP_DEFLATED)
+        if not can_print(dossier.statement):
+            archive.writestr("statement.txt", dossier.statement.encode("utf-8-sig"), ZIP_DEFLATED)
+        for name, attachment in attachment_names(dossier).items():
+            if (content := stored_document(desk, attachment)) is None:
+                raise InputError("{name} has been erased meanwhile. Look again.", name=name)
+            archive.writestr(name, content)
+    return packed.getvalue()

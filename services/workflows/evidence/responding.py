@@ -1,0 +1,83 @@
+"""Recording how a chargeback was answered. A submission freezes its evidence."""
+
+from collections.abc import Callable
+
+from services.core.desk import Desk
+from services.domain.actors import Actor, Role
+from services.domain.errors import InputError
+from services.domain.objects import EVIDENCE_DUE, Phase
+from services.domain.text import Message
+from services.state.chargebacks.model import Chargeback, Response, demand_of
+from services.workflows.evidence.document import evidence_document
+from services.workflows.evidence.dossier import Act, dossier_of
+from services.workflows.evidence.entries import NewEntry, new_entry
+from services.workflows.evidence.pack import stored_document
+from services.workflows.evidence.recording import MAX_NOTE_LENGTH, checked_text
+
+
+def responses_open_to(actor: Actor, case: Chargeback) -> list[Response]:
+    if case.response == Response.SUBMITTED:
+        return []
+    fitting = list(Response) if case.state.phase in EVIDENCE_DUE else []
+    # The provider may move on before anyone has pressed Submitted.
+    if case.state.phase == Phase.UNDER_REVIEW:
+        fitting = [Response.SUBMITTED]
+    return [each for each in fitting if each != case.response and actor.may(_role_for(case, each))]
+
+
+def intend(desk: Desk, actor: Actor, case: Chargeback, response: Response) -> None:
+    """To contest or to accept. `case` is as the person saw it."""
+    if response == Response.SUBMITTED:
+        raise ValueError("A submission goes through `submit`, which freezes the evidence.")
+    actor.require(_role_for(case, response))
+    with new_entry(desk, actor, case, response) as entry:
+        _require_as_seen(entry, case)
+        if entry.state.phase not in EVIDENCE_DUE:
+            raise InputError("The provider has changed this chargeback meanwhile. Look again.")
+
+
+def submit(
+    desk: Desk,
+    actor: Actor,
+    case: Chargeback,
+    revision: int,
+    render: Callable[[Message], str] = str,
+) -> None:
+    """`revision` is the dossier's, as the person saw it.
+
+    The PDF that is kept is the one last downloaded, unless the evidence has changed since.
+    """
+    actor.require_named(_role_for(case, Response.SUBMITTED))
+    dossier = dossier_of(desk, actor, case)
+    downloaded = dossier.last_pack if dossier.last_pack_is_current else None
+    document = stored_document(desk, downloaded) or evidence_document(desk, case, dossier, render)
+    with new_entry(desk, actor, case, Response.SUBMITTED) as entry:
+        _require_as_seen(entry, case)
+        if not revision == dossier.revision == entry.dossier.revision:
+            raise InputError("Someone else has changed the evidence meanwhile. Look again.")
+        entry.erase(pack.file_body_id for pack in entry.dossier.of(Act.PACK))
+        entry.keep_file(document)
+
+
+def withdraw_submission(desk: Desk, actor: Actor, case: Chargeback, reason: str) -> None:
+    """For a mistaken Submitted. What it froze can still be downloaded."""
+    actor.require(Role.FINANCE)
+    with new_entry(desk, actor, case, Act.WITHDRAW) as entry:
+        if not (entry.answer and entry.answer.response == Response.SUBMITTED):
+            raise InputError("This chargeback is not recorded as submitted.")
+        if not (why := checked_text(reason, MAX_NOTE_LENGTH)):
+            raise InputError("Give a reason: it is recorded with the decision.")
+        entry.keep_text(why)
+
+
+def _role_for(case: Chargeback, response: Response) -> Role:
+    """Giving the money up is for finance, and so is undoing that."""
+    return Role.FINANCE if Response.ACCEPT in {response, case.response} else Role.SUPPORT
+
+
+def _require_as_seen(entry: NewEntry, case: Chargeback) -> None:
+    entry.require_unsubmitted()
+    if entry.state.phase in EVIDENCE_DUE and demand_of(entry.state) != demand_of(case.state):
+        raise InputError("The provider has changed this chargeback meanwhile. Look again.")
+    if entry.answer and entry.answer.response != case.response:
+        raise InputError("{name} has answered meanwhile. Look again.", name=entry.answer.by)

@@ -1,0 +1,231 @@
+"""One import: check the whole file, then read it again into the store."""
+
+import json
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from hashlib import sha256
+from operator import attrgetter
+from typing import Any, Generic
+
+from sqlalchemy import Connection
+
+from services.core.desk import Desk
+from services.domain.actors import Actor
+from services.domain.errors import InputError
+from services.domain.text import Message, msg
+from services.providers.base import Provider
+from services.state.objects.queries import objects_query
+from services.store.batches import Batch, write_marker
+from services.store.rows import AnyRow
+from services.store.tables.state import objects
+from services.workflows.imports import mappings
+from services.workflows.imports.cells import Cell, Unsettled
+from services.workflows.imports.files import Content, content_digest
+from services.workflows.imports.headers import check_mapping, find_header, map_columns
+from services.workflows.imports.kinds import Agreement, ImportKind, R
+from services.workflows.imports.options import ImportOptions
+from services.workflows.imports.orders import Orders
+from services.workflows.imports.portal_log import PortalLog
+from services.workflows.imports.reading import Reader
+from services.workflows.imports.shops import shop_name
+from services.workflows.imports.statements import UNTYPED, Statement
+from services.workflows.imports.storing import audit_import, last_import, new_batch, publish
+from services.workflows.imports.tally import Tally
+from services.workflows.imports.time_columns import pair_time_columns
+from services.workflows.imports.words import distinct_words, merge_words, translate_words
+
+KINDS: tuple[type[ImportKind[Any]], ...] = (Orders, PortalLog, Statement)
+PREVIEW_ROWS = 100
+_PROGRESS_ROWS = 5000
+_PAYMENTS_SAMPLED = 200
+
+# Rows done, and of how many: None while the file is being checked.
+Progress = Callable[[int, int | None], None]
+
+
+@dataclass
+class Preview(Generic[R]):
+    """A file that can be imported."""
+
+    count: int = 0
+    first: list[R] = field(default_factory=list)
+    # What was left out or is in doubt, and why.
+    notes: list[Message] = field(default_factory=list)
+    # What importing it would change.
+    effects: list[Message] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    batch: Batch
+    # None if the same file was the last one imported, with the same options and times.
+    count: int | None
+    notes: list[Message]
+
+
+class FileImport(Generic[R]):
+    """Reads the header at once, so that a person can correct `mapping` before the rest is read."""
+
+    def __init__(
+        self,
+        desk: Desk,
+        actor: Actor,
+        kind: type[ImportKind[R]],
+        account: str,
+        content: Content,
+        options: ImportOptions | None = None,
+    ) -> None:
+        actor.require(kind.role)
+        self.desk, self.actor, self.account, self.content = desk, actor, account, content
+        self.kind = kind(desk.account(account))
+        options = options or ImportOptions()
+        if options.shop and kind is not Orders:
+            raise InputError("Only orders belong to a shop.")
+        self.columns = kind.all_columns()
+        self.header = find_header(content, self.columns, options)
+        with desk.db.read() as connection:
+            columns, words = mappings.remembered(connection, account, kind.source, self.header)
+            drops_hash = not _provider_has_hashes(connection, self.kind.provider)
+        self._chosen = {**columns, **options.columns}
+        self.words = merge_words(self.kind, words, options.words)
+        self.kind.words = self.words
+        self.mapping = map_columns(self.header, self.columns, self._chosen)
+        pair_time_columns(self.header, kind.time_columns, self.mapping, self._chosen)
+        zone = options.timezone or desk.settings.timezone
+        self.options = self.kind.options = replace(
+            options, timezone=zone, shop=shop_name(desk, options.shop)
+        )
+        self._reader = Reader(self.header, self.mapping, kind.time_columns, options, zone)
+        self._reader.drops_hash = drops_hash
+
+    def preview(self, progress: Progress | None = None) -> Preview[R]:
+        """Checks every row, and writes nothing."""
+        return self._check(progress, self._batch())
+
+    def own_words(self) -> dict[str, list[str]]:
+        """The file's statuses and types, for a person to map."""
+        self._check_columns()
+        words = distinct_words(self._reader.rows(), self.kind.word_columns)
+        if "payment_id" in self.mapping and "type" not in self.mapping:
+            words["type"] = [UNTYPED]
+        return words
+
+    def run(self, progress: Progress | None = None) -> Outcome:
+        self.actor.require_named(self.kind.role)
+        batch = self._batch()
+        with self.desk.db.read() as connection:
+            last = last_import(connection, batch)
+        checked = self._check(progress, None)
+        if last and last.digest == batch.digest:
+            return self._repeat(batch, last, checked.notes)
+        records = (record for _, record in self._records(Tally(), progress, checked.count))
+        rows = self.kind.values(
+            self.desk.keyring, batch.as_of, self.kind.keep_texts(self.desk, records)
+        )
+        remember = partial(self._remember, batch)
+        count = publish(self.desk, self.actor, batch, self.kind.table, rows, remember)
+        return Outcome(batch, count, checked.notes)
+
+    def _repeat(self, batch: Batch, last: AnyRow, notes: list[Message]) -> Outcome:
+        """An unchanged file gets a marker with its new times, and shares the stored rows."""
+        times = attrgetter("as_of", "complete_from", "complete_to")
+        if times(batch) == times(last):
+            return Outcome(batch, None, [])
+        batch = replace(batch, repeats=last.rows_id)
+        with self.desk.db.write() as connection:
+            write_marker(connection, batch, last.row_count)
+            self._remember(batch, connection)
+            audit_import(self.desk, connection, self.actor, batch, last.row_count)
+        return Outcome(batch, last.row_count, notes)
+
+    def _check(self, progress: Progress | None, batch: Batch | None) -> Preview[R]:
+        """Given the batch, it also works out the effects."""
+        self._check_columns()
+        try:
+            return self._read_through(progress, batch)
+        except Unsettled:
+            self._reader.survey(self.kind.amount_columns)
+            return self._read_through(progress, batch)
+
+    def _check_columns(self) -> None:
+        self.kind.check_columns(self.header, self.mapping, self.options)
+        check_mapping(self.header, self.columns, self.mapping)
+
+    def _read_through(self, progress: Progress | None, batch: Batch | None) -> Preview[R]:
+        preview: Preview[R] = Preview()
+        agreement, left_out = Agreement(), Tally()
+
+        def checked() -> Iterator[R]:
+            for number, record in self._records(left_out, progress, None):
+                if terms := self.kind.terms(record):
+                    agreement.check(number, *terms)
+                preview.count += 1
+                if preview.count <= PREVIEW_ROWS:
+                    preview.first.append(record)
+                yield record
+
+        records = self.kind.inspect(self.desk, checked(), preview.notes)
+        if batch:
+            preview.effects = self.kind.effects(self.desk, batch, records)
+        deque(records, maxlen=0)
+        preview.notes += [
+            msg("Left out: {what} ({count}).", what=what, count=count)
+            for what, count in left_out.items()
+        ]
+        return preview
+
+    def _records(
+        self, left_out: Tally, progress: Progress | None, total: int | None
+    ) -> Iterator[tuple[int, R]]:
+        previous, done = None, 0
+        above: Mapping[str, Cell] = {}
+        for row in self._reader.rows():
+            self.kind.fill_in(row, above)
+            above = row.cells
+            record = translate_words(row, self.kind.word_columns, self.words) or self.kind.record(
+                row
+            )
+            if isinstance(record, Message):
+                left_out.add(record)
+            elif not (self.kind.repeats_rows and record == previous):
+                yield row.number, record
+                previous, done = record, done + 1
+                if progress and done % _PROGRESS_ROWS == 0:
+                    progress(done, total)
+
+    def _batch(self) -> Batch:
+        """Its digest is the same whether a mapping was given, remembered or recognised."""
+        options, source = self.options, self.kind.source
+        file = _digest(self.account, source, content_digest(self.content), self.header.grid.sheet)
+        spellings = (options.encoding, options.date_order, options.decimal, options.timezone)
+        digest = _digest(
+            file,
+            self.mapping,
+            self.words,
+            self._reader.currency,
+            self._reader.drops_hash,
+            options.shop,
+            *spellings,
+        )
+        return replace(
+            new_batch(self.desk, self.actor, self.account, source, digest, options), file=file
+        )
+
+    def _remember(self, batch: Batch, connection: Connection) -> None:
+        mappings.remember(connection, batch.id, self.header, self._chosen, self.words)
+
+
+def _provider_has_hashes(connection: Connection, provider: Provider) -> bool:
+    """Whether the shop sends the provider order ids such as #1001, which must then keep the #."""
+    latest = (
+        objects_query(provider.takes)
+        .where(objects.c.account == provider.name)
+        .limit(_PAYMENTS_SAMPLED)
+    )
+    return any((row.order_id or "").startswith("#") for row in connection.execute(latest))
+
+
+def _digest(*parts: object) -> str:
+    return sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()

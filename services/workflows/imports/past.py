@@ -1,0 +1,128 @@
+"""The imports that have been made."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from services.core.desk import Desk
+from services.domain.actors import Role
+from services.domain.errors import InputError
+from services.domain.text import Message, msg, storable
+from services.store.batches import IMPORTED, OLDEST_FIRST, Source
+from services.store.rows import Page, count, paged
+from services.store.standing import corrected, is_replaced, rows_id
+from services.store.tables.facts import batches
+from services.store.tables.imports import withdrawals
+from services.workflows.imports.importing import KINDS
+
+_KINDS = {kind.source.value: kind for kind in KINDS}
+# As `paydesk import` names them.
+_COMMANDS: dict[str, str] = {
+    Source.ORDERS_FILE: "orders",
+    Source.DELIVERY_LOG: "portal-log",
+    Source.STATEMENT: "statement",
+    Source.HISTORY: "events",
+}
+_LISTED = (
+    "id kind rows withdrawn replaced account shop as_of complete_from complete_to by at "
+    "withdrawn_by withdrawn_at withdrawal_reason"
+)
+_IMPORTS = (
+    select(
+        *batches.c[
+            "id", "account", "source", "shop", "digest", "file", "by", "at", "complete_from"
+        ],
+        corrected(batches.c.complete_to).label("complete_to"),
+        corrected(batches.c.as_of).label("as_of"),
+        batches.c.row_count.label("rows"),
+        rows_id().label("rows_id"),
+        is_replaced(batches).label("replaced"),
+        withdrawals.c.by.label("withdrawn_by"),
+        withdrawals.c.at.label("withdrawn_at"),
+        withdrawals.c.reason.label("withdrawal_reason"),
+    )
+    .outerjoin_from(batches, withdrawals, withdrawals.c.batch_id == batches.c.id)
+    .where(batches.c.source.in_(IMPORTED))
+)
+
+
+@dataclass(frozen=True)
+class PastImport:
+    id: str
+    account: str
+    source: str
+    shop: str | None
+    digest: str
+    file: str | None
+    by: str
+    at: datetime
+    complete_from: datetime | None
+    complete_to: datetime | None
+    as_of: datetime
+    rows: int
+    rows_id: str
+    # The same file was imported later, and read in another way.
+    replaced: bool
+    withdrawn_by: str | None
+    withdrawn_at: datetime | None
+    withdrawal_reason: str | None
+
+    @property
+    def withdrawn(self) -> bool:
+        return self.withdrawn_at is not None
+
+    @property
+    def kind(self) -> str:
+        return _COMMANDS[self.source]
+
+    @property
+    def title(self) -> Message:
+        return _KINDS[self.source].title if self.source in _KINDS else msg("Event history")
+
+    @property
+    def role(self) -> Role:
+        """Whoever may import such a file may withdraw it."""
+        return _KINDS[self.source].role if self.source in _KINDS else Role.FINANCE
+
+
+def find_import(connection: Connection, import_id: str) -> PastImport:
+    wanted = storable(import_id).strip().lower()
+    if row := connection.execute(_IMPORTS.where(batches.c.id == wanted)).first():
+        return PastImport(**row._asdict())
+    raise InputError(
+        "There is no import {id}. The Imports page and `paydesk list imports` show them all.",
+        id=repr(import_id[:60]),
+    )
+
+
+def load_import(desk: Desk, import_id: str) -> PastImport:
+    with desk.db.read() as connection:
+        return find_import(connection, import_id)
+
+
+def list_imports(desk: Desk, page: Page | None = None) -> list[PastImport]:
+    """Newest first."""
+    query = _IMPORTS.order_by(*(column.desc() for column in OLDEST_FIRST))
+    with desk.db.read() as connection:
+        return [PastImport(**row._asdict()) for row in connection.execute(paged(query, page))]
+
+
+def count_imports(desk: Desk) -> int:
+    with desk.db.read() as connection:
+        return count(connection, _IMPORTS)
+
+
+def imports_version(desk: Desk) -> int:
+    """It grows with every import and every withdrawal."""
+    with desk.db.read() as connection:
+        return count(connection, _IMPORTS) + count(connection, select(withdrawals))
+
+
+def import_rows(_: Desk, connection: Connection, at: datetime) -> Iterator[dict[str, Any]]:
+    """For `paydesk list imports`: oldest first."""
+    for row in connection.execute(_IMPORTS.order_by(*OLDEST_FIRST)):
+        past = PastImport(**row._asdict())
+        yield {key: getattr(past, key) for key in _LISTED.split()}

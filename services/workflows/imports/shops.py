@@ -1,0 +1,32 @@
+"""The names that tell apart several shops of one account."""
+
+from sqlalchemy import select
+
+from services.core.desk import Desk
+from services.domain.errors import InputError
+from services.store.batches import Source
+from services.store.standing import counting
+from services.store.tables.facts import batches
+from services.workflows.imports.cells import read_word, tidy
+
+
+def known_shops(desk: Desk, account: str) -> list[str]:
+    """Those of the configuration, then those that imports have named."""
+    configured = [name for name, shop in desk.settings.shops.items() if shop.account == account]
+    named = select(batches.c.shop).filter_by(account=account, source=Source.ORDERS_FILE)
+    with desk.db.read() as connection:
+        imported = connection.scalars(
+            named.where(batches.c.shop.is_not(None), counting()).distinct()
+        )
+        return list(dict.fromkeys([*configured, *sorted(imported)]))
+
+
+def shop_name(desk: Desk, given: str | None) -> str | None:
+    """One spelling for each shop, or "EU" and "eu" would each have their own order 1001."""
+    try:
+        name = read_word(tidy(given or "")).casefold()
+    except InputError as error:
+        raise InputError(
+            "The shop's name cannot be used: {reason}.", reason=error.message
+        ) from None
+    return next((own for own in desk.settings.shops if own.casefold() == name), name or None)

@@ -1,0 +1,104 @@
+"""A statement row's amount and fee. Each provider signs and splits them in its own way."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+
+from services.domain.money import Money
+from services.domain.text import msg
+from services.workflows.imports.reading import Row, read_currency
+
+GROSS = ("amount", "debit", "credit")
+NET = ("net", "net_debit", "net_credit")
+ZERO = Decimal(0)
+
+
+def written(row: Row, columns: tuple[str, str, str], currency: str) -> Decimal | None:
+    """From one column with its sign, or from a debit and a credit column."""
+    amount, debit, credit = (row.amount(name, currency) for name in columns)
+    if amount is not None or (debit is None and credit is None):
+        return amount
+    if debit and credit:
+        raise row.error(columns[1], msg("the row has both a debit and a credit"))
+    return -abs(debit) if debit else credit or ZERO
+
+
+def net_currency(row: Row) -> str | None:
+    return row.read("net_currency", read_currency)
+
+
+def row_currency(row: Row) -> str:
+    """A row that only the settlement has, such as a fee, may name only the net's currency."""
+    return (None if "currency" in row.cells else net_currency(row)) or row.currency()
+
+
+@dataclass
+class Signs:
+    """What one file's signs mean. It reads ahead only as far as it must to tell."""
+
+    # The rows that are imported, each with whether it is a payment.
+    rows: Callable[[], Iterator[tuple[Row, bool]]]
+
+    @cached_property
+    def has_negatives(self) -> bool:
+        """Whether money that goes out is marked, so that a plain amount is money that comes in."""
+        for row, _ in self.rows():
+            if "debit" in row.reader.mapping or (written(row, GROSS, row_currency(row)) or 0) < 0:
+                return True
+        return False
+
+    def outgoing(self, amount: Decimal) -> Decimal:
+        """For a row that usually takes money, such as a fee: what it adds to the balance."""
+        return -amount if amount > 0 and not self.has_negatives else amount
+
+    def fee(self, row: Row, amount: Money, *, is_payment: bool) -> Money | None:
+        """What the row cost, which is negative for a fee that was given back.
+
+        `amount` is what the row adds to the balance before its fee.
+        """
+        currency = _fee_currency(row)
+        fee = row.amount("fee", currency)
+        by_net = _gap_to_net(row, amount) if currency == amount.currency else None
+        # A net in a currency that the file does not name may have been converted.
+        if by_net is not None and (net_currency(row) or (fee and abs(by_net) == abs(fee))):
+            return Money(by_net, currency)
+        if not fee:
+            return None if fee is None else Money(ZERO, currency)
+        first_row, cost_is_negative, by_a_payment = self._first_cost
+        if (fee < 0) == cost_is_negative:
+            return Money(abs(fee), currency)
+        if is_payment or not by_a_payment:
+            reason = msg(
+                "its sign differs from that in row {row}, and the file does not show which of the "
+                "two was given back. Map its net column, or leave out the fee column",
+                row=first_row,
+            )
+            raise row.error("fee", reason)
+        return Money(-abs(fee), currency)
+
+    @cached_property
+    def _first_cost(self) -> tuple[int, bool, bool]:
+        """The row of the first payment's fee, or else of any; its sign; and which it was."""
+        first = None
+        for row, is_payment in self.rows():
+            if fee := row.amount("fee", _fee_currency(row)):
+                if is_payment:
+                    return row.number, fee < 0, True
+                first = first or (row.number, fee < 0, False)
+        assert first
+        return first
+
+
+def _fee_currency(row: Row) -> str:
+    return row.read("fee_currency", read_currency) or net_currency(row) or row_currency(row)
+
+
+def _gap_to_net(row: Row, amount: Money) -> Decimal | None:
+    if net_currency(row) not in {None, amount.currency}:
+        return None
+    net = written(row, NET, amount.currency or "")
+    if net is None:
+        return None
+    # A file without signs writes a refund's net as it writes the refund.
+    return amount.amount - (-abs(net) if amount.amount < 0 else net)

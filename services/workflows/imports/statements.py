@@ -1,0 +1,353 @@
+"""A provider's transaction or settlement export. No provider publishes its columns."""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from decimal import Decimal
+from functools import partial
+from typing import ClassVar
+
+from services.core.desk import Desk
+from services.domain.actors import Role
+from services.domain.errors import InputError
+from services.domain.money import Money, amount_text
+from services.domain.objects import (
+    MOVED_AMOUNT,
+    OF_A_PAYMENT,
+    STAND_IN_MARK,
+    TAKINGS,
+    Entry,
+    Kind,
+    Phase,
+    Snapshot,
+)
+from services.domain.text import Message, msg
+from services.providers.base import Provider
+from services.state.objects.bookings import ENTRY_KINDS
+from services.state.objects.statement_check import StatementCheck
+from services.store.batches import Source
+from services.store.bodies import snapshot_values
+from services.store.keyring import Keyring
+from services.store.rows import Values
+from services.store.tables.facts import observations
+from services.workflows.imports.cells import name_key, shown
+from services.workflows.imports.headers import Column, Header
+from services.workflows.imports.kinds import ImportKind
+from services.workflows.imports.options import ImportOptions
+from services.workflows.imports.reading import Reader, Row
+from services.workflows.imports.statement_amounts import (
+    GROSS,
+    NET,
+    ZERO,
+    Signs,
+    net_currency,
+    row_currency,
+    written,
+)
+from services.workflows.imports.words import translate_words
+
+# The first word of each is ours.
+_KIND_WORDS: dict[str, str] = {
+    Kind.PAYMENT: "payment pay sale charge capture purchase 決済 支払い 売上",
+    Kind.REFUND: "refund refunded 返金 払い戻し",
+    Kind.CHARGEBACK: "chargeback dispute チャージバック",
+    Kind.TRANSFER: "transfer 振替",
+    Entry.FEE: "fee 手数料",
+    Entry.RESERVE: "reserve",
+    Entry.ADJUSTMENT: "adjustment 調整",
+    Entry.SETTLEMENT: "payout merchantpayout",
+}
+# The type of a row that names another payment, in a file without types. A person maps it.
+UNTYPED = "untyped"
+_PHASE_WORDS = {
+    Phase.SUCCEEDED: "success successful succeeded paid completed complete settled captured "
+    "refunded partiallyrefunded 成功 完了",
+    Phase.FAILED: "failed failure declined closed cancelled canceled expired 失敗 キャンセル",
+    Phase.PENDING: "pending processing inprogress 処理中 保留中",
+    Phase.AUTHORISED: "authorised authorized",
+    Phase.REVERSED: "reversed",
+    Phase.WON: "won",
+    Phase.LOST: "lost",
+    Phase.UNDER_REVIEW: "underreview",
+}
+_KINDS = {word: kind for kind, words in _KIND_WORDS.items() for word in words.split()}
+_PHASES = {word: phase for phase, words in _PHASE_WORDS.items() for word in words.split()}
+_OUTGOING = frozenset({Entry.FEE, Entry.SETTLEMENT})
+
+
+class Statement(ImportKind[Snapshot]):
+    title = msg("Provider statement")
+    source = Source.STATEMENT
+    role = Role.FINANCE
+    table = observations
+    time_columns = ("time",)
+    amount_columns = (*GROSS, *NET, "fee")
+    word_columns: ClassVar[Mapping[str, str]] = {"type": "type", "status": "status"}
+    columns = (
+        Column(
+            "transaction_id",
+            msg("Transaction id"),
+            ("acquiringOrderId", "orderNo", "source_id", "Psp Reference", "id"),
+            required=True,
+        ),
+        Column("type", msg("Type"), ("Transaction type", "reporting_category", "kind")),
+        Column("status", msg("Status"), ("orderStatus", "Transaction status")),
+        Column("amount", msg("Amount before fees"), ("orderAmount", "Gross", "Gross amount")),
+        Column("debit", msg("Debit before fees"), ("Gross debit", "Gross Debit (GC)")),
+        Column("credit", msg("Credit before fees"), ("Gross credit", "Gross Credit (GC)")),
+        Column("currency", msg("Currency"), ("orderCurrency", "Gross currency")),
+        Column(
+            "time",
+            msg("Time"),
+            (
+                "Transaction time",
+                "Completed at",
+                "Paid at",
+                "Transaction date",
+                "Date",
+                "Created at",
+                "Creation date",
+                "created_utc",
+            ),
+            required=True,
+        ),
+        Column("order_id", msg("Order id"), ("merchantOrderId", "Merchant reference")),
+        Column("request_id", msg("Request id"), ("paymentRequestId",)),
+        Column(
+            "payment_id",
+            msg("Original payment id"),
+            ("Original payment id", "originalOrderId", "charge_id"),
+        ),
+        Column("fee", msg("Fee"), ("Fee amount", "Fees", "Commission (NC)")),
+        Column("fee_currency", msg("Fee currency")),
+        Column("net", msg("Amount after fees"), ("Net amount",)),
+        Column("net_debit", msg("Debit after fees"), ("Net Debit (NC)",)),
+        Column("net_credit", msg("Credit after fees"), ("Net Credit (NC)",)),
+        Column("net_currency", msg("Currency after fees")),
+        Column("user_id", msg("User id")),
+        Column("direction", msg("Direction")),
+    )
+
+    def __init__(self, provider: Provider) -> None:
+        super().__init__(provider)
+        takes = str(provider.takes)
+        following = (Kind.REFUND, Kind.CHARGEBACK) if takes == Kind.PAYMENT else ()
+        self._kinds = (takes, *following, *Entry)
+        self._signs: Signs | None = None
+
+    def check_columns(
+        self, header: Header, mapping: Mapping[str, str], options: ImportOptions
+    ) -> None:
+        super().check_columns(header, mapping, options)
+        if "amount" not in mapping and not {"debit", "credit"} <= mapping.keys():
+            raise InputError(
+                "The file has no column for amount, nor one each for debit and credit. Its header "
+                "(row {row}) has: {names}. Choose the amount before fees under Columns "
+                "(on the command line, --column amount=NAME).",
+                row=header.row,
+                names=", ".join(filter(None, header.names))[:600],
+            )
+
+    def our_words(self, option: str) -> Sequence[str]:
+        if option == "type":
+            return [_KIND_WORDS[kind].split()[0] for kind in self._kinds]
+        return [words.split()[0] for words in _PHASE_WORDS.values()]
+
+    def knows_word(self, option: str, word: str) -> bool:
+        if option == "type":
+            return _KINDS.get(name_key(word)) in self._kinds
+        phases = (self.provider.phase(kind, _as_providers(word)) for kind in self._kinds)
+        return name_key(word) in _PHASES or any(phase is not Phase.UNKNOWN for phase in phases)
+
+    def inspect(
+        self, desk: Desk, records: Iterable[Snapshot], notes: list[Message]
+    ) -> Iterator[Snapshot]:
+        start, end = self.options.complete_from, self.options.complete_to
+        check = StatementCheck(desk, self.provider, (start, end) if start and end else None)
+        yield from check.passing(records)
+        notes += check.notes()
+
+    def record(self, row: Row) -> Snapshot | Message:
+        signs = self._signs = self._signs or Signs(partial(self._rows_ahead, row.reader))
+        kind = self._kind(row)
+        if kind is None:
+            return msg("rows that name a payment but have no type")
+        if kind in ENTRY_KINDS:
+            return _entry(row, kind, signs)
+        status, currency = self._status(row, kind), row_currency(row)
+        amount = row.need(_amount_column(row), written(row, GROSS, currency))
+        moved = self._moved(row, kind, status, amount, signs)
+        details = _fee_details(signs.fee(row, Money(moved, currency), is_payment=kind in TAKINGS))
+        if kind == Kind.CHARGEBACK:
+            details[MOVED_AMOUNT] = amount_text(moved, currency)
+        payment_id = row.id("payment_id") if kind in OF_A_PAYMENT else None
+        object_id = row.need("transaction_id", row.id("transaction_id") or payment_id)
+        is_order = self.provider.order_id_is_object_id
+        direction = row.word("direction") if kind == Kind.TRANSFER else None
+        return Snapshot(
+            kind=kind,
+            object_id=object_id,
+            status=status,
+            amount=abs(amount),
+            currency=currency,
+            order_id=object_id if is_order else row.id("order_id"),
+            # On a refund's row, it might be the payment's request id or the refund's.
+            request_id=None if kind in OF_A_PAYMENT else row.id("request_id"),
+            payment_id=payment_id,
+            user_id=row.id("user_id"),
+            direction=direction and direction.upper(),
+            changed_at=row.need("time", row.time("time")),
+            details=details,
+        )
+
+    def terms(self, record: Snapshot) -> tuple[str, Hashable] | None:
+        """Only where the id is surely the row's own. Other rows may share their payment's."""
+        kind, id_ = record.kind, record.object_id or ""
+        if kind == Entry.SETTLEMENT and not id_.startswith(STAND_IN_MARK):
+            kind = "payout" if (record.amount or 0) < 0 else "returned payout"
+        elif not (
+            kind in TAKINGS or (kind == Kind.REFUND and record.payment_id not in {None, id_})
+        ):
+            return None
+        return f"{kind} {id_}", (record.status, record.amount, record.currency)
+
+    def values(
+        self, keyring: Keyring, as_of: datetime, records: Iterable[Snapshot]
+    ) -> Iterator[Values]:
+        said = {
+            "source": self.source.value,
+            "outcome": "found",
+            "asked_at": as_of,
+            "observed_at": as_of,
+        }
+        return (
+            snapshot_values(keyring, self.provider.name, snapshot) | said for snapshot in records
+        )
+
+    def _rows_ahead(self, reader: Reader) -> Iterator[tuple[Row, bool]]:
+        for row in reader.rows():
+            if not translate_words(row, self.word_columns, self.words) and (
+                kind := self._kind(row)
+            ):
+                yield row, kind in TAKINGS
+
+    def _kind(self, row: Row) -> str | None:
+        """None for a row that is to be left out."""
+        if "type" not in row.reader.mapping:
+            return self._kind_without_types(row)
+        word = row.need("type", row.word("type"))
+        if not self.knows_word("type", word):
+            reason = msg(
+                "{value} is not one of {known}. Say which it is, or leave such rows out "
+                "(on the command line, --type THEIRS=OURS or --type THEIRS=)",
+                value=shown(word),
+                known=", ".join(self.our_words("type")),
+            )
+            raise row.error("type", reason)
+        return str(_KINDS[name_key(word)])
+
+    def _kind_without_types(self, row: Row) -> str | None:
+        if row.id("payment_id") in {None, row.id("transaction_id")}:
+            return self._kinds[0]
+        word = self.words.get("type", {}).get(UNTYPED)
+        if word is None:
+            reason = msg(
+                "the row names another payment, so it is no payment itself, and the file has no "
+                "type column. Say what such rows are (on the command line, --type untyped=refund)"
+            )
+            raise row.error("payment_id", reason)
+        return str(_KINDS[name_key(word)]) if word else None
+
+    def _moved(
+        self, row: Row, kind: str, status: str | None, amount: Decimal, signs: Signs
+    ) -> Decimal:
+        """What the row adds to the balance, if it has succeeded."""
+        if kind == Kind.PAYMENT and amount < 0:
+            reason = msg("a payment cannot be negative. Mark refunds in a type column")
+            raise row.error(_amount_column(row), reason)
+        if kind == Kind.REFUND and amount > 0 and _amount_column(row) == "credit":
+            reason = msg("a refund cannot be a credit. Give one that came back the type adjustment")
+            raise row.error("credit", reason)
+        phase = self.provider.phase(kind, status)
+        if kind != Kind.CHARGEBACK or phase is Phase.LOST:
+            return abs(amount) if kind in TAKINGS else -abs(amount)
+        if amount > 0 and phase in {Phase.WON, Phase.WITHDRAWN}:
+            return amount if signs.has_negatives else ZERO
+        return signs.outgoing(amount)
+
+    def _status(self, row: Row, kind: str) -> str | None:
+        """A row with no status is money that moved. That does not tell how a dispute stands."""
+        word = row.word("status") or "success"
+        own = _as_providers(word)
+        # On a statement, "settled" tells of the money, whatever it means for a case.
+        everyday = _PHASES.get(name_key(word))
+        if kind == Kind.CHARGEBACK and everyday in (Phase.SUCCEEDED, Phase.PENDING):
+            return None
+        if self.provider.phase(kind, own) is not Phase.UNKNOWN:
+            return own
+        if everyday and (status := self.provider.status_for(kind, everyday)):
+            return status
+        raise row.error(
+            "status",
+            msg(
+                "{value} is neither one of {provider}'s statuses for a {kind}, nor a word such as "
+                "success, pending or failed",
+                value=shown(word),
+                provider=self.provider.title,
+                kind=kind,
+            ),
+        )
+
+
+def _entry(row: Row, kind: str, signs: Signs) -> Snapshot:
+    """A fee, reserve, adjustment or settlement. Its amount is what it adds to the balance."""
+    currency, fee = row_currency(row), None
+    amount = written(row, GROSS, currency)
+    if amount is None and (net := written(row, NET, net_currency(row) or currency)) is not None:
+        amount, currency = net, net_currency(row) or currency
+        amount = signs.outgoing(amount) if kind in _OUTGOING else amount
+    else:
+        amount = row.need(
+            _amount_column(row), ZERO if not amount and "fee" in row.cells else amount
+        )
+        amount = signs.outgoing(amount) if kind in _OUTGOING else amount
+        fee = signs.fee(row, Money(amount, currency), is_payment=False)
+    # Some files repeat a fee row's amount in the fee column.
+    if kind == Entry.FEE and fee and abs(fee.amount) == abs(amount):
+        fee = None
+    time = row.need("time", row.time("time"))
+    stand_in = f"{STAND_IN_MARK}{currency}-{time.astimezone(UTC):%Y%m%dT%H%M}Z"
+    return Snapshot(
+        kind=kind,
+        object_id=row.id("transaction_id") or row.id("payment_id") or stand_in,
+        status=_entry_phase(row).value,
+        amount=amount,
+        currency=currency,
+        order_id=row.id("order_id"),
+        changed_at=time,
+        details=_fee_details(fee),
+    )
+
+
+def _entry_phase(row: Row) -> Phase:
+    word = row.word("status") or "success"
+    phase = _PHASES.get(name_key(word))
+    if phase is None or phase not in {Phase.SUCCEEDED, Phase.PENDING, Phase.FAILED}:
+        reason = msg("{value} is not a word such as success, pending or failed", value=shown(word))
+        raise row.error("status", reason)
+    return phase
+
+
+def _amount_column(row: Row) -> str:
+    """The one that has the row's amount, or should have."""
+    mapped = [name for name in GROSS if name in row.reader.mapping]
+    return next((name for name in mapped if row.amount(name, row_currency(row))), mapped[0])
+
+
+def _as_providers(word: str) -> str:
+    return "_".join(word.upper().replace("-", " ").split())
+
+
+def _fee_details(fee: Money | None) -> dict[str, str]:
+    if fee is None:
+        return {}
+    return {"fee_amount": amount_text(fee.amount, fee.currency), "fee_currency": fee.currency or ""}

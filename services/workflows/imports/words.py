@@ -1,0 +1,67 @@
+"""A file's own words for a status or a type, mapped to ours."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from services.domain.errors import InputError
+from services.domain.text import Message, msg
+from services.workflows.imports.cells import Cell, read_word, shown, tidy
+from services.workflows.imports.kinds import ImportKind
+from services.workflows.imports.options import Words
+from services.workflows.imports.reading import Row
+
+# A column with more distinct words than this holds no statuses or types.
+MAX_WORDS = 60
+
+
+def word_key(word: str) -> str:
+    """Punctuation is kept, because the codes 1 and -1 differ."""
+    return " ".join(tidy(word).casefold().split())
+
+
+def merge_words(kind: ImportKind[Any], remembered: Words, given: Words) -> Words:
+    """A word that is mapped to itself loses its mapping."""
+    merged = {option: dict(words) for option, words in remembered.items()}
+    for option, words in given.items():
+        if option not in kind.word_columns:
+            raise InputError("This import has no {option} words to map.", option=option)
+        for theirs, ours in words.items():
+            mapped = merged.setdefault(option, {})
+            if word_key(theirs) == word_key(ours):
+                mapped.pop(word_key(theirs), None)
+            elif not ours or kind.knows_word(option, ours):
+                mapped[word_key(theirs)] = ours
+            else:
+                raise InputError(
+                    "{theirs} cannot be read as {ours}. Choose one of: {known}.",
+                    theirs=shown(theirs),
+                    ours=shown(ours),
+                    known=", ".join(kind.our_words(option)),
+                )
+    return {option: words for option, words in merged.items() if words}
+
+
+def translate_words(row: Row, columns: Mapping[str, str], words: Words) -> Message | None:
+    """Puts our words in the row's cells. Returns the reason if the row is to be left out."""
+    for option, mapped in words.items():
+        theirs = row.word(columns[option])
+        ours = theirs and mapped.get(word_key(theirs))
+        if ours:
+            row.cells = row.cells | {columns[option]: ours}
+        elif ours is not None:
+            column = row.reader.mapping[columns[option]]
+            return msg("rows whose {column} is {word}", column=shown(column), word=shown(theirs))
+    return None
+
+
+def distinct_words(rows: Iterable[Row], columns: Mapping[str, str]) -> dict[str, list[str]]:
+    """For each option, the file's words in the order of their first use."""
+    cells: dict[str, dict[Cell, None]] = {option: {} for option in columns}
+    for row in rows:
+        for option, column in columns.items():
+            if column in row.cells and len(cells[option]) < MAX_WORDS:
+                cells[option][row.cells[column]] = None
+    return {
+        option: list({word_key(word): word for word in map(read_word, found)}.values())
+        for option, found in cells.items()
+    }

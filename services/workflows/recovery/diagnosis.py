@@ -1,0 +1,283 @@
+"""The likely cause of a missing notification, the evidence for it, and the next step."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import Connection
+
+from services.core.desk import Desk, listening_since
+from services.domain.clock import local_time
+from services.domain.objects import Phase, Ref, Snapshot
+from services.domain.text import Message, msg
+from services.providers.base import Provider
+from services.providers.notifying import Notifying
+from services.state.coverage.gaps import Gap, GapKind
+from services.state.coverage.receiver import load_gaps
+from services.state.coverage.refusals import key_was_fixed
+from services.state.deliveries.logs import response_of
+from services.state.deliveries.model import Basis, Delivery, State
+from services.state.deliveries.urls import is_old_url, public_address
+from services.state.incidents.effects import last_explained_start
+from services.state.objects.state import ObjectState, load_objects
+from services.store.texts import load_texts
+from services.workflows.recovery.causes import (
+    Cause,
+    Diagnosis,
+    from_refusal,
+    from_response,
+    tell_the_shop,
+)
+
+# What the provider would see of a receiver that is down, directly or through a proxy.
+_LIKE_DOWNTIME = {Cause.TIME_OUT, Cause.UNREACHABLE, Cause.ENDPOINT_ERROR}
+# Of any other phase, such as that of an unknown status, the provider may well have told.
+_UNDER_WAY = {Phase.PENDING, Phase.AUTHORISED, Phase.ACTIVE}
+
+
+def diagnose(desk: Desk, connection: Connection, account: str, delivery: Delivery) -> Diagnosis:
+    if account not in desk.accounts:
+        return _unconfigured(account)
+    if delivery.state == State.DELIVERED:
+        return _arrived()
+    return _Examiner(desk, connection, desk.account(account)).delivery(delivery)
+
+
+def diagnosis_of(desk: Desk, account: str, delivery: Delivery) -> Diagnosis:
+    with desk.db.read() as connection:
+        return diagnose(desk, connection, account, delivery)
+
+
+def diagnose_silence(
+    desk: Desk, connection: Connection, account: str, state: ObjectState
+) -> Diagnosis:
+    """For an object that has no delivery at all."""
+    if account not in desk.accounts:
+        return _unconfigured(account)
+    return _Examiner(desk, connection, desk.account(account)).silence(state)
+
+
+@dataclass(frozen=True)
+class _Examiner:
+    desk: Desk
+    connection: Connection
+    provider: Provider
+
+    @property
+    def notifying(self) -> Notifying:
+        return self.provider.part(Notifying)
+
+    def delivery(self, delivery: Delivery) -> Diagnosis:
+        if delivery.state == State.NOT_SENT:
+            return Diagnosis(
+                Cause.NO_URL,
+                msg("It was never sent: most likely no notify URL was set."),
+                msg("A Portal log that is complete for that time has no record of it."),
+                msg("Set the notify URL. {where}", where=self._where(delivery)),
+            )
+        reached_us = delivery.stored or delivery.refusal
+        if not reached_us and is_old_url(self.provider, delivery.notify_url):
+            return self._old_url(delivery)
+        if not reached_us and (restored := self._lost_in_restore(delivery)):
+            return restored
+        if delivery.state == State.DELIVERED_ELSEWHERE:
+            return Diagnosis(
+                Cause.OTHER_HANDLER,
+                msg("Another handler took it, and paydesk got no copy."),
+                msg("The Portal log shows it delivered to {url}.", url=delivery.notify_url or "?"),
+                msg("Check that the handler at that URL passes every notification to paydesk."),
+            )
+        logged = from_response(self.notifying, delivery, self._response(delivery))
+        if delivery.refusal and not (logged and logged.code is Cause.WRONG_ANSWER):
+            return from_refusal(self.notifying, delivery, key_fits_now=self._key_fits(delivery))
+        if delivery.stored:
+            return self._stored_but_failing(delivery, logged)
+        if logged and logged.code not in _LIKE_DOWNTIME:
+            return logged
+        return self._downtime(delivery) or logged or self._unknown(delivery)
+
+    def silence(self, state: ObjectState) -> Diagnosis:
+        provider, family = self.provider, self.notifying.family(state)
+        if family is None:
+            return Diagnosis(
+                Cause.NEVER_LOGGED,
+                msg("This kind is followed by inquiry, not by notification."),
+                msg("{provider} keeps no delivery record for it.", provider=provider.title),
+                msg("Go by the status that the provider gives when asked."),
+            )
+        where = self.notifying.where_url_is_set(family)
+        if family not in provider.settings.notified:
+            return Diagnosis(
+                Cause.NO_URL,
+                msg("No notify URL points here for the {family} family.", family=family),
+                msg("The account's notified setting does not list {family}.", family=family),
+                msg("Set the notify URL and add the family to notified. {where}", where=where),
+            )
+        if earlier := self._before_listening(state, family):
+            return earlier
+        if state.phase in _UNDER_WAY and not provider.expected_event(state):
+            return Diagnosis(
+                Cause.NOT_DUE,
+                msg("No notification is due yet."),
+                msg("The status is {status}, which is not final.", status=state.status or "?"),
+                msg("Wait: paydesk keeps asking the provider."),
+            )
+        return Diagnosis(
+            Cause.UNKNOWN,
+            msg("The evidence does not tell why."),
+            msg("Nothing arrived, and no inquiry shows that a notification was due."),
+            msg("Ask the provider now. Then check the notify URL. {where}", where=where),
+        )
+
+    def _before_listening(self, state: ObjectState, family: str) -> Diagnosis | None:
+        since = listening_since(self.connection, self.provider)
+        renewal = state.subscribed_at if family != state.kind else None
+        created_at = renewal or state.created_at or state.happened_at
+        if since and created_at >= since:
+            return None
+        evidence = msg("No receiver has run for this account yet.")
+        if since:
+            evidence = msg(
+                "Its notify URL was fixed at {created}; paydesk listens since {since}.",
+                created=self._time(created_at),
+                since=self._time(since),
+            )
+        return Diagnosis(
+            Cause.BEFORE_LISTENING,
+            msg("It began before paydesk was listening."),
+            evidence,
+            msg("Nothing to fix: go by the status that the provider gives when asked."),
+        )
+
+    def _old_url(self, delivery: Delivery) -> Diagnosis:
+        return Diagnosis(
+            Cause.OLD_URL,
+            msg("It went to an old URL."),
+            msg(
+                "The Portal log shows {logged}; this account's URL is {present}.",
+                logged=delivery.notify_url,
+                present=public_address(self.provider.settings.notify_url or ""),
+            ),
+            msg(
+                "A resend goes to the old URL too, so recover by inquiry and correct the URL. "
+                "{where}",
+                where=self._where(delivery),
+            ),
+        )
+
+    def _stored_but_failing(self, delivery: Delivery, logged: Diagnosis | None) -> Diagnosis:
+        stored = msg("It is stored here, but failing at {provider}.", provider=self.provider.title)
+        evidence = msg("{stored} {log}", stored=stored, log=logged.evidence) if logged else stored
+        if logged and logged.code is not Cause.BLOCKED:
+            return Diagnosis(logged.code, logged.cause, evidence, logged.next_step)
+        return Diagnosis(
+            Cause.WRONG_ANSWER,
+            msg("The provider rejects the answer that it gets."),
+            evidence,
+            msg("Make the handler answer with {answer}.", answer=self.notifying.right_answer),
+        )
+
+    def _response(self, delivery: Delivery) -> Message | None:
+        texts = load_texts(self.connection, self.desk.keyring, [delivery.response_id])
+        return response_of(delivery, texts)
+
+    def _key_fits(self, delivery: Delivery) -> bool:
+        refused_at = delivery.last_attempt_at
+        return refused_at is not None and key_was_fixed(
+            self.desk, self.connection, self.provider.name, refused_at, delivery.object_id
+        )
+
+    def _gap_at(self, at: datetime, kind: GapKind) -> Gap | None:
+        gaps = load_gaps(self.desk, self.connection, self.provider.name, self.desk.clock())
+        return next((gap for gap in gaps if gap.kind == kind and gap.covers(at)), None)
+
+    def _lost_in_restore(self, delivery: Delivery) -> Diagnosis | None:
+        may_have_arrived = (
+            delivery.basis == Basis.INFERRED or delivery.state == State.DELIVERED_ELSEWHERE
+        )
+        gap = self._gap_at(delivery.started_at, GapKind.RESTORE) if may_have_arrived else None
+        if gap is None:
+            return None
+        return Diagnosis(
+            Cause.RESTORE,
+            msg("The store was restored from a backup that is older than it."),
+            msg(
+                "What arrived after {start} is not in the backup.", start=self._time(gap.started_at)
+            ),
+            self._how_to_recover(delivery),
+        )
+
+    def _downtime(self, delivery: Delivery) -> Diagnosis | None:
+        # Beside another handler, the provider's log is about that handler.
+        if self.provider.settings.mode == "beside" and delivery.basis == Basis.PROVIDER_LOG:
+            return None
+        gap = self._gap_at(delivery.started_at, GapKind.DOWNTIME)
+        failed = delivery.state_at(self.desk.clock()) == State.FAILED
+        until = last_explained_start(gap, self.provider) if gap else None
+        if gap is None or (failed and until and delivery.started_at > until):
+            return None
+        start = self._time(gap.started_at)
+        evidence = msg("No receiver has been up since {start}.", start=start)
+        step = msg("Start the receiver.")
+        if gap.ended_at:
+            end = self._time(gap.ended_at)
+            evidence = msg("No receiver was up from {start} to {end}.", start=start, end=end)
+            step = msg("The receiver is back. {then}", then=self._what_is_left(delivery))
+        return Diagnosis(Cause.DOWNTIME, msg("paydesk's receiver was down."), evidence, step)
+
+    def _unknown(self, delivery: Delivery) -> Diagnosis:
+        cause, where = msg("The evidence does not tell why."), self._where(delivery)
+        if delivery.basis == Basis.PROVIDER_LOG:
+            said = self._response(delivery) or msg("no answer")
+            evidence = msg("The Portal log shows a failure with: {text}", text=said)
+            step = msg("Look for that time in the logs of the server behind the notify URL.")
+        elif delivery.event_type in self.provider.logged_events:
+            evidence = msg("An inquiry shows that it was due, but nothing reached paydesk.")
+            step = msg(
+                "Import the Portal log for that day. If it has no record, no URL was set. {where}",
+                where=where,
+            )
+        else:
+            evidence = msg(
+                "Nothing reached paydesk, and {provider} keeps no log of it.",
+                provider=self.provider.title,
+            )
+            step = msg("Check the notify URL. {where}", where=where)
+        return Diagnosis(Cause.UNKNOWN, cause, evidence, step)
+
+    def _what_is_left(self, delivery: Delivery) -> Message:
+        if delivery.state_at(self.desk.clock()) == State.RETRYING:
+            return msg("The provider's next retry should get through.")
+        return self._how_to_recover(delivery)
+
+    def _how_to_recover(self, delivery: Delivery) -> Message:
+        if not delivery.recovered:
+            if delivery.kind not in self.provider.askable:
+                return msg("It cannot be asked for. Look it up on the provider's own site.")
+            return msg("Recover it by inquiry.")
+        return tell_the_shop(self.notifying)
+
+    def _where(self, delivery: Delivery) -> Message:
+        ref = Ref(delivery.kind, delivery.object_id)
+        known = load_objects(self.connection, self.provider.name, {ref}).get(ref)
+        return self.notifying.where_url_is_set(self.notifying.family(known or Snapshot(*ref)))
+
+    def _time(self, at: datetime) -> str:
+        return local_time(at, self.desk.settings.timezone)
+
+
+def _arrived() -> Diagnosis:
+    return Diagnosis(
+        Cause.NONE,
+        msg("Nothing went wrong: it arrived."),
+        msg("It was verified and stored here."),
+        msg("If the shop does not show it, look at the shop's own handling."),
+    )
+
+
+def _unconfigured(account: str) -> Diagnosis:
+    return Diagnosis(
+        Cause.UNKNOWN,
+        msg("The evidence does not tell why."),
+        msg("The account {name} is no longer configured.", name=account),
+        msg("Add the account to the configuration again."),
+    )

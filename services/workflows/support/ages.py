@@ -1,0 +1,79 @@
+"""How old the evidence behind each of a trace's verdicts is, and the check that failed since."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import Connection
+
+from services.core.desk import Desk
+from services.domain.objects import Phase
+from services.domain.provenance import Outcome, Witness
+from services.domain.text import Message, msg
+from services.state.deliveries.model import Delivery, State
+from services.state.objects.state import ObjectState
+from services.state.reconciliation.model import Comparison
+from services.store.duties import duty_status
+from services.store.rows import AnyRow
+from services.store.uptime import RECEIVER, is_up, last_seen
+from services.workflows.checks.shop_sync import SHOP_SYNC
+
+
+@dataclass(frozen=True)
+class Age:
+    # None where the verdict has no evidence.
+    as_of: datetime | None
+    failure: Message | None = None
+    failed_at: datetime | None = None
+
+
+def money_age(states: Sequence[ObjectState], inquiries: Sequence[AnyRow]) -> Age:
+    """As old as the oldest word that it rests on. `inquiries` are observations, oldest first."""
+    named = {state.request_id for state in states}
+    latest = {
+        row.object_id or row.request_id: row
+        for row in inquiries
+        if row.source in {Witness.INQUIRY, Witness.LISTING}
+        and (row.object_id or row.request_id not in named)
+    }
+    # A failed attempt is over, and says nothing of how fresh the word on a later one is.
+    live = [state for state in states if state.phase != Phase.FAILED]
+    answers = [row.observed_at for row in inquiries if row.outcome != Outcome.UNCHECKED]
+    newest = max([*map(_last_word, states), *answers], default=None)
+    as_of = min(map(_last_word, live), default=newest)
+    failed = [row for row in latest.values() if row.outcome == Outcome.UNCHECKED]
+    if not failed:
+        return Age(as_of)
+    last = max(failed, key=lambda row: row.observed_at)
+    return Age(as_of, msg("Could not check: {why}", why=last.failure), last.observed_at)
+
+
+def arrival_age(connection: Connection, now: datetime) -> Age:
+    seen_at = last_seen(connection, RECEIVER)
+    if is_up(seen_at, now):
+        return Age(seen_at)
+    return Age(seen_at, msg("The receiver is not running, so nothing can arrive."))
+
+
+def delivery_age(deliveries: Sequence[Delivery]) -> Age:
+    """The verdict is about those that did not get through, if there are any."""
+    undelivered = [delivery for delivery in deliveries if delivery.state != State.DELIVERED]
+    seen = [
+        max(filter(None, (delivery.log_as_of, delivery.last_attempt_at, delivery.started_at)))
+        for delivery in undelivered or deliveries
+    ]
+    return Age((min if undelivered else max)(seen, default=None))
+
+
+def shop_age(
+    desk: Desk, connection: Connection, account: str, comparison: Comparison | None
+) -> Age:
+    as_of = comparison.shop_as_of if comparison else None
+    sync = duty_status(connection, account, SHOP_SYNC) if desk.shops_of(account) else None
+    if sync and sync.failure:
+        return Age(as_of, msg("Could not check: {why}", why=sync.failure), sync.tried_at)
+    return Age(as_of)
+
+
+def _last_word(state: ObjectState) -> datetime:
+    return max(filter(None, (state.answered_at, state.notified_at, state.first_seen_at)))

@@ -1,0 +1,161 @@
+"""What a support person asks the provider, and waits for."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, select
+
+from services.core.access import audit
+from services.core.desk import Desk
+from services.domain.actors import Actor, Role
+from services.domain.errors import CouldNotCheck, InputError
+from services.domain.objects import MAX_ID_LENGTH, Kind, Lookup, Ref
+from services.domain.provenance import Outcome
+from services.domain.text import Message, msg, storable
+from services.providers.support import Support
+from services.state.inquiry.asking import Asked
+from services.state.objects.state import load_objects
+from services.state.orders.loading import load_orders
+from services.state.projection import deriving
+from services.state.reconciliation.sides import lookups_of
+from services.store.rows import insert
+from services.store.subjects import ORDER
+from services.store.tables.facts import links
+from services.workflows.checks.direct import inquire_now
+from services.workflows.support.claims import claimed_for
+from services.workflows.support.entry import KIND_NAMES
+from services.workflows.support.search import cleaned
+from services.workflows.support.story import Story, load_story
+from services.workflows.support.tokens import ask_about_token, guess_token
+
+MAX_ASKED_AT_ONCE = 10
+
+
+@dataclass(frozen=True)
+class Guess:
+    """One account's word on an id. NOT_FOUND only if every way of asking said so."""
+
+    account: str
+    outcome: Outcome
+    found: Ref | None
+    failures: list[Message]
+
+
+def guess(desk: Desk, actor: Actor, account: str, text: str) -> Guess:
+    """Ask about an id that paydesk does not know. Nothing is recorded unless it is found."""
+    actor.require(Role.SUPPORT)
+    return _first_found(desk, account, desk.account(account).part(Support).guesses(_id(text)))[0]
+
+
+def ask_again(desk: Desk, actor: Actor, account: str, subject: Ref) -> list[Asked]:
+    """About the subject and the newest of what belongs with it."""
+    actor.require(Role.SUPPORT)
+    answers = []
+    for lookup in questions_about(desk, account, subject):
+        if lookup.kind == Kind.TOKEN:
+            answers.append(ask_about_token(desk, account, lookup.value))
+        else:
+            answers.append(inquire_now(desk, account, lookup, also_derive=[subject]))
+        if answers[-1].outage:
+            break
+    return answers
+
+
+def questions_about(desk: Desk, account: str, subject: Ref) -> list[Lookup]:
+    provider = desk.accounts.get(account)
+    if provider is None:
+        return []
+    with desk.db.read() as connection:
+        story = load_story(connection, account, subject)
+        loose = _loose_references(desk, connection, story)
+        claimed = [
+            Lookup(*claim.ref) for claim in claimed_for(connection, story) if not claim.denied
+        ]
+    known = [Lookup(*state.ref) for state in reversed(story.states)]
+    lookups = [Lookup(*subject), *loose, *known, *claimed]
+    askable = provider.askable | {Kind.TOKEN}
+    wanted = [each for each in lookups if each.kind in askable and not each.is_stand_in]
+    return list(dict.fromkeys(wanted))[:MAX_ASKED_AT_ONCE]
+
+
+def attach_reference(desk: Desk, actor: Actor, account: str, key: str, text: str) -> Ref:
+    """Tie a payment, by either of its ids, to an order, once the provider has confirmed it.
+
+    `key` is the order's id, with its shop's name where two shops have that id.
+    """
+    actor.require_named(Role.SUPPORT)
+    provider, reference = desk.account(account), _id(text)
+    if provider.order_id_is_object_id:
+        raise InputError("{provider} is asked by the order number itself.", provider=provider.title)
+    lookups = [Lookup(provider.takes, reference, by_request) for by_request in (False, True)]
+    result, asked = _first_found(desk, account, lookups)
+    if result.outcome is Outcome.UNCHECKED:
+        raise CouldNotCheck(
+            "Could not check, so nothing was attached. {why}", why=result.failures[0]
+        )
+    if not (result.found and asked.found):
+        raise InputError("{provider} knows no payment {id}.", provider=provider.title, id=reference)
+    payment = result.found
+    with deriving(desk, account, payment, Ref(ORDER, key)) as connection:
+        story = load_story(connection, account, Ref(ORDER, key))
+        if not story.records:
+            raise InputError("The shop's data has no order {order}.", order=key)
+        owner = asked.found.order_id or _order_by_the_facts(connection, account, payment)
+        if owner not in {None, story.order_id}:
+            raise InputError(
+                "Payment {id} belongs to order {other}, so it was not attached.",
+                id=payment.id,
+                other=owner,
+            )
+        linked = _linked_order(connection, account, payment)
+        if asked.found.order_id and linked not in {None, key}:
+            # Only a decision can have moved it away from the order that the provider names.
+            actor.require(Role.FINANCE)
+        link = {"account": account, "kind": payment.kind, "object_id": payment.id}
+        by = {"by": storable(actor.name), "at": desk.clock()}
+        insert(connection, links, [{**link, "order_id": key, **by}])
+        audit.record(desk, connection, actor, "attach", key, account=account, id=payment.id)
+    return payment
+
+
+def _id(text: str) -> str:
+    reference = cleaned(text)
+    if not (reference and reference.isprintable() and len(reference) <= MAX_ID_LENGTH):
+        raise InputError("Enter an id of at most 256 characters.")
+    return reference
+
+
+def _first_found(desk: Desk, account: str, lookups: list[Lookup]) -> tuple[Guess, Asked]:
+    failures: dict[str, Message] = {}
+    for lookup in lookups:
+        if lookup.kind == Kind.TOKEN:
+            asked = guess_token(desk, account, lookup.value)
+        else:
+            asked = inquire_now(desk, account, lookup, only_if_found=True)
+        if asked.found and asked.found.object_id:
+            return Guess(account, Outcome.FOUND, Ref(lookup.kind, asked.found.object_id), []), asked
+        if asked.outcome is not Outcome.NOT_FOUND:
+            why = asked.failure or msg("the provider knows it, but has given it no id yet")
+            failures[lookup.kind] = msg("{kind}: {why}", kind=KIND_NAMES[lookup.kind], why=why)
+        if asked.outage:
+            break
+    outcome = Outcome.UNCHECKED if failures else Outcome.NOT_FOUND
+    return Guess(account, outcome, None, list(failures.values())), asked
+
+
+def _loose_references(desk: Desk, connection: Connection, story: Story) -> list[Lookup]:
+    orders = load_orders(connection, desk.account(story.account), [story.key] if story.key else [])
+    tied = {lookup for state in story.states for lookup in lookups_of(state)}
+    return sorted({lookup for order in orders.values() for lookup in order.references} - tied)
+
+
+def _order_by_the_facts(connection: Connection, account: str, payment: Ref) -> str | None:
+    """None where only a person's link gives it an order: that can be corrected."""
+    if _linked_order(connection, account, payment):
+        return None
+    return load_objects(connection, account, {payment})[payment].order_id
+
+
+def _linked_order(connection: Connection, account: str, payment: Ref) -> str | None:
+    linked = select(links.c.order_id).filter_by(object_id=payment.id, account=account)
+    order_id: str | None = connection.scalar(linked.order_by(links.c.id.desc()).limit(1))
+    return order_id

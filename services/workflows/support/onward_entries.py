@@ -1,0 +1,73 @@
+"""What paydesk sent on to the shop."""
+
+from collections.abc import Iterator, Sequence
+from datetime import tzinfo
+
+from sqlalchemy import Connection, select
+
+from services.domain.clock import local_time
+from services.domain.objects import Phase, Ref
+from services.domain.text import Message, msg
+from services.state.deliveries.model import State
+from services.state.objects.state import ObjectState
+from services.state.outbox.changes import changes_by
+from services.store.rows import AnyRow
+from services.store.tables.onward import onward
+from services.workflows.support.entry import Entry, Mood, Source, joined
+from services.workflows.support.provider_entries import rows_about
+from services.workflows.support.story import Story
+
+
+def onward_entries(connection: Connection, story: Story, zone: tzinfo) -> Iterator[Entry]:
+    """One entry for each message, at its last attempt."""
+    for row in _messages(connection, story):
+        text, mood = _outcome(row)
+        detail = joined(
+            msg("Attempts: {n}", n=row.attempts),
+            None if row.state == State.DELIVERED else row.failure,
+            row.due_at and msg("Next attempt {time}", time=local_time(row.due_at, zone)),
+        )
+        at = row.last_attempt_at or row.queued_at
+        yield Entry(at, Source.ONWARD, row.object_id, text, detail, mood)
+
+
+def latest_news(
+    connection: Connection, story: Story, states: Sequence[ObjectState]
+) -> list[Message]:
+    """What became of the messages about the newest object's present status, and no others."""
+    messages = _messages(connection, story)
+    if not (states and messages):
+        return []
+    state = max(
+        reversed(states), key=lambda state: (state.phase != Phase.FAILED, state.happened_at)
+    )
+    by_target = {
+        row.target: _outcome(row)[0]
+        for row in messages
+        if Ref(row.kind, row.object_id) == state.ref and row.status == state.status
+    }
+    change = changes_by(connection, story.account, "object_id", {state.object_id}).get(state.ref)
+    if change and change.told_step == state.phase:
+        # It is one part of an order's payment, and the message about the last part covers it.
+        return list(by_target.values())
+    unsent = msg(
+        "The shop was sent nothing about {id} being {status}.",
+        id=state.object_id,
+        status=state.status or "-",
+    )
+    return list(by_target.values()) or [unsent]
+
+
+def _messages(connection: Connection, story: Story) -> list[AnyRow]:
+    return rows_about(connection, story, onward, select(onward).order_by(onward.c.number))
+
+
+def _outcome(row: AnyRow) -> tuple[Message, Mood]:
+    name = f"{row.event_type} ({row.status})" if row.status else row.event_type
+    if row.state == State.DELIVERED:
+        return msg("The shop accepted {type}", type=name), Mood.GOOD
+    if row.state == State.RETRYING:
+        return msg("{type} is on its way to the shop", type=name), Mood.WAITING
+    if row.state == State.FAILED:
+        return msg("{type} never reached the shop", type=name), Mood.BAD
+    return msg("{type} was not sent to the shop", type=name), Mood.NEUTRAL

@@ -1,0 +1,176 @@
+"""Did money move for an order? And what may the customer be told?"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta, tzinfo
+
+from sqlalchemy import Connection
+
+from services.core.desk import Desk
+from services.domain.clock import local_time
+from services.domain.objects import Kind, Phase
+from services.domain.provenance import Outcome
+from services.domain.text import Message, msg
+from services.providers.base import Provider
+from services.state.coverage.sources import load_coverage
+from services.state.reconciliation.attempts import attempts_known_until
+from services.state.reconciliation.derive import NOT_FOUND_GRACE
+from services.state.reconciliation.doubts import doubts, failed_checks, last_answer
+from services.state.reconciliation.ledger import Ledger
+from services.state.reconciliation.model import LooseEnd, Sides
+from services.workflows.support.entry import Mood
+from services.workflows.support.lag import why_state_lags
+from services.workflows.support.paid_order import of_paid_order
+from services.workflows.support.verdict import MoneyFinding, Verdict, is_undecided, status_lines
+
+# A few syncs of the shop. Older data may lack an attempt that the customer has made since.
+CURRENT_FOR = timedelta(minutes=15)
+_PAYMENT_UNDECIDED = msg(
+    "We are still confirming your payment with our payment provider. Please do not pay again. "
+    "We will write to you as soon as we know the result."
+)
+_TRANSFER_UNDECIDED = msg(
+    "We are still confirming the result of your transfer. Please do not repeat it. "
+    "We will write to you as soon as we know the result."
+)
+
+
+@dataclass(frozen=True)
+class Sight:
+    """How far paydesk can see the attempts to pay one order."""
+
+    # No payment made before this time can have gone unseen.
+    until: datetime | None
+    # That time is so recent that "not paid" holds for now.
+    is_current: bool
+    zone: tzinfo
+    # Why the state lags behind what has reached paydesk, where only that is in the way.
+    lag: Message | None = None
+
+
+def sight_of(desk: Desk, connection: Connection, provider: Provider, sides: Sides) -> Sight:
+    until = attempts_known_until(provider, load_coverage(connection, provider.name), sides)
+    is_current = until is not None and until >= desk.clock() - CURRENT_FOR
+    if is_current and (lag := why_state_lags(connection, provider.name, sides)):
+        return Sight(None, False, desk.settings.timezone, lag)
+    return Sight(until, is_current, desk.settings.timezone)
+
+
+def of_attempts(provider: Provider, sides: Sides, sight: Sight) -> MoneyFinding:
+    """For an order's payments or transfer, and the references that lead to none so far."""
+    is_transfer = provider.takes == Kind.TRANSFER
+    ends = [end for end in sides.loose_ends if end.lookup.kind != Kind.REFUND]
+    undecided = any(map(is_undecided, sides.takings)) or any(
+        _is_open(provider, sides, end) for end in ends
+    )
+    details = [
+        *(line for taking in sides.takings[-5:] for line in status_lines(taking)),
+        *(_not_found(end) for end in ends if last_answer(provider, end) is Outcome.NOT_FOUND),
+        *{str(why): why for why in (*doubts(provider, sides), *failed_checks(sides))}.values(),
+    ]
+    ledger = Ledger.of(sides)
+    if ledger.paid or ledger.renewals:
+        mood, answer, reply = of_paid_order(ledger, is_transfer=is_transfer)
+        # The rest of a part payment may have been paid unseen.
+        undecided |= bool(ledger.paid and ledger.owed) and not sight.is_current
+        return MoneyFinding(Verdict(mood, answer, details), reply, undecided)
+    waiting = _TRANSFER_UNDECIDED if is_transfer else _PAYMENT_UNDECIDED
+    if undecided:
+        return MoneyFinding(Verdict(Mood.WAITING, _why_undecided(sides), details), waiting, True)
+    if sides.order and sides.order.other_method:
+        answer = msg("None seen through {provider}", provider=provider.title)
+        method = msg(
+            "The order's payment method is {name}, which paydesk cannot check.",
+            name=sides.order.record.payment_method,
+        )
+        return MoneyFinding(Verdict(Mood.NEUTRAL, answer, [method, *details]))
+    if sight.is_current or is_transfer or _speaks_for_itself(sides):
+        answer, apology = _not_paid(sides, is_transfer)
+        return MoneyFinding(Verdict(Mood.NEUTRAL, answer, details), apology)
+    details = [*_why_not_ruled_out(provider, sides, sight), *details]
+    return MoneyFinding(Verdict(Mood.WAITING, msg("Cannot tell"), details), waiting, True)
+
+
+def _speaks_for_itself(sides: Sides) -> bool:
+    """A subscription's charge or a card check, which no customer repeats at a checkout."""
+    if not sides.takings or (sides.order and sides.order.record.amount):
+        return False
+    return all(taking.subscription_id or taking.amount == 0 for taking in sides.takings)
+
+
+def _why_not_ruled_out(provider: Provider, sides: Sides, sight: Sight) -> Iterator[Message]:
+    yield msg("No payment was seen, but one cannot be ruled out.")
+    if sight.lag:
+        yield sight.lag
+        return
+    if sight.until:
+        yield msg(
+            "Nothing was paid before {time}. Later attempts are not known.",
+            time=local_time(sight.until, sight.zone),
+        )
+    elif sides.takings or sides.loose_ends:
+        yield msg(
+            "The shop does not name every attempt, and {provider} cannot be asked by order number.",
+            provider=provider.title,
+        )
+    else:
+        yield msg(
+            "No payment reference is known, and {provider} cannot be asked by order number.",
+            provider=provider.title,
+        )
+    yield msg(
+        "To settle it, search for the order number on {provider}'s own site. If it shows a "
+        "successful payment, attach its id here. If it shows none, the customer may try again.",
+        provider=provider.title,
+    )
+
+
+def _is_open(provider: Provider, sides: Sides, end: LooseEnd) -> bool:
+    answer = last_answer(provider, end)
+    if answer is Outcome.NOT_FOUND and sides.order:
+        # A checkout may announce an attempt before it makes it.
+        denied_at = max(a.asked_at for a in end.answers if a.outcome == Outcome.NOT_FOUND)
+        return denied_at - end.named_at <= NOT_FOUND_GRACE
+    return answer is not Phase.FAILED
+
+
+def _not_found(end: LooseEnd) -> Message:
+    return msg("The provider does not know {id}.", id=end.lookup.value)
+
+
+def _why_undecided(sides: Sides) -> Message:
+    phases = {taking.phase for taking in sides.takings if taking.is_sound}
+    if Phase.UNDETERMINED in phases:
+        return msg("Undetermined: it may or may not have moved")
+    if Phase.AUTHORISED in phases:
+        return msg("Not yet: the money is reserved, not taken")
+    return msg("Not decided yet") if Phase.PENDING in phases else msg("Cannot tell yet")
+
+
+def _not_paid(sides: Sides, is_transfer: bool) -> tuple[Message, Message | None]:
+    phases = {taking.phase for taking in sides.takings}
+    if Phase.REVERSED in phases:
+        reply = msg("Your transfer was reversed, so the money was moved back.")
+        return msg("It moved, and was then reversed"), reply
+    if Phase.SUCCEEDED in phases:
+        return msg("No: it only added a payment method"), None
+    if not phases:
+        reply = msg(
+            "We can find no completed payment for this order. If your account shows a charge, "
+            "please send us its date and amount before you try again."
+        )
+        return msg("None that the provider knows of"), reply
+    if is_transfer:
+        return msg("No: it failed"), msg("Your transfer did not go through, and no money moved.")
+    if all(taking.subscription_id for taking in sides.takings):
+        # The provider retries a period by itself, so a new payment could charge twice.
+        reply = msg(
+            "Your subscription's payment did not go through. It may be tried again automatically, "
+            "so please check your payment method instead of paying again."
+        )
+        return msg("No: no known attempt succeeded"), reply
+    reply = msg(
+        "Your payment did not go through, and took no money. "
+        "Unless your account shows a charge, you can try again."
+    )
+    return msg("No: every attempt failed"), reply

@@ -1,0 +1,175 @@
+"""Finding what any id stands for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, Connection, Table, select
+
+from services.core.desk import Desk
+from services.domain.money import Money, money
+from services.domain.objects import MAX_ID_LENGTH, Kind, Ref
+from services.domain.text import storable
+from services.state.coverage.refusals import UNVERIFIED
+from services.state.objects.state import object_from, select_objects
+from services.state.orders.keys import by_key, ids_behind
+from services.state.orders.records import load_records
+from services.store.batches import published
+from services.store.readings import LATEST_EVENT
+from services.store.rows import AnyRow, AnySelect
+from services.store.standing import event_counts
+from services.store.subjects import ORDER
+from services.store.tables.facts import events, log_records, order_records
+from services.store.tables.quarantine import refusals
+from services.store.tables.review import cases
+from services.store.tables.state import objects
+from services.workflows.imports.cells import tidy
+
+MAX_MATCHES = 100
+
+_DASHES = str.maketrans(dict.fromkeys("‐‑–—―−ー", "-"))
+_AROUND = "#\"'`“”「」<>()[].,;:。、 "
+_KINDS = frozenset(Kind)
+
+
+@dataclass(frozen=True)
+class Match:
+    account: str
+    # An order or an object.
+    subject: Ref
+    at: datetime
+    status: str | None = None
+    money: Money | None = None
+    order_id: str | None = None
+    # Found through a user's or a token's id, which should go no further.
+    private: bool = False
+    # The key of its comparison, where that is not the order's id.
+    key: str | None = None
+
+    @property
+    def story(self) -> tuple[str, Ref]:
+        """Equal for an order and the attempts to pay it."""
+        return self.account, Ref(
+            ORDER, self.key or self.order_id
+        ) if self.order_id else self.subject
+
+
+def cleaned(text: str) -> str:
+    """An id without what copying and typing add to it."""
+    return "".join(tidy(storable(text)).translate(_DASHES).split()).strip(_AROUND)
+
+
+def spellings(text: str) -> set[str]:
+    """An id may itself hold a space or a #, so it is also tried as given."""
+    given = storable(text).strip()
+    found = {given, tidy(given), tidy(given).strip(_AROUND), cleaned(given), f"#{cleaned(given)}"}
+    return {
+        spelling for spelling in found if spelling.strip("#") and len(spelling) <= MAX_ID_LENGTH
+    }
+
+
+def search(
+    desk: Desk, text: str, account: str | None = None, kind: str | None = None
+) -> list[Match]:
+    """Newest first. Other letter case is tried only if nothing else is found."""
+    exact = spellings(text)
+    recased = {change(spelling) for spelling in exact for change in (str.upper, str.lower)}
+    with desk.db.read() as connection:
+        for values in (exact, recased - exact):
+            found = [*_known(desk, connection, values)]
+            if not any(account in {None, match.account} for match in found):
+                found = [*_mentioned(connection, values)]
+            stories: dict[tuple[str, Ref], Match] = {}
+            for match in found:
+                if account in {None, match.account} and kind in {None, match.subject.kind}:
+                    stories.setdefault(match.story, match)
+            if stories:
+                return sorted(stories.values(), key=lambda m: m.at, reverse=True)[:MAX_MATCHES]
+    return []
+
+
+def _known(desk: Desk, connection: Connection, values: set[str]) -> Iterator[Match]:
+    """The most direct matches first: they stand for their story."""
+    hashes = {desk.keyring.searchable(value) or "" for value in values}
+    yield from _objects(connection, "object_id", values)
+    yield from _objects(connection, "request_id", values)
+    for column in ("order_id", "payment_request_id", "transaction_id", "refund_request_id"):
+        yield from _orders(connection, column, values)
+    yield from (
+        m for m in _orders(connection, "order_id", ids_behind(values) - values) if m.key in values
+    )
+    for match in _objects(connection, "comparison", values):
+        yield Match(
+            *match.story, match.at, match.status, match.money, match.order_id, key=match.key
+        )
+    yield from _orders(connection, "user_id", hashes, private=True)
+    for column in ("private_id", "user_id"):
+        yield from _objects(connection, column, hashes, private=True)
+
+
+def _mentioned(connection: Connection, values: set[str]) -> Iterator[Match]:
+    """What is not known to exist, but something speaks of; and what a case is about."""
+    mentions: list[tuple[Table, ColumnElement[datetime]]] = [
+        (events, events.c.received_at),
+        (log_records, log_records.c.triggered_at),
+        (refusals, refusals.c.last_at),
+    ]
+    for table, time in mentions:
+        query = select(*table.c["account", "kind", "object_id"], time.label("at"))
+        if table is log_records:
+            query = query.where(published(table))
+        elif table is events:
+            query = query.where(LATEST_EVENT, event_counts(events))
+        for row in _newest(connection, query, table.c.object_id, values, time):
+            yield Match(row.account, Ref(row.kind, row.object_id), row.at)
+    claims = select(*refusals.c["account", "order_id", "last_at"])
+    claims = claims.where(refusals.c.reason.in_(UNVERIFIED))
+    for row in _newest(connection, claims, refusals.c.order_id, values, refusals.c.last_at):
+        yield Match(row.account, Ref(ORDER, row.order_id), row.last_at, order_id=row.order_id)
+    for column in ("payment_id", "subscription_id"):
+        yield from _objects(connection, column, values)
+    for case in connection.execute(select(cases).where(cases.c.id.in_(values))):
+        if case.object_kind in _KINDS:
+            yield Match(case.account, Ref(case.object_kind, case.object_id), case.opened_at)
+        elif case.order_id:
+            yield Match(case.account, Ref(ORDER, case.order_id), case.opened_at)
+
+
+def _objects(
+    connection: Connection, column: str, values: set[str], *, private: bool = False
+) -> Iterator[Match]:
+    found = _newest(connection, select_objects(), objects.c[column], values, objects.c.happened_at)
+    for row in found:
+        s = object_from(row)
+        said = s.happened_at, s.status, s.money, s.order_id
+        yield Match(row.account, s.ref, *said, private, s.comparison)
+
+
+def _orders(
+    connection: Connection, column: str, values: set[str], *, private: bool = False
+) -> Iterator[Match]:
+    query = select(order_records).where(published(order_records))
+    rows = _newest(connection, query, order_records.c[column], values, order_records.c.as_of)
+    keys = {
+        stored.id: key
+        for account in {row.account for row in rows}
+        for id_, some in load_records(connection, account, {row.order_id for row in rows}).items()
+        for key, own in by_key(id_, some).items()
+        for stored in own
+    }
+    for row in rows:
+        if key := keys.get(row.id):
+            said = row.created_at, row.status, money(row.amount, row.currency), row.order_id
+            yield Match(row.account, Ref(ORDER, key), *said, private, key)
+
+
+def _newest(
+    connection: Connection,
+    query: AnySelect,
+    column: ColumnElement[str],
+    values: set[str],
+    time: ColumnElement[datetime],
+) -> list[AnyRow]:
+    # Several rows may belong to one story.
+    newest = query.where(column.in_(values)).order_by(time.desc()).limit(10 * MAX_MATCHES)
+    return list(connection.execute(newest))

@@ -1,0 +1,50 @@
+"""All that happened to an order or object, in the order of time."""
+
+from sqlalchemy import Connection
+
+from services.core.desk import Desk
+from services.domain.objects import Ref
+from services.workflows.support.claims import claimed_for
+from services.workflows.support.entry import Entry, Source
+from services.workflows.support.merchant_entries import case_entries, link_entries, order_entries
+from services.workflows.support.onward_entries import onward_entries
+from services.workflows.support.provider_entries import (
+    attempt_entries,
+    inquiry_entries,
+    log_entries,
+    receipt_entries,
+    refusal_entries,
+)
+from services.workflows.support.search import search
+from services.workflows.support.story import Story, load_story
+
+
+def timeline_of(desk: Desk, account: str, ref: Ref | str) -> list[Entry]:
+    """Oldest first. A payment, refund or chargeback brings its whole order with it.
+
+    `ref` is a subject, such as a case's, or an id of any kind.
+    """
+    if isinstance(ref, str):
+        matches = search(desk, ref, account)
+        if not matches:
+            return []
+        ref = next((m for m in matches if m.subject.id == ref), matches[0]).subject
+    with desk.db.read() as connection:
+        return entries_of(desk, connection, load_story(connection, account, ref))
+
+
+def entries_of(desk: Desk, connection: Connection, story: Story) -> list[Entry]:
+    zone = desk.settings.timezone
+    claimed = [claim.ref for claim in claimed_for(connection, story)]
+    entries = [
+        *order_entries(story),
+        *attempt_entries(story),
+        *receipt_entries(desk.keyring, connection, story),
+        *refusal_entries(connection, story, claimed, zone),
+        *log_entries(desk.keyring, connection, story, claimed, zone),
+        *inquiry_entries(desk.keyring, connection, story, claimed, zone),
+        *link_entries(connection, story),
+        *case_entries(desk, connection, story),
+        *onward_entries(connection, story, zone),
+    ]
+    return sorted(entries, key=lambda entry: (entry.at, list(Source).index(entry.source)))

@@ -1,0 +1,177 @@
+"""The answer to "what happened to this?": verdicts, causes and the timeline."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from services.core.desk import Desk
+from services.domain.objects import Kind, Ref
+from services.domain.sweeps import FOLLOWED_FOR
+from services.domain.text import Message, msg
+from services.state.coverage.blind_spots import BlindSpot, blind_spots
+from services.state.coverage.wording import describe
+from services.state.deliveries.derive import load_deliveries
+from services.state.deliveries.model import Delivery, State
+from services.state.objects.state import ObjectState
+from services.state.outbox.held import Hold, holds_on
+from services.state.reconciliation.model import Comparison
+from services.state.reconciliation.queries import ComparisonRow, add_sync_times, load_comparison
+from services.store.rows import AnyRow
+from services.store.texts import with_reasons
+from services.workflows.recovery.causes import Diagnosis
+from services.workflows.recovery.diagnosis import diagnose, diagnose_silence
+from services.workflows.support.ages import Age, arrival_age, delivery_age, money_age, shop_age
+from services.workflows.support.claims import claimed_for
+from services.workflows.support.delivery_verdicts import (
+    arrival,
+    name_of,
+    providers_view,
+    shops_view,
+)
+from services.workflows.support.entry import Entry
+from services.workflows.support.merchant_entries import cases_of
+from services.workflows.support.onward_entries import latest_news
+from services.workflows.support.provider_entries import observations_of
+from services.workflows.support.story import Story, load_story
+from services.workflows.support.timeline import entries_of
+from services.workflows.support.trace_money import in_question, is_renewal, money_of
+from services.workflows.support.verdict import Verdict
+
+MAX_PROBLEMS = 10
+
+QUESTIONS = {
+    "money": msg("Did money move?"),
+    "arrival": msg("Did the notification arrive?"),
+    "provider": msg("What does the provider think of the delivery?"),
+    "shop": msg("Does the shop know?"),
+}
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A notification that did not get through."""
+
+    about: Ref
+    # None where nothing shows that one was due.
+    notification: str | None
+    diagnosis: Diagnosis
+    # The delivery's state now, if there is a delivery.
+    state: str | None = None
+
+
+@dataclass(frozen=True)
+class Trace:
+    story: Story
+    # By the keys of QUESTIONS.
+    verdicts: dict[str, Verdict]
+    ages: dict[str, Age]
+    problems: list[Problem]
+    # Where a payment of this order may have gone unseen.
+    blind_spots: list[BlindSpot]
+    # What keeps paydesk from telling the shop of a payment.
+    holds: list[Hold]
+    do_not_charge_again: bool
+    reply: Message | None
+    cases: list[AnyRow]
+    timeline: list[Entry]
+
+
+def trace_of(desk: Desk, account: str, subject: Ref) -> Trace:
+    zone, now = desk.settings.timezone, desk.clock()
+    with desk.db.read() as connection:
+        story = load_story(connection, account, subject)
+        story.states = with_reasons(connection, desk.keyring, story.states)
+        states = in_question(story)
+        refs, claimed = {state.ref for state in states}, set()
+        if states == story.states:
+            claimed = {claim.ref for claim in claimed_for(connection, story) if not claim.denied}
+            refs = story.refs | claimed
+        found = load_deliveries(connection, account, refs)
+        deliveries = sorted(
+            (delivery for some in found.values() for delivery in some),
+            key=lambda delivery: delivery.started_at,
+            reverse=True,
+        )
+        silent = [state for state in reversed(states) if state.ref not in found]
+        attempt_claimed = any(ref.kind == Kind.PAYMENT for ref in claimed)
+        money = money_of(desk, connection, story, attempt_claimed=attempt_claimed)
+        # An attempt that is not known would have a notification that is not known either.
+        # An open attempt rules out no other, except that a transfer is its order's only one.
+        in_doubt = money.undecided and all(state.kind != Kind.TRANSFER for state in states)
+        comparison = _comparison(connection, story)
+        verdicts = {
+            "money": money.verdict,
+            "arrival": arrival(deliveries, silent, in_doubt=in_doubt),
+            "provider": providers_view(deliveries, now, zone, in_doubt=in_doubt),
+            "shop": shops_view(comparison, zone),
+        }
+        spots = _blind_spots(desk, connection, story) if money.undecided else []
+        verdicts["arrival"].details.extend(describe(spot.gaps, zone) for spot in spots)
+        holds = holds_on(connection, account, {state.object_id for state in states})
+        holds = [hold for hold in holds if not hold.released]
+        told = [hold.explanation for hold in holds] or latest_news(connection, story, states)
+        verdicts["shop"].details.extend(told)
+        inquiries = observations_of(connection, story, claimed)
+        if states != story.states:
+            inquiries = [row for row in inquiries if (row.kind, row.object_id) in refs]
+        ages = {
+            "money": money_age(states, inquiries),
+            "arrival": arrival_age(connection, now),
+            "provider": delivery_age(deliveries),
+            "shop": shop_age(desk, connection, account, comparison),
+        }
+        return Trace(
+            story,
+            verdicts,
+            ages,
+            _problems(desk, connection, account, deliveries, silent),
+            spots,
+            holds,
+            money.undecided,
+            money.reply,
+            cases_of(connection, story),
+            entries_of(desk, connection, story),
+        )
+
+
+def _blind_spots(desk: Desk, connection: Connection, story: Story) -> list[BlindSpot]:
+    """Those of the time in which the order could be paid."""
+    times = [record.created_at for record in story.records]
+    times += [state.created_at or state.happened_at for state in story.states]
+    if not times:
+        return blind_spots(desk, connection, story.account, desk.clock() - FOLLOWED_FOR)
+    return blind_spots(desk, connection, story.account, min(times), max(times) + FOLLOWED_FOR)
+
+
+def _comparison(connection: Connection, story: Story) -> Comparison | None:
+    """None where the shop's records cannot speak of the subject."""
+    row = load_comparison(connection, story.account, story.key)
+    if row is None or story.subject.kind == Kind.CHARGEBACK or is_renewal(story):
+        return None
+    if story.subject.kind == Kind.REFUND and row.refunded is None:
+        return None
+    add_sync_times(connection, [ComparisonRow(story.account, row, [])])
+    return row
+
+
+def _problems(
+    desk: Desk,
+    connection: Connection,
+    account: str,
+    deliveries: list[Delivery],
+    silent: list[ObjectState],
+) -> list[Problem]:
+    undelivered = [d for d in deliveries if d.state != State.DELIVERED][:MAX_PROBLEMS]
+    problems = [
+        Problem(
+            Ref(d.kind, d.object_id),
+            name_of(d),
+            diagnose(desk, connection, account, d),
+            d.state_at(desk.clock()),
+        )
+        for d in undelivered
+    ]
+    return problems + [
+        Problem(state.ref, None, diagnose_silence(desk, connection, account, state))
+        for state in silent[: MAX_PROBLEMS - len(problems)]
+    ]

@@ -1,9 +1,0 @@
-import pytest
-
-from tests.access.stores import configured_desk
-
-
-@pytest.fixture
-def desk(tmp_path, store_url):
-    with configured_desk(tmp_path, store_url=store_url) as opened:
-        yield opened

@@ -1,0 +1,60 @@
+from zlib import crc32
+
+import pytest
+
+from services.domain.actors import Actor, Proof, Role
+from services.state.reconciliation.queries import ComparisonFilter, unchecked_reasons
+from tests.pages.harness import open_page, table_of, text_of
+from tests.state.reconciliation import stories
+
+
+@pytest.fixture
+def desk(world):
+    records = stories.declined(world, "fine") + stories.scaled_by_a_hundred(world, "**odd**")
+    stories.settle(world, *records, world.order("silent"))
+    return world.desk
+
+
+def orders(app):
+    return [row["Order"] for row in table_of(app, -1)]
+
+
+def test_each_filter_gives_its_rows(desk):
+    assert orders(open_page("reconciliation", desk, result="matched")) == ["fine"]
+    (row,) = table_of(open_page("reconciliation", desk, kind="amount_mismatch"))
+    assert (row["Ordered"], row["Difference"]) == ("80 JPY", "7,920 JPY")
+    ((reason, number),) = unchecked_reasons(desk, ComparisonFilter())
+    why = f"{crc32(reason.template.encode()):08x}"
+    assert (orders(open_page("reconciliation", desk, why=why)), number) == (["silent"], 1)
+    assert "No orders or payments" in text_of(open_page("reconciliation", desk, account="funds"))
+
+
+def test_the_detail_shows_the_three_sides_and_when_each_was_seen(desk):
+    app = open_page("reconciliation", desk, order="**odd**", of="shop")
+    assert "Ordered 80 JPY, paid 8,000 JPY" in text_of(app)
+    shop, notified, provider = (table.value.to_csv() for table in app.table)
+    assert "01:00" in shop and "00:00" in notified and "8,000 JPY" in provider
+    assert "no such order" in text_of(open_page("reconciliation", desk, order="fine", of="gone"))
+
+
+def test_a_check_waits_for_a_worker_and_says_so(world, desk):
+    world.later(minutes=5)
+    app = open_page("reconciliation", desk)
+    app.button[0].click().run()
+    assert "No worker is running" in text_of(app)
+    assert app.button[0].disabled
+    world.work()
+    said = text_of(open_page("reconciliation", desk))
+    assert "Inquiries: 2, without a usable answer: 0" in said and "No worker" not in said
+
+
+def test_a_viewer_cannot_start_a_check(desk):
+    viewer = Actor("viewer", Role.VIEWER, Proof.SIGNED_IN)
+    assert open_page("reconciliation", desk, viewer).button[0].disabled
+
+
+def test_the_way_back_to_the_month_close_keeps_the_period_and_account(desk):
+    days = {"from": "2026-06-01", "to": "2026-06-10"}
+    links = open_page("reconciliation", desk, account="shop", **days).get("page_link")
+    (back,) = (link for link in links if link.label == "Month close")
+    assert back.proto.query_string == "account=shop&from=2026-06-01&to=2026-06-10"

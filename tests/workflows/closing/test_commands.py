@@ -1,0 +1,46 @@
+import json
+import subprocess
+from datetime import timedelta
+
+from services.domain.clock import system_clock
+from services.workflows.closing.closed import list_closes
+from services.workflows.closing.model import Span
+from tests.state.reconciliation.stories import pay, settle
+from tests.workflows.closing.statements import import_statement
+from tests.world import run_paydesk
+
+
+def test_a_period_is_shown_and_closed_only_once_confirmed(new_world):
+    day = system_clock().replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=3)
+    world = new_world(now=day)
+    payment = pay(world, "1")
+    settle(world, world.order("1"), world.order("2", amount="30.00"))
+    world.later(days=1)
+    whole_day = Span(day, day + timedelta(days=1))
+    import_statement(world, f"{payment.id},payment,100.00,3.20,{day:%F}", complete=whole_day)
+    world.write_config()
+
+    def run(*arguments):
+        period = "--from", f"{day:%F}", "--to", f"{day:%F}"
+        return run_paydesk(world.folder, *arguments, *period, stdin=subprocess.DEVNULL)
+
+    unconfirmed = run("close", "--account", "shop")
+    assert (unconfirmed.returncode, list_closes(world.desk)) == (2, [])
+    assert "Net: 96.80 USD. The statement's net: 96.80 USD." in unconfirmed.stdout
+    assert "worth 30.00 USD" in unconfirmed.stdout
+    assert "--yes" in unconfirmed.stderr
+
+    assert run("close", "--account", "shop", "--yes").returncode == 0
+    assert [(close.span, close.waiver) for close in list_closes(world.desk)] == [(whole_day, None)]
+
+    import_statement(world, f"{payment.id},payment,100.00,3.00,{day:%F}")
+    rows = {row["line"]: row for row in json.loads(run("bridge", "--json").stdout)}
+    assert rows["shop"]["amount"] == "130.00"
+    assert rows["net"] == {
+        "currency": "USD",
+        "direction": None,
+        "line": "net",
+        "amount": "96.80",
+        "count": 1,
+        "since_close": "0.20",
+    }
