@@ -1,0 +1,14 @@
+"""The third store format."""
+
+from collections.abc import Callable
+
+revision = "0003"
+down_revision = "0002"
+
+# The `upgrade` of each module in `to_0003`, in the order in which they run.
+STEPS: tuple[Callable[[], None], ...] = ()
+
+
+def upgrade() -> None:
+    for step in STEPS:
+        step()
