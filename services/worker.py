@@ -1,4 +1,4 @@
-"""The worker: every lane of background work."""
+"""The worker: every loop of background work."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -6,24 +6,24 @@ from contextlib import contextmanager
 from threading import Event, Thread
 from time import monotonic
 
-from services.admin.alerts.lanes import alert_lanes
-from services.admin.maintenance.catching_up import catch_up_lane
+from services.admin.alerts.loops import alert_loops
+from services.admin.maintenance.catching_up import catch_up_loop
 from services.admin.maintenance.erasing_again import erase_again
 from services.admin.metrics import serving_metrics
 from services.core.desk import Desk
-from services.core.loops import Lane
+from services.core.loops import Loop
 from services.domain.errors import PaydeskError
-from services.state.inquiry.retrying import probe_lane
-from services.state.outbox.lanes import outbox_lanes
+from services.state.inquiry.retrying import probe_loop
+from services.state.outbox.loops import outbox_loops
 from services.state.projection import derive_next
 from services.state.projection.everything import follow_changed_rules
 from services.store.clock_steps import bring_waits_back
 from services.store.heartbeat import Heartbeat
 from services.store.uptime import BEAT_EVERY, WORKER, last_seen
-from services.workflows.actions.lanes import action_lanes
+from services.workflows.actions.loops import action_loops
 from services.workflows.checks.checker import Checker
-from services.workflows.recovery.lanes import incident_lanes
-from services.workflows.support.lanes import token_lanes
+from services.workflows.recovery.loops import incident_loops
+from services.workflows.support.loops import token_loops
 
 IDLE_SECONDS = 0.3
 AFTER_FAILURE_SECONDS = 3
@@ -37,23 +37,23 @@ class Worker:
         self._desk = desk
         self._heartbeat = Heartbeat(WORKER)
         self._rules_unchecked = list(desk.accounts.values())
-        self.lanes = [Lane("state", self._derive)]
+        self.loops = [Loop("state", self._derive)]
         for provider in desk.accounts.values():
-            self.lanes += Checker(desk, provider).lanes()
-            self.lanes += [probe_lane(desk, provider), catch_up_lane(desk, provider)]
-        for feature in (action_lanes, token_lanes, incident_lanes, outbox_lanes, alert_lanes):
-            self.lanes += feature(desk)
-        self.lanes.append(Lane("erasures", lambda _stop: erase_again(desk)))
+            self.loops += Checker(desk, provider).loops()
+            self.loops += [probe_loop(desk, provider), catch_up_loop(desk, provider)]
+        for feature in (action_loops, token_loops, incident_loops, outbox_loops, alert_loops):
+            self.loops += feature(desk)
+        self.loops.append(Loop("erasures", lambda _stop: erase_again(desk)))
 
     def run_once(self) -> None:
         """Do all that is due, and all that follows from it."""
         never = Event()
-        while any([self._drain(lane, never) for lane in self.lanes]):  # noqa: C419 - each gets a turn
+        while any([self._drain(loop, never) for loop in self.loops]):  # noqa: C419 - each gets a turn
             pass
 
-    def _drain(self, lane: Lane, stop: Event) -> bool:
-        """Then bring the state up to date, which the next lane goes by."""
-        worked = bool(lane.turn(stop))
+    def _drain(self, loop: Loop, stop: Event) -> bool:
+        """Then bring the state up to date, which the next loop goes by."""
+        worked = bool(loop.turn(stop))
         while self._derive(stop):
             worked = True
         return worked
@@ -77,11 +77,11 @@ class Worker:
 
 
 @contextmanager
-def running(lanes: Sequence[Lane]) -> Iterator[None]:
-    """Each lane in its own thread. Work that is cut off at the end is done again later."""
+def running(loops: Sequence[Loop]) -> Iterator[None]:
+    """Each loop in its own thread. Work that is cut off at the end is done again later."""
     stop = Event()
     threads = [
-        Thread(target=_run, args=(lane, stop), name=lane.name, daemon=True) for lane in lanes
+        Thread(target=_run, args=(loop, stop), name=loop.name, daemon=True) for loop in loops
     ]
     for thread in threads:
         thread.start()
@@ -96,16 +96,16 @@ def running(lanes: Sequence[Lane]) -> Iterator[None]:
 
 @contextmanager
 def working(desk: Desk) -> Iterator[None]:
-    with serving_metrics(desk), running(Worker(desk).lanes):
+    with serving_metrics(desk), running(Worker(desk).loops):
         yield
 
 
-def _run(lane: Lane, stop: Event) -> None:
+def _run(loop: Loop, stop: Event) -> None:
     while not stop.is_set():
         try:
-            pause = 0 if lane.turn(stop) else IDLE_SECONDS
+            pause = 0 if loop.turn(stop) else IDLE_SECONDS
         except Exception as error:
             trace = not isinstance(error, PaydeskError)
-            logger.error("%s: %s", lane.name, error, exc_info=trace)
+            logger.error("%s: %s", loop.name, error, exc_info=trace)
             pause = AFTER_FAILURE_SECONDS
         stop.wait(pause)

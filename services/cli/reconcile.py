@@ -18,7 +18,7 @@ from services.cli.base import (
 )
 from services.cli.output import to_json
 from services.core.desk import Desk
-from services.core.loops import Lane
+from services.core.loops import Loop
 from services.worker import running
 from services.workflows.checks.checker import Checker
 from services.workflows.checks.outcome import count_not_covered, not_covered_by, shortcomings_of
@@ -71,7 +71,7 @@ def _carry_out(desk: Desk, check_id: str) -> Check:
     checkers = [Checker(desk, desk.account(run.account)) for run in check.runs]
     errors: list[Exception] = []
 
-    def lane_for(checker: Checker) -> Lane:
+    def loop_for(checker: Checker) -> Loop:
         def turn(stop: Event) -> bool:
             try:
                 return checker.turn(stop)
@@ -79,10 +79,10 @@ def _carry_out(desk: Desk, check_id: str) -> Check:
                 errors.append(error)
                 return False
 
-        return Lane("check", turn)
+        return Loop("check", turn)
 
-    lanes = [lane_for(checker) for checker in checkers]
-    with running(lanes), progress_bar("Asking") as show_progress:
+    loops = [loop_for(checker) for checker in checkers]
+    with running(loops), progress_bar("Asking") as show_progress:
         while not check.finished_at:
             sleep(0.1)
             if errors:

@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from services.admin.alerts import watchdog_lanes
+from services.admin.alerts import watchdog_loops
 from services.cli.base import app, opened_desk, say
 from services.cli.children import kept_alive
 from services.core.config.loading import PREFIX
@@ -89,7 +89,7 @@ def _receive(desk: Desk, beside: list[str]) -> None:
     except OSError as error:
         raise InputError("{why}", why=error.strerror) from None
     _exit_on_signals()
-    with listener, running(watchdog_lanes(desk)), kept_alive(beside):
+    with listener, running(watchdog_loops(desk)), kept_alive(beside):
         for name in desk.accounts:
             say(f"Receiving at http://{host}:{port}/webhooks/{name}")
         server_for(receiver_app(desk, checkout_routes(desk))).run([listener])

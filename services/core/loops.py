@@ -6,7 +6,7 @@ from threading import Event
 
 
 @dataclass(frozen=True)
-class Lane:
+class Loop:
     """Work that has a thread of its own, so that one slow peer delays no other."""
 
     name: str

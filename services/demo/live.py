@@ -10,7 +10,7 @@ from threading import Event, RLock
 
 import httpx
 
-from services.core.loops import Lane
+from services.core.loops import Loop
 from services.core.serving import serve_in_thread
 from services.demo.history import DAYS, History
 from services.demo.sandbox.courier import send_on_loopback
@@ -19,7 +19,7 @@ from services.demo.stories import all_stories
 from services.domain.clock import system_clock
 from services.receiver.app import receiver_app
 from services.worker import Worker, running
-from services.workflows.checks.shop_sync import shop_sync_duty
+from services.workflows.checks.shop_sync import shop_sync_job
 
 REQUESTS_PER_SECOND = 50
 SALE_EVERY = timedelta(seconds=20)
@@ -49,7 +49,7 @@ class LiveDemo:
         desk = self.stage.desk
         self.stage.market.courier.deliver_due()
         self.stage.hand_over_transfer_orders()
-        shop_sync_duty(desk, "shop").run(desk.db, desk.clock)
+        shop_sync_job(desk, "shop").run(desk.db, desk.clock)
 
     def turn(self, _stop: Event) -> None:
         with self.lock:
@@ -82,7 +82,7 @@ def live_demo() -> Iterator[LiveDemo]:
         demo = LiveDemo(stage)
         demo.start_receiver()
         stack.callback(demo.stop_receiver)
-        stack.enter_context(running([*Worker(desk).lanes, Lane("demo", demo.turn)]))
+        stack.enter_context(running([*Worker(desk).loops, Loop("demo", demo.turn)]))
         yield demo
 
 

@@ -21,9 +21,9 @@ from sqlalchemy import (
     union_all,
 )
 
+from services.domain.backoff import FOLLOWED_FOR
 from services.domain.errors import StoreUnavailable
 from services.domain.objects import CLOSED
-from services.domain.sweeps import FOLLOWED_FOR
 from services.store.database import Database
 from services.store.leases import LEASE
 from services.store.rows import new_id, upsert

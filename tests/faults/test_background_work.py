@@ -11,7 +11,7 @@ from services.domain.errors import StoreUnavailable
 from services.state.inquiry.inquirer import Inquirer
 from services.state.projection import scheduler
 from services.store import leases
-from services.store.duties import Duty
+from services.store.periodic import PeriodicJob
 from services.store.tables.work import duties
 from services.workflows.checks import checker
 from services.workflows.checks.runs import load_check, request_check
@@ -87,10 +87,12 @@ def test_another_worker_asks_nothing_of_a_check_that_is_still_being_planned(worl
     assert load_check(world.desk).planned == 1
 
 
-def test_a_duty_stays_leased_while_it_runs_and_is_free_soon_after_a_crash(world, monkeypatch):
+def test_a_periodic_job_stays_leased_while_it_runs_and_is_free_soon_after_a_crash(
+    world, monkeypatch
+):
     monkeypatch.setattr(leases, "RENEW_EVERY_SECONDS", 0.01)
     database, clock, taken_over = world.desk.db, world.clock, Event()
-    rival = Duty("shop", "long", timedelta(hours=1), lambda _: taken_over.set())
+    rival = PeriodicJob("shop", "long", timedelta(hours=1), lambda _: taken_over.set())
 
     def is_leased():
         with database.read() as connection:
@@ -103,7 +105,9 @@ def test_a_duty_stays_leased_while_it_runs_and_is_free_soon_after_a_crash(world,
         raise SystemExit
 
     with pytest.raises(SystemExit):
-        Duty("shop", "long", timedelta(hours=1), work_long_then_crash).run_if_due(database, clock)
+        PeriodicJob("shop", "long", timedelta(hours=1), work_long_then_crash).run_if_due(
+            database, clock
+        )
     clock.advance(leases.LEASE)
     assert rival.run_if_due(database, clock)
     assert taken_over.is_set()

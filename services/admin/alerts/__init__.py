@@ -1,6 +1,6 @@
 """Telling people, through Apprise, what cannot wait until they open the dashboard."""
 
-from services.admin.alerts.lanes import watchdog_lanes
+from services.admin.alerts.loops import watchdog_loops
 from services.state.outbox import raise_alert
 
-__all__ = ["raise_alert", "watchdog_lanes"]
+__all__ = ["raise_alert", "watchdog_loops"]

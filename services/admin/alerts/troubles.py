@@ -15,7 +15,7 @@ from services.state.inquiry.listing import LISTING
 from services.state.inquiry.retrying import api_failure
 from services.state.outbox import raise_alert
 from services.state.outbox.changes import CATCHING_UP, Fate
-from services.store.duties import duty_status
+from services.store.periodic import periodic_status
 from services.store.restores import latest_restore
 from services.store.rows import of_account, where_in
 from services.store.tables.alerts import alerts
@@ -66,15 +66,15 @@ class TroubleWatch:
             message = msg("The provider's API has answered no inquiry since {time}", time=since)
             yield Alert(account, f"failing api {api.since}", message, _STATUS)
         for name in (SHOP_SYNC, LISTING):
-            duty = duty_status(connection, account, name)
-            if duty and duty.failing_since and now - duty.failing_since >= FAILING_FOR:
-                since = self._local(duty.failing_since)
+            job = periodic_status(connection, account, name)
+            if job and job.failing_since and now - job.failing_since >= FAILING_FOR:
+                since = self._local(job.failing_since)
                 message = (
                     msg("The shop's orders could not be read since {time}", time=since)
                     if name == SHOP_SYNC
                     else msg("The provider's API has given no list since {time}", time=since)
                 )
-                yield Alert(account, f"failing {name} {duty.failing_since}", message, _STATUS)
+                yield Alert(account, f"failing {name} {job.failing_since}", message, _STATUS)
 
     def _restore(self, connection: Connection, account: str, now: datetime) -> Iterator[Alert]:
         restore = latest_restore(connection, account)

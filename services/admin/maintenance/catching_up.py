@@ -13,7 +13,7 @@ from sqlalchemy import Connection, Update, select
 from services.admin.maintenance.erasing_again import repeat_lost_erasures
 from services.core.access import audit
 from services.core.desk import Desk
-from services.core.loops import Lane
+from services.core.loops import Loop
 from services.domain.actors import SYSTEM, Actor, Role
 from services.domain.clock import local_time
 from services.domain.errors import InputError
@@ -28,8 +28,8 @@ from services.state.outbox.alerts import raise_alert
 from services.state.outbox.model import ONWARD
 from services.state.passes import Question
 from services.state.projection import catch_up
-from services.store.duties import duty_status
 from services.store.erasure_journal import journal_path
+from services.store.periodic import periodic_status
 from services.store.restores import Restore, latest_restore, record_restore
 from services.store.rows import chunks, of_account
 from services.store.subjects import lock_account, mark_stale
@@ -45,7 +45,7 @@ MARGIN = timedelta(days=1)
 CHUNK = 500
 
 
-def catch_up_lane(desk: Desk, provider: Provider) -> Lane:
+def catch_up_loop(desk: Desk, provider: Provider) -> Loop:
     def turn(_stop: Event) -> bool:
         with desk.db.read() as connection:
             restore = latest_restore(connection, provider.name)
@@ -59,7 +59,7 @@ def catch_up_lane(desk: Desk, provider: Provider) -> Lane:
             return _sources_are_read(desk, provider, restore) and _plan(desk, provider, restore)
         return _finish(desk, restore, restore.planned_at)
 
-    return Lane(f"{provider.name} catching up", turn)
+    return Loop(f"{provider.name} catching up", turn)
 
 
 def erasures_notice(desk: Desk, restore: Restore) -> Message:
@@ -114,11 +114,11 @@ def _resume(desk: Desk, restore: Restore) -> bool:
 
 
 def _sources_are_read(desk: Desk, provider: Provider, restore: Restore) -> bool:
-    """Their own lanes read them: noticing the restore made them due."""
+    """Their own loops read them: noticing the restore made them due."""
     names = [SHOP_SYNC] if desk.shops_of(provider.name) else []
     names += [LISTING] if provider.takes in provider.listable else []
     with desk.db.read() as connection:
-        statuses = [duty_status(connection, provider.name, name) for name in names]
+        statuses = [periodic_status(connection, provider.name, name) for name in names]
     began = restore.noticed_at
     if not all(s and s.due_at > began and not s.failure for s in statuses):
         return False

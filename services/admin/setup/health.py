@@ -8,7 +8,7 @@ from sqlalchemy import Connection, func, select
 from services.core.desk import Desk
 from services.state.inquiry import listing
 from services.state.inquiry.retrying import ApiFailure, api_failure
-from services.store.duties import DutyStatus, duty_status
+from services.store.periodic import PeriodicStatus, periodic_status
 from services.store.restores import Restore, latest_restore
 from services.store.rows import count
 from services.store.tables.facts import batches
@@ -41,7 +41,7 @@ class Poll:
     account: str
     name: str
     # None until a worker first takes it.
-    status: DutyStatus | None
+    status: PeriodicStatus | None
     is_stale: bool
 
 
@@ -104,7 +104,7 @@ def _expected_polls(desk: Desk) -> list[tuple[str, str]]:
 
 
 def _poll(connection: Connection, account: str, name: str, now: datetime) -> Poll:
-    status = duty_status(connection, account, name)
+    status = periodic_status(connection, account, name)
     succeeded_at = status.succeeded_at if status else None
     is_stale = succeeded_at is not None and now - succeeded_at > MISSED_TURNS * _EVERY[name]
     return Poll(account, name, status, is_stale)

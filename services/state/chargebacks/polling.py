@@ -7,7 +7,7 @@ from services.core.desk import Desk
 from services.domain.objects import Kind
 from services.domain.text import Message, msg
 from services.state.inquiry.listing import EVERY, LISTING
-from services.store.duties import DutyStatus, duty_status
+from services.store.periodic import PeriodicStatus, periodic_status
 
 STALE_AFTER = 2 * EVERY
 
@@ -24,14 +24,14 @@ def polling_of(desk: Desk) -> list[Polling]:
     """For each account whose provider lists chargebacks."""
     names = [name for name, it in desk.accounts.items() if Kind.CHARGEBACK in it.listable]
     with desk.db.read() as connection:
-        statuses = {name: duty_status(connection, name, LISTING) for name in names}
+        statuses = {name: periodic_status(connection, name, LISTING) for name in names}
     return [
         Polling(name, status.succeeded_at if status else None, _problem(status, desk.clock()))
         for name, status in statuses.items()
     ]
 
 
-def _problem(status: DutyStatus | None, now: datetime) -> Message | None:
+def _problem(status: PeriodicStatus | None, now: datetime) -> Message | None:
     if status and status.failure:
         return msg("The provider's list could not be read: {why}.", why=status.failure)
     if status is None or status.succeeded_at is None:

@@ -19,7 +19,7 @@ from services.state.coverage.refusals import dropped_some, is_denied
 from services.state.coverage.retries import Span, never_through, not_yet_through
 from services.state.coverage.sources import Coverage, load_coverage
 from services.store.batches import Source
-from services.store.duties import duty_status
+from services.store.periodic import periodic_status
 from services.store.rows import of_account
 from services.store.tables.facts import batches
 from services.store.tables.state import deliveries, objects
@@ -176,7 +176,7 @@ class _Evidence:
         """When the provider last listed every payment or transfer."""
         if self.provider.takes not in self.provider.listable:
             return None
-        listing = duty_status(self.connection, self.provider.name, _LISTING)
+        listing = periodic_status(self.connection, self.provider.name, _LISTING)
         return listing.succeeded_at if listing else None
 
     def _log_awaits_answers(self, span: Span) -> bool:

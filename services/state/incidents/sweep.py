@@ -6,8 +6,8 @@ from datetime import datetime
 from sqlalchemy import Connection, func, literal_column, or_, select
 
 from services.core.desk import Desk
+from services.domain.backoff import FOLLOWED_FOR
 from services.domain.objects import CLOSED, Lookup, Phase, Ref
-from services.domain.sweeps import FOLLOWED_FOR
 from services.providers.base import Provider
 from services.state.deliveries.filters import UNDELIVERED
 from services.state.inquiry.listing import LISTING

@@ -8,7 +8,7 @@ from services.domain.objects import Kind
 from services.providers.base import Provider
 from services.state.inquiry.asking import record_listing, unreadable
 from services.state.inquiry.pacer import api_for
-from services.store.duties import Duty
+from services.store.periodic import PeriodicJob
 
 LISTING = "listing"
 EVERY = timedelta(hours=1)
@@ -21,7 +21,7 @@ OVERLAP = timedelta(days=1)
 AHEAD = timedelta(days=1)
 
 
-def listing_duty(desk: Desk, provider: Provider) -> Duty:
+def listing_job(desk: Desk, provider: Provider) -> PeriodicJob:
     def poll(last_polled_at: datetime | None) -> None:
         now = desk.clock()
         start = last_polled_at - OVERLAP if last_polled_at else now - FIRST_BACK
@@ -29,7 +29,7 @@ def listing_duty(desk: Desk, provider: Provider) -> Duty:
             start = min(start, now - CHARGEBACKS_BACK)
         list_period(desk, provider, start, now + AHEAD)
 
-    return Duty(provider.name, LISTING, EVERY, poll)
+    return PeriodicJob(provider.name, LISTING, EVERY, poll)
 
 
 def list_period(desk: Desk, provider: Provider, start: datetime, end: datetime) -> None:

@@ -12,7 +12,7 @@ from threading import Event
 from sqlalchemy import ColumnElement, Connection, and_, exists, func, select
 
 from services.core.desk import Desk
-from services.core.loops import Lane
+from services.core.loops import Loop
 from services.domain.errors import CouldNotCheck, InputError
 from services.domain.objects import Lookup, Ref
 from services.domain.text import Message
@@ -22,7 +22,7 @@ from services.state.inquiry.asking import unreadable
 from services.state.inquiry.pacer import api_for
 from services.state.inquiry.queue import Queued, enqueue
 from services.state.passes import Question
-from services.store.duties import Duty, duty_status
+from services.store.periodic import PeriodicJob, periodic_status
 from services.store.rows import as_values, delete, inserting, new_id, upsert
 from services.store.subjects import lock_account
 from services.store.tables.work import failed_inquiries as failed
@@ -65,7 +65,7 @@ class ApiFailure:
 
 def api_failure(connection: Connection, account: str) -> ApiFailure | None:
     """None unless the API failed its last test."""
-    probe = duty_status(connection, account, PROBE)
+    probe = periodic_status(connection, account, PROBE)
     if not (probe and probe.failure and probe.failing_since):
         return None
     first = connection.scalar(select(func.min(failed.c.probe_at)).where(_awaits_probe(account)))
@@ -73,18 +73,18 @@ def api_failure(connection: Connection, account: str) -> ApiFailure | None:
     return ApiFailure(since, probe.failure)
 
 
-def probe_lane(desk: Desk, provider: Provider) -> Lane:
-    duty = Duty(provider.name, PROBE, EVERY, lambda _since: _probe(desk, provider))
+def probe_loop(desk: Desk, provider: Provider) -> Loop:
+    job = PeriodicJob(provider.name, PROBE, EVERY, lambda _since: _probe(desk, provider))
 
     def turn(_stop: Event) -> bool:
         is_due = exists().where(_awaits_probe(provider.name), failed.c.probe_at <= desk.clock())
         with desk.db.read() as connection:
-            last = duty_status(connection, provider.name, PROBE)
+            last = periodic_status(connection, provider.name, PROBE)
             if not ((last and last.failure) or connection.scalar(select(is_due))):
                 return False
-        return duty.run_if_due(desk.db, desk.clock)
+        return job.run_if_due(desk.db, desk.clock)
 
-    return Lane(f"{provider.name} {PROBE}", turn)
+    return Loop(f"{provider.name} {PROBE}", turn)
 
 
 def _awaits_probe(account: str) -> ColumnElement[bool]:

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from services.domain import sweeps
+from services.domain import backoff
 from services.domain.objects import CLOSED, MOVABLE, Kind, Phase
 from services.domain.provenance import Outcome, Trust
 from services.domain.true_order import TOLERANCE
@@ -23,17 +23,17 @@ def next_inquiry(state: ObjectState | None, facts: Facts, now: datetime) -> date
     if state.phase in CLOSED and not (failed or state.contested or state.money_conflict):
         return _recheck(state)
     if state.asked_at is None:
-        return state.first_seen_at + sweeps.FIRST_WAIT
+        return state.first_seen_at + backoff.FIRST_WAIT
     if failed:
         failing_since = _failing_since(facts)
         if state.kind in MOVABLE:
-            return sweeps.widening(failing_since, state.asked_at, OPEN_CHARGEBACK_WAIT)
-        return sweeps.while_followed(failing_since, state.asked_at)
+            return backoff.widening(failing_since, state.asked_at, OPEN_CHARGEBACK_WAIT)
+        return backoff.while_followed(failing_since, state.asked_at)
     if state.kind == Kind.CHARGEBACK:
         return state.asked_at + OPEN_CHARGEBACK_WAIT
     if state.phase == Phase.ACTIVE:
         return _for_subscription(state, state.asked_at)
-    return sweeps.while_followed(state.first_seen_at, state.asked_at)
+    return backoff.while_followed(state.first_seen_at, state.asked_at)
 
 
 def _awaits_true_time(facts: Facts, now: datetime) -> bool:
@@ -59,17 +59,17 @@ def _prompted_at(state: ObjectState, facts: Facts) -> datetime | None:
 
 def _recheck(state: ObjectState) -> datetime | None:
     """A recently settled object is confirmed once, after the dust has settled."""
-    if state.first_seen_at - state.happened_at > sweeps.FOLLOWED_FOR:
+    if state.first_seen_at - state.happened_at > backoff.FOLLOWED_FOR:
         return None
-    due_at = max(state.happened_at, state.first_seen_at) + sweeps.RECHECK_SETTLED_AFTER
-    confirmed_at = state.happened_at + sweeps.RECHECK_SETTLED_AFTER
+    due_at = max(state.happened_at, state.first_seen_at) + backoff.RECHECK_SETTLED_AFTER
+    confirmed_at = state.happened_at + backoff.RECHECK_SETTLED_AFTER
     return None if state.asked_at and state.asked_at >= confirmed_at else due_at
 
 
 def _for_subscription(state: ObjectState, asked_at: datetime) -> datetime:
     """Daily, and soon after a charge is due, in case it is never notified."""
-    daily = asked_at + sweeps.LONGEST_WAIT
-    billed_at = state.due_at + sweeps.RECHECK_SETTLED_AFTER if state.due_at else daily
+    daily = asked_at + backoff.LONGEST_WAIT
+    billed_at = state.due_at + backoff.RECHECK_SETTLED_AFTER if state.due_at else daily
     return min(daily, billed_at) if billed_at > asked_at else daily
 
 
@@ -80,7 +80,7 @@ def _for_unknown(facts: Facts) -> datetime | None:
     last = facts.observations[-1]
     if last.outcome != Outcome.UNCHECKED:
         return None
-    return sweeps.while_followed(_failing_since(facts), last.asked_at)
+    return backoff.while_followed(_failing_since(facts), last.asked_at)
 
 
 def _failing_since(facts: Facts) -> datetime:

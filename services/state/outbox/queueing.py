@@ -22,10 +22,10 @@ def queue_messages(round_: Round, messages: Sequence[Onward]) -> None:
     insert(connection, onward, [as_values(message) for message in new.values()])
     added = Counter((message.account, message.target) for message in new.values())
     for (account, target), number in added.items():
-        lane = {"account": account, "target": target}
-        insert_new(connection, onward_totals, [lane | {"messages": 0}])
+        key = {"account": account, "target": target}
+        insert_new(connection, onward_totals, [key | {"messages": 0}])
         total = onward_totals.c.messages + number
-        connection.execute(onward_totals.update().filter_by(**lane).values(messages=total))
+        connection.execute(onward_totals.update().filter_by(**row).values(messages=total))
         if not Target(target).url(round_.provider.settings):
             # This process cannot send them, so it checks later that another one has.
             round_.wake(ONWARD, round_.now + UNSENT_AFTER)

@@ -27,15 +27,15 @@ def list_targets(desk: Desk) -> list[tuple[str, Target]]:
 def stop_sending(desk: Desk, actor: Actor, account: str, target: Target) -> int:
     """Returns the number of messages that were waiting, and are now not sent."""
     actor.require_named(Role.ADMIN)
-    setting, lane = f"{target}_url", {"account": account, "target": target}
+    setting, key = f"{target}_url", {"account": account, "target": target}
     if target.url(desk.account(account).settings):
         raise InputError("Remove {setting} from the configuration first.", setting=setting)
-    waiting = onward.update().filter_by(**lane).where(onward.c.due_at.is_not(None))
+    waiting = onward.update().filter_by(**key).where(onward.c.due_at.is_not(None))
     dropping = waiting.values(state=State.NOT_SENT, due_at=None, failure=msg("Sending was stopped"))
     held = select(*changes.c["kind", "object_id"]).where(changes.c.held_for.is_not(None))
     with desk.db.write() as connection:
         lock_account(connection, account)
-        if not connection.execute(onward_targets.delete().filter_by(**lane)).rowcount:
+        if not connection.execute(onward_targets.delete().filter_by(**key)).rowcount:
             raise InputError("Sending to {setting} has been stopped already.", setting=setting)
         dropped = connection.execute(dropping).rowcount
         end_pause(connection, account, target)

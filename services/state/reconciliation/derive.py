@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from sqlalchemy import select, text
 
-from services.domain import sweeps
+from services.domain import backoff
 from services.domain.findings import CaseKind, Finding
 from services.domain.money import money
 from services.domain.objects import Kind, Phase, Ref
@@ -146,10 +146,10 @@ def _as_finding(subject: Ref, mismatch: Mismatch) -> Finding:
 
 def _next_inquiry(round_: Round, order: ShopOrder, end: LooseEnd) -> datetime | None:
     since = order.record.refunded_at or order.record.created_at
-    if end.other_order or round_.now - since > sweeps.FOLLOWED_FOR:
+    if end.other_order or round_.now - since > backoff.FOLLOWED_FOR:
         return None
     if not end.answers:
-        return since + sweeps.FIRST_WAIT
+        return since + backoff.FIRST_WAIT
     last = end.answers[-1]
     if (
         last.outcome == Outcome.NOT_FOUND
@@ -158,4 +158,4 @@ def _next_inquiry(round_: Round, order: ShopOrder, end: LooseEnd) -> datetime | 
         return None
     if round_.provider.phase(last.snapshot.kind, last.snapshot.status) is Phase.FAILED:
         return None
-    return sweeps.widening(end.answers[0].asked_at, last.asked_at)
+    return backoff.widening(end.answers[0].asked_at, last.asked_at)

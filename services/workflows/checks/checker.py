@@ -5,22 +5,22 @@ from threading import Event
 from sqlalchemy import select
 
 from services.core.desk import Desk
-from services.core.loops import Lane
+from services.core.loops import Loop
 from services.domain.errors import CouldNotCheck
 from services.domain.text import Message, msg
 from services.providers.base import Provider
 from services.state.inquiry.inquirer import Inquirer
-from services.state.inquiry.listing import list_period, listing_duty
+from services.state.inquiry.listing import list_period, listing_job
 from services.state.inquiry.queue import enqueue
 from services.state.projection import catch_up
-from services.store.duties import Duty
 from services.store.leases import LEASE, renewing, unleased
+from services.store.periodic import PeriodicJob
 from services.store.rows import columns_for
 from services.store.subjects import lock_account
 from services.store.tables.work import runs
 from services.workflows.checks.runs import Run, Step, remaining
 from services.workflows.checks.scope import questions_in
-from services.workflows.checks.shop_sync import in_one, shop_sync_duty
+from services.workflows.checks.shop_sync import in_one, shop_sync_job
 
 
 class Checker:
@@ -28,13 +28,13 @@ class Checker:
         self._desk = desk
         self._provider = provider
         self._inquirer = Inquirer(desk, provider)
-        self._listing = listing_duty(desk, provider)
+        self._listing = listing_job(desk, provider)
         has_shop = desk.shops_of(provider.name)
-        self._shop_sync = shop_sync_duty(desk, provider.name) if has_shop else None
+        self._shop_sync = shop_sync_job(desk, provider.name) if has_shop else None
 
-    def lanes(self) -> list[Lane]:
-        duties = [duty for duty in (self._shop_sync, self._listing) if duty]
-        return [*map(self._lane_for, duties), Lane(f"{self._provider.name} inquiries", self.turn)]
+    def loops(self) -> list[Loop]:
+        jobs = [job for job in (self._shop_sync, self._listing) if job]
+        return [*map(self._loop_for, jobs), Loop(f"{self._provider.name} inquiries", self.turn)]
 
     def turn(self, stop: Event) -> bool:
         began = [self._begin(run) for run in self._runs_at(Step.SYNCING) if self._lease(run)]
@@ -42,9 +42,9 @@ class Checker:
         finished = [run for run in self._runs_at(Step.ASKING) if self._finish(run, stop)]
         return bool(began or asked or finished)
 
-    def _lane_for(self, duty: Duty) -> Lane:
+    def _loop_for(self, job: PeriodicJob) -> Loop:
         desk = self._desk
-        return Lane(f"{duty.account} {duty.name}", lambda _: duty.run_if_due(desk.db, desk.clock))
+        return Loop(f"{job.account} {job.name}", lambda _: job.run_if_due(desk.db, desk.clock))
 
     def _runs_at(self, step: Step) -> list[Run]:
         query = select(*columns_for(runs, Run)).filter_by(account=self._provider.name, step=step)
@@ -80,7 +80,7 @@ class Checker:
 
     def _sync(self, run: Run) -> Message | None:
         desk, failures = self._desk, []
-        shop_sync = self._shop_sync and shop_sync_duty(desk, run.account, run.scope)
+        shop_sync = self._shop_sync and shop_sync_job(desk, run.account, run.scope)
         if why := shop_sync and shop_sync.run(desk.db, desk.clock):
             failures.append(msg("The shop could not be read: {why}", why=why))
         if why := self._list(run):

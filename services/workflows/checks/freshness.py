@@ -7,7 +7,7 @@ from services.core.desk import Desk
 from services.domain.text import Message
 from services.state.inquiry.listing import LISTING
 from services.store.batches import Source, complete_until, imported_as_of
-from services.store.duties import duty_status
+from services.store.periodic import periodic_status
 from services.store.uptime import WORKER, is_up, last_seen
 from services.workflows.checks.shop_sync import SHOP_SYNC
 
@@ -25,8 +25,8 @@ def freshness_of(desk: Desk, account: str) -> Freshness:
     with desk.db.read() as connection:
         newest_file = imported_as_of(connection, account, Source.ORDERS_FILE)
         times = newest_file, complete_until(connection, account, Source.SHOP)
-        sync = duty_status(connection, account, SHOP_SYNC) if desk.shops_of(account) else None
-        listing = duty_status(connection, account, LISTING)
+        sync = periodic_status(connection, account, SHOP_SYNC) if desk.shops_of(account) else None
+        listing = periodic_status(connection, account, LISTING)
     return Freshness(
         account,
         max(filter(None, times), default=None),

@@ -3,7 +3,7 @@
 from sqlalchemy import or_, select
 
 from services.core.desk import Desk
-from services.domain.sweeps import FOLLOWED_FOR
+from services.domain.backoff import FOLLOWED_FOR
 from services.domain.text import Message, msg
 from services.state.reconciliation.model import Result
 from services.store.rows import count

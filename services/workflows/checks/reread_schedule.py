@@ -2,8 +2,8 @@
 
 from datetime import datetime, timedelta
 
+from services.domain.backoff import FOLLOWED_FOR
 from services.domain.orders import CANCELLED, DELETED, PAID, OrderRecord
-from services.domain.sweeps import FOLLOWED_FOR
 
 SHORTEST_WAIT = timedelta(minutes=5)
 LONGEST_WAIT_IF_UNREADABLE = timedelta(hours=1)

@@ -7,9 +7,9 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, and_, or_, select, tuple_
 
 from services.core.desk import Desk
+from services.domain.backoff import FOLLOWED_FOR
 from services.domain.objects import CLOSED, Lookup, Ref
 from services.domain.provenance import Outcome
-from services.domain.sweeps import FOLLOWED_FOR
 from services.providers.base import Provider
 from services.state.passes import Question
 from services.state.reconciliation.model import Result

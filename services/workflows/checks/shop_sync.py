@@ -7,7 +7,7 @@ from services.domain.actors import SYSTEM
 from services.domain.errors import CouldNotCheck
 from services.domain.text import Message, msg
 from services.store.batches import Batch, Source, write_batch
-from services.store.duties import Duty
+from services.store.periodic import PeriodicJob
 from services.store.rows import new_id
 from services.store.shop_orders import record_period_read
 from services.store.tables.facts import order_records
@@ -21,16 +21,16 @@ SHOP_SYNC = "shop sync"
 EVERY = timedelta(minutes=5)
 
 
-def shop_sync_duty(desk: Desk, account: str, scope: Scope | None = None) -> Duty:
+def shop_sync_job(desk: Desk, account: str, scope: Scope | None = None) -> PeriodicJob:
     """With a check's scope, it also reads again every order that the check covers."""
-    return Duty(account, SHOP_SYNC, EVERY, lambda _: _sync(desk, account, scope))
+    return PeriodicJob(account, SHOP_SYNC, EVERY, lambda _: _sync(desk, account, scope))
 
 
 def read_period_again(desk: Desk, account: str, start: datetime, end: datetime) -> None:
     """Raises CouldNotCheck unless every shop of the account gave all of the period's orders."""
     if desk.shops_of(account):
-        duty = shop_sync_duty(desk, account, Scope(desk.clock(), start, end))
-        if failure := duty.run(desk.db, desk.clock):
+        job = shop_sync_job(desk, account, Scope(desk.clock(), start, end))
+        if failure := job.run(desk.db, desk.clock):
             raise CouldNotCheck("The shop could not be read: {why}", why=failure)
 
 

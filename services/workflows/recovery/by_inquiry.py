@@ -17,7 +17,7 @@ from services.state.deliveries.model import State
 from services.state.deliveries.queries import Listed
 from services.state.incidents.sweep import read_lists_soon
 from services.state.inquiry.asking import Asked
-from services.state.inquiry.listing import listing_duty
+from services.state.inquiry.listing import listing_job
 from services.state.inquiry.queue import enqueue
 from services.state.passes import Question
 from services.state.projection import deriving
@@ -57,7 +57,7 @@ def recover_one(desk: Desk, actor: Actor, row: Listed) -> Asked:
     asked = inquire_now(desk, row.account, Lookup(*ref))
     if asked.outcome is Outcome.UNCHECKED and not asked.outage and ref.kind in provider.listable:
         # Its id alone may not be enough to ask with; the provider's list has the rest.
-        listing_duty(desk, provider).run(desk.db, desk.clock)
+        listing_job(desk, provider).run(desk.db, desk.clock)
         with deriving(desk, row.account, ref):
             pass
         asked = inquire_now(desk, row.account, Lookup(*ref))

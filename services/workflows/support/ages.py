@@ -13,7 +13,7 @@ from services.domain.text import Message, msg
 from services.state.deliveries.model import Delivery, State
 from services.state.objects.state import ObjectState
 from services.state.reconciliation.model import Comparison
-from services.store.duties import duty_status
+from services.store.periodic import periodic_status
 from services.store.rows import AnyRow
 from services.store.uptime import RECEIVER, is_up, last_seen
 from services.workflows.checks.shop_sync import SHOP_SYNC
@@ -69,7 +69,7 @@ def shop_age(
     desk: Desk, connection: Connection, account: str, comparison: Comparison | None
 ) -> Age:
     as_of = comparison.shop_as_of if comparison else None
-    sync = duty_status(connection, account, SHOP_SYNC) if desk.shops_of(account) else None
+    sync = periodic_status(connection, account, SHOP_SYNC) if desk.shops_of(account) else None
     if sync and sync.failure:
         return Age(as_of, msg("Could not check: {why}", why=sync.failure), sync.tried_at)
     return Age(as_of)

@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, or_, select
 
 from services.core.desk import Desk
-from services.domain import sweeps
+from services.domain import backoff
 from services.domain.errors import CouldNotCheck
 from services.domain.objects import Kind, Lookup, Ref, Snapshot
 from services.domain.provenance import Outcome
@@ -52,7 +52,7 @@ def ask_about_new_tokens(desk: Desk, account: str) -> None:
     )
     recent = select(*state["object_id", "notified_at", "asked_at"]).where(
         state.kind == Kind.TOKEN,
-        state.happened_at > now - sweeps.FOLLOWED_FOR,
+        state.happened_at > now - backoff.FOLLOWED_FOR,
         state.notified_at.is_not(None),
         of_account(objects, account),
         unanswered,
@@ -61,7 +61,7 @@ def ask_about_new_tokens(desk: Desk, account: str) -> None:
         due = [
             row.object_id
             for row in connection.execute(recent)
-            if not row.asked_at or sweeps.widening(row.notified_at, row.asked_at) <= now
+            if not row.asked_at or backoff.widening(row.notified_at, row.asked_at) <= now
         ]
     for object_id in due[:TOKENS_PER_TURN]:
         if (asked := ask_about_token(desk, account, object_id)).outage:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from services.core.desk import Desk
+from services.domain.backoff import FOLLOWED_FOR
 from services.domain.objects import Kind, Ref
-from services.domain.sweeps import FOLLOWED_FOR
 from services.domain.text import Message, msg
 from services.state.coverage.blind_spots import BlindSpot, blind_spots
 from services.state.coverage.wording import describe

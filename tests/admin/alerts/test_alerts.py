@@ -6,7 +6,7 @@ from threading import Event
 import httpx
 import pytest
 
-from services.admin.alerts import raise_alert, watchdog_lanes
+from services.admin.alerts import raise_alert, watchdog_loops
 from services.demo.sandbox import ShopEndpoint
 from services.domain.errors import InputError
 from services.domain.text import Message, msg
@@ -123,11 +123,11 @@ def test_a_shop_in_trouble_is_reported_before_messages_fail(world, chat, status,
 
 def test_the_receiver_reports_a_stalled_worker_once(world, chat):
     world.work()
-    lanes = watchdog_lanes(world.desk)
+    loops = watchdog_loops(world.desk)
     for minutes, reports in [(4, 0), (2, 1), (60, 1)]:
         world.later(minutes=minutes)
-        for lane in lanes:
-            lane.turn(Event())
+        for loop in loops:
+            loop.turn(Event())
         assert len(texts(chat)) == reports
     assert "worker has stalled" in texts(chat)[0]
 
@@ -255,7 +255,7 @@ def test_without_thresholds_any_money_at_stake_is_reported(new_world, chat):
 
 
 def test_the_receiver_reports_a_lost_store_without_it(world, chat):
-    *_, store_watch = watchdog_lanes(world.desk)
+    *_, store_watch = watchdog_loops(world.desk)
     with world.desk.db.write() as connection:
         connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     for minutes, reports in [(0, 0), (4, 0), (2, 1), (60, 1)]:

@@ -76,7 +76,7 @@ def test_the_banner_shows_failing_and_stale_polls(running):
     keep_running(running, minutes=6)
     running.later(minutes=20)
     running.inbox.beat()
-    running.worker.lanes = running.worker.lanes[:1]
+    running.worker.loops = running.worker.loops[:1]
     running.work()
     assert banner(running) == "The orders of shop were last read 20 minutes ago."
 

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from services.state.inquiry.listing import listing_duty
+from services.state.inquiry.listing import listing_job
 
 
 @pytest.mark.parametrize(("page_size", "first_page"), [(7, 1), (20, 0), (1000, 0)])
@@ -14,9 +14,9 @@ def test_five_silent_months_are_all_found_once(world, page_size, first_page):
     for _ in range(250):
         made.append(world.waffo.create_chargeback(payment, notify=False).id)
         world.later(seconds=timedelta(days=152).total_seconds() / 250)
-    duty = listing_duty(world.desk, world.desk.account("shop"))
+    job = listing_job(world.desk, world.desk.account("shop"))
     for _ in range(2):
-        assert duty.run(world.desk.db, world.clock) is None
+        assert job.run(world.desk.db, world.clock) is None
         world.derive()
     assert sorted(row["id"] for row in world.rows("chargebacks")) == sorted(made)
     assert world.open_cases().count("chargeback_due") == 250

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from services.workflows.checks.shop_sync import shop_sync_duty
+from services.workflows.checks.shop_sync import shop_sync_job
 from services.workflows.support.asking import ask_again
 from tests.admin.maintenance.restoring import restore, take_backup
 from tests.pages.harness import open_page, text_of
@@ -165,6 +165,6 @@ def test_a_sync_that_is_not_compared_yet_makes_no_old_result_look_fresh(new_worl
     world.work()
     world.later(hours=1)
     world.woo.refund_order(orders[0])
-    shop_sync_duty(world.desk, "shop").run(world.desk.db, world.clock)
+    shop_sync_job(world.desk, "shop").run(world.desk.db, world.clock)
     ages = [traced(world, order.number).ages["shop"].as_of for order in orders]
     assert ages == [START, world.clock()]

@@ -1,4 +1,4 @@
-"""The lanes that raise and send alerts. Without `[alerts] urls` there are none."""
+"""The loops that raise and send alerts. Without `[alerts] urls` there are none."""
 
 from services.admin.alerts.cases import CaseWatch
 from services.admin.alerts.channels import channels_of, hand_out
@@ -6,33 +6,33 @@ from services.admin.alerts.store_watch import StoreWatch
 from services.admin.alerts.troubles import TroubleWatch
 from services.admin.alerts.watchdog import Watchdog
 from services.core.desk import Desk
-from services.core.loops import Lane
+from services.core.loops import Loop
 from services.store.uptime import RECEIVER, WORKER
 
 
-def alert_lanes(desk: Desk) -> list[Lane]:
+def alert_loops(desk: Desk) -> list[Loop]:
     """The worker's."""
     if not desk.settings.alerts.urls:
         return []
     watches = [
-        Lane(f"{name} alerts", CaseWatch(desk, provider).turn)
+        Loop(f"{name} alerts", CaseWatch(desk, provider).turn)
         for name, provider in desk.accounts.items()
     ]
-    return [*watches, Lane("troubles", TroubleWatch(desk).turn), *_watching(desk, RECEIVER)]
+    return [*watches, Loop("troubles", TroubleWatch(desk).turn), *_watching(desk, RECEIVER)]
 
 
-def watchdog_lanes(desk: Desk) -> list[Lane]:
+def watchdog_loops(desk: Desk) -> list[Loop]:
     """The receiver's: they report a stalled worker or a lost store, without either."""
     if not desk.settings.alerts.urls:
         return []
     store_watch = StoreWatch(desk, channels_of(desk))
-    return [*_watching(desk, WORKER), Lane("watching the store", store_watch.turn)]
+    return [*_watching(desk, WORKER), Loop("watching the store", store_watch.turn)]
 
 
-def _watching(desk: Desk, part: str) -> list[Lane]:
+def _watching(desk: Desk, part: str) -> list[Loop]:
     channels = channels_of(desk)
     return [
-        Lane(f"watching the {part}", Watchdog(desk, part).turn),
-        Lane("new alerts", lambda _stop: hand_out(desk, channels)),
-        *(Lane(channel.name, channel.turn) for channel in channels),
+        Loop(f"watching the {part}", Watchdog(desk, part).turn),
+        Loop("new alerts", lambda _stop: hand_out(desk, channels)),
+        *(Loop(channel.name, channel.turn) for channel in channels),
     ]

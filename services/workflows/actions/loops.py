@@ -10,7 +10,7 @@ from sqlalchemy import Update, exists, select
 
 from services.core.access import audit
 from services.core.desk import Desk
-from services.core.loops import Lane
+from services.core.loops import Loop
 from services.domain.actors import SYSTEM
 from services.domain.errors import CouldNotCheck, InputError
 from services.domain.text import Message, msg
@@ -27,9 +27,9 @@ LEASE = timedelta(minutes=10)
 RETRY_WAITS = tuple(timedelta(minutes=minutes) for minutes in (1, 2, 5, 15, 30, 60, 120))
 
 
-def action_lanes(desk: Desk) -> list[Lane]:
+def action_loops(desk: Desk) -> list[Loop]:
     """Also for accounts whose actions are off: one asked for earlier must be settled."""
-    return [Lane(f"{name} actions", partial(_turn, desk, name)) for name in desk.accounts]
+    return [Loop(f"{name} actions", partial(_turn, desk, name)) for name in desk.accounts]
 
 
 def _turn(desk: Desk, account: str, stop: Event) -> bool:

@@ -1,4 +1,4 @@
-"""Recurring work. One worker at a time holds a duty, and its last outcome is kept."""
+"""Recurring work. One worker at a time holds a job, and its last outcome is kept."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ RETRY_WITHIN = timedelta(minutes=5)
 
 
 @dataclass(frozen=True)
-class DutyStatus:
+class PeriodicStatus:
     account: str
     name: str
     due_at: datetime
@@ -30,7 +30,7 @@ class DutyStatus:
 
 
 @dataclass(frozen=True)
-class Duty:
+class PeriodicJob:
     account: str
     name: str
     every: timedelta
@@ -54,7 +54,7 @@ class Duty:
         began = clock()
         with database.write() as connection:
             self._ensure_row(connection, began)
-            status = duty_status(connection, self.account, self.name)
+            status = periodic_status(connection, self.account, self.name)
         failure = None
         try:
             self.work(status.succeeded_at if status else None)
@@ -87,7 +87,7 @@ class Duty:
         )
 
 
-def duty_status(connection: Connection, account: str, name: str) -> DutyStatus | None:
-    query = select(*columns_for(duties, DutyStatus)).filter_by(account=account, name=name)
+def periodic_status(connection: Connection, account: str, name: str) -> PeriodicStatus | None:
+    query = select(*columns_for(duties, PeriodicStatus)).filter_by(account=account, name=name)
     row = connection.execute(query).first()
-    return DutyStatus(*row) if row else None
+    return PeriodicStatus(*row) if row else None

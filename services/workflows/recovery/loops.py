@@ -3,26 +3,26 @@
 from datetime import datetime
 
 from services.core.desk import Desk
-from services.core.loops import Lane
+from services.core.loops import Loop
 from services.providers.base import Provider
 from services.state.deliveries.findings import failures_known_to_the_shop
 from services.state.incidents.step import INCIDENTS, REVIEW_EVERY
 from services.state.incidents.sweep import sweep_ended
 from services.state.projection import deriving
-from services.store.duties import Duty
+from services.store.periodic import PeriodicJob
 from services.store.subjects import mark_stale
 
 
-def incident_lanes(desk: Desk) -> list[Lane]:
+def incident_loops(desk: Desk) -> list[Loop]:
     return [_watch(desk, provider) for provider in desk.accounts.values()]
 
 
-def _watch(desk: Desk, provider: Provider) -> Lane:
+def _watch(desk: Desk, provider: Provider) -> Loop:
     def look(_last_look: datetime | None) -> None:
         with deriving(desk, provider.name, INCIDENTS) as connection:
             known = failures_known_to_the_shop(connection, provider.name, desk.clock())
             mark_stale(connection, provider.name, known)
         sweep_ended(desk, provider)
 
-    duty = Duty(provider.name, "incidents", REVIEW_EVERY, look)
-    return Lane(f"{provider.name} incidents", lambda _: duty.run_if_due(desk.db, desk.clock))
+    job = PeriodicJob(provider.name, "incidents", REVIEW_EVERY, look)
+    return Loop(f"{provider.name} incidents", lambda _: job.run_if_due(desk.db, desk.clock))

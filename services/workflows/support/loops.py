@@ -1,0 +1,24 @@
+"""The worker's part of the support desk."""
+
+from datetime import timedelta
+
+from services.core.desk import Desk
+from services.core.loops import Loop
+from services.providers.support import Support
+from services.store.periodic import PeriodicJob
+from services.workflows.support.tokens import ask_about_new_tokens
+
+EVERY = timedelta(minutes=5)
+
+
+def token_loops(desk: Desk) -> list[Loop]:
+    return [
+        _token_loop(desk, name)
+        for name, provider in desk.accounts.items()
+        if provider.part(Support).has_tokens
+    ]
+
+
+def _token_loop(desk: Desk, account: str) -> Loop:
+    job = PeriodicJob(account, "tokens", EVERY, lambda _since: ask_about_new_tokens(desk, account))
+    return Loop(f"{account} tokens", lambda _stop: job.run_if_due(desk.db, desk.clock))
