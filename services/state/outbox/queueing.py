@@ -25,7 +25,7 @@ def queue_messages(round_: Round, messages: Sequence[Onward]) -> None:
         key = {"account": account, "target": target}
         insert_new(connection, onward_totals, [key | {"messages": 0}])
         total = onward_totals.c.messages + number
-        connection.execute(onward_totals.update().filter_by(**row).values(messages=total))
+        connection.execute(onward_totals.update().filter_by(**key).values(messages=total))
         if not Target(target).url(round_.provider.settings):
             # This process cannot send them, so it checks later that another one has.
             round_.wake(ONWARD, round_.now + UNSENT_AFTER)
