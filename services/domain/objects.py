@@ -124,6 +124,11 @@ class Snapshot:
     # Ids, codes and figures that only some kinds have. Never free text or personal data.
     details: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def is_renewal(self) -> bool:
+        """Whether it is a payment that a subscription charged, its first one included."""
+        return self.kind == Kind.PAYMENT and bool(self.subscription_id)
+
 
 def fee_in(details: Mapping[str, str]) -> Money | None:
     """None where no fee is named that can be read. One that was given back is negative."""

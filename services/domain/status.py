@@ -99,7 +99,7 @@ def _standing(statements: Sequence[Statement], reopening: Collection[str]) -> Se
     answers = [
         (s.asked_at, s.heard_at, position)
         for position, s in enumerate(statements)
-        if s.asked_at and (movable or s.phase in FINAL or _is_renewal(s))
+        if s.asked_at and (movable or s.phase in FINAL or s.snapshot.is_renewal)
     ]
     if not answers:
         return statements
@@ -125,11 +125,6 @@ def _new_demands(standing: Sequence[Statement], reopening: Collection[str]) -> l
     return [s for s in demands if (s.snapshot.due_at or _NEVER) > max(judged)]
 
 
-def _is_renewal(statement: Statement) -> bool:
-    snapshot = statement.snapshot
-    return snapshot.kind == Kind.PAYMENT and snapshot.subscription_id is not None
-
-
 def _precedence(statement: Statement) -> tuple[object, ...]:
     snapshot = statement.snapshot
     rank, changed_at = RANK[statement.phase], snapshot.changed_at or _NEVER
@@ -153,7 +148,7 @@ def _contested(winner: Statement, standing: Sequence[Statement]) -> bool:
     if winner.phase not in {Phase.SUCCEEDED, Phase.REVERSED}:
         return False
     failures = [s for s in standing if s.phase is Phase.FAILED]
-    if any(_is_renewal(s) for s in standing):
+    if any(s.snapshot.is_renewal for s in standing):
         # A subscription's payment may fail and then succeed, but not the other way round.
         paid_at = winner.snapshot.changed_at
         return paid_at is not None and any(

@@ -47,7 +47,7 @@ def _identity(event_type: str, snapshot: Snapshot, data: Fields) -> str:
     parts: list[object] = [event_type, snapshot.object_id, snapshot.status]
     if snapshot.kind == Kind.SUBSCRIPTION:
         parts += [snapshot.period, snapshot.changed_at]
-    elif snapshot.kind == Kind.PAYMENT and snapshot.subscription_id:
+    elif snapshot.is_renewal:
         parts += [snapshot.period, data.time("orderUpdatedAt")]
     elif snapshot.kind == Kind.PLAN_CHANGE:
         parts += [snapshot.request_id]

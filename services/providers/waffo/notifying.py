@@ -54,8 +54,7 @@ class WaffoNotifying(Notifying):
     )
 
     def family(self, snapshot: Snapshot) -> str | None:
-        renewal = snapshot.kind == Kind.PAYMENT and snapshot.subscription_id
-        return "subscription" if renewal else _FAMILIES.get(snapshot.kind)
+        return "subscription" if snapshot.is_renewal else _FAMILIES.get(snapshot.kind)
 
     def where_url_is_set(self, family: str | None) -> Message:
         return _URL_SETTINGS.get(family or "", msg("It is set on the request that created it."))

@@ -94,8 +94,7 @@ class Waffo(Provider):
 
     def expected_event(self, snapshot: Snapshot) -> str | None:
         # A subscription's payments go to the subscription's URL.
-        renewal = snapshot.kind == Kind.PAYMENT and snapshot.subscription_id
-        family = Kind.SUBSCRIPTION if renewal else snapshot.kind
+        family = Kind.SUBSCRIPTION if snapshot.is_renewal else snapshot.kind
         if family not in self.settings.notified:
             return None
         event_type, phases = _ANNOUNCEMENTS[snapshot.kind]

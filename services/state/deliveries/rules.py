@@ -87,8 +87,9 @@ class DeliveryRules:
         if not asked or any(notice.status == state.status for notice in arrived):
             return None
         # A subscription's notifications go to the URL that it was created with.
-        renewal = state.subscription_id and state.kind == self.provider.takes
-        created_at = state.subscribed_at if renewal else state.created_at or state.happened_at
+        created_at = (
+            state.subscribed_at if state.is_renewal else state.created_at or state.happened_at
+        )
         event_type = self.provider.expected_event(state)
         if not (event_type and created_at and self.listening_since):
             return None

@@ -109,9 +109,12 @@ def _tells_the_outcome(filed: Statement, known: Resolution, verified: Sequence[S
     if known.phase not in FINAL:
         return True
     # A subscription's payment may fail and then succeed.
-    retried = snapshot.kind == Kind.PAYMENT and snapshot.subscription_id is not None
     later = bool(row.changed_at and snapshot.changed_at and row.changed_at > snapshot.changed_at)
-    return retried and later and (known.phase, filed.phase) == (Phase.FAILED, Phase.SUCCEEDED)
+    return (
+        snapshot.is_renewal
+        and later
+        and (known.phase, filed.phase) == (Phase.FAILED, Phase.SUCCEEDED)
+    )
 
 
 def _money_conflict(facts: Facts, statements: Sequence[Statement]) -> bool:

@@ -49,8 +49,8 @@ def orphan_key(ref: Ref) -> str:
 def parent_of(state: ObjectState) -> Ref | None:
     if state.kind in OF_A_PAYMENT and state.payment_id:
         return Ref(Kind.PAYMENT, state.payment_id)
-    if state.kind == Kind.PAYMENT and state.subscription_id:
-        return Ref(Kind.SUBSCRIPTION, state.subscription_id)
+    if state.is_renewal:
+        return Ref(Kind.SUBSCRIPTION, state.subscription_id or "")
     return None
 
 
