@@ -10,9 +10,9 @@ from typing import Any
 from sqlalchemy import Connection, Engine, create_engine, event, exc, make_url
 
 from services.domain.errors import StoreUnfit
-from services.store.failures import is_unavailable, replaced, store_failure
-from services.store.sqlite_file import SqliteFile
-from services.store.write_lock import POLL_SECONDS, WriteLock
+from services.store.backends.failures import is_unavailable, replaced, store_failure
+from services.store.backends.sqlite_file import SqliteFile
+from services.store.backends.write_lock import POLL_SECONDS, WriteLock
 
 __all__ = ["Database", "is_unavailable"]
 

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from sqlalchemy import Column, Connection, Table, bindparam, select
 
-from services.store.key_lists import KEYS, is_listed
+from services.store.backends.key_lists import KEYS, is_listed
 from services.store.rows import AnyRow, AnySelect, columns_for, of_account
 
 T = TypeVar("T")

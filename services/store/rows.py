@@ -22,8 +22,8 @@ from sqlalchemy import (
     select,
 )
 
-from services.store.bulk import AnyInsert, Columns, insert_into, write_many
-from services.store.key_lists import KEYS, is_listed
+from services.store.backends.bulk import AnyInsert, Columns, insert_into, write_many
+from services.store.backends.key_lists import KEYS, is_listed
 
 T = TypeVar("T")
 Values = Mapping[str, Any]

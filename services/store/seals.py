@@ -16,7 +16,7 @@ from operator import itemgetter
 from sqlalchemy import Connection, Table, Text, column, select, table, text, union
 
 from services.domain.money import DECIMALS
-from services.store.key_lists import KEYS, is_listed
+from services.store.backends.key_lists import KEYS, is_listed
 from services.store.keyring import Keyring
 from services.store.rows import Values, chunks, insert, upsert, where_in
 from services.store.tables.audit import record_seals

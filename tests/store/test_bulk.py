@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import exc, select
 
 from services.state.incidents.tracking import IncidentRow
-from services.store.bulk import ROWS_PER_STATEMENT
+from services.store.backends.bulk import ROWS_PER_STATEMENT
 from services.store.finding import finder
 from services.store.rows import insert, insert_new, replace_rows, upsert, where_in
 from services.store.tables.deliveries import incidents

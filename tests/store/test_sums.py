@@ -4,7 +4,7 @@ from fractions import Fraction
 import pytest
 from sqlalchemy import Column, MetaData, Table, Text, select
 
-from services.store.sums import sums_by
+from services.store.backends.sums import sums_by
 from services.store.types import Amount
 
 LARGEST = "9999999999999999.99999999"

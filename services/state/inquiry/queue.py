@@ -19,7 +19,7 @@ from sqlalchemy import (
 
 from services.domain.objects import Lookup, Ref
 from services.state.passes import Question
-from services.store.bulk import insert_into, write_many
+from services.store.backends.bulk import insert_into, write_many
 from services.store.leases import due_and_unleased, unleased
 from services.store.rows import columns_for, columns_of, count
 from services.store.tables.work import inquiries, runs

@@ -19,8 +19,8 @@ from services.state.passes import Round
 from services.state.projection.backlog import take_from_backlog
 from services.state.projection.rereading import reread_next
 from services.state.projection.steps import derive
+from services.store.backends.key_lists import KEYS, is_listed
 from services.store.database import is_unavailable
-from services.store.key_lists import KEYS, is_listed
 from services.store.rows import count, delete, upsert
 from services.store.subjects import lock_account
 from services.store.tables.readings import rereadings

@@ -12,7 +12,7 @@ from secrets import randbelow
 from sqlalchemy import Connection
 
 from services.domain.errors import InputError, StoreUnfit
-from services.store.failures import replaced
+from services.store.backends.failures import replaced
 
 BACKUP_STAMP = -1
 _MAX_STAMP = 2**31 - 1

@@ -1,0 +1,1 @@
+"""The code that has to know whether the store is SQLite or PostgreSQL."""
