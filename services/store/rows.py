@@ -1,9 +1,10 @@
 """Moving rows in bulk between tables and dataclasses."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
+from datetime import datetime
 from functools import cache
-from itertools import islice
+from itertools import islice, starmap
 from operator import attrgetter, itemgetter
 from random import getrandbits
 from time import time_ns
@@ -17,9 +18,11 @@ from sqlalchemy import (
     Row,
     Select,
     Table,
+    and_,
     bindparam,
     func,
     select,
+    true,
 )
 
 from services.store.backends.bulk import AnyInsert, Columns, insert_into, write_many
@@ -172,3 +175,43 @@ def replace_rows(
     if write_many(connection, _keeping, table, columns_of(added, account=account)) < len(added):
         changed += added
     write_many(connection, _replacing, table, columns_of(changed, account=account))
+
+
+T = TypeVar("T")
+# Takes the account and the keys.
+Finder = Callable[[Connection, str, Collection[Any]], Sequence[AnyRow]]
+
+
+def finder(query: AnySelect, column: Column[Any]) -> Finder:
+    """For the query's rows whose indexed `column` has one of the keys."""
+    query = query.where(of_account(column.table, bindparam("of_account")), is_listed(column))
+
+    def find(connection: Connection, account: str, keys: Collection[Any]) -> Sequence[AnyRow]:
+        return connection.execute(query, {"of_account": account, KEYS: keys}).all() if keys else ()
+
+    return find
+
+
+def records_by(
+    connection: Connection,
+    account: str,
+    record: type[T],
+    column: Column[Any],
+    keys: Collection[Any],
+) -> list[T]:
+    """The same, for whole rows as dataclasses."""
+    of_class: type = record
+    find = record_finder(of_class, column.table, column.name)
+    return list(starmap(record, find(connection, account, keys)))
+
+
+@cache
+def record_finder(record: type, table: Table, column: str) -> Finder:
+    return finder(select(*columns_for(table, record)), table.c[column])
+
+
+def within(
+    time: ColumnElement[datetime], start: datetime | None, end: datetime | None
+) -> ColumnElement[bool]:
+    """From `start` up to, but without, `end`. None is open."""
+    return and_(time >= start if start else true(), time < end if end else true())

@@ -6,8 +6,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, func, select
 
-from services.store.finding import records_by
-from services.store.rows import upsert
+from services.store.rows import records_by, upsert
 from services.store.tables.shops import shop_orders, shop_periods_read
 
 

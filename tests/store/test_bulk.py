@@ -5,8 +5,7 @@ from sqlalchemy import exc, select
 
 from services.state.incidents.tracking import IncidentRow
 from services.store.backends.bulk import ROWS_PER_STATEMENT
-from services.store.finding import finder
-from services.store.rows import insert, insert_new, replace_rows, upsert, where_in
+from services.store.rows import finder, insert, insert_new, replace_rows, upsert, where_in
 from services.store.tables.deliveries import incidents
 from tests.world import START
 

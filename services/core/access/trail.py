@@ -7,8 +7,7 @@ from sqlalchemy import or_, select
 
 from services.core.desk import Desk
 from services.domain.actors import Actor, Role
-from services.store.periods import within
-from services.store.rows import AnySelect, Page, columns_for, count, paged
+from services.store.rows import AnySelect, Page, columns_for, count, paged, within
 from services.store.tables.audit import audit_entries
 
 

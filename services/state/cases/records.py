@@ -12,8 +12,7 @@ from services.domain.actors import SYSTEM, Actor
 from services.domain.errors import InputError
 from services.domain.text import Message, storable
 from services.state.cases.model import Case
-from services.store.finding import records_by
-from services.store.rows import as_values, columns_for, upsert
+from services.store.rows import as_values, columns_for, records_by, upsert
 from services.store.seals import insert_sealed
 from services.store.subjects import lock_account
 from services.store.tables.review import case_history, cases

@@ -13,8 +13,7 @@ from services.domain.objects import CLOSED, Kind, Phase
 from services.state.chargebacks.model import fee_of
 from services.state.objects.state import ObjectState, object_from, select_objects
 from services.state.reconciliation.payment_money import first_cycle_of
-from services.store.periods import within
-from services.store.rows import of_account
+from services.store.rows import of_account, within
 from services.store.tables.state import objects
 from services.store.texts import with_reasons
 

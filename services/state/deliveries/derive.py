@@ -16,8 +16,7 @@ from services.state.deliveries.rollup import update_counts
 from services.state.deliveries.rules import DeliveryRules
 from services.state.objects.derive import Refreshed
 from services.state.passes import Round
-from services.store.finding import finder, record_finder
-from services.store.rows import replace_rows
+from services.store.rows import finder, record_finder, replace_rows
 from services.store.subjects import INCIDENT
 from services.store.tables.deliveries import incidents
 from services.store.tables.quarantine import refusals

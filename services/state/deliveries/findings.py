@@ -13,8 +13,7 @@ from services.state.deliveries.model import Basis, Delivery, State
 from services.state.deliveries.shop import SHOP_HAS_IT
 from services.state.objects.derive import Refreshed
 from services.state.passes import Round
-from services.store.finding import finder
-from services.store.rows import of_account
+from services.store.rows import finder, of_account
 from services.store.subjects import mark_stale
 from services.store.tables.review import cases
 from services.store.tables.state import deliveries, objects

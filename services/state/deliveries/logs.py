@@ -12,9 +12,8 @@ from services.domain.objects import Ref
 from services.domain.text import Message, msg
 from services.state.deliveries.model import Delivery, LogRow
 from services.store.batches import Source, published
-from services.store.finding import finder
 from services.store.imported_files import ImportedFiles
-from services.store.rows import columns_for
+from services.store.rows import columns_for, finder
 from services.store.tables.facts import log_records
 
 # Two time zones differ by a multiple of the step, and by no more than the range.

@@ -24,8 +24,7 @@ from services.state.objects.facts import Observation, load_facts
 from services.state.objects.state import ObjectState
 from services.state.objects.statement_rows import Statements, take_rows, time_of
 from services.state.passes import Round
-from services.store.finding import records_by
-from services.store.rows import replace_rows
+from services.store.rows import records_by, replace_rows
 from services.store.tables.state import bookings
 
 ENTRY_KINDS = frozenset(Entry)

@@ -10,7 +10,7 @@ from services.state.orders.keys import ambiguous_key
 from services.state.orders.loading import Claimants, contested_ids, load_orders
 from services.state.passes import Round
 from services.store.batches import published
-from services.store.finding import finder
+from services.store.rows import finder
 from services.store.tables.facts import links, order_records
 
 # The column of the shop's records that refers to an object, and the object's field in it.

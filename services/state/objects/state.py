@@ -9,8 +9,7 @@ from sqlalchemy import Connection, select
 from services.domain.money import Money, money
 from services.domain.objects import Ref, Snapshot
 from services.domain.text import Message
-from services.store.finding import finder, record_finder
-from services.store.rows import AnyRow, AnySelect, columns_for
+from services.store.rows import AnyRow, AnySelect, columns_for, finder, record_finder
 from services.store.tables.state import objects
 
 

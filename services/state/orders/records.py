@@ -10,9 +10,8 @@ from sqlalchemy import Connection, func, select
 from services.domain.orders import OrderRecord
 from services.domain.true_order import mend_order_times
 from services.store.batches import Source, published
-from services.store.finding import finder
 from services.store.imported_files import ImportedFiles
-from services.store.rows import columns_for
+from services.store.rows import columns_for, finder
 from services.store.tables.facts import batches, order_records
 
 

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from services.domain.objects import MOVABLE, Ref
 from services.state.objects.state import ObjectState
-from services.store.finding import records_by
+from services.store.rows import records_by
 from services.store.tables.onward import changes
 
 # Held for no case: the store was restored, and may not know an earlier payment yet.

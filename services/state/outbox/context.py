@@ -19,8 +19,8 @@ from services.state.outbox.model import Target
 from services.state.passes import Round
 from services.state.reconciliation.ledger import is_money
 from services.state.reconciliation.payment_money import amounts_of
-from services.store.finding import finder
 from services.store.restores import Restore, latest_restore
+from services.store.rows import finder
 from services.store.tables.onward import holds, onward
 from services.store.targets import targets_in_force
 

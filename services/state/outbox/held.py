@@ -13,8 +13,7 @@ from services.domain.text import Message, msg
 from services.state.cases.model import Case
 from services.state.outbox.changes import CATCHING_UP, Fate, changes_by
 from services.state.outbox.model import Target
-from services.store.finding import finder
-from services.store.rows import AnyRow, AnySelect, Page, count, paged
+from services.store.rows import AnyRow, AnySelect, Page, count, finder, paged
 from services.store.tables.onward import changes, holds
 from services.store.tables.review import cases, releases
 from services.store.tables.state import objects

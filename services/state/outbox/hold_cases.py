@@ -15,8 +15,7 @@ from services.state.outbox.context import Context
 from services.state.outbox.fates import Ruling
 from services.state.outbox.holds import CHARGES
 from services.state.passes import Round
-from services.store.finding import records_by
-from services.store.rows import replace_rows
+from services.store.rows import records_by, replace_rows
 from services.store.subjects import ORDER, mark_stale
 from services.store.tables.onward import holds
 

@@ -9,8 +9,7 @@ from sqlalchemy import Connection, func, select
 
 from services.domain.text import Message
 from services.state.reconciliation.model import Comparison, Standing
-from services.store.periods import within
-from services.store.rows import delete, upsert, where_in
+from services.store.rows import delete, upsert, where_in, within
 from services.store.tables.comparisons import comparison_counts, comparisons
 from services.store.types import EPOCH
 

@@ -26,8 +26,7 @@ from services.state.reconciliation.model import Comparison, LooseEnd, Mismatch
 from services.state.reconciliation.rules import examine
 from services.state.reconciliation.sides import find_referenced, load_sides
 from services.state.reconciliation.verdict import evidence_of, summarise
-from services.store.finding import finder, records_by
-from services.store.rows import replace_rows
+from services.store.rows import finder, records_by, replace_rows
 from services.store.subjects import ORDER
 from services.store.tables.comparisons import comparisons, differences, mismatches
 

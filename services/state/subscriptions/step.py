@@ -13,8 +13,7 @@ from services.state.subscriptions.judgement import judge_subscriptions, row_of
 from services.state.subscriptions.model import SubscriptionRow
 from services.state.subscriptions.plan_changes import refresh_plan_changes
 from services.state.subscriptions.review import BILLING, review_billing
-from services.store.finding import records_by
-from services.store.rows import replace_rows
+from services.store.rows import records_by, replace_rows
 from services.store.subjects import ORDER
 from services.store.tables.subscriptions import subscriptions
 

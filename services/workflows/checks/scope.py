@@ -14,7 +14,7 @@ from services.providers.base import Provider
 from services.state.passes import Question
 from services.state.reconciliation.model import Result
 from services.state.reconciliation.sides import load_sides
-from services.store.periods import within
+from services.store.rows import within
 from services.store.subjects import ORDER
 from services.store.tables.comparisons import comparisons
 from services.store.tables.state import objects

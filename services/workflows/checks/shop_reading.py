@@ -9,8 +9,7 @@ from sqlalchemy import ColumnElement, Select, or_, select
 from services.core.desk import Desk
 from services.domain.errors import CouldNotCheck
 from services.providers.shop import Order, Shop
-from services.store.periods import within
-from services.store.rows import chunks, upsert
+from services.store.rows import chunks, upsert, within
 from services.store.tables.comparisons import comparisons
 from services.store.tables.shops import shop_orders, shop_syncs
 from services.workflows.checks.scope import Scope

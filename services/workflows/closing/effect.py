@@ -10,7 +10,7 @@ from services.core.desk import Desk
 from services.domain.text import Message, msg
 from services.state.reconciliation.model import Result
 from services.store.backends.sums import sums_by
-from services.store.periods import within
+from services.store.rows import within
 from services.store.tables.comparisons import comparisons
 from services.workflows.closing.bridge import without_all_orders
 from services.workflows.closing.model import NO_BOOK, Book, Bridge, Line, Span

@@ -16,8 +16,7 @@ from services.domain.text import Message, msg
 from services.state.chargebacks.model import fee_of
 from services.state.objects.state import ObjectState, object_from, select_objects
 from services.state.reconciliation.model import Result
-from services.store.periods import within
-from services.store.rows import AnyRow, AnySelect, of_account, streamed
+from services.store.rows import AnyRow, AnySelect, of_account, streamed, within
 from services.store.tables.comparisons import comparisons, differences
 from services.store.tables.state import objects
 from services.workflows.closing.conditions import CHARGED, DOUBTFUL, FEE_IS_DUE, HAS_FEE, TAKEN

@@ -18,9 +18,7 @@ from services.domain.text import msg
 from services.state.coverage.sources import load_coverage
 from services.state.objects.bookings import ENTRY_KINDS, Booking
 from services.state.objects.state import load_objects
-from services.store.finding import records_by
-from services.store.periods import within
-from services.store.rows import chunks, columns_for, of_account, streamed
+from services.store.rows import chunks, columns_for, of_account, records_by, streamed, within
 from services.store.tables.state import bookings, objects
 from services.workflows.closing.conditions import FEE_IS_DUE, TAKEN
 from services.workflows.closing.losses import losses_among

@@ -13,8 +13,7 @@ from sqlalchemy import ColumnElement, Connection, Table, and_, case, select
 
 from services.domain.objects import OF_A_PAYMENT, TAKINGS, Entry, Kind, fee_in
 from services.store.backends.sums import sums_by
-from services.store.periods import within
-from services.store.rows import streamed
+from services.store.rows import streamed, within
 from services.store.tables.comparisons import comparisons
 from services.store.tables.state import bookings, objects
 from services.workflows.closing.conditions import CHARGED, DOUBTFUL, FEE_IS_DUE, HAS_FEE, TAKEN

@@ -6,8 +6,7 @@ from datetime import datetime
 from sqlalchemy import Connection, select
 
 from services.core.desk import Desk
-from services.store.periods import within
-from services.store.rows import AnySelect, Page, columns_for, count, paged
+from services.store.rows import AnySelect, Page, columns_for, count, paged, within
 from services.store.tables.review import decisions
 from services.workflows.decisions.model import Decision
 

@@ -9,8 +9,7 @@ from sqlalchemy import select
 from services.core.desk import Desk
 from services.domain.delivery_log import LogRecord
 from services.domain.text import Message, msg
-from services.store.finding import finder
-from services.store.rows import chunks
+from services.store.rows import chunks, finder
 from services.store.standing import receipt_counts
 from services.store.tables.facts import events, receipts
 

@@ -11,8 +11,7 @@ from services.domain.objects import Kind
 from services.state.coverage.gaps import Gap
 from services.state.coverage.receiver import load_gaps
 from services.state.objects.state import ObjectState, object_from, select_objects
-from services.store.periods import within
-from services.store.rows import AnySelect, Page, count, of_account, paged
+from services.store.rows import AnySelect, Page, count, of_account, paged, within
 from services.store.tables.state import objects
 from services.workflows.support.search import cleaned, spellings
 
