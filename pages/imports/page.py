@@ -14,7 +14,7 @@ from pages.imports.words import ask_words
 from pages.widgets import N_, _, actor, desk, markdown, showing_errors, tr
 from pages.widgets.filters import view_filter
 from pages.widgets.sidebar import ask_name
-from services.store.batches import Source
+from services.store.facts.batches import Source
 from services.workflows.imports.background import BackgroundImport
 from services.workflows.imports.importing import KINDS, FileImport
 from services.workflows.imports.kinds import ImportKind

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from sqlalchemy import event
 
-from services.store.batches import Batch, Source, write_batch
+from services.store.facts.batches import Batch, Source, write_batch
 from services.store.tables.facts import log_records, observations
 from services.store.tables.work import inquiries
 from tests import bodies

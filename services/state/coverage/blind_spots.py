@@ -18,7 +18,7 @@ from services.state.coverage.receiver import load_gaps
 from services.state.coverage.refusals import dropped_some, is_denied
 from services.state.coverage.retries import Span, never_through, not_yet_through
 from services.state.coverage.sources import Coverage, load_coverage
-from services.store.batches import Source
+from services.store.facts.batches import Source
 from services.store.periodic import periodic_status
 from services.store.rows import of_account
 from services.store.tables.facts import batches

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import Connection
 
 from services.domain.spans import Spans
-from services.store.batches import Source, complete_spans
+from services.store.facts.batches import Source, complete_spans
 
 # A provider may book a payment or refund this much later than it was made.
 BOOKING_LAG = timedelta(days=3)

@@ -11,8 +11,7 @@ from services.domain.delivery_log import Symptom
 from services.domain.objects import Ref
 from services.domain.text import Message, msg
 from services.state.deliveries.model import Delivery, LogRow
-from services.store.batches import Source, published
-from services.store.imported_files import ImportedFiles
+from services.store.facts.batches import ImportedFiles, Source, published
 from services.store.rows import columns_for, finder
 from services.store.tables.facts import log_records
 

@@ -11,7 +11,7 @@ from services.domain.objects import Ref, Snapshot
 from services.domain.provenance import Origin, Trust, Witness
 from services.domain.text import Message
 from services.domain.true_order import mend_times
-from services.store.batches import published
+from services.store.facts.batches import published
 from services.store.readings import FIRST_OBSERVATION_ID, LATEST_EVENT, LATEST_OBSERVATION
 from services.store.rows import columns_for, finder
 from services.store.standing import event_counts, receipt_counts

@@ -9,8 +9,7 @@ from sqlalchemy import Connection
 
 from services.domain.provenance import Witness
 from services.state.objects.facts import Facts, Observation
-from services.store.batches import Source
-from services.store.imported_files import Age, ImportedFiles
+from services.store.facts.batches import Age, ImportedFiles, Source
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from datetime import timedelta
 
 from services.state.orders.records import StoredRecord
-from services.store.batches import Source
+from services.store.facts.batches import Source
 
 # Exports drop the seconds.
 _SAME_MOMENT = timedelta(minutes=1)

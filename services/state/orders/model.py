@@ -9,7 +9,7 @@ from services.domain.orders import PAID, OrderRecord
 from services.providers.base import Provider
 from services.state.orders.methods import is_other_method
 from services.state.orders.records import StoredRecord
-from services.store.batches import Source
+from services.store.facts.batches import Source
 
 
 @dataclass(slots=True)

@@ -9,8 +9,7 @@ from sqlalchemy import Connection, func, select
 
 from services.domain.orders import OrderRecord
 from services.domain.true_order import mend_order_times
-from services.store.batches import Source, published
-from services.store.imported_files import ImportedFiles
+from services.store.facts.batches import ImportedFiles, Source, published
 from services.store.rows import columns_for, finder
 from services.store.tables.facts import batches, order_records
 

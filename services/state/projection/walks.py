@@ -18,7 +18,7 @@ from sqlalchemy import (
 from services.state.deliveries.model import Basis, State
 from services.state.objects.statement_walks import unnamed_by_statement
 from services.state.reconciliation.model import Result
-from services.store.batches import Source
+from services.store.facts.batches import Source
 from services.store.rows import AnyRow, of_account
 from services.store.subjects import ORDER
 from services.store.tables.comparisons import comparisons

@@ -13,7 +13,7 @@ from services.domain.text import Message
 from services.state.reconciliation.counts import Group, count_groups
 from services.state.reconciliation.model import Comparison, Mismatch, Result, Sides, Standing
 from services.state.reconciliation.sides import load_sides
-from services.store.batches import Source, complete_until
+from services.store.facts.batches import Source, complete_until
 from services.store.rows import AnySelect, Page, columns_for, count, paged, where_in, within
 from services.store.tables.comparisons import comparisons, mismatches
 from services.store.tables.facts import order_records

@@ -11,7 +11,7 @@ from services.domain.actors import SYSTEM
 from services.domain.orders import DELETED, OrderRecord
 from services.providers.shop import UNDATED, UNREAD, Order
 from services.state.orders.records import load_records
-from services.store.batches import Batch, Source, write_batch
+from services.store.facts.batches import Batch, Source, write_batch
 from services.store.rows import as_values, delete, new_id, upsert
 from services.store.shop_orders import KnownOrder, known_orders
 from services.store.tables.facts import order_records

@@ -6,7 +6,7 @@ from services.core.desk import Desk
 from services.domain.actors import SYSTEM
 from services.domain.errors import CouldNotCheck
 from services.domain.text import Message, msg
-from services.store.batches import Batch, Source, write_batch
+from services.store.facts.batches import Batch, Source, write_batch
 from services.store.periodic import PeriodicJob
 from services.store.rows import new_id
 from services.store.shop_orders import record_period_read

@@ -12,7 +12,7 @@ from services.domain.actors import Actor, Role
 from services.domain.errors import InputError
 from services.domain.text import storable
 from services.state.projection import catch_up
-from services.store.batches import CHUNK_ROWS
+from services.store.facts.batches import CHUNK_ROWS
 from services.store.rows import as_values, chunks, new_id
 from services.store.seals import insert_sealed
 from services.store.shop_orders import period_read_at

@@ -16,7 +16,7 @@ from services.domain.provenance import Origin, Trust
 from services.domain.text import Message
 from services.providers.base import Provider, RefusalReason, Refused
 from services.receiver.admission import Arrival, Refusal, admit, check_addressee
-from services.store.batches import Source, write_marker
+from services.store.facts.batches import Source, write_marker
 from services.workflows.imports.history_rows import PastRequest, RowReader
 from services.workflows.imports.history_sources import SourceRow
 from services.workflows.imports.history_store import HistoryStore

@@ -12,7 +12,7 @@ from services.domain.actors import Role
 from services.domain.errors import InputError
 from services.domain.text import Message
 from services.providers.base import Provider
-from services.store.batches import Batch, Source
+from services.store.facts.batches import Batch, Source
 from services.store.keyring import Keyring
 from services.store.rows import Values
 from services.workflows.imports.cells import Cell, name_key

@@ -5,7 +5,7 @@ from hashlib import sha256
 
 from sqlalchemy import Connection, select
 
-from services.store.batches import OLDEST_FIRST
+from services.store.facts.batches import OLDEST_FIRST
 from services.store.rows import insert
 from services.store.standing import counting
 from services.store.tables.facts import batches

@@ -12,7 +12,7 @@ from services.domain.errors import InputError
 from services.domain.money import parse_amount
 from services.domain.orders import DELETED, PAID, UNPAID, OrderRecord
 from services.domain.text import Message, msg
-from services.store.batches import Source
+from services.store.facts.batches import Source
 from services.store.keyring import Keyring
 from services.store.rows import Values, as_values
 from services.store.tables.facts import order_records

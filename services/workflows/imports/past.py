@@ -11,7 +11,7 @@ from services.core.desk import Desk
 from services.domain.actors import Role
 from services.domain.errors import InputError
 from services.domain.text import Message, msg, storable
-from services.store.batches import IMPORTED, OLDEST_FIRST, Source
+from services.store.facts.batches import IMPORTED, OLDEST_FIRST, Source
 from services.store.rows import Page, count, paged
 from services.store.standing import corrected, is_replaced, rows_id
 from services.store.tables.facts import batches

@@ -14,7 +14,7 @@ from services.domain.errors import InputError
 from services.domain.objects import Snapshot
 from services.domain.orders import OrderRecord
 from services.domain.text import storable
-from services.store.batches import OLDEST_FIRST, Batch, Source, write_batch
+from services.store.facts.batches import OLDEST_FIRST, Batch, Source, write_batch
 from services.store.rows import AnyRow, Values, new_id
 from services.store.standing import counting, rows_id
 from services.store.tables.facts import batches

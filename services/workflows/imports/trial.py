@@ -18,7 +18,7 @@ from services.state.projection import backlog_size
 from services.state.projection.backlog import take_from_backlog
 from services.state.projection.scheduler import ROUND_SIZE
 from services.state.projection.steps import derive
-from services.store.batches import Batch, write_marker
+from services.store.facts.batches import Batch, write_marker
 from services.store.rows import Values, chunks, insert
 from services.store.subjects import ORDER, lock_account
 from services.store.tables.work import backlogs

@@ -9,7 +9,7 @@ from services.core.desk import Desk
 from services.domain.actors import Actor
 from services.domain.errors import InputError
 from services.domain.text import Message, msg, storable
-from services.store.batches import OLDEST_FIRST, Source, deriving_changes
+from services.store.facts.batches import OLDEST_FIRST, Source, deriving_changes
 from services.store.rows import insert
 from services.store.standing import counting
 from services.store.subjects import lock_account

@@ -18,7 +18,7 @@ from services.domain.orders import OrderRecord
 from services.domain.text import Message, storable
 from services.receiver.inbox import LOCK_WAIT_SECONDS
 from services.receiver.request_body import read_body
-from services.store.batches import Source, correct_clock
+from services.store.facts.batches import Source, correct_clock
 from services.store.rows import insert, of_account
 from services.store.subjects import ORDER, mark_stale
 from services.store.tables.facts import order_records

@@ -8,7 +8,7 @@ from services.core.desk import Desk
 from services.domain.money import Money
 from services.domain.text import Message, msg
 from services.state.cases.records import What
-from services.store import batches
+from services.store.facts import batches
 from services.store.rows import AnyRow, of_account, where_in
 from services.store.seals import altered
 from services.store.tables.facts import links

@@ -13,7 +13,7 @@ from services.domain.provenance import Origin, Outcome, Trust, Witness
 from services.domain.text import Message, msg
 from services.providers.base import RefusalReason, Verdict
 from services.state.deliveries.logs import load_log, response_of
-from services.store.batches import published
+from services.store.facts.batches import published
 from services.store.keyring import Keyring
 from services.store.readings import LATEST_EVENT, LATEST_OBSERVATION
 from services.store.rows import AnyRow, AnySelect, of_account, where_in

@@ -14,7 +14,7 @@ from services.state.coverage.refusals import UNVERIFIED
 from services.state.objects.state import object_from, select_objects
 from services.state.orders.keys import by_key, ids_behind
 from services.state.orders.records import load_records
-from services.store.batches import published
+from services.store.facts.batches import published
 from services.store.readings import LATEST_EVENT
 from services.store.rows import AnyRow, AnySelect
 from services.store.standing import event_counts

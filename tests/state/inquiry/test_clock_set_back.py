@@ -8,7 +8,7 @@ import pytest
 from services.admin.maintenance.verifying import compare_with_rebuild
 from services.admin.setup.health import load_health
 from services.state.coverage.receiver import load_gaps
-from services.store.batches import Source, complete_until
+from services.store.facts.batches import Source, complete_until
 from services.store.leases import LEASE
 from services.store.tables.work import duties
 from services.workflows.support.checkout import announce_order

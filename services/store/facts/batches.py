@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import StrEnum
+from typing import NamedTuple
 
 from sqlalchemy import Connection, Table, bindparam, exists, func, select
 
@@ -12,7 +13,7 @@ from services.domain.spans import Spans
 from services.domain.true_order import TOLERANCE
 from services.store.database import Database
 from services.store.rows import Values, as_values, chunks, insert, insert_new, new_id, upsert
-from services.store.standing import corrected, counting
+from services.store.standing import corrected, counting, rows_id
 from services.store.standing import published as published
 from services.store.subjects import lock_account
 from services.store.tables.facts import batches
@@ -192,3 +193,45 @@ def imported_as_of(connection: Connection, account: str, source: Source) -> date
     """When the newest import that counts was exported."""
     as_of: datetime | None = connection.scalar(_AS_OF, {"account": account, "source": source})
     return as_of
+
+
+_FILES = (
+    select(rows_id(), corrected(batches.c.as_of), batches.c.complete_from)
+    .add_columns(corrected(batches.c.complete_to), batches.c.shop)
+    .where(batches.c.account == bindparam("account"), batches.c.source == bindparam("source"))
+    .where(counting())
+    .order_by(*OLDEST_FIRST)
+)
+
+
+class Age(NamedTuple):
+    """The newer file has the greater one."""
+
+    as_of: datetime
+    # Of files exported at the same time, the one imported last holds.
+    place: int
+
+
+class ImportedFiles:
+    """Those that count, by the `batch_id` of their rows."""
+
+    def __init__(self, connection: Connection, account: str, source: Source) -> None:
+        self.ages: dict[str, Age] = {}
+        self._complete: list[tuple[Age, datetime, datetime, str | None]] = []
+        found = connection.execute(_FILES, {"account": account, "source": source})
+        for place, (batch_id, as_of, start, end, shop) in enumerate(found):
+            age = Age(as_of, place)
+            self.ages[batch_id] = max(age, self.ages.get(batch_id, age))
+            if start:
+                self._complete.append((age, start, end, shop))
+        self._complete.sort(reverse=True)
+
+    def is_superseded(self, batch_id: str, time: datetime, shop: str | None = None) -> bool:
+        """Whether a newer file is complete for the time of this file's row."""
+        own = self.ages[batch_id]
+        for age, start, end, of_shop in self._complete:
+            if age <= own:
+                break
+            if start <= time <= end and shop == of_shop:
+                return True
+        return False

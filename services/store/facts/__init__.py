@@ -1,0 +1,1 @@
+"""Storing facts and their bodies, and choosing the facts that still count."""
