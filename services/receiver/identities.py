@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from services.providers.base import Provider
-from services.store.readings import LATEST_EVENT
+from services.store.facts.filters import LATEST_EVENT
 from services.store.rows import insert_new, where_in
 from services.store.tables.facts import events
 

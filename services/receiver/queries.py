@@ -2,9 +2,8 @@
 
 from sqlalchemy import func, select
 
-from services.store.readings import LATEST_EVENT
+from services.store.facts.filters import LATEST_EVENT, receipt_counts
 from services.store.rows import AnySelect
-from services.store.standing import receipt_counts
 from services.store.tables.facts import events, receipts
 
 

@@ -11,9 +11,8 @@ from services.domain.text import msg
 from services.providers.base import WRONG_ACCOUNT, RefusalReason
 from services.state.coverage.refusals import BURST_GAP, UNVERIFIED
 from services.state.passes import Round
-from services.store.readings import LATEST_EVENT
+from services.store.facts.filters import LATEST_EVENT, event_counts
 from services.store.rows import AnyRow
-from services.store.standing import event_counts
 from services.store.subjects import REFUSALS, SET_ASIDE, SET_ASIDE_EVENT
 from services.store.tables.facts import events
 from services.store.tables.quarantine import refusal_counts, refusals

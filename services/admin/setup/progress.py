@@ -6,7 +6,7 @@ from enum import Enum, auto
 from sqlalchemy import Connection, exists, select
 
 from services.core.desk import Desk
-from services.store.standing import published, receipt_counts
+from services.store.facts.filters import published, receipt_counts
 from services.store.tables.facts import log_records, observations, order_records, receipts
 from services.store.tables.quarantine import refusal_counts
 from services.store.tables.work import duties

@@ -17,10 +17,10 @@ from services.domain.clock import Clock
 from services.domain.errors import InputError, StoreUnavailable, StoreUnfit
 from services.providers.registry import PROVIDERS
 from services.store.database import Database
+from services.store.facts.filters import published
 from services.store.restores import last_backup
 from services.store.rows import of_account
 from services.store.setup import commit_a_write, open_store, sqlite_path
-from services.store.standing import published
 from services.store.tables.comparisons import comparisons
 from services.store.tables.facts import accounts, order_records
 from services.store.uptime import RECEIVER, WORKER

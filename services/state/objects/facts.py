@@ -12,9 +12,14 @@ from services.domain.provenance import Origin, Trust, Witness
 from services.domain.text import Message
 from services.domain.true_order import mend_times
 from services.store.facts.batches import published
-from services.store.readings import FIRST_OBSERVATION_ID, LATEST_EVENT, LATEST_OBSERVATION
+from services.store.facts.filters import (
+    FIRST_OBSERVATION_ID,
+    LATEST_EVENT,
+    LATEST_OBSERVATION,
+    event_counts,
+    receipt_counts,
+)
 from services.store.rows import columns_for, finder
-from services.store.standing import event_counts, receipt_counts
 from services.store.tables.facts import events, observations, receipts
 
 

@@ -13,7 +13,7 @@ from services.state.objects.facts import ACKNOWLEDGED
 from services.state.outbox.model import TRIED_FOR, Onward, Target, stable_id
 from services.state.outbox.queueing import queue_messages
 from services.state.passes import Round
-from services.store.readings import LATEST_EVENT, earlier_readings
+from services.store.facts.filters import LATEST_EVENT, earlier_readings
 from services.store.rows import as_values, new_id, upsert, where_in
 from services.store.subjects import SET_ASIDE_EVENT
 from services.store.tables.facts import events, receipts

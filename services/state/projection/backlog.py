@@ -7,8 +7,8 @@ from services.state.objects.relations import SHOP_REFERENCES
 from services.state.objects.state import objects_by
 from services.state.projection.walks import Walk, walks_of
 from services.store.facts.batches import Source
+from services.store.facts.filters import corrected, counting, rows_id
 from services.store.rows import AnyRow, of_account, where_in
-from services.store.standing import corrected, counting, rows_id
 from services.store.subjects import SET_ASIDE_EVENT, mark_stale
 from services.store.tables.facts import batches, events, order_records, receipts
 from services.store.tables.imports import history_receipts

@@ -9,7 +9,7 @@ from services.core.desk import Desk
 from services.domain.objects import Ref
 from services.providers.base import Provider
 from services.state.projection.rereading import look_for_older_readings
-from services.store.readings import LATEST_EVENT
+from services.store.facts.filters import LATEST_EVENT
 from services.store.rows import chunks, upsert
 from services.store.subjects import ORDER, SET_ASIDE_EVENT, mark_stale
 from services.store.tables.comparisons import comparisons

@@ -12,9 +12,9 @@ from sqlalchemy import Connection, Table, bindparam, exists, func, select
 from services.domain.spans import Spans
 from services.domain.true_order import TOLERANCE
 from services.store.database import Database
+from services.store.facts.filters import corrected, counting, rows_id
+from services.store.facts.filters import published as published
 from services.store.rows import Values, as_values, chunks, insert, insert_new, new_id, upsert
-from services.store.standing import corrected, counting, rows_id
-from services.store.standing import published as published
 from services.store.subjects import lock_account
 from services.store.tables.facts import batches
 from services.store.tables.imports import clock_corrections

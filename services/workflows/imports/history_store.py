@@ -9,8 +9,8 @@ from services.domain.provenance import Origin
 from services.receiver.admission import Arrival
 from services.receiver.recording import record_arrivals
 from services.store.facts.batches import Batch
+from services.store.facts.filters import counting, receipt_counts
 from services.store.rows import AnyRow, insert_new, where_in
-from services.store.standing import counting, receipt_counts
 from services.store.tables.facts import batches, events, receipts
 from services.store.tables.imports import history_receipts
 

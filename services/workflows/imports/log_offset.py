@@ -9,8 +9,8 @@ from sqlalchemy import select
 from services.core.desk import Desk
 from services.domain.delivery_log import LogRecord
 from services.domain.text import Message, msg
+from services.store.facts.filters import receipt_counts
 from services.store.rows import chunks, finder
-from services.store.standing import receipt_counts
 from services.store.tables.facts import events, receipts
 
 # Zones differ by multiples of this.

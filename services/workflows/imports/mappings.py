@@ -6,8 +6,8 @@ from hashlib import sha256
 from sqlalchemy import Connection, select
 
 from services.store.facts.batches import OLDEST_FIRST
+from services.store.facts.filters import counting
 from services.store.rows import insert
-from services.store.standing import counting
 from services.store.tables.facts import batches
 from services.store.tables.imports import import_mappings
 from services.workflows.imports.cells import name_key

@@ -12,8 +12,8 @@ from services.domain.actors import Role
 from services.domain.errors import InputError
 from services.domain.text import Message, msg, storable
 from services.store.facts.batches import IMPORTED, OLDEST_FIRST, Source
+from services.store.facts.filters import corrected, is_replaced, rows_id
 from services.store.rows import Page, count, paged
-from services.store.standing import corrected, is_replaced, rows_id
 from services.store.tables.facts import batches
 from services.store.tables.imports import withdrawals
 from services.workflows.imports.importing import KINDS

@@ -5,7 +5,7 @@ from sqlalchemy import select
 from services.core.desk import Desk
 from services.domain.errors import InputError
 from services.store.facts.batches import Source
-from services.store.standing import counting
+from services.store.facts.filters import counting
 from services.store.tables.facts import batches
 from services.workflows.imports.cells import read_word, tidy
 

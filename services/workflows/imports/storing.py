@@ -15,8 +15,8 @@ from services.domain.objects import Snapshot
 from services.domain.orders import OrderRecord
 from services.domain.text import storable
 from services.store.facts.batches import OLDEST_FIRST, Batch, Source, write_batch
+from services.store.facts.filters import counting, rows_id
 from services.store.rows import AnyRow, Values, new_id
-from services.store.standing import counting, rows_id
 from services.store.tables.facts import batches
 from services.workflows.imports.options import ImportOptions
 from services.workflows.imports.orders import Orders, order_values

@@ -14,10 +14,9 @@ from services.domain.text import Message, msg
 from services.providers.base import RefusalReason, Verdict
 from services.state.deliveries.logs import load_log, response_of
 from services.store.facts.batches import published
+from services.store.facts.filters import LATEST_EVENT, LATEST_OBSERVATION, receipt_counts
 from services.store.keyring import Keyring
-from services.store.readings import LATEST_EVENT, LATEST_OBSERVATION
 from services.store.rows import AnyRow, AnySelect, of_account, where_in
-from services.store.standing import receipt_counts
 from services.store.tables.facts import events, observations, receipts
 from services.store.tables.quarantine import refusals
 from services.store.texts import load_texts

@@ -15,9 +15,8 @@ from services.state.objects.state import object_from, select_objects
 from services.state.orders.keys import by_key, ids_behind
 from services.state.orders.records import load_records
 from services.store.facts.batches import published
-from services.store.readings import LATEST_EVENT
+from services.store.facts.filters import LATEST_EVENT, event_counts
 from services.store.rows import AnyRow, AnySelect
-from services.store.standing import event_counts
 from services.store.subjects import ORDER
 from services.store.tables.facts import events, log_records, order_records
 from services.store.tables.quarantine import refusals

@@ -19,7 +19,7 @@ from services.state.projection.rereading.chunk import (
     sealed_bodies,
 )
 from services.store.bodies import Body, snapshot_values
-from services.store.readings import LATEST_OBSERVATION
+from services.store.facts.filters import LATEST_OBSERVATION
 from services.store.rows import insert, of_account, where_in
 from services.store.subjects import ORDER, mark_stale
 from services.store.tables.facts import observations, order_records

@@ -19,7 +19,7 @@ from services.state.projection.rereading.chunk import (
     sealed_bodies,
 )
 from services.store.bodies import Body
-from services.store.readings import LATEST_EVENT
+from services.store.facts.filters import LATEST_EVENT
 from services.store.rows import of_account
 from services.store.subjects import mark_stale
 from services.store.tables.facts import events

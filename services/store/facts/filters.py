@@ -1,11 +1,24 @@
 """Which imports count, and as of when. Read imported facts only through these conditions."""
 
+from collections.abc import Collection, Iterator
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, FromClause, Table, and_, case, exists, func, or_, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    FromClause,
+    Table,
+    and_,
+    case,
+    exists,
+    func,
+    or_,
+    select,
+)
 
 from services.domain.provenance import Origin
-from services.store.tables.facts import batches, receipts
+from services.store.rows import AnyRow, where_in
+from services.store.tables.facts import batches, events, observations, receipts
 from services.store.tables.imports import clock_corrections, history_receipts, withdrawals
 
 
@@ -80,3 +93,26 @@ def event_counts(event: FromClause) -> ColumnElement[bool]:
     receipt = receipts.alias()
     received = exists().where(receipt.c.event_id == event.c.id, receipt_counts(receipt))
     return or_(event.c.origin != Origin.HISTORY, received.correlate_except(receipt))
+
+
+_event, _observation = events.alias("newer_event"), observations.alias("newer_observation")
+
+# `reread_at` is named so that the small index of the rows that have one is used.
+LATEST_EVENT = ~exists().where(
+    _event.c.id == events.c.id, _event.c.parser > events.c.parser, _event.c.reread_at.is_not(None)
+)
+
+# The same for every reading of one observation, and in the order in which those were made.
+FIRST_OBSERVATION_ID = func.coalesce(observations.c.first_id, observations.c.id)
+
+LATEST_OBSERVATION = ~exists().where(
+    _observation.c.first_id == FIRST_OBSERVATION_ID, _observation.c.id > observations.c.id
+)
+
+
+def earlier_readings(connection: Connection, event_ids: Collection[str]) -> Iterator[AnyRow]:
+    """The identity and variant that these events had before they were read again."""
+    reread = select(events.c.id).where(events.c.reread_at.is_not(None))
+    ids = {row.id for row in where_in(connection, reread, events.c.id, event_ids)}
+    superseded = select(*events.c["identity", "variant"]).where(~LATEST_EVENT)
+    return where_in(connection, superseded, events.c.id, ids)
