@@ -17,7 +17,7 @@ from services.domain.orders import OrderRecord
 from services.domain.provenance import Origin
 from services.receiver.admission import Arrival, check_addressee
 from services.receiver.recording import record_arrivals
-from services.store.bodies import Body
+from services.store.facts.bodies import Body
 
 # Brings a payment's notification to about 1 KB.
 DESCRIPTION = "Fictional goods, " * 24

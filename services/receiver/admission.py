@@ -6,7 +6,7 @@ from datetime import datetime
 
 from services.domain.provenance import Origin, Trust
 from services.providers.base import Headers, Notification, Provider, RefusalReason, Refused
-from services.store.bodies import Body
+from services.store.facts.bodies import Body
 
 
 @dataclass(slots=True)

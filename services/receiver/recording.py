@@ -13,7 +13,7 @@ from services.domain.provenance import Origin
 from services.providers.base import Verdict
 from services.receiver.admission import Arrival
 from services.receiver.identities import FIRST, EventRow, Identities, insert_events
-from services.store.bodies import body_values, snapshot_values
+from services.store.facts.bodies import body_values, snapshot_values
 from services.store.keyring import Keyring
 from services.store.rows import insert, new_id, where_in
 from services.store.subjects import SET_ASIDE_EVENT, mark_stale

@@ -13,8 +13,8 @@ from sqlalchemy import MetaData, Table, text
 from services.core.access.chain import verify_chain
 from services.core.desk import create_store
 from services.domain.errors import StoreUnavailable
-from services.store.bodies import Body, body_values
 from services.store.database import Database
+from services.store.facts.bodies import Body, body_values
 from services.store.migrations.to_0002 import texts
 from services.store.tables.audit import audit_entries
 from services.store.tables.facts import bodies as bodies_table

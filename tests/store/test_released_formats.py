@@ -13,7 +13,7 @@ from sqlalchemy import select
 
 from services.admin.maintenance.rebuilding import rebuild
 from services.core.access.chain import verify_chain
-from services.store.bodies import load_body
+from services.store.facts.bodies import load_body
 from services.store.rows import count
 from services.store.setup import MIGRATIONS
 from services.store.tables import metadata

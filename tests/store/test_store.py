@@ -10,8 +10,8 @@ from sqlalchemy import exc, select, text
 
 from services.core.desk import create_store, open_desk
 from services.domain.errors import InputError
-from services.store.bodies import load_body
 from services.store.facts.batches import Batch, Source, write_batch
+from services.store.facts.bodies import load_body
 from services.store.keyring import create_key_file
 from services.store.tables import metadata
 from services.store.tables.facts import events, order_records

@@ -13,7 +13,7 @@ from services.core.desk import Desk
 from services.domain.actors import Actor, Role
 from services.domain.objects import CLOSED, Kind, Ref
 from services.state.projection import catch_up
-from services.store.erasure_journal import ErasedOrder, note_erasure
+from services.store.facts.erasures import ErasedOrder, note_erasure
 from services.store.rows import chunks, count, delete, insert_new, of_account, upsert
 from services.store.subjects import lock_account, mark_stale
 from services.store.tables.chargebacks import evidence_entries

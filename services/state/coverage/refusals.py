@@ -8,7 +8,7 @@ from services.core.desk import Desk
 from services.domain.provenance import Outcome
 from services.providers.base import WRONG_ACCOUNT, RefusalReason, Refused
 from services.state.coverage.gaps import Gap, GapKind
-from services.store.bodies import Body
+from services.store.facts.bodies import Body
 from services.store.rows import of_account
 from services.store.tables.deliveries import delivered_counts
 from services.store.tables.facts import observations

@@ -12,7 +12,7 @@ from services.domain.objects import Ref
 from services.state.outbox.model import TRIED_FOR, Onward, Target, stable_id
 from services.state.outbox.queueing import queue_messages
 from services.state.passes import Round
-from services.store.bodies import Body, body_values
+from services.store.facts.bodies import Body, body_values
 from services.store.rows import insert_new, where_in
 from services.store.tables.facts import bodies
 from services.store.tables.onward import announcements, onward

@@ -12,7 +12,7 @@ from services.providers.api import Response
 from services.providers.exchange import exchange
 from services.providers.relay import Relay
 from services.state.outbox.model import Cause, Onward, Target
-from services.store.bodies import Body
+from services.store.facts.bodies import Body
 
 # A handler that was written for a provider's limits has as long here.
 TIMEOUT = httpx.Timeout(15, connect=3, pool=3)

@@ -18,7 +18,7 @@ from services.state.outbox.pauses import (
 )
 from services.state.outbox.posting import Outcome, post
 from services.state.outbox.retries import after_attempt
-from services.store.bodies import load_body
+from services.store.facts.bodies import load_body
 from services.store.leases import due_and_unleased
 from services.store.rows import columns_for, insert
 from services.store.subjects import lock_account, mark_stale

@@ -19,7 +19,7 @@ from services.state.reconciliation.derive import (
 )
 from services.state.subscriptions.step import refresh_subscriptions
 from services.state.unparsed import review_refusals, review_set_aside
-from services.store.erasures import erase_again_soon
+from services.store.facts.erasures import erase_again_soon
 from services.store.subjects import ORDER, REFUSALS
 
 _OBJECT_KINDS = frozenset(Kind)

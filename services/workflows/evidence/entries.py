@@ -16,7 +16,7 @@ from services.state.chargebacks.model import Chargeback, Response, demand_of
 from services.state.objects.facts import load_facts
 from services.state.objects.state import ObjectState, load_objects
 from services.state.projection import deriving
-from services.store.bodies import Body, body_values
+from services.store.facts.bodies import Body, body_values
 from services.store.rows import insert, new_id
 from services.store.tables.chargebacks import evidence_entries
 from services.store.tables.facts import bodies

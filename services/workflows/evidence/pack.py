@@ -10,7 +10,7 @@ from services.domain.actors import Actor, Role
 from services.domain.errors import InputError
 from services.domain.text import Message
 from services.state.chargebacks.model import Chargeback, Response
-from services.store.bodies import load_body
+from services.store.facts.bodies import load_body
 from services.workflows.evidence.document import attachment_names, evidence_document
 from services.workflows.evidence.dossier import Act, Dossier, Entry, dossier_of
 from services.workflows.evidence.entries import new_entry

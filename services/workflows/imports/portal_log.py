@@ -12,8 +12,8 @@ from services.domain.errors import InputError
 from services.domain.objects import Kind
 from services.domain.text import Message, msg, storable
 from services.providers.base import Provider
-from services.store.erasures import without_erased
 from services.store.facts.batches import CHUNK_ROWS, Source
+from services.store.facts.erasures import without_erased
 from services.store.keyring import Keyring
 from services.store.rows import Values, as_values, chunks
 from services.store.tables.facts import log_records

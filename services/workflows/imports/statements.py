@@ -24,8 +24,8 @@ from services.domain.text import Message, msg
 from services.providers.base import Provider
 from services.state.objects.bookings import ENTRY_KINDS
 from services.state.objects.statement_check import StatementCheck
-from services.store.bodies import snapshot_values
 from services.store.facts.batches import Source
+from services.store.facts.bodies import snapshot_values
 from services.store.keyring import Keyring
 from services.store.rows import Values
 from services.store.tables.facts import observations

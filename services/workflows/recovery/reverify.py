@@ -14,7 +14,7 @@ from services.domain.provenance import Origin
 from services.providers.base import Provider, Verdict
 from services.receiver.admission import Arrival, admit
 from services.receiver.recording import record_arrivals
-from services.store.bodies import Body
+from services.store.facts.bodies import Body
 from services.store.rows import AnyRow, chunks
 from services.store.subjects import REFUSALS, lock_account, mark_stale
 from services.store.tables.quarantine import refusals

@@ -10,7 +10,7 @@ from services.core.desk import Desk
 from services.domain.actors import Actor, Role
 from services.domain.text import storable
 from services.providers.support import Shape, Support
-from services.store.bodies import Body, load_body
+from services.store.facts.bodies import Body, load_body
 from services.store.tables.quarantine import refusals
 
 MASK = "•••"

@@ -11,7 +11,7 @@ from services.domain.text import msg
 from services.providers.support import Support
 from services.state.inquiry.asking import Asked, ask, record_answers
 from services.state.projection import deriving
-from services.store.bodies import load_body
+from services.store.facts.bodies import load_body
 from services.store.rows import of_account
 from services.store.tables.facts import events, observations
 from services.store.tables.state import objects

@@ -11,8 +11,8 @@ from services.admin.maintenance.verifying import compare_with_rebuild
 from services.core.access.chain import verify_chain
 from services.domain.actors import SYSTEM, Forbidden
 from services.domain.errors import InputError
-from services.store.bodies import Body
-from services.store.erasures import erased_before
+from services.store.facts.bodies import Body
+from services.store.facts.erasures import erased_before
 from services.store.tables.audit import audit_entries
 from services.store.tables.facts import bodies
 from services.store.tables.quarantine import refusals

@@ -7,8 +7,8 @@ from alembic import command
 from alembic.config import Config
 
 from services.state.incidents.queries import list_incidents
-from services.store.bodies import Body
 from services.store.database import Database
+from services.store.facts.bodies import Body
 from services.store.keyring import Keyring, create_key_file
 from services.store.setup import MIGRATIONS
 from services.store.tables.deliveries import incident_signs, incidents

@@ -5,7 +5,7 @@ from base64 import b64encode
 
 from sqlalchemy import select
 
-from services.store.bodies import load_body
+from services.store.facts.bodies import load_body
 from services.store.tables.onward import onward
 
 EVENTS = {

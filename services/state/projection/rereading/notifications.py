@@ -18,7 +18,7 @@ from services.state.projection.rereading.chunk import (
     keeping_last_reading,
     sealed_bodies,
 )
-from services.store.bodies import Body
+from services.store.facts.bodies import Body
 from services.store.facts.filters import LATEST_EVENT
 from services.store.rows import of_account
 from services.store.subjects import mark_stale

@@ -10,7 +10,7 @@ from services.domain.objects import Ref
 from services.providers.base import Provider
 from services.receiver.quarantine import claim_values
 from services.state.projection.rereading.chunk import CHUNK_ROWS, Chunk, keeping_last_reading
-from services.store.bodies import Body
+from services.store.facts.bodies import Body
 from services.store.rows import AnyRow
 from services.store.subjects import mark_stale
 from services.store.tables.quarantine import refusals
