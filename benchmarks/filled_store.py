@@ -28,11 +28,11 @@ from services.state.inquiry.asking import record_answers
 from services.state.outbox.model import ONWARD
 from services.state.projection import catch_up
 from services.state.projection.everything import follow_changed_rules
+from services.store.continuity.uptime import RECEIVER
 from services.store.rows import upsert
 from services.store.subjects import mark_stale
 from services.store.tables import metadata
 from services.store.tables.work import inquiries, uptime
-from services.store.uptime import RECEIVER
 from services.workflows.imports.storing import store_orders
 
 SPAN = timedelta(days=90)

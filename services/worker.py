@@ -17,9 +17,9 @@ from services.state.inquiry.retrying import probe_loop
 from services.state.outbox.loops import outbox_loops
 from services.state.projection import derive_next
 from services.state.projection.everything import follow_changed_rules
-from services.store.clock_steps import bring_waits_back
-from services.store.heartbeat import Heartbeat
-from services.store.uptime import BEAT_EVERY, WORKER, last_seen
+from services.store.continuity.clock_steps import bring_waits_back
+from services.store.continuity.heartbeat import Heartbeat
+from services.store.continuity.uptime import BEAT_EVERY, WORKER, last_seen
 from services.workflows.actions.loops import action_loops
 from services.workflows.checks.checker import Checker
 from services.workflows.recovery.loops import incident_loops

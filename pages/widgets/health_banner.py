@@ -9,7 +9,7 @@ from pages.widgets import Link, _, desk, format_relative, link, showing_errors
 from pages.widgets.setup_steps import TITLES
 from services.admin.setup.health import SHOP_SYNC, Health, Poll, load_health
 from services.admin.setup.progress import load_progress
-from services.store.uptime import BEAT_EVERY, MAX_GAP
+from services.store.continuity.uptime import BEAT_EVERY, MAX_GAP
 
 REFRESH_SECONDS = 15
 # These pages show the set-up steps in full.

@@ -7,7 +7,7 @@ import streamlit as st
 from pages.widgets import _, desk, format_time, markdown
 from services.admin.maintenance.catching_up import erasures_notice
 from services.admin.setup.health import Health
-from services.store.restores import Restore
+from services.store.continuity.restores import Restore
 
 SHOWN_FOR = timedelta(days=7)
 

@@ -20,6 +20,7 @@ from services.core.serving import serve_in_thread
 from services.domain.errors import InputError, StoreUnavailable
 from services.state.cases.model import UNRESOLVED
 from services.state.deliveries.model import State
+from services.store.continuity.uptime import RECEIVER, WORKER
 from services.store.rows import AnyRow, AnySelect
 from services.store.tables.alerts import unsent_alerts
 from services.store.tables.facts import receipts
@@ -28,7 +29,6 @@ from services.store.tables.quarantine import refusal_counts
 from services.store.tables.review import cases
 from services.store.tables.upkeep import backups, restores
 from services.store.tables.work import duties, inquiries, stale, uptime
-from services.store.uptime import RECEIVER, WORKER
 
 
 def _counted(query: AnySelect) -> AnySelect:

@@ -12,7 +12,7 @@ from services.admin.setup.health import pulse_of
 from services.cli.base import app, opened_desk, printable, say
 from services.domain.checkup import Check, Grade
 from services.domain.clock import system_clock
-from services.store.uptime import RECEIVER, WORKER
+from services.store.continuity.uptime import RECEIVER, WORKER
 
 _COLOURS = {Grade.OK: "green", Grade.NOTE: "yellow"}
 _INDENT = " " * 10

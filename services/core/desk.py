@@ -12,10 +12,10 @@ from services.domain.errors import InputError
 from services.providers.base import Provider
 from services.providers.registry import PROVIDERS, SHOPS
 from services.providers.shop import Shop
-from services.store.clock_steps import follow_clock_at_start, leave_clock_reading
+from services.store.continuity.clock_steps import follow_clock_at_start, leave_clock_reading
+from services.store.continuity.restores import notice_restore
 from services.store.database import Database
 from services.store.keyring import Keyring
-from services.store.restore_signs import notice_restore
 from services.store.rows import insert_new
 from services.store.setup import open_store, prepare_store, take_into_use
 from services.store.tables.facts import accounts

@@ -13,9 +13,9 @@ from services.demo.settings import demo_settings
 from services.domain.orders import OrderRecord
 from services.providers.waffo import Waffo
 from services.providers.waffo.keys import Keys
+from services.store.continuity.uptime import RECEIVER
 from services.store.rows import new_id, upsert
 from services.store.tables.work import uptime
-from services.store.uptime import RECEIVER
 from services.workflows.imports.storing import store_orders
 
 # Where Waffo was told to notify by mistake.

@@ -17,7 +17,7 @@ from services.providers.base import Provider, Verdict
 from services.receiver.inbox import Beat, Inbox
 from services.receiver.request_body import read_body
 from services.receiver.shared_commit import SharedCommit
-from services.store.uptime import BEAT_EVERY
+from services.store.continuity.uptime import BEAT_EVERY
 
 
 def receiver_app(desk: Desk, more_routes: Sequence[Route] = ()) -> ASGIApp:

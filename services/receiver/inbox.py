@@ -10,11 +10,11 @@ from services.providers.base import Headers, Provider, Reply, Verdict
 from services.receiver.admission import Arrival, Refusal, admit
 from services.receiver.quarantine import Gate, Quarantine, add_counts
 from services.receiver.recording import record_arrivals
-from services.store.heartbeat import Heartbeat
-from services.store.restore_signs import last_receipt, remember_receipt
+from services.store.continuity.heartbeat import Heartbeat
+from services.store.continuity.restores import last_receipt, remember_receipt
+from services.store.continuity.uptime import RECEIVER
 from services.store.rows import insert_new
 from services.store.tables.work import listening
-from services.store.uptime import RECEIVER
 
 # Under the 5 s that 6MM waits.
 LOCK_WAIT_SECONDS = 4

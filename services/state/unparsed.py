@@ -11,6 +11,7 @@ from services.domain.text import msg
 from services.providers.base import WRONG_ACCOUNT, RefusalReason
 from services.state.coverage.refusals import BURST_GAP, UNVERIFIED
 from services.state.passes import Round
+from services.store.continuity.uptime import RECEIVER
 from services.store.facts.filters import LATEST_EVENT, event_counts
 from services.store.rows import AnyRow
 from services.store.subjects import REFUSALS, SET_ASIDE, SET_ASIDE_EVENT
@@ -18,7 +19,6 @@ from services.store.tables.facts import events
 from services.store.tables.quarantine import refusal_counts, refusals
 from services.store.tables.work import uptime
 from services.store.types import EPOCH
-from services.store.uptime import RECEIVER
 
 RETRIES_LOOKED_FOR_EVERY = timedelta(minutes=5)
 # Counting reads every set-aside event. With more than these, it waits for the next interval.

@@ -11,9 +11,13 @@ from sqlalchemy import exc, select
 from services.domain.errors import InputError
 from services.store.backends.sqlite_file import refuse_foreign_log, stamp_if_new, stamp_of
 from services.store.compacting import compact_if_due
+from services.store.continuity.restores import (
+    forget_receipts,
+    is_copy_of_first_format,
+    record_origin,
+)
 from services.store.database import Database
 from services.store.keyring import Keyring, create_key_file, write_secret_file
-from services.store.restore_signs import forget_receipts, is_copy_of_first_format, record_origin
 from services.store.rows import insert_new, upsert
 from services.store.tables.facts import store_keys
 from services.store.tables.work import rate_limits

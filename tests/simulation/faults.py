@@ -9,8 +9,8 @@ from sqlalchemy import func, select
 
 from services.domain.errors import StoreUnavailable
 from services.receiver.inbox import Inbox
+from services.store.continuity.uptime import RECEIVER
 from services.store.tables.work import uptime
-from services.store.uptime import RECEIVER
 from services.worker import Worker
 from services.workflows.checks.runs import request_check
 from tests.simulation.crashes import Crash

@@ -16,7 +16,7 @@ from services.state.objects import judgement
 from services.state.outbox import change_events, telling
 from services.state.reconciliation import attempts, examination, ledger, payment_money, verdict
 from services.state.reconciliation.model import Result
-from services.store import restore_signs
+from services.store.continuity import restores
 from services.workflows.closing import report
 from services.workflows.closing.statement_items import StatementItems
 from services.workflows.imports import withdrawing
@@ -108,7 +108,7 @@ def an_outage_that_is_over_hides_nothing(patch):
 
 @mutation("false all-clear", stories.second_attempt, people.restoring, unnamed=1, first_seed=4)
 def a_restore_is_no_gap(patch):
-    patch(restore_signs, "record_restore", lambda *_: None)
+    patch(restores, "record_restore", lambda *_: None)
 
 
 @mutation("false resend", stories.sale_in_steps, has_long_outage=True)

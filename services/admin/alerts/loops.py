@@ -7,7 +7,7 @@ from services.admin.alerts.troubles import TroubleWatch
 from services.admin.alerts.watchdog import Watchdog
 from services.core.desk import Desk
 from services.core.loops import Loop
-from services.store.uptime import RECEIVER, WORKER
+from services.store.continuity.uptime import RECEIVER, WORKER
 
 
 def alert_loops(desk: Desk) -> list[Loop]:

@@ -15,8 +15,8 @@ from services.state.inquiry.listing import LISTING
 from services.state.inquiry.retrying import api_failure
 from services.state.outbox import raise_alert
 from services.state.outbox.changes import CATCHING_UP, Fate
+from services.store.continuity.restores import latest_restore
 from services.store.periodic import periodic_status
-from services.store.restores import latest_restore
 from services.store.rows import of_account, where_in
 from services.store.tables.alerts import alerts
 from services.store.tables.onward import changes

@@ -8,8 +8,8 @@ from sqlalchemy import select
 from services.core.desk import Desk
 from services.domain.text import msg
 from services.state.outbox import raise_alert
+from services.store.continuity.uptime import MAX_GAP, RECEIVER, WORKER, last_seen
 from services.store.tables.alerts import alerts
-from services.store.uptime import MAX_GAP, RECEIVER, WORKER, last_seen
 
 # Long enough for a restart or an upgrade.
 STOPPED_AFTER = timedelta(minutes=5)

@@ -14,8 +14,8 @@ from typing import Any
 from services.core.desk import Desk
 from services.domain.errors import InputError, StoreUnfit
 from services.store.backends.sqlite_file import BACKUP_STAMP
+from services.store.continuity.restores import NOWHERE
 from services.store.keyring import write_secret_file
-from services.store.restore_signs import NOWHERE
 from services.store.rows import insert_new
 from services.store.setup import sqlite_path
 from services.store.tables.upkeep import backups

@@ -28,9 +28,9 @@ from services.state.outbox.alerts import raise_alert
 from services.state.outbox.model import ONWARD
 from services.state.passes import Question
 from services.state.projection import catch_up
+from services.store.continuity.restores import Restore, latest_restore, record_restore
 from services.store.facts.erasures import journal_path
 from services.store.periodic import periodic_status
-from services.store.restores import Restore, latest_restore, record_restore
 from services.store.rows import chunks, of_account
 from services.store.subjects import lock_account, mark_stale
 from services.store.tables.state import objects

@@ -8,13 +8,13 @@ from sqlalchemy import Connection, func, select
 from services.core.desk import Desk
 from services.state.inquiry import listing
 from services.state.inquiry.retrying import ApiFailure, api_failure
+from services.store.continuity.restores import Restore, latest_restore
+from services.store.continuity.uptime import RECEIVER, WORKER, is_up, last_seen
 from services.store.periodic import PeriodicStatus, periodic_status
-from services.store.restores import Restore, latest_restore
 from services.store.rows import count
 from services.store.tables.facts import batches
 from services.store.tables.imports import withdrawals
 from services.store.tables.work import backlogs, stale
-from services.store.uptime import RECEIVER, WORKER, is_up, last_seen
 from services.workflows.checks import shop_sync
 
 # Counting stops here.

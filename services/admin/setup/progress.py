@@ -6,11 +6,11 @@ from enum import Enum, auto
 from sqlalchemy import Connection, exists, select
 
 from services.core.desk import Desk
+from services.store.continuity.uptime import RECEIVER, last_seen
 from services.store.facts.filters import published, receipt_counts
 from services.store.tables.facts import log_records, observations, order_records, receipts
 from services.store.tables.quarantine import refusal_counts
 from services.store.tables.work import duties
-from services.store.uptime import RECEIVER, last_seen
 from services.workflows.checks.shop_sync import SHOP_SYNC
 
 

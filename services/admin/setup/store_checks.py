@@ -16,14 +16,14 @@ from services.domain.checkup import Check, Grade
 from services.domain.clock import Clock
 from services.domain.errors import InputError, StoreUnavailable, StoreUnfit
 from services.providers.registry import PROVIDERS
+from services.store.continuity.restores import last_backup
+from services.store.continuity.uptime import RECEIVER, WORKER
 from services.store.database import Database
 from services.store.facts.filters import published
-from services.store.restores import last_backup
 from services.store.rows import of_account
 from services.store.setup import commit_a_write, open_store, sqlite_path
 from services.store.tables.comparisons import comparisons
 from services.store.tables.facts import accounts, order_records
-from services.store.uptime import RECEIVER, WORKER
 
 LOCK_WAIT_SECONDS = 5
 LEAST_FREE_BYTES = 100 * 2**20

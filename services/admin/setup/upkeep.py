@@ -7,7 +7,7 @@ from sqlalchemy import exists, func, select
 
 from services.admin.setup.health import BACKUP_OLD_AFTER
 from services.core.desk import Desk
-from services.store.restores import last_backup
+from services.store.continuity.restores import last_backup
 from services.store.tables.alerts import alert_channels, unsent_alerts
 
 

@@ -9,9 +9,9 @@ from sqlalchemy import Connection, select
 from services.core.desk import Desk, listening_since
 from services.state.coverage.gaps import Gap, GapKind, load_recorded_gaps
 from services.state.coverage.refusals import refusal_bursts
-from services.store.restores import latest_restore
+from services.store.continuity.restores import latest_restore
+from services.store.continuity.uptime import MAX_GAP, RECEIVER
 from services.store.tables.work import uptime
-from services.store.uptime import MAX_GAP, RECEIVER
 
 
 def load_gaps(desk: Desk, connection: Connection, account: str, now: datetime) -> list[Gap]:

@@ -8,6 +8,7 @@ from services.core.desk import Desk
 from services.domain.provenance import Outcome
 from services.providers.base import WRONG_ACCOUNT, RefusalReason, Refused
 from services.state.coverage.gaps import Gap, GapKind
+from services.store.continuity.uptime import RECEIVER
 from services.store.facts.bodies import Body
 from services.store.rows import of_account
 from services.store.tables.deliveries import delivered_counts
@@ -15,7 +16,6 @@ from services.store.tables.facts import observations
 from services.store.tables.quarantine import refusal_counts, refusals
 from services.store.tables.state import deliveries
 from services.store.tables.work import uptime
-from services.store.uptime import RECEIVER
 
 # The reasons for which a genuine notification of this account can be refused.
 UNVERIFIED = tuple(reason for reason in RefusalReason if reason not in WRONG_ACCOUNT)

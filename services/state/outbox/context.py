@@ -19,7 +19,7 @@ from services.state.outbox.model import Target
 from services.state.passes import Round
 from services.state.reconciliation.ledger import is_money
 from services.state.reconciliation.payment_money import amounts_of
-from services.store.restores import Restore, latest_restore
+from services.store.continuity.restores import Restore, latest_restore
 from services.store.rows import finder
 from services.store.tables.onward import holds, onward
 from services.store.targets import targets_in_force

@@ -6,9 +6,9 @@ from datetime import datetime
 from services.core.desk import Desk
 from services.domain.text import Message
 from services.state.inquiry.listing import LISTING
+from services.store.continuity.uptime import WORKER, is_up, last_seen
 from services.store.facts.batches import Source, complete_until, imported_as_of
 from services.store.periodic import periodic_status
-from services.store.uptime import WORKER, is_up, last_seen
 from services.workflows.checks.shop_sync import SHOP_SYNC
 
 

@@ -13,9 +13,9 @@ from services.domain.text import Message, msg
 from services.state.deliveries.model import Delivery, State
 from services.state.objects.state import ObjectState
 from services.state.reconciliation.model import Comparison
+from services.store.continuity.uptime import RECEIVER, is_up, last_seen
 from services.store.periodic import periodic_status
 from services.store.rows import AnyRow
-from services.store.uptime import RECEIVER, is_up, last_seen
 from services.workflows.checks.shop_sync import SHOP_SYNC
 
 

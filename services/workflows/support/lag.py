@@ -5,7 +5,7 @@ from sqlalchemy import Connection, exists, select
 from services.domain.objects import Kind
 from services.domain.text import Message, msg
 from services.state.reconciliation.model import Sides
-from services.store.restores import is_catching_up
+from services.store.continuity.restores import is_catching_up
 from services.store.rows import of_account
 from services.store.tables.facts import events
 from services.store.tables.work import stale

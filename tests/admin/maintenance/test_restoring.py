@@ -13,7 +13,7 @@ from services.core.desk import create_store
 from services.domain.actors import SYSTEM, Forbidden
 from services.domain.errors import InputError
 from services.state.coverage.gaps import load_recorded_gaps
-from services.store.restores import is_catching_up, latest_restore
+from services.store.continuity.restores import is_catching_up, latest_restore
 from tests.admin.maintenance.first_format import first_format
 from tests.admin.maintenance.restoring import put_back, restore, take_backup
 from tests.faults.site import postgresql_only, sqlite_only

@@ -8,9 +8,9 @@ from services.domain.delivery_log import LogRecord
 from services.domain.objects import Lookup
 from services.state.deliveries.queries import deliveries_of
 from services.state.projection import catch_up
+from services.store.continuity.uptime import RECEIVER
 from services.store.rows import new_id, upsert
 from services.store.tables.work import uptime
-from services.store.uptime import RECEIVER
 from services.workflows.checks.direct import inquire_now
 from services.workflows.imports.importing import FileImport
 from services.workflows.imports.past import list_imports

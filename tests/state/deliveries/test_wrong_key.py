@@ -4,8 +4,8 @@ import pytest
 
 from pages.widgets import health_banner
 from services.state.incidents.queries import list_incidents
-from services.store.heartbeat import Heartbeat
-from services.store.uptime import WORKER
+from services.store.continuity.heartbeat import Heartbeat
+from services.store.continuity.uptime import WORKER
 from services.workflows.recovery.reverify import reverify
 from services.workflows.support.asking import ask_again
 from services.workflows.support.checkout import announce_order

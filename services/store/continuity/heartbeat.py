@@ -4,11 +4,11 @@ from datetime import datetime
 
 from sqlalchemy import Connection, select
 
-from services.store.clock_steps import note_step_back
-from services.store.restore_signs import notice_move
+from services.store.continuity.clock_steps import note_step_back
+from services.store.continuity.restores import notice_move
+from services.store.continuity.uptime import MAX_AHEAD, MAX_GAP
 from services.store.rows import new_id, upsert
 from services.store.tables.work import uptime
-from services.store.uptime import MAX_AHEAD, MAX_GAP
 
 
 class Heartbeat:

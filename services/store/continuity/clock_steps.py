@@ -24,6 +24,7 @@ from sqlalchemy import (
 from services.domain.backoff import FOLLOWED_FOR
 from services.domain.errors import StoreUnavailable
 from services.domain.objects import CLOSED
+from services.store.continuity.uptime import MAX_AHEAD, RECEIVER, WORKER, last_seen
 from services.store.database import Database
 from services.store.leases import LEASE
 from services.store.rows import new_id, upsert
@@ -45,7 +46,6 @@ from services.store.tables.work import (
     uptime,
 )
 from services.store.types import Instant
-from services.store.uptime import MAX_AHEAD, RECEIVER, WORKER, last_seen
 
 CHUNK = 2000
 # The row of `uptime` that holds a reading of a clock, and is no part's heartbeat.
