@@ -19,14 +19,14 @@ from pages.widgets import (
     text_filter,
     watch_for_new_data,
 )
-from services.core.access.chain import verify_chain
-from services.core.access.trail import (
+from services.core.access.audit import (
     AuditEntry,
     AuditFilter,
     count_entries,
     list_entries,
     recorded_actions,
 )
+from services.core.access.integrity import verify_chain
 from services.domain.actors import Proof
 
 MOST_SHOWN = 20

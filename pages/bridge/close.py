@@ -17,7 +17,7 @@ from pages.widgets import (
     paged_table,
     showing_errors,
 )
-from services.core.access.records import altered_closes
+from services.core.access.integrity import altered_closes
 from services.domain.actors import Proof, Role
 from services.domain.text import Message
 from services.workflows.closing.closed import count_closes, list_closes

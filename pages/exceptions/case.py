@@ -30,7 +30,7 @@ from pages.widgets import (
 )
 from pages.widgets.formats import Value
 from pages.widgets.vocabulary import CASE_KINDS, word
-from services.core.access.records import altered_decisions, altered_histories
+from services.core.access.integrity import altered_decisions, altered_histories
 from services.domain.actors import Role
 from services.domain.objects import Kind
 from services.state.cases.model import Awaits, Case, CaseState

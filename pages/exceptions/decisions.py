@@ -15,7 +15,7 @@ from pages.widgets import (
     tr,
 )
 from pages.widgets.vocabulary import options, word
-from services.core.access.records import altered_decisions
+from services.core.access.integrity import altered_decisions
 from services.domain.text import msg
 from services.store.rows import Page
 from services.workflows.decisions.model import Decision

@@ -19,9 +19,7 @@ from pages.widgets import (
     watch_for_new_data,
 )
 from pages.widgets.sidebar import ROLES
-from services.core.access.configured_users import reread_users
-from services.core.access.granting import set_role
-from services.core.access.people import Person, list_people
+from services.core.access.people import Person, list_people, reread_users, set_role
 from services.domain.actors import Role
 from services.domain.errors import PaydeskError
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import streamlit as st
 
-from services.core.access.configured_users import drop_overruled_roles
 from services.core.access.network import check_listening_address
+from services.core.access.people import drop_overruled_roles
 from services.core.config import is_configured, load_settings
 from services.core.config.dashboard import DashboardSettings
 from services.domain.errors import PaydeskError

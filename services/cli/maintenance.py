@@ -16,7 +16,7 @@ from services.admin.maintenance.verifying import compare_with_rebuild
 from services.admin.setup.health import load_health
 from services.cli.base import app, opened_desk, option_time, os_user, progress_bar, say
 from services.cli.output import to_json
-from services.core.access.chain import verify_chain
+from services.core.access.integrity import verify_chain
 from services.domain.errors import InputError
 
 

@@ -7,8 +7,8 @@ from oidc_provider_mock import User, run_server_in_thread
 from playwright.sync_api import expect
 
 from pages.navigation import SCREENS
+from services.core.access.audit import AuditFilter, list_entries
 from services.core.access.people import names_with_role
-from services.core.access.trail import AuditFilter, list_entries
 from tests.browser.harness import free_port, running_dashboard, visit, wait_until_idle
 from tests.core.access.stores import AUDITOR, add_entries, configured_desk
 

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect
 
-from services.core.access.trail import AuditFilter, list_entries
+from services.core.access.audit import AuditFilter, list_entries
 from tests.browser.harness import (
     click_row,
     cut_off_tables,

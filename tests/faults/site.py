@@ -10,7 +10,7 @@ import httpx
 import pytest
 
 from services.admin.maintenance.verifying import compare_with_rebuild
-from services.core.access.chain import verify_chain
+from services.core.access.integrity import verify_chain
 from services.domain.clock import system_clock
 from services.state.projection import backlog_size
 from tests.browser.harness import free_port

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from services.core.access.granting import set_role
+from services.core.access.people import set_role
 from services.domain.actors import Role
 from tests.core.access.stores import configured_desk
 from tests.pages.harness import text_of

@@ -10,7 +10,7 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import MetaData, Table, text
 
-from services.core.access.chain import verify_chain
+from services.core.access.integrity import verify_chain
 from services.core.desk import create_store
 from services.domain.errors import StoreUnavailable
 from services.store.database import Database

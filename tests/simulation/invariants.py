@@ -7,7 +7,7 @@ from functools import partial
 from sqlalchemy import select
 
 from services.admin.maintenance.verifying import compare_with_rebuild
-from services.core.access.chain import verify_chain
+from services.core.access.integrity import verify_chain
 from services.store.facts.bodies import load_body
 from services.store.tables.facts import events
 from services.store.tables.state import objects

@@ -12,7 +12,7 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import select
 
 from services.admin.maintenance.rebuilding import rebuild
-from services.core.access.chain import verify_chain
+from services.core.access.integrity import verify_chain
 from services.store.facts.bodies import load_body
 from services.store.rows import count
 from services.store.setup import MIGRATIONS

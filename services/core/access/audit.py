@@ -2,17 +2,29 @@
 
 import json
 from collections.abc import Mapping
-from datetime import UTC
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, or_, select
 
 from services.core.desk import Desk
-from services.domain.actors import Actor
+from services.domain.actors import Actor, Role
 from services.domain.errors import InputError
 from services.domain.text import storable
 from services.store.keyring import Keyring
-from services.store.rows import AnyRow, insert, insert_new, upsert
+from services.store.rows import (
+    AnyRow,
+    AnySelect,
+    Page,
+    columns_for,
+    count,
+    insert,
+    insert_new,
+    paged,
+    upsert,
+    within,
+)
 from services.store.tables.audit import audit_entries, audit_head
 
 
@@ -55,3 +67,59 @@ def entry_seal(keyring: Keyring, previous_seal: str, entry: Mapping[str, Any]) -
 def head_values(keyring: Keyring, number: int, last_seal: str) -> dict[str, Any]:
     seal = keyring.audit_seal(f"head {number} {last_seal}".encode())
     return {"id": 1, "number": number, "last_seal": last_seal, "seal": seal}
+
+
+@dataclass(frozen=True)
+class AuditEntry:
+    number: int
+    at: datetime
+    by: str
+    proof: str
+    action: str
+    subject: str
+    details: dict[str, str] | None
+    seal: str
+
+
+@dataclass(frozen=True)
+class AuditFilter:
+    number: int | None = None
+    action: str | None = None
+    # Part of a person's name or of a subject.
+    text: str = ""
+    start: datetime | None = None
+    end: datetime | None = None
+
+
+def list_entries(
+    desk: Desk, actor: Actor, wanted: AuditFilter, page: Page | None = None
+) -> list[AuditEntry]:
+    """Newest first."""
+    actor.require(Role.FINANCE)
+    query = paged(_matching(wanted).order_by(audit_entries.c.number.desc()), page)
+    with desk.db.read() as connection:
+        return [AuditEntry(*row) for row in connection.execute(query)]
+
+
+def count_entries(desk: Desk, wanted: AuditFilter) -> int:
+    with desk.db.read() as connection:
+        return count(connection, _matching(wanted))
+
+
+def recorded_actions(desk: Desk) -> list[str]:
+    action = audit_entries.c.action
+    with desk.db.read() as connection:
+        return list(connection.scalars(select(action).distinct().order_by(action)))
+
+
+def _matching(wanted: AuditFilter) -> AnySelect:
+    entry = audit_entries.c
+    query = select(*columns_for(audit_entries, AuditEntry))
+    if wanted.number is not None:
+        query = query.where(entry.number == wanted.number)
+    if wanted.action:
+        query = query.where(entry.action == wanted.action)
+    if wanted.text:
+        searched = (entry.by, entry.subject)
+        query = query.where(or_(*(c.icontains(wanted.text, autoescape=True) for c in searched)))
+    return query.where(within(entry.at, wanted.start, wanted.end))

@@ -1,17 +1,24 @@
 """Who has which role. For each person, the later of the People page and the configuration wins."""
 
 import json
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection, select
 
+from services.core.access import audit
+from services.core.config import config_path, load_settings
 from services.core.desk import Desk
-from services.domain.actors import Actor, Forbidden, Proof, Role
-from services.domain.text import storable
+from services.domain.actors import SYSTEM, Actor, Forbidden, Proof, Role
+from services.domain.errors import InputError
+from services.domain.text import Message, msg, storable
 from services.store.keyring import Keyring
+from services.store.rows import AnyRow, upsert
 from services.store.tables.people import granted_roles
 
 
@@ -77,3 +84,103 @@ def grant_seal(keyring: Keyring, grant: Mapping[str, Any]) -> str:
     """Write access to the database must not be enough to become an admin."""
     covered = [grant[name] for name in ("person", "name", "role", "configured_role", "by")]
     return keyring.audit_seal(json.dumps(["role", *covered]).encode())
+
+
+MAX_NAME_LENGTH = 254
+
+
+def set_role(desk: Desk, actor: Actor, name: str, role: Role | None, *, seen: Role | None) -> None:
+    """None removes the person. `seen` is the role that the admin took them to have.
+
+    Nobody changes their own role, so an admin who can sign in is always left.
+    """
+    actor.require_named(Role.ADMIN)
+    name = _checked_name(desk, name)
+    key = person_key(name)
+    if key == person_key(actor.name):
+        raise InputError("You cannot change your own role. Ask another admin.")
+    with desk.db.write() as connection:
+        # Two admins who remove each other at once must take turns.
+        audit.lock_trail(desk, connection)
+        people, configured = load_people(desk, connection), configured_people(desk).get(key)
+        admin, person = people.get(person_key(actor.name)), people.get(key)
+        if admin is None or admin.role != Role.ADMIN:
+            raise Forbidden("You are no longer an admin.")
+        if (now := person.role if person else None) != seen:
+            raise InputError(
+                "The role of {name} is {role} now. Nothing was changed.", name=name, role=now or "-"
+            )
+        if role == seen:
+            return
+        name = person.name if person and not person.altered else name
+        grant = {
+            "person": key,
+            "name": name,
+            "role": role,
+            "configured_role": configured and configured.role,
+            "by": actor.name,
+            "at": desk.clock(),
+        }
+        upsert(connection, granted_roles, [grant | {"seal": grant_seal(desk.keyring, grant)}])
+        audit.record(desk, connection, actor, "role", name, was=seen or "-", now=role or "-")
+
+
+def _checked_name(desk: Desk, typed: str) -> str:
+    name, oidc = typed.strip(), desk.settings.dashboard.oidc
+    if not (0 < len(name) <= MAX_NAME_LENGTH and name.isprintable()):
+        raise InputError("A name needs 1 to {limit} visible characters.", limit=MAX_NAME_LENGTH)
+    is_address = name.count("@") == 1 and not set(name) & set(" <>,;")
+    is_listed = person_key(name) in configured_people(desk)
+    if oidc and oidc.user_claim == "email" and not (is_address or is_listed):
+        raise InputError("People sign in by e-mail address. Enter one address, and nothing else.")
+    return name
+
+
+_log = logging.getLogger(__name__)
+
+
+def reread_users(desk: Desk) -> Message | None:
+    """Returns why the file cannot be used. The last good list then stays in force."""
+    path = config_path()
+    try:
+        users = _users_in(path, path.read_bytes())
+    except OSError:
+        # The configuration may be in the environment alone.
+        return None
+    if isinstance(users, Message):
+        return users
+    desk.settings.dashboard.users = users
+    return None
+
+
+@lru_cache(maxsize=1)
+def _users_in(path: Path, _content: bytes) -> dict[str, Role] | Message:
+    try:
+        dashboard = load_settings().dashboard
+    except InputError as error:
+        problem = error.message
+    else:
+        if dashboard.has_sign_in:
+            return dashboard.users
+        problem = msg("It sets up no sign-in.")
+    _log.warning("The people in %s were not read again: %s", path, problem)
+    return problem
+
+
+def drop_overruled_roles(desk: Desk) -> None:
+    """Otherwise a role from the People page would return if the configuration changed back."""
+    with desk.db.read() as connection:
+        if not _overruled(desk, connection):
+            return
+    with desk.db.write() as connection:
+        audit.lock_trail(desk, connection)
+        for grant, role in _overruled(desk, connection):
+            connection.execute(granted_roles.delete().filter_by(person=grant.person))
+            change = {"was": grant.role or "-", "now": role or "-", "source": "dashboard.users"}
+            audit.record(desk, connection, SYSTEM, "role", grant.name, **change)
+
+
+def _overruled(desk: Desk, connection: Connection) -> list[tuple[AnyRow, Role | None]]:
+    roles = {key: person.role for key, person in configured_people(desk).items()}
+    grants = connection.execute(select(granted_roles))
+    return [(g, roles.get(g.person)) for g in grants if g.configured_role != roles.get(g.person)]

@@ -9,8 +9,7 @@ from hashlib import sha256
 from sqlalchemy import select
 
 from services.core.access import audit
-from services.core.access.configured_users import drop_overruled_roles, reread_users
-from services.core.access.people import actor_named, person_key
+from services.core.access.people import actor_named, drop_overruled_roles, person_key, reread_users
 from services.core.config.dashboard import LONGEST_SIGN_IN_HOURS, OidcSettings
 from services.core.desk import Desk
 from services.domain.actors import Actor, Forbidden, Proof, Role

@@ -6,7 +6,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import NamedTuple
 
-from services.core.access.records import require_genuine_closes
+from services.core.access.integrity import require_genuine_closes
 from services.core.desk import Desk
 from services.workflows.closing.adjustments import adjustments
 from services.workflows.closing.bridge import build_bridge, live_items, without_statement

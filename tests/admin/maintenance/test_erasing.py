@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from services.admin.maintenance.erasing import erase_older_than, erase_order
 from services.admin.maintenance.verifying import compare_with_rebuild
-from services.core.access.chain import verify_chain
+from services.core.access.integrity import verify_chain
 from services.domain.actors import SYSTEM, Forbidden
 from services.domain.errors import InputError
 from services.store.facts.bodies import Body

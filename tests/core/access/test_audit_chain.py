@@ -1,7 +1,7 @@
 import pytest
 
-from services.core.access.chain import verify_chain
-from services.core.access.trail import AuditFilter, count_entries, list_entries
+from services.core.access.audit import AuditFilter, count_entries, list_entries
+from services.core.access.integrity import verify_chain
 from services.domain.actors import Actor, Forbidden, Proof, Role
 from services.store.rows import Page
 from tests.core.access.stores import AUDITOR, add_entries, tamper

@@ -5,12 +5,10 @@ from datetime import timedelta
 import pytest
 from pydantic import ValidationError
 
-from services.core.access.audit import record
-from services.core.access.granting import set_role
+from services.core.access.audit import AuditFilter, list_entries, record
 from services.core.access.network import check_listening_address
-from services.core.access.people import actor_named, names_with_role
+from services.core.access.people import actor_named, names_with_role, set_role
 from services.core.access.sign_ins import claimed_name, named_by_claims, named_by_proxy, sign_out
-from services.core.access.trail import AuditFilter, list_entries
 from services.core.config import config_path
 from services.core.config.dashboard import DashboardSettings
 from services.core.exports import record_export

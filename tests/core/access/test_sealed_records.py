@@ -2,7 +2,7 @@
 
 import pytest
 
-from services.core.access.chain import verify_chain
+from services.core.access.integrity import verify_chain
 from services.workflows.closing.closing import close_period
 from services.workflows.closing.model import Span
 from services.workflows.decisions.deciding import decide

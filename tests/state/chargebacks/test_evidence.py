@@ -2,7 +2,7 @@ import pytest
 from sqlalchemy import select
 
 from pages.chargebacks.words import RESPONSES
-from services.core.access.trail import recorded_actions
+from services.core.access.audit import recorded_actions
 from services.domain.actors import Forbidden
 from services.domain.errors import InputError
 from services.domain.objects import Snapshot

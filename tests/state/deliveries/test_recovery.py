@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from services.core.access.trail import AuditFilter, count_entries
+from services.core.access.audit import AuditFilter, count_entries
 from services.domain.actors import Actor, Forbidden, Proof, Role
 from services.domain.delivery_log import LogRecord
 from services.state.deliveries.filters import DeliveryFilter

@@ -7,7 +7,7 @@ from threading import Event
 import httpx
 import pytest
 
-from services.core.access.trail import AuditFilter, list_entries
+from services.core.access.audit import AuditFilter, list_entries
 from services.core.desk import open_desk
 from services.domain.actors import Actor, Forbidden, Proof, Role
 from services.state.outbox.model import Target

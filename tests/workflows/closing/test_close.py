@@ -10,7 +10,7 @@ from python_calamine import CalamineWorkbook
 from sqlalchemy.exc import DBAPIError
 
 from pages.bridge.export import period_sheets
-from services.core.access.trail import AuditFilter, count_entries
+from services.core.access.audit import AuditFilter, count_entries
 from services.core.exports import to_xlsx
 from services.domain.actors import Forbidden, Role
 from services.domain.errors import InputError

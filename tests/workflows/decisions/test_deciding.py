@@ -4,8 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from services.core.access.chain import verify_chain
-from services.core.access.trail import AuditFilter, list_entries
+from services.core.access.audit import AuditFilter, list_entries
+from services.core.access.integrity import verify_chain
 from services.domain.actors import Actor, Forbidden, Proof, Role
 from services.domain.errors import CouldNotCheck, InputError
 from services.state.cases.queries import CaseFilter, list_cases, queue_counts

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from services.admin.maintenance.verifying import STATE_TABLES
 from services.cli import app
-from services.core.access.chain import verify_chain
+from services.core.access.integrity import verify_chain
 from services.domain.actors import Actor, Forbidden, Proof, Role
 from services.domain.errors import InputError
 from services.state.coverage.sources import load_coverage
