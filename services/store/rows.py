@@ -177,7 +177,6 @@ def replace_rows(
     write_many(connection, _replacing, table, columns_of(changed, account=account))
 
 
-T = TypeVar("T")
 # Takes the account and the keys.
 Finder = Callable[[Connection, str, Collection[Any]], Sequence[AnyRow]]
 
