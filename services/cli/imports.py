@@ -1,6 +1,7 @@
-"""paydesk import orders, portal-log and statement."""
+"""`paydesk import` and `paydesk withdraw`."""
 
 import json
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,12 +11,26 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
-from services.cli.base import AccountOption, import_app, opened_desk, option_time, os_user, say
+from services.cli.base import (
+    AccountOption,
+    app,
+    import_app,
+    opened_desk,
+    option_time,
+    os_user,
+    progress_bar,
+    say,
+    warn,
+)
 from services.core.desk import Desk
 from services.domain.errors import InputError
 from services.domain.money import amount_text
+from services.providers.base import RefusalReason
 from services.state.projection import catch_up
 from services.store.rows import as_values
+from services.workflows.imports import withdrawing
+from services.workflows.imports.history import HistoryOutcome, import_history
+from services.workflows.imports.history_sources import SourceRow, database_rows, file_rows
 from services.workflows.imports.importing import FileImport, Outcome, Preview
 from services.workflows.imports.kinds import ImportKind
 from services.workflows.imports.options import (
@@ -26,8 +41,10 @@ from services.workflows.imports.options import (
     parse_zone,
 )
 from services.workflows.imports.orders import Orders
+from services.workflows.imports.past import load_import
 from services.workflows.imports.portal_log import PortalLog
 from services.workflows.imports.statements import Statement
+from services.workflows.support.provider_entries import REFUSAL_REASONS
 
 
 def _text(help: str, metavar: str, hidden: bool = False) -> Any:
@@ -104,7 +121,7 @@ def _register(name: str, kind: type[ImportKind[Any]], summary: str) -> None:
             if isinstance(result, Preview):
                 _show_preview(result)
             else:
-                _show_outcome(result, zone)
+                _show_result(result, zone)
                 _derive(desk)
 
 
@@ -162,7 +179,7 @@ def _show_preview(preview: Preview[Any]) -> None:
     say(f"Rows that can be imported: {preview.count:,}. Nothing was changed.")
 
 
-def _show_outcome(outcome: Outcome, zone: ZoneInfo) -> None:
+def _show_result(outcome: Outcome, zone: ZoneInfo) -> None:
     if outcome.count is None:
         say("This file was imported before, with the same options. Nothing was changed.")
         return
@@ -182,3 +199,91 @@ def _show_outcome(outcome: Outcome, zone: ZoneInfo) -> None:
 _register("orders", Orders, "The shop's orders.")
 _register("portal-log", PortalLog, "The provider's own log of its notifications.")
 _register("statement", Statement, "The provider's transaction or settlement export.")
+
+
+@import_app.command("events")
+def import_events(
+    account: AccountOption,
+    file: Annotated[
+        Path | None, typer.Argument(help="JSON Lines: received_at, headers, body.")
+    ] = None,
+    database: Annotated[
+        str | None, typer.Option(metavar="URL", help="SQLite or PostgreSQL. It is only read.")
+    ] = None,
+    query: Annotated[
+        str | None, typer.Option(metavar="SQL", help="A SELECT of received_at, headers and body.")
+    ] = None,
+    timezone: Annotated[
+        str | None, typer.Option(metavar="ZONE", help="Of its times. Default: the configured zone.")
+    ] = None,
+    date_order: Annotated[
+        DateOrder | None, typer.Option(help="For dates like 01/02/2026.", case_sensitive=False)
+    ] = None,
+) -> None:
+    """Notifications from your earlier event store."""
+    rows = _event_rows(file, database, query)
+    options = ImportOptions(
+        timezone=parse_zone(timezone) if timezone else None, date_order=date_order
+    )
+    with opened_desk() as desk, progress_bar("Importing") as show:
+        outcome = import_history(desk, os_user(), account, rows, options, show)
+        show(0, None)
+        catch_up(desk)
+        # A history may leave work for an account that has had its turn.
+        catch_up(desk)
+    _show_events_result(outcome)
+    if outcome.refused:
+        raise typer.Exit(1)
+
+
+def _event_rows(file: Path | None, database: str | None, query: str | None) -> Iterator[SourceRow]:
+    if file and not (database or query):
+        return file_rows(file)
+    if database and query and not file:
+        return database_rows(database, query)
+    raise InputError("Give either a file, or --database and --query.")
+
+
+def _show_events_result(outcome: HistoryOutcome) -> None:
+    say(f"Rows read: {outcome.rows:,}. Verified and stored: {outcome.verified:,}.")
+    if outcome.batch_id:
+        say(f"To take it back: paydesk withdraw {outcome.batch_id} --reason TEXT")
+    if outcome.unsigned:
+        say(f"Unsigned: {outcome.unsigned:,}. They change nothing until an inquiry confirms them.")
+    if outcome.known:
+        say(f"Stored before, and left as they are: {outcome.known:,}.")
+    for reason, number in outcome.refused.items():
+        warn(f"Rows refused because {REFUSAL_REASONS[reason]}: {number:,}.")
+    for place, reason in outcome.first_refused:
+        warn(f"  {place}: {REFUSAL_REASONS[reason]}")
+    if outcome.refused[RefusalReason.BAD_SIGNATURE]:
+        warn("Add the keys of that time, check that bodies are unaltered, and import again.")
+    if outcome.refused[RefusalReason.STALE_TIME]:
+        warn("If received_at is in another zone, import again with --timezone.")
+
+
+@app.command()
+def withdraw(
+    import_id: Annotated[
+        str, typer.Argument(metavar="IMPORT", help="From `paydesk list imports`.")
+    ],
+    reason: Annotated[str, typer.Option(help="Recorded in the audit trail.")] = "",
+    preview: Annotated[
+        bool, typer.Option("--preview", help="Show what would change; withdraw nothing.")
+    ] = False,
+) -> None:
+    """Take back an import, as if its file had never come."""
+    with opened_desk() as desk:
+        if preview:
+            for effect in withdrawing.effects_of(desk, os_user(), load_import(desk, import_id)):
+                say(effect)
+            say("Nothing was changed.")
+            return
+        past = withdrawing.withdraw(desk, os_user(), import_id, reason)
+        with progress_bar("Comparing"):
+            catch_up(desk)
+            # A history may leave work for an account that has had its turn.
+            catch_up(desk)
+        say(f"Withdrawn from {past.account}: {past.title}, rows: {past.rows:,}.")
+        for note in withdrawing.what_stays(desk, past):
+            say(note)
