@@ -12,7 +12,7 @@ _DETAIL = "periods"
 CHARGE = "charge"
 
 
-class Charge(StrEnum):
+class ChargeKind(StrEnum):
     """What a subscription's payment is, in `details[CHARGE]`, if not a period's own charge."""
 
     # It buys something beside the plan, such as a seat, and pays no period.
@@ -29,7 +29,7 @@ class PeriodReport(NamedTuple):
 
 
 def is_add_on(payment: Snapshot) -> bool:
-    return payment.details.get(CHARGE) == Charge.ADD_ON
+    return payment.details.get(CHARGE) == ChargeKind.ADD_ON
 
 
 def period_number(text: str | None) -> int | None:

@@ -1,14 +1,14 @@
 """A subscription's `paymentDetails`: each period's own charge, its repayments and its add-ons."""
 
-from services.domain.billing import CHARGE, Charge, PeriodReport, period_number
+from services.domain.billing import CHARGE, ChargeKind, PeriodReport, period_number
 from services.domain.objects import FINAL, Kind, Phase, Snapshot
 from services.providers.waffo.statuses import PHASES
 from services.providers.wire import Fields
 
 # For each kind of further charge: its list in a period, and the field of its amount.
 _FURTHER_CHARGES = {
-    Charge.REPAYMENT: ("repaymentDetails", "repaymentAmount"),
-    Charge.ADD_ON: ("topupDetails", "topupAmount"),
+    ChargeKind.REPAYMENT: ("repaymentDetails", "repaymentAmount"),
+    ChargeKind.ADD_ON: ("topupDetails", "topupAmount"),
 }
 
 
