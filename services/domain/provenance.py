@@ -20,7 +20,7 @@ class Trust(StrEnum):
     UNVERIFIED = "unverified"
 
 
-class Witness(StrEnum):
+class StatusSource(StrEnum):
     """What told us an object's status."""
 
     NOTIFICATION = "notification"

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Table, func, select
 
 from services.admin.setup.health import MAX_COUNTED
 from services.core.desk import Desk
-from services.domain.provenance import Origin, Witness
+from services.domain.provenance import Origin, StatusSource
 from services.domain.text import Message
 from services.store.rows import AnySelect, count, of_account
 from services.store.tables.facts import observations, receipts
@@ -42,7 +42,7 @@ def _activity(connection: Connection, account: str, now: datetime) -> Activity:
     )
     asked = select(*observations.c["observed_at", "failure"]).where(
         of_account(observations, account),
-        observations.c.source == Witness.INQUIRY,
+        observations.c.source == StatusSource.INQUIRY,
         # A new reading of an old answer is no new inquiry.
         observations.c.first_id.is_(None),
     )

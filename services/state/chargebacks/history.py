@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from services.domain.provenance import Outcome, Witness
+from services.domain.provenance import Outcome, StatusSource
 from services.state.objects.facts import Facts
 
 
@@ -19,7 +19,7 @@ class Change:
 def changes_of(facts: Facts) -> list[Change]:
     """Oldest first, without repetitions."""
     said = [
-        (e.received_at, Witness.NOTIFICATION.value, e.snapshot) for e in facts.events if e.counts
+        (e.received_at, StatusSource.NOTIFICATION.value, e.snapshot) for e in facts.events if e.counts
     ]
     said += [
         (o.observed_at, o.source, o.snapshot)

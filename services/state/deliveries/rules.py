@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from itertools import accumulate
 
 from services.domain.objects import FINAL, Phase, Ref
-from services.domain.provenance import Trust, Witness
+from services.domain.provenance import Trust, StatusSource
 from services.domain.retries import RetrySchedule
 from services.domain.spans import Spans
 from services.providers.base import Provider
@@ -83,7 +83,7 @@ class DeliveryRules:
 
     def _expected(self, state: ObjectState, arrived: list[Notice]) -> Notice | None:
         """The notification that an inquiry shows should have come."""
-        asked = state.source in {Witness.INQUIRY, Witness.LISTING}
+        asked = state.source in {StatusSource.INQUIRY, StatusSource.LISTING}
         if not asked or any(notice.status == state.status for notice in arrived):
             return None
         # A subscription's notifications go to the URL that it was created with.

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select
 from services.core.desk import Desk
 from services.domain.errors import CouldNotCheck, InputError, StoreUnavailable
 from services.domain.objects import Lookup, Ref, Snapshot
-from services.domain.provenance import Outcome, Witness
+from services.domain.provenance import Outcome, StatusSource
 from services.domain.text import Message, msg
 from services.providers.api import Outage
 from services.providers.base import Answer, Provider
@@ -80,12 +80,12 @@ def record_answers(
     for asked in answers:
         kind, value, by_request = asked.lookup
         named = Snapshot(kind, request_id=value) if by_request else Snapshot(kind, value)
-        said = [(asked.found or named, Witness.INQUIRY)]
+        said = [(asked.found or named, StatusSource.INQUIRY)]
         if asked.answer:
             others = _news(connection, account, asked.answer.snapshots[1:])
-            said += [(snapshot, Witness.LISTING) for snapshot in others]
+            said += [(snapshot, StatusSource.LISTING) for snapshot in others]
             mentions = new_mentions(connection, account, asked.answer.mentions)
-            said += [(snapshot, Witness.MENTION) for snapshot in mentions]
+            said += [(snapshot, StatusSource.MENTION) for snapshot in mentions]
         _observe(desk, connection, account, asked, said)
     mark_stale(connection, account, _other_orders_naming(connection, account, answers))
 
@@ -116,7 +116,7 @@ def record_listing(
     if news := _news(connection, account, page.snapshots):
         # A page speaks of many customers, so it could not be erased for one: it is not kept.
         asked = Asked(Lookup(news[0].kind, ""), asked_at, desk.clock(), replace(page, body=b""))
-        _observe(desk, connection, account, asked, [(s, Witness.LISTING) for s in news])
+        _observe(desk, connection, account, asked, [(s, StatusSource.LISTING) for s in news])
 
 
 def _news(connection: Connection, account: str, snapshots: Sequence[Snapshot]) -> list[Snapshot]:
@@ -136,7 +136,7 @@ def _observe(
     connection: Connection,
     account: str,
     asked: Asked,
-    said: Sequence[tuple[Snapshot, Witness]],
+    said: Sequence[tuple[Snapshot, StatusSource]],
 ) -> None:
     body_id, snapshots = None, [snapshot for snapshot, _ in said]
     content = asked.answer.body if asked.answer else b""

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from services.domain.money import amount_text
 from services.domain.objects import FINAL, MOVABLE, MOVED_AMOUNT, Kind, Phase, fee_in
-from services.domain.provenance import Outcome, Trust, Witness
+from services.domain.provenance import Outcome, Trust, StatusSource
 from services.domain.status import RANK, Resolution, Statement, filled, resolve
 from services.providers.base import Provider
 from services.state.objects.facts import Facts
@@ -30,7 +30,7 @@ def judge(provider: Provider, facts: Facts) -> ObjectState | None:
         *values_of(snapshot),
         phase=resolution.phase,
         source=resolution.source,
-        confirmed=any(s.source != Witness.NOTIFICATION for s in statements)
+        confirmed=any(s.source != StatusSource.NOTIFICATION for s in statements)
         or any(event.trust == Trust.CONFIRMED for event in facts.events),
         contested=resolution.contested,
         overturned=resolution.overturned,
@@ -39,7 +39,7 @@ def judge(provider: Provider, facts: Facts) -> ObjectState | None:
         happened_at=snapshot.changed_at or opened_at or heard_at,
         first_seen_at=min(statement.heard_at for statement in statements),
     )
-    _note_witnesses(provider, state, facts, verified)
+    _note_sources(provider, state, facts, verified)
     if filed and filed.phase == state.phase and not state.provider_status:
         state.provider_status = filed.snapshot.status
     return state
@@ -48,14 +48,14 @@ def judge(provider: Provider, facts: Facts) -> ObjectState | None:
 def _verified(provider: Provider, facts: Facts) -> list[Statement]:
     """What the provider itself has said, in notifications and answers."""
     said = [
-        (e.snapshot, Witness.NOTIFICATION.value, e.received_at, None)
+        (e.snapshot, StatusSource.NOTIFICATION.value, e.received_at, None)
         for e in facts.events
         if e.counts
     ]
     observed = [
         (o.snapshot, o.source, o.observed_at, o.asked_at)
         for o in facts.observations
-        if o.outcome == Outcome.FOUND and o.source != Witness.STATEMENT
+        if o.outcome == Outcome.FOUND and o.source != StatusSource.STATEMENT
     ]
     return [
         Statement(snapshot, provider.phase(snapshot.kind, snapshot.status), source, heard, asked)
@@ -65,7 +65,7 @@ def _verified(provider: Provider, facts: Facts) -> list[Statement]:
 
 def _filed(provider: Provider, facts: Facts) -> Statement | None:
     """What the imported statements say. Only a dispute has several rows, whose fees add up."""
-    rows = [seen for seen in facts.observations if seen.source == Witness.STATEMENT]
+    rows = [seen for seen in facts.observations if seen.source == StatusSource.STATEMENT]
     # A dispute's row without a status tells that money moved, but not how the case stands.
     said = [
         Statement(s, provider.phase(s.kind, s.status), row.source, row.observed_at)
@@ -137,15 +137,15 @@ def _money_conflict(facts: Facts, statements: Sequence[Statement]) -> bool:
     return len(amounts) > len({status for status, _ in amounts}) or len(currencies) > 1
 
 
-def _note_witnesses(
+def _note_sources(
     provider: Provider, state: ObjectState, facts: Facts, statements: Sequence[Statement]
 ) -> None:
     """What notifications and the provider's API each said, for showing side by side."""
-    if notified := [s for s in statements if s.source == Witness.NOTIFICATION]:
+    if notified := [s for s in statements if s.source == StatusSource.NOTIFICATION]:
         state.notified_status = resolve(notified, provider.reopening_statuses).snapshot.status
         state.notified_at = max(statement.heard_at for statement in notified)
     for observation in facts.observations:
-        if observation.source == Witness.STATEMENT:
+        if observation.source == StatusSource.STATEMENT:
             continue
         state.asked_at = observation.asked_at
         state.check_outcome, state.check_failure = observation.outcome, observation.failure

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from services.domain.findings import CaseKind
 from services.domain.money import money
 from services.domain.objects import FINAL, ON_STATEMENTS, Lookup, Phase, Snapshot
-from services.domain.provenance import Witness
+from services.domain.provenance import StatusSource
 from services.domain.text import Message, msg
 from services.state.coverage.sources import load_coverage
 from services.state.objects.derive import Refreshed
@@ -25,7 +25,7 @@ class StatementReview:
         state = item.state
         if state is None or state.kind not in ON_STATEMENTS:
             return
-        row = next((s for s in item.facts.observations if s.source == Witness.STATEMENT), None)
+        row = next((s for s in item.facts.observations if s.source == StatusSource.STATEMENT), None)
         phase = self._round.provider.phase(state.kind, row.snapshot.status) if row else None
         if row and phase and (summary := contradiction(state, row.snapshot, phase)):
             if phase != state.phase and (not state.asked_at or state.asked_at < row.observed_at):

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from sqlalchemy import Connection
 
-from services.domain.provenance import Witness
+from services.domain.provenance import StatusSource
 from services.state.objects.facts import Facts, Observation
 from services.store.facts.batches import Age, ImportedFiles, Source
 
@@ -57,9 +57,9 @@ class Statements:
 
 def take_rows(facts: Facts) -> list[Observation]:
     """Removes the statements' rows from `facts`, and returns them."""
-    rows = [seen for seen in facts.observations if seen.source == Witness.STATEMENT]
+    rows = [seen for seen in facts.observations if seen.source == StatusSource.STATEMENT]
     if rows:
-        facts.observations = [s for s in facts.observations if s.source != Witness.STATEMENT]
+        facts.observations = [s for s in facts.observations if s.source != StatusSource.STATEMENT]
     return rows
 
 

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from sqlalchemy import select
 
 from services.domain.objects import OF_A_PAYMENT, TAKINGS, Kind, Phase, Ref
-from services.domain.provenance import Witness
+from services.domain.provenance import StatusSource
 from services.state.cases.releases import forget_releases
 from services.state.deliveries.model import State
 from services.state.objects.derive import Refreshed
@@ -90,14 +90,14 @@ def _candidates(
         for state in states.values()
         if state.kind in _TOLD_KINDS and state.is_sound and (state.money or not is_paid(state))
         # What only a statement says is a person's claim. It is judged once the provider says it.
-        if state.source != Witness.STATEMENT and not _may_be_late(state)
+        if state.source != StatusSource.STATEMENT and not _may_be_late(state)
     ]
     return sorted(certain, key=lambda s: (s.kind not in TAKINGS, s.happened_at, s.object_id))
 
 
 def _may_be_late(state: ObjectState) -> bool:
     """A chargeback's notification has no time. Against an inquiry, the next inquiry decides."""
-    notified = state.kind == Kind.CHARGEBACK and state.source == Witness.NOTIFICATION
+    notified = state.kind == Kind.CHARGEBACK and state.source == StatusSource.NOTIFICATION
     return notified and state.provider_status not in {None, state.status}
 
 

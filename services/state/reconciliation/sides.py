@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from services.domain.billing import is_add_on
 from services.domain.objects import TAKINGS, Kind, Lookup, Phase, Ref
-from services.domain.provenance import Outcome, Witness
+from services.domain.provenance import Outcome, StatusSource
 from services.providers.base import Provider
 from services.state.objects.facts import Observation, load_facts, load_unnamed_answers
 from services.state.objects.state import ObjectState, compared_objects, load_objects, objects_by
@@ -122,7 +122,7 @@ def _answers(
     answers = defaultdict(list)
     refs = {Ref(lookup.kind, lookup.value) for lookup in lookups if not lookup.by_request}
     for ref, facts in load_facts(connection, account, refs).items():
-        answers[Lookup(*ref)] = [o for o in facts.observations if o.source != Witness.STATEMENT]
+        answers[Lookup(*ref)] = [o for o in facts.observations if o.source != StatusSource.STATEMENT]
     for answer in load_unnamed_answers(connection, account, _values(lookups, by_request=True)):
         asked = answer.snapshot
         answers[Lookup(asked.kind, asked.request_id or "", by_request=True)].append(answer)

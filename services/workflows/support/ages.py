@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from services.core.desk import Desk
 from services.domain.objects import Phase
-from services.domain.provenance import Outcome, Witness
+from services.domain.provenance import Outcome, StatusSource
 from services.domain.text import Message, msg
 from services.state.deliveries.model import Delivery, State
 from services.state.objects.state import ObjectState
@@ -33,7 +33,7 @@ def money_age(states: Sequence[ObjectState], inquiries: Sequence[AnyRow]) -> Age
     latest = {
         row.object_id or row.request_id: row
         for row in inquiries
-        if row.source in {Witness.INQUIRY, Witness.LISTING}
+        if row.source in {StatusSource.INQUIRY, StatusSource.LISTING}
         and (row.object_id or row.request_id not in named)
     }
     # A failed attempt is over, and says nothing of how fresh the word on a later one is.

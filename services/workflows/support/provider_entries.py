@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Table, select
 from services.domain.clock import local_time
 from services.domain.money import money
 from services.domain.objects import Ref
-from services.domain.provenance import Origin, Outcome, Trust, Witness
+from services.domain.provenance import Origin, Outcome, Trust, StatusSource
 from services.domain.text import Message, msg
 from services.providers.base import RefusalReason, Verdict
 from services.state.deliveries.logs import load_log, response_of
@@ -164,7 +164,7 @@ def inquiry_entries(
 
 
 def _answer(row: AnyRow) -> tuple[str, Source, Message]:
-    if row.source == Witness.STATEMENT:
+    if row.source == StatusSource.STATEMENT:
         return (
             row.object_id,
             Source.STATEMENT,

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, func, select, text
 
 from services.core.desk import Desk
 from services.domain.objects import Lookup, Ref, Snapshot
-from services.domain.provenance import Outcome, Witness
+from services.domain.provenance import Outcome, StatusSource
 from services.providers.base import Answer, Provider
 from services.state.projection.rereading.chunk import (
     CHUNK_ROWS,
@@ -38,7 +38,7 @@ def read_answers(desk: Desk, connection: Connection, provider: Provider, after: 
     older = select(observations).where(
         observations.c.id > int(after or 0),
         func.coalesce(observations.c.parser, 0) < provider.parser_version,
-        observations.c.source == Witness.INQUIRY,
+        observations.c.source == StatusSource.INQUIRY,
         observations.c.body_id.is_not(None),
         of_account(observations, provider.name),
         LATEST_OBSERVATION,
@@ -96,9 +96,9 @@ def _rows_of(desk: Desk, provider: Provider, asked: Row, answer: Answer) -> Iter
         "parser": provider.parser_version,
     }
     for source, snapshots in (
-        (Witness.INQUIRY, [first]),
-        (Witness.LISTING, listed),
-        (Witness.MENTION, answer.mentions),
+        (StatusSource.INQUIRY, [first]),
+        (StatusSource.LISTING, listed),
+        (StatusSource.MENTION, answer.mentions),
     ):
         for snapshot in snapshots:
             yield (
@@ -145,12 +145,12 @@ def _differs(old: Row, new: Row) -> bool:
 
 def _is_news(new: Row, heard: list[Row]) -> bool:
     """Each day's answer lists the same objects again, and only what had changed was stored."""
-    is_mention = new["source"] == Witness.MENTION
+    is_mention = new["source"] == StatusSource.MENTION
     earlier = [
         row
         for row in heard
         if row["asked_at"] <= new["asked_at"] and row["outcome"] == Outcome.FOUND
-        if row["source"] != Witness.STATEMENT and (row["source"] == Witness.MENTION) == is_mention
+        if row["source"] != StatusSource.STATEMENT and (row["source"] == StatusSource.MENTION) == is_mention
     ]
     if not earlier:
         return True
