@@ -30,7 +30,7 @@ class Kind(StrEnum):
     WARNING = "warning"
 
 
-class Entry(StrEnum):
+class BalanceEntry(StrEnum):
     """A statement's row that is about no object. Its amount is signed, its status a Phase."""
 
     FEE = "fee"

@@ -12,7 +12,7 @@ from services.domain.money import Money, money
 from services.domain.objects import (
     MOVED_AMOUNT,
     STAND_IN_MARK,
-    Entry,
+    BalanceEntry,
     Kind,
     Phase,
     Ref,
@@ -27,7 +27,7 @@ from services.state.passes import Round
 from services.store.rows import records_by, replace_rows
 from services.store.tables.state import bookings
 
-ENTRY_KINDS = frozenset(Entry)
+ENTRY_KINDS = frozenset(BalanceEntry)
 
 
 @dataclass(slots=True)
@@ -78,7 +78,7 @@ def refresh_entries(round_: Round, subjects: Collection[Ref]) -> None:
     for ref, facts in load_facts(round_.connection, round_.account, refs).items():
         rows = take_rows(facts)
         # A settlement's id is its own. A fee's may be a payment's, or a label such as "Monthly".
-        has_own_id = ref.kind == Entry.SETTLEMENT and not ref.id.startswith(STAND_IN_MARK)
+        has_own_id = ref.kind == BalanceEntry.SETTLEMENT and not ref.id.startswith(STAND_IN_MARK)
         # A settlement that the bank sent back has a second row under its id.
         for group in _by_sign(rows) if has_own_id else [rows]:
             sifted = statements.sift(group, several=not has_own_id)

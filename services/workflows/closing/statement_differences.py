@@ -7,7 +7,7 @@ from datetime import datetime
 from decimal import Decimal
 
 from services.domain.money import money
-from services.domain.objects import CLOSED, Entry, Kind, Phase, fee_in
+from services.domain.objects import CLOSED, BalanceEntry, Kind, Phase, fee_in
 from services.domain.text import Message, msg
 from services.state.coverage.sources import Coverage
 from services.state.objects.bookings import Booking
@@ -86,7 +86,7 @@ def counted_shares(state: ObjectState, *, is_loss: bool) -> Shares:
 def booked_shares(row: Booking) -> Shares:
     """What the row adds to the statement's net. A settlement only moves money to the bank."""
     shares: Shares = defaultdict(Decimal)
-    if row.moved and row.kind != Entry.SETTLEMENT:
+    if row.moved and row.kind != BalanceEntry.SETTLEMENT:
         shares[Book(row.currency, row.direction or "")] += row.amount
     if row.fee:
         shares[Book(row.fee_currency or "", row.direction or "")] -= row.fee

@@ -13,7 +13,7 @@ from itertools import chain
 
 from sqlalchemy import ColumnElement, Connection, and_, exists, select
 
-from services.domain.objects import OF_A_PAYMENT, TAKINGS, Entry, Phase, Ref
+from services.domain.objects import OF_A_PAYMENT, TAKINGS, BalanceEntry, Phase, Ref
 from services.domain.text import msg
 from services.state.coverage.sources import load_coverage
 from services.state.objects.bookings import ENTRY_KINDS, Booking
@@ -27,10 +27,10 @@ from services.workflows.closing.statement_differences import StatementComparison
 
 _B, _O = bookings.c, objects.c
 _ENTRY_LINES: dict[str, Line] = {
-    Entry.FEE: Line.FEES,
-    Entry.RESERVE: Line.RESERVES,
-    Entry.ADJUSTMENT: Line.PROVIDER_ADJUSTMENTS,
-    Entry.SETTLEMENT: Line.SETTLEMENTS,
+    BalanceEntry.FEE: Line.FEES,
+    BalanceEntry.RESERVE: Line.RESERVES,
+    BalanceEntry.ADJUSTMENT: Line.PROVIDER_ADJUSTMENTS,
+    BalanceEntry.SETTLEMENT: Line.SETTLEMENTS,
 }
 _OBJECTS_AT_ONCE = 1000
 OWN_ROW = msg("A row of its own on the statement")

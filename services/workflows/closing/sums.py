@@ -11,7 +11,7 @@ from itertools import chain
 
 from sqlalchemy import ColumnElement, Connection, Table, and_, case, select
 
-from services.domain.objects import OF_A_PAYMENT, TAKINGS, Entry, Kind, fee_in
+from services.domain.objects import OF_A_PAYMENT, TAKINGS, BalanceEntry, Kind, fee_in
 from services.store.backends.sums import sums_by
 from services.store.rows import streamed, within
 from services.store.tables.comparisons import comparisons
@@ -50,7 +50,7 @@ class LiveSums:
         yield account, NO_BOOK, Line.HAS_STATEMENT, Decimal(0), 1
         for item in chain(statement.entries(), statement.differences()):
             yield account, item.book, item.line, item.summed, 1
-        counts = and_(_B.moved, _B.kind != Entry.SETTLEMENT)
+        counts = and_(_B.moved, _B.kind != BalanceEntry.SETTLEMENT)
         amounts = select(*_B["currency", "direction"]).where(statement.standing(), counts)
         for book, amount, number in sums_by(self.connection, amounts, _B.amount):
             yield account, _book(*book), Line.STATEMENT, amount, number

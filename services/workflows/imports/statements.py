@@ -15,7 +15,7 @@ from services.domain.objects import (
     OF_A_PAYMENT,
     STAND_IN_MARK,
     TAKINGS,
-    Entry,
+    BalanceEntry,
     Kind,
     Phase,
     Snapshot,
@@ -51,10 +51,10 @@ _KIND_WORDS: dict[str, str] = {
     Kind.REFUND: "refund refunded 返金 払い戻し",
     Kind.CHARGEBACK: "chargeback dispute チャージバック",
     Kind.TRANSFER: "transfer 振替",
-    Entry.FEE: "fee 手数料",
-    Entry.RESERVE: "reserve",
-    Entry.ADJUSTMENT: "adjustment 調整",
-    Entry.SETTLEMENT: "payout merchantpayout",
+    BalanceEntry.FEE: "fee 手数料",
+    BalanceEntry.RESERVE: "reserve",
+    BalanceEntry.ADJUSTMENT: "adjustment 調整",
+    BalanceEntry.SETTLEMENT: "payout merchantpayout",
 }
 # The type of a row that names another payment, in a file without types. A person maps it.
 UNTYPED = "untyped"
@@ -71,7 +71,7 @@ _PHASE_WORDS = {
 }
 _KINDS = {word: kind for kind, words in _KIND_WORDS.items() for word in words.split()}
 _PHASES = {word: phase for phase, words in _PHASE_WORDS.items() for word in words.split()}
-_OUTGOING = frozenset({Entry.FEE, Entry.SETTLEMENT})
+_OUTGOING = frozenset({BalanceEntry.FEE, BalanceEntry.SETTLEMENT})
 
 
 class Statement(ImportKind[Snapshot]):
@@ -131,7 +131,7 @@ class Statement(ImportKind[Snapshot]):
         super().__init__(provider)
         takes = str(provider.takes)
         following = (Kind.REFUND, Kind.CHARGEBACK) if takes == Kind.PAYMENT else ()
-        self._kinds = (takes, *following, *Entry)
+        self._kinds = (takes, *following, *BalanceEntry)
         self._signs: Signs | None = None
 
     def check_columns(
@@ -202,7 +202,7 @@ class Statement(ImportKind[Snapshot]):
     def terms(self, record: Snapshot) -> tuple[str, Hashable] | None:
         """Only where the id is surely the row's own. Other rows may share their payment's."""
         kind, id_ = record.kind, record.object_id or ""
-        if kind == Entry.SETTLEMENT and not id_.startswith(STAND_IN_MARK):
+        if kind == BalanceEntry.SETTLEMENT and not id_.startswith(STAND_IN_MARK):
             kind = "payout" if (record.amount or 0) < 0 else "returned payout"
         elif not (
             kind in TAKINGS or (kind == Kind.REFUND and record.payment_id not in {None, id_})
@@ -312,7 +312,7 @@ def _entry(row: Row, kind: str, signs: Signs) -> Snapshot:
         amount = signs.outgoing(amount) if kind in _OUTGOING else amount
         fee = signs.fee(row, Money(amount, currency), is_payment=False)
     # Some files repeat a fee row's amount in the fee column.
-    if kind == Entry.FEE and fee and abs(fee.amount) == abs(amount):
+    if kind == BalanceEntry.FEE and fee and abs(fee.amount) == abs(amount):
         fee = None
     time = row.need("time", row.time("time"))
     stand_in = f"{STAND_IN_MARK}{currency}-{time.astimezone(UTC):%Y%m%dT%H%M}Z"
