@@ -19,7 +19,7 @@ Headers = Mapping[str, str]
 """HTTP headers, by lower-case name."""
 
 
-class Verdict(StrEnum):
+class ReceiptVerdict(StrEnum):
     STORED = "stored"
     DUPLICATE = "duplicate"
     # Same identity, other body.
@@ -131,7 +131,7 @@ class Provider(ABC):
     def read(self, body: bytes) -> Notification: ...
 
     @abstractmethod
-    def reply(self, verdict: Verdict) -> Reply:
+    def reply(self, verdict: ReceiptVerdict) -> Reply:
         """Always the same for one verdict."""
 
     @abstractmethod

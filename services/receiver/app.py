@@ -13,7 +13,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from services.core.desk import Desk
-from services.providers.base import Provider, Verdict
+from services.providers.base import Provider, ReceiptVerdict
 from services.receiver.inbox import Beat, Inbox
 from services.receiver.request_body import read_body
 from services.receiver.shared_commit import SharedCommit
@@ -30,7 +30,7 @@ def receiver_app(desk: Desk, more_routes: Sequence[Route] = ()) -> ASGIApp:
     }
 
     @cache
-    def answer(provider: Provider, verdict: Verdict) -> Response:
+    def answer(provider: Provider, verdict: ReceiptVerdict) -> Response:
         reply = provider.reply(verdict)
         return Response(reply.body, reply.status, reply.headers, "application/json")
 
@@ -39,13 +39,13 @@ def receiver_app(desk: Desk, more_routes: Sequence[Route] = ()) -> ASGIApp:
             entry = inbox.judge(provider, request.headers, await read_body(request))
         except HTTPException as refusal:
             return PlainTextResponse(refusal.detail, refusal.status_code, refusal.headers)
-        return answer(provider, await shared.commit(entry) if entry else Verdict.REFUSED)
+        return answer(provider, await shared.commit(entry) if entry else ReceiptVerdict.REFUSED)
 
     async def no_account(_request: Request) -> Response:
         return PlainTextResponse("There is no such account.", 404)
 
     async def health(_request: Request) -> Response:
-        if await shared.commit(Beat()) is Verdict.UNAVAILABLE:
+        if await shared.commit(Beat()) is ReceiptVerdict.UNAVAILABLE:
             return PlainTextResponse("The store is unavailable.", 503)
         return PlainTextResponse("ok")
 

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select
 
 from services.domain.objects import Ref, Snapshot
 from services.domain.provenance import Origin
-from services.providers.base import Verdict
+from services.providers.base import ReceiptVerdict
 from services.receiver.admission import Arrival
 from services.receiver.identities import FIRST, EventRow, Identities, insert_events
 from services.store.facts.bodies import body_values, snapshot_values
@@ -25,11 +25,11 @@ _NO_SNAPSHOT = dict.fromkeys(field.name for field in fields(Snapshot))
 
 def record_arrivals(
     connection: Connection, keyring: Keyring, arrivals: Sequence[Arrival]
-) -> list[Verdict]:
+) -> list[ReceiptVerdict]:
     """Unique keys decide what is a duplicate, so two receivers cannot both store one event."""
     rows = [event_values(keyring, arrival, new_id()) for arrival in arrivals]
     created = _create_events(connection, rows)
-    verdicts = [Verdict.STORED] * len(rows)
+    verdicts = [ReceiptVerdict.STORED] * len(rows)
     repeats = [position for position, row in enumerate(rows) if row["id"] not in created]
     while repeats:
         variants = _match_repeats(connection, arrivals, rows, verdicts, repeats)
@@ -93,7 +93,7 @@ def _match_repeats(
     connection: Connection,
     arrivals: Sequence[Arrival],
     rows: list[EventRow],
-    verdicts: list[Verdict],
+    verdicts: list[ReceiptVerdict],
     repeats: list[int],
 ) -> list[int]:
     """Point each repeat at its stored event. Returns those whose body is yet to be stored."""
@@ -104,15 +104,15 @@ def _match_repeats(
         rivals = identities.sharing(row)
         if same := next((rival for rival in rivals if rival["digest"] == row["digest"]), None):
             row["id"] = same["id"]
-            verdicts[position] = Verdict.DUPLICATE if same["variant"] == FIRST else Verdict.VARIANT
+            verdicts[position] = ReceiptVerdict.DUPLICATE if same["variant"] == FIRST else ReceiptVerdict.VARIANT
             continue
         identities.place(arrivals[position].provider, row, rivals)
-        verdicts[position] = Verdict.STORED if row["variant"] == FIRST else Verdict.VARIANT
+        verdicts[position] = ReceiptVerdict.STORED if row["variant"] == FIRST else ReceiptVerdict.VARIANT
         unstored.append(position)
     return unstored
 
 
-def _receipt_values(arrival: Arrival, event_id: str, verdict: Verdict) -> dict[str, Any]:
+def _receipt_values(arrival: Arrival, event_id: str, verdict: ReceiptVerdict) -> dict[str, Any]:
     answered = arrival.origin in {Origin.LIVE, Origin.COPY}
     return {
         "account": arrival.provider.name,

@@ -10,7 +10,7 @@ from itertools import islice, repeat
 from threading import Lock
 from typing import Any
 
-from services.providers.base import Verdict
+from services.providers.base import ReceiptVerdict
 from services.receiver.inbox import Entry, Inbox
 
 MAX_BATCH = 500
@@ -24,7 +24,7 @@ class _Group:
     """The requests of one turn of the event loop."""
 
     entries: list[Entry]
-    answers: list[asyncio.Future[Verdict]]
+    answers: list[asyncio.Future[ReceiptVerdict]]
     counts: list[dict[str, Any]]
     deadline: asyncio.TimerHandle
 
@@ -40,13 +40,13 @@ class SharedCommit:
         self._turn: Future[None] | None = None
         self._waiting = 0
 
-    async def commit(self, entry: Entry) -> Verdict:
+    async def commit(self, entry: Entry) -> ReceiptVerdict:
         """Returns a success only once the entry is durable."""
         if self._waiting >= MAX_WAITING:
-            return Verdict.UNAVAILABLE
+            return ReceiptVerdict.UNAVAILABLE
         loop = asyncio.get_running_loop()
         group = self._gathering or self._begin_group(loop)
-        answer: asyncio.Future[Verdict] = loop.create_future()
+        answer: asyncio.Future[ReceiptVerdict] = loop.create_future()
         group.entries.append(entry)
         group.answers.append(answer)
         self._waiting += 1
@@ -96,9 +96,9 @@ class SharedCommit:
         # Unless the writer has it already, it is not written.
         with self._lock, suppress(ValueError):
             self._handed_over.remove(group)
-        self._answer(group, repeat(Verdict.UNAVAILABLE))
+        self._answer(group, repeat(ReceiptVerdict.UNAVAILABLE))
 
-    def _answer(self, group: _Group, verdicts: Iterable[Verdict]) -> None:
+    def _answer(self, group: _Group, verdicts: Iterable[ReceiptVerdict]) -> None:
         group.deadline.cancel()
         for answer, verdict in zip(group.answers, verdicts, strict=False):
             if not answer.done():

@@ -6,7 +6,7 @@ from threading import Barrier
 import pytest
 from sqlalchemy import select, text
 
-from services.providers.base import Verdict
+from services.providers.base import ReceiptVerdict
 from services.receiver import inbox, quarantine
 from services.receiver.inbox import Inbox
 from services.store.tables.facts import receipts
@@ -64,7 +64,7 @@ def test_reverify_meets_a_receiver_in_mid_commit_and_both_succeed(
     with ThreadPoolExecutor(1) as pool:
         verdicts = Inbox(world.desk).commit([accepted] * with_event + refused, [])
         assert started[0].result().accepted == len(refused)
-    assert verdicts == [Verdict.STORED] * with_event + [Verdict.REFUSED] * len(refused)
+    assert verdicts == [ReceiptVerdict.STORED] * with_event + [ReceiptVerdict.REFUSED] * len(refused)
     assert caplog.text == ""
     with world.desk.db.read() as connection:
         assert set(connection.scalars(select(refusals.c.attempts))) == {2}
@@ -93,7 +93,7 @@ def test_two_receivers_count_refusals_that_they_met_in_opposite_orders(world, ca
     together = Barrier(2)
     with ThreadPoolExecutor(2) as pool:
         verdicts = list(pool.map(receiver, [["shop", "funds"] * 3, ["funds", "shop"] * 3]))
-    assert verdicts == [{Verdict.STORED}] * 2
+    assert verdicts == [{ReceiptVerdict.STORED}] * 2
     assert caplog.text == ""
     with world.desk.db.read() as connection:
         assert connection.scalars(select(refusal_counts.c.refused)).all() == [150, 150]

@@ -9,7 +9,7 @@ import pytest
 
 from services.domain.clock import system_clock
 from services.domain.errors import StoreUnavailable
-from services.providers.base import Verdict
+from services.providers.base import ReceiptVerdict
 from services.receiver.inbox import Inbox
 from services.receiver.recording import record_arrivals
 from services.store import database
@@ -84,7 +84,7 @@ def test_receivers_with_the_same_events_in_opposite_orders_do_not_deadlock(world
             entries = [arrival(world, bodies.payment(id_=f"A{batch}-{n}")) for n in range(100)]
             first, second = pool.map(commit, (entries, entries[::-1]))
             pairs = {frozenset(pair) for pair in zip(first, reversed(second), strict=True)}
-            assert pairs == {frozenset({Verdict.STORED, Verdict.DUPLICATE})}
+            assert pairs == {frozenset({ReceiptVerdict.STORED, ReceiptVerdict.DUPLICATE})}
 
 
 def test_a_workers_lock_holds_up_no_receiver_and_nobody_waits_for_ever(world):

@@ -7,7 +7,7 @@ from threading import Event
 import pytest
 from sqlalchemy import event
 
-from services.providers.base import Verdict
+from services.providers.base import ReceiptVerdict
 from services.receiver import shared_commit
 from services.receiver.admission import Arrival
 from services.receiver.inbox import Inbox
@@ -71,7 +71,7 @@ def test_what_was_given_up_is_not_written_and_frees_its_place(stalled, monkeypat
 
     async def story():
         tasks = [await stalled.send(id_) for id_ in ("in hand", "waiting", "one too many")]
-        assert await asyncio.gather(*tasks) == [Verdict.UNAVAILABLE] * 3
+        assert await asyncio.gather(*tasks) == [ReceiptVerdict.UNAVAILABLE] * 3
         gc.collect()
         assert sum(isinstance(each, Arrival) for each in gc.get_objects()) - arrivals == 1
         monkeypatch.setattr(shared_commit, "ANSWER_WITHIN_SECONDS", 30)
@@ -79,5 +79,5 @@ def test_what_was_given_up_is_not_written_and_frees_its_place(stalled, monkeypat
         stalled.released.set()
         return await later
 
-    assert asyncio.run(story()) == Verdict.STORED
+    assert asyncio.run(story()) == ReceiptVerdict.STORED
     assert stalled.stored() == ["in hand", "later"]

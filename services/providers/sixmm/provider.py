@@ -15,7 +15,7 @@ from services.providers.base import (
     RefusalReason,
     Refused,
     Reply,
-    Verdict,
+    ReceiptVerdict,
 )
 from services.providers.sixmm.answers import read_answer
 from services.providers.sixmm.client import WALLET_DIRECTIONS, Client
@@ -34,11 +34,11 @@ _PHASES = {
     "REVERSED": Phase.REVERSED,
 }
 _REPLIES = {
-    Verdict.STORED: Reply(200, b'{"result":"RECEIVED"}'),
-    Verdict.DUPLICATE: Reply(200, b'{"result":"DUPLICATE"}'),
-    Verdict.VARIANT: Reply(409, b'{"result":"CONFLICT"}'),
-    Verdict.REFUSED: Reply(401, b'{"result":"REFUSED"}'),
-    Verdict.UNAVAILABLE: Reply(503, b'{"result":"UNAVAILABLE"}'),
+    ReceiptVerdict.STORED: Reply(200, b'{"result":"RECEIVED"}'),
+    ReceiptVerdict.DUPLICATE: Reply(200, b'{"result":"DUPLICATE"}'),
+    ReceiptVerdict.VARIANT: Reply(409, b'{"result":"CONFLICT"}'),
+    ReceiptVerdict.REFUSED: Reply(401, b'{"result":"REFUSED"}'),
+    ReceiptVerdict.UNAVAILABLE: Reply(503, b'{"result":"UNAVAILABLE"}'),
 }
 
 
@@ -76,7 +76,7 @@ class SixMM(Provider):
     def read(self, body: bytes) -> Notification:
         return read_notification(body)
 
-    def reply(self, verdict: Verdict) -> Reply:
+    def reply(self, verdict: ReceiptVerdict) -> Reply:
         return _REPLIES[verdict]
 
     def phase(self, kind: str, status: str | None) -> Phase:

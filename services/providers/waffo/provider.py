@@ -14,7 +14,7 @@ from services.providers.base import (
     RefusalReason,
     Refused,
     Reply,
-    Verdict,
+    ReceiptVerdict,
 )
 from services.providers.waffo.answers import read_answer
 from services.providers.waffo.client import INQUIRIES, Client
@@ -55,9 +55,9 @@ class Waffo(Provider):
         super().__init__(name, settings)
         self.keys = Keys(settings.private_key_file, settings.provider_key_files)
         success = self._signed(200, b'{"message":"success"}')
-        self._replies = dict.fromkeys(Verdict, success) | {
-            Verdict.REFUSED: self._signed(401, b'{"message":"failed"}'),
-            Verdict.UNAVAILABLE: self._signed(503, b'{"message":"failed"}'),
+        self._replies = dict.fromkeys(ReceiptVerdict, success) | {
+            ReceiptVerdict.REFUSED: self._signed(401, b'{"message":"failed"}'),
+            ReceiptVerdict.UNAVAILABLE: self._signed(503, b'{"message":"failed"}'),
         }
 
     def _signed(self, status: int, body: bytes) -> Reply:
@@ -79,7 +79,7 @@ class Waffo(Provider):
     def read(self, body: bytes) -> Notification:
         return read_notification(body)
 
-    def reply(self, verdict: Verdict) -> Reply:
+    def reply(self, verdict: ReceiptVerdict) -> Reply:
         return self._replies[verdict]
 
     def phase(self, kind: str, status: str | None) -> Phase:

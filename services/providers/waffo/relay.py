@@ -5,7 +5,7 @@ from datetime import datetime
 from services.domain.objects import Kind
 from services.domain.text import Message, msg
 from services.providers.api import Response
-from services.providers.base import Headers, Provider, Verdict
+from services.providers.base import Headers, Provider, ReceiptVerdict
 from services.providers.relay import Relay
 from services.providers.waffo.notifications import EVENT_KINDS
 
@@ -15,7 +15,7 @@ _NOT_BUILT_IN = frozenset({Kind.TOKEN, Kind.CHARGEBACK, None})
 
 class WaffoRelay(Relay):
     def __init__(self, provider: Provider) -> None:
-        self._success = provider.reply(Verdict.STORED)
+        self._success = provider.reply(ReceiptVerdict.STORED)
 
     def headers(self, original: Headers, body: bytes, now: datetime) -> dict[str, str]:
         return {"X-SIGNATURE": original["x-signature"]}

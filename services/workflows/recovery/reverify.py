@@ -11,7 +11,7 @@ from services.core.desk import Desk
 from services.domain.actors import Actor, Role
 from services.domain.objects import Ref
 from services.domain.provenance import Origin
-from services.providers.base import Provider, Verdict
+from services.providers.base import Provider, ReceiptVerdict
 from services.receiver.admission import Arrival, admit
 from services.receiver.recording import record_arrivals
 from services.store.facts.bodies import Body
@@ -47,7 +47,7 @@ def reverify(desk: Desk, actor: Actor) -> Reverified:
                     result.still_refused[judged.reason] += 1
             verdicts = _accept(desk, actor, provider, genuine) if genuine else []
             result.accepted += len(verdicts)
-            result.new += verdicts.count(Verdict.STORED)
+            result.new += verdicts.count(ReceiptVerdict.STORED)
     return result
 
 
@@ -65,7 +65,7 @@ def _still_refused(desk: Desk, account: str) -> Iterator[list[AnyRow]]:
 
 def _accept(
     desk: Desk, actor: Actor, provider: Provider, genuine: dict[str, Arrival]
-) -> list[Verdict]:
+) -> list[ReceiptVerdict]:
     """Only those that nobody else has accepted meanwhile."""
     waiting = (
         select(*refusals.c["digest", "kind", "object_id"])

@@ -11,7 +11,7 @@ from services.domain.money import money
 from services.domain.objects import Ref
 from services.domain.provenance import Origin, Outcome, Trust, StatusSource
 from services.domain.text import Message, msg
-from services.providers.base import RefusalReason, Verdict
+from services.providers.base import RefusalReason, ReceiptVerdict
 from services.state.deliveries.logs import load_log, response_of
 from services.store.facts.batches import published
 from services.store.facts.filters import LATEST_EVENT, LATEST_OBSERVATION, receipt_counts
@@ -25,9 +25,9 @@ from services.workflows.support.entry import KIND_NAMES, Entry, Mood, Source, jo
 from services.workflows.support.story import Story
 
 _STORED_AS: dict[str, Message] = {
-    Verdict.STORED: msg("Stored"),
-    Verdict.DUPLICATE: msg("A duplicate"),
-    Verdict.VARIANT: msg("Another body of the same event"),
+    ReceiptVerdict.STORED: msg("Stored"),
+    ReceiptVerdict.DUPLICATE: msg("A duplicate"),
+    ReceiptVerdict.VARIANT: msg("Another body of the same event"),
 }
 _ORIGINS: dict[str, Message] = {
     Origin.COPY: msg("A copy from the shop's handler"),
