@@ -9,7 +9,7 @@ from typing import ClassVar, TypeVar
 
 from services.domain.errors import InputError
 from services.domain.objects import Lookup, Phase, Snapshot
-from services.domain.retries import RetrySchedule
+from services.domain.retry_schedule import RetrySchedule
 from services.domain.text import Message
 from services.providers.api import Api
 from services.providers.settings import AccountSettings

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from services.domain.objects import FINAL, Kind, Lookup, Phase, Snapshot
-from services.domain.retries import RetrySchedule
+from services.domain.retry_schedule import RetrySchedule
 from services.providers.api import Api
 from services.providers.base import (
     Answer,

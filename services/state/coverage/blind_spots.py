@@ -10,7 +10,7 @@ from sqlalchemy import Connection, exists, literal_column, or_, select
 
 from services.core.desk import Desk, listening_since
 from services.domain.objects import CLOSED, Kind
-from services.domain.retries import RetrySchedule
+from services.domain.retry_schedule import RetrySchedule
 from services.providers.base import Provider
 from services.providers.notifying import Notifying
 from services.state.coverage.gaps import Gap, GapKind

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from itertools import accumulate
 
-from services.domain.retries import RetrySchedule
+from services.domain.retry_schedule import RetrySchedule
 
 Span = tuple[datetime, datetime]
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from services.domain.retries import RetrySchedule
+from services.domain.retry_schedule import RetrySchedule
 
 
 class State(StrEnum):

@@ -8,7 +8,7 @@ from itertools import accumulate
 
 from services.domain.objects import FINAL, Phase, Ref
 from services.domain.provenance import Trust, StatusSource
-from services.domain.retries import RetrySchedule
+from services.domain.retry_schedule import RetrySchedule
 from services.domain.spans import Spans
 from services.providers.base import Provider
 from services.state.deliveries.model import Basis, Claim, Delivery, LogRow, Notice, State
