@@ -6,7 +6,7 @@ from typing import Any
 
 from services.core.desk import Desk
 from services.domain.errors import StoreUnavailable
-from services.providers.base import Headers, Provider, Reply, ReceiptVerdict
+from services.providers.base import Headers, Provider, ReceiptVerdict, Reply
 from services.receiver.admission import Arrival, Refusal, admit
 from services.receiver.quarantine import Gate, Quarantine, add_counts
 from services.receiver.recording import record_arrivals
@@ -42,7 +42,9 @@ class Inbox:
         entry = admit(self._desk.accounts.values(), provider, headers, content, self._desk.clock())
         return None if isinstance(entry, Refusal) and not self.gate.keeps(entry) else entry
 
-    def commit(self, entries: Sequence[Entry], counts: Sequence[dict[str, Any]]) -> list[ReceiptVerdict]:
+    def commit(
+        self, entries: Sequence[Entry], counts: Sequence[dict[str, Any]]
+    ) -> list[ReceiptVerdict]:
         """A verdict for each entry. Whatever was not committed is UNAVAILABLE."""
         try:
             return self._commit(entries, counts)
@@ -54,7 +56,10 @@ class Inbox:
                 half = len(entries) // 2
                 return self.commit(entries[:half], counts) + self.commit(entries[half:], [])
             logger.exception("Could not store a request")
-        return [ReceiptVerdict.REFUSED if isinstance(e, Refusal) else ReceiptVerdict.UNAVAILABLE for e in entries]
+        return [
+            ReceiptVerdict.REFUSED if isinstance(e, Refusal) else ReceiptVerdict.UNAVAILABLE
+            for e in entries
+        ]
 
     def receive(self, account: str, headers: Headers, content: bytes) -> Reply:
         """One request with a commit of its own, for callers in this process."""
@@ -66,7 +71,9 @@ class Inbox:
     def beat(self) -> None:
         self.commit([Beat()], self.gate.take_counts())
 
-    def _commit(self, entries: Sequence[Entry], counts: Sequence[dict[str, Any]]) -> list[ReceiptVerdict]:
+    def _commit(
+        self, entries: Sequence[Entry], counts: Sequence[dict[str, Any]]
+    ) -> list[ReceiptVerdict]:
         desk = self._desk
         arrivals = [entry for entry in entries if isinstance(entry, Arrival)]
         newest = 0

@@ -104,10 +104,14 @@ def _match_repeats(
         rivals = identities.sharing(row)
         if same := next((rival for rival in rivals if rival["digest"] == row["digest"]), None):
             row["id"] = same["id"]
-            verdicts[position] = ReceiptVerdict.DUPLICATE if same["variant"] == FIRST else ReceiptVerdict.VARIANT
+            verdicts[position] = (
+                ReceiptVerdict.DUPLICATE if same["variant"] == FIRST else ReceiptVerdict.VARIANT
+            )
             continue
         identities.place(arrivals[position].provider, row, rivals)
-        verdicts[position] = ReceiptVerdict.STORED if row["variant"] == FIRST else ReceiptVerdict.VARIANT
+        verdicts[position] = (
+            ReceiptVerdict.STORED if row["variant"] == FIRST else ReceiptVerdict.VARIANT
+        )
         unstored.append(position)
     return unstored
 

@@ -64,7 +64,9 @@ def test_reverify_meets_a_receiver_in_mid_commit_and_both_succeed(
     with ThreadPoolExecutor(1) as pool:
         verdicts = Inbox(world.desk).commit([accepted] * with_event + refused, [])
         assert started[0].result().accepted == len(refused)
-    assert verdicts == [ReceiptVerdict.STORED] * with_event + [ReceiptVerdict.REFUSED] * len(refused)
+    assert verdicts == [ReceiptVerdict.STORED] * with_event + [ReceiptVerdict.REFUSED] * len(
+        refused
+    )
     assert caplog.text == ""
     with world.desk.db.read() as connection:
         assert set(connection.scalars(select(refusals.c.attempts))) == {2}

@@ -12,10 +12,10 @@ from services.providers.base import (
     Headers,
     Notification,
     Provider,
+    ReceiptVerdict,
     RefusalReason,
     Refused,
     Reply,
-    ReceiptVerdict,
 )
 from services.providers.sixmm.answers import read_answer
 from services.providers.sixmm.client import WALLET_DIRECTIONS, Client

@@ -11,10 +11,10 @@ from services.providers.base import (
     Headers,
     Notification,
     Provider,
+    ReceiptVerdict,
     RefusalReason,
     Refused,
     Reply,
-    ReceiptVerdict,
 )
 from services.providers.waffo.answers import read_answer
 from services.providers.waffo.client import INQUIRIES, Client

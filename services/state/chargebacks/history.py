@@ -19,7 +19,9 @@ class Change:
 def changes_of(facts: Facts) -> list[Change]:
     """Oldest first, without repetitions."""
     said = [
-        (e.received_at, StatusSource.NOTIFICATION.value, e.snapshot) for e in facts.events if e.counts
+        (e.received_at, StatusSource.NOTIFICATION.value, e.snapshot)
+        for e in facts.events
+        if e.counts
     ]
     said += [
         (o.observed_at, o.source, o.snapshot)

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from itertools import accumulate
 
 from services.domain.objects import FINAL, Phase, Ref
-from services.domain.provenance import Trust, StatusSource
+from services.domain.provenance import StatusSource, Trust
 from services.domain.retry_schedule import RetrySchedule
 from services.domain.spans import Spans
 from services.providers.base import Provider

@@ -7,10 +7,10 @@ from typing import Any
 
 from sqlalchemy import Connection, and_, case, exists, func, or_, select
 
+from services.domain.clock_correction import mend_times
 from services.domain.objects import Ref, Snapshot
-from services.domain.provenance import Origin, Trust, StatusSource
+from services.domain.provenance import Origin, StatusSource, Trust
 from services.domain.text import Message
-from services.domain.true_order import mend_times
 from services.store.facts.batches import published
 from services.store.facts.filters import (
     FIRST_OBSERVATION_ID,
@@ -131,7 +131,9 @@ def load_facts(connection: Connection, account: str, refs: Collection[Ref]) -> d
     for row in _observations_of(connection, account, ids):
         if found := facts.get(row[:2]):
             seen = Observation(Snapshot(*row[:_WIDTH]), *row[_WIDTH:])
-            (found.mentions if seen.source == StatusSource.MENTION else found.observations).append(seen)
+            (found.mentions if seen.source == StatusSource.MENTION else found.observations).append(
+                seen
+            )
     for found in facts.values():
         if found.observations and mend_times(found.events, found.observations):
             found.events.sort(key=lambda event: event.received_at)

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from services.domain.money import amount_text
 from services.domain.objects import FINAL, MOVABLE, MOVED_AMOUNT, Kind, Phase, fee_in
-from services.domain.provenance import Outcome, Trust, StatusSource
+from services.domain.provenance import Outcome, StatusSource, Trust
 from services.domain.status import RANK, Resolution, Statement, filled, resolve
 from services.providers.base import Provider
 from services.state.objects.facts import Facts

@@ -3,9 +3,9 @@
 from datetime import datetime, timedelta
 
 from services.domain import backoff
+from services.domain.clock_correction import TOLERANCE
 from services.domain.objects import CLOSED, MOVABLE, Kind, Phase
 from services.domain.provenance import Outcome, Trust
-from services.domain.true_order import TOLERANCE
 from services.state.objects.facts import Facts
 from services.state.objects.state import ObjectState
 

@@ -122,7 +122,9 @@ def _answers(
     answers = defaultdict(list)
     refs = {Ref(lookup.kind, lookup.value) for lookup in lookups if not lookup.by_request}
     for ref, facts in load_facts(connection, account, refs).items():
-        answers[Lookup(*ref)] = [o for o in facts.observations if o.source != StatusSource.STATEMENT]
+        answers[Lookup(*ref)] = [
+            o for o in facts.observations if o.source != StatusSource.STATEMENT
+        ]
     for answer in load_unnamed_answers(connection, account, _values(lookups, by_request=True)):
         asked = answer.snapshot
         answers[Lookup(asked.kind, asked.request_id or "", by_request=True)].append(answer)

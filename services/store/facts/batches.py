@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, Table, bindparam, exists, func, select
 
+from services.domain.clock_correction import TOLERANCE
 from services.domain.spans import Spans
-from services.domain.true_order import TOLERANCE
 from services.store.database import Database
 from services.store.facts.filters import corrected, counting, rows_id
 from services.store.facts.filters import published as published

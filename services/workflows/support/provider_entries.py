@@ -9,9 +9,9 @@ from sqlalchemy import Connection, Table, select
 from services.domain.clock import local_time
 from services.domain.money import money
 from services.domain.objects import Ref
-from services.domain.provenance import Origin, Outcome, Trust, StatusSource
+from services.domain.provenance import Origin, Outcome, StatusSource, Trust
 from services.domain.text import Message, msg
-from services.providers.base import RefusalReason, ReceiptVerdict
+from services.providers.base import ReceiptVerdict, RefusalReason
 from services.state.deliveries.logs import load_log, response_of
 from services.store.facts.batches import published
 from services.store.facts.filters import LATEST_EVENT, LATEST_OBSERVATION, receipt_counts

@@ -150,7 +150,8 @@ def _is_news(new: Row, heard: list[Row]) -> bool:
         row
         for row in heard
         if row["asked_at"] <= new["asked_at"] and row["outcome"] == Outcome.FOUND
-        if row["source"] != StatusSource.STATEMENT and (row["source"] == StatusSource.MENTION) == is_mention
+        if row["source"] != StatusSource.STATEMENT
+        and (row["source"] == StatusSource.MENTION) == is_mention
     ]
     if not earlier:
         return True
