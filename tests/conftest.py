@@ -1,17 +1,25 @@
 """A real store for each test: SQLite, or PostgreSQL with PAYDESK_TEST_DATABASE_URL."""
 
+import gc
 import os
+from contextlib import ExitStack, closing
 from itertools import count
-from uuid import uuid4
 
 import pytest
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
-from sqlalchemy import create_engine, make_url
 
+from services.core.config import Settings
+from tests.caches import share_between_stores
+from tests.stores import POSTGRESQL_URL, PostgresqlSchemas, SqliteFiles, give_key
 from tests.world import World
 
-POSTGRESQL_URL = os.environ.get("PAYDESK_TEST_DATABASE_URL")
+KEY_FILE = Settings().store.key_file
+
+# Many tests start a process, which would otherwise compile all of the source again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+gc.set_threshold(50_000)
+share_between_stores()
 
 hypothesis_settings.register_profile(
     "seeded",
@@ -24,6 +32,11 @@ hypothesis_settings.register_profile(
 hypothesis_settings.load_profile("seeded")
 
 
+def pytest_collection_finish():
+    # What has been imported by now stays until the end, so the collector need not visit it.
+    gc.freeze()
+
+
 @pytest.fixture(autouse=True)
 def _no_outside_configuration(monkeypatch):
     for name in list(os.environ):
@@ -31,29 +44,33 @@ def _no_outside_configuration(monkeypatch):
             monkeypatch.delenv(name)
 
 
+@pytest.fixture(scope="session")
+def _databases(tmp_path_factory):
+    kind = PostgresqlSchemas() if POSTGRESQL_URL else SqliteFiles(tmp_path_factory.mktemp("stores"))
+    with closing(kind):
+        yield kind
+
+
 @pytest.fixture
-def new_store_url(tmp_path):
-    """Makes URLs of empty databases."""
-    if not POSTGRESQL_URL:
-        numbers = count()
-        yield lambda: f"sqlite:///{tmp_path / f'store{next(numbers)}.db'}"
-        return
-    server = create_engine(POSTGRESQL_URL, isolation_level="AUTOCOMMIT")
-    schemas = []
+def new_store_url(_databases, tmp_path):
+    """Makes URLs of empty databases, or with `key_file=`, of migrated ones with a new key."""
+    paths = (tmp_path / f"store{number}.db" for number in count())
+    with ExitStack() as stack:
 
-    def make():
-        schemas.append(f"test_{uuid4().hex}")
-        with server.connect() as connection:
-            connection.exec_driver_sql(f"CREATE SCHEMA {schemas[-1]}")
-        options = {"options": f"-csearch_path={schemas[-1]}"}
-        url = make_url(POSTGRESQL_URL).update_query_dict(options)
-        return url.render_as_string(hide_password=False)
+        def make(*, key_file=None):
+            if key_file is None:
+                return stack.enter_context(_databases.empty(next(paths)))
+            url = stack.enter_context(_databases.migrated(next(paths)))
+            give_key(url, key_file)
+            return url
 
-    yield make
-    with server.connect() as connection:
-        for schema in schemas:
-            connection.exec_driver_sql(f"DROP SCHEMA {schema} CASCADE")
-    server.dispose()
+        yield make
+
+
+@pytest.fixture
+def migrated_store_url(new_store_url, tmp_path):
+    """For a configuration in `tmp_path`, where the store's key is."""
+    return new_store_url(key_file=tmp_path / KEY_FILE)
 
 
 @pytest.fixture
@@ -67,7 +84,8 @@ def new_world(new_store_url, tmp_path_factory):
     worlds = []
 
     def make(**options):
-        worlds.append(World(tmp_path_factory.mktemp("world"), new_store_url(), **options))
+        folder = tmp_path_factory.mktemp("world")
+        worlds.append(World(folder, new_store_url(key_file=folder / KEY_FILE), **options))
         return worlds[-1]
 
     yield make

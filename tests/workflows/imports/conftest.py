@@ -36,10 +36,10 @@ api_url = "http://127.0.0.1:9"
 
 
 @pytest.fixture
-def desk(tmp_path, store_url, monkeypatch):
+def desk(tmp_path, migrated_store_url, monkeypatch):
     (tmp_path / "merchant.key").write_text(generated_key("merchant").private_base64)
     (tmp_path / "waffo.pub").write_text(generated_key("waffo").public_base64)
-    (tmp_path / "paydesk.toml").write_text(CONFIG.format(url=store_url))
+    (tmp_path / "paydesk.toml").write_text(CONFIG.format(url=migrated_store_url))
     monkeypatch.setenv("PAYDESK_CONFIG", str(tmp_path / "paydesk.toml"))
     settings = load_settings()
     create_store(settings)
