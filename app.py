@@ -5,12 +5,12 @@ from starlette.middleware import Middleware
 from starlette.responses import RedirectResponse
 from starlette.routing import Route
 
-from pages.navigation import show_dashboard
+from pages.frame.layout import show_dashboard
 from pages.server.deep_links import KeepDeepLink
 from pages.server.exports import exports_route
 from pages.server.gate import Gate
 from pages.server.startup import dashboard_settings, lifespan, sign_in_secrets
-from pages.widgets.messages import show_failure
+from pages.widgets.errors import show_failure
 from pages.widgets.visit import Runtime
 from services.core.desk import Desk
 

@@ -14,7 +14,7 @@ from streamlit.testing.v1 import AppTest
 from benchmarks.figures import expect, judge, show, spread
 from benchmarks.filled_store import filled_store
 from benchmarks.traffic import order_id
-from pages.navigation import SCREENS
+from pages.frame.screens import SCREENS
 from services.core.desk import Desk
 from services.domain.clock import ManualClock
 from services.runtime import Runtime
@@ -24,7 +24,7 @@ SMALL = 10_000
 RERUNS = 9
 SCRIPT = """
 import streamlit as st
-from pages.navigation import show_dashboard
+from pages.frame.layout import show_dashboard
 show_dashboard(st.session_state["runtime"])
 """
 # A page, and the parameters of its URL.

@@ -4,8 +4,8 @@ from functools import partial
 
 import streamlit as st
 
+from pages.chargebacks.section import Step, text_of
 from pages.chargebacks.statement import has_unsaved_statement
-from pages.chargebacks.steps import Step, text_of
 from pages.chargebacks.words import RESPONSES
 from pages.widgets import _, actor, desk, download, format_time, plain, showing_errors, tr
 from services.domain.actors import Role

@@ -5,8 +5,8 @@ from functools import partial
 import streamlit as st
 
 from pages.chargebacks.answer import show_answer
+from pages.chargebacks.section import Step
 from pages.chargebacks.statement import show_statement
-from pages.chargebacks.steps import Step
 from pages.widgets import _, actor, ask_name, desk, markdown
 from services.domain.actors import Role
 from services.state.chargebacks.model import Chargeback, Response

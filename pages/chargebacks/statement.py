@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages.chargebacks.steps import Step
+from pages.chargebacks.section import Step
 from pages.widgets import _, actor, desk, plain
 from services.workflows.evidence.pdf import can_print
 from services.workflows.evidence.recording import as_stored, save_statement

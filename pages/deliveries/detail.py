@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages.deliveries.words import attempts_of, earliest_failure, state_of
+from pages.deliveries.words import BASES, attempts_of, earliest_failure
 from pages.widgets import (
     Link,
     _,
@@ -19,7 +19,8 @@ from pages.widgets import (
     showing_errors,
 )
 from pages.widgets.formats import Value
-from pages.widgets.vocabulary import BASES, KINDS, word
+from pages.widgets.panels.deliveries import state_of
+from pages.widgets.vocabulary import KINDS, word
 from services.domain.actors import Role
 from services.domain.provenance import Outcome
 from services.domain.text import msg, storable

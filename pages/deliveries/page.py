@@ -5,16 +5,9 @@ from datetime import datetime
 
 import streamlit as st
 
-from pages.deliveries.chart import show_delivery_chart
 from pages.deliveries.detail import opens, show_opened_delivery
 from pages.deliveries.recovery import offer_recovery
-from pages.deliveries.words import (
-    attempts_of,
-    earliest_failure,
-    standing_here,
-    state_of,
-)
-from pages.onward.table import show_onward
+from pages.deliveries.words import BASES, attempts_of, earliest_failure
 from pages.widgets import (
     Column,
     Link,
@@ -32,15 +25,10 @@ from pages.widgets import (
     view_filter,
     watch_for_new_data,
 )
-from pages.widgets.coverage import show_blind_spots
-from pages.widgets.vocabulary import (
-    BASES,
-    DELIVERY_STATES,
-    options,
-    short_type,
-    status,
-    word,
-)
+from pages.widgets.panels.blind_spots import show_blind_spots
+from pages.widgets.panels.deliveries import show_delivery_chart, standing_here, state_of
+from pages.widgets.panels.onward_messages import show_onward
+from pages.widgets.vocabulary import DELIVERY_STATES, options, short_type, status, word
 from services.state.coverage.blind_spots import all_blind_spots
 from services.state.deliveries.filters import DeliveryFilter
 from services.state.deliveries.model import State

@@ -4,13 +4,12 @@ from datetime import datetime
 
 import streamlit as st
 
-from pages.exceptions import forms
+from pages.exceptions import triage_forms
 from pages.exceptions.checklists import CHECKLISTS
-from pages.exceptions.deciding import draft_for, show_decision_form
-from pages.exceptions.decisions import evidence_text
+from pages.exceptions.decision_form import draft_for, show_decision_form
+from pages.exceptions.decision_list import evidence_text
 from pages.exceptions.queue import state_of
 from pages.exceptions.words import ACTIONS, EVIDENCE, HAPPENINGS, person
-from pages.trace.timeline import show_timeline
 from pages.widgets import (
     N_,
     Link,
@@ -29,6 +28,7 @@ from pages.widgets import (
     watch_for_new_data,
 )
 from pages.widgets.formats import Value
+from pages.widgets.panels.timeline import show_timeline
 from pages.widgets.vocabulary import CASE_KINDS, word
 from services.core.access.integrity import altered_decisions, altered_histories
 from services.domain.actors import Role
@@ -69,7 +69,7 @@ def show_case(case_id: str) -> None:
     st.subheader(_("History"), anchor=False)
     _show_history(case)
     if actor().may(Role.SUPPORT):
-        forms.show_comment_form(case)
+        triage_forms.show_comment_form(case)
     if case.account in desk().accounts and (ref := case.about or case.order_id):
         st.subheader(_("Trace"), anchor=False)
         show_timeline(case.account, ref)
@@ -80,9 +80,9 @@ def _show_heading(case: Case) -> None:
         st.subheader(f"{word(CASE_KINDS, case.kind)} {badge(state_of(case))}", anchor=False)
         if actor().may(Role.SUPPORT):
             if case.account in desk().accounts and (case.about or case.order_id):
-                forms.show_inquiry_button(case)
-            forms.show_assignee_menu(case)
-            forms.show_snooze_menu(case)
+                triage_forms.show_inquiry_button(case)
+            triage_forms.show_assignee_menu(case)
+            triage_forms.show_snooze_menu(case)
     with st.container():
         st.markdown(markdown(case.summary))
         if case.next_step and case.awaiting_until:

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from pages.exceptions.case import show_case
-from pages.exceptions.decisions import show_all_decisions
+from pages.exceptions.decision_list import show_all_decisions
 from pages.exceptions.queue import show_queue
 from pages.widgets import _, actor, ask_name, desk, view_filter, watch_for_new_data
 from pages.widgets.presses import carry_out_presses, show_outcomes

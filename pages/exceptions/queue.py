@@ -2,8 +2,7 @@
 
 import streamlit as st
 
-from pages.exceptions.bulk import show_bulk_form
-from pages.exceptions.words import due
+from pages.exceptions.bulk_form import show_bulk_form
 from pages.widgets import (
     Column,
     Status,
@@ -19,7 +18,7 @@ from pages.widgets import (
     switch_filter,
     text_filter,
 )
-from pages.widgets.vocabulary import CASE_KINDS, CASE_STATES, options, status, word
+from pages.widgets.vocabulary import CASE_KINDS, CASE_STATES, case_deadline, options, status, word
 from services.domain.actors import Role
 from services.state.cases.model import Awaits, Case
 from services.state.cases.queries import (
@@ -79,7 +78,7 @@ def _columns() -> list[Column[Case]]:
         Column(_("Order or id"), lambda case: case.order_id or case.object_id),
         Column(_("At stake"), lambda case: case.at_stake),
         Column(_("State"), state_of),
-        Column(_("Due"), due),
+        Column(_("Due"), case_deadline),
         Column(_("Opened"), lambda case: format_relative(case.opened_at)),
         Column(_("Assignee"), lambda case: case.assignee),
         Column(_("Exception"), lambda case: case.id, export_only=True),

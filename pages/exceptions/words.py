@@ -1,16 +1,9 @@
 """Words for decisions, history and evidence."""
 
-from pages.widgets.formats import format_relative
 from pages.widgets.language import N_
-from pages.widgets.tones import Status, Tone
-from pages.widgets.visit import desk
-from pages.widgets.vocabulary import URGENCIES, status
 from services.domain.actors import Proof
-from services.domain.findings import CaseKind
 from services.domain.text import Message, msg
-from services.state.cases.model import Case, CaseState
 from services.state.cases.records import What
-from services.state.chargebacks.model import Urgency
 from services.workflows.decisions.model import Action
 
 ACTIONS: dict[str, str] = {
@@ -55,15 +48,6 @@ EVIDENCE: dict[str, str] = {
     "released": N_("Released to the shop"),
     "withheld": N_("Kept from the shop"),
 }
-
-
-def due(case: Case) -> Status | None:
-    if case.state == CaseState.RESOLVED:
-        return None
-    if case.due_at is None:
-        return status(URGENCIES, Urgency.UNKNOWN) if case.kind == CaseKind.CHARGEBACK_DUE else None
-    tone = Tone.BAD if case.due_at <= desk().clock() else Tone.WAITING
-    return Status(format_relative(case.due_at), tone)
 
 
 def person(name: str, proof: str) -> Message | str:

@@ -1,17 +1,19 @@
 """What a person can say about a file: its options, and which column is which."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime, time
 from typing import Any
 
 import streamlit as st
 
-from pages.widgets.language import N_, _, markdown
-from pages.widgets.visit import desk
+from pages.widgets import N_, _, desk, markdown, plain, tr
+from services.domain.text import msg
 from services.workflows.imports.importing import FileImport
 from services.workflows.imports.kinds import ImportKind
 from services.workflows.imports.options import DateOrder, DecimalMark, ImportOptions, parse_zone
+from services.workflows.imports.words import word_key
 
+_LEAVE_OUT = ""
 _ENCODINGS = {
     None: N_("UTF-8"),
     "cp932": N_("cp932 (Japanese Excel)"),
@@ -105,6 +107,42 @@ def ask_columns(job: FileImport[Any], key: str) -> None:
                     width=205,
                 )
         st.form_submit_button(_("Use these columns"), on_click=keep)
+
+
+def ask_words(job: FileImport[Any], found: Mapping[str, Sequence[str]], key: str) -> None:
+    """The answer is left in the session's state under `key`."""
+    boxes = {(option, word): f"{key}_{option}_{word}" for option in found for word in found[option]}
+    if not boxes:
+        return
+    mapped = {
+        (option, word): job.words.get(option, {}).get(word_key(word)) for option, word in boxes
+    }
+    unknown = {box for box in boxes if mapped[box] is None and not job.kind.knows_word(*box)}
+    state, leave_out = st.session_state, tr(msg("Leave these rows out"))
+
+    def keep() -> None:
+        state[key] = {option: {} for option in found}
+        for (option, word), box in boxes.items():
+            state[key][option][word] = word if state[box] is None else state[box]
+
+    title = _("Words: {count} not known", count=len(unknown)) if unknown else _("Words: all known")
+    with st.expander(title, expanded=bool(unknown)), st.form(f"{key}_form", border=False):
+        st.caption(_("Say what the file's own words mean. Your choice is remembered."))
+        with st.container(horizontal=True):
+            for (option, word), box in boxes.items():
+                chosen = mapped[option, word]
+                state.setdefault(box, chosen)
+                choices = [*job.kind.our_words(option), *filter(None, [chosen]), _LEAVE_OUT]
+                st.selectbox(
+                    plain(f"{job.mapping.get(job.kind.word_columns[option], option)}: {word}"),
+                    list(dict.fromkeys(choices)),
+                    index=None,
+                    format_func=lambda ours: ours or leave_out,
+                    placeholder=_("Not known") if (option, word) in unknown else _("As it says"),
+                    key=box,
+                    width=205,
+                )
+        st.form_submit_button(_("Use these words"), on_click=keep)
 
 
 def _choose(label: str, options: Mapping[Any, str], key: str) -> Any:

@@ -7,13 +7,12 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from pages.imports.options import ask_columns, ask_options
+from pages.imports.options import ask_columns, ask_options, ask_words
 from pages.imports.past import show_import, show_past_imports
 from pages.imports.preview import show_preview
-from pages.imports.words import ask_words
 from pages.widgets import N_, _, actor, desk, markdown, showing_errors, tr
 from pages.widgets.filters import view_filter
-from pages.widgets.sidebar import ask_name
+from pages.widgets.name_prompt import ask_name
 from services.store.facts.batches import Source
 from services.workflows.imports.background import BackgroundImport
 from services.workflows.imports.importing import KINDS, FileImport

@@ -4,9 +4,9 @@ from typing import Any
 
 import streamlit as st
 
-from pages.widgets.columns import Column
 from pages.widgets.language import _, markdown
-from pages.widgets.tables import list_table
+from pages.widgets.tables.columns import Column
+from pages.widgets.tables.paging import list_table
 from services.domain.delivery_log import LogRecord
 from services.domain.money import money
 from services.domain.objects import fee_in

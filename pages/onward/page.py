@@ -2,7 +2,6 @@
 
 import streamlit as st
 
-from pages.onward.table import show_onward
 from pages.onward.targets import show_targets
 from pages.widgets import (
     Column,
@@ -15,6 +14,7 @@ from pages.widgets import (
     view_filter,
     watch_for_new_data,
 )
+from pages.widgets.panels.onward_messages import show_onward
 from pages.widgets.presses import carry_out_presses, show_outcomes
 from pages.widgets.vocabulary import CASE_KINDS, word
 from services.domain.findings import CaseKind

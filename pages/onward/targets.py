@@ -4,16 +4,14 @@ from collections.abc import Iterator
 
 import streamlit as st
 
-from pages.widgets import N_, Tone, _, actor, desk, format_time
+from pages.widgets import Tone, _, actor, desk, format_time
 from pages.widgets.presses import Outcome, press
-from pages.widgets.vocabulary import word
+from pages.widgets.vocabulary import TARGETS, word
 from services.domain.actors import Role
 from services.state.deliveries.model import State
 from services.state.outbox.model import Target
 from services.state.outbox.queries import OnwardFilter, count_onward, list_pauses
 from services.state.outbox.stopping import list_targets, stop_sending
-
-TARGETS: dict[str, str] = {Target.RELAY: N_("Relay"), Target.EVENTS: N_("Events")}
 
 
 def show_targets() -> None:

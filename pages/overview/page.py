@@ -6,22 +6,12 @@ from functools import partial
 
 import streamlit as st
 
-from pages.deliveries.chart import show_delivery_chart
-from pages.exceptions.words import due
-from pages.widgets import (
-    Column,
-    Link,
-    Tone,
-    _,
-    desk,
-    figure,
-    link,
-    setup_steps,
-    watch_for_new_data,
-)
-from pages.widgets.coverage import show_blind_spots
-from pages.widgets.grid import show_grid
-from pages.widgets.vocabulary import CASE_KINDS, word
+from pages.widgets import Column, Link, Tone, _, desk, figure, link, watch_for_new_data
+from pages.widgets.panels import setup_steps
+from pages.widgets.panels.blind_spots import show_blind_spots
+from pages.widgets.panels.deliveries import show_delivery_chart
+from pages.widgets.tables.grid import show_grid
+from pages.widgets.vocabulary import CASE_KINDS, case_deadline, word
 from services.admin.setup.health import load_health
 from services.state.cases.model import Case
 from services.state.cases.queries import (
@@ -111,7 +101,7 @@ def show_first_cases(in_doubt: bool) -> None:
         Column(_("Kind"), lambda case: word(CASE_KINDS, case.kind)),
         Column(_("Order or id"), lambda case: case.order_id or case.object_id or case.account),
         Column(_("At stake"), lambda case: case.at_stake),
-        Column(_("Due"), due),
+        Column(_("Due"), case_deadline),
         Column(_("Cause"), lambda case: case.summary, prose=True),
     ]
     show_grid("first_cases", columns, first, opens=lambda case: Link("exceptions", case=case.id))

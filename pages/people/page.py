@@ -18,7 +18,7 @@ from pages.widgets import (
     runtime,
     watch_for_new_data,
 )
-from pages.widgets.sidebar import ROLES
+from pages.widgets.vocabulary import ROLES
 from services.core.access.people import Person, list_people, reread_users, set_role
 from services.domain.actors import Role
 from services.domain.errors import PaydeskError

@@ -22,8 +22,8 @@ from pages.widgets import (
     tr,
     watch_for_new_data,
 )
-from pages.widgets.coverage import show_blind_spots
 from pages.widgets.filters import linked_choice
+from pages.widgets.panels.blind_spots import show_blind_spots
 from pages.widgets.vocabulary import CASE_KINDS, options
 from services.domain.text import Message, storable
 from services.state.coverage.blind_spots import all_blind_spots

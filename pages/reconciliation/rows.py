@@ -21,27 +21,19 @@ from pages.widgets import (
     tr,
 )
 from pages.widgets.formats import Value
-from pages.widgets.vocabulary import (
-    CASE_KINDS,
-    KINDS,
-    RESULTS,
-    Statuses,
-    object_status,
-    status,
-    word,
-)
+from pages.widgets.vocabulary import CASE_KINDS, KINDS, Statuses, object_status, status, word
 from services.domain.money import Money, money
 from services.domain.text import Message, msg
 from services.state.objects.state import ObjectState
-from services.state.reconciliation.model import Comparison, Result, Sides, Standing
+from services.state.reconciliation.model import Comparison, Sides, Standing
 from services.state.reconciliation.queries import ComparisonRow
 from services.state.reconciliation.verdict import NOT_FOUND
 
 STANDINGS: Statuses = {
-    Standing.MATCHED: RESULTS[Result.MATCHED],
-    Standing.MISMATCHED: RESULTS[Result.MISMATCHED],
+    Standing.MATCHED: (N_("Matched"), Tone.GOOD),
+    Standing.MISMATCHED: (N_("Mismatched"), Tone.BAD),
     Standing.WAITING: (N_("Waiting"), Tone.WAITING),
-    Standing.UNCHECKED: RESULTS[Result.UNCHECKED],
+    Standing.UNCHECKED: (N_("Unchecked"), Tone.NEUTRAL),
     Standing.OTHER_METHOD: (N_("Other method"), Tone.NEUTRAL),
 }
 

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from pages.recovery.refused import show_unverified
 from pages.widgets import (
     Column,
     Link,
@@ -16,7 +17,7 @@ from pages.widgets import (
     markdown,
     paged_table,
 )
-from pages.widgets.coverage import show_blind_spots, show_unverified
+from pages.widgets.panels.blind_spots import show_blind_spots
 from pages.widgets.vocabulary import KINDS, word
 from services.domain.money import money
 from services.domain.text import Message, msg, storable

@@ -2,12 +2,38 @@
 
 import streamlit as st
 
-from pages.deliveries.words import REFUSALS
-from pages.widgets import Column, _, actor, ask_name, desk, figure, paged_table, showing_errors
+from pages.widgets import (
+    N_,
+    Column,
+    Link,
+    _,
+    actor,
+    ask_name,
+    desk,
+    figure,
+    link,
+    paged_table,
+    showing_errors,
+)
 from pages.widgets.vocabulary import short_type, word
 from services.domain.actors import Role
-from services.workflows.recovery.refused import RefusedRequest, list_refused, refusal_totals
+from services.domain.text import msg
+from services.providers.base import RefusalReason
+from services.workflows.recovery.refused import (
+    RefusedRequest,
+    count_unverified,
+    list_refused,
+    refusal_totals,
+)
 from services.workflows.recovery.reverify import reverify
+
+REFUSALS: dict[str, str] = {
+    RefusalReason.UNSIGNED: N_("No signature"),
+    RefusalReason.BAD_SIGNATURE: N_("Wrong signature"),
+    RefusalReason.STALE_TIME: N_("Time too far off"),
+    RefusalReason.WRONG_MERCHANT: N_("Another merchant"),
+    RefusalReason.WRONG_ENVIRONMENT: N_("Another environment"),
+}
 
 
 def show_refused() -> None:
@@ -64,3 +90,21 @@ def _offer_reverify() -> None:
             refused=result.still_refused.total(),
         )
         (st.success if result.accepted else st.info)(text)
+
+
+def show_unverified(account: str | None = None) -> int:
+    """Refused notifications that may be genuine. Returns how many there are."""
+    if unverified := count_unverified(desk(), account):
+        refused = _(
+            "Refused notifications that nothing has confirmed or ruled out: {n}.",
+            n=f"{unverified:,}",
+        )
+        step = msg(
+            "Check the account's key, then press Verify again. For those that stay refused, "
+            "Recover by inquiry tells whether the provider knows them."
+        )
+        with st.container(gap="xsmall"):
+            text = refused + "  \n" + _("**Next step:** {text}", text=step)
+            st.warning(text, icon=":material/key_off:")
+            link(_("Refused requests"), Link("recovery", view="refused"))
+    return unverified

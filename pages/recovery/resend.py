@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages.deliveries.words import standing_here, state_of
+from pages.recovery.refused import show_unverified
 from pages.widgets import (
     Column,
     Link,
@@ -14,8 +14,9 @@ from pages.widgets import (
     switch_filter,
     view_filter,
 )
-from pages.widgets.coverage import show_blind_spots, show_unverified
 from pages.widgets.filters import linked_choice
+from pages.widgets.panels.blind_spots import show_blind_spots
+from pages.widgets.panels.deliveries import standing_here, state_of
 from pages.widgets.vocabulary import short_type
 from services.state.deliveries.queries import Listed
 from services.store.rows import Page

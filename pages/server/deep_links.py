@@ -6,7 +6,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from pages.navigation import SCREENS
+from pages.frame.screens import SCREENS
 from pages.server.gate import own_path
 from services.core.config.dashboard import DashboardSettings
 

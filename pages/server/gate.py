@@ -14,7 +14,8 @@ from starlette.websockets import WebSocketClose
 from streamlit.web.server.starlette.starlette_auth_routes import _get_cookie_value_from_request
 from streamlit.web.server.starlette.starlette_server_config import USER_COOKIE_NAME
 
-from pages.server.exports import EXPORTS, SIGNED_IN
+from pages.server.exports import SIGNED_IN
+from pages.widgets.downloads import EXPORTS
 from services.core.access.network import check_connection
 from services.core.access.sign_ins import named_by_claims, named_by_proxy, sign_out
 from services.core.config.dashboard import DashboardSettings

@@ -4,20 +4,10 @@ from datetime import datetime
 
 import streamlit as st
 
-from pages.widgets import (
-    Status,
-    Tone,
-    _,
-    desk,
-    facts,
-    figure,
-    format_relative,
-    format_time,
-    restore_notice,
-    setup_steps,
-    tr,
-)
+from pages.status import restore_notice
+from pages.widgets import Status, Tone, _, desk, facts, figure, format_relative, format_time, tr
 from pages.widgets.formats import Value
+from pages.widgets.panels import setup_steps
 from services.admin.setup.activity import Activity, Last, load_activity
 from services.admin.setup.health import MAX_COUNTED, SHOP_SYNC, Health, Poll, Pulse, load_health
 from services.admin.setup.upkeep import Upkeep, load_upkeep

@@ -2,17 +2,17 @@
 
 import streamlit as st
 
-from pages.trace.timeline import TONES, show_entries
 from pages.widgets import format_relative, format_time
-from pages.widgets.columns import Column
-from pages.widgets.coverage import show_blind_spots
+from pages.widgets.errors import showing_errors
 from pages.widgets.language import _, markdown, tr
 from pages.widgets.links import Link, link
-from pages.widgets.live import watch_for_new_data
 from pages.widgets.markup import plain
-from pages.widgets.messages import showing_errors
-from pages.widgets.sidebar import ask_name
-from pages.widgets.tables import list_table
+from pages.widgets.name_prompt import ask_name
+from pages.widgets.new_data import watch_for_new_data
+from pages.widgets.panels.blind_spots import show_blind_spots
+from pages.widgets.panels.timeline import TONES, show_entries
+from pages.widgets.tables.columns import Column
+from pages.widgets.tables.paging import list_table
 from pages.widgets.tones import badge
 from pages.widgets.visit import actor, desk
 from pages.widgets.vocabulary import CASE_KINDS, CASE_STATES, KINDS, object_status, status, word

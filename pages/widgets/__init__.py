@@ -6,8 +6,8 @@ charts take no Markdown: use `msg(...)`, `tr(message)` or the text itself.
 """
 
 from pages.widgets.charts import show_chart, status_bars
-from pages.widgets.columns import Column, as_sheet
 from pages.widgets.downloads import download, export_menu
+from pages.widgets.errors import showing_errors
 from pages.widgets.figures import facts, figure
 from pages.widgets.filters import (
     Period,
@@ -22,12 +22,12 @@ from pages.widgets.filters import (
 from pages.widgets.formats import as_text, format_relative, format_time
 from pages.widgets.language import N_, _, markdown, tr
 from pages.widgets.links import Link, go, here, link
-from pages.widgets.live import watch_for_new_data
 from pages.widgets.markup import plain
-from pages.widgets.messages import showing_errors
-from pages.widgets.selection import clear_selection
-from pages.widgets.sidebar import ask_name
-from pages.widgets.tables import list_table, paged_table
+from pages.widgets.name_prompt import ask_name
+from pages.widgets.new_data import watch_for_new_data
+from pages.widgets.tables.columns import Column, as_sheet
+from pages.widgets.tables.paging import list_table, paged_table
+from pages.widgets.tables.selection import clear_selection
 from pages.widgets.tones import Status, Tone, badge
 from pages.widgets.visit import actor, desk, runtime
 

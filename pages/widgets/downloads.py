@@ -1,18 +1,53 @@
 """Files for the user: made only on a click, and recorded in the audit trail."""
 
+import secrets
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from urllib.parse import urlencode
+from weakref import WeakValueDictionary
 
 import streamlit as st
 
-from pages.server.exports import Offer, publish
 from pages.widgets.address import current_params
 from pages.widgets.language import _
-from pages.widgets.sidebar import ask_name
+from pages.widgets.name_prompt import ask_name
 from pages.widgets.visit import actor, carrying_visit, desk
+from services.core.desk import Desk
 from services.core.exports import CSV_TYPE, XLSX_TYPE, Sheet, record_export, to_csv, to_xlsx
+from services.domain.actors import Actor
 
+EXPORTS = "/exports"
 _ICON = ":material/download:"
+
+
+@dataclass
+class DownloadOffer:
+    desk: Desk
+    offered_to: Actor
+    file_name: str
+    mime: str
+    make: Callable[[], bytes]
+
+
+_offers: WeakValueDictionary[str, DownloadOffer] = WeakValueDictionary()
+
+
+def find_offer(token: str) -> DownloadOffer | None:
+    return _offers.get(token)
+
+
+def _publish(offer: DownloadOffer) -> str:
+    """Returns its URL, which stays the same while the page reruns and ends with the session."""
+    held: dict[str, tuple[str, DownloadOffer]] = st.session_state.setdefault("offers", {})
+    token = held[offer.file_name][0] if offer.file_name in held else secrets.token_urlsafe()
+    _offers[token] = offer
+    held[offer.file_name] = token, offer
+    return f".{EXPORTS}/{token}"
+
+
+def withdraw_offers() -> None:
+    for token, _offer in st.session_state.pop("offers", {}).values():
+        _offers.pop(token, None)
 
 
 def download(
@@ -31,7 +66,7 @@ def download(
         return content
 
     def show_link() -> None:
-        url = publish(Offer(desk(), actor(), file_name, mime, carrying_visit(produce)))
+        url = _publish(DownloadOffer(desk(), actor(), file_name, mime, carrying_visit(produce)))
         st.link_button(label, url, icon=_ICON)
 
     @st.dialog(_("Who is downloading?"), on_dismiss="rerun")

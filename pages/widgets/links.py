@@ -34,6 +34,11 @@ def _page_of(target: Link) -> st.Page | None:
     return page
 
 
+def is_current_page(name: str | None) -> bool:
+    pages = st.session_state["offered_pages"]
+    return name in pages and pages[name].url_path == pages[None].url_path
+
+
 def link(label: str, target: Link, *, icon: str = ":material/arrow_forward:") -> None:
     """Greyed out for someone whose role does not open that page."""
     if page := _page_of(target):
@@ -45,6 +50,6 @@ def link(label: str, target: Link, *, icon: str = ":material/arrow_forward:") ->
 def go(target: Link) -> None:
     """Ends this run or callback, so never call it inside a transaction."""
     if page := _page_of(target):
-        if page.url_path == st.session_state["offered_pages"][None].url_path:
+        if is_current_page(target.page):
             note_change(current_params(), target.params)
         st.switch_page(page, query_params=target.params)

@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping
 
+from pages.widgets.formats import format_relative
 from pages.widgets.language import N_, _
 from pages.widgets.tones import Status, Tone
+from pages.widgets.visit import desk
+from services.domain.actors import Role
 from services.domain.findings import CaseKind
 from services.domain.objects import Kind, Phase
-from services.state.cases.model import CaseState
+from services.state.cases.model import Case, CaseState
 from services.state.chargebacks.model import Urgency
-from services.state.deliveries.model import Basis, State
-from services.state.reconciliation.model import Result
+from services.state.deliveries.model import State
+from services.state.outbox.model import Target
 
 KINDS: dict[str, str] = {
     Kind.PAYMENT: N_("Payment"),
@@ -24,11 +27,6 @@ KINDS: dict[str, str] = {
     Kind.WARNING: N_("Liquidation warning"),
 }
 
-BASES: dict[str, str] = {
-    Basis.OBSERVED: N_("Seen here"),
-    Basis.PROVIDER_LOG: N_("Portal log"),
-    Basis.INFERRED: N_("Inferred"),
-}
 
 CASE_KINDS: dict[str, str] = {
     CaseKind.PAID_NOT_RECORDED: N_("Paid, not recorded"),
@@ -57,6 +55,15 @@ CASE_KINDS: dict[str, str] = {
     CaseKind.PROCESSING_ERROR: N_("Processing error"),
 }
 
+ROLES = {
+    Role.VIEWER: N_("viewer"),
+    Role.SUPPORT: N_("support"),
+    Role.FINANCE: N_("finance"),
+    Role.ADMIN: N_("admin"),
+}
+
+TARGETS: dict[str, str] = {Target.RELAY: N_("Relay"), Target.EVENTS: N_("Events")}
+
 Statuses = Mapping[str, tuple[str, Tone]]
 
 DELIVERY_STATES: Statuses = {
@@ -67,12 +74,6 @@ DELIVERY_STATES: Statuses = {
     State.NOT_SENT: (N_("Not sent"), Tone.NEUTRAL),
 }
 
-RESULTS: Statuses = {
-    Result.MATCHED: (N_("Matched"), Tone.GOOD),
-    Result.MISMATCHED: (N_("Mismatched"), Tone.BAD),
-    Result.OTHER_METHOD: (N_("Other method"), Tone.NEUTRAL),
-    Result.UNCHECKED: (N_("Unchecked"), Tone.NEUTRAL),
-}
 
 CASE_STATES: Statuses = {
     CaseState.OPEN: (N_("Open"), Tone.BAD),
@@ -110,6 +111,15 @@ def status(statuses: Statuses, value: str) -> Status:
 def object_status(providers_word: str | None, phase: str) -> Status:
     """The provider's own word, in the tone of its meaning."""
     return Status(providers_word or _("No status"), _PHASE_TONES.get(phase, Tone.NEUTRAL))
+
+
+def case_deadline(case: Case) -> Status | None:
+    if case.state == CaseState.RESOLVED:
+        return None
+    if case.due_at is None:
+        return status(URGENCIES, Urgency.UNKNOWN) if case.kind == CaseKind.CHARGEBACK_DUE else None
+    tone = Tone.BAD if case.due_at <= desk().clock() else Tone.WAITING
+    return Status(format_relative(case.due_at), tone)
 
 
 def short_type(event_type: str) -> str:

@@ -4,21 +4,22 @@ from pathlib import Path
 
 import streamlit as st
 
-from pages import navigation
+from pages.frame import layout
+from pages.frame.screens import Screen
 from pages.server.exports import exports_route
 from pages.server.startup import lifespan
-from pages.widgets.messages import show_failure
+from pages.widgets.errors import show_failure
 
 
-class GalleryScreen(navigation.Screen):
+class GalleryScreen(Screen):
     file = Path(__file__).with_name("gallery_page.py")
 
 
 def main():
-    navigation.show_dashboard(app.state["runtime"])
+    layout.show_dashboard(app.state["runtime"])
 
 
-navigation.SCREENS = (
+layout.SCREENS = (
     GalleryScreen("gallery", "Gallery", "widgets"),
     GalleryScreen("trace", "Trace", "timeline"),
 )

@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from pages.navigation import SCREENS
+from pages.frame.screens import SCREENS
 from tests.browser.harness import click_row, cut_off_tables, visit, wait_until_idle
 
 

@@ -6,7 +6,7 @@ import pytest
 from oidc_provider_mock import User, run_server_in_thread
 from playwright.sync_api import expect
 
-from pages.navigation import SCREENS
+from pages.frame.screens import SCREENS
 from services.core.access.audit import AuditFilter, list_entries
 from services.core.access.people import names_with_role
 from tests.browser.harness import free_port, running_dashboard, visit, wait_until_idle

@@ -12,9 +12,9 @@ from types import SimpleNamespace
 import streamlit as st
 from streamlit.testing.v1 import AppTest
 
-from pages.navigation import SCREENS
+from pages.frame.screens import SCREENS
+from pages.widgets.errors import showing_errors
 from pages.widgets.links import offer_pages
-from pages.widgets.messages import showing_errors
 from pages.widgets.visit import Visit, set_visit
 from services.domain.actors import Actor, Proof, Role
 
@@ -22,7 +22,7 @@ ADMIN = Actor("Test Admin", Role.ADMIN, Proof.SIGNED_IN)
 
 
 def open_page(page, desk, actor=ADMIN, /, *, demo=None, language="en", **params):
-    """`page` is a name from pages/navigation.py, or a function that draws one.
+    """`page` is a name from pages/frame/screens.py, or a function that draws one.
 
     The other keywords are the URL's parameters. A PaydeskError shows in `app.error`.
     """

@@ -5,11 +5,11 @@ from contextlib import closing
 
 import pytest
 
-from pages.navigation import SCREENS
+from pages.frame.screens import SCREENS
 from pages.widgets import paged_table
-from pages.widgets.grid import TICK_BOX_WIDTH
 from pages.widgets.language import LANGUAGES
-from pages.widgets.widths import ROOM, Content, column_widths, text_width
+from pages.widgets.tables.grid import TICK_BOX_WIDTH
+from pages.widgets.tables.widths import ROOM, Content, column_widths, text_width
 from services.demo.controls import Demo
 from tests.pages.harness import open_page
 

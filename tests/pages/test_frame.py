@@ -10,7 +10,7 @@ from tests.pages.harness import text_of
 
 SCRIPT = """
 import streamlit as st
-from pages.navigation import show_dashboard
+from pages.frame.layout import show_dashboard
 show_dashboard(st.session_state["runtime"])
 """
 

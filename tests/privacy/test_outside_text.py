@@ -11,7 +11,7 @@ from datetime import timedelta
 import httpx
 import pytest
 
-from pages.navigation import SCREENS
+from pages.frame.screens import SCREENS
 from pages.widgets.links import Link
 from services.admin.maintenance.erasing import erase_older_than
 from services.admin.maintenance.verifying import compare_with_rebuild

@@ -1,7 +1,8 @@
 import pytest
 import streamlit as st
 
-from pages.widgets import health_banner, setup_steps
+from pages.frame import health_banner
+from pages.widgets.panels import setup_steps
 from services.admin.setup import activity
 from services.core.config import Settings
 from services.core.desk import create_store, open_desk

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pages.widgets import health_banner
+from pages.frame import health_banner
 from services.state.incidents.queries import list_incidents
 from services.store.continuity.heartbeat import Heartbeat
 from services.store.continuity.uptime import WORKER

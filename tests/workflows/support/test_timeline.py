@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from pages.trace.timeline import show_timeline
+from pages.widgets.panels.timeline import show_timeline
 from services.core.access.audit import AuditFilter, list_entries
 from services.domain.actors import Forbidden
 from services.domain.delivery_log import LogRecord

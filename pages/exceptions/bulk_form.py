@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import streamlit as st
 
-from pages.exceptions.deciding import Draft, draft_for, sentences
+from pages.exceptions.decision_form import Draft, draft_for, sentences
 from pages.exceptions.words import ACTIONS
 from pages.widgets import Tone, _, actor, clear_selection, desk
 from pages.widgets.presses import Outcome, press

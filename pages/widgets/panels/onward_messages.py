@@ -4,8 +4,6 @@ from datetime import datetime
 
 import streamlit as st
 
-from pages.onward.replaying import show_replay, show_replay_of_failed
-from pages.onward.targets import TARGETS
 from pages.widgets import (
     Column,
     Link,
@@ -24,7 +22,8 @@ from pages.widgets import (
     paged_table,
     text_filter,
 )
-from pages.widgets.vocabulary import DELIVERY_STATES, options, short_type, status, word
+from pages.widgets.panels.onward_replay import show_replay, show_replay_of_failed
+from pages.widgets.vocabulary import DELIVERY_STATES, TARGETS, options, short_type, status, word
 from services.domain.actors import Role
 from services.domain.text import msg
 from services.state.deliveries.model import State

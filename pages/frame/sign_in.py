@@ -4,9 +4,9 @@ from contextlib import suppress
 
 import streamlit as st
 
-from pages.server.exports import withdraw_offers
+from pages.widgets.downloads import withdraw_offers
+from pages.widgets.errors import show_failure
 from pages.widgets.language import LANGUAGE_COOKIE, LANGUAGES, _, markdown
-from pages.widgets.messages import show_failure
 from pages.widgets.visit import Runtime, Visit, desk, set_visit
 from services.core.access.people import actor_named, names_with_role
 from services.core.access.sign_ins import (

@@ -7,12 +7,10 @@ import streamlit as st
 from pages.widgets.language import _, markdown
 from pages.widgets.links import Link, link
 from pages.widgets.visit import desk
-from services.domain.text import msg
 from services.state.coverage.blind_spots import BlindSpot, Remedy
 from services.state.coverage.gaps import GapKind
 from services.state.coverage.wording import doubt_about
 from services.state.incidents.queries import count_unchecked
-from services.workflows.recovery.refused import count_unverified
 
 SHOWN = 3
 
@@ -40,24 +38,6 @@ def show_blind_spots(
                 link(label, target)
             if with_incidents:
                 link(_("Incidents"), Link("recovery", view="incidents"))
-
-
-def show_unverified(account: str | None = None) -> int:
-    """Refused notifications that may be genuine. Returns how many there are."""
-    if unverified := count_unverified(desk(), account):
-        refused = _(
-            "Refused notifications that nothing has confirmed or ruled out: {n}.",
-            n=f"{unverified:,}",
-        )
-        step = msg(
-            "Check the account's key, then press Verify again. For those that stay refused, "
-            "Recover by inquiry tells whether the provider knows them."
-        )
-        with st.container(gap="xsmall"):
-            text = refused + "  \n" + _("**Next step:** {text}", text=step)
-            st.warning(text, icon=":material/key_off:")
-            link(_("Refused requests"), Link("recovery", view="refused"))
-    return unverified
 
 
 def _step_link(spot: BlindSpot) -> tuple[str, Link] | None:

@@ -1,25 +1,42 @@
 """The sidebar's person and language."""
 
-from collections.abc import Callable
-from dataclasses import replace
-
 import streamlit as st
 
-from pages.widgets.language import LANGUAGE_COOKIE, LANGUAGES, N_, _
-from pages.widgets.sign_in import sign_out_everywhere
+from pages.frame.sign_in import sign_out_everywhere
+from pages.trace.search_box import search_for
+from pages.widgets.language import LANGUAGE_COOKIE, LANGUAGES, _
+from pages.widgets.name_prompt import show_name_box
 from pages.widgets.visit import actor, desk, runtime, visit
+from pages.widgets.vocabulary import ROLES
 from services.core.access.people import names_with_role
-from services.domain.actors import Proof, Role
-
-ROLES = {
-    Role.VIEWER: N_("viewer"),
-    Role.SUPPORT: N_("support"),
-    Role.FINANCE: N_("finance"),
-    Role.ADMIN: N_("admin"),
-}
+from services.domain.actors import Proof
 
 
-def show_person() -> None:
+def show_sidebar() -> None:
+    _show_search()
+    _show_person()
+    _show_language_choice()
+
+
+def _show_search() -> None:
+    def search() -> None:
+        reference = st.session_state["sidebar_search"].strip()
+        st.session_state["sidebar_search"] = ""
+        if reference:
+            search_for(reference)
+
+    st.text_input(
+        _("Search"),
+        key="sidebar_search",
+        placeholder=_("Find any id"),
+        icon=":material/search:",
+        label_visibility="collapsed",
+        max_chars=300,
+        on_change=search,
+    )
+
+
+def _show_person() -> None:
     if runtime().demo:
         st.selectbox(
             _("Signed in as (fictional)"),
@@ -28,41 +45,14 @@ def show_person() -> None:
             persist_state="session",
         )
     elif actor().proof is Proof.SELF_DECLARED:
-        _show_declared_name()
+        show_name_box()
     else:
         st.caption(_("{name} ({role})", name=actor().name, role=_(ROLES[actor().role])))
         if desk().settings.dashboard.oidc:
             st.button(_("Sign out"), icon=":material/logout:", on_click=sign_out_everywhere)
 
 
-def _show_declared_name() -> None:
-    def keep() -> None:
-        st.session_state["declared_name"] = st.session_state["sidebar_name"].strip()
-
-    if st.session_state.get("sidebar_name") != actor().name:
-        st.session_state["sidebar_name"] = actor().name
-    _name_input("sidebar_name", on_change=keep)
-
-
-def ask_name(key: str) -> None:
-    """Asks for the name if it is still unknown. Call it before `actor()`, in a form or not."""
-    unknown = actor().proof is Proof.SELF_DECLARED and not actor().name
-    if unknown and (name := _name_input(f"name_for_{key}").strip()):
-        st.session_state["declared_name"] = name
-        visit().actor = replace(actor(), name=name)
-
-
-def _name_input(key: str, on_change: Callable[[], None] | None = None) -> str:
-    return st.text_input(
-        _("Your name"),
-        key=key,
-        max_chars=100,
-        help=_("Recorded with what you do, and marked as self-declared: sign-in is not set up."),
-        on_change=on_change or "rerun",
-    )
-
-
-def show_language_choice() -> None:
+def _show_language_choice() -> None:
     def keep() -> None:
         st.session_state["chosen_language"] = st.session_state["sidebar_language"]
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import streamlit as st
 
 from pages.widgets import _, actor, desk, format_time, plain
-from pages.widgets.messages import show_failure
+from pages.widgets.errors import show_failure
 from services.domain.actors import Role
 from services.domain.errors import PaydeskError
 from services.state.chargebacks.model import Chargeback, Response

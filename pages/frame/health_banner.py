@@ -6,7 +6,8 @@ from time import monotonic
 import streamlit as st
 
 from pages.widgets import Link, _, desk, format_relative, link, showing_errors
-from pages.widgets.setup_steps import TITLES
+from pages.widgets.links import is_current_page
+from pages.widgets.panels.setup_steps import TITLES
 from services.admin.setup.health import SHOP_SYNC, Health, Poll, load_health
 from services.admin.setup.progress import load_progress
 from services.store.continuity.uptime import BEAT_EVERY, MAX_GAP
@@ -26,7 +27,7 @@ def show() -> None:
                 _banner("error", stopped)
             if late := list(_late(health)):
                 _banner("warning", late)
-        if remaining and not _is_on(*_WITH_STEPS):
+        if remaining and not any(map(is_current_page, _WITH_STEPS)):
             step = _(TITLES[remaining[0]])
             _banner("info", [_("Set-up is not finished. Next: {step}.", step=step)])
 
@@ -34,7 +35,7 @@ def show() -> None:
 def _banner(kind: str, lines: list[str]) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         getattr(st, kind)("  \n".join(lines), icon=f":material/{kind}:")
-        if not _is_on("status"):
+        if not is_current_page("status"):
             link(_("Status"), Link("status"))
 
 
@@ -93,8 +94,3 @@ def _clock_just_jumped() -> bool:
         quiet_until = now + 1.5 * BEAT_EVERY.total_seconds()
     st.session_state["clock_offset"] = offset, quiet_until
     return bool(now < quiet_until)
-
-
-def _is_on(*names: str) -> bool:
-    pages = st.session_state["offered_pages"]
-    return any(name in pages and pages[name].url_path == pages[None].url_path for name in names)

@@ -6,9 +6,11 @@ from datetime import datetime, time, timedelta
 import plotly.graph_objects as go
 import streamlit as st
 
-from pages.widgets import _, desk, show_chart, status_bars
+from pages.widgets import Status, _, desk, show_chart, status_bars
 from pages.widgets.vocabulary import DELIVERY_STATES, status
+from services.domain.text import Message, msg
 from services.state.deliveries.filters import DeliveryFilter
+from services.state.deliveries.model import Delivery
 from services.state.deliveries.queries import EVERYTHING, daily_counts
 
 DEFAULT_DAYS = 30
@@ -37,3 +39,19 @@ def show_delivery_chart(wanted: DeliveryFilter = EVERYTHING, *, height: int = 22
     chart.update_yaxes(dtick=1 if max(n.total() for n in days.values()) < 5 else None)
     show_chart(chart, alt=_("Deliveries for each day, stacked by state"), height=height)
     st.caption(caption)
+
+
+def state_of(delivery: Delivery) -> Status:
+    known = status(DELIVERY_STATES, delivery.state)
+    if not delivery.estimated:
+        return known
+    return Status(_("{state} (est.)", state=known.word), known.tone)
+
+
+def standing_here(delivery: Delivery) -> Message:
+    """What paydesk has of it, whatever the provider makes of the delivery."""
+    if delivery.is_failing_though_stored:
+        return msg("Stored, failing")
+    if delivery.recovered:
+        return msg("Recovered")
+    return msg("Stored") if delivery.stored else msg("Not recovered")

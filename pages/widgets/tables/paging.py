@@ -6,13 +6,13 @@ from typing import TypeVar
 
 import streamlit as st
 
-from pages.widgets.columns import Column, as_sheet
 from pages.widgets.downloads import export_menu
 from pages.widgets.filters import PAGE_SUFFIX, bound
-from pages.widgets.grid import show_grid
 from pages.widgets.language import _
 from pages.widgets.links import Link
-from pages.widgets.selection import selection_of
+from pages.widgets.tables.columns import Column, as_sheet
+from pages.widgets.tables.grid import show_grid
+from pages.widgets.tables.selection import selection_of
 from services.store.rows import Page
 
 T = TypeVar("T")

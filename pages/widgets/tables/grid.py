@@ -7,12 +7,12 @@ from typing import Any, Literal, TypeVar
 
 import streamlit as st
 
-from pages.widgets.columns import Column, styled_frame
 from pages.widgets.formats import Value, as_text
 from pages.widgets.language import _
 from pages.widgets.links import Link, go
-from pages.widgets.selection import selection_of
-from pages.widgets.widths import ROOM, Content, column_widths
+from pages.widgets.tables.columns import Column, styled_frame
+from pages.widgets.tables.selection import selection_of
+from pages.widgets.tables.widths import ROOM, Content, column_widths
 from services.domain.money import Money
 
 T = TypeVar("T")

@@ -1,0 +1,1 @@
+"""The frame around every screen: navigation, sign-in, sidebar and banners."""

@@ -1,0 +1,1 @@
+"""Panels that show one subject, such as deliveries or a timeline, on several screens."""

@@ -1,0 +1,1 @@
+"""The table that every screen uses. `paging.py` is the entry point."""
