@@ -12,7 +12,7 @@ from services.cli import app
 from services.core.config import Settings
 from services.domain.clock import system_clock
 from services.providers.registry import PROVIDERS, SHOPS
-from services.workflows.listings.rows import LISTINGS
+from services.workflows.listings import LISTINGS
 from tests.world import ROOT, World, merged, run_paydesk
 
 PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]

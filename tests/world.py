@@ -25,7 +25,7 @@ from services.state.projection import catch_up
 from services.worker import Worker
 from services.workflows.checks.runs import load_check, request_check, results_of
 from services.workflows.imports.storing import store_orders
-from services.workflows.listings.rows import list_rows
+from services.workflows.listings import list_rows
 
 ROOT = Path(__file__).parent.parent
 START = datetime(2026, 6, 1, tzinfo=UTC)

@@ -9,7 +9,7 @@ import typer
 from services.cli.base import JsonOption, app, opened_desk, option_time, say, warn
 from services.cli.output import print_json_array, print_table
 from services.state.projection import backlog_size
-from services.workflows.listings.rows import LISTINGS, list_rows
+from services.workflows.listings import LISTINGS, list_rows
 
 TABLE_ROWS = 200
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 from services.admin.maintenance.verifying import compare_with_rebuild
 from services.demo.controls import Demo
 from services.state.deliveries.model import State
-from services.workflows.listings.rows import list_rows
+from services.workflows.listings import list_rows
 from tests.processes import eventually
 
 

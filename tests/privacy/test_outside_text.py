@@ -19,7 +19,7 @@ from services.admin.metrics import serving_metrics
 from services.domain.actors import SYSTEM
 from services.providers.registry import PROVIDERS
 from services.providers.wire import Fields
-from services.workflows.listings.rows import LISTINGS
+from services.workflows.listings import LISTINGS
 from services.workflows.support.bodies import masked_body
 from services.workflows.support.timeline import timeline_of
 from tests.admin.alerts.test_alerts import serving_chat

@@ -19,7 +19,7 @@ from services.workflows.closing.model import Span
 from services.workflows.decisions.deciding import decide
 from services.workflows.imports.portal_log import PortalLog
 from services.workflows.imports.statements import Statement
-from services.workflows.listings.rows import LISTINGS
+from services.workflows.listings import LISTINGS
 from tests.store.test_released_formats import AS_OF, FORMATS, RELEASED, SETTINGS
 from tests.workflows.imports.files import LOG, STATEMENT, bring, orders, take_back
 from tests.world import FINANCE, START, World

@@ -1,1 +1,0 @@
-"""The rows of `paydesk list`, under the keys that scripts rely on."""
