@@ -83,7 +83,7 @@ def show_comparison(row: ComparisonRow, sides: Sides) -> None:
             standing = status(STANDINGS, comparison.standing)
             st.markdown(f"{badge(standing)} {markdown(comparison.reason)}")
         _show_sides(row)
-        if states := [*sides.takings, *sides.refunds, *sides.disputes]:
+        if states := [*sides.payments, *sides.refunds, *sides.disputes]:
             _show_objects(states)
         with st.container(horizontal=True):
             link(_("Trace"), Link("trace", ref=_traced_by(comparison)), icon=":material/timeline:")

@@ -67,11 +67,11 @@ EVIDENCE_DUE = frozenset({Phase.NEEDS_EVIDENCE, Phase.UNKNOWN})
 # Kinds whose status can move back, so that only an inquiry tells the present.
 MOVABLE = frozenset({Kind.SUBSCRIPTION, Kind.CHARGEBACK})
 # Kinds that pay for an order.
-TAKINGS = frozenset({Kind.PAYMENT, Kind.TRANSFER})
+PAYMENT_KINDS = frozenset({Kind.PAYMENT, Kind.TRANSFER})
 # Kinds that belong to a payment, and take their order from it.
 OF_A_PAYMENT = frozenset({Kind.REFUND, Kind.CHARGEBACK})
 # Kinds that a complete statement must have, once they have succeeded.
-ON_STATEMENTS = TAKINGS | {Kind.REFUND}
+ON_STATEMENTS = PAYMENT_KINDS | {Kind.REFUND}
 
 
 class Ref(NamedTuple):

@@ -87,7 +87,7 @@ class Provider(ABC):
     # The headers that `verify` reads; they are kept with the body.
     signature_headers: ClassVar[tuple[str, ...]]
     # The kind that pays for an order.
-    takes: ClassVar[str]
+    payment_kind: ClassVar[str]
     # Kinds that `inquire` can ask about, and those that `list_objects` enumerates.
     askable: ClassVar[frozenset[str]]
     listable: ClassVar[frozenset[str]]

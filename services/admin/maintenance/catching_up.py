@@ -116,7 +116,7 @@ def _resume(desk: Desk, restore: Restore) -> bool:
 def _sources_are_read(desk: Desk, provider: Provider, restore: Restore) -> bool:
     """Their own loops read them: noticing the restore made them due."""
     names = [SHOP_SYNC] if desk.shops_of(provider.name) else []
-    names += [LISTING] if provider.takes in provider.listable else []
+    names += [LISTING] if provider.payment_kind in provider.listable else []
     with desk.db.read() as connection:
         statuses = [periodic_status(connection, provider.name, name) for name in names]
     began = restore.noticed_at
@@ -147,11 +147,11 @@ def _plan(desk: Desk, provider: Provider, restore: Restore) -> bool:
 def _questions(desk: Desk, provider: Provider, since: datetime) -> Iterator[list[Question]]:
     """About everything since then, and about older payments that had no outcome yet."""
     yield from questions_in(desk, provider, Scope(desk.clock(), since, None))
-    if provider.takes not in provider.askable:
+    if provider.payment_kind not in provider.askable:
         return
     unfinished = select(*objects.c["kind", "object_id"]).where(
         of_account(objects, provider.name),
-        objects.c.kind == provider.takes,
+        objects.c.kind == provider.payment_kind,
         objects.c.phase.not_in(CLOSED),
     )
     with desk.db.read() as connection:

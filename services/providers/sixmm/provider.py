@@ -47,7 +47,7 @@ class SixMM(Provider):
     parser_version = 1
     settings_type = SixMMSettings
     signature_headers = ("x-agent-timestamp", "x-agent-nonce", "x-agent-signature")
-    takes = Kind.TRANSFER
+    payment_kind = Kind.TRANSFER
     askable = frozenset({Kind.TRANSFER})
     listable = frozenset({Kind.TRANSFER})
     shares_url = True

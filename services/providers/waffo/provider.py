@@ -43,7 +43,7 @@ class Waffo(Provider):
     parser_version = 2
     settings_type = WaffoSettings
     signature_headers = ("x-signature",)
-    takes = Kind.PAYMENT
+    payment_kind = Kind.PAYMENT
     askable = frozenset(INQUIRIES)
     listable = frozenset({Kind.CHARGEBACK})
     logged_events = EVENT_KINDS

@@ -136,7 +136,7 @@ class _Evidence:
             return Remedy.INQUIRE if self._log_awaits_answers(unheard) else None
         if gap.kind != GapKind.RESTORE and _part_of(whole, self._lost) is None:
             return Remedy.WAIT
-        if self.provider.takes in self.provider.listable:
+        if self.provider.payment_kind in self.provider.listable:
             return Remedy.READ_LIST
         oldest_logged = log_reaches_back_to(self.provider, self.now)
         if oldest_logged and unheard[0] >= oldest_logged:
@@ -174,7 +174,7 @@ class _Evidence:
     @cached_property
     def _listed_at(self) -> datetime | None:
         """When the provider last listed every payment or transfer."""
-        if self.provider.takes not in self.provider.listable:
+        if self.provider.payment_kind not in self.provider.listable:
             return None
         listing = periodic_status(self.connection, self.provider.name, _LISTING)
         return listing.succeeded_at if listing else None
@@ -196,7 +196,7 @@ class _Evidence:
             deliveries.c.state != literal_column("'delivered'"),
             of_account(deliveries, account),
             deliveries.c.started_at.between(*span),
-            deliveries.c.kind.in_([self.provider.takes, Kind.REFUND]),
+            deliveries.c.kind.in_([self.provider.payment_kind, Kind.REFUND]),
             deliveries.c.log_as_of.is_not(None),
             ~deliveries.c.stored,
             ~known,

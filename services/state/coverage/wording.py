@@ -112,7 +112,7 @@ def _repair(provider: Provider, kind: str) -> Message:
         then = msg("Then press Verify again on the Recovery page.")
         return msg("{fix} {then}", fix=notifying.key_fix, then=then)
     if kind == GapKind.SILENCE:
-        where = notifying.where_url_is_set(provider.takes)
+        where = notifying.where_url_is_set(provider.payment_kind)
         return msg("Check the notify URL. {where}", where=where)
     if kind == GapKind.RESTORE:
         return msg("Start the worker, which catches up with the shop and the provider.")

@@ -2,7 +2,7 @@
 
 from sqlalchemy import and_, exists, func, or_
 
-from services.domain.objects import TAKINGS, Kind, Phase
+from services.domain.objects import PAYMENT_KINDS, Kind, Phase
 from services.state.deliveries.filters import OF_ITS_OBJECT
 from services.store.tables.comparisons import comparisons
 from services.store.tables.onward import onward
@@ -12,7 +12,7 @@ _order, _object = comparisons.c, objects.c
 _ITS_ORDER = and_(_order.key == _object.comparison, _order.account == _object.account)
 
 _ORDER_SHOWS_PAYMENT = and_(
-    _object.kind.in_(TAKINGS),
+    _object.kind.in_(PAYMENT_KINDS),
     ~_order.other_method,
     # An order speaks of one period of a subscription, not of its renewals.
     or_(_object.subscription_id.is_(None), _order.object_id == _object.object_id),

@@ -69,14 +69,14 @@ def _unanswered_since(round_: Round, since: datetime) -> datetime | None:
     )
     # One that the provider says is still pending explains its own silence.
     unchecked = select(func.count(), func.min(objects.c.asked_at)).where(
-        objects.c.kind == provider.takes,
+        objects.c.kind == provider.payment_kind,
         of_account(objects, account),
         objects.c.phase == Phase.PENDING,
         objects.c.check_outcome == Outcome.UNCHECKED,
         objects.c.happened_at.between(since - OVERDUE_AFTER, overdue),
         objects.c.asked_at > since,
     )
-    notified = provider.takes in provider.settings.notified
+    notified = provider.payment_kind in provider.settings.notified
     queries = (missing, unheard_of, unchecked) if notified else (missing,)
     groups = [round_.connection.execute(query).one() for query in queries]
     if groups[0][0] < ENOUGH_MISSING and sum(number for number, _ in groups) < ENOUGH_WAITING:

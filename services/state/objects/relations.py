@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import select
 
-from services.domain.objects import OF_A_PAYMENT, TAKINGS, Kind, Lookup, Ref
+from services.domain.objects import OF_A_PAYMENT, PAYMENT_KINDS, Kind, Lookup, Ref
 from services.state.objects.state import ObjectState, load_objects
 from services.state.orders.keys import ambiguous_key
 from services.state.orders.loading import Claimants, contested_ids, load_orders
@@ -35,7 +35,7 @@ def relate(round_: Round, states: Sequence[ObjectState]) -> None:
     """Completes `states` in place. Their subscriptions and payments must be current."""
     _take_from_parents(round_, states)
     _take_from_shop(round_, [s for s in states if not (s.confirmed and s.order_id)])
-    _place_in_comparisons(round_, [state for state in states if state.kind in TAKINGS])
+    _place_in_comparisons(round_, [state for state in states if state.kind in PAYMENT_KINDS])
     for state in states:
         if state.kind in OF_A_PAYMENT:
             state.comparison = state.comparison or state.order_id
@@ -100,15 +100,15 @@ def _take_from_shop(round_: Round, states: Sequence[ObjectState]) -> None:
                 state.order_id = state.order_id or order_ids[value]
 
 
-def _place_in_comparisons(round_: Round, takings: Sequence[ObjectState]) -> None:
+def _place_in_comparisons(round_: Round, payments: Sequence[ObjectState]) -> None:
     connection, provider = round_.connection, round_.provider
-    rows = _links_of(connection, provider.name, [state.object_id for state in takings])
+    rows = _links_of(connection, provider.name, [state.object_id for state in payments])
     linked = {Ref(link.kind, link.object_id): link.order_id for link in rows}
     linked_orders = load_orders(connection, provider, set(linked.values()))
-    for state in takings:
+    for state in payments:
         state.order_id = linked.get(state.ref, state.order_id) if linked else state.order_id
-    contested = contested_ids(connection, provider, {s.order_id for s in takings if s.order_id})
-    for state in takings:
+    contested = contested_ids(connection, provider, {s.order_id for s in payments if s.order_id})
+    for state in payments:
         state.comparison = state.order_id or orphan_key(state.ref)
         if linked and state.ref in linked and state.comparison in linked_orders:
             # A person's link names an order's key, which leaves no doubt.

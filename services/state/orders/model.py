@@ -109,14 +109,14 @@ def _references(
 
 def _named_in(provider: Provider, record: OrderRecord) -> Iterator[Lookup]:
     if provider.order_id_is_object_id:
-        yield Lookup(provider.takes, record.order_id)
+        yield Lookup(provider.payment_kind, record.order_id)
         return
     if record.payment_request_id:
-        yield Lookup(provider.takes, record.payment_request_id, by_request=True)
+        yield Lookup(provider.payment_kind, record.payment_request_id, by_request=True)
     # With another method, these are another gateway's ids.
     if is_other_method(record.payment_method, provider.settings.payment_methods):
         return
     if record.transaction_id:
-        yield Lookup(provider.takes, record.transaction_id)
+        yield Lookup(provider.payment_kind, record.transaction_id)
     if record.refund_request_id:
         yield Lookup(Kind.REFUND, record.refund_request_id, by_request=True)

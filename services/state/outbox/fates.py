@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from services.domain.findings import CaseKind, Finding
-from services.domain.objects import TAKINGS, Kind, Phase, Ref
+from services.domain.objects import PAYMENT_KINDS, Kind, Phase, Ref
 from services.domain.orders import PAID
 from services.state.cases.model import case_id
 from services.state.objects.facts import Facts
@@ -63,7 +63,7 @@ def judge_again(
 
 
 def is_paid(state: ObjectState) -> bool:
-    return state.kind in TAKINGS and state.phase == Phase.SUCCEEDED
+    return state.kind in PAYMENT_KINDS and state.phase == Phase.SUCCEEDED
 
 
 def _is_wanted(context: Context, state: ObjectState, exam: Examination) -> bool:
@@ -98,7 +98,7 @@ def _judge_news(
     if (
         ruling.fate == Fate.TOLD
         and context.is_catching_up
-        and state.kind in {*TAKINGS, Kind.REFUND}
+        and state.kind in {*PAYMENT_KINDS, Kind.REFUND}
     ):
         # What these mean for an order depends on payments that the restore may have lost.
         return Ruling(Fate.HELD, CATCHING_UP)
@@ -113,14 +113,14 @@ def _would_undo_paid(
     if state.kind == Kind.REFUND:
         payment = Ref(Kind.PAYMENT, state.payment_id or "")
         paid = context.known.get(payment)
-        covered = any(taking.ref != payment for taking in ledger.kept) or any(
+        covered = any(kept.ref != payment for kept in ledger.kept) or any(
             charge.is_kept for charge in context.same_period.get(payment, ())
         )
         return covered and paid is not None and not _may_have_heard(paid)
     if state.kind != Kind.PAYMENT or change.told_step == Phase.SUCCEEDED:
         return False
     if state.subscription_id:
-        return state.period in {taking.period for taking in (*ledger.paid, *ledger.renewals)}
+        return state.period in {paid.period for paid in (*ledger.paid, *ledger.renewals)}
     order = exam.sides.order
     return bool(ledger.paid or (order and order.record.status in PAID))
 
@@ -171,7 +171,7 @@ def _is_unsettled(context: Context, exam: Examination, change: Change) -> bool:
     if change.compared and exam.sides.order is None:
         # The order's file was withdrawn, or a newer one lacks it.
         return True
-    states = (*exam.sides.takings, *exam.sides.refunds)
+    states = (*exam.sides.payments, *exam.sides.refunds)
     in_doubt = any(not (state.is_sound or state.not_found) for state in states)
     return in_doubt or Ref(change.kind, change.object_id) in context.rivals_missing
 

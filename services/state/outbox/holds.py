@@ -94,9 +94,9 @@ def _is_second(context: Context, exam: Examination, state: ObjectState) -> bool:
     """Another payment pays the order, or has been dealt with as if it did."""
     period = state.subscription_id, state.period
     # The ledger leaves out a contested payment, which may yet turn out to be paid.
-    for taking in exam.sides.takings:
-        contested = taking.phase == Phase.SUCCEEDED and (taking.contested or taking.money_conflict)
-        if contested and (taking.subscription_id, taking.period) == period:
+    for payment in exam.sides.payments:
+        contested = payment.phase == Phase.SUCCEEDED and (payment.contested or payment.money_conflict)
+        if contested and (payment.subscription_id, payment.period) == period:
             return True
     rivals = exam.ledger.kept
     if exam.sides.order is None:
@@ -128,7 +128,7 @@ def _is_second_charge(context: Context, exam: Examination, state: ObjectState) -
     rivals = [
         charge.state
         for charge in context.same_period.get(state.ref, ())
-        if charge.is_kept and all(charge.state.ref != taking.ref for taking in of_the_order)
+        if charge.is_kept and all(charge.state.ref != payment.ref for payment in of_the_order)
     ]
     return any(
         _is_dealt_with(context, rival)
@@ -143,7 +143,7 @@ def _was_paid_before_restore(context: Context, exam: Examination, state: ObjectS
     if not (restore and order and order.record.status in PAID):
         return False
     record = order.record
-    if record.transaction_id in {taking.object_id for taking in exam.ledger.paid}:
+    if record.transaction_id in {payment.object_id for payment in exam.ledger.paid}:
         return False
     earliest, latest = record.paid_at or record.created_at, record.paid_at or order.as_of
     in_the_gap = earliest <= restore.noticed_at and latest >= restore.lost_from - _NOTIFIED_WITHIN

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from sqlalchemy import select
 
-from services.domain.objects import OF_A_PAYMENT, TAKINGS, Kind, Phase, Ref
+from services.domain.objects import OF_A_PAYMENT, PAYMENT_KINDS, Kind, Phase, Ref
 from services.domain.provenance import StatusSource
 from services.state.cases.releases import forget_releases
 from services.state.deliveries.model import State
@@ -83,7 +83,7 @@ def _candidates(
     refreshed: dict[Ref, Refreshed], exams: Mapping[str, Examination]
 ) -> list[ObjectState]:
     """Payments first. A change of an order may release one that has not changed itself."""
-    states = {taking.ref: taking for exam in exams.values() for taking in exam.sides.takings}
+    states = {payment.ref: payment for exam in exams.values() for payment in exam.sides.payments}
     states |= {ref: item.state for ref, item in refreshed.items() if item.state}
     certain = [
         state
@@ -92,7 +92,7 @@ def _candidates(
         # What only a statement says is a person's claim. It is judged once the provider says it.
         if state.source != StatusSource.STATEMENT and not _may_be_late(state)
     ]
-    return sorted(certain, key=lambda s: (s.kind not in TAKINGS, s.happened_at, s.object_id))
+    return sorted(certain, key=lambda s: (s.kind not in PAYMENT_KINDS, s.happened_at, s.object_id))
 
 
 def _may_be_late(state: ObjectState) -> bool:
@@ -124,7 +124,7 @@ def _judge(
     else:
         return None
     change.fate, change.held_for = ruling.fate, ruling.held_for
-    if state.kind in TAKINGS:
+    if state.kind in PAYMENT_KINDS:
         change.comparison, change.subscription_id = state.comparison, state.subscription_id
         has_order = bool(exam and exam.sides.order)
         if earlier is None or earlier.fate != Fate.TOLD or earlier.number != change.number:
@@ -172,11 +172,11 @@ def _outdated_by(state: ObjectState, exam: Examination | None, change: Change) -
     """The objects whose earlier events would mislead if they arrived after this one."""
     if change.told_step not in {None, change.step}:
         yield state.object_id
-    for taking in exam.sides.takings if exam else ():
-        if is_paid(state) and not is_paid(taking) and taking.period == state.period:
-            yield taking.object_id
-        if exam and state.kind in OF_A_PAYMENT and exam.ledger.is_gone(taking):
-            yield taking.object_id
+    for payment in exam.sides.payments if exam else ():
+        if is_paid(state) and not is_paid(payment) and payment.period == state.period:
+            yield payment.object_id
+        if exam and state.kind in OF_A_PAYMENT and exam.ledger.is_gone(payment):
+            yield payment.object_id
 
 
 def _outdate(round_: Round, object_ids: set[str]) -> None:

@@ -25,7 +25,7 @@ def attempts_known_until(provider: Provider, coverage: Coverage, sides: Sides) -
 def named_until(order: ShopOrder, sides: Sides) -> datetime | None:
     """An attempt that the shop does not name shows that it does not name them all."""
     named = {lookup.value for lookup in order.references if lookup.kind != Kind.REFUND}
-    if not named or any(named.isdisjoint((t.object_id, t.request_id)) for t in sides.takings):
+    if not named or any(named.isdisjoint((t.object_id, t.request_id)) for t in sides.payments):
         return None
     # A cancelled order takes no new attempt.
     if order.announces_attempts or order.record.status in CANCELLED:
@@ -39,5 +39,5 @@ def _on_statements_until(coverage: Coverage, order: ShopOrder, sides: Sides) -> 
         return None
     record = order.record
     until = coverage.statements_rule_out(record.created_at)
-    last = max([record.paid_at or record.created_at, *(t.happened_at for t in sides.takings)])
+    last = max([record.paid_at or record.created_at, *(t.happened_at for t in sides.payments)])
     return until if until and until >= last else None

@@ -38,7 +38,7 @@ _OF_AN_ORDER = (
     CaseKind.USER_MISMATCH,
     CaseKind.UNEXPECTED_REFUND,
 )
-_OF_A_TAKING = (
+_OF_ONE_PAYMENT = (
     CaseKind.UNLINKED_REFERENCE,
     CaseKind.PAID_NOT_RECORDED,
     CaseKind.DOUBLE_PAYMENT,
@@ -46,7 +46,7 @@ _OF_A_TAKING = (
     CaseKind.USER_MISMATCH,
     CaseKind.AMOUNT_MISMATCH,
 )
-EXPLAINING_KINDS = tuple(kind for kind in CaseKind if kind in _OF_AN_ORDER + _OF_A_TAKING)
+EXPLAINING_KINDS = tuple(kind for kind in CaseKind if kind in _OF_AN_ORDER + _OF_ONE_PAYMENT)
 
 Why = tuple[str, Message | None]
 
@@ -74,24 +74,24 @@ def differences_of(exam: Examination, row: Comparison) -> Iterator[Difference]:
         where = row.key, "", row.order_id, row.happened_at
         yield Difference(*where, -row.amount, row.currency, row.direction, *_not_taken(exam, row))
     parts = _parts(exam, own)
-    for taking in (*ledger.paid, *ledger.renewals):
-        if taking.amount is None or taking.currency is None:
+    for payment in (*ledger.paid, *ledger.renewals):
+        if payment.amount is None or payment.currency is None:
             continue
         found: list[tuple[str, Decimal, Why]]
-        if taking is own:
+        if payment is own:
             # The earlier parts are taken off again where the last one pays the order.
             earlier = ledger.total(parts).captured
-            surplus = earlier + taking.amount - (row.amount or ZERO)
-            found = [(taking.object_id, surplus, _other_amount(exam, row, [*parts, taking]))]
+            surplus = earlier + payment.amount - (row.amount or ZERO)
+            found = [(payment.object_id, surplus, _other_amount(exam, row, [*parts, payment]))]
             found.append(("", -earlier, (Cause.PART_PAYMENT, None)))
-        elif taking in parts:
-            found = [(taking.object_id, taking.amount, (Cause.PART_PAYMENT, None))]
+        elif payment in parts:
+            found = [(payment.object_id, payment.amount, (Cause.PART_PAYMENT, None))]
         else:
-            found = [(taking.object_id, taking.amount, _not_booked(exam, row, taking))]
+            found = [(payment.object_id, payment.amount, _not_booked(exam, row, payment))]
         for object_id, amount, why in found:
             if amount:
-                where = row.key, object_id, row.order_id, taking.happened_at
-                yield Difference(*where, amount, taking.currency, taking.direction, *why)
+                where = row.key, object_id, row.order_id, payment.happened_at
+                yield Difference(*where, amount, payment.currency, payment.direction, *why)
 
 
 def _parts(exam: Examination, own: ObjectState | None) -> list[ObjectState]:
@@ -102,29 +102,29 @@ def _parts(exam: Examination, own: ObjectState | None) -> list[ObjectState]:
 def _not_taken(exam: Examination, row: Comparison) -> Why:
     if row.other_method:
         return Cause.OTHER_METHOD, None
-    if row.agreed and any(taking.phase == Phase.REVERSED for taking in exam.sides.takings):
+    if row.agreed and any(payment.phase == Phase.REVERSED for payment in exam.sides.payments):
         return Cause.REVERSED, None
     if row.agreed and exam.ledger.paid:
         return _gone(exam, exam.ledger.paid)
     return _mismatch(exam, row, _OF_AN_ORDER)
 
 
-def _other_amount(exam: Examination, row: Comparison, takings: list[ObjectState]) -> Why:
-    if exam.ledger.surplus == 0 or all(map(exam.ledger.is_gone, takings)):
-        return _gone(exam, takings)
-    return _mismatch(exam, row, (CaseKind.AMOUNT_MISMATCH,), takings[-1])
+def _other_amount(exam: Examination, row: Comparison, payments: list[ObjectState]) -> Why:
+    if exam.ledger.surplus == 0 or all(map(exam.ledger.is_gone, payments)):
+        return _gone(exam, payments)
+    return _mismatch(exam, row, (CaseKind.AMOUNT_MISMATCH,), payments[-1])
 
 
-def _not_booked(exam: Examination, row: Comparison, taking: ObjectState) -> Why:
-    if taking in exam.ledger.renewals:
-        return Cause.ADD_ON if is_add_on(taking) else Cause.RENEWAL, None
-    if exam.ledger.is_gone(taking):
-        return _gone(exam, [taking])
-    return _mismatch(exam, row, _OF_A_TAKING, taking)
+def _not_booked(exam: Examination, row: Comparison, payment: ObjectState) -> Why:
+    if payment in exam.ledger.renewals:
+        return Cause.ADD_ON if is_add_on(payment) else Cause.RENEWAL, None
+    if exam.ledger.is_gone(payment):
+        return _gone(exam, [payment])
+    return _mismatch(exam, row, _OF_ONE_PAYMENT, payment)
 
 
-def _gone(exam: Examination, takings: list[ObjectState]) -> Why:
-    lost = any(exam.ledger.of_payment(taking).lost for taking in takings)
+def _gone(exam: Examination, payments: list[ObjectState]) -> Why:
+    lost = any(exam.ledger.of_payment(payment).lost for payment in payments)
     return Cause.CHARGED_BACK if lost else Cause.GIVEN_BACK, None
 
 

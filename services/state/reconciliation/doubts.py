@@ -12,7 +12,7 @@ from services.state.reconciliation.payment_money import is_measurable, standing_
 
 
 def doubts(provider: Provider, sides: Sides) -> Iterator[Message]:
-    for state in (*sides.takings, *sides.refunds):
+    for state in (*sides.payments, *sides.refunds):
         if doubt := _doubt_about(state):
             yield doubt
     yield from _doubts_about_disputes(sides)
@@ -25,7 +25,7 @@ def doubts(provider: Provider, sides: Sides) -> Iterator[Message]:
 
 def failed_checks(sides: Sides) -> Iterator[Message]:
     """Latest inquiries that failed. What was known before them still stands."""
-    failures = [s.check_failure for s in (*sides.takings, *sides.refunds)]
+    failures = [s.check_failure for s in (*sides.payments, *sides.refunds)]
     failures += [end.answers[-1].failure for end in sides.loose_ends if end.answers]
     return (msg("Could not check: {why}", why=why) for why in failures if why)
 
@@ -64,7 +64,7 @@ def _doubts_about_disputes(sides: Sides) -> Iterator[Message]:
     for dispute in sides.disputes:
         if not (dispute.is_sound or dispute.not_found):
             yield msg("Dispute {id} is not confirmed yet", id=dispute.object_id)
-    payments = {taking.object_id: taking for taking in sides.takings}
+    payments = {each.object_id: each for each in sides.payments}
     for dispute in standing_disputes(sides.disputes):
         payment = payments.get(dispute.payment_id or "")
         if payment and not is_measurable(dispute, payment):

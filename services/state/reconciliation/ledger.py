@@ -34,7 +34,7 @@ class Ledger:
     @classmethod
     def of(cls, sides: Sides) -> "Ledger":
         # A zero amount is an authorisation that adds a payment method.
-        succeeded = [t for t in sides.takings if is_money(t) and t.amount != 0]
+        succeeded = [t for t in sides.payments if is_money(t) and t.amount != 0]
         apart = {t.object_id for t in succeeded if is_add_on(t)}
         regular = [t for t in succeeded if t.object_id not in apart]
         apart.update(t.object_id for t in _renewals(sides, regular))
@@ -46,32 +46,32 @@ class Ledger:
             # One that names no payment is the newest one's.
             following[state.payment_id or (paid[-1].object_id if paid else "")].append(state)
         amounts = {t.object_id: amounts_of(t, following.get(t.object_id, ())) for t in succeeded}
-        ids = {None, *(taking.object_id for taking in paid)}
+        ids = {None, *(payment.object_id for payment in paid)}
         refunds = [r for r in sides.refunds if is_money(r) and r.amount and r.payment_id in ids]
 
         ledger = cls(sides.order.record if sides.order else None, paid, renewals, refunds, amounts)
-        ledger.kept = [taking for taking in paid if not ledger.is_gone(taking)]
+        ledger.kept = [payment for payment in paid if not ledger.is_gone(payment)]
         if not (sides.order and sides.order.other_method and sides.order.record.status in PAID):
             ledger.paying = _paying(ledger)
-        paying = {taking.object_id for taking in ledger.paying}
-        ledger.extra = [taking for taking in ledger.kept if taking.object_id not in paying]
+        paying = {payment.object_id for payment in ledger.paying}
+        ledger.extra = [payment for payment in ledger.kept if payment.object_id not in paying]
         return ledger
 
-    def of_payment(self, taking: ObjectState) -> Amounts:
+    def of_payment(self, payment: ObjectState) -> Amounts:
         """All zero for one that has taken no money."""
-        return self.amounts.get(taking.object_id) or Amounts()
+        return self.amounts.get(payment.object_id) or Amounts()
 
-    def total(self, takings: Iterable[ObjectState]) -> Amounts:
+    def total(self, payments: Iterable[ObjectState]) -> Amounts:
         """Of payments in one currency."""
-        return added_up(map(self.of_payment, takings))
+        return added_up(map(self.of_payment, payments))
 
-    def is_gone(self, taking: ObjectState) -> bool:
+    def is_gone(self, payment: ObjectState) -> bool:
         """Refunds and lost disputes have taken all of it back."""
-        amounts = self.amounts.get(taking.object_id)
-        return amounts is not None and taking.amount is not None and not amounts.kept
+        amounts = self.amounts.get(payment.object_id)
+        return amounts is not None and payment.amount is not None and not amounts.kept
 
     def in_currency(self, currency: str | None) -> list[ObjectState]:
-        return [taking for taking in self.paid if taking.currency == currency]
+        return [payment for payment in self.paid if payment.currency == currency]
 
     @property
     def surplus(self) -> Decimal | None:
@@ -80,7 +80,7 @@ class Ledger:
         None where there is nothing to compare, or not in the order's currency.
         """
         order, paying = self.order, self.paying
-        if not (order and paying and all(_fits(taking, order) for taking in paying)):
+        if not (order and paying and all(_fits(payment, order) for payment in paying)):
             return None
         amounts = self.total(paying)
         return ZERO if _comes_to(amounts, order.amount) else amounts.captured - order.amount
@@ -102,29 +102,29 @@ def _paying(ledger: Ledger) -> list[ObjectState]:
     order, kept = ledger.order, ledger.kept
     if order is None:
         return kept[:1]
-    fitting = [taking for taking in kept if _fits(taking, order)]
-    for taking in fitting:
-        if _comes_to(ledger.of_payment(taking), order.amount):
-            return [taking]
+    fitting = [payment for payment in kept if _fits(payment, order)]
+    for payment in fitting:
+        if _comes_to(ledger.of_payment(payment), order.amount):
+            return [payment]
     # A part that was refunded later still belongs with the others.
-    every = [taking for taking in ledger.paid if _fits(taking, order)]
+    every = [payment for payment in ledger.paid if _fits(payment, order)]
     for candidates in (fitting, every) if fitting else ():
         parts, amounts = _enough_parts(ledger, candidates, order.amount)
         if _comes_to(amounts, order.amount) and not all(map(ledger.is_gone, parts)):
             return parts
-    too_large = [taking for taking in fitting if (taking.amount or ZERO) > order.amount]
+    too_large = [payment for payment in fitting if (payment.amount or ZERO) > order.amount]
     return too_large[:1] or _enough_parts(ledger, fitting, order.amount)[0] or kept[:1]
 
 
 def _enough_parts(
-    ledger: Ledger, takings: Sequence[ObjectState], total: Decimal
+    ledger: Ledger, payments: Sequence[ObjectState], total: Decimal
 ) -> tuple[list[ObjectState], Amounts]:
     """The oldest of those that are too small alone, until they reach the total."""
     parts, amounts = [], Amounts()
-    for taking in takings:
-        if (taking.amount or ZERO) < total and amounts.captured < total:
-            parts.append(taking)
-            amounts = added_up([amounts, ledger.of_payment(taking)])
+    for payment in payments:
+        if (payment.amount or ZERO) < total and amounts.captured < total:
+            parts.append(payment)
+            amounts = added_up([amounts, ledger.of_payment(payment)])
     return parts, amounts
 
 
@@ -133,25 +133,25 @@ def _comes_to(amounts: Amounts, total: Decimal) -> bool:
     return total in (amounts.captured, amounts.captured - amounts.refunded, amounts.kept)
 
 
-def _fits(taking: ObjectState, order: OrderRecord) -> bool:
-    return taking.amount is not None and taking.currency == order.currency
+def _fits(payment: ObjectState, order: OrderRecord) -> bool:
+    return payment.amount is not None and payment.currency == order.currency
 
 
 def _renewals(sides: Sides, succeeded: list[ObjectState]) -> list[ObjectState]:
     """An order pays one period of a subscription: the one that it names, or else the first."""
     if sides.order is None:
-        return [taking for taking in succeeded if taking.subscribed_at]
-    recurring = [taking for taking in succeeded if taking.subscription_id]
+        return [payment for payment in succeeded if payment.subscribed_at]
+    recurring = [payment for payment in succeeded if payment.subscription_id]
     if not recurring:
         return []
     named = {lookup.value for lookup in sides.order.references}
-    attempts = [taking for taking in sides.takings if taking.subscription_id]
+    attempts = [payment for payment in sides.payments if payment.subscription_id]
     own = next((t for t in attempts if {t.object_id, t.request_id} & named), None)
     # A free trial pays no period, and an order that names another payment pays no later one.
     if not own and (not sides.order.record.amount or (named and _is_later(recurring[0]))):
         return recurring
-    return [taking for taking in recurring if taking.period != (own or recurring[0]).period]
+    return [payment for payment in recurring if payment.period != (own or recurring[0]).period]
 
 
-def _is_later(taking: ObjectState) -> bool:
-    return taking.period not in {None, "1"}
+def _is_later(payment: ObjectState) -> bool:
+    return payment.period not in {None, "1"}

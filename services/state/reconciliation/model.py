@@ -60,7 +60,7 @@ class LooseEnd:
 class Sides:
     key: str
     order: ShopOrder | None = None
-    takings: list[ObjectState] = field(default_factory=list)
+    payments: list[ObjectState] = field(default_factory=list)
     refunds: list[ObjectState] = field(default_factory=list)
     disputes: list[ObjectState] = field(default_factory=list)
     loose_ends: list[LooseEnd] = field(default_factory=list)

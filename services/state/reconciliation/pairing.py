@@ -18,19 +18,19 @@ def own_payment(exam: Examination) -> ObjectState | None:
         return ledger.paying[-1]
     record = order.record
     candidates = [
-        taking
-        for taking in ledger.in_currency(record.currency)
-        if taking.amount is not None
-        and not (record.direction and taking.direction and record.direction != taking.direction)
+        payment
+        for payment in ledger.in_currency(record.currency)
+        if payment.amount is not None
+        and not (record.direction and payment.direction and record.direction != payment.direction)
     ]
 
-    def preference(taking: ObjectState) -> tuple[bool, ...]:
-        named = taking.object_id == record.transaction_id
+    def preference(payment: ObjectState) -> tuple[bool, ...]:
+        named = payment.object_id == record.transaction_id
         return (
-            not ledger.is_gone(taking),
-            taking.amount == record.amount,
-            named and taking.amount == record.amount,
-            taking in ledger.paying,
+            not ledger.is_gone(payment),
+            payment.amount == record.amount,
+            named and payment.amount == record.amount,
+            payment in ledger.paying,
         )
 
     return max(candidates, key=preference, default=None)

@@ -17,7 +17,7 @@ def compare_refunds(exam: Examination, order: ShopOrder) -> None:
     record, ledger = order.record, exam.ledger
     in_shop = record.refunded or (record.amount if record.status == "refunded" else ZERO)
     payments = ledger.in_currency(record.currency)
-    if not payments or any(taking.amount is None for taking in payments):
+    if not payments or any(payment.amount is None for payment in payments):
         # Paid in another currency and all given back, while the shop still counts on it.
         if ledger.refunds and not (ledger.kept or order.other_method) and in_shop < record.amount:
             _refunds_differ(exam, order, CaseKind.UNEXPECTED_REFUND, in_shop, record.amount)

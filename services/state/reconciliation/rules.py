@@ -39,21 +39,21 @@ def examine(terms: Terms, sides: Sides) -> Examination:
 
 
 def _without_order(exam: Examination) -> None:
-    for taking in exam.ledger.kept:
+    for payment in exam.ledger.kept:
         if exam.sides.is_ambiguous:
             summary = msg(
                 "Several orders have the id {order}, and none names this payment of {taken}",
-                order=taking.order_id,
-                taken=_said(taking),
+                order=payment.order_id,
+                taken=_said(payment),
             )
-            exam.differ(CaseKind.UNLINKED_REFERENCE, taking, taking.money, summary, per_object=True)
+            exam.differ(CaseKind.UNLINKED_REFERENCE, payment, payment.money, summary, per_object=True)
         elif (
-            taking.subscription_id and taking.subscription_id not in exam.sides.denied_subscriptions
+            payment.subscription_id and payment.subscription_id not in exam.sides.denied_subscriptions
         ):
             exam.gaps.append(msg("Its subscription is not known yet"))
-        elif exam.terms.coverage.orders.covers(taking.created_at or taking.happened_at):
-            summary = msg("The provider took {taken} for no known order", taken=_said(taking))
-            exam.differ(CaseKind.UNLINKED_REFERENCE, taking, taking.money, summary, per_object=True)
+        elif exam.terms.coverage.orders.covers(payment.created_at or payment.happened_at):
+            summary = msg("The provider took {taken} for no known order", taken=_said(payment))
+            exam.differ(CaseKind.UNLINKED_REFERENCE, payment, payment.money, summary, per_object=True)
         else:
             exam.awaits_import = True
             exam.gaps.append(msg("No such order is known, but the shop's data may be incomplete"))
@@ -62,10 +62,10 @@ def _without_order(exam: Examination) -> None:
 def _compare_payments(exam: Examination, order: ShopOrder) -> None:
     record, ledger = order.record, exam.ledger
     ordered = Money(record.amount, record.currency)
-    for taking in ledger.kept:
-        if taking.amount is not None and taking.currency not in {None, record.currency}:
-            summary = msg("Ordered {ordered}, paid {taken}", ordered=ordered, taken=taking.money)
-            exam.differ(CaseKind.CURRENCY_MISMATCH, taking, taking.money, summary, per_object=True)
+    for payment in ledger.kept:
+        if payment.amount is not None and payment.currency not in {None, record.currency}:
+            summary = msg("Ordered {ordered}, paid {taken}", ordered=ordered, taken=payment.money)
+            exam.differ(CaseKind.CURRENCY_MISMATCH, payment, payment.money, summary, per_object=True)
     if surplus := ledger.surplus:
         taken = Money(record.amount + surplus, record.currency)
         summary = msg("Ordered {ordered}, paid {taken}", ordered=ordered, taken=taken)
@@ -81,40 +81,40 @@ def _compare_payments(exam: Examination, order: ShopOrder) -> None:
 
 def _compare_users(exam: Examination, order: ShopOrder) -> None:
     record = order.record
-    for taking in (taking for taking in exam.ledger.paid if taking.kind == Kind.TRANSFER):
-        if record.user_id and taking.user_id and record.user_id != taking.user_id:
+    for payment in (payment for payment in exam.ledger.paid if payment.kind == Kind.TRANSFER):
+        if record.user_id and payment.user_id and record.user_id != payment.user_id:
             summary = msg("The transfer is for another user than the order")
-        elif record.direction and taking.direction and record.direction != taking.direction:
+        elif record.direction and payment.direction and record.direction != payment.direction:
             summary = msg(
                 "Ordered as {ordered}, but moved as {moved}",
                 ordered=record.direction,
-                moved=taking.direction,
+                moved=payment.direction,
             )
         else:
             continue
-        exam.differ(CaseKind.USER_MISMATCH, taking, taking.money, summary, per_object=True)
+        exam.differ(CaseKind.USER_MISMATCH, payment, payment.money, summary, per_object=True)
 
 
 def _shop_says_unpaid(exam: Examination, order: ShopOrder) -> None:
     sides, ledger = exam.sides, exam.ledger
     if ledger.kept:
         _provider_holds_money(exam, order)
-    elif denied := [t for t in sides.takings if t.not_found and t.phase == Phase.SUCCEEDED]:
+    elif denied := [t for t in sides.payments if t.not_found and t.phase == Phase.SUCCEEDED]:
         doubt = msg("{id} was reported as paid, but is not found", id=denied[0].object_id)
         exam.doubts.append(doubt)
     elif not (ledger.paid or order.other_method or exam.knows_every_attempt()):
         exam.gaps.append(
-            _UNSEEN_ATTEMPT if sides.takings or sides.loose_ends else _no_reference(order)
+            _UNSEEN_ATTEMPT if sides.payments or sides.loose_ends else _no_reference(order)
         )
 
 
 def _provider_holds_money(exam: Examination, order: ShopOrder) -> None:
     ledger, status = exam.ledger, order.record.status
-    taking, amounts = ledger.paying[-1], ledger.total(ledger.paying)
-    held = None if taking.amount is None else Money(amounts.kept, taking.currency)
+    payment, amounts = ledger.paying[-1], ledger.total(ledger.paying)
+    held = None if payment.amount is None else Money(amounts.kept, payment.currency)
     if amounts.in_dispute and order.was_paid:
         # Shops put an order on hold for a dispute. Marking it paid would ship it again.
-        disputed = Money(amounts.in_dispute, taking.currency)
+        disputed = Money(amounts.in_dispute, payment.currency)
         exam.doubts.append(
             msg(
                 "{amount} is in dispute, and the shop says {status}", amount=disputed, status=status
@@ -123,30 +123,30 @@ def _provider_holds_money(exam: Examination, order: ShopOrder) -> None:
         return
     summary = msg(
         "The provider holds {taken}, but the shop says {status}",
-        taken=held or _said(taking),
+        taken=held or _said(payment),
         status=status,
     )
-    exam.differ(CaseKind.PAID_NOT_RECORDED, taking, held, summary)
+    exam.differ(CaseKind.PAID_NOT_RECORDED, payment, held, summary)
 
 
 def _provider_has_nothing(exam: Examination, order: ShopOrder) -> None:
-    record, takings = order.record, exam.sides.takings
+    record, payments = order.record, exam.sides.payments
     ends = [end for end in exam.sides.loose_ends if end.lookup.kind != Kind.REFUND]
-    phases = {taking.phase for taking in takings if not taking.not_found}
+    phases = {payment.phase for payment in payments if not payment.not_found}
     if Phase.PENDING in phases | {last_answer(exam.terms.provider, end) for end in ends}:
         exam.doubts.append(msg("The payment is still in progress at the provider"))
-    authorised = [t.answered_at or t.happened_at for t in takings if t.phase == Phase.AUTHORISED]
+    authorised = [t.answered_at or t.happened_at for t in payments if t.phase == Phase.AUTHORISED]
     if record.paid_at and any(heard_at <= record.paid_at for heard_at in authorised):
         exam.doubts.append(msg("The provider has not been asked since the shop marked it paid"))
     if exam.doubts or (record.status == "refunded" and Phase.REVERSED in phases):
         return
     all_known = exam.knows_every_attempt()
-    if not (takings or ends or all_known):
+    if not (payments or ends or all_known):
         exam.gaps.append(_no_reference(order))
         return
-    last = takings[-1] if takings else None
+    last = payments[-1] if payments else None
     answer = last.status if last and not last.not_found else msg("not found")
-    if not (takings or ends):
+    if not (payments or ends):
         summary = msg(
             "The shop says {status}, but complete statements have no payment for it",
             status=record.status,
@@ -167,8 +167,8 @@ def _provider_has_nothing(exam: Examination, order: ShopOrder) -> None:
     exam.differ(CaseKind.RECORDED_NOT_PAID, last, Money(record.amount, record.currency), summary)
 
 
-def _said(taking: ObjectState) -> Money | Message:
-    return taking.money or msg("an unknown amount")
+def _said(payment: ObjectState) -> Money | Message:
+    return payment.money or msg("an unknown amount")
 
 
 def _no_reference(order: ShopOrder) -> Message:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from sqlalchemy import Connection
 
 from services.domain.billing import is_add_on
-from services.domain.objects import TAKINGS, Kind, Lookup, Phase, Ref
+from services.domain.objects import PAYMENT_KINDS, Kind, Lookup, Phase, Ref
 from services.domain.provenance import Outcome, StatusSource
 from services.providers.base import Provider
 from services.state.objects.facts import Observation, load_facts, load_unnamed_answers
@@ -42,16 +42,16 @@ def load_sides(
     sides = {key: Sides(key, orders.get(key)) for key in sorted(keys)}
     states = compared_objects(connection, provider.name, keys, at_hand)
     for state in sorted(states, key=lambda state: (state.happened_at, state.object_id)):
-        if state.kind in TAKINGS:
-            sides[state.comparison or ""].takings.append(state)
+        if state.kind in PAYMENT_KINDS:
+            sides[state.comparison or ""].payments.append(state)
         elif state.kind == Kind.REFUND:
             sides[state.comparison or ""].refunds.append(state)
         elif state.kind == Kind.CHARGEBACK:
             sides[state.comparison or ""].disputes.append(state)
     for one in sides.values():
-        one.is_ambiguous = any(one.key == ambiguous_key(t.order_id or "") for t in one.takings[:1])
+        one.is_ambiguous = any(one.key == ambiguous_key(t.order_id or "") for t in one.payments[:1])
         # Whatever the method is called, the order names a payment of this account.
-        if one.order and one.order.record.transaction_id in {t.object_id for t in one.takings}:
+        if one.order and one.order.record.transaction_id in {t.object_id for t in one.payments}:
             one.order.other_method = False
     _add_loose_ends(connection, provider.name, sides.values())
     _add_denied_subscriptions(connection, provider.name, sides.values())
@@ -61,30 +61,30 @@ def load_sides(
 
 def _add_possible_add_ons(connection: Connection, account: str, all_sides: Iterable[Sides]) -> None:
     second_charges = []
-    for sides in (sides for sides in all_sides if len(sides.takings) > 1):
+    for sides in (sides for sides in all_sides if len(sides.payments) > 1):
         periods = set()
-        for taking in sides.takings:
-            if taking.subscription_id and taking.phase == Phase.SUCCEEDED and not is_add_on(taking):
-                if (taking.subscription_id, taking.period) in periods:
-                    ref = Ref(Kind.SUBSCRIPTION, taking.subscription_id)
-                    second_charges.append((sides, taking, ref))
-                periods.add((taking.subscription_id, taking.period))
+        for payment in sides.payments:
+            if payment.subscription_id and payment.phase == Phase.SUCCEEDED and not is_add_on(payment):
+                if (payment.subscription_id, payment.period) in periods:
+                    ref = Ref(Kind.SUBSCRIPTION, payment.subscription_id)
+                    second_charges.append((sides, payment, ref))
+                periods.add((payment.subscription_id, payment.period))
     subscriptions = load_objects(connection, account, {ref for _, _, ref in second_charges})
-    for sides, taking, ref in second_charges:
+    for sides, payment, ref in second_charges:
         answered_at = subscriptions[ref].answered_at if ref in subscriptions else None
-        is_told = answered_at is not None and answered_at >= taking.first_seen_at
+        is_told = answered_at is not None and answered_at >= payment.first_seen_at
         if not is_told and ref.id not in sides.denied_subscriptions:
-            sides.possible_add_ons |= {taking.object_id}
+            sides.possible_add_ons |= {payment.object_id}
 
 
 def _add_denied_subscriptions(
     connection: Connection, account: str, all_sides: Iterable[Sides]
 ) -> None:
     unknown = [
-        (sides, Lookup(Kind.SUBSCRIPTION, taking.subscription_id))
+        (sides, Lookup(Kind.SUBSCRIPTION, payment.subscription_id))
         for sides in all_sides
-        for taking in sides.takings
-        if taking.subscription_id and not taking.subscribed_at
+        for payment in sides.payments
+        if payment.subscription_id and not payment.subscribed_at
     ]
     answers = _answers(connection, account, {lookup for _, lookup in unknown})
     for sides, lookup in unknown:
@@ -97,7 +97,7 @@ def _add_loose_ends(connection: Connection, account: str, all_sides: Iterable[Si
     loose = []
     for sides in all_sides:
         if sides.order:
-            tied = {key for s in (*sides.takings, *sides.refunds) for key in lookups_of(s)}
+            tied = {key for s in (*sides.payments, *sides.refunds) for key in lookups_of(s)}
             loose += [
                 (sides, sides.order, lookup)
                 for lookup in sorted(sides.order.references.keys() - tied)

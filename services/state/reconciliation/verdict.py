@@ -19,12 +19,12 @@ def summarise(exam: Examination) -> Comparison | None:
     """None where there is neither an order nor money to compare."""
     sides = exam.sides
     record = sides.order.record if sides.order else None
-    if record and record.status in _NEVER_PLACED and not (sides.takings or sides.loose_ends):
+    if record and record.status in _NEVER_PLACED and not (sides.payments or sides.loose_ends):
         return None
     if record:
         order_id, happened_at = record.order_id, record.paid_at or record.created_at
-    elif exam.ledger.paid or exam.ledger.renewals or (sides.takings and exam.doubts):
-        order_id, happened_at = sides.takings[0].order_id or "", sides.takings[0].happened_at
+    elif exam.ledger.paid or exam.ledger.renewals or (sides.payments and exam.doubts):
+        order_id, happened_at = sides.payments[0].order_id or "", sides.payments[0].happened_at
     else:
         return None
     result, reason = _result(exam)
@@ -78,7 +78,7 @@ def _why_it_matches(exam: Examination) -> Message:
     if not ledger.paid:
         if ledger.renewals:
             return msg("A payment of a known subscription")
-        if any(taking.phase not in FINAL for taking in exam.sides.takings):
+        if any(payment.phase not in FINAL for payment in exam.sides.payments):
             return msg("Not paid so far; an attempt is still open")
         return msg("Paid on neither side")
     last = (ledger.paying or ledger.paid)[-1]
@@ -118,8 +118,8 @@ def _add_provider_side(comparison: Comparison, exam: Examination) -> None:
         amounts = ledger.total(shown)
         comparison.taken, comparison.taken_currency = amounts.captured, shown[0].currency
         comparison.provider_refunded = amounts.refunded
-    if candidates := ledger.kept or sides.takings:
-        main = max(candidates, key=lambda taking: (RANK[Phase(taking.phase)], taking.happened_at))
+    if candidates := ledger.kept or sides.payments:
+        main = max(candidates, key=lambda payment: (RANK[Phase(payment.phase)], payment.happened_at))
         comparison.object_id = main.object_id
         comparison.notified_status, comparison.notified_at = main.notified_status, main.notified_at
         comparison.provider_status = NOT_FOUND if main.not_found else main.provider_status

@@ -70,6 +70,6 @@ def _one_for_each_order(round_: Round, charges: Sequence[ObjectState]) -> list[O
     refs, extra = {charge.ref for charge in charges}, set()
     for sides in load_sides(round_.connection, round_.provider, keys):
         if sides.order:
-            paying = [taking.ref for taking in Ledger.of(sides).kept if taking.ref in refs]
+            paying = [payment.ref for payment in Ledger.of(sides).kept if payment.ref in refs]
             extra.update(paying[1:])
     return [charge for charge in charges if charge.ref not in extra]

@@ -57,7 +57,7 @@ def _concerned(
         if kind in _SUBJECT_KINDS:
             ids.add(key)
         # The shop's word decides whether the order has the case for a second charge.
-        elif kind == ORDER and len(compared.examinations[key].sides.takings) > 1:
+        elif kind == ORDER and len(compared.examinations[key].sides.payments) > 1:
             ids |= _charged_in(compared, key)
     for ref, item in refreshed.items():
         if ref.kind == Kind.SUBSCRIPTION:
@@ -71,5 +71,5 @@ def _concerned(
 
 
 def _charged_in(compared: Compared, key: str) -> set[str]:
-    takings = compared.examinations[key].sides.takings
-    return {taking.subscription_id for taking in takings if taking.subscription_id}
+    payments = compared.examinations[key].sides.payments
+    return {payment.subscription_id for payment in payments if payment.subscription_id}

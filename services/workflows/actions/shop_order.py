@@ -66,7 +66,7 @@ def prepare_update(
     desk: Desk, account: str, order_id: str, payment_id: str, note: str
 ) -> OrderUpdate:
     """Reads the order that the payment is compared with, in the shop that has it."""
-    ref = Ref(desk.account(account).takes, payment_id)
+    ref = Ref(desk.account(account).payment_kind, payment_id)
     with desk.db.read() as connection:
         payment = load_objects(connection, account, {ref}).get(ref)
     if payment is None or payment.order_id != order_id or payment.comparison is None:

@@ -94,7 +94,7 @@ def _of_comparisons(
             all_sides = load_sides(connection, provider, keys)
         wanted = []
         for sides in all_sides:
-            wanted += [(Lookup(*s.ref), s.ref) for s in (*sides.takings, *sides.refunds)]
+            wanted += [(Lookup(*s.ref), s.ref) for s in (*sides.payments, *sides.refunds)]
             ends = [end.lookup for end in sides.loose_ends if not end.other_order]
             wanted += [(lookup, Ref(ORDER, sides.key)) for lookup in ends]
         yield wanted

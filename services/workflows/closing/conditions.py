@@ -2,7 +2,7 @@
 
 from sqlalchemy import Text, and_, func, type_coerce
 
-from services.domain.objects import TAKINGS, Kind, Phase
+from services.domain.objects import PAYMENT_KINDS, Kind, Phase
 from services.state.chargebacks.board import DECIDED
 from services.store.tables.state import objects
 
@@ -18,6 +18,6 @@ DOUBTFUL = and_(_O.phase.in_([Phase.SUCCEEDED, Phase.LOST]), ~COUNTED) | _O.phas
 HAS_FEE = func.coalesce(type_coerce(_O.details, Text), "").contains('"fee_amount"')
 FEE_IS_DUE = and_(HAS_FEE, _SOUND, (_O.kind != Kind.CHARGEBACK) | _O.phase.in_(DECIDED))
 # These have a fee, whether or not anybody has told it.
-CHARGED = and_(_O.kind.in_(TAKINGS), TAKEN) | and_(
-    _O.kind.in_([*TAKINGS, Kind.CHARGEBACK]), _O.phase.in_(DECIDED), COUNTED
+CHARGED = and_(_O.kind.in_(PAYMENT_KINDS), TAKEN) | and_(
+    _O.kind.in_([*PAYMENT_KINDS, Kind.CHARGEBACK]), _O.phase.in_(DECIDED), COUNTED
 )

@@ -11,7 +11,7 @@ from functools import cached_property, partial
 
 from sqlalchemy import ColumnElement, Connection, Table, and_, func, select
 
-from services.domain.objects import OF_A_PAYMENT, TAKINGS, Kind, Phase
+from services.domain.objects import OF_A_PAYMENT, PAYMENT_KINDS, Kind, Phase
 from services.domain.text import Message, msg
 from services.state.chargebacks.model import fee_of
 from services.state.objects.state import ObjectState, object_from, select_objects
@@ -64,7 +64,7 @@ class LiveItems:
     def without_fee(self) -> Iterator[tuple[Book, int]]:
         """How many payments and decided chargebacks have a fee that nobody has told."""
         query = select(_O.currency, _O.direction, func.count()).where(
-            self._objects(*TAKINGS, Kind.CHARGEBACK), CHARGED, ~HAS_FEE
+            self._objects(*PAYMENT_KINDS, Kind.CHARGEBACK), CHARGED, ~HAS_FEE
         )
         for currency, direction, number in self._rows(query.group_by(_O.currency, _O.direction)):
             yield Book(currency, direction or ""), number
@@ -102,7 +102,7 @@ class LiveItems:
             yield Item(self.account, line, at, order_id, object_id or None, *rest)
 
     def _taken(self) -> Iterator[Item]:
-        for kind in sorted(TAKINGS):
+        for kind in sorted(PAYMENT_KINDS):
             for row in self._moved(kind):
                 yield Item(self.account, Line.PROVIDER, *row)
 
@@ -117,7 +117,7 @@ class LiveItems:
             yield item._replace(amount=-item.summed)
 
     def _fees(self) -> Iterator[Item]:
-        for kind in sorted(TAKINGS | OF_A_PAYMENT):
+        for kind in sorted(PAYMENT_KINDS | OF_A_PAYMENT):
             for state in self._states(kind, FEE_IS_DUE):
                 if (fee := fee_of(state)) and fee.amount:
                     item = self._item(Line.FEES, state)
@@ -139,7 +139,7 @@ class LiveItems:
             yield item if item.currency else item._replace(amount=taken, currency=currency)
 
     def _not_counted(self) -> Iterator[Item]:
-        for kind in sorted(TAKINGS | OF_A_PAYMENT):
+        for kind in sorted(PAYMENT_KINDS | OF_A_PAYMENT):
             for state in self._states(kind, DOUBTFUL):
                 yield self._item(Line.NOT_COUNTED, state, _why_not_counted(state))
 

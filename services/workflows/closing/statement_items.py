@@ -13,7 +13,7 @@ from itertools import chain
 
 from sqlalchemy import ColumnElement, Connection, and_, exists, select
 
-from services.domain.objects import OF_A_PAYMENT, TAKINGS, BalanceEntry, Phase, Ref
+from services.domain.objects import OF_A_PAYMENT, PAYMENT_KINDS, BalanceEntry, Phase, Ref
 from services.domain.text import msg
 from services.state.coverage.sources import load_coverage
 from services.state.objects.bookings import ENTRY_KINDS, Booking
@@ -95,7 +95,7 @@ class StatementItems:
         )
         alike = its_rows.where(_B.counted_at.is_not(None), self._during(_B.booked_at))
         made = select(_O.kind, _O.object_id).where(
-            _O.kind.in_(TAKINGS | OF_A_PAYMENT),
+            _O.kind.in_(PAYMENT_KINDS | OF_A_PAYMENT),
             of_account(objects, self.account),
             self._during(_O.happened_at),
             ~alike,

@@ -11,7 +11,7 @@ from itertools import chain
 
 from sqlalchemy import ColumnElement, Connection, Table, and_, case, select
 
-from services.domain.objects import OF_A_PAYMENT, TAKINGS, BalanceEntry, Kind, fee_in
+from services.domain.objects import OF_A_PAYMENT, PAYMENT_KINDS, BalanceEntry, Kind, fee_in
 from services.store.backends.sums import sums_by
 from services.store.rows import streamed, within
 from services.store.tables.comparisons import comparisons
@@ -84,12 +84,12 @@ class LiveSums:
             *_O["account", "kind", "currency", "direction"],
             standing.label("standing"),
             HAS_FEE.label("has_fee"),
-        ).where(_O.kind.in_(TAKINGS | OF_A_PAYMENT), self._ours(objects, _O.happened_at))
+        ).where(_O.kind.in_(PAYMENT_KINDS | OF_A_PAYMENT), self._ours(objects, _O.happened_at))
         with_fees = set()
         for group, amount, number in sums_by(self.connection, groups, _O.amount):
             account, kind, currency, direction, stands, has_fee = group
-            book, is_taking = _book(currency, direction), stands == _TAKEN and kind in TAKINGS
-            if is_taking:
+            book, is_payment = _book(currency, direction), stands == _TAKEN and kind in PAYMENT_KINDS
+            if is_payment:
                 yield account, book, Line.PROVIDER, amount, number
             elif stands == _TAKEN and kind == Kind.REFUND:
                 yield account, book, Line.REFUNDS, amount.copy_negate(), number
@@ -97,7 +97,7 @@ class LiveSums:
                 yield account, NO_BOOK, Line.NOT_COUNTED, Decimal(0), number
             if has_fee:
                 with_fees.add(kind)
-            elif is_taking or stands == _CHARGED:
+            elif is_payment or stands == _CHARGED:
                 yield account, book, Line.FEE_UNKNOWN, Decimal(0), number
         yield from self._fees(with_fees)
 

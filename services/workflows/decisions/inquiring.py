@@ -49,7 +49,7 @@ def require_known_outcome(known: Known) -> None:
 def _questions(known: Known) -> list[Lookup]:
     """Every attempt and refund of the order: any of them can change what is right."""
     sides = known.sides
-    states = [*filter(None, [known.state]), *known.following, *sides.takings, *sides.refunds]
+    states = [*filter(None, [known.state]), *known.following, *sides.payments, *sides.refunds]
     lookups = [Lookup(*known.case.about)] if known.case.about else []
     lookups += [end.lookup for end in sides.loose_ends if not end.other_order]
     return list(dict.fromkeys([*lookups, *(Lookup(*state.ref) for state in states)]))

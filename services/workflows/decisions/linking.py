@@ -65,10 +65,10 @@ def _ledger_with(sides: Sides, known: Known, payment: ObjectState) -> Ledger:
     def its_own(states: list[ObjectState]) -> list[ObjectState]:
         return [state for state in states if state.payment_id == payment.object_id]
 
-    takings = sorted([*sides.takings, payment], key=lambda t: (t.happened_at, t.object_id))
+    payments = sorted([*sides.payments, payment], key=lambda t: (t.happened_at, t.object_id))
     refunds = [*sides.refunds, *its_own(known.sides.refunds)]
     disputes = [*sides.disputes, *its_own(known.sides.disputes)]
-    return Ledger.of(replace(sides, takings=takings, refunds=refunds, disputes=disputes))
+    return Ledger.of(replace(sides, payments=payments, refunds=refunds, disputes=disputes))
 
 
 def _about_the_money(payment: ObjectState, order: OrderRecord, after: Ledger) -> Iterator[Message]:

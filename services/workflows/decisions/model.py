@@ -8,7 +8,7 @@ from typing import Any
 from services.domain.actors import Actor, Proof, Role
 from services.domain.errors import InputError
 from services.domain.findings import CaseKind
-from services.domain.objects import TAKINGS, Kind
+from services.domain.objects import PAYMENT_KINDS, Kind
 from services.domain.text import storable
 from services.state.cases.model import Awaits, Case, CaseState
 
@@ -73,13 +73,13 @@ _LINKABLE = {CaseKind.UNLINKED_REFERENCE, CaseKind.DOUBLE_PAYMENT}
 
 def actions_for(case: Case) -> list[Action]:
     # Only what belongs to an order can be seen to have reached the shop.
-    unheard = case.kind == CaseKind.DELIVERY_FAILED and case.object_kind in {*TAKINGS, Kind.REFUND}
+    unheard = case.kind == CaseKind.DELIVERY_FAILED and case.object_kind in {*PAYMENT_KINDS, Kind.REFUND}
     refundable = case.kind in _REFUNDABLE and case.object_kind == Kind.PAYMENT
     fits = {
         Action.APPROVE: case.awaits == Awaits.APPROVAL,
         Action.UPDATE: case.present and (case.kind in _UPDATABLE or unheard),
         Action.REFUND: case.present and refundable,
-        Action.LINK: case.kind in _LINKABLE and case.object_kind in TAKINGS,
+        Action.LINK: case.kind in _LINKABLE and case.object_kind in PAYMENT_KINDS,
         Action.ESCALATE: case.present,
     }
     return [action for action in Action if fits.get(action, True)]

@@ -220,7 +220,7 @@ class FileImport(Generic[R]):
 def _provider_has_hashes(connection: Connection, provider: Provider) -> bool:
     """Whether the shop sends the provider order ids such as #1001, which must then keep the #."""
     latest = (
-        objects_query(provider.takes)
+        objects_query(provider.payment_kind)
         .where(objects.c.account == provider.name)
         .limit(_PAYMENTS_SAMPLED)
     )

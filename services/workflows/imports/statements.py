@@ -14,7 +14,7 @@ from services.domain.objects import (
     MOVED_AMOUNT,
     OF_A_PAYMENT,
     STAND_IN_MARK,
-    TAKINGS,
+    PAYMENT_KINDS,
     BalanceEntry,
     Kind,
     Phase,
@@ -129,7 +129,7 @@ class Statement(ImportKind[Snapshot]):
 
     def __init__(self, provider: Provider) -> None:
         super().__init__(provider)
-        takes = str(provider.takes)
+        takes = str(provider.payment_kind)
         following = (Kind.REFUND, Kind.CHARGEBACK) if takes == Kind.PAYMENT else ()
         self._kinds = (takes, *following, *BalanceEntry)
         self._signs: Signs | None = None
@@ -176,7 +176,7 @@ class Statement(ImportKind[Snapshot]):
         status, currency = self._status(row, kind), row_currency(row)
         amount = row.need(_amount_column(row), written(row, GROSS, currency))
         moved = self._moved(row, kind, status, amount, signs)
-        details = _fee_details(signs.fee(row, Money(moved, currency), is_payment=kind in TAKINGS))
+        details = _fee_details(signs.fee(row, Money(moved, currency), is_payment=kind in PAYMENT_KINDS))
         if kind == Kind.CHARGEBACK:
             details[MOVED_AMOUNT] = amount_text(moved, currency)
         payment_id = row.id("payment_id") if kind in OF_A_PAYMENT else None
@@ -205,7 +205,7 @@ class Statement(ImportKind[Snapshot]):
         if kind == BalanceEntry.SETTLEMENT and not id_.startswith(STAND_IN_MARK):
             kind = "payout" if (record.amount or 0) < 0 else "returned payout"
         elif not (
-            kind in TAKINGS or (kind == Kind.REFUND and record.payment_id not in {None, id_})
+            kind in PAYMENT_KINDS or (kind == Kind.REFUND and record.payment_id not in {None, id_})
         ):
             return None
         return f"{kind} {id_}", (record.status, record.amount, record.currency)
@@ -228,7 +228,7 @@ class Statement(ImportKind[Snapshot]):
             if not translate_words(row, self.word_columns, self.words) and (
                 kind := self._kind(row)
             ):
-                yield row, kind in TAKINGS
+                yield row, kind in PAYMENT_KINDS
 
     def _kind(self, row: Row) -> str | None:
         """None for a row that is to be left out."""
@@ -269,7 +269,7 @@ class Statement(ImportKind[Snapshot]):
             raise row.error("credit", reason)
         phase = self.provider.phase(kind, status)
         if kind != Kind.CHARGEBACK or phase is Phase.LOST:
-            return abs(amount) if kind in TAKINGS else -abs(amount)
+            return abs(amount) if kind in PAYMENT_KINDS else -abs(amount)
         if amount > 0 and phase in {Phase.WON, Phase.WITHDRAWN}:
             return amount if signs.has_negatives else ZERO
         return signs.outgoing(amount)

@@ -86,7 +86,7 @@ def attach_reference(desk: Desk, actor: Actor, account: str, key: str, text: str
     provider, reference = desk.account(account), _id(text)
     if provider.order_id_is_object_id:
         raise InputError("{provider} is asked by the order number itself.", provider=provider.title)
-    lookups = [Lookup(provider.takes, reference, by_request) for by_request in (False, True)]
+    lookups = [Lookup(provider.payment_kind, reference, by_request) for by_request in (False, True)]
     result, asked = _first_found(desk, account, lookups)
     if result.outcome is Outcome.UNCHECKED:
         raise CouldNotCheck(

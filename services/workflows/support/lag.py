@@ -23,7 +23,7 @@ def _has_unread_attempt(connection: Connection, account: str, order_id: str, sid
     unread = exists().where(
         stale.c.account == account,
         stale.c.kind == Kind.PAYMENT,
-        stale.c.key.not_in([taking.object_id for taking in sides.takings]),
+        stale.c.key.not_in([payment.object_id for payment in sides.payments]),
         events.c.object_id == stale.c.key,
         of_account(events, account),
         events.c.order_id == order_id,

@@ -58,13 +58,13 @@ def sight_of(desk: Desk, connection: Connection, provider: Provider, sides: Side
 
 def of_attempts(provider: Provider, sides: Sides, sight: Sight) -> MoneyFinding:
     """For an order's payments or transfer, and the references that lead to none so far."""
-    is_transfer = provider.takes == Kind.TRANSFER
+    is_transfer = provider.payment_kind == Kind.TRANSFER
     ends = [end for end in sides.loose_ends if end.lookup.kind != Kind.REFUND]
-    undecided = any(map(is_undecided, sides.takings)) or any(
+    undecided = any(map(is_undecided, sides.payments)) or any(
         _is_open(provider, sides, end) for end in ends
     )
     details = [
-        *(line for taking in sides.takings[-5:] for line in status_lines(taking)),
+        *(line for payment in sides.payments[-5:] for line in status_lines(payment)),
         *(_not_found(end) for end in ends if last_answer(provider, end) is Outcome.NOT_FOUND),
         *{str(why): why for why in (*doubts(provider, sides), *failed_checks(sides))}.values(),
     ]
@@ -93,9 +93,9 @@ def of_attempts(provider: Provider, sides: Sides, sight: Sight) -> MoneyFinding:
 
 def _speaks_for_itself(sides: Sides) -> bool:
     """A subscription's charge or a card check, which no customer repeats at a checkout."""
-    if not sides.takings or (sides.order and sides.order.record.amount):
+    if not sides.payments or (sides.order and sides.order.record.amount):
         return False
-    return all(taking.subscription_id or taking.amount == 0 for taking in sides.takings)
+    return all(payment.subscription_id or payment.amount == 0 for payment in sides.payments)
 
 
 def _why_not_ruled_out(provider: Provider, sides: Sides, sight: Sight) -> Iterator[Message]:
@@ -108,7 +108,7 @@ def _why_not_ruled_out(provider: Provider, sides: Sides, sight: Sight) -> Iterat
             "Nothing was paid before {time}. Later attempts are not known.",
             time=local_time(sight.until, sight.zone),
         )
-    elif sides.takings or sides.loose_ends:
+    elif sides.payments or sides.loose_ends:
         yield msg(
             "The shop does not name every attempt, and {provider} cannot be asked by order number.",
             provider=provider.title,
@@ -139,7 +139,7 @@ def _not_found(end: LooseEnd) -> Message:
 
 
 def _why_undecided(sides: Sides) -> Message:
-    phases = {taking.phase for taking in sides.takings if taking.is_sound}
+    phases = {payment.phase for payment in sides.payments if payment.is_sound}
     if Phase.UNDETERMINED in phases:
         return msg("Undetermined: it may or may not have moved")
     if Phase.AUTHORISED in phases:
@@ -148,7 +148,7 @@ def _why_undecided(sides: Sides) -> Message:
 
 
 def _not_paid(sides: Sides, is_transfer: bool) -> tuple[Message, Message | None]:
-    phases = {taking.phase for taking in sides.takings}
+    phases = {payment.phase for payment in sides.payments}
     if Phase.REVERSED in phases:
         reply = msg("Your transfer was reversed, so the money was moved back.")
         return msg("It moved, and was then reversed"), reply
@@ -162,7 +162,7 @@ def _not_paid(sides: Sides, is_transfer: bool) -> tuple[Message, Message | None]
         return msg("None that the provider knows of"), reply
     if is_transfer:
         return msg("No: it failed"), msg("Your transfer did not go through, and no money moved.")
-    if all(taking.subscription_id for taking in sides.takings):
+    if all(payment.subscription_id for payment in sides.payments):
         # The provider retries a period by itself, so a new payment could charge twice.
         reply = msg(
             "Your subscription's payment did not go through. It may be tried again automatically, "

@@ -25,9 +25,9 @@ _WORST_FIRST = (Mood.BAD, Mood.WAITING, Mood.NEUTRAL, Mood.GOOD)
 
 
 def of_paid_order(ledger: Ledger, *, is_transfer: bool) -> tuple[Mood, Message, Message]:
-    takings = ledger.paying or ledger.kept[:1] or (ledger.paid or ledger.renewals)[-1:]
-    taken = _taken(ledger, takings)
-    points = [*_wrong_money(ledger, takings), *_given_back(ledger, takings)]
+    payments = ledger.paying or ledger.kept[:1] or (ledger.paid or ledger.renewals)[-1:]
+    taken = _taken(ledger, payments)
+    points = [*_wrong_money(ledger, payments), *_given_back(ledger, payments)]
     if is_transfer:
         answer = msg("Yes: {amount} was transferred", amount=taken)
         opening = msg("Your transfer of {amount} was completed.", amount=taken)
@@ -36,9 +36,9 @@ def of_paid_order(ledger: Ledger, *, is_transfer: bool) -> tuple[Mood, Message, 
         answer = msg("Yes: {amount} was paid", amount=taken)
         opening = msg("We received your payment of {amount}.", amount=taken)
         warning = msg("Please do not pay again.")
-    if len(takings) > 1:
-        answer = msg("Yes: {amount} was paid, in {n} parts", amount=taken, n=len(takings))
-        opening = msg("We received {amount}, in {n} payments.", amount=taken, n=len(takings))
+    if len(payments) > 1:
+        answer = msg("Yes: {amount} was paid, in {n} parts", amount=taken, n=len(payments))
+        opening = msg("We received {amount}, in {n} payments.", amount=taken, n=len(payments))
     moods = [point.mood for point in points]
     if ledger.extra and ledger.paying:
         answer, opening = _paid_again(ledger)
@@ -46,7 +46,7 @@ def of_paid_order(ledger: Ledger, *, is_transfer: bool) -> tuple[Mood, Message, 
     if ledger.owed:
         warning = msg("Please pay nothing more until you hear from us.")
     sentences = [opening, *(point.reply for point in points)]
-    if not all(map(ledger.is_gone, takings)):
+    if not all(map(ledger.is_gone, payments)):
         sentences.append(warning)
     for point in points:
         answer = msg("{answer}, {more}", answer=answer, more=point.verdict)
@@ -64,13 +64,13 @@ def _paid_again(ledger: Ledger) -> tuple[Message, Message]:
     return msg("Yes, {n} times", n=n), reply
 
 
-def _taken(ledger: Ledger, takings: list[ObjectState]) -> Message | Money:
-    if len(takings) == 1:
-        return amount_of(takings[0])
-    return Money(ledger.total(takings).captured, takings[0].currency)
+def _taken(ledger: Ledger, payments: list[ObjectState]) -> Message | Money:
+    if len(payments) == 1:
+        return amount_of(payments[0])
+    return Money(ledger.total(payments).captured, payments[0].currency)
 
 
-def _wrong_money(ledger: Ledger, takings: list[ObjectState]) -> Iterator[_Point]:
+def _wrong_money(ledger: Ledger, payments: list[ObjectState]) -> Iterator[_Point]:
     order, surplus = ledger.order, ledger.surplus
     if order and ledger.paying:
         ordered = Money(order.amount, order.currency)
@@ -91,7 +91,7 @@ def _wrong_money(ledger: Ledger, takings: list[ObjectState]) -> Iterator[_Point]
                 ordered=ordered,
             )
             yield _Point(Mood.BAD, msg("{gap} too little", gap=gap), reply)
-        elif takings[0].currency not in {None, order.currency}:
+        elif payments[0].currency not in {None, order.currency}:
             reply = msg(
                 "Your order is for {ordered}, so this is in another currency. "
                 "We are looking into it, and will write to you.",
@@ -111,9 +111,9 @@ def _wrong_money(ledger: Ledger, takings: list[ObjectState]) -> Iterator[_Point]
         yield _Point(Mood.BAD, msg("besides another payment method"), reply)
 
 
-def _given_back(ledger: Ledger, takings: list[ObjectState]) -> Iterator[_Point]:
-    currency = takings[0].currency
-    own = ledger.total(takings)
+def _given_back(ledger: Ledger, payments: list[ObjectState]) -> Iterator[_Point]:
+    currency = payments[0].currency
+    own = ledger.total(payments)
     if own.refunded:
         back = Money(own.refunded, currency)
         reply = msg("We refunded {amount}. Your bank may take some days to show it.", amount=back)
@@ -123,7 +123,7 @@ def _given_back(ledger: Ledger, takings: list[ObjectState]) -> Iterator[_Point]:
         reply = msg("After a dispute, {amount} went back to your bank.", amount=lost)
         yield _Point(Mood.BAD, msg("and {amount} lost in a dispute", amount=lost), reply)
     # What is under way for a duplicate matters to the customer as much.
-    every = ledger.total(ledger.in_currency(currency) or takings)
+    every = ledger.total(ledger.in_currency(currency) or payments)
     if every.refund_pending:
         due = Money(every.refund_pending, currency)
         reply = msg(

@@ -5,7 +5,7 @@ from dataclasses import replace
 from sqlalchemy import Connection
 
 from services.core.desk import Desk
-from services.domain.objects import TAKINGS, Kind
+from services.domain.objects import PAYMENT_KINDS, Kind
 from services.domain.text import msg
 from services.providers.base import Provider
 from services.state.coverage.gaps import GapKind
@@ -33,16 +33,16 @@ def money_of(
     subject = story.focus
     if story.subject.kind == ORDER:
         subject = next((state for state in story.states if state.kind == Kind.REVERSAL), None)
-    if subject and subject.kind not in TAKINGS:
+    if subject and subject.kind not in PAYMENT_KINDS:
         return of_object(subject)
     if story.key is None:
         why = msg("Nothing verified shows that this id exists. Ask the provider.")
         verdict = Verdict(Mood.WAITING, msg("Cannot tell yet"), [why])
-        return MoneyFinding(verdict, undecided=story.subject.kind in TAKINGS)
+        return MoneyFinding(verdict, undecided=story.subject.kind in PAYMENT_KINDS)
     sides = load_sides(connection, provider, [story.key])[0]
-    sides = replace(sides, takings=with_reasons(connection, desk.keyring, sides.takings))
+    sides = replace(sides, payments=with_reasons(connection, desk.keyring, sides.payments))
     if is_renewal(story):
-        sides = replace(sides, order=None, takings=in_question(story), loose_ends=[])
+        sides = replace(sides, order=None, payments=in_question(story), loose_ends=[])
     sight = _sight(desk, connection, provider, sides)
     if attempt_claimed:
         sight = replace(sight, until=None, is_current=False)
@@ -62,7 +62,7 @@ def in_question(story: Story) -> list[ObjectState]:
         return story.states
     if is_renewal(story):
         return [s for s in story.states if s.kind == focus.kind and s.period == focus.period]
-    return story.states if focus.kind in TAKINGS else [focus]
+    return story.states if focus.kind in PAYMENT_KINDS else [focus]
 
 
 def is_renewal(story: Story) -> bool:
