@@ -22,7 +22,7 @@ from pages.widgets.formats import Value
 from pages.widgets.panels.deliveries import state_of
 from pages.widgets.vocabulary import KINDS, word
 from services.domain.actors import Role
-from services.domain.provenance import Outcome
+from services.domain.provenance import InquiryOutcome
 from services.domain.text import msg, storable
 from services.state.deliveries.model import Basis, Delivery, State
 from services.state.deliveries.queries import Listed, deliveries_of
@@ -74,9 +74,9 @@ def _recover(row: Listed) -> None:
     with showing_errors():
         with st.spinner(_("Asking the provider…")):
             asked = recover_one(desk(), actor(), row)
-        if asked.outcome is Outcome.FOUND:
+        if asked.outcome is InquiryOutcome.FOUND:
             st.success(_("paydesk has the provider's status now. The shop may not have it yet."))
-        elif asked.outcome is Outcome.NOT_FOUND:
+        elif asked.outcome is InquiryOutcome.NOT_FOUND:
             st.warning(_("The provider does not know this id."))
         else:
             st.error(markdown(msg("Could not check: {why}", why=asked.failure)))

@@ -6,7 +6,7 @@ from pages.trace.search_box import forget_search, search_box, take_out_of_addres
 from pages.trace.view import kind_word, show_trace
 from pages.widgets import Column, Link, _, actor, desk, go, list_table, markdown, showing_errors
 from services.domain.actors import Role
-from services.domain.provenance import Outcome
+from services.domain.provenance import InquiryOutcome
 from services.workflows.support.asking import Guess, guess
 from services.workflows.support.search import MAX_MATCHES, Match, search
 
@@ -58,7 +58,7 @@ def show_guess(result: Guess) -> None:
     if result.found:
         forget_search()
         go(Link("trace", ref=result.found.id, account=result.account, kind=result.found.kind))
-    elif result.outcome is Outcome.NOT_FOUND:
+    elif result.outcome is InquiryOutcome.NOT_FOUND:
         st.info(_("The provider does not know this id in account {name}.", name=result.account))
         provider = desk().account(result.account)
         if not provider.order_id_is_object_id:

@@ -9,7 +9,7 @@ from services.cli.output import print_table, to_json
 from services.core.desk import Desk
 from services.domain.clock import local_time
 from services.domain.money import amount_text
-from services.domain.provenance import Outcome
+from services.domain.provenance import InquiryOutcome
 from services.state.coverage.gaps import GapKind
 from services.state.coverage.wording import doubt_about
 from services.state.projection import backlog_size
@@ -56,9 +56,9 @@ def _ask(desk: Desk, ref: str, account: str | None) -> bool:
     ]
     for name in [] if matches else [account] if account else desk.accounts:
         result = guess(desk, os_user(), name, ref)
-        if result.outcome is Outcome.FOUND:
+        if result.outcome is InquiryOutcome.FOUND:
             return True
-        if result.outcome is Outcome.NOT_FOUND:
+        if result.outcome is InquiryOutcome.NOT_FOUND:
             warn(f"{name}: the provider does not know this id.")
             if not desk.account(name).order_id_is_object_id:
                 warn("  It cannot be asked by order number: such an order may still be paid.")

@@ -32,7 +32,7 @@ class StatusSource(StrEnum):
     STATEMENT = "statement"
 
 
-class Outcome(StrEnum):
+class InquiryOutcome(StrEnum):
     FOUND = "found"
     NOT_FOUND = "not_found"
     UNCHECKED = "unchecked"

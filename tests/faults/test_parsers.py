@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from services.domain.errors import CouldNotCheck
 from services.domain.objects import Lookup
-from services.domain.provenance import Outcome
+from services.domain.provenance import InquiryOutcome
 from services.workflows.checks.direct import inquire_now
 from services.workflows.checks.shop_sync import _sync
 
@@ -113,7 +113,7 @@ def test_any_answer_is_believed_or_could_not_check(world, lookups, monkeypatch, 
 
     with stamina.set_testing(True):
         check()
-    assert outcomes == {Outcome.FOUND, Outcome.UNCHECKED}
+    assert outcomes == {InquiryOutcome.FOUND, InquiryOutcome.UNCHECKED}
     assert not caplog.records
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from services.domain.provenance import Outcome, StatusSource
+from services.domain.provenance import InquiryOutcome, StatusSource
 from services.state.objects.facts import Facts
 
 
@@ -26,7 +26,7 @@ def changes_of(facts: Facts) -> list[Change]:
     said += [
         (o.observed_at, o.source, o.snapshot)
         for o in facts.observations
-        if o.outcome == Outcome.FOUND
+        if o.outcome == InquiryOutcome.FOUND
     ]
     changes: list[Change] = []
     status, due_at = None, None

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import ColumnElement, Connection, Table, exists, func, select, true
 
 from services.core.desk import Desk
-from services.domain.provenance import Outcome
+from services.domain.provenance import InquiryOutcome
 from services.providers.base import WRONG_ACCOUNT, RefusalReason, Refused
 from services.state.coverage.gaps import Gap, GapKind
 from services.store.continuity.uptime import RECEIVER
@@ -115,5 +115,5 @@ def is_denied(claim: Table) -> ColumnElement[bool]:
     return exists().where(
         observations.c.object_id == claim.c.object_id,
         observations.c.account == claim.c.account,
-        observations.c.outcome == Outcome.NOT_FOUND,
+        observations.c.outcome == InquiryOutcome.NOT_FOUND,
     )

@@ -7,7 +7,7 @@ from sqlalchemy import func, select
 
 from services.core.desk import listening_since
 from services.domain.objects import Phase
-from services.domain.provenance import Outcome
+from services.domain.provenance import InquiryOutcome
 from services.state.coverage.gaps import Gap, GapKind, record_gap
 from services.state.coverage.receiver import load_gaps
 from services.state.coverage.refusals import last_arrival
@@ -72,7 +72,7 @@ def _unanswered_since(round_: Round, since: datetime) -> datetime | None:
         objects.c.kind == provider.payment_kind,
         of_account(objects, account),
         objects.c.phase == Phase.PENDING,
-        objects.c.check_outcome == Outcome.UNCHECKED,
+        objects.c.check_outcome == InquiryOutcome.UNCHECKED,
         objects.c.happened_at.between(since - OVERDUE_AFTER, overdue),
         objects.c.asked_at > since,
     )

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select
 from services.core.desk import Desk
 from services.domain.errors import CouldNotCheck, InputError, StoreUnavailable
 from services.domain.objects import Lookup, Ref, Snapshot
-from services.domain.provenance import Outcome, StatusSource
+from services.domain.provenance import InquiryOutcome, StatusSource
 from services.domain.text import Message, msg
 from services.providers.api import Outage
 from services.providers.base import Answer, Provider
@@ -41,10 +41,10 @@ class Asked:
     outage: bool = False
 
     @property
-    def outcome(self) -> Outcome:
+    def outcome(self) -> InquiryOutcome:
         if self.answer is None:
-            return Outcome.UNCHECKED
-        return Outcome.FOUND if self.answer.snapshots else Outcome.NOT_FOUND
+            return InquiryOutcome.UNCHECKED
+        return InquiryOutcome.FOUND if self.answer.snapshots else InquiryOutcome.NOT_FOUND
 
     @property
     def found(self) -> Snapshot | None:

@@ -9,7 +9,7 @@ from time import monotonic
 
 from services.core.desk import Desk
 from services.domain.objects import Ref
-from services.domain.provenance import Outcome
+from services.domain.provenance import InquiryOutcome
 from services.domain.text import msg
 from services.providers.base import Provider
 from services.state.inquiry import queue
@@ -93,7 +93,7 @@ class Inquirer:
             finished = queue.finish(connection, [item for item, _ in done])
             done = list(zip(finished, (asked for _, asked in done), strict=True))
             # A claim that leads nowhere leaves nothing in the permanent record.
-            kept = [(q, a) for q, a in done if not q.claimed or a.outcome is Outcome.FOUND]
+            kept = [(q, a) for q, a in done if not q.claimed or a.outcome is InquiryOutcome.FOUND]
             record_answers(desk, connection, account, [asked for _, asked in kept])
             note_failures(connection, [q for q, a in kept if a.failure], desk.clock())
             mark_stale(connection, account, [item.subject for item, _ in kept])

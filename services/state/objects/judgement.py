@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from services.domain.money import amount_text
 from services.domain.objects import FINAL, MOVABLE, MOVED_AMOUNT, Kind, Phase, fee_in
-from services.domain.provenance import Outcome, StatusSource, Trust
+from services.domain.provenance import InquiryOutcome, StatusSource, Trust
 from services.domain.status import RANK, Resolution, Statement, filled, resolve
 from services.providers.base import Provider
 from services.state.objects.facts import Facts
@@ -55,7 +55,7 @@ def _verified(provider: Provider, facts: Facts) -> list[Statement]:
     observed = [
         (o.snapshot, o.source, o.observed_at, o.asked_at)
         for o in facts.observations
-        if o.outcome == Outcome.FOUND and o.source != StatusSource.STATEMENT
+        if o.outcome == InquiryOutcome.FOUND and o.source != StatusSource.STATEMENT
     ]
     return [
         Statement(snapshot, provider.phase(snapshot.kind, snapshot.status), source, heard, asked)
@@ -149,8 +149,8 @@ def _note_sources(
             continue
         state.asked_at = observation.asked_at
         state.check_outcome, state.check_failure = observation.outcome, observation.failure
-        if observation.outcome != Outcome.UNCHECKED:
+        if observation.outcome != InquiryOutcome.UNCHECKED:
             state.provider_status = observation.snapshot.status
             state.answered_at = observation.observed_at
             denies_all = not state.notified_at or state.notified_at <= observation.asked_at
-            state.not_found = observation.outcome == Outcome.NOT_FOUND and denies_all
+            state.not_found = observation.outcome == InquiryOutcome.NOT_FOUND and denies_all

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
 from services.domain.objects import MOVED_AMOUNT, OF_A_PAYMENT, STAND_IN_MARK, Kind, Phase, Ref
-from services.domain.provenance import Outcome
+from services.domain.provenance import InquiryOutcome
 from services.state.coverage.sources import BOOKING_LAG
 from services.state.objects.bookings import Placed, named_on_statements
 from services.state.objects.facts import Facts, Observation, load_facts
@@ -99,7 +99,7 @@ class Placing:
         """The provider itself has used this id."""
         facts = self.facts[ref]
         return any(event.counts for event in facts.events) or any(
-            seen.outcome == Outcome.FOUND for seen in facts.observations
+            seen.outcome == InquiryOutcome.FOUND for seen in facts.observations
         )
 
     def _owners(self, head: Ref, rows: Sequence[Observation], family: set[Ref]) -> list[Ref]:

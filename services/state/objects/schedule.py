@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from services.domain import backoff
 from services.domain.clock_correction import TOLERANCE
 from services.domain.objects import CLOSED, MOVABLE, Kind, Phase
-from services.domain.provenance import Outcome, Trust
+from services.domain.provenance import InquiryOutcome, Trust
 from services.state.objects.facts import Facts
 from services.state.objects.state import ObjectState
 
@@ -19,7 +19,7 @@ def next_inquiry(state: ObjectState | None, facts: Facts, now: datetime) -> date
         return _for_unknown(facts)
     if prompted_at := _prompted_at(state, facts):
         return prompted_at
-    failed = state.check_outcome == Outcome.UNCHECKED
+    failed = state.check_outcome == InquiryOutcome.UNCHECKED
     if state.phase in CLOSED and not (failed or state.contested or state.money_conflict):
         return _recheck(state)
     if state.asked_at is None:
@@ -78,7 +78,7 @@ def _for_unknown(facts: Facts) -> datetime | None:
     if not facts.observations:
         return facts.events[0].received_at if facts.events else None
     last = facts.observations[-1]
-    if last.outcome != Outcome.UNCHECKED:
+    if last.outcome != InquiryOutcome.UNCHECKED:
         return None
     return backoff.while_followed(_failing_since(facts), last.asked_at)
 
@@ -86,7 +86,7 @@ def _for_unknown(facts: Facts) -> datetime | None:
 def _failing_since(facts: Facts) -> datetime:
     since = facts.observations[-1].asked_at
     for observation in reversed(facts.observations):
-        if observation.outcome != Outcome.UNCHECKED:
+        if observation.outcome != InquiryOutcome.UNCHECKED:
             break
         since = observation.asked_at
     return since

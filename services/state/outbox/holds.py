@@ -95,7 +95,9 @@ def _is_second(context: Context, exam: Examination, state: ObjectState) -> bool:
     period = state.subscription_id, state.period
     # The ledger leaves out a contested payment, which may yet turn out to be paid.
     for payment in exam.sides.payments:
-        contested = payment.phase == Phase.SUCCEEDED and (payment.contested or payment.money_conflict)
+        contested = payment.phase == Phase.SUCCEEDED and (
+            payment.contested or payment.money_conflict
+        )
         if contested and (payment.subscription_id, payment.period) == period:
             return True
     rivals = exam.ledger.kept

@@ -11,7 +11,7 @@ from services.domain import backoff
 from services.domain.findings import CaseKind, Finding
 from services.domain.money import money
 from services.domain.objects import Kind, Phase, Ref
-from services.domain.provenance import Outcome
+from services.domain.provenance import InquiryOutcome
 from services.state.coverage.sources import load_coverage
 from services.state.objects.derive import Refreshed
 from services.state.objects.state import ObjectState, objects_by
@@ -151,7 +151,7 @@ def _next_inquiry(round_: Round, order: ShopOrder, end: LooseEnd) -> datetime | 
         return since + backoff.FIRST_WAIT
     last = end.answers[-1]
     if (
-        last.outcome == Outcome.NOT_FOUND
+        last.outcome == InquiryOutcome.NOT_FOUND
         and last.asked_at - max(since, end.named_at) > NOT_FOUND_GRACE
     ):
         return None

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from services.domain.objects import FINAL, Kind, Phase
-from services.domain.provenance import Outcome
+from services.domain.provenance import InquiryOutcome
 from services.domain.text import Message, msg
 from services.providers.base import Provider
 from services.state.objects.state import ObjectState
@@ -30,12 +30,12 @@ def failed_checks(sides: Sides) -> Iterator[Message]:
     return (msg("Could not check: {why}", why=why) for why in failures if why)
 
 
-def last_answer(provider: Provider, end: LooseEnd) -> Outcome | Phase | None:
+def last_answer(provider: Provider, end: LooseEnd) -> InquiryOutcome | Phase | None:
     """NOT_FOUND, the phase of an attempt that has no id yet, or None if nothing is known."""
     for answer in reversed(end.answers):
-        if answer.outcome == Outcome.NOT_FOUND:
-            return Outcome.NOT_FOUND
-        if answer.outcome == Outcome.FOUND:
+        if answer.outcome == InquiryOutcome.NOT_FOUND:
+            return InquiryOutcome.NOT_FOUND
+        if answer.outcome == InquiryOutcome.FOUND:
             return provider.phase(answer.snapshot.kind, answer.snapshot.status)
     return None
 

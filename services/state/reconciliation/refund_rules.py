@@ -5,7 +5,7 @@ from decimal import Decimal
 from services.domain.findings import CaseKind
 from services.domain.money import Money
 from services.domain.objects import Kind, Phase
-from services.domain.provenance import Outcome
+from services.domain.provenance import InquiryOutcome
 from services.domain.text import msg
 from services.state.orders.model import ShopOrder
 from services.state.reconciliation.doubts import last_answer
@@ -48,7 +48,9 @@ def _refund_missing(
     answers = {last_answer(terms.provider, end) for end in ends}
     first_booked_at = record.refunded_at or record.created_at
     last_booked_at = record.refunded_at or order.unchanged_since
-    denied = Outcome.NOT_FOUND in answers or any(r.phase == Phase.FAILED for r in sides.refunds)
+    denied = InquiryOutcome.NOT_FOUND in answers or any(
+        r.phase == Phase.FAILED for r in sides.refunds
+    )
     if not denied:
         exam.by_statement = True
         ruled_out_until = terms.coverage.statements_rule_out(first_booked_at)

@@ -46,14 +46,19 @@ def _without_order(exam: Examination) -> None:
                 order=payment.order_id,
                 taken=_said(payment),
             )
-            exam.differ(CaseKind.UNLINKED_REFERENCE, payment, payment.money, summary, per_object=True)
+            exam.differ(
+                CaseKind.UNLINKED_REFERENCE, payment, payment.money, summary, per_object=True
+            )
         elif (
-            payment.subscription_id and payment.subscription_id not in exam.sides.denied_subscriptions
+            payment.subscription_id
+            and payment.subscription_id not in exam.sides.denied_subscriptions
         ):
             exam.gaps.append(msg("Its subscription is not known yet"))
         elif exam.terms.coverage.orders.covers(payment.created_at or payment.happened_at):
             summary = msg("The provider took {taken} for no known order", taken=_said(payment))
-            exam.differ(CaseKind.UNLINKED_REFERENCE, payment, payment.money, summary, per_object=True)
+            exam.differ(
+                CaseKind.UNLINKED_REFERENCE, payment, payment.money, summary, per_object=True
+            )
         else:
             exam.awaits_import = True
             exam.gaps.append(msg("No such order is known, but the shop's data may be incomplete"))
@@ -65,7 +70,9 @@ def _compare_payments(exam: Examination, order: ShopOrder) -> None:
     for payment in ledger.kept:
         if payment.amount is not None and payment.currency not in {None, record.currency}:
             summary = msg("Ordered {ordered}, paid {taken}", ordered=ordered, taken=payment.money)
-            exam.differ(CaseKind.CURRENCY_MISMATCH, payment, payment.money, summary, per_object=True)
+            exam.differ(
+                CaseKind.CURRENCY_MISMATCH, payment, payment.money, summary, per_object=True
+            )
     if surplus := ledger.surplus:
         taken = Money(record.amount + surplus, record.currency)
         summary = msg("Ordered {ordered}, paid {taken}", ordered=ordered, taken=taken)

@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from services.domain.billing import is_add_on
 from services.domain.objects import PAYMENT_KINDS, Kind, Lookup, Phase, Ref
-from services.domain.provenance import Outcome, StatusSource
+from services.domain.provenance import InquiryOutcome, StatusSource
 from services.providers.base import Provider
 from services.state.objects.facts import Observation, load_facts, load_unnamed_answers
 from services.state.objects.state import ObjectState, compared_objects, load_objects, objects_by
@@ -64,7 +64,11 @@ def _add_possible_add_ons(connection: Connection, account: str, all_sides: Itera
     for sides in (sides for sides in all_sides if len(sides.payments) > 1):
         periods = set()
         for payment in sides.payments:
-            if payment.subscription_id and payment.phase == Phase.SUCCEEDED and not is_add_on(payment):
+            if (
+                payment.subscription_id
+                and payment.phase == Phase.SUCCEEDED
+                and not is_add_on(payment)
+            ):
                 if (payment.subscription_id, payment.period) in periods:
                     ref = Ref(Kind.SUBSCRIPTION, payment.subscription_id)
                     second_charges.append((sides, payment, ref))
@@ -88,8 +92,8 @@ def _add_denied_subscriptions(
     ]
     answers = _answers(connection, account, {lookup for _, lookup in unknown})
     for sides, lookup in unknown:
-        usable = [a.outcome for a in answers[lookup] if a.outcome != Outcome.UNCHECKED]
-        if usable and usable[-1] == Outcome.NOT_FOUND:
+        usable = [a.outcome for a in answers[lookup] if a.outcome != InquiryOutcome.UNCHECKED]
+        if usable and usable[-1] == InquiryOutcome.NOT_FOUND:
             sides.denied_subscriptions |= {lookup.value}
 
 
@@ -108,7 +112,7 @@ def _add_loose_ends(connection: Connection, account: str, all_sides: Iterable[Si
     for sides, order, lookup in loose:
         other, said = elsewhere.get(lookup), answers[lookup]
         # What only an older file named counts until it turns out to have been a mistake.
-        denied = any(answer.outcome == Outcome.NOT_FOUND for answer in said)
+        denied = any(answer.outcome == InquiryOutcome.NOT_FOUND for answer in said)
         if not (lookup in order.superseded and (other or denied)):
             end = LooseEnd(
                 lookup, said, order.references[lookup], other.order_id if other else None

@@ -3,7 +3,7 @@
 from services.domain.money import Money
 from services.domain.objects import FINAL, Phase
 from services.domain.orders import DELETED, DRAFT
-from services.domain.provenance import Outcome
+from services.domain.provenance import InquiryOutcome
 from services.domain.status import RANK
 from services.domain.text import Message, msg
 from services.state.reconciliation.doubts import failed_checks
@@ -119,13 +119,17 @@ def _add_provider_side(comparison: Comparison, exam: Examination) -> None:
         comparison.taken, comparison.taken_currency = amounts.captured, shown[0].currency
         comparison.provider_refunded = amounts.refunded
     if candidates := ledger.kept or sides.payments:
-        main = max(candidates, key=lambda payment: (RANK[Phase(payment.phase)], payment.happened_at))
+        main = max(
+            candidates, key=lambda payment: (RANK[Phase(payment.phase)], payment.happened_at)
+        )
         comparison.object_id = main.object_id
         comparison.notified_status, comparison.notified_at = main.notified_status, main.notified_at
         comparison.provider_status = NOT_FOUND if main.not_found else main.provider_status
         comparison.answered_at = main.answered_at
         return
-    answers = [a for end in sides.loose_ends for a in end.answers if a.outcome != Outcome.UNCHECKED]
+    answers = [
+        a for end in sides.loose_ends for a in end.answers if a.outcome != InquiryOutcome.UNCHECKED
+    ]
     if answers:
         latest = max(answers, key=lambda answer: answer.asked_at)
         comparison.provider_status = latest.snapshot.status or NOT_FOUND

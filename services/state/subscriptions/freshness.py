@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from services.domain.objects import Phase
-from services.domain.provenance import Outcome
+from services.domain.provenance import InquiryOutcome
 from services.state.objects.facts import Facts
 from services.state.objects.state import ObjectState
 from services.state.subscriptions.model import Arrears, Freshness
@@ -29,7 +29,7 @@ def freshness_of(
 
 def _last_word(state: ObjectState, facts: Facts, charges: Sequence[ObjectState]) -> datetime:
     """A late or resent notification tells of the time at which it was made."""
-    times = [o.asked_at for o in facts.observations if o.outcome == Outcome.FOUND]
+    times = [o.asked_at for o in facts.observations if o.outcome == InquiryOutcome.FOUND]
     times += [
         min(event.received_at, event.snapshot.changed_at or event.received_at)
         for event in facts.events

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from services.domain.billing import is_add_on, period_number
 from services.domain.objects import Kind, Phase, Ref
-from services.domain.provenance import Outcome
+from services.domain.provenance import InquiryOutcome
 from services.domain.text import msg
 from services.providers.base import Provider
 from services.providers.billing import Billing
@@ -115,7 +115,9 @@ def _ended_at(state: ObjectState, facts: Facts) -> datetime | None:
     if state.phase != Phase.ENDED:
         return None
     said = [(event.snapshot, event.received_at) for event in facts.events if event.counts]
-    said += [(o.snapshot, o.observed_at) for o in facts.observations if o.outcome == Outcome.FOUND]
+    said += [
+        (o.snapshot, o.observed_at) for o in facts.observations if o.outcome == InquiryOutcome.FOUND
+    ]
     return min(it.changed_at or heard_at for it, heard_at in said if it.status == state.status)
 
 

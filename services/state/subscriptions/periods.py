@@ -12,7 +12,7 @@ from itertools import pairwise
 
 from services.domain.billing import PeriodReport, period_number, reports_in
 from services.domain.objects import FINAL, Phase, Snapshot
-from services.domain.provenance import Outcome
+from services.domain.provenance import InquiryOutcome
 from services.providers.billing import Billing
 from services.state.objects.facts import Facts
 from services.state.objects.state import ObjectState
@@ -118,12 +118,14 @@ def _add_notifications(billing: Billing, facts: Facts, heard: dict[int, _Heard])
 
 
 def _answered_after(facts: Facts, time: datetime) -> list[PeriodReport]:
-    answers = (o for o in facts.observations if o.outcome == Outcome.FOUND and o.asked_at >= time)
+    answers = (
+        o for o in facts.observations if o.outcome == InquiryOutcome.FOUND and o.asked_at >= time
+    )
     return next((reports_in(answer.snapshot) for answer in answers), [])
 
 
 def _add_answers(facts: Facts, heard: dict[int, _Heard]) -> None:
-    answers = [each for each in facts.observations if each.outcome == Outcome.FOUND]
+    answers = [each for each in facts.observations if each.outcome == InquiryOutcome.FOUND]
     for answer in answers:
         _add_reports(answer.snapshot, answer.asked_at, heard)
     for report in reports_in(answers[-1].snapshot) if answers else []:

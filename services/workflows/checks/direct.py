@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from services.core.desk import Desk
 from services.domain.objects import Lookup, Ref
-from services.domain.provenance import Outcome
+from services.domain.provenance import InquiryOutcome
 from services.state.inquiry.asking import Asked, ask, record_answers
 from services.state.objects.state import load_objects
 from services.state.projection import deriving
@@ -23,7 +23,7 @@ def inquire_now(
     with desk.db.read() as connection:
         known = None if lookup.by_request else load_objects(connection, account, {ref}).get(ref)
     asked = ask(desk, desk.account(account), lookup, known)
-    if asked.outcome is Outcome.FOUND or not only_if_found:
+    if asked.outcome is InquiryOutcome.FOUND or not only_if_found:
         said = asked.answer.snapshots if asked.answer else []
         named = [Ref(s.kind, s.object_id) for s in said if s.object_id]
         asked_about = [] if lookup.by_request else [ref]

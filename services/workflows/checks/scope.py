@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, and_, or_, select, tuple_
 from services.core.desk import Desk
 from services.domain.backoff import FOLLOWED_FOR
 from services.domain.objects import CLOSED, Lookup, Ref
-from services.domain.provenance import Outcome
+from services.domain.provenance import InquiryOutcome
 from services.providers.base import Provider
 from services.state.passes import Question
 from services.state.reconciliation.model import Result
@@ -58,7 +58,7 @@ class Scope:
             objects.c.happened_at,
             or_(
                 objects.c.phase.not_in(CLOSED),
-                objects.c.check_outcome == Outcome.UNCHECKED,
+                objects.c.check_outcome == InquiryOutcome.UNCHECKED,
                 objects.c.happened_at >= recent,
                 and_(objects.c.first_seen_at >= recent, objects.c.answered_at.is_(None)),
             ),

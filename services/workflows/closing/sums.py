@@ -88,7 +88,10 @@ class LiveSums:
         with_fees = set()
         for group, amount, number in sums_by(self.connection, groups, _O.amount):
             account, kind, currency, direction, stands, has_fee = group
-            book, is_payment = _book(currency, direction), stands == _TAKEN and kind in PAYMENT_KINDS
+            book, is_payment = (
+                _book(currency, direction),
+                stands == _TAKEN and kind in PAYMENT_KINDS,
+            )
             if is_payment:
                 yield account, book, Line.PROVIDER, amount, number
             elif stands == _TAKEN and kind == Kind.REFUND:

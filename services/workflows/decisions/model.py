@@ -73,7 +73,10 @@ _LINKABLE = {CaseKind.UNLINKED_REFERENCE, CaseKind.DOUBLE_PAYMENT}
 
 def actions_for(case: Case) -> list[Action]:
     # Only what belongs to an order can be seen to have reached the shop.
-    unheard = case.kind == CaseKind.DELIVERY_FAILED and case.object_kind in {*PAYMENT_KINDS, Kind.REFUND}
+    unheard = case.kind == CaseKind.DELIVERY_FAILED and case.object_kind in {
+        *PAYMENT_KINDS,
+        Kind.REFUND,
+    }
     refundable = case.kind in _REFUNDABLE and case.object_kind == Kind.PAYMENT
     fits = {
         Action.APPROVE: case.awaits == Awaits.APPROVAL,

@@ -13,8 +13,8 @@ from services.domain.money import Money, amount_text
 from services.domain.objects import (
     MOVED_AMOUNT,
     OF_A_PAYMENT,
-    STAND_IN_MARK,
     PAYMENT_KINDS,
+    STAND_IN_MARK,
     BalanceEntry,
     Kind,
     Phase,
@@ -176,7 +176,9 @@ class Statement(ImportKind[Snapshot]):
         status, currency = self._status(row, kind), row_currency(row)
         amount = row.need(_amount_column(row), written(row, GROSS, currency))
         moved = self._moved(row, kind, status, amount, signs)
-        details = _fee_details(signs.fee(row, Money(moved, currency), is_payment=kind in PAYMENT_KINDS))
+        details = _fee_details(
+            signs.fee(row, Money(moved, currency), is_payment=kind in PAYMENT_KINDS)
+        )
         if kind == Kind.CHARGEBACK:
             details[MOVED_AMOUNT] = amount_text(moved, currency)
         payment_id = row.id("payment_id") if kind in OF_A_PAYMENT else None

@@ -11,7 +11,7 @@ from services.core.desk import Desk
 from services.domain.actors import Actor, Role
 from services.domain.errors import InputError
 from services.domain.objects import Lookup, Ref
-from services.domain.provenance import Outcome
+from services.domain.provenance import InquiryOutcome
 from services.state.deliveries.filters import UNDELIVERED, DeliveryFilter
 from services.state.deliveries.model import State
 from services.state.deliveries.queries import Listed
@@ -55,7 +55,11 @@ def recover_one(desk: Desk, actor: Actor, row: Listed) -> Asked:
         raise InputError("This delivery cannot be recovered by inquiry.")
     provider, ref = desk.account(row.account), Ref(row.delivery.kind, row.delivery.object_id)
     asked = inquire_now(desk, row.account, Lookup(*ref))
-    if asked.outcome is Outcome.UNCHECKED and not asked.outage and ref.kind in provider.listable:
+    if (
+        asked.outcome is InquiryOutcome.UNCHECKED
+        and not asked.outage
+        and ref.kind in provider.listable
+    ):
         # Its id alone may not be enough to ask with; the provider's list has the rest.
         listing_job(desk, provider).run(desk.db, desk.clock)
         with deriving(desk, row.account, ref):
@@ -93,11 +97,14 @@ def load_recovery(desk: Desk, recovery_id: str) -> Recovery | None:
         )
         undelivered = select(*deliveries.c["account", "object_id"]).where(UNDELIVERED).distinct()
 
-        def ended_in(outcome: Outcome) -> int:
+        def ended_in(outcome: InquiryOutcome) -> int:
             answered = answers.where(observations.c.outcome == outcome).exists()
             return 0 if left else count(connection, undelivered.where(answered))
 
-        unchecked, not_found = ended_in(Outcome.UNCHECKED), ended_in(Outcome.NOT_FOUND)
+        unchecked, not_found = (
+            ended_in(InquiryOutcome.UNCHECKED),
+            ended_in(InquiryOutcome.NOT_FOUND),
+        )
         return Recovery(row.planned, left, row.unaskable, unchecked, not_found)
 
 

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from services.core.desk import Desk
 from services.domain.objects import Phase
-from services.domain.provenance import Outcome, StatusSource
+from services.domain.provenance import InquiryOutcome, StatusSource
 from services.domain.text import Message, msg
 from services.state.deliveries.model import Delivery, State
 from services.state.objects.state import ObjectState
@@ -38,10 +38,10 @@ def money_age(states: Sequence[ObjectState], inquiries: Sequence[AnyRow]) -> Age
     }
     # A failed attempt is over, and says nothing of how fresh the word on a later one is.
     live = [state for state in states if state.phase != Phase.FAILED]
-    answers = [row.observed_at for row in inquiries if row.outcome != Outcome.UNCHECKED]
+    answers = [row.observed_at for row in inquiries if row.outcome != InquiryOutcome.UNCHECKED]
     newest = max([*map(_last_word, states), *answers], default=None)
     as_of = min(map(_last_word, live), default=newest)
-    failed = [row for row in latest.values() if row.outcome == Outcome.UNCHECKED]
+    failed = [row for row in latest.values() if row.outcome == InquiryOutcome.UNCHECKED]
     if not failed:
         return Age(as_of)
     last = max(failed, key=lambda row: row.observed_at)

@@ -9,7 +9,7 @@ from services.core.desk import Desk
 from services.domain.actors import Actor, Role
 from services.domain.errors import CouldNotCheck, InputError
 from services.domain.objects import MAX_ID_LENGTH, Kind, Lookup, Ref
-from services.domain.provenance import Outcome
+from services.domain.provenance import InquiryOutcome
 from services.domain.text import Message, msg, storable
 from services.providers.support import Support
 from services.state.inquiry.asking import Asked
@@ -35,7 +35,7 @@ class Guess:
     """One account's word on an id. NOT_FOUND only if every way of asking said so."""
 
     account: str
-    outcome: Outcome
+    outcome: InquiryOutcome
     found: Ref | None
     failures: list[Message]
 
@@ -88,7 +88,7 @@ def attach_reference(desk: Desk, actor: Actor, account: str, key: str, text: str
         raise InputError("{provider} is asked by the order number itself.", provider=provider.title)
     lookups = [Lookup(provider.payment_kind, reference, by_request) for by_request in (False, True)]
     result, asked = _first_found(desk, account, lookups)
-    if result.outcome is Outcome.UNCHECKED:
+    if result.outcome is InquiryOutcome.UNCHECKED:
         raise CouldNotCheck(
             "Could not check, so nothing was attached. {why}", why=result.failures[0]
         )
@@ -132,13 +132,15 @@ def _first_found(desk: Desk, account: str, lookups: list[Lookup]) -> tuple[Guess
         else:
             asked = inquire_now(desk, account, lookup, only_if_found=True)
         if asked.found and asked.found.object_id:
-            return Guess(account, Outcome.FOUND, Ref(lookup.kind, asked.found.object_id), []), asked
-        if asked.outcome is not Outcome.NOT_FOUND:
+            return Guess(
+                account, InquiryOutcome.FOUND, Ref(lookup.kind, asked.found.object_id), []
+            ), asked
+        if asked.outcome is not InquiryOutcome.NOT_FOUND:
             why = asked.failure or msg("the provider knows it, but has given it no id yet")
             failures[lookup.kind] = msg("{kind}: {why}", kind=KIND_NAMES[lookup.kind], why=why)
         if asked.outage:
             break
-    outcome = Outcome.UNCHECKED if failures else Outcome.NOT_FOUND
+    outcome = InquiryOutcome.UNCHECKED if failures else InquiryOutcome.NOT_FOUND
     return Guess(account, outcome, None, list(failures.values())), asked
 
 

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from services.core.desk import Desk
 from services.domain.clock import local_time
 from services.domain.objects import Kind, Phase
-from services.domain.provenance import Outcome
+from services.domain.provenance import InquiryOutcome
 from services.domain.text import Message, msg
 from services.providers.base import Provider
 from services.state.coverage.sources import load_coverage
@@ -65,7 +65,11 @@ def of_attempts(provider: Provider, sides: Sides, sight: Sight) -> MoneyFinding:
     )
     details = [
         *(line for payment in sides.payments[-5:] for line in status_lines(payment)),
-        *(_not_found(end) for end in ends if last_answer(provider, end) is Outcome.NOT_FOUND),
+        *(
+            _not_found(end)
+            for end in ends
+            if last_answer(provider, end) is InquiryOutcome.NOT_FOUND
+        ),
         *{str(why): why for why in (*doubts(provider, sides), *failed_checks(sides))}.values(),
     ]
     ledger = Ledger.of(sides)
@@ -127,9 +131,9 @@ def _why_not_ruled_out(provider: Provider, sides: Sides, sight: Sight) -> Iterat
 
 def _is_open(provider: Provider, sides: Sides, end: LooseEnd) -> bool:
     answer = last_answer(provider, end)
-    if answer is Outcome.NOT_FOUND and sides.order:
+    if answer is InquiryOutcome.NOT_FOUND and sides.order:
         # A checkout may announce an attempt before it makes it.
-        denied_at = max(a.asked_at for a in end.answers if a.outcome == Outcome.NOT_FOUND)
+        denied_at = max(a.asked_at for a in end.answers if a.outcome == InquiryOutcome.NOT_FOUND)
         return denied_at - end.named_at <= NOT_FOUND_GRACE
     return answer is not Phase.FAILED
 

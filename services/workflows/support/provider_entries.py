@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Table, select
 from services.domain.clock import local_time
 from services.domain.money import money
 from services.domain.objects import Ref
-from services.domain.provenance import Origin, Outcome, StatusSource, Trust
+from services.domain.provenance import InquiryOutcome, Origin, StatusSource, Trust
 from services.domain.text import Message, msg
 from services.providers.base import ReceiptVerdict, RefusalReason
 from services.state.deliveries.logs import load_log, response_of
@@ -158,7 +158,7 @@ def inquiry_entries(
         detail = joined(
             worded_reason(first.reason_code, texts.get(first.reason)), again if others else None
         )
-        mood = Mood.WAITING if first.outcome == Outcome.UNCHECKED else Mood.NEUTRAL
+        mood = Mood.WAITING if first.outcome == InquiryOutcome.UNCHECKED else Mood.NEUTRAL
         body = BodyRef(story.account, last.body_id, about) if last.body_id else None
         yield Entry(first.observed_at, source, about, text, detail, mood, body)
 
@@ -170,9 +170,9 @@ def _answer(row: AnyRow) -> tuple[str, Source, Message]:
             Source.STATEMENT,
             msg("The statement says {status}", status=_said(row)),
         )
-    if row.outcome == Outcome.FOUND:
+    if row.outcome == InquiryOutcome.FOUND:
         text = msg("The provider says {status}", status=_said(row))
-    elif row.outcome == Outcome.NOT_FOUND:
+    elif row.outcome == InquiryOutcome.NOT_FOUND:
         text = msg("The provider does not know this id")
     else:
         text = msg("Could not check: {why}", why=row.failure)

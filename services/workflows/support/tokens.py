@@ -6,7 +6,7 @@ from services.core.desk import Desk
 from services.domain import backoff
 from services.domain.errors import CouldNotCheck
 from services.domain.objects import Kind, Lookup, Ref, Snapshot
-from services.domain.provenance import Outcome
+from services.domain.provenance import InquiryOutcome
 from services.domain.text import msg
 from services.providers.support import Support
 from services.state.inquiry.asking import Asked, ask, record_answers
@@ -48,7 +48,7 @@ def ask_about_new_tokens(desk: Desk, account: str) -> None:
     unanswered = or_(
         state.asked_at.is_(None),
         state.asked_at < state.notified_at,
-        state.check_outcome == Outcome.UNCHECKED,
+        state.check_outcome == InquiryOutcome.UNCHECKED,
     )
     recent = select(*state["object_id", "notified_at", "asked_at"]).where(
         state.kind == Kind.TOKEN,

@@ -82,7 +82,9 @@ def count_users(desk: Desk, wanted: WarningFilter) -> int:
 
 def gaps_since(desk: Desk, start: datetime) -> list[Gap]:
     """Of the accounts that get warnings, oldest first. No list or log can make up for them."""
-    accounts = [name for name, provider in desk.accounts.items() if provider.payment_kind == Kind.TRANSFER]
+    accounts = [
+        name for name, provider in desk.accounts.items() if provider.payment_kind == Kind.TRANSFER
+    ]
     with desk.db.read() as connection:
         gaps = {gap for name in accounts for gap in load_gaps(desk, connection, name, desk.clock())}
     return sorted((gap for gap in gaps if gap.overlaps(start, None)), key=lambda g: g.started_at)

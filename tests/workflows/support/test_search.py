@@ -5,7 +5,7 @@ import pytest
 from services.domain.actors import Forbidden
 from services.domain.errors import CouldNotCheck, InputError
 from services.domain.objects import Ref
-from services.domain.provenance import Outcome
+from services.domain.provenance import InquiryOutcome
 from services.workflows.decisions.deciding import decide
 from services.workflows.support.asking import ask_again, attach_reference, guess
 from services.workflows.support.search import search
@@ -76,8 +76,8 @@ def test_one_id_in_two_accounts_or_with_two_meanings_is_offered_twice(world):
 
 def test_a_guess_is_recorded_only_if_the_provider_knows_it(world):
     before = everything_stored(world)["observations"]
-    assert guess(world.desk, SUPPORT, "shop", "nothing").outcome is Outcome.NOT_FOUND
-    assert guess(world.desk, SUPPORT, "funds", "nothing").outcome is Outcome.NOT_FOUND
+    assert guess(world.desk, SUPPORT, "shop", "nothing").outcome is InquiryOutcome.NOT_FOUND
+    assert guess(world.desk, SUPPORT, "funds", "nothing").outcome is InquiryOutcome.NOT_FOUND
     assert everything_stored(world)["observations"] == before
 
     payment = world.waffo.create_payment(order_id="1001", notify=False)
@@ -95,7 +95,7 @@ def test_could_not_check_is_not_not_found(world, fault):
     world.waffo.create_payment(request_id="req-1", notify=False)
     world.waffo.faults.add(**fault)
     result = guess(world.desk, SUPPORT, "shop", "req-1")
-    assert result.outcome is Outcome.UNCHECKED
+    assert result.outcome is InquiryOutcome.UNCHECKED
     assert "Payment: the answer is not" in str(result.failures[0])
     assert found(world, "req-1") == []
 

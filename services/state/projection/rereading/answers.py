@@ -10,7 +10,7 @@ from sqlalchemy import Connection, func, select, text
 
 from services.core.desk import Desk
 from services.domain.objects import Lookup, Ref, Snapshot
-from services.domain.provenance import Outcome, StatusSource
+from services.domain.provenance import InquiryOutcome, StatusSource
 from services.providers.base import Answer, Provider
 from services.state.projection.rereading.chunk import (
     CHUNK_ROWS,
@@ -92,7 +92,7 @@ def _rows_of(desk: Desk, provider: Provider, asked: Row, answer: Answer) -> Iter
     """All that the answer says, beginning with the object asked about."""
     first, *listed = _said(asked, answer)
     shared = {name: asked[name] for name in _OF_THE_ANSWER} | {
-        "outcome": Outcome.FOUND if answer.snapshots else Outcome.NOT_FOUND,
+        "outcome": InquiryOutcome.FOUND if answer.snapshots else InquiryOutcome.NOT_FOUND,
         "parser": provider.parser_version,
     }
     for source, snapshots in (
@@ -149,7 +149,7 @@ def _is_news(new: Row, heard: list[Row]) -> bool:
     earlier = [
         row
         for row in heard
-        if row["asked_at"] <= new["asked_at"] and row["outcome"] == Outcome.FOUND
+        if row["asked_at"] <= new["asked_at"] and row["outcome"] == InquiryOutcome.FOUND
         if row["source"] != StatusSource.STATEMENT
         and (row["source"] == StatusSource.MENTION) == is_mention
     ]
