@@ -23,12 +23,12 @@ from services.state.objects.state import ObjectState
 from services.state.outbox.held import Hold
 from services.store.subjects import ORDER
 from services.workflows.recovery.resend import resending_accounts
-from services.workflows.support.ages import Age
 from services.workflows.support.asking import ask_again, attach_reference, questions_about
 from services.workflows.support.story import Story
-from services.workflows.support.timeline import timeline_of
+from services.workflows.support.timeline.building import timeline_of
 from services.workflows.support.trace import QUESTIONS, Problem, Trace, trace_of
-from services.workflows.support.verdict import is_undecided
+from services.workflows.support.verdicts.ages import Age
+from services.workflows.support.verdicts.model import is_undecided
 from services.workflows.support.warnings import pseudonym_of
 
 PROBLEMS_SHOWN = 2

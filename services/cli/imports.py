@@ -44,7 +44,7 @@ from services.workflows.imports.orders import Orders
 from services.workflows.imports.past import load_import
 from services.workflows.imports.portal_log import PortalLog
 from services.workflows.imports.statements import Statement
-from services.workflows.support.provider_entries import REFUSAL_REASONS
+from services.workflows.support.wording import REFUSAL_REASONS
 
 
 def _text(help: str, metavar: str, hidden: bool = False) -> Any:

@@ -21,7 +21,7 @@ from services.providers.registry import PROVIDERS
 from services.providers.wire import Fields
 from services.workflows.listings import LISTINGS
 from services.workflows.support.bodies import masked_body
-from services.workflows.support.timeline import timeline_of
+from services.workflows.support.timeline.building import timeline_of
 from tests.admin.alerts.test_alerts import serving_chat
 from tests.browser.harness import free_port
 from tests.pages.harness import open_page, text_of

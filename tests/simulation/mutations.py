@@ -22,9 +22,10 @@ from services.workflows.closing.statement_items import StatementItems
 from services.workflows.imports import withdrawing
 from services.workflows.imports.importing import FileImport, Outcome
 from services.workflows.recovery import resend
-from services.workflows.support import order_money, paid_order, trace
-from services.workflows.support.entry import Mood
-from services.workflows.support.verdict import MoneyFinding, Verdict
+from services.workflows.support import trace
+from services.workflows.support.verdicts import order_money, paid_order
+from services.workflows.support.verdicts.model import MoneyFinding, Verdict
+from services.workflows.support.wording import Mood
 from tests.simulation import people, stories
 from tests.simulation.plan import Plan
 
@@ -203,7 +204,7 @@ def an_events_id_follows_from_a_counter(patch):
 @mutation("needless doubt: the trace", stories.sale_in_steps, is_healthy=True)
 def a_trace_always_says_cannot_tell(patch):
     doubt = MoneyFinding(Verdict(Mood.WAITING, msg("Cannot tell")), undecided=True)
-    patch(trace, "money_of", lambda *_, **__: doubt)
+    patch(trace, "money_verdict", lambda *_, **__: doubt)
 
 
 @mutation("needless doubt: the trace", stories.declined, is_healthy=True)

@@ -14,8 +14,9 @@ from pages.widgets.visit import actor, desk
 from services.domain.actors import Role
 from services.domain.objects import Ref
 from services.workflows.support.bodies import BodyRef, masked_body, reveal_body
-from services.workflows.support.entry import Entry, Mood, Source
-from services.workflows.support.timeline import timeline_of
+from services.workflows.support.timeline.building import timeline_of
+from services.workflows.support.timeline.model import EntrySource, TimelineEntry
+from services.workflows.support.wording import Mood
 
 NEWEST_SHOWN = 40
 
@@ -26,17 +27,17 @@ TONES = {
     Mood.NEUTRAL: Tone.NEUTRAL,
 }
 _SOURCES = {
-    Source.ORDER: N_("Shop"),
-    Source.ATTEMPT: N_("Provider"),
-    Source.REFUSAL: N_("Refused"),
-    Source.RECEIPT: N_("Notification"),
-    Source.PROVIDER_LOG: N_("Portal log"),
-    Source.INQUIRY: N_("Inquiry"),
-    Source.STATEMENT: N_("Statement"),
-    Source.LINK: N_("Reference"),
-    Source.DECISION: N_("Decision"),
-    Source.EXCEPTION: N_("Exception"),
-    Source.ONWARD: N_("To the shop"),
+    EntrySource.ORDER: N_("Shop"),
+    EntrySource.ATTEMPT: N_("Provider"),
+    EntrySource.REFUSAL: N_("Refused"),
+    EntrySource.RECEIPT: N_("Notification"),
+    EntrySource.PROVIDER_LOG: N_("Portal log"),
+    EntrySource.INQUIRY: N_("Inquiry"),
+    EntrySource.STATEMENT: N_("Statement"),
+    EntrySource.LINK: N_("Reference"),
+    EntrySource.DECISION: N_("Decision"),
+    EntrySource.EXCEPTION: N_("Exception"),
+    EntrySource.ONWARD: N_("To the shop"),
 }
 
 
@@ -45,7 +46,7 @@ def show_timeline(account: str, ref: Ref | str) -> None:
     show_entries(timeline_of(desk(), account, ref), f"timeline_{account}_{ref}")
 
 
-def show_entries(entries: Sequence[Entry], key: str) -> None:
+def show_entries(entries: Sequence[TimelineEntry], key: str) -> None:
     if not entries:
         st.caption(_("Nothing is recorded about this."))
     hidden = max(len(entries) - NEWEST_SHOWN, 0)
@@ -56,7 +57,7 @@ def show_entries(entries: Sequence[Entry], key: str) -> None:
             _show_entry(entry, key, position)
 
 
-def _show_entry(entry: Entry, key: str, position: int) -> None:
+def _show_entry(entry: TimelineEntry, key: str, position: int) -> None:
     # With the body in it, so that a new entry cannot open or reveal another body.
     name = f"{key}_{position}_{entry.body and entry.body.id}"
     is_open = st.session_state.get(key) == name

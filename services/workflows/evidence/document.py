@@ -13,12 +13,18 @@ from services.state.chargebacks.model import Chargeback
 from services.state.reconciliation.payment_money import first_cycle_of
 from services.workflows.evidence.dossier import Dossier, Entry
 from services.workflows.evidence.pdf import Section, render_pdf
-from services.workflows.support.entry import Entry as TimelineEntry
-from services.workflows.support.entry import Mood, Source
-from services.workflows.support.timeline import timeline_of
+from services.workflows.support.timeline.building import timeline_of
+from services.workflows.support.timeline.model import EntrySource, TimelineEntry
+from services.workflows.support.wording import Mood
 
 # The merchant's own decisions and delivery troubles are not for the bank.
-_TOLD = {Source.ORDER, Source.ATTEMPT, Source.RECEIPT, Source.INQUIRY, Source.STATEMENT}
+_TOLD = {
+    EntrySource.ORDER,
+    EntrySource.ATTEMPT,
+    EntrySource.RECEIPT,
+    EntrySource.INQUIRY,
+    EntrySource.STATEMENT,
+}
 
 
 def evidence_document(
@@ -122,4 +128,4 @@ class _Writer:
 
 
 def _is_failed_inquiry(entry: TimelineEntry) -> bool:
-    return entry.source == Source.INQUIRY and entry.mood == Mood.WAITING
+    return entry.source == EntrySource.INQUIRY and entry.mood == Mood.WAITING

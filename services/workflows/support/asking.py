@@ -21,11 +21,10 @@ from services.store.rows import insert
 from services.store.subjects import ORDER
 from services.store.tables.facts import links
 from services.workflows.checks.direct import inquire_now
-from services.workflows.support.claims import claimed_for
-from services.workflows.support.entry import KIND_NAMES
 from services.workflows.support.search import cleaned
-from services.workflows.support.story import Story, load_story
+from services.workflows.support.story import Story, claimed_for, load_story
 from services.workflows.support.tokens import ask_about_token, guess_token
+from services.workflows.support.wording import KIND_NAMES
 
 MAX_ASKED_AT_ONCE = 10
 

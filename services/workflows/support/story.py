@@ -1,18 +1,26 @@
-"""Everything that belongs with one order or object."""
+"""Loads the story of an order or object: every record that belongs with it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Table, exists, func, select
 
 from services.domain.objects import Kind, Ref
+from services.state.coverage.refusals import UNVERIFIED, is_denied
 from services.state.objects.relations import orphan_key
 from services.state.objects.state import ObjectState, load_objects, objects_by
 from services.state.orders.keys import by_key, ids_behind
 from services.state.orders.records import load_records
-from services.store.facts.batches import Source
-from services.store.rows import AnyRow, where_in
+from services.store.facts.batches import Source, published
+from services.store.facts.filters import LATEST_OBSERVATION
+from services.store.rows import AnyRow, AnySelect, of_account, where_in
 from services.store.subjects import ORDER
-from services.store.tables.facts import order_records
+from services.store.tables.facts import observations, order_records
+from services.store.tables.quarantine import refusals
+from services.store.tables.review import cases
+from services.store.tables.state import objects
+
+MAX_CLAIMED = 10
 
 
 @dataclass
@@ -79,3 +87,70 @@ def _records_of(connection: Connection, account: str, key: str) -> list[AnyRow]:
     own += [each.id for each in stored.get(key, ()) if each.source == Source.RENAMED]
     query = select(order_records).order_by(order_records.c.as_of, order_records.c.id)
     return list(where_in(connection, query, order_records.c.id, own))
+
+
+@dataclass(frozen=True)
+class Claimed:
+    """An object that only refused requests tie to the order."""
+
+    ref: Ref
+    # The provider says that it has no such object.
+    denied: bool
+
+
+def claimed_for(connection: Connection, story: Story) -> list[Claimed]:
+    """The newest few, those that the provider has denied last."""
+    if story.order_id is None:
+        return []
+    # Where something verified names the object's order, that holds.
+    has_an_order = exists().where(
+        *(refusals.c[key.name] == key for key in objects.primary_key),
+        objects.c.order_id.is_not(None),
+    )
+    about = refusals.c["kind", "object_id", "account"]
+    query = (
+        select(*about, is_denied(refusals).label("denied"))
+        .where(refusals.c.order_id == story.order_id, of_account(refusals, story.account))
+        .where(refusals.c.object_id.is_not(None), refusals.c.reason.in_(UNVERIFIED), ~has_an_order)
+        .group_by(*about)
+        .order_by("denied", func.max(refusals.c.last_at).desc())
+    )
+    rows = connection.execute(query.limit(MAX_CLAIMED))
+    return [Claimed(Ref(row.kind, row.object_id), row.denied) for row in rows]
+
+
+def rows_about(
+    connection: Connection,
+    story: Story,
+    table: Table,
+    query: AnySelect,
+    claimed: Collection[Ref] = (),
+) -> list[AnyRow]:
+    refs = story.refs.union(claimed)
+    query = query.where(of_account(table, story.account))
+    rows = where_in(connection, query, table.c.object_id, {ref.id for ref in refs})
+    return [row for row in rows if Ref(row.kind, row.object_id) in refs]
+
+
+def observations_of(connection: Connection, story: Story, claimed: Collection[Ref]) -> list[AnyRow]:
+    """For each object or request id, oldest first."""
+    query = select(observations).where(published(observations), LATEST_OBSERVATION)
+    rows = rows_about(connection, story, observations, query, claimed)
+    unnamed = query.where(
+        observations.c.object_id.is_(None), of_account(observations, story.account)
+    )
+    rows += where_in(connection, unnamed, observations.c.request_id, story.request_ids)
+    return sorted(rows, key=lambda row: (row.object_id or row.request_id, row.observed_at, row.id))
+
+
+def cases_of(connection: Connection, story: Story) -> list[AnyRow]:
+    query = select(cases).where(of_account(cases, story.account))
+    refs = story.refs
+    by_subject = where_in(connection, query, cases.c.subject_key, {ref.id for ref in refs})
+    by_object = where_in(connection, query, cases.c.object_id, {ref.id for ref in refs})
+    found = [
+        *(case for case in by_subject if (case.subject_kind, case.subject_key) in refs),
+        *(case for case in by_object if (case.object_kind, case.object_id) in refs),
+        *where_in(connection, query, cases.c.order_id, [story.key] if story.key else []),
+    ]
+    return sorted({case.id: case for case in found}.values(), key=lambda c: (c.opened_at, c.id))

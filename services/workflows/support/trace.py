@@ -20,22 +20,31 @@ from services.store.rows import AnyRow
 from services.store.texts import with_reasons
 from services.workflows.recovery.causes import Diagnosis
 from services.workflows.recovery.diagnosis import diagnose, diagnose_silence
-from services.workflows.support.ages import Age, arrival_age, delivery_age, money_age, shop_age
-from services.workflows.support.claims import claimed_for
-from services.workflows.support.delivery_verdicts import (
+from services.workflows.support.story import (
+    Story,
+    cases_of,
+    claimed_for,
+    load_story,
+    observations_of,
+)
+from services.workflows.support.timeline.building import entries_of
+from services.workflows.support.timeline.model import TimelineEntry
+from services.workflows.support.timeline.onward import what_the_shop_was_told
+from services.workflows.support.verdicts.ages import (
+    Age,
+    arrival_age,
+    delivery_age,
+    money_age,
+    shop_age,
+)
+from services.workflows.support.verdicts.delivery import (
     arrival,
     name_of,
     providers_view,
     shops_view,
 )
-from services.workflows.support.entry import Entry
-from services.workflows.support.merchant_entries import cases_of
-from services.workflows.support.onward_entries import latest_news
-from services.workflows.support.provider_entries import observations_of
-from services.workflows.support.story import Story, load_story
-from services.workflows.support.timeline import entries_of
-from services.workflows.support.trace_money import in_question, is_renewal, money_of
-from services.workflows.support.verdict import Verdict
+from services.workflows.support.verdicts.model import Verdict
+from services.workflows.support.verdicts.money import in_question, is_renewal, money_verdict
 
 MAX_PROBLEMS = 10
 
@@ -73,7 +82,7 @@ class Trace:
     do_not_charge_again: bool
     reply: Message | None
     cases: list[AnyRow]
-    timeline: list[Entry]
+    timeline: list[TimelineEntry]
 
 
 def trace_of(desk: Desk, account: str, subject: Ref) -> Trace:
@@ -94,7 +103,7 @@ def trace_of(desk: Desk, account: str, subject: Ref) -> Trace:
         )
         silent = [state for state in reversed(states) if state.ref not in found]
         attempt_claimed = any(ref.kind == Kind.PAYMENT for ref in claimed)
-        money = money_of(desk, connection, story, attempt_claimed=attempt_claimed)
+        money = money_verdict(desk, connection, story, attempt_claimed=attempt_claimed)
         # An attempt that is not known would have a notification that is not known either.
         # An open attempt rules out no other, except that a transfer is its order's only one.
         in_doubt = money.undecided and all(state.kind != Kind.TRANSFER for state in states)
@@ -109,7 +118,9 @@ def trace_of(desk: Desk, account: str, subject: Ref) -> Trace:
         verdicts["arrival"].details.extend(describe(spot.gaps, zone) for spot in spots)
         holds = holds_on(connection, account, {state.object_id for state in states})
         holds = [hold for hold in holds if not hold.released]
-        told = [hold.explanation for hold in holds] or latest_news(connection, story, states)
+        told = [hold.explanation for hold in holds] or what_the_shop_was_told(
+            connection, story, states
+        )
         verdicts["shop"].details.extend(told)
         inquiries = observations_of(connection, story, claimed)
         if states != story.states:

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from services.state.deliveries.queries import latest_logs, state_counts
-from services.workflows.support.entry import Source
+from services.workflows.support.timeline.model import EntrySource
 from tests.state.deliveries.scenes import (
     ask,
     import_log,
@@ -27,7 +27,7 @@ def states(world):
 
 
 def logged(world, text):
-    return [e for e in traced(world, text).timeline if e.source is Source.PROVIDER_LOG]
+    return [e for e in traced(world, text).timeline if e.source is EntrySource.PROVIDER_LOG]
 
 
 def test_two_failed_rows_with_one_time_are_two_deliveries_however_often_they_are_pasted(world):

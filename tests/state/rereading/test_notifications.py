@@ -14,7 +14,7 @@ from services.state.projection import backlog_size, derive_next
 from services.state.projection.rereading import notifications
 from services.store.tables.facts import bodies as stored_bodies
 from services.workflows.support.bodies import masked_body
-from services.workflows.support.timeline import timeline_of
+from services.workflows.support.timeline.building import timeline_of
 from tests import bodies
 from tests.state.outbox.shops import onward, told
 from tests.state.rereading.parsers import Upgrades, readings

@@ -12,7 +12,7 @@ from services.workflows.decisions.deciding import decide
 from services.workflows.decisions.model import Action
 from services.workflows.imports.storing import store_log
 from services.workflows.support.bodies import MASK, masked_body, reveal_body
-from services.workflows.support.timeline import timeline_of
+from services.workflows.support.timeline.building import timeline_of
 from tests.pages.harness import open_page, text_of
 from tests.workflows.support.helpers import SUPPORT
 from tests.world import FINANCE

@@ -1,28 +1,34 @@
-"""The provider's side of a timeline: what arrived, what was refused, logged and answered."""
+"""Timeline entries for what the provider sent, logged and answered."""
 
 from collections.abc import Collection, Iterator
 from datetime import tzinfo
 from itertools import chain, groupby
 
-from sqlalchemy import Connection, Table, select
+from sqlalchemy import Connection, select
 
 from services.domain.clock import local_time
 from services.domain.money import money
 from services.domain.objects import Ref
 from services.domain.provenance import InquiryOutcome, Origin, StatusSource, Trust
 from services.domain.text import Message, msg
-from services.providers.base import ReceiptVerdict, RefusalReason
+from services.providers.base import ReceiptVerdict
 from services.state.deliveries.logs import load_log, response_of
-from services.store.facts.batches import published
-from services.store.facts.filters import LATEST_EVENT, LATEST_OBSERVATION, receipt_counts
+from services.store.facts.filters import LATEST_EVENT, receipt_counts
 from services.store.keyring import Keyring
-from services.store.rows import AnyRow, AnySelect, of_account, where_in
-from services.store.tables.facts import events, observations, receipts
+from services.store.rows import AnyRow
+from services.store.tables.facts import events, receipts
 from services.store.tables.quarantine import refusals
 from services.store.texts import load_texts
 from services.workflows.support.bodies import BodyRef
-from services.workflows.support.entry import KIND_NAMES, Entry, Mood, Source, joined, worded_reason
-from services.workflows.support.story import Story
+from services.workflows.support.story import Story, observations_of, rows_about
+from services.workflows.support.timeline.model import EntrySource, TimelineEntry
+from services.workflows.support.wording import (
+    KIND_NAMES,
+    REFUSAL_REASONS,
+    Mood,
+    joined,
+    worded_reason,
+)
 
 _STORED_AS: dict[str, Message] = {
     ReceiptVerdict.STORED: msg("Stored"),
@@ -34,37 +40,21 @@ _ORIGINS: dict[str, Message] = {
     Origin.HISTORY: msg("Imported history"),
     Origin.REVERIFIED: msg("Accepted later, when checked again"),
 }
-REFUSAL_REASONS: dict[str, Message] = {
-    RefusalReason.UNSIGNED: msg("it had no signature"),
-    RefusalReason.BAD_SIGNATURE: msg("its signature matches no configured key"),
-    RefusalReason.STALE_TIME: msg("its signed time was too far from the time of receipt"),
-    RefusalReason.WRONG_MERCHANT: msg("it is for another merchant"),
-    RefusalReason.WRONG_ENVIRONMENT: msg("it is for another environment"),
-}
 
 
-def rows_about(
-    connection: Connection,
-    story: Story,
-    table: Table,
-    query: AnySelect,
-    claimed: Collection[Ref] = (),
-) -> list[AnyRow]:
-    refs = story.refs.union(claimed)
-    query = query.where(of_account(table, story.account))
-    rows = where_in(connection, query, table.c.object_id, {ref.id for ref in refs})
-    return [row for row in rows if Ref(row.kind, row.object_id) in refs]
-
-
-def attempt_entries(story: Story) -> Iterator[Entry]:
+def attempt_entries(story: Story) -> Iterator[TimelineEntry]:
     for state in story.states:
         if state.created_at:
             text = msg("{kind} created at the provider", kind=KIND_NAMES[state.kind])
             amount = msg("Amount: {amount}", amount=state.money) if state.money else None
-            yield Entry(state.created_at, Source.ATTEMPT, state.object_id, text, amount)
+            yield TimelineEntry(
+                state.created_at, EntrySource.ATTEMPT, state.object_id, text, amount
+            )
 
 
-def receipt_entries(keyring: Keyring, connection: Connection, story: Story) -> Iterator[Entry]:
+def receipt_entries(
+    keyring: Keyring, connection: Connection, story: Story
+) -> Iterator[TimelineEntry]:
     query = (
         select(
             events,
@@ -92,12 +82,12 @@ def receipt_entries(keyring: Keyring, connection: Connection, story: Story) -> I
         text = msg("{type} arrived: {status}", type=row.type, status=_said(row))
         mood = Mood.BAD if row.conflict else Mood.NEUTRAL if unsigned else Mood.GOOD
         body = BodyRef(story.account, row.id, row.object_id)
-        yield Entry(row.at, Source.RECEIPT, row.object_id, text, detail, mood, body)
+        yield TimelineEntry(row.at, EntrySource.RECEIPT, row.object_id, text, detail, mood, body)
 
 
 def refusal_entries(
     connection: Connection, story: Story, claimed: Collection[Ref], zone: tzinfo
-) -> Iterator[Entry]:
+) -> Iterator[TimelineEntry]:
     query = select(*(column for column in refusals.c if column.name != "sealed"))
     for row in rows_about(connection, story, refusals, query, claimed):
         text = msg("We refused a request: {why}", why=REFUSAL_REASONS[row.reason])
@@ -107,12 +97,14 @@ def refusal_entries(
         again = msg("{n} times, last at {time}", n=row.attempts, time=local_time(row.last_at, zone))
         detail = joined(claim, again if row.attempts > 1 else None)
         body = BodyRef(story.account, row.digest, row.object_id, refused=True)
-        yield Entry(row.first_at, Source.REFUSAL, row.object_id, text, detail, Mood.BAD, body)
+        yield TimelineEntry(
+            row.first_at, EntrySource.REFUSAL, row.object_id, text, detail, Mood.BAD, body
+        )
 
 
 def log_entries(
     keyring: Keyring, connection: Connection, story: Story, claimed: Collection[Ref], zone: tzinfo
-) -> Iterator[Entry]:
+) -> Iterator[TimelineEntry]:
     rows = list(chain(*load_log(connection, story.account, story.refs.union(claimed)).values()))
     texts = load_texts(connection, keyring, (row.response_id for row in rows))
     for row in rows:
@@ -129,23 +121,14 @@ def log_entries(
             msg("Sent to {url}", url=row.notify_url) if row.notify_url else None,
             msg("Response: {response}", response=response) if response else None,
         )
-        yield Entry(row.triggered_at, Source.PROVIDER_LOG, row.object_id, text, detail, mood)
-
-
-def observations_of(connection: Connection, story: Story, claimed: Collection[Ref]) -> list[AnyRow]:
-    """For each object or request id, oldest first."""
-    query = select(observations).where(published(observations), LATEST_OBSERVATION)
-    rows = rows_about(connection, story, observations, query, claimed)
-    unnamed = query.where(
-        observations.c.object_id.is_(None), of_account(observations, story.account)
-    )
-    rows += where_in(connection, unnamed, observations.c.request_id, story.request_ids)
-    return sorted(rows, key=lambda row: (row.object_id or row.request_id, row.observed_at, row.id))
+        yield TimelineEntry(
+            row.triggered_at, EntrySource.PROVIDER_LOG, row.object_id, text, detail, mood
+        )
 
 
 def inquiry_entries(
     keyring: Keyring, connection: Connection, story: Story, claimed: Collection[Ref], zone: tzinfo
-) -> Iterator[Entry]:
+) -> Iterator[TimelineEntry]:
     """The same answer again and again is one entry."""
     rows = observations_of(connection, story, claimed)
     texts = load_texts(connection, keyring, (row.reason for row in rows))
@@ -160,14 +143,14 @@ def inquiry_entries(
         )
         mood = Mood.WAITING if first.outcome == InquiryOutcome.UNCHECKED else Mood.NEUTRAL
         body = BodyRef(story.account, last.body_id, about) if last.body_id else None
-        yield Entry(first.observed_at, source, about, text, detail, mood, body)
+        yield TimelineEntry(first.observed_at, source, about, text, detail, mood, body)
 
 
-def _answer(row: AnyRow) -> tuple[str, Source, Message]:
+def _answer(row: AnyRow) -> tuple[str, EntrySource, Message]:
     if row.source == StatusSource.STATEMENT:
         return (
             row.object_id,
-            Source.STATEMENT,
+            EntrySource.STATEMENT,
             msg("The statement says {status}", status=_said(row)),
         )
     if row.outcome == InquiryOutcome.FOUND:
@@ -176,7 +159,7 @@ def _answer(row: AnyRow) -> tuple[str, Source, Message]:
         text = msg("The provider does not know this id")
     else:
         text = msg("Could not check: {why}", why=row.failure)
-    return row.object_id or row.request_id, Source.INQUIRY, text
+    return row.object_id or row.request_id, EntrySource.INQUIRY, text
 
 
 def _said(row: AnyRow) -> str:

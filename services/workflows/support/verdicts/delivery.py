@@ -1,4 +1,4 @@
-"""Three separate things: we stored it, the provider counts it delivered, the shop knows."""
+"""Answers whether we stored a notification, the provider delivered it, and the shop knows."""
 
 from collections.abc import Sequence
 from datetime import datetime, tzinfo
@@ -10,8 +10,8 @@ from services.providers.base import RefusalReason
 from services.state.deliveries.model import Basis, Delivery, State
 from services.state.objects.state import ObjectState
 from services.state.reconciliation.model import Comparison, Result
-from services.workflows.support.entry import KIND_NAMES, Mood
-from services.workflows.support.verdict import Verdict
+from services.workflows.support.verdicts.model import Verdict
+from services.workflows.support.wording import KIND_NAMES, Mood
 
 # The worst first.
 _PROVIDER_VIEWS: dict[str, tuple[Mood, Message]] = {

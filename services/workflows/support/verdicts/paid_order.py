@@ -1,4 +1,4 @@
-"""The verdict and the customer's reply for an order that has taken money."""
+"""Words the verdict and the customer's reply for an order that has taken money."""
 
 from collections.abc import Iterator
 from functools import reduce
@@ -9,8 +9,8 @@ from services.domain.orders import CANCELLED
 from services.domain.text import Message, msg
 from services.state.objects.state import ObjectState
 from services.state.reconciliation.ledger import Ledger
-from services.workflows.support.entry import Mood
-from services.workflows.support.verdict import amount_of
+from services.workflows.support.verdicts.model import amount_of
+from services.workflows.support.wording import Mood
 
 
 class _Point(NamedTuple):
@@ -24,7 +24,7 @@ class _Point(NamedTuple):
 _WORST_FIRST = (Mood.BAD, Mood.WAITING, Mood.NEUTRAL, Mood.GOOD)
 
 
-def of_paid_order(ledger: Ledger, *, is_transfer: bool) -> tuple[Mood, Message, Message]:
+def paid_order_verdict(ledger: Ledger, *, is_transfer: bool) -> tuple[Mood, Message, Message]:
     payments = ledger.paying or ledger.kept[:1] or (ledger.paid or ledger.renewals)[-1:]
     taken = _taken(ledger, payments)
     points = [*_wrong_money(ledger, payments), *_given_back(ledger, payments)]

@@ -1,4 +1,4 @@
-"""What paydesk sent on to the shop."""
+"""Timeline entries for the messages that paydesk sent on to the shop."""
 
 from collections.abc import Iterator, Sequence
 from datetime import tzinfo
@@ -13,12 +13,12 @@ from services.state.objects.state import ObjectState
 from services.state.outbox.changes import changes_by
 from services.store.rows import AnyRow
 from services.store.tables.onward import onward
-from services.workflows.support.entry import Entry, Mood, Source, joined
-from services.workflows.support.provider_entries import rows_about
-from services.workflows.support.story import Story
+from services.workflows.support.story import Story, rows_about
+from services.workflows.support.timeline.model import EntrySource, TimelineEntry
+from services.workflows.support.wording import Mood, joined
 
 
-def onward_entries(connection: Connection, story: Story, zone: tzinfo) -> Iterator[Entry]:
+def onward_entries(connection: Connection, story: Story, zone: tzinfo) -> Iterator[TimelineEntry]:
     """One entry for each message, at its last attempt."""
     for row in _messages(connection, story):
         text, mood = _outcome(row)
@@ -28,10 +28,10 @@ def onward_entries(connection: Connection, story: Story, zone: tzinfo) -> Iterat
             row.due_at and msg("Next attempt {time}", time=local_time(row.due_at, zone)),
         )
         at = row.last_attempt_at or row.queued_at
-        yield Entry(at, Source.ONWARD, row.object_id, text, detail, mood)
+        yield TimelineEntry(at, EntrySource.ONWARD, row.object_id, text, detail, mood)
 
 
-def latest_news(
+def what_the_shop_was_told(
     connection: Connection, story: Story, states: Sequence[ObjectState]
 ) -> list[Message]:
     """What became of the messages about the newest object's present status, and no others."""

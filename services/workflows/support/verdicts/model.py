@@ -1,11 +1,11 @@
-"""A plain answer to one question, with its grounds."""
+"""A verdict is a plain answer to one of a trace's questions, with its grounds."""
 
 from dataclasses import dataclass, field
 
 from services.domain.objects import FINAL
 from services.domain.text import Message, msg
 from services.state.objects.state import ObjectState
-from services.workflows.support.entry import KIND_NAMES, Mood, reason_of
+from services.workflows.support.wording import KIND_NAMES, Mood, reason_of
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,10 @@
-"""Did money move for an order? And what may the customer be told?"""
+"""Judges the attempts to pay an order, and words the reply while none has succeeded."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, exists, select
 
 from services.core.desk import Desk
 from services.domain.clock import local_time
@@ -18,10 +18,18 @@ from services.state.reconciliation.derive import NOT_FOUND_GRACE
 from services.state.reconciliation.doubts import doubts, failed_checks, last_answer
 from services.state.reconciliation.ledger import Ledger
 from services.state.reconciliation.model import LooseEnd, Sides
-from services.workflows.support.entry import Mood
-from services.workflows.support.lag import why_state_lags
-from services.workflows.support.paid_order import of_paid_order
-from services.workflows.support.verdict import MoneyFinding, Verdict, is_undecided, status_lines
+from services.store.continuity.restores import is_catching_up
+from services.store.rows import of_account
+from services.store.tables.facts import events
+from services.store.tables.work import stale
+from services.workflows.support.verdicts.model import (
+    MoneyFinding,
+    Verdict,
+    is_undecided,
+    status_lines,
+)
+from services.workflows.support.verdicts.paid_order import paid_order_verdict
+from services.workflows.support.wording import Mood
 
 # A few syncs of the shop. Older data may lack an attempt that the customer has made since.
 CURRENT_FOR = timedelta(minutes=15)
@@ -36,7 +44,7 @@ _TRANSFER_UNDECIDED = msg(
 
 
 @dataclass(frozen=True)
-class Sight:
+class AttemptCoverage:
     """How far paydesk can see the attempts to pay one order."""
 
     # No payment made before this time can have gone unseen.
@@ -48,15 +56,17 @@ class Sight:
     lag: Message | None = None
 
 
-def sight_of(desk: Desk, connection: Connection, provider: Provider, sides: Sides) -> Sight:
+def attempt_coverage(
+    desk: Desk, connection: Connection, provider: Provider, sides: Sides
+) -> AttemptCoverage:
     until = attempts_known_until(provider, load_coverage(connection, provider.name), sides)
     is_current = until is not None and until >= desk.clock() - CURRENT_FOR
-    if is_current and (lag := why_state_lags(connection, provider.name, sides)):
-        return Sight(None, False, desk.settings.timezone, lag)
-    return Sight(until, is_current, desk.settings.timezone)
+    if is_current and (lag := _why_state_lags(connection, provider.name, sides)):
+        return AttemptCoverage(None, False, desk.settings.timezone, lag)
+    return AttemptCoverage(until, is_current, desk.settings.timezone)
 
 
-def of_attempts(provider: Provider, sides: Sides, sight: Sight) -> MoneyFinding:
+def attempts_verdict(provider: Provider, sides: Sides, coverage: AttemptCoverage) -> MoneyFinding:
     """For an order's payments or transfer, and the references that lead to none so far."""
     is_transfer = provider.payment_kind == Kind.TRANSFER
     ends = [end for end in sides.loose_ends if end.lookup.kind != Kind.REFUND]
@@ -74,9 +84,9 @@ def of_attempts(provider: Provider, sides: Sides, sight: Sight) -> MoneyFinding:
     ]
     ledger = Ledger.of(sides)
     if ledger.paid or ledger.renewals:
-        mood, answer, reply = of_paid_order(ledger, is_transfer=is_transfer)
+        mood, answer, reply = paid_order_verdict(ledger, is_transfer=is_transfer)
         # The rest of a part payment may have been paid unseen.
-        undecided |= bool(ledger.paid and ledger.owed) and not sight.is_current
+        undecided |= bool(ledger.paid and ledger.owed) and not coverage.is_current
         return MoneyFinding(Verdict(mood, answer, details), reply, undecided)
     waiting = _TRANSFER_UNDECIDED if is_transfer else _PAYMENT_UNDECIDED
     if undecided:
@@ -88,10 +98,10 @@ def of_attempts(provider: Provider, sides: Sides, sight: Sight) -> MoneyFinding:
             name=sides.order.record.payment_method,
         )
         return MoneyFinding(Verdict(Mood.NEUTRAL, answer, [method, *details]))
-    if sight.is_current or is_transfer or _speaks_for_itself(sides):
+    if coverage.is_current or is_transfer or _speaks_for_itself(sides):
         answer, apology = _not_paid(sides, is_transfer)
         return MoneyFinding(Verdict(Mood.NEUTRAL, answer, details), apology)
-    details = [*_why_not_ruled_out(provider, sides, sight), *details]
+    details = [*_why_not_ruled_out(provider, sides, coverage), *details]
     return MoneyFinding(Verdict(Mood.WAITING, msg("Cannot tell"), details), waiting, True)
 
 
@@ -102,15 +112,17 @@ def _speaks_for_itself(sides: Sides) -> bool:
     return all(payment.subscription_id or payment.amount == 0 for payment in sides.payments)
 
 
-def _why_not_ruled_out(provider: Provider, sides: Sides, sight: Sight) -> Iterator[Message]:
+def _why_not_ruled_out(
+    provider: Provider, sides: Sides, coverage: AttemptCoverage
+) -> Iterator[Message]:
     yield msg("No payment was seen, but one cannot be ruled out.")
-    if sight.lag:
-        yield sight.lag
+    if coverage.lag:
+        yield coverage.lag
         return
-    if sight.until:
+    if coverage.until:
         yield msg(
             "Nothing was paid before {time}. Later attempts are not known.",
-            time=local_time(sight.until, sight.zone),
+            time=local_time(coverage.until, coverage.zone),
         )
     elif sides.payments or sides.loose_ends:
         yield msg(
@@ -178,3 +190,23 @@ def _not_paid(sides: Sides, is_transfer: bool) -> tuple[Message, Message | None]
         "Unless your account shows a charge, you can try again."
     )
     return msg("No: every attempt failed"), reply
+
+
+def _why_state_lags(connection: Connection, account: str, sides: Sides) -> Message | None:
+    if is_catching_up(connection, account):
+        return msg("The store was restored from a backup, and has not caught up yet.")
+    if sides.order and _has_unread_attempt(connection, account, sides.order.record.order_id, sides):
+        return msg("A notification about this order has arrived. The worker has not read it yet.")
+    return None
+
+
+def _has_unread_attempt(connection: Connection, account: str, order_id: str, sides: Sides) -> bool:
+    unread = exists().where(
+        stale.c.account == account,
+        stale.c.kind == Kind.PAYMENT,
+        stale.c.key.not_in([payment.object_id for payment in sides.payments]),
+        events.c.object_id == stale.c.key,
+        of_account(events, account),
+        events.c.order_id == order_id,
+    )
+    return bool(connection.scalar(select(unread)))

@@ -1,4 +1,4 @@
-"""How old the evidence behind each of a trace's verdicts is, and the check that failed since."""
+"""Says how old each verdict's evidence is, and whether a later check has failed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The merchant's side of a timeline: the shop's records, and what people decided."""
+"""Timeline entries for the shop's records and for people's decisions."""
 
 from collections.abc import Iterator
 
@@ -9,13 +9,13 @@ from services.domain.money import Money
 from services.domain.text import Message, msg
 from services.state.cases.records import What
 from services.store.facts import batches
-from services.store.rows import AnyRow, of_account, where_in
+from services.store.rows import where_in
 from services.store.seals import altered
 from services.store.tables.facts import links
-from services.store.tables.review import case_history, cases, decisions
-from services.workflows.support.entry import Entry, Mood, Source, joined
-from services.workflows.support.provider_entries import rows_about
-from services.workflows.support.story import Story
+from services.store.tables.review import case_history, decisions
+from services.workflows.support.story import Story, cases_of, rows_about
+from services.workflows.support.timeline.model import EntrySource, TimelineEntry
+from services.workflows.support.wording import Mood, joined
 
 _ORDER_SOURCES: dict[str, Message] = {
     batches.Source.ORDERS_FILE: msg("From an orders file"),
@@ -36,16 +36,18 @@ _ACTIONS = {
 }
 
 
-def order_entries(story: Story) -> Iterator[Entry]:
+def order_entries(story: Story) -> Iterator[TimelineEntry]:
     """An attempt's record appears again only when it has changed."""
     if story.records:
         newest = story.records[-1]
-        yield Entry(newest.created_at, Source.ORDER, newest.order_id, msg("Order placed"))
+        yield TimelineEntry(
+            newest.created_at, EntrySource.ORDER, newest.order_id, msg("Order placed")
+        )
     last_said: dict[tuple[str, ...], tuple[Message, Message | None]] = {}
     for row in story.records:
         if row.source == batches.Source.RENAMED:
             text = msg("The shop's settings give this order another id now")
-            yield Entry(row.as_of, Source.ORDER, row.order_id, text)
+            yield TimelineEntry(row.as_of, EntrySource.ORDER, row.order_id, text)
             last_said.clear()
             continue
         total = Money(row.amount, row.currency)
@@ -59,44 +61,31 @@ def order_entries(story: Story) -> Iterator[Entry]:
         if last_said.get(attempt) != (text, detail):
             last_said[attempt] = text, detail
             sourced = joined(_ORDER_SOURCES.get(row.source), detail)
-            yield Entry(row.as_of, Source.ORDER, row.order_id, text, sourced)
+            yield TimelineEntry(row.as_of, EntrySource.ORDER, row.order_id, text, sourced)
 
 
-def link_entries(connection: Connection, story: Story) -> Iterator[Entry]:
+def link_entries(connection: Connection, story: Story) -> Iterator[TimelineEntry]:
     for row in rows_about(connection, story, links, select(links).order_by(links.c.id)):
         text = msg("{person} attached it to order {order}", person=row.by, order=row.order_id)
-        yield Entry(row.at, Source.LINK, row.object_id, text)
+        yield TimelineEntry(row.at, EntrySource.LINK, row.object_id, text)
 
 
-def cases_of(connection: Connection, story: Story) -> list[AnyRow]:
-    query = select(cases).where(of_account(cases, story.account))
-    refs = story.refs
-    by_subject = where_in(connection, query, cases.c.subject_key, {ref.id for ref in refs})
-    by_object = where_in(connection, query, cases.c.object_id, {ref.id for ref in refs})
-    found = [
-        *(case for case in by_subject if (case.subject_kind, case.subject_key) in refs),
-        *(case for case in by_object if (case.object_kind, case.object_id) in refs),
-        *where_in(connection, query, cases.c.order_id, [story.key] if story.key else []),
-    ]
-    return sorted({case.id: case for case in found}.values(), key=lambda c: (c.opened_at, c.id))
-
-
-def case_entries(desk: Desk, connection: Connection, story: Story) -> Iterator[Entry]:
+def case_entries(desk: Desk, connection: Connection, story: Story) -> Iterator[TimelineEntry]:
     found = cases_of(connection, story)
     ids = [case.id for case in found]
     forged = altered(desk.keyring, connection, decisions.name, ids)
     forged |= altered(desk.keyring, connection, case_history.name, ids)
     for case in (case for case in found if case.id in forged):
         text = msg("This exception's decisions or history were altered outside paydesk")
-        yield Entry(case.opened_at, Source.EXCEPTION, case.id, text, None, Mood.BAD)
+        yield TimelineEntry(case.opened_at, EntrySource.EXCEPTION, case.id, text, None, Mood.BAD)
     ids = [id_ for id_ in ids if id_ not in forged]
     for row in where_in(connection, select(decisions), decisions.c.case_id, ids):
         action = _ACTIONS.get(row.action, row.action)
         text = msg("{person} decided: {action}", person=row.by, action=action)
         reason = msg("Reason: {reason}", reason=row.reason)
-        yield Entry(row.at, Source.DECISION, row.case_id, text, reason)
+        yield TimelineEntry(row.at, EntrySource.DECISION, row.case_id, text, reason)
     history = select(case_history).order_by(case_history.c.id)
     for row in where_in(connection, history, case_history.c.case_id, ids):
         changed = msg("{person} added to the exception", person=row.by), Mood.NEUTRAL
         text, mood = _CASE_EVENTS.get(row.what, changed)
-        yield Entry(row.at, Source.EXCEPTION, row.case_id, text, row.note, mood)
+        yield TimelineEntry(row.at, EntrySource.EXCEPTION, row.case_id, text, row.note, mood)

@@ -1,25 +1,24 @@
-"""All that happened to an order or object, in the order of time."""
+"""Collects a timeline's entries from every source, and sorts them by time."""
 
 from sqlalchemy import Connection
 
 from services.core.desk import Desk
 from services.domain.objects import Ref
-from services.workflows.support.claims import claimed_for
-from services.workflows.support.entry import Entry, Source
-from services.workflows.support.merchant_entries import case_entries, link_entries, order_entries
-from services.workflows.support.onward_entries import onward_entries
-from services.workflows.support.provider_entries import (
+from services.workflows.support.search import search
+from services.workflows.support.story import Story, claimed_for, load_story
+from services.workflows.support.timeline.merchant import case_entries, link_entries, order_entries
+from services.workflows.support.timeline.model import EntrySource, TimelineEntry
+from services.workflows.support.timeline.onward import onward_entries
+from services.workflows.support.timeline.provider import (
     attempt_entries,
     inquiry_entries,
     log_entries,
     receipt_entries,
     refusal_entries,
 )
-from services.workflows.support.search import search
-from services.workflows.support.story import Story, load_story
 
 
-def timeline_of(desk: Desk, account: str, ref: Ref | str) -> list[Entry]:
+def timeline_of(desk: Desk, account: str, ref: Ref | str) -> list[TimelineEntry]:
     """Oldest first. A payment, refund or chargeback brings its whole order with it.
 
     `ref` is a subject, such as a case's, or an id of any kind.
@@ -33,7 +32,7 @@ def timeline_of(desk: Desk, account: str, ref: Ref | str) -> list[Entry]:
         return entries_of(desk, connection, load_story(connection, account, ref))
 
 
-def entries_of(desk: Desk, connection: Connection, story: Story) -> list[Entry]:
+def entries_of(desk: Desk, connection: Connection, story: Story) -> list[TimelineEntry]:
     zone = desk.settings.timezone
     claimed = [claim.ref for claim in claimed_for(connection, story)]
     entries = [
@@ -47,4 +46,4 @@ def entries_of(desk: Desk, connection: Connection, story: Story) -> list[Entry]:
         *case_entries(desk, connection, story),
         *onward_entries(connection, story, zone),
     ]
-    return sorted(entries, key=lambda entry: (entry.at, list(Source).index(entry.source)))
+    return sorted(entries, key=lambda entry: (entry.at, list(EntrySource).index(entry.source)))

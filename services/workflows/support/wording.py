@@ -1,48 +1,10 @@
-"""One line of a timeline."""
+"""Names and phrases that the verdicts and the timeline share."""
 
-from dataclasses import dataclass
-from datetime import datetime
 from enum import StrEnum
 
 from services.domain.objects import Kind, Snapshot
 from services.domain.text import Message, msg
-from services.workflows.support.bodies import BodyRef
-
-
-class Source(StrEnum):
-    """In the order in which entries of one moment are shown."""
-
-    ORDER = "order"
-    ATTEMPT = "attempt"
-    REFUSAL = "refusal"
-    RECEIPT = "receipt"
-    PROVIDER_LOG = "provider_log"
-    INQUIRY = "inquiry"
-    STATEMENT = "statement"
-    LINK = "link"
-    DECISION = "decision"
-    EXCEPTION = "exception"
-    ONWARD = "onward"
-
-
-class Mood(StrEnum):
-    GOOD = "good"
-    WAITING = "waiting"
-    BAD = "bad"
-    NEUTRAL = "neutral"
-
-
-@dataclass(frozen=True)
-class Entry:
-    at: datetime
-    source: Source
-    # The id of the order, object or case.
-    about: str
-    text: Message
-    detail: Message | None = None
-    mood: Mood = Mood.NEUTRAL
-    body: BodyRef | None = None
-
+from services.providers.base import RefusalReason
 
 KIND_NAMES: dict[str, Message] = {
     Kind.PAYMENT: msg("Payment"),
@@ -56,6 +18,20 @@ KIND_NAMES: dict[str, Message] = {
     Kind.PAYOUT: msg("Payout"),
     Kind.WARNING: msg("Liquidation warning"),
 }
+REFUSAL_REASONS: dict[str, Message] = {
+    RefusalReason.UNSIGNED: msg("it had no signature"),
+    RefusalReason.BAD_SIGNATURE: msg("its signature matches no configured key"),
+    RefusalReason.STALE_TIME: msg("its signed time was too far from the time of receipt"),
+    RefusalReason.WRONG_MERCHANT: msg("it is for another merchant"),
+    RefusalReason.WRONG_ENVIRONMENT: msg("it is for another environment"),
+}
+
+
+class Mood(StrEnum):
+    GOOD = "good"
+    WAITING = "waiting"
+    BAD = "bad"
+    NEUTRAL = "neutral"
 
 
 def reason_of(said: Snapshot) -> Message | None:

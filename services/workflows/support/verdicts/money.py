@@ -1,0 +1,145 @@
+"""Answers "Did money move?" for any subject. `order_money` handles orders."""
+
+from dataclasses import replace
+
+from sqlalchemy import Connection
+
+from services.core.desk import Desk
+from services.domain.objects import PAYMENT_KINDS, Kind, Phase
+from services.domain.text import Message, msg
+from services.providers.base import Provider
+from services.state.coverage.gaps import GapKind
+from services.state.coverage.receiver import load_gaps
+from services.state.objects.state import ObjectState
+from services.state.reconciliation.model import Sides
+from services.state.reconciliation.sides import load_sides
+from services.store.subjects import ORDER
+from services.store.texts import with_reasons
+from services.workflows.support.story import Story
+from services.workflows.support.verdicts.model import (
+    MoneyFinding,
+    Verdict,
+    amount_of,
+    is_undecided,
+    status_lines,
+)
+from services.workflows.support.verdicts.order_money import (
+    AttemptCoverage,
+    attempt_coverage,
+    attempts_verdict,
+)
+from services.workflows.support.wording import Mood
+
+
+def money_verdict(
+    desk: Desk, connection: Connection, story: Story, *, attempt_claimed: bool
+) -> MoneyFinding:
+    """`attempt_claimed`: a refused request tells of an attempt that is not known otherwise."""
+    provider = desk.accounts.get(story.account)
+    if provider is None:
+        why = msg("The account {name} is no longer configured.", name=story.account)
+        return MoneyFinding(Verdict(Mood.NEUTRAL, msg("Cannot tell"), [why]))
+    subject = story.focus
+    if story.subject.kind == ORDER:
+        subject = next((state for state in story.states if state.kind == Kind.REVERSAL), None)
+    if subject and subject.kind not in PAYMENT_KINDS:
+        return _object_verdict(subject)
+    if story.key is None:
+        why = msg("Nothing verified shows that this id exists. Ask the provider.")
+        verdict = Verdict(Mood.WAITING, msg("Cannot tell yet"), [why])
+        return MoneyFinding(verdict, undecided=story.subject.kind in PAYMENT_KINDS)
+    sides = load_sides(connection, provider, [story.key])[0]
+    sides = replace(sides, payments=with_reasons(connection, desk.keyring, sides.payments))
+    if is_renewal(story):
+        sides = replace(sides, order=None, payments=in_question(story), loose_ends=[])
+    coverage = _coverage(desk, connection, provider, sides)
+    if attempt_claimed:
+        coverage = replace(coverage, until=None, is_current=False)
+    finding = attempts_verdict(provider, sides, coverage)
+    if attempt_claimed:
+        claim = msg("A refused request claims a payment. It is unverified: ask the provider now.")
+        finding.verdict.details.insert(0, claim)
+    for dispute in (state for state in story.states if state.kind == Kind.CHARGEBACK):
+        finding.verdict.details.extend(status_lines(dispute))
+    return finding
+
+
+def in_question(story: Story) -> list[ObjectState]:
+    """An attempt stands for its order, but a refund, dispute or renewal for itself."""
+    focus = story.focus
+    if focus is None or focus.kind == Kind.SUBSCRIPTION:
+        return story.states
+    if is_renewal(story):
+        return [s for s in story.states if s.kind == focus.kind and s.period == focus.period]
+    return story.states if focus.kind in PAYMENT_KINDS else [focus]
+
+
+def is_renewal(story: Story) -> bool:
+    """Whether it pays for one of several periods that share an order id."""
+    focus = story.focus
+    periods = {state.period for state in story.states if state.kind == Kind.PAYMENT}
+    return focus is not None and focus.kind == Kind.PAYMENT and len(periods) > 1
+
+
+def _coverage(
+    desk: Desk, connection: Connection, provider: Provider, sides: Sides
+) -> AttemptCoverage:
+    """The checkout's posts come through the receiver, so one may be missing after a gap."""
+    order = sides.order
+    if order and order.announces_attempts:
+        gaps = load_gaps(desk, connection, provider.name, desk.clock())
+        if any(
+            gap.kind in {GapKind.DOWNTIME, GapKind.RESTORE}
+            and gap.overlaps(order.record.created_at, None)
+            for gap in gaps
+        ):
+            sides = replace(sides, order=replace(order, announces_attempts=False))
+    return attempt_coverage(desk, connection, provider, sides)
+
+
+def _object_verdict(state: ObjectState) -> MoneyFinding:
+    details = status_lines(state)
+    if state.kind in {Kind.TOKEN, Kind.WARNING, Kind.PLAN_CHANGE}:
+        return MoneyFinding(Verdict(Mood.NEUTRAL, msg("No: this moves no money"), details))
+    if state.kind == Kind.SUBSCRIPTION:
+        return MoneyFinding(Verdict(Mood.NEUTRAL, msg("See each period's payment"), details))
+    amount = amount_of(state)
+    if state.kind == Kind.CHARGEBACK and state.is_sound:
+        return MoneyFinding(_disputed(state, details))
+    is_refund = state.kind == Kind.REFUND
+    if is_undecided(state):
+        reply = msg("Your refund is not confirmed yet. We will write to you as soon as it is.")
+        verdict = Verdict(Mood.WAITING, msg("Not decided yet"), details)
+        return MoneyFinding(verdict, reply if is_refund else None)
+    if state.phase == Phase.FAILED:
+        reply = msg(
+            "Your refund of {amount} did not go through. We are looking into it.", amount=amount
+        )
+        return MoneyFinding(
+            Verdict(Mood.BAD, msg("No: it failed"), details), reply if is_refund else None
+        )
+    if is_refund:
+        reply = msg("We refunded {amount}. Your bank may take some days to show it.", amount=amount)
+        answer = msg("Yes: {amount} was refunded", amount=amount)
+        return MoneyFinding(Verdict(Mood.GOOD, answer, details), reply)
+    if state.kind == Kind.REVERSAL:
+        details.append(msg("A reversal undoes an earlier transfer. It is no second deposit."))
+        answer = msg("Yes: {amount} was moved back", amount=amount)
+        return MoneyFinding(Verdict(Mood.NEUTRAL, answer, details))
+    if later := state.details.get("sub_status"):
+        answer = msg("{amount} was paid out, then: {status}", amount=amount, status=later)
+        return MoneyFinding(Verdict(Mood.WAITING, answer, details))
+    return MoneyFinding(
+        Verdict(Mood.GOOD, msg("Yes: {amount} was paid out", amount=amount), details)
+    )
+
+
+def _disputed(state: ObjectState, details: list[Message]) -> Verdict:
+    amount = amount_of(state)
+    if state.phase == Phase.LOST:
+        return Verdict(
+            Mood.BAD, msg("Yes: the chargeback over {amount} is lost", amount=amount), details
+        )
+    if state.phase in {Phase.WON, Phase.WITHDRAWN}:
+        return Verdict(Mood.GOOD, msg("The disputed {amount} is not lost", amount=amount), details)
+    return Verdict(Mood.WAITING, msg("Not decided: {amount} is disputed", amount=amount), details)
