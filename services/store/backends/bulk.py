@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import chain, compress
 from typing import Any
 
@@ -43,7 +43,7 @@ def write_many(connection: Connection, build: Builder, table: Table, columns: Co
     """Returns how many rows were written."""
     if not columns:
         return 0
-    prepared = _prepare(connection.dialect, build, table, tuple(columns))
+    prepared = _prepare(connection.dialect.name, build, table, tuple(columns))
     if connection.dialect.name == "sqlite":
         return _write_to_sqlite(connection, prepared, columns)
     rows = zip(*(_converted(columns, *parameter) for parameter in prepared.parameters), strict=True)
@@ -79,12 +79,19 @@ def _for_rows(sql: str, filled: tuple[bool, ...], number: int) -> str:
 
 
 @lru_cache(maxsize=512)
-def _prepare(dialect: Dialect, build: Builder, table: Table, names: tuple[str, ...]) -> _Prepared:
-    # psycopg takes positional parameters too, but SQLAlchemy writes named ones for it.
-    positional = dialect if dialect.positional else psycopg.dialect(paramstyle="format")  # type: ignore[no-untyped-call]
-    compiled = build(dialect, table, names).inline().compile(dialect=positional, column_keys=names)
+def _prepare(backend: str, build: Builder, table: Table, names: tuple[str, ...]) -> _Prepared:
+    dialect = _positional_dialect(backend)
+    compiled = build(dialect, table, names).inline().compile(dialect=dialect, column_keys=names)
     parameters = [(name, _converter(dialect, table.c[name])) for name in compiled.positiontup or ()]
     return _Prepared(str(compiled), parameters)
+
+
+@cache
+def _positional_dialect(backend: str) -> Dialect:
+    if backend == "sqlite":
+        return sqlite.dialect()
+    # psycopg takes positional parameters too, but SQLAlchemy writes named ones for it.
+    return psycopg.dialect(paramstyle="format")  # type: ignore[no-untyped-call]
 
 
 def _converter(dialect: Dialect, column: Column[Any]) -> Convert | None:
