@@ -48,12 +48,19 @@ class Worker:
     def run_once(self) -> None:
         """Do all that is due, and all that follows from it."""
         never = Event()
-        while any([self._drain(loop, never) for loop in self.loops]):  # noqa: C419 - each gets a turn
-            pass
+        worked = True
+        while worked:
+            worked = False
+            for loop in self.loops:
+                if loop.turn(never):
+                    # The next loop reads the state, so it must show what this one wrote.
+                    self._catch_up(never)
+                    worked = True
+            worked |= self._catch_up(never)
 
-    def _drain(self, loop: Loop, stop: Event) -> bool:
-        """Then bring the state up to date, which the next loop goes by."""
-        worked = bool(loop.turn(stop))
+    def _catch_up(self, stop: Event) -> bool:
+        """Bring the state up to date. Returns whether there was anything to do."""
+        worked = False
         while self._derive(stop):
             worked = True
         return worked
