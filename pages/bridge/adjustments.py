@@ -6,10 +6,10 @@ from pages.bridge.lines import LINES, item_columns, trace_of
 from pages.widgets import Column, _, list_table
 from pages.widgets.vocabulary import word
 from services.domain.money import Money
-from services.workflows.closing.report import Report, Row
+from services.workflows.closing.report import Report, ReportRow
 
 # An account, and one of its lines.
-Change = tuple[str, Row]
+Change = tuple[str, ReportRow]
 
 
 def show_adjustments(report: Report) -> None:

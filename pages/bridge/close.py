@@ -20,10 +20,10 @@ from pages.widgets import (
 from services.core.access.integrity import altered_closes
 from services.domain.actors import Proof, Role
 from services.domain.text import Message
-from services.workflows.closing.closed import count_closes, list_closes
+from services.workflows.closing.bridge.model import Span
+from services.workflows.closing.closed import Close, count_closes, list_closes
 from services.workflows.closing.closing import LONGEST_WAIVER, close_period, prepare_close
-from services.workflows.closing.effect import loose_ends, totals_to_freeze
-from services.workflows.closing.model import Close, Span
+from services.workflows.closing.confirmation import open_questions, totals_to_freeze
 from services.workflows.closing.report import Report
 
 
@@ -99,7 +99,7 @@ def _ask_to_confirm(report: Report, seen: Report) -> None:
             )
         )
         st.markdown(_as_list(totals_to_freeze(report)))
-        if open_points := list(loose_ends(desk(), report)):
+        if open_points := list(open_questions(desk(), report)):
             st.warning(_("It would be closed with:") + "\n" + _as_list(open_points))
         waiver = ""
         if set(report.without_statement) & set(report.open_accounts):

@@ -11,7 +11,8 @@ from pages.widgets import _, desk, download, tr
 from pages.widgets.vocabulary import word
 from services.core.exports import CSV_TYPE, XLSX_TYPE, Cell, Sheet, to_csv, to_xlsx
 from services.domain.money import amount_text
-from services.workflows.closing.model import NOTED, SUMMED, Item, Line
+from services.workflows.closing.bridge.lines import NOTED, SUMMED, Line
+from services.workflows.closing.bridge.model import Item
 from services.workflows.closing.report import Report, make_report
 
 

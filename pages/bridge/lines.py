@@ -11,9 +11,10 @@ from pages.widgets import N_, Column, Link, Tone, _, figure, here, list_table, s
 from pages.widgets.vocabulary import CASE_KINDS, word
 from services.domain.money import Money, money
 from services.state.reconciliation.differences import EXPLAINING_KINDS, Cause
-from services.workflows.closing.model import TOTALS, Book, Bridge, Figure, Item, Line
+from services.workflows.closing.bridge.lines import TOTALS, Line
+from services.workflows.closing.bridge.model import Book, Bridge, Figure, Item
+from services.workflows.closing.bridge.statement_items import OWN_ROW
 from services.workflows.closing.report import Report
-from services.workflows.closing.statement_items import OWN_ROW
 
 LINES: dict[str, str] = {
     Line.SHOP: N_("Shop total"),

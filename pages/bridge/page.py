@@ -37,9 +37,15 @@ from pages.widgets import (
     view_filter,
 )
 from pages.widgets.vocabulary import word
-from services.workflows.closing.bridge import month_of, month_to_close, page_of, without_all_orders
-from services.workflows.closing.effect import lacking_orders, lacking_statement
-from services.workflows.closing.model import NO_BOOK, NOTED, SHOWN, Book, Line, Span
+from services.workflows.closing.bridge.building import (
+    month_of,
+    month_to_close,
+    page_of,
+    without_all_orders,
+)
+from services.workflows.closing.bridge.lines import NOTED, SHOWN, Line
+from services.workflows.closing.bridge.model import NO_BOOK, Book, Span
+from services.workflows.closing.confirmation import lacking_orders, lacking_statement
 from services.workflows.closing.report import Report, make_report
 
 # A period with more items than this is added up once, and again only on request.

@@ -15,15 +15,16 @@ from services.domain.errors import InputError
 from services.domain.money import amount_text
 from services.state.projection import catch_up
 from services.state.projection.everything import follow_changed_rules
-from services.workflows.closing.bridge import without_all_orders
+from services.workflows.closing.bridge.building import without_all_orders
+from services.workflows.closing.bridge.lines import NOTED, Line
+from services.workflows.closing.bridge.model import NO_BOOK, Span
 from services.workflows.closing.closing import close_period, prepare_close
-from services.workflows.closing.effect import (
+from services.workflows.closing.confirmation import (
     lacking_orders,
     lacking_statement,
-    loose_ends,
+    open_questions,
     totals_to_freeze,
 )
-from services.workflows.closing.model import NO_BOOK, NOTED, Line, Span
 from services.workflows.closing.report import Report, make_report
 
 FirstDay = Annotated[str, typer.Option("--from", help="The first day.")]
@@ -74,7 +75,7 @@ def close(
         report = make_report(desk, accounts, span)
         if report.open_accounts:
             say(f"To be closed for good: {', '.join(report.open_accounts)}, {start} to {end}.")
-            for message in (*totals_to_freeze(report), *loose_ends(desk, report)):
+            for message in (*totals_to_freeze(report), *open_questions(desk, report)):
                 say(f"  {message}")
             waiver = (waiver.strip() or NO_REASON) if yes else _ask(report, waiver)
             close_period(desk, os_user(), accounts, span, waiver=waiver, seen=report.bridge)

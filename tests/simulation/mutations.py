@@ -18,7 +18,7 @@ from services.state.reconciliation import attempts, examination, ledger, payment
 from services.state.reconciliation.model import Result
 from services.store.continuity import restores
 from services.workflows.closing import report
-from services.workflows.closing.statement_items import StatementItems
+from services.workflows.closing.bridge.statement_items import StatementItems
 from services.workflows.imports import withdrawing
 from services.workflows.imports.importing import FileImport, Outcome
 from services.workflows.recovery import resend

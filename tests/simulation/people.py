@@ -6,8 +6,8 @@ from functools import partial
 
 from services.domain.errors import CouldNotCheck
 from services.state.projection import catch_up
+from services.workflows.closing.bridge.model import Span
 from services.workflows.closing.closing import close_period, prepare_close
-from services.workflows.closing.model import Span
 from services.workflows.imports.importing import FileImport
 from services.workflows.imports.options import DecimalMark, ImportOptions
 from services.workflows.imports.orders import Orders

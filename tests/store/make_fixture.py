@@ -14,8 +14,8 @@ from services.admin.maintenance.erasing import erase_order
 from services.domain.actors import SYSTEM
 from services.store.rows import count
 from services.store.tables import metadata
+from services.workflows.closing.bridge.model import Span
 from services.workflows.closing.closing import close_period
-from services.workflows.closing.model import Span
 from services.workflows.decisions.deciding import decide
 from services.workflows.imports.portal_log import PortalLog
 from services.workflows.imports.statements import Statement

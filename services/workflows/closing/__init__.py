@@ -1,1 +1,1 @@
-"""The bridge from the shop's total to the provider's and to net, and closing a period."""
+"""Works out a period's figures (`bridge/`), and freezes them when finance closes the period."""

@@ -10,9 +10,10 @@ from sqlalchemy import Connection
 from services.core.desk import Desk
 from services.domain.text import Message, msg
 from services.state.reconciliation.differences import Cause
-from services.workflows.closing.closed import stored_items
-from services.workflows.closing.items import LiveItems
-from services.workflows.closing.model import EXPLAINING, OF_STATEMENTS, SUMMED, Close, Item
+from services.workflows.closing.bridge.items import LiveItems
+from services.workflows.closing.bridge.lines import EXPLAINING, OF_STATEMENTS, SUMMED
+from services.workflows.closing.bridge.model import Item
+from services.workflows.closing.closed import Close, stored_items
 
 # The lines between the two totals that a close of the first store format could not have.
 _LATER_CAUSES = frozenset({Cause.ADD_ON, Cause.PART_PAYMENT, Cause.CHARGED_BACK})

@@ -1,16 +1,38 @@
-"""Reading closed periods, as they were frozen."""
+"""Reads closed periods, as they were frozen."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
 
 from sqlalchemy import Connection, select
 
 from services.core.desk import Desk
 from services.store.rows import Page, columns_for, count, paged, streamed
 from services.store.tables.closing import closed_figures, closed_items, closes
-from services.workflows.closing.model import Book, Bridge, Close, Item, Span
+from services.workflows.closing.bridge.model import Book, Bridge, Item, Span
+
+ITEM_FIELDS = Item._fields[1:]
+
+
+@dataclass(frozen=True)
+class Close:
+    id: str
+    account: str
+    period_from: datetime
+    period_to: datetime
+    by: str
+    proof: str
+    at: datetime
+    waiver: str | None
+    # None for a close of the first store format.
+    layout: int | None
+
+    @property
+    def span(self) -> Span:
+        return Span(self.period_from, self.period_to)
+
 
 _CLOSES = select(*columns_for(closes, Close))
-ITEM_FIELDS = Item._fields[1:]
 
 
 def list_closes(desk: Desk, page: Page | None = None) -> list[Close]:

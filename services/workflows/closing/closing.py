@@ -20,10 +20,11 @@ from services.store.subjects import lock_account
 from services.store.tables.closing import closed_figures, closed_items, closes
 from services.store.tables.work import backlogs, stale
 from services.workflows.checks.shop_sync import read_period_again
-from services.workflows.closing.bridge import adding_up, has_statement
-from services.workflows.closing.closed import ITEM_FIELDS, closes_of, overlapping
-from services.workflows.closing.items import LiveItems
-from services.workflows.closing.model import LAYOUT, NO_BOOK, Bridge, Close, Line, Span
+from services.workflows.closing.bridge.building import adding_up, has_statement
+from services.workflows.closing.bridge.items import LiveItems
+from services.workflows.closing.bridge.lines import LAYOUT, Line
+from services.workflows.closing.bridge.model import NO_BOOK, Bridge, Span
+from services.workflows.closing.closed import ITEM_FIELDS, Close, closes_of, overlapping
 
 LONGEST_WAIVER = 2000
 # A busy account always has a few facts waiting, which a running worker takes within this.

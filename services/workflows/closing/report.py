@@ -9,22 +9,13 @@ from typing import NamedTuple
 from services.core.access.integrity import require_genuine_closes
 from services.core.desk import Desk
 from services.workflows.closing.adjustments import adjustments
-from services.workflows.closing.bridge import build_bridge, live_items, without_statement
-from services.workflows.closing.closed import frozen_bridge, frozen_items, overlapping
-from services.workflows.closing.model import (
-    IN_NET,
-    SHOWN,
-    Book,
-    Bridge,
-    Close,
-    Figure,
-    Item,
-    Line,
-    Span,
-)
+from services.workflows.closing.bridge.building import build_bridge, live_items, without_statement
+from services.workflows.closing.bridge.lines import IN_NET, SHOWN, Line
+from services.workflows.closing.bridge.model import Book, Bridge, Figure, Item, Span
+from services.workflows.closing.closed import Close, frozen_bridge, frozen_items, overlapping
 
 
-class Row(NamedTuple):
+class ReportRow(NamedTuple):
     book: Book
     line: str
     figure: Figure
@@ -53,7 +44,7 @@ class Report:
     def is_closed(self) -> bool:
         return bool(self.closes) and not self.open_accounts
 
-    def rows(self, accounts: Collection[str]) -> Iterator[Row]:
+    def rows(self, accounts: Collection[str]) -> Iterator[ReportRow]:
         """These accounts' lines, also those that have had items only since the close."""
         bridge, changes = self.bridge.of_accounts(accounts), Bridge()
         for item in self.adjustments:
@@ -66,7 +57,7 @@ class Report:
                 is_frozen = has_close and line != Line.NO_STATEMENT
                 change = changes.figure(book, line).amount if is_frozen else None
                 if line in shown or change:
-                    yield Row(book, line, bridge.figure(book, line), change)
+                    yield ReportRow(book, line, bridge.figure(book, line), change)
 
     def items(self, desk: Desk, lines: Sequence[str]) -> Iterator[Item]:
         for line in lines:

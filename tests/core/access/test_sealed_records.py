@@ -3,8 +3,8 @@
 import pytest
 
 from services.core.access.integrity import verify_chain
+from services.workflows.closing.bridge.model import Span
 from services.workflows.closing.closing import close_period
-from services.workflows.closing.model import Span
 from services.workflows.decisions.deciding import decide
 from services.workflows.decisions.triage import comment
 from tests.core.access.stores import tamper, upgraded_world

@@ -2,9 +2,9 @@
 
 from datetime import timedelta
 
-from services.workflows.closing.bridge import adding_up, build_bridge
-from services.workflows.closing.items import LiveItems
-from services.workflows.closing.model import Book, Bridge, Span
+from services.workflows.closing.bridge.building import adding_up, build_bridge
+from services.workflows.closing.bridge.items import LiveItems
+from services.workflows.closing.bridge.model import Book, Bridge, Span
 from services.workflows.imports.importing import FileImport
 from services.workflows.imports.options import ImportOptions
 from services.workflows.imports.past import list_imports

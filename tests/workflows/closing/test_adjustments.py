@@ -15,8 +15,9 @@ from services.admin.maintenance.rebuilding import rebuild
 from services.core.exports import to_xlsx
 from services.store.tables.closing import closed_items
 from services.workflows.closing.adjustments import adjustments
+from services.workflows.closing.bridge.model import Book, Span
+from services.workflows.closing.closed import Close
 from services.workflows.closing.closing import close_period
-from services.workflows.closing.model import Book, Close, Span
 from services.workflows.closing.report import make_report
 from tests.pages.harness import open_page, table_of, text_of
 from tests.state.reconciliation.stories import pay, settle

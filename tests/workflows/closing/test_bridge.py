@@ -9,8 +9,9 @@ from services.demo.sandbox.waffo import documents
 from services.domain.errors import PaydeskError
 from services.domain.objects import Snapshot
 from services.store.tables.comparisons import differences
-from services.workflows.closing.bridge import build_bridge, live_items, month_of
-from services.workflows.closing.model import EXPLAINING, NO_BOOK, SUMMED, Book, Bridge, Span
+from services.workflows.closing.bridge.building import build_bridge, live_items, month_of
+from services.workflows.closing.bridge.lines import EXPLAINING, SUMMED
+from services.workflows.closing.bridge.model import NO_BOOK, Book, Bridge, Span
 from services.workflows.imports.storing import store_statement
 from tests.state.reconciliation import stories
 from tests.state.reconciliation.stories import pay, settle

@@ -17,9 +17,10 @@ from services.domain.errors import InputError
 from services.domain.objects import Snapshot
 from services.store.tables.closing import closed_figures, closed_items, closes
 from services.workflows.closing import closing
+from services.workflows.closing.bridge.lines import SUMMED
+from services.workflows.closing.bridge.model import Book, Span
 from services.workflows.closing.closed import list_closes
 from services.workflows.closing.closing import close_period, prepare_close
-from services.workflows.closing.model import SUMMED, Book, Span
 from services.workflows.closing.report import make_report
 from services.workflows.imports.storing import store_statement
 from tests.pages.harness import open_page, table_of, text_of

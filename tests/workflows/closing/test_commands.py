@@ -3,8 +3,8 @@ import subprocess
 from datetime import timedelta
 
 from services.domain.clock import system_clock
+from services.workflows.closing.bridge.model import Span
 from services.workflows.closing.closed import list_closes
-from services.workflows.closing.model import Span
 from tests.state.reconciliation.stories import pay, settle
 from tests.workflows.closing.statements import import_statement
 from tests.world import run_paydesk

@@ -8,7 +8,7 @@ from decimal import Decimal
 import pytest
 
 from services.admin.maintenance.verifying import compare_with_rebuild
-from services.workflows.closing.model import Book, Span
+from services.workflows.closing.bridge.model import Book, Span
 from services.workflows.closing.report import make_report
 from tests.state.reconciliation.stories import pay
 from tests.workflows.closing.statements import (

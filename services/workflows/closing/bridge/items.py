@@ -1,7 +1,8 @@
-"""The items of each line, streamed from today's state.
+"""Lists the items of each bridge line, from today's state.
 
-The shop's total comes from orders alone and the provider's from its objects alone. Comparing
-them has recorded the money that only one side has, so no line is a remainder.
+The shop's total comes from orders alone, and the provider's from its objects alone. The lines
+between them come from the differences that reconciliation stored. No line is a remainder, so
+it is a real check that they add up.
 """
 
 from collections.abc import Iterator
@@ -19,10 +20,17 @@ from services.state.reconciliation.model import Result
 from services.store.rows import AnyRow, AnySelect, of_account, streamed, within
 from services.store.tables.comparisons import comparisons, differences
 from services.store.tables.state import objects
-from services.workflows.closing.conditions import CHARGED, DOUBTFUL, FEE_IS_DUE, HAS_FEE, TAKEN
-from services.workflows.closing.losses import losses_among
-from services.workflows.closing.model import COMPARED, OF_STATEMENTS, Book, Item, Line, Span
-from services.workflows.closing.statement_items import StatementItems
+from services.workflows.closing.bridge.counting import (
+    CHARGED,
+    DOUBTFUL,
+    FEE_IS_DUE,
+    HAS_FEE,
+    TAKEN,
+    losses_among,
+)
+from services.workflows.closing.bridge.lines import COMPARED, OF_STATEMENTS, Line
+from services.workflows.closing.bridge.model import Book, Item, Span
+from services.workflows.closing.bridge.statement_items import StatementItems
 
 _O, _C = objects.c, comparisons.c
 _OBJECT_ITEM = _O["happened_at", "order_id", "object_id", "amount", "currency", "direction"]

@@ -1,73 +1,27 @@
-"""A bridge: its lines, the items in them, and their sums."""
+"""A bridge's items and figures, for one period."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from decimal import Context, Decimal
-from enum import StrEnum
 from functools import reduce
 from typing import NamedTuple
 
 from services.domain.money import Money
 from services.domain.text import Message
-from services.state.reconciliation.differences import EXPLAINING_KINDS, Cause
-
-
-class Line(StrEnum):
-    """Besides these, each Cause and some kinds of mismatch are lines."""
-
-    SHOP = "shop"
-    TIMING = "timing"
-    PROVIDER = "provider"
-    REFUNDS = "refunds"
-    CHARGEBACKS = "chargebacks"
-    FEES = "fees"
-    NET = "net"
-    STATEMENT_TIMING = "statement_timing"
-    NOT_BOOKED_YET = "not_booked_yet"
-    NOT_ON_STATEMENT = "not_on_statement"
-    STATEMENT_DIFFERS = "statement_differs"
-    ONLY_ON_STATEMENT = "only_on_statement"
-    RESERVES = "reserves"
-    PROVIDER_ADJUSTMENTS = "provider_adjustments"
-    # The net of the accounts that have no statement, where other accounts have one.
-    NO_STATEMENT = "no_statement"
-    STATEMENT = "statement"
-    SETTLEMENTS = "settlements"
-    # These are in no sum.
-    HAS_STATEMENT = "has_statement"
-    STILL_OPEN = "still_open"
-    NOT_COUNTED = "not_counted"
-    FEE_UNKNOWN = "fee_unknown"
-
-
-# From the shop's total to the provider's, from there to net, and on to the statement's net.
-EXPLAINING: tuple[str, ...] = (
-    Line.TIMING,
-    *(Cause.OTHER_METHOD, Cause.RENEWAL, Cause.ADD_ON, Cause.PART_PAYMENT),
-    *(Cause.GIVEN_BACK, Cause.CHARGED_BACK, Cause.REVERSED),
-    *EXPLAINING_KINDS,
-    *(Cause.WAITING, Cause.UNCHECKED),
+from services.workflows.closing.bridge.lines import (
+    DEDUCTIONS,
+    EXPLAINING,
+    IN_NET,
+    NOTED,
+    SHOWN,
+    SUMMED,
+    TO_STATEMENT,
+    TOTALS,
+    Line,
 )
-DEDUCTIONS = (Line.REFUNDS, Line.CHARGEBACKS, Line.FEES)
-IN_NET = (Line.PROVIDER, *DEDUCTIONS)
-COMPARED = (
-    *(Line.STATEMENT_TIMING, Line.NOT_BOOKED_YET, Line.NOT_ON_STATEMENT),
-    *(Line.STATEMENT_DIFFERS, Line.ONLY_ON_STATEMENT),
-)
-TO_STATEMENT = (*COMPARED, Line.RESERVES, Line.PROVIDER_ADJUSTMENTS)
-OF_STATEMENTS = (*TO_STATEMENT, Line.STATEMENT, Line.SETTLEMENTS)
-# The lines that have items of their own, and all lines in the order in which they are shown.
-SUMMED = (Line.SHOP, *EXPLAINING, *IN_NET, *OF_STATEMENTS)
-SHOWN = (
-    *(Line.SHOP, *EXPLAINING, *IN_NET, Line.NET),
-    *(*TO_STATEMENT, Line.NO_STATEMENT, Line.STATEMENT, Line.SETTLEMENTS),
-)
-NOTED = (Line.STILL_OPEN, Line.NOT_COUNTED)
-TOTALS = (Line.SHOP, Line.PROVIDER, Line.NET, Line.STATEMENT)
-# Stored with each close. Raise it when lines are added, so that older closes can be told apart.
-LAYOUT = 2
+
 # The usual 28 digits would round a sum of 10,000 of the largest amounts.
 _EXACT = Context(prec=60)
 
@@ -212,21 +166,3 @@ class Bridge:
         parts = [f for (_, of, line), f in self.figures.items() if of == book and line in lines]
         amount = reduce(_EXACT.add, (f.amount for f in parts), Decimal(0))
         return Figure(amount, sum(f.number for f in parts))
-
-
-@dataclass(frozen=True)
-class Close:
-    id: str
-    account: str
-    period_from: datetime
-    period_to: datetime
-    by: str
-    proof: str
-    at: datetime
-    waiver: str | None
-    # None for a close of the first store format.
-    layout: int | None
-
-    @property
-    def span(self) -> Span:
-        return Span(self.period_from, self.period_to)

@@ -1,4 +1,4 @@
-"""The items of the lines that come from the statements, or compare net with them.
+"""Lists the items of the bridge lines that come from statements, or compare net with them.
 
 The statement's net comes from its rows alone. Each line between the two nets is made of
 single objects and rows, so none is a remainder.
@@ -20,10 +20,13 @@ from services.state.objects.bookings import ENTRY_KINDS, Booking
 from services.state.objects.state import load_objects
 from services.store.rows import chunks, columns_for, of_account, records_by, streamed, within
 from services.store.tables.state import bookings, objects
-from services.workflows.closing.conditions import FEE_IS_DUE, TAKEN
-from services.workflows.closing.losses import losses_among
-from services.workflows.closing.model import Item, Line, Span
-from services.workflows.closing.statement_differences import StatementComparison, booked_shares
+from services.workflows.closing.bridge.counting import FEE_IS_DUE, TAKEN, losses_among
+from services.workflows.closing.bridge.lines import Line
+from services.workflows.closing.bridge.model import Item, Span
+from services.workflows.closing.bridge.statement_differences import (
+    StatementComparison,
+    booked_shares,
+)
 
 _B, _O = bookings.c, objects.c
 _ENTRY_LINES: dict[str, Line] = {

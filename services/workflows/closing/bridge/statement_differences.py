@@ -1,4 +1,4 @@
-"""Why one object adds something else to a period's net than to its statement. No I/O."""
+"""Explains why one object adds one amount to net and another to the statement. No I/O."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,8 @@ from services.domain.text import Message, msg
 from services.state.coverage.sources import Coverage
 from services.state.objects.bookings import Booking
 from services.state.objects.state import ObjectState
-from services.workflows.closing.model import Book, Item, Line, Span
+from services.workflows.closing.bridge.lines import Line
+from services.workflows.closing.bridge.model import Book, Item, Span
 
 # What something adds to each book. A fee may be in another currency than its payment.
 Shares = dict[Book, Decimal]

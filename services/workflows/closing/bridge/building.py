@@ -1,4 +1,4 @@
-"""The bridge as it stands today."""
+"""Builds a period's bridge from today's state, and checks that it adds up."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
@@ -13,9 +13,10 @@ from services.domain.spans import Spans
 from services.state.coverage.sources import load_coverage
 from services.state.reconciliation.queries import result_counts
 from services.store.rows import Page
-from services.workflows.closing.items import LiveItems
-from services.workflows.closing.model import NO_BOOK, NOTED, SUMMED, Book, Bridge, Item, Line, Span
-from services.workflows.closing.sums import LiveSums
+from services.workflows.closing.bridge.items import LiveItems
+from services.workflows.closing.bridge.lines import NOTED, SUMMED, Line
+from services.workflows.closing.bridge.model import NO_BOOK, Book, Bridge, Item, Span
+from services.workflows.closing.bridge.sums import LiveSums
 
 
 def month_of(desk: Desk, instant: datetime) -> Span:

@@ -1,4 +1,4 @@
-"""What closing a period would freeze, for a person to read before they confirm it."""
+"""Words what a close would freeze, for a person to read before they confirm it."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,8 +12,9 @@ from services.state.reconciliation.model import Result
 from services.store.backends.sums import sums_by
 from services.store.rows import within
 from services.store.tables.comparisons import comparisons
-from services.workflows.closing.bridge import without_all_orders
-from services.workflows.closing.model import NO_BOOK, Book, Bridge, Line, Span
+from services.workflows.closing.bridge.building import without_all_orders
+from services.workflows.closing.bridge.lines import Line
+from services.workflows.closing.bridge.model import NO_BOOK, Book, Bridge, Span
 from services.workflows.closing.report import Report
 
 
@@ -28,7 +29,7 @@ def totals_to_freeze(report: Report) -> Iterator[Message]:
             yield msg("Net: {net}.", net=net)
 
 
-def loose_ends(desk: Desk, report: Report) -> Iterator[Message]:
+def open_questions(desk: Desk, report: Report) -> Iterator[Message]:
     """Everything in the open accounts' figures that is unchecked, unknown or disputed."""
     accounts, bridge = report.open_accounts, report.bridge.of_accounts(report.open_accounts)
     yield from _not_matched(desk, accounts, report.span)

@@ -1,6 +1,6 @@
-"""What each line's items add up to, without making those of the long lines.
+"""Adds up each bridge line in SQL, with the same result as adding up its items.
 
-Reading a period's rows is most of the cost, so one pass serves many lines and all accounts.
+Reading a period's rows is most of the cost, so one query serves many lines and all accounts.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,10 +16,11 @@ from services.store.backends.sums import sums_by
 from services.store.rows import streamed, within
 from services.store.tables.comparisons import comparisons
 from services.store.tables.state import bookings, objects
-from services.workflows.closing.conditions import CHARGED, DOUBTFUL, FEE_IS_DUE, HAS_FEE, TAKEN
-from services.workflows.closing.items import LiveItems
-from services.workflows.closing.model import EXPLAINING, NO_BOOK, Book, Line, Span
-from services.workflows.closing.statement_items import StatementItems
+from services.workflows.closing.bridge.counting import CHARGED, DOUBTFUL, FEE_IS_DUE, HAS_FEE, TAKEN
+from services.workflows.closing.bridge.items import LiveItems
+from services.workflows.closing.bridge.lines import EXPLAINING, Line
+from services.workflows.closing.bridge.model import NO_BOOK, Book, Span
+from services.workflows.closing.bridge.statement_items import StatementItems
 
 # Account, book, line, amount and number of items.
 Part = tuple[str, Book, str, Decimal, int]
