@@ -35,7 +35,7 @@ from services.domain.actors import Role
 from services.domain.objects import Kind
 from services.state.cases.model import Awaits, Case, CaseState
 from services.state.cases.queries import get_case, history_of
-from services.workflows.decisions.evidence import Known, known_about
+from services.workflows.decisions.context import CaseContext, context_of
 from services.workflows.decisions.model import Decision
 from services.workflows.decisions.queries import DecisionFilter, list_decisions
 
@@ -49,7 +49,7 @@ def show_case(case_id: str) -> None:
     link(_("Back to the list"), here(case=None), icon=":material/arrow_back:")
     case = get_case(desk(), case_id)
     watch_for_new_data(lambda: (get_case(desk(), case.id).version, history_of(desk(), case.id)))
-    known = known_about(desk(), case)
+    known = context_of(desk(), case)
     _show_heading(case)
     _show_holds(known)
     with st.container():
@@ -95,14 +95,14 @@ def _show_heading(case: Case) -> None:
             st.info(f"{step}\n\n{limit}", icon=":material/hourglass_top:")
 
 
-def _show_holds(known: Known) -> None:
+def _show_holds(known: CaseContext) -> None:
     with st.container():
         for hold in known.holds:
             if not hold.released:
                 st.warning(markdown(hold.explanation), icon=":material/pause_circle:")
 
 
-def _facts(known: Known) -> dict[str, Value]:
+def _facts(known: CaseContext) -> dict[str, Value]:
     case = known.case
     is_snoozed = case.snoozed_until and case.snoozed_until > desk().clock()
     values: dict[str, Value] = {
@@ -122,7 +122,7 @@ def _with_distance(time: datetime) -> str:
     return f"{format_time(time)} ({format_relative(time)})"
 
 
-def _show_links(known: Known) -> None:
+def _show_links(known: CaseContext) -> None:
     case, state, checklist = known.case, known.state, CHECKLISTS[known.case.kind]
     disputes = [case.object_id] if case.object_kind == Kind.CHARGEBACK else known.open_disputes
     subscription = case.object_id if case.object_kind == Kind.SUBSCRIPTION else None
@@ -143,7 +143,7 @@ def _show_checklist(case: Case) -> None:
         st.markdown("\n".join(f"1. {_(step)}" for step in CHECKLISTS[case.kind].steps))
 
 
-def _show_deciding(known: Known) -> None:
+def _show_deciding(known: CaseContext) -> None:
     case = known.case
     if not actor().may(Role.SUPPORT):
         st.caption(_("Your role can read exceptions, but not decide them."))

@@ -14,8 +14,8 @@ from services.domain.errors import InputError
 from services.domain.text import Message
 from services.state.cases.model import Case
 from services.workflows.decisions.choices import CLOSING, Choice, choice_of, offer
-from services.workflows.decisions.deciding import Preview, decide, preview
-from services.workflows.decisions.evidence import Known
+from services.workflows.decisions.context import CaseContext
+from services.workflows.decisions.deciding import DecisionPreview, decide, preview
 from services.workflows.decisions.model import MAX_TEXT_LENGTH, Action
 
 
@@ -25,7 +25,7 @@ class Draft:
 
     reason: str = ""
     # By the version and the order's id: the link whose effect is on screen.
-    links: dict[tuple[int, str], Preview] = field(default_factory=dict)
+    links: dict[tuple[int, str], DecisionPreview] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def sentences(effects: Sequence[Message]) -> str:
     return " ".join(map(markdown, effects))
 
 
-def show_decision_form(known: Known) -> None:
+def show_decision_form(known: CaseContext) -> None:
     case, draft = known.case, draft_for(known.case.id)
     offered = offer(desk(), actor(), known)
     if offered.choices:
@@ -58,13 +58,13 @@ def show_decision_form(known: Known) -> None:
         st.caption(_("Not possible now: {action}. {why}", action=word(ACTIONS, action), why=why))
 
 
-def _show_form(known: Known, choices: dict[str, Choice], draft: Draft) -> None:
+def _show_form(known: CaseContext, choices: dict[str, Choice], draft: Draft) -> None:
     case = known.case
     # Another version is another form: what was chosen for one cannot decide the next.
     key = f"{case.id}_{case.version}"
     asks_release = bool(known.held) and Action.DISMISS in choices
 
-    def pressed(shown: dict[tuple[int, str], Preview]) -> None:
+    def pressed(shown: dict[tuple[int, str], DecisionPreview]) -> None:
         entered = _entered(key)
         if shown:
             entered = replace(entered, action=Action.LINK, release=None)
@@ -105,7 +105,7 @@ def _show_form(known: Known, choices: dict[str, Choice], draft: Draft) -> None:
         )
 
 
-def _ask_release(known: Known, key: str) -> None:
+def _ask_release(known: CaseContext, key: str) -> None:
     labels = {True: _("Release it to the shop"), False: _("Keep it from the shop")}
     answers = {}
     for release in labels:
@@ -137,7 +137,7 @@ def _entered(key: str) -> Entered:
 
 
 def _decide(
-    case: Case, entered: Entered, draft: Draft, seen: Preview | None, *, asks_release: bool
+    case: Case, entered: Entered, draft: Draft, seen: DecisionPreview | None, *, asks_release: bool
 ) -> Iterator[Outcome]:
     action, order_id = entered.action, entered.order_id
     draft.links.clear()

@@ -13,9 +13,9 @@ from services.state.cases.model import Awaits, CaseState
 from services.workflows.actions.requests import ActionName
 from services.workflows.actions.shop_order import MARK_PAID_EFFECT
 from services.workflows.decisions import releasing
-from services.workflows.decisions.evidence import Known
+from services.workflows.decisions.context import CaseContext
 from services.workflows.decisions.model import Action, actions_for, least_role, may_approve
-from services.workflows.decisions.steps import (
+from services.workflows.decisions.next_steps import (
     approval_step,
     is_due_to_cancel,
     refund_due,
@@ -69,7 +69,7 @@ class Offer:
     refused: dict[Action, Message]
 
 
-def offer(desk: Desk, actor: Actor, known: Known) -> Offer:
+def offer(desk: Desk, actor: Actor, known: CaseContext) -> Offer:
     found = Offer([], {})
     for action in actions_for(known.case):
         if actor.may(action.least_role):
@@ -81,7 +81,7 @@ def offer(desk: Desk, actor: Actor, known: Known) -> Offer:
 
 
 def choice_of(
-    desk: Desk, actor: Actor, known: Known, action: Action, *, release: bool | None = None
+    desk: Desk, actor: Actor, known: CaseContext, action: Action, *, release: bool | None = None
 ) -> Choice:
     """Raises where what is known rules the decision out. `release` is for resolve and dismiss."""
     case = known.case
@@ -107,7 +107,7 @@ def choice_of(
 
 
 def _plain_choice(
-    desk: Desk, actor: Actor, known: Known, action: Action, release: bool | None
+    desk: Desk, actor: Actor, known: CaseContext, action: Action, release: bool | None
 ) -> Choice:
     match action:
         case Action.UPDATE:
@@ -125,7 +125,7 @@ def _plain_choice(
     return _close(known, action, release)
 
 
-def _close(known: Known, action: Action, release: bool | None) -> Choice:
+def _close(known: CaseContext, action: Action, release: bool | None) -> Choice:
     choice, held = Choice(action, [_MEANINGS[action]], CaseState.RESOLVED), known.held
     payments = [hold.ref for hold in held]
     if release:
@@ -137,7 +137,7 @@ def _close(known: Known, action: Action, release: bool | None) -> Choice:
     return choice
 
 
-def _releasing(known: Known, choice: Choice) -> Choice:
+def _releasing(known: CaseContext, choice: Choice) -> Choice:
     _require_no_sibling_awaits(known, Awaits.APPROVAL, Awaits.REFUND)
     payments = releasing.releasable(known)
     choice.on_payments.extend(releasing.say_released(known, payments))
@@ -147,7 +147,7 @@ def _releasing(known: Known, choice: Choice) -> Choice:
     return replace(choice, releases=payments)
 
 
-def _update(desk: Desk, known: Known) -> Choice:
+def _update(desk: Desk, known: CaseContext) -> Choice:
     desk.account(known.case.account)
     if known.lost_disputes and known.case.kind in _COUNTS_ON_THE_MONEY:
         raise InputError(
@@ -164,7 +164,7 @@ def _update(desk: Desk, known: Known) -> Choice:
     return _releasing(known, choice)
 
 
-def _automatic_action(desk: Desk, known: Known) -> ActionName | None:
+def _automatic_action(desk: Desk, known: CaseContext) -> ActionName | None:
     case = known.case
     if known.state is None:
         return None
@@ -179,7 +179,7 @@ def _automatic_action(desk: Desk, known: Known) -> ActionName | None:
     return name if name in desk.account(case.account).settings.actions else None
 
 
-def _refund(desk: Desk, actor: Actor, known: Known) -> Choice:
+def _refund(desk: Desk, actor: Actor, known: CaseContext) -> Choice:
     amount = _refundable(desk, known)
     awaits, step = Awaits.REFUND, refund_step(known, amount)
     effect = msg(
@@ -197,7 +197,7 @@ def _refund(desk: Desk, actor: Actor, known: Known) -> Choice:
     return Choice(Action.REFUND, [effect], CaseState.AWAITING, awaits, step, refund=amount)
 
 
-def _approve(desk: Desk, actor: Actor, known: Known) -> Choice:
+def _approve(desk: Desk, actor: Actor, known: CaseContext) -> Choice:
     proposal, payment = known.proposal, known.case.object_id
     if not (proposal and may_approve(actor, proposal)):
         raise Forbidden("A refund is approved by a second person, signed in to the dashboard.")
@@ -215,13 +215,13 @@ def _approve(desk: Desk, actor: Actor, known: Known) -> Choice:
     return Choice(Action.APPROVE, [effect], CaseState.AWAITING, Awaits.REFUND, step, refund=amount)
 
 
-def _refundable(desk: Desk, known: Known) -> Money:
+def _refundable(desk: Desk, known: CaseContext) -> Money:
     desk.account(known.case.account)
     _require_no_sibling_awaits(known, *Awaits)
     return refund_due(known)
 
 
-def _require_no_sibling_awaits(known: Known, *awaited: Awaits) -> None:
+def _require_no_sibling_awaits(known: CaseContext, *awaited: Awaits) -> None:
     """One payment can have several cases; it must not be both kept and given back."""
     for other in known.siblings:
         if other.awaits in awaited:

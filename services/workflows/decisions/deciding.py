@@ -1,28 +1,31 @@
-"""Recording a decision: once for each version of a case."""
+"""Previews, records and carries out a decision. Each version of a case takes only one."""
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from functools import reduce
 
 from sqlalchemy import Connection
 
 from services.core.access import audit
 from services.core.desk import Desk
-from services.domain.actors import Actor, Forbidden
+from services.domain.actors import Actor, Forbidden, Role
 from services.domain.errors import CouldNotCheck, InputError
 from services.domain.objects import MAX_ID_LENGTH, Ref
 from services.domain.text import Message, msg, storable
 from services.state.cases.model import Case
 from services.state.cases.queries import get_case
-from services.state.cases.records import load_case, lock_case
+from services.state.cases.records import Change, load_case, lock_case, save
+from services.state.cases.releases import forget_releases, record_release, revoke_releases
 from services.state.projection import deriving
-from services.store.rows import as_values
+from services.store.rows import as_values, insert
 from services.store.seals import insert_sealed
+from services.store.tables.facts import links
 from services.store.tables.review import decisions
+from services.workflows.actions.requests import request_action, withdraw_actions
 from services.workflows.decisions.choices import Choice, choice_of, offer
-from services.workflows.decisions.effects import take_effect
-from services.workflows.decisions.evidence import Known, load_known
+from services.workflows.decisions.context import CaseContext, load_context
 from services.workflows.decisions.inquiring import inquire_about, require_known_outcome
 from services.workflows.decisions.linking import plan_link
 from services.workflows.decisions.model import (
@@ -35,12 +38,14 @@ from services.workflows.decisions.model import (
     actions_for,
     bounded,
 )
+from services.workflows.decisions.next_steps import is_due_to_cancel
 from services.workflows.decisions.queries import decision_on
-from services.workflows.decisions.steps import is_due_to_cancel
+
+AWAITED_FOR = timedelta(days=3)
 
 
 @dataclass(frozen=True)
-class Request:
+class DecisionRequest:
     actor: Actor
     action: Action
     order_id: str = ""
@@ -52,7 +57,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Preview:
+class DecisionPreview:
     choice: Choice
     # Something speaks against it, so it is recorded only once this effect has been confirmed.
     needs_confirmation: bool
@@ -78,12 +83,12 @@ def preview(
     *,
     order_id: str = "",
     release: bool | None = None,
-) -> Preview:
+) -> DecisionPreview:
     """What `decide` would do, going by what is known now. It asks nobody and records nothing."""
     request = _request(actor, action, order_id, release)
     with desk.db.read() as connection:
         case = _load_fitting(connection, case_id, version, request)
-        return _preview(desk, connection, load_known(desk, connection, case), request)
+        return _preview(desk, connection, load_context(desk, connection, case), request)
 
 
 def decide(
@@ -107,13 +112,13 @@ def decide(
     request, reason = _request(actor, action, order_id, release), _reason(reason)
     with desk.db.read() as connection:
         case = _load_fitting(connection, case_id, version, request)
-        held = [hold.ref for hold in load_known(desk, connection, case).held]
+        held = [hold.ref for hold in load_context(desk, connection, case).held]
     if request.inquires_first:
         inquire_about(desk, actor, case)
     with _transaction(desk, case, held) as connection:
         case = lock_case(connection, case.id)
         _require_version(connection, case, version)
-        known = load_known(desk, connection, case)
+        known = load_context(desk, connection, case)
         if request.inquires_first:
             require_known_outcome(known)
         planned = _preview(desk, connection, known, request)
@@ -152,7 +157,7 @@ def offer_for_all(desk: Desk, actor: Actor, cases: Sequence[Case]) -> dict[Actio
     found: dict[Action, list[Choice]] = {action: [] for action in IN_BULK}
     with desk.db.read() as connection:
         for case in cases:
-            for choice in offer(desk, actor, load_known(desk, connection, case)).choices:
+            for choice in offer(desk, actor, load_context(desk, connection, case)).choices:
                 found.get(choice.action, []).append(choice)
     if not _are_updated_alike(cases):
         del found[Action.UPDATE]
@@ -168,11 +173,11 @@ def in_one(sentences: Sequence[Message]) -> Message:
     return reduce(lambda first, next_: msg("{first} {next}", first=first, next=next_), sentences)
 
 
-def _request(actor: Actor, action: str, order_id: str, release: bool | None) -> Request:
+def _request(actor: Actor, action: str, order_id: str, release: bool | None) -> DecisionRequest:
     if action not in set(Action):
         raise InputError("There is no decision {action}.", action=repr(action[:40]))
     actor.require_named(Action(action).least_role)
-    return Request(actor, Action(action), bounded(order_id, MAX_ID_LENGTH), release)
+    return DecisionRequest(actor, Action(action), bounded(order_id, MAX_ID_LENGTH), release)
 
 
 def _reason(typed: str) -> str:
@@ -181,7 +186,9 @@ def _reason(typed: str) -> str:
     return reason
 
 
-def _load_fitting(connection: Connection, case_id: str, version: int, request: Request) -> Case:
+def _load_fitting(
+    connection: Connection, case_id: str, version: int, request: DecisionRequest
+) -> Case:
     case = load_case(connection, case_id)
     _require_version(connection, case, version)
     if request.action not in actions_for(case):
@@ -194,13 +201,15 @@ def _load_fitting(connection: Connection, case_id: str, version: int, request: R
     return case
 
 
-def _preview(desk: Desk, connection: Connection, known: Known, request: Request) -> Preview:
+def _preview(
+    desk: Desk, connection: Connection, known: CaseContext, request: DecisionRequest
+) -> DecisionPreview:
     choice = choice_of(desk, request.actor, known, request.action, release=request.release)
     if request.action is not Action.LINK:
-        return Preview(choice, needs_confirmation=False)
+        return DecisionPreview(choice, needs_confirmation=False)
     plan = plan_link(desk, connection, known, request.order_id)
     effects = [*plan.effects, *choice.own_effects[1:]]
-    return Preview(replace(choice, own_effects=effects), plan.is_doubtful)
+    return DecisionPreview(replace(choice, own_effects=effects), plan.is_doubtful)
 
 
 def _require_version(connection: Connection, case: Case, version: int) -> None:
@@ -232,10 +241,15 @@ def _transaction(desk: Desk, case: Case, held: list[Ref]) -> AbstractContextMana
 
 
 def _record(
-    desk: Desk, connection: Connection, known: Known, request: Request, choice: Choice, reason: str
+    desk: Desk,
+    connection: Connection,
+    known: CaseContext,
+    request: DecisionRequest,
+    choice: Choice,
+    reason: str,
 ) -> None:
     actor, case = request.actor, known.case
-    take_effect(desk, connection, actor, case, choice, request.order_id)
+    _carry_out(desk, connection, actor, case, choice, request.order_id)
     details = {
         "effect": in_one(choice.effects),
         "refund": choice.refund,
@@ -257,3 +271,30 @@ def _record(
     insert_sealed(desk.keyring, connection, decisions, [as_values(decision)])
     recorded = {"decision": request.action, "version": case.version, "reason": reason}
     audit.record(desk, connection, actor, "decision", case.id, **recorded, **decision.evidence)
+
+
+def _carry_out(
+    desk: Desk, connection: Connection, actor: Actor, case: Case, choice: Choice, order_id: str
+) -> None:
+    now, name = desk.clock(), storable(actor.name)
+    withdraw_actions(desk, connection, case, now)
+    if choice.automatic:
+        request_action(connection, case, choice.automatic, now)
+    if actor.may(Role.FINANCE):
+        revoke_releases(connection, [case.id])
+    record_release(connection, case, choice.releases, released=True)
+    record_release(connection, case, choice.withholds, released=False)
+    if choice.action is Action.LINK and case.about:
+        forget_releases(connection, case.account, {case.about})
+        link = {"kind": case.object_kind, "object_id": case.object_id, "order_id": order_id}
+        insert(connection, links, [{"account": case.account, **link, "by": name, "at": now}])
+    decided = case.moved(choice.state, now)
+    if choice.awaits:
+        decided = replace(
+            decided,
+            assignee=case.assignee or name,
+            awaiting_until=now + AWAITED_FOR,
+            awaits=choice.awaits,
+            next_step=choice.next_step,
+        )
+    save(desk, connection, [Change(decided)], now)

@@ -7,7 +7,7 @@ from services.domain.objects import Lookup, Phase
 from services.state.cases.model import Case
 from services.workflows.actions.shop_order import reread_order
 from services.workflows.checks.direct import inquire_now
-from services.workflows.decisions.evidence import Known, load_known
+from services.workflows.decisions.context import CaseContext, load_context
 
 _UNDECIDED = {Phase.UNKNOWN, Phase.UNDETERMINED, Phase.PENDING}
 
@@ -17,7 +17,7 @@ def inquire_about(desk: Desk, actor: Actor, case: Case) -> None:
     actor.require(Role.SUPPORT)
     provider = desk.account(case.account)
     with desk.db.read() as connection:
-        known = load_known(desk, connection, case)
+        known = load_context(desk, connection, case)
     try:
         if known.comparison and known.comparison.order_id:
             reread_order(desk, case.account, known.comparison.key)
@@ -30,7 +30,7 @@ def inquire_about(desk: Desk, actor: Actor, case: Case) -> None:
                 raise CouldNotCheck("Could not check with the provider: {why}.", why=asked.failure)
 
 
-def require_known_outcome(known: Known) -> None:
+def require_known_outcome(known: CaseContext) -> None:
     for state in filter(None, [known.state, *known.following]):
         if state.object_id in known.open_disputes:
             continue
@@ -46,7 +46,7 @@ def require_known_outcome(known: Known) -> None:
         raise CouldNotCheck("Not all is known about this order yet. See its trace.")
 
 
-def _questions(known: Known) -> list[Lookup]:
+def _questions(known: CaseContext) -> list[Lookup]:
     """Every attempt and refund of the order: any of them can change what is right."""
     sides = known.sides
     states = [*filter(None, [known.state]), *known.following, *sides.payments, *sides.refunds]

@@ -17,7 +17,7 @@ from services.state.reconciliation.ledger import Ledger
 from services.state.reconciliation.model import Sides
 from services.state.reconciliation.sides import load_sides
 from services.store.targets import targets_in_force
-from services.workflows.decisions.evidence import Known
+from services.workflows.decisions.context import CaseContext
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class LinkPlan:
     is_doubtful: bool
 
 
-def plan_link(desk: Desk, connection: Connection, known: Known, order_id: str) -> LinkPlan:
+def plan_link(desk: Desk, connection: Connection, known: CaseContext, order_id: str) -> LinkPlan:
     payment = known.state
     if not order_id:
         raise InputError("Name the order to link the payment to.")
@@ -61,7 +61,7 @@ def plan_link(desk: Desk, connection: Connection, known: Known, order_id: str) -
     return LinkPlan(effects, is_doubtful=bool(concerns))
 
 
-def _ledger_with(sides: Sides, known: Known, payment: ObjectState) -> Ledger:
+def _ledger_with(sides: Sides, known: CaseContext, payment: ObjectState) -> Ledger:
     def its_own(states: list[ObjectState]) -> list[ObjectState]:
         return [state for state in states if state.payment_id == payment.object_id]
 

@@ -6,14 +6,14 @@ from services.domain.findings import CaseKind
 from services.domain.objects import Ref
 from services.domain.text import Message, msg
 from services.state.outbox.holds import HOLDING_KINDS
-from services.workflows.decisions.evidence import Known
+from services.workflows.decisions.context import CaseContext
 
 
-def held_payments(known: Known) -> list[Ref]:
+def held_payments(known: CaseContext) -> list[Ref]:
     return [hold.ref for hold in known.held]
 
 
-def releasable(known: Known) -> list[Ref]:
+def releasable(known: CaseContext) -> list[Ref]:
     """The payments that the case holds, or else those that it names and the shop never heard of."""
     case, held = known.case, held_payments(known)
     if held and case.kind == CaseKind.DOUBLE_PAYMENT:
@@ -22,7 +22,7 @@ def releasable(known: Known) -> list[Ref]:
     return held or (known.unannounced if case.kind in HOLDING_KINDS else [])
 
 
-def say_released(known: Known, payments: Sequence[Ref]) -> Iterator[Message]:
+def say_released(known: CaseContext, payments: Sequence[Ref]) -> Iterator[Message]:
     case, ids = known.case, _ids(payments)
     # A payment from the past is announced only by the decision that the shop is to record it.
     if not payments or not (known.held or case.kind == CaseKind.PAID_NOT_RECORDED):

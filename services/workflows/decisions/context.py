@@ -1,4 +1,4 @@
-"""What is known about a case: the state that a person sees, and a decision keeps."""
+"""Loads what is known about a case. A person sees it, and a decision keeps a copy."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -23,7 +23,7 @@ from services.workflows.decisions.queries import decision_on
 
 
 @dataclass(frozen=True)
-class Known:
+class CaseContext:
     case: Case
     state: ObjectState | None
     comparison: Comparison | None
@@ -108,12 +108,12 @@ class Known:
         return self.comparison.provider_status if self.comparison else None
 
 
-def known_about(desk: Desk, case: Case) -> Known:
+def context_of(desk: Desk, case: Case) -> CaseContext:
     with desk.db.read() as connection:
-        return load_known(desk, connection, case)
+        return load_context(desk, connection, case)
 
 
-def load_known(desk: Desk, connection: Connection, case: Case) -> Known:
+def load_context(desk: Desk, connection: Connection, case: Case) -> CaseContext:
     account, ref = case.account, case.about or case.subject
     state = load_objects(connection, account, {ref}).get(ref)
     key = case.subject_key if case.subject_kind == ORDER else state and state.comparison
@@ -124,7 +124,7 @@ def load_known(desk: Desk, connection: Connection, case: Case) -> Known:
     parts = [] if state is None else ledger.paying if state in ledger.paying else [state]
     about_it = cases_by(connection, account, "object_id", {case.object_id or ""})
     is_proposed = case.awaits == Awaits.APPROVAL
-    return Known(
+    return CaseContext(
         case,
         state,
         load_comparison(connection, account, key) if key else None,

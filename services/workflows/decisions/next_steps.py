@@ -1,4 +1,4 @@
-"""What exactly is to be done after a decision to update or to refund."""
+"""Words the step that follows a decision to update or refund, and works out the refund."""
 
 from services.domain.errors import InputError
 from services.domain.findings import CaseKind
@@ -8,7 +8,7 @@ from services.state.cases.model import Case
 from services.state.reconciliation.ledger import is_money
 from services.state.reconciliation.payment_money import ZERO
 from services.state.subscriptions.model import Level
-from services.workflows.decisions.evidence import Known
+from services.workflows.decisions.context import CaseContext
 
 
 def is_due_to_cancel(case: Case) -> bool:
@@ -16,7 +16,7 @@ def is_due_to_cancel(case: Case) -> bool:
     return case.kind == CaseKind.DUNNING_DUE and case.fingerprint == Level.CANCEL
 
 
-def update_step(known: Known) -> Message:
+def update_step(known: CaseContext) -> Message:
     case, state, comparison = known.case, known.state, known.comparison
     order, id_ = case.order_id or "-", case.object_id or case.subject_key
     paid = known.paid or "-"
@@ -88,7 +88,7 @@ def update_step(known: Known) -> Message:
     )
 
 
-def refund_due(known: Known) -> Money:
+def refund_due(known: CaseContext) -> Money:
     """An overpayment or a booked refund gives back its difference; any other, all that is left."""
     case, payment, ledger = known.case, known.state, known.ledger
     if not (payment and payment.amount and is_money(payment)):
@@ -110,7 +110,7 @@ def refund_due(known: Known) -> Money:
     return Money(left, payment.currency)
 
 
-def refund_step(known: Known, amount: Money) -> Message:
+def refund_step(known: CaseContext, amount: Money) -> Message:
     return msg(
         "In the provider's Portal, refund {amount} of payment {id}, "
         "unless it shows that refund already.",
