@@ -21,8 +21,10 @@ lint: .venv/.dev
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks
 
-# Adds new texts to the Japanese catalogue, untranslated, and drops those that have gone.
+# Gives new messages their codes. Then adds new texts to the Japanese catalogue, untranslated,
+# and drops those that have gone.
 messages: .venv/.dev
+	$(BIN)/python -m tests.store.message_table update
 	$(BIN)/python -m tests.pages.catalogue
 
 constraints: .venv/.dev

@@ -1,7 +1,6 @@
 """Shop, notifications and provider, side by side."""
 
 from dataclasses import replace
-from zlib import crc32
 
 import streamlit as st
 
@@ -36,6 +35,7 @@ from services.state.reconciliation.queries import (
     result_counts,
     unchecked_reasons,
 )
+from services.store.messages import code_of
 
 MEANINGS = {
     Standing.MATCHED: N_("Shop and provider agree."),
@@ -45,11 +45,6 @@ MEANINGS = {
     Standing.OTHER_METHOD: N_("Paid some other way, which no account here can check."),
 }
 AFRESH = dict.fromkeys(["result", "kind", "why", "order", "of", "reconciliation_page"])
-
-
-def code_of(reason: Message) -> str:
-    """For the URL, and the same in every language."""
-    return f"{crc32(reason.template.encode()):08x}"
 
 
 def show_coverage(scope: ComparisonFilter, reasons: list[tuple[Message, int]]) -> None:
@@ -63,7 +58,7 @@ def show_coverage(scope: ComparisonFilter, reasons: list[tuple[Message, int]]) -
     if reasons:
         with st.expander(_("Why some are unchecked")):
             for reason, number in reasons:
-                rows = here(**AFRESH | {"why": code_of(reason)})
+                rows = here(**AFRESH | {"why": code_of(reason.template)})
                 link(f"**{number:,}** {markdown(reason)}", rows)
 
 
@@ -86,11 +81,11 @@ with st.container(horizontal=True):
     period = period_filter(_("Dates"))
 scope = ComparisonFilter(account, period.start, period.end)
 reasons = unchecked_reasons(desk(), scope)
-by_code = {code_of(reason): reason for reason, _number in reasons}
-why = by_code.get(linked_choice("why", by_code) or "")
-if why:
+by_code = {code_of(reason.template): reason for reason, _number in reasons}
+topic = linked_choice("why", by_code)
+if why := by_code.get(topic or ""):
     link(_("Only: {reason}", reason=tr(why)), here(why=None), icon=":material/close:")
-wanted = replace(scope, standing=standing, kind=kind, topic=why.template if why else None)
+wanted = replace(scope, standing=standing, kind=kind, topic=topic if why else None)
 
 with opened:
     show_opened()

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _CODE = re.compile(r"[A-Za-z0-9_.-]{1,64}")
@@ -23,17 +22,6 @@ class Message:
 
     def __str__(self) -> str:
         return self.render(str)
-
-    def to_json(self) -> list[Any]:
-        values = {k: v.to_json() if isinstance(v, Message) else v for k, v in self.values.items()}
-        return [self.template, values]
-
-    @classmethod
-    def from_json(cls, data: list[Any]) -> "Message":
-        template, values = data
-        return cls(
-            template, {k: cls.from_json(v) if isinstance(v, list) else v for k, v in values.items()}
-        )
 
 
 def msg(template: str, /, **values: object) -> Message:

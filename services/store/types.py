@@ -1,6 +1,7 @@
 """Column types that hold the same values, exactly, on SQLite and PostgreSQL.
 
-Each gives SQLAlchemy its functions directly: `process_bind_param` costs a second call a value.
+Each type hands SQLAlchemy its converters directly, because `process_bind_param` would cost a
+second function call for every value.
 """
 
 import json
@@ -14,6 +15,7 @@ from sqlalchemy.types import TypeEngine
 
 from services.domain.money import DECIMALS, WHOLE_DIGITS
 from services.domain.text import Message
+from services.store.messages import code_of, decode, encode
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -43,7 +45,7 @@ class Instant(TypeDecorator[datetime]):
 class Amount(TypeDecorator[Decimal]):
     """NUMERIC on PostgreSQL. On SQLite, zero-padded text, which compares and sorts exactly.
 
-    SQLite would sum it as floats: add amounts up with `sums.py`, or in Python.
+    SQLite would sum it as floats: add amounts up with `backends/sums.py`, or in Python.
     """
 
     impl = Text
@@ -75,6 +77,8 @@ class Json(TypeDecorator[dict[str, Any]]):
 
 
 class Wording(TypeDecorator[Message]):
+    """A message as its code and values: see `messages.py`."""
+
     impl = Text
     cache_ok = True
 
@@ -82,13 +86,13 @@ class Wording(TypeDecorator[Message]):
         return _wording_text
 
     def result_processor(self, dialect: Dialect, coltype: object) -> Convert:
-        return lambda text: None if text is None else Message.from_json(_scan_json(text)[0])
+        return lambda text: None if text is None else decode(_scan_json(text)[0])
 
 
 def _wording_text(message: Message | None) -> str | None:
     if message is None:
         return None
     if not message.values:
-        # The usual kind. Encoding a bare string takes a tenth of the time.
-        return f"[{_sorted_json(message.template)}, {{}}]"
-    return _sorted_json(message.to_json())
+        # Most messages have no values, and encoding a bare string takes a tenth of the time.
+        return f"[{_sorted_json(code_of(message.template))}, {{}}]"
+    return _sorted_json(encode(message))

@@ -8,6 +8,8 @@ from babel.messages.catalog import Catalog
 from babel.messages.extract import extract_from_file
 from babel.messages.pofile import read_po, write_po
 
+from services.store.messages import TABLE
+
 ROOT = Path(__file__).parents[2]
 CATALOGUE = ROOT / "pages/locale/ja/LC_MESSAGES/paydesk.po"
 
@@ -52,7 +54,22 @@ def extracted():
     for file in sources():
         for _line, text, _comments, _context in extract_from_file(_templates, file, wanted):
             catalogue.add(text)
+    for entry in TABLE.entries.values():
+        if entry.retired:
+            catalogue.add(entry.text)
     return catalogue
+
+
+def storable_templates():
+    """The templates of the services, any of which may be stored, each with its area's name."""
+    found, names = {}, keywords()
+    for file, tree in sources().items():
+        if file.is_relative_to(ROOT / "services"):
+            area = file.relative_to(ROOT).parent.parts[:3][-1]
+            for call in calls(tree, names):
+                if isinstance(template := call.args[0], ast.Constant):
+                    found.setdefault(template.value, area)
+    return found
 
 
 def translated():

@@ -31,12 +31,12 @@ ENTRIES_PER_TURN = 1000
 
 # A case's own summary may quote the provider or the shop, so alerts have their own words.
 _ALWAYS = {
-    CaseKind.DELIVERY_FAILED: "A notification has finally failed: {case}",
-    CaseKind.ONWARD_FAILED: "Messages to the shop have finally failed: {case}",
-    CaseKind.OUTAGE: "Notifications have not been arriving: {case}",
-    CaseKind.INVALID_SIGNATURE: "Notifications are being refused for their signature: {case}",
-    CaseKind.TRANSFER_DEAD: "A transfer ended without an outcome: {case}",
-    CaseKind.PROCESSING_ERROR: "paydesk could not process something: {case}",
+    CaseKind.DELIVERY_FAILED: msg("A notification has finally failed: {case}"),
+    CaseKind.ONWARD_FAILED: msg("Messages to the shop have finally failed: {case}"),
+    CaseKind.OUTAGE: msg("Notifications have not been arriving: {case}"),
+    CaseKind.INVALID_SIGNATURE: msg("Notifications are being refused for their signature: {case}"),
+    CaseKind.TRANSFER_DEAD: msg("A transfer ended without an outcome: {case}"),
+    CaseKind.PROCESSING_ERROR: msg("paydesk could not process something: {case}"),
 }
 
 
@@ -89,7 +89,7 @@ class CaseWatch:
         at_stake = money(case.amount, case.currency)
         named = f"{case.id}, {at_stake}" if at_stake else case.id
         if case.kind in _ALWAYS:
-            return Message(_ALWAYS[case.kind], {"case": named})
+            return Message(_ALWAYS[case.kind].template, {"case": named})
         thresholds = self.desk.settings.alerts.thresholds
         threshold = thresholds.get(case.currency)
         if not thresholds and case.kind != CaseKind.CHARGEBACK_DUE:

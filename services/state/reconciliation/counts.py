@@ -9,6 +9,7 @@ from sqlalchemy import Connection, func, select
 
 from services.domain.text import Message
 from services.state.reconciliation.model import Comparison, Standing
+from services.store.messages import code_of
 from services.store.rows import delete, upsert, where_in, within
 from services.store.tables.comparisons import comparison_counts, comparisons
 from services.store.types import EPOCH
@@ -18,7 +19,7 @@ HOUR = timedelta(hours=1)
 
 class Group(NamedTuple):
     standing: str
-    # The template of the reason, for what is unchecked.
+    # The code of the reason. It is empty unless the comparison is unchecked.
     topic: str
 
 
@@ -75,12 +76,15 @@ def count_groups(
         .where(table.account.in_(accounts), within(table.hour, first, last))
         .group_by(table.standing, table.topic)
     )
-    counted = Counter({Group(*row[:2]): int(row[2]) for row in connection.execute(query)})
+    counted: Counter[Group] = Counter()
+    for standing, topic, number in connection.execute(query):
+        # A reason that had no code yet was counted under its template.
+        counted[Group(standing, code_of(topic))] += int(number)
     # In some zones a day begins within an hour.
     for since, until in ((start, first), (last, end)):
         if since and until and since < until:
             counted += _count_rows(connection, accounts, since, until)
-    return counted
+    return +counted
 
 
 def _count_rows(
@@ -100,7 +104,7 @@ def _slot(comparison: Comparison) -> Slot:
 
 
 def _group(standing: str, reason: Message) -> Group:
-    return Group(str(standing), reason.template if standing == Standing.UNCHECKED else "")
+    return Group(str(standing), code_of(reason.template) if standing == Standing.UNCHECKED else "")
 
 
 def _hour(time: datetime) -> datetime:

@@ -1,12 +1,11 @@
 """Reading comparisons: counts, pages of rows, and one in detail."""
 
-import json
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 from string import Formatter
 
-from sqlalchemy import Connection, Text, func, select, text, tuple_, type_coerce
+from sqlalchemy import Connection, func, select, text, tuple_
 
 from services.core.desk import Desk
 from services.domain.text import Message
@@ -14,6 +13,7 @@ from services.state.reconciliation.counts import Group, count_groups
 from services.state.reconciliation.model import Comparison, Mismatch, Result, Sides, Standing
 from services.state.reconciliation.sides import load_sides
 from services.store.facts.batches import Source, complete_until
+from services.store.messages import has_code, template_of
 from services.store.rows import AnySelect, Page, columns_for, count, paged, where_in, within
 from services.store.tables.comparisons import comparisons, mismatches
 from services.store.tables.facts import order_records
@@ -27,6 +27,7 @@ class ComparisonFilter:
     standing: str | None = None
     kind: str | None = None
     # The template of an unchecked comparison's reason.
+    # The code of an unchecked comparison's reason.
     topic: str | None = None
     key: str | None = None
 
@@ -52,7 +53,7 @@ def result_counts(
 
 
 def unchecked_reasons(desk: Desk, wanted: ComparisonFilter) -> list[tuple[Message, int]]:
-    """The commonest first, with "…" for what varies. A reason's template is its topic."""
+    """The commonest first, with "…" for what varies. A reason's code is its topic."""
     groups = _groups(desk, wanted).most_common()
     return [(_in_general(group.topic), number) for group, number in groups if group.topic]
 
@@ -105,7 +106,8 @@ def _groups(desk: Desk, wanted: ComparisonFilter) -> Counter[Group]:
         return count_groups(connection, _accounts(desk, wanted), wanted.start, wanted.end)
 
 
-def _in_general(template: str) -> Message:
+def _in_general(code: str) -> Message:
+    template = template_of(code)
     names = [name for _, name, _, _ in Formatter().parse(template) if name]
     return Message(template, dict.fromkeys(names, "…"))
 
@@ -122,9 +124,7 @@ def _query(desk: Desk, wanted: ComparisonFilter) -> AnySelect:
     elif wanted.standing:
         query = query.where(table.result == wanted.standing, ~table.waiting)
     if wanted.topic:
-        opening = json.dumps([wanted.topic]).removesuffix("]")
-        said = type_coerce(table.reason, Text).startswith(opening, autoescape=True)
-        query = query.where(table.result == Result.UNCHECKED, said)
+        query = query.where(table.result == Result.UNCHECKED, has_code(table.reason, wanted.topic))
     if wanted.kind:
         of_kind = select(*mismatches.c["key", "account"]).where(mismatches.c.kind == wanted.kind)
         query = query.where(tuple_(table.key, table.account).in_(of_kind))

@@ -82,7 +82,7 @@ comparison_counts = state_table(
     key("hour", Instant),
     key("account"),
     key("standing"),
-    # The template of the reason; empty unless the comparison is unchecked.
+    # The code of the reason; empty unless the comparison is unchecked.
     key("topic"),
     required("number", Integer),
 )

@@ -1,9 +1,8 @@
-from zlib import crc32
-
 import pytest
 
 from services.domain.actors import Actor, Proof, Role
 from services.state.reconciliation.queries import ComparisonFilter, unchecked_reasons
+from services.store.messages import code_of
 from tests.pages.harness import open_page, table_of, text_of
 from tests.state.reconciliation import stories
 
@@ -24,7 +23,7 @@ def test_each_filter_gives_its_rows(desk):
     (row,) = table_of(open_page("reconciliation", desk, kind="amount_mismatch"))
     assert (row["Ordered"], row["Difference"]) == ("80 JPY", "7,920 JPY")
     ((reason, number),) = unchecked_reasons(desk, ComparisonFilter())
-    why = f"{crc32(reason.template.encode()):08x}"
+    why = code_of(reason.template)
     assert (orders(open_page("reconciliation", desk, why=why)), number) == (["silent"], 1)
     assert "No orders or payments" in text_of(open_page("reconciliation", desk, account="funds"))
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 
+from services.store.migrations.to_0003 import message_codes
+
 revision = "0003"
 down_revision = "0002"
 
 # The `upgrade` of each module in `to_0003`, in the order in which they run.
-STEPS: tuple[Callable[[], None], ...] = ()
+STEPS: tuple[Callable[[], None], ...] = (message_codes.upgrade,)
 
 
 def upgrade() -> None:
