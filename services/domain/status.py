@@ -1,16 +1,21 @@
-"""An object's status as a function of the set of things said about it."""
+"""The status rule: an object's status, from everything that its provider has reported about it.
 
-from collections.abc import Collection, Sequence
+The rule is the same for every provider. What differs comes with each report: the phase that its
+status word means, and the provider's transitions for that object.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
 
 from services.domain.objects import CLOSED, EVIDENCE_DUE, FINAL, MOVABLE, Kind, Phase, Snapshot
+from services.domain.transitions import Transitions
 
 _NEVER = datetime.min.replace(tzinfo=UTC)
 _FILLED = [f.name for f in fields(Snapshot) if f.name not in {"reason_code", "reason", "details"}]
 
-# The transition table: a status gives way only to one further down. A chargeback's open
-# statuses come in either order, so there the one that needs a person wins.
+# Unless the provider's transitions say otherwise, a phase gives way only to one further down.
+# A chargeback's open phases come in either order, so there the one that needs a person wins.
 _PROGRESS = [
     Phase.NOTICE,
     Phase.PENDING,
@@ -32,14 +37,19 @@ RANK = {phase: rank for rank, phase in enumerate(_PROGRESS)}
 
 
 @dataclass(slots=True)
-class Statement:
-    """A snapshot with its provenance. Only an answer to an inquiry has `asked_at`."""
+class Report:
+    """What one source said, and when. Only an answer to an inquiry has `asked_at`."""
 
     snapshot: Snapshot
     phase: Phase
+    transitions: Transitions
     source: str
     heard_at: datetime
     asked_at: datetime | None = None
+
+    @property
+    def reopens(self) -> bool:
+        return self.snapshot.status in self.transitions.reopening_statuses
 
 
 @dataclass(slots=True)
@@ -47,77 +57,103 @@ class Resolution:
     snapshot: Snapshot
     phase: Phase
     source: str
-    # Contradicting final statuses that no inquiry has settled.
+    # It was reported with outcomes that cannot follow each other, and no inquiry has settled that.
     contested: bool
-    # An inquiry says that no money moved, against every notification.
+    # An inquiry says that it failed, although it was notified as a success that is final.
     overturned: bool
 
 
-def resolve(statements: Sequence[Statement], reopening: Collection[str] = ()) -> Resolution:
-    """The order of `statements` does not matter, nor that in which notifications arrived.
-
-    `reopening` has the statuses with which the provider opens a decided dispute again.
-    """
-    if len(statements) == 1:
-        (only,) = statements
+def resolve(reports: Sequence[Report]) -> Resolution:
+    """The order of `reports` does not matter, nor that in which notifications arrived."""
+    if len(reports) == 1:
+        (only,) = reports
         return Resolution(only.snapshot, only.phase, only.source, False, False)
-    standing = _standing(_without_earlier_verdicts(statements), reopening)
-    demands = _new_demands(standing, reopening)
-    winner = max(demands or standing, key=_precedence)
-    snapshot = filled(winner.snapshot, statements)
-    if winner.snapshot.status in reopening:
+    standing = _without_overtaken(_standing(_without_earlier_verdicts(reports)))
+    winner = max(_new_demands(standing) or standing, key=_precedence)
+    snapshot = filled(winner.snapshot, reports)
+    if winner.reopens:
         # The deadline of an earlier cycle is not this one's.
-        same_cycle = [s for s in statements if s.snapshot.status in reopening]
-        snapshot.due_at = filled(winner.snapshot, same_cycle).due_at
-    phases = {statement.phase for statement in statements if statement.asked_at is None}
+        snapshot.due_at = filled(winner.snapshot, [s for s in reports if s.reopens]).due_at
+    money_moved = winner.phase in {Phase.SUCCEEDED, Phase.REVERSED}
+    notified = {report.phase for report in reports if report.asked_at is None}
     return Resolution(
         snapshot=snapshot,
         phase=winner.phase,
         source=winner.source,
-        contested=_contested(winner, standing),
-        overturned=winner.phase is Phase.FAILED and phases & FINAL == {Phase.SUCCEEDED},
+        contested=money_moved and any(s.phase is Phase.FAILED for s in standing),
+        overturned=winner.phase is Phase.FAILED
+        and notified & FINAL == {Phase.SUCCEEDED}
+        and Phase.FAILED not in winner.transitions.after_success,
     )
 
 
-def _without_earlier_verdicts(statements: Sequence[Statement]) -> Sequence[Statement]:
-    """A dispute that was decided twice has a later deadline in its later verdict."""
-    if statements[0].snapshot.kind != Kind.CHARGEBACK:
-        return statements
-    last = max(
-        (s.snapshot.due_at or _NEVER for s in statements if s.phase in CLOSED), default=_NEVER
-    )
+def _without_earlier_verdicts(reports: Sequence[Report]) -> Sequence[Report]:
+    """Drops the first verdict of a dispute that was decided twice. The deadlines tell which."""
+    if reports[0].snapshot.kind != Kind.CHARGEBACK:
+        return reports
+    last = max((s.snapshot.due_at or _NEVER for s in reports if s.phase in CLOSED), default=_NEVER)
     return [
         s
-        for s in statements
+        for s in reports
         if s.asked_at or s.phase not in CLOSED or (s.snapshot.due_at or last) == last
     ]
 
 
-def _standing(statements: Sequence[Statement], reopening: Collection[str]) -> Sequence[Statement]:
-    """Drop what the latest decisive inquiry has superseded."""
-    movable = statements[0].snapshot.kind in MOVABLE
+def _standing(reports: Sequence[Report]) -> Sequence[Report]:
+    """Drops what the latest decisive inquiry has superseded."""
+    movable = reports[0].snapshot.kind in MOVABLE
     answers = [
         (s.asked_at, s.heard_at, position)
-        for position, s in enumerate(statements)
-        if s.asked_at and (movable or s.phase in FINAL or s.snapshot.is_renewal)
+        for position, s in enumerate(reports)
+        if s.asked_at and (movable or _outcomes_replaced_by(s))
     ]
     if not answers:
-        return statements
+        return reports
     began, _, position = max(answers)
-    latest = statements[position]
-    later = [s for s in statements if s.heard_at > began and s is not latest]
+    latest = reports[position]
+    later = [s for s in reports if s.heard_at > began and s is not latest]
     if latest.snapshot.kind == Kind.CHARGEBACK:
-        # Cases have no update time, so whatever came after the inquiry may be news.
-        return [latest, *later] if latest.snapshot.status in reopening else later or [latest]
-    # No inquiry tells of a reversal, and a stale "in progress" takes no money back.
-    kept = {Phase.REVERSED} if latest.phase in FINAL else {Phase.REVERSED, Phase.SUCCEEDED}
-    return [latest, *later, *(s for s in statements if s.phase in kept)]
+        # A chargeback may have no update time, so whatever came after the inquiry may be news.
+        return [latest, *later] if latest.reopens else later or [latest]
+    kept = FINAL - _outcomes_replaced_by(latest)
+    return [latest, *later, *(s for s in reports if s.phase in kept)]
 
 
-def _new_demands(standing: Sequence[Statement], reopening: Collection[str]) -> list[Statement]:
+def _outcomes_replaced_by(answer: Report) -> set[Phase]:
+    """An answer never replaces a reversal, because an API may go on showing the success."""
+    if answer.phase in FINAL:
+        return {Phase.SUCCEEDED, Phase.FAILED}
+    # An "in progress" may be stale, so it counts only where the object can be open again.
+    replaced = {Phase.FAILED} if answer.transitions.after_failure else set()
+    if answer.phase in answer.transitions.after_success:
+        replaced.add(Phase.SUCCEEDED)
+    return replaced
+
+
+def _without_overtaken(standing: Sequence[Report]) -> Sequence[Report]:
+    """Drops each outcome that the object has left by a move that its provider declares."""
+    moves = {(p, after) for s in standing for p in FINAL for after in s.transitions.after(p)}
+    if not moves:
+        return standing
+    newest = {s.phase: s.snapshot.changed_at for s in sorted(standing, key=_precedence)}
+
+    def has_moved(old: Phase, new: Phase) -> bool:
+        if old not in newest or new not in newest:
+            return False
+        old_at, new_at = newest[old], newest[new]
+        if old_at and new_at and old_at != new_at:
+            return old_at < new_at
+        # Where the times tie or are missing, the move counts only if the reverse cannot happen.
+        return new in FINAL and (new, old) not in moves
+
+    overtaken = {old for old, new in moves if has_moved(old, new)}
+    return [s for s in standing if s.phase not in overtaken]
+
+
+def _new_demands(standing: Sequence[Report]) -> list[Report]:
     """Demands for evidence that came after any verdict, as their status or deadline shows."""
     demands = [s for s in standing if s.phase in EVIDENCE_DUE]
-    if by_status := [s for s in demands if s.snapshot.status in reopening]:
+    if by_status := [s for s in demands if s.reopens]:
         return by_status
     judged = [s.snapshot.due_at for s in standing if s.phase in CLOSED and s.snapshot.due_at]
     if not judged or standing[0].snapshot.kind != Kind.CHARGEBACK:
@@ -125,42 +161,29 @@ def _new_demands(standing: Sequence[Statement], reopening: Collection[str]) -> l
     return [s for s in demands if (s.snapshot.due_at or _NEVER) > max(judged)]
 
 
-def _precedence(statement: Statement) -> tuple[object, ...]:
-    snapshot = statement.snapshot
-    rank, changed_at = RANK[statement.phase], snapshot.changed_at or _NEVER
+def _precedence(report: Report) -> tuple[object, ...]:
+    snapshot = report.snapshot
+    rank, changed_at = RANK[report.phase], snapshot.changed_at or _NEVER
     if snapshot.kind == Kind.SUBSCRIPTION:
-        # With no time to go by, an end is taken to be the last word.
-        undated_end = snapshot.changed_at is None and statement.phase is Phase.ENDED
+        # An end that has no time counts as the newest status.
+        undated_end = snapshot.changed_at is None and report.phase is Phase.ENDED
         order: tuple[object, ...] = (undated_end, changed_at, rank)
     else:
         order = (rank, changed_at)
     earliest_deadline = _NEVER - snapshot.due_at if snapshot.due_at else None
     return (
         *order,
-        statement.asked_at or _NEVER,
+        report.asked_at or _NEVER,
         earliest_deadline is not None,
         earliest_deadline,
         repr(snapshot),
     )
 
 
-def _contested(winner: Statement, standing: Sequence[Statement]) -> bool:
-    if winner.phase not in {Phase.SUCCEEDED, Phase.REVERSED}:
-        return False
-    failures = [s for s in standing if s.phase is Phase.FAILED]
-    if any(s.snapshot.is_renewal for s in standing):
-        # A subscription's payment may fail and then succeed, but not the other way round.
-        paid_at = winner.snapshot.changed_at
-        return paid_at is not None and any(
-            (s.snapshot.changed_at or _NEVER) > paid_at for s in failures
-        )
-    return bool(failures)
-
-
-def filled(winner: Snapshot, statements: Sequence[Statement]) -> Snapshot:
+def filled(winner: Snapshot, reports: Sequence[Report]) -> Snapshot:
     """The winner's snapshot, with what it leaves out taken from the others."""
     merged = replace(winner, details=dict(winner.details))
-    for other in sorted(statements, key=_precedence, reverse=True):
+    for other in sorted(reports, key=_precedence, reverse=True):
         same_status = other.snapshot.status == merged.status
         for name in _FILLED:
             if getattr(merged, name) is None and (same_status or name != "changed_at"):

@@ -1,8 +1,9 @@
 """Calls to a provider's API: paced, limited in time and size, and retried a few times."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
+from urllib.parse import urlencode
 
 import httpx
 import stamina
@@ -19,8 +20,10 @@ THROTTLED_PAUSE = 5
 MAX_THROTTLED_PAUSE = 60
 
 T = TypeVar("T")
+# Query parameters or form fields. They are pairs because a name may repeat, as in `types[]`.
+Params = Sequence[tuple[str, str | int]]
 
-# Its default hook logs every retry; the last failure is recorded where people see it.
+# stamina would log every retry. Only the last failure matters, and the caller records that.
 stamina.instrumentation.set_on_retry_hooks([])
 
 
@@ -49,23 +52,37 @@ class Response:
 
 @dataclass(frozen=True)
 class Api:
+    """Each method makes one request, in the account's turn. Wrap a question in `retrying`."""
+
     client: httpx.Client
     pacer: Pacer
     clock: Clock
 
+    def get(
+        self, url: str, params: Params = (), headers: Mapping[str, str] | None = None
+    ) -> Response:
+        return self._send("GET", url, lambda: {"params": list(params), "headers": headers})
+
     def post(self, url: str, build: Callable[[], tuple[dict[str, str], bytes]]) -> Response:
-        """One request. `build` runs after the wait, so that a signed timestamp is fresh."""
+        """`build` gives headers and body after the wait, so that a signed timestamp is fresh."""
+
+        def options() -> dict[str, Any]:
+            headers, body = build()
+            return {"headers": headers, "content": body}
+
+        return self._send("POST", url, options)
+
+    def post_form(
+        self, url: str, fields: Params, headers: Mapping[str, str] | None = None
+    ) -> Response:
+        form = {"Content-Type": "application/x-www-form-urlencoded", **(headers or {})}
+        return self.post(url, lambda: (form, urlencode(fields).encode()))
+
+    def _send(self, method: str, url: str, options: Callable[[], dict[str, Any]]) -> Response:
         self.pacer.wait()
-        headers, body = build()
         try:
             with exchange(
-                self.client,
-                "POST",
-                url,
-                DEADLINE_SECONDS,
-                headers=headers,
-                content=body,
-                timeout=TIMEOUT,
+                self.client, method, url, DEADLINE_SECONDS, timeout=TIMEOUT, **options()
             ) as answer:
                 response = Response(answer.status_code, answer.headers, read_bounded(answer))
         except httpx.TimeoutException:
@@ -90,7 +107,7 @@ def read_bounded(answer: httpx.Response) -> bytes:
 
 
 def retrying(ask: Callable[[], T]) -> T:
-    """For questions only: repeating them changes nothing at the provider."""
+    """Repeats `ask` after a transient failure. Use it only for calls that change nothing."""
     policy = stamina.retry(
         on=Transient, attempts=ATTEMPTS, timeout=None, wait_initial=0.1, wait_jitter=0.1
     )

@@ -11,6 +11,7 @@ from services.domain.errors import InputError
 from services.domain.objects import Lookup, Phase, Snapshot
 from services.domain.retry_schedule import RetrySchedule
 from services.domain.text import Message
+from services.domain.transitions import Transitions
 from services.providers.api import Api
 from services.providers.settings import AccountSettings
 
@@ -99,8 +100,6 @@ class Provider(ABC):
     refuses_variants: ClassVar[bool] = False
     # Whether the merchant's order id is also the id of the object that pays it.
     order_id_is_object_id: ClassVar[bool] = False
-    # A dispute's statuses that can follow a verdict, and so outrank one until an inquiry answers.
-    reopening_statuses: ClassVar[frozenset[str]] = frozenset()
 
     def __init__(self, name: str, settings: AccountSettings) -> None:
         self.name = name
@@ -136,6 +135,10 @@ class Provider(ABC):
 
     @abstractmethod
     def phase(self, kind: str, status: str | None) -> Phase: ...
+
+    @abstractmethod
+    def transitions(self, snapshot: Snapshot) -> Transitions:
+        """Which phases may follow this object's outcome."""
 
     @abstractmethod
     def status_for(self, kind: str, phase: Phase) -> str | None:

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from services.domain.objects import FINAL, Kind, Lookup, Phase, Snapshot
 from services.domain.retry_schedule import RetrySchedule
+from services.domain.transitions import OUTCOMES_ARE_FINAL, Transitions
 from services.providers.api import Api
 from services.providers.base import (
     Answer,
@@ -81,6 +82,9 @@ class SixMM(Provider):
 
     def phase(self, kind: str, status: str | None) -> Phase:
         return Phase.NOTICE if kind == Kind.WARNING else _PHASES.get(status or "", Phase.UNKNOWN)
+
+    def transitions(self, snapshot: Snapshot) -> Transitions:
+        return OUTCOMES_ARE_FINAL
 
     def status_for(self, kind: str, phase: Phase) -> str | None:
         words = (word for word, meaning in _PHASES.items() if meaning is phase)

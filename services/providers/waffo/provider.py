@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from services.domain.objects import FINAL, Kind, Lookup, Phase, Snapshot
 from services.domain.retry_schedule import RetrySchedule
+from services.domain.transitions import Transitions
 from services.providers.api import Api
 from services.providers.base import (
     Answer,
@@ -21,7 +22,7 @@ from services.providers.waffo.client import INQUIRIES, Client
 from services.providers.waffo.keys import Keys
 from services.providers.waffo.notifications import EVENT_KINDS, read_notification
 from services.providers.waffo.settings import WaffoSettings
-from services.providers.waffo.statuses import PHASES
+from services.providers.waffo.statuses import PHASES, transitions_of
 
 SCHEDULE = RetrySchedule(
     horizon=timedelta(hours=24),
@@ -47,7 +48,6 @@ class Waffo(Provider):
     askable = frozenset(INQUIRIES)
     listable = frozenset({Kind.CHARGEBACK})
     logged_events = EVENT_KINDS
-    reopening_statuses = frozenset({"SECOND_CYCLE_RESPONSE_REQUIRED", "ESCALATE_TO_2ND_CYCLE"})
 
     settings: WaffoSettings
 
@@ -84,6 +84,9 @@ class Waffo(Provider):
 
     def phase(self, kind: str, status: str | None) -> Phase:
         return PHASES.get(kind, {}).get(status or "", Phase.UNKNOWN)
+
+    def transitions(self, snapshot: Snapshot) -> Transitions:
+        return transitions_of(snapshot)
 
     def status_for(self, kind: str, phase: Phase) -> str | None:
         words = (word for word, meaning in PHASES.get(kind, {}).items() if meaning is phase)

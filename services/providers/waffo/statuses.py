@@ -1,6 +1,9 @@
-"""The meaning of Waffo's status words. A word that is not here is unknown."""
+"""What Waffo's status words mean, and which may follow which. Any other word is unknown."""
 
-from services.domain.objects import Kind, Phase
+from datetime import timedelta
+
+from services.domain.objects import Kind, Phase, Snapshot
+from services.domain.transitions import OUTCOMES_ARE_FINAL, Transitions
 
 PHASES: dict[str, dict[str, Phase]] = {
     Kind.PAYMENT: {
@@ -56,3 +59,16 @@ PHASES: dict[str, dict[str, Phase]] = {
         "FAILURE": Phase.FAILED,
     },
 }
+
+# Waffo charges a failed period again under the same id. The subscription's daily answer lists
+# its payments, so they need no inquiries of their own.
+_RENEWAL = Transitions(after_failure=frozenset({Phase.SUCCEEDED}), followed_for=timedelta(0))
+_CHARGEBACK = Transitions(
+    reopening_statuses=frozenset({"SECOND_CYCLE_RESPONSE_REQUIRED", "ESCALATE_TO_2ND_CYCLE"})
+)
+
+
+def transitions_of(snapshot: Snapshot) -> Transitions:
+    if snapshot.is_renewal:
+        return _RENEWAL
+    return _CHARGEBACK if snapshot.kind == Kind.CHARGEBACK else OUTCOMES_ARE_FINAL

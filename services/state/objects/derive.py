@@ -59,7 +59,7 @@ def _refresh(round_: Round, refs: set[Ref]) -> dict[Ref, Refreshed]:
     replace_rows(connection, objects, account, before.values(), states.values())
     write_bookings(round_, refreshed, placing.placed, states)
     for ref, item in refreshed.items():
-        if due_at := next_inquiry(item.state, item.facts, round_.now):
+        if due_at := next_inquiry(round_.provider, item.state, item.facts, round_.now):
             round_.ask(Lookup(*ref), due_at, ref)
     return refreshed
 

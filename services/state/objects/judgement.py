@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 from decimal import Decimal
 
 from services.domain.money import amount_text
-from services.domain.objects import FINAL, MOVABLE, MOVED_AMOUNT, Kind, Phase, fee_in
+from services.domain.objects import FINAL, MOVABLE, MOVED_AMOUNT, Kind, Snapshot, fee_in
 from services.domain.provenance import InquiryOutcome, StatusSource, Trust
-from services.domain.status import RANK, Resolution, Statement, filled, resolve
+from services.domain.status import RANK, Report, Resolution, filled, resolve
 from services.providers.base import Provider
 from services.state.objects.facts import Facts
 from services.state.objects.state import ObjectState
@@ -17,27 +18,27 @@ from services.store.rows import values_of
 def judge(provider: Provider, facts: Facts) -> ObjectState | None:
     """None while nothing believable says that the object exists."""
     verified, filed = _verified(provider, facts), _filed(provider, facts)
-    statements = [*verified, filed] if filed else verified
-    if not statements:
+    reports = [*verified, filed] if filed else verified
+    if not reports:
         return None
-    resolution = resolve(verified or statements, provider.reopening_statuses)
+    resolution = resolve(verified or reports)
     if verified and filed:
-        resolution = _completed(resolution, verified, filed)
+        resolution = _completed(provider, resolution, verified, filed)
     snapshot = resolution.snapshot
-    heard_at = min(s.heard_at for s in statements if s.snapshot.status == snapshot.status)
+    heard_at = min(s.heard_at for s in reports if s.snapshot.status == snapshot.status)
     opened_at = snapshot.created_at if snapshot.kind == Kind.CHARGEBACK else None
     state = ObjectState(
         *values_of(snapshot),
         phase=resolution.phase,
         source=resolution.source,
-        confirmed=any(s.source != StatusSource.NOTIFICATION for s in statements)
+        confirmed=any(s.source != StatusSource.NOTIFICATION for s in reports)
         or any(event.trust == Trust.CONFIRMED for event in facts.events),
         contested=resolution.contested,
         overturned=resolution.overturned,
         money_conflict=_money_conflict(facts, verified),
         not_found=False,
         happened_at=snapshot.changed_at or opened_at or heard_at,
-        first_seen_at=min(statement.heard_at for statement in statements),
+        first_seen_at=min(report.heard_at for report in reports),
     )
     _note_sources(provider, state, facts, verified)
     if filed and filed.phase == state.phase and not state.provider_status:
@@ -45,7 +46,7 @@ def judge(provider: Provider, facts: Facts) -> ObjectState | None:
     return state
 
 
-def _verified(provider: Provider, facts: Facts) -> list[Statement]:
+def _verified(provider: Provider, facts: Facts) -> list[Report]:
     """What the provider itself has said, in notifications and answers."""
     said = [
         (e.snapshot, StatusSource.NOTIFICATION.value, e.received_at, None)
@@ -58,23 +59,34 @@ def _verified(provider: Provider, facts: Facts) -> list[Statement]:
         if o.outcome == InquiryOutcome.FOUND and o.source != StatusSource.STATEMENT
     ]
     return [
-        Statement(snapshot, provider.phase(snapshot.kind, snapshot.status), source, heard, asked)
+        _report(provider, snapshot, source, heard, asked)
         for snapshot, source, heard, asked in (*said, *observed)
     ]
 
 
-def _filed(provider: Provider, facts: Facts) -> Statement | None:
+def _report(
+    provider: Provider,
+    snapshot: Snapshot,
+    source: str,
+    heard_at: datetime,
+    asked_at: datetime | None = None,
+) -> Report:
+    phase = provider.phase(snapshot.kind, snapshot.status)
+    return Report(snapshot, phase, provider.transitions(snapshot), source, heard_at, asked_at)
+
+
+def _filed(provider: Provider, facts: Facts) -> Report | None:
     """What the imported statements say. Only a dispute has several rows, whose fees add up."""
     rows = [seen for seen in facts.observations if seen.source == StatusSource.STATEMENT]
     # A dispute's row without a status tells that money moved, but not how the case stands.
     said = [
-        Statement(s, provider.phase(s.kind, s.status), row.source, row.observed_at)
+        _report(provider, s, row.source, row.observed_at)
         for row in rows
         if (s := row.snapshot).status
     ]
     if not said:
         return None
-    filed = max(said, key=lambda statement: RANK[statement.phase])
+    filed = max(said, key=lambda report: RANK[report.phase])
     if filed.snapshot.kind == Kind.CHARGEBACK:
         details = {k: v for k, v in filed.snapshot.details.items() if k != MOVED_AMOUNT}
         if fees := [fee for row in rows if (fee := fee_in(row.snapshot.details))]:
@@ -85,10 +97,12 @@ def _filed(provider: Provider, facts: Facts) -> Statement | None:
     return filed
 
 
-def _completed(known: Resolution, verified: Sequence[Statement], filed: Statement) -> Resolution:
+def _completed(
+    provider: Provider, known: Resolution, verified: Sequence[Report], filed: Report
+) -> Resolution:
     """A file adds what the provider has left open or unsaid. It changes nothing else."""
     snapshot, row = known.snapshot, filed.snapshot
-    if _tells_the_outcome(filed, known, verified):
+    if _tells_the_outcome(provider, filed, known, verified):
         snapshot = replace(
             snapshot, status=row.status, changed_at=row.changed_at, reason_code=None, reason=None
         )
@@ -100,7 +114,9 @@ def _completed(known: Resolution, verified: Sequence[Statement], filed: Statemen
     return replace(known, snapshot=merged)
 
 
-def _tells_the_outcome(filed: Statement, known: Resolution, verified: Sequence[Statement]) -> bool:
+def _tells_the_outcome(
+    provider: Provider, filed: Report, known: Resolution, verified: Sequence[Report]
+) -> bool:
     snapshot, row = known.snapshot, filed.snapshot
     if filed.phase not in FINAL or any(
         s.asked_at and s.asked_at > filed.heard_at for s in verified
@@ -108,27 +124,22 @@ def _tells_the_outcome(filed: Statement, known: Resolution, verified: Sequence[S
         return False
     if known.phase not in FINAL:
         return True
-    # A subscription's payment may fail and then succeed.
     later = bool(row.changed_at and snapshot.changed_at and row.changed_at > snapshot.changed_at)
-    return (
-        snapshot.is_renewal
-        and later
-        and (known.phase, filed.phase) == (Phase.FAILED, Phase.SUCCEEDED)
-    )
+    return later and filed.phase in provider.transitions(snapshot).after(known.phase)
 
 
-def _money_conflict(facts: Facts, statements: Sequence[Statement]) -> bool:
-    if not statements or len(facts.events) + len(facts.observations) == 1:
+def _money_conflict(facts: Facts, reports: Sequence[Report]) -> bool:
+    if not reports or len(facts.events) + len(facts.observations) == 1:
         return False
-    settled_at = max((s.asked_at for s in statements if s.asked_at), default=None)
+    settled_at = max((s.asked_at for s in reports if s.asked_at), default=None)
     if any(e.conflict and (not settled_at or e.received_at > settled_at) for e in facts.events):
         return True
-    if statements[0].snapshot.kind in MOVABLE:
+    if reports[0].snapshot.kind in MOVABLE:
         return False
     # An inquiry settles what notifications said before it.
     open_to_doubt = [
         s.snapshot
-        for s in statements
+        for s in reports
         if not settled_at or s.heard_at > settled_at or s.asked_at == settled_at
     ]
     # An unfinished transfer of a whole balance does not know its amount yet.
@@ -138,12 +149,12 @@ def _money_conflict(facts: Facts, statements: Sequence[Statement]) -> bool:
 
 
 def _note_sources(
-    provider: Provider, state: ObjectState, facts: Facts, statements: Sequence[Statement]
+    provider: Provider, state: ObjectState, facts: Facts, reports: Sequence[Report]
 ) -> None:
     """What notifications and the provider's API each said, for showing side by side."""
-    if notified := [s for s in statements if s.source == StatusSource.NOTIFICATION]:
-        state.notified_status = resolve(notified, provider.reopening_statuses).snapshot.status
-        state.notified_at = max(statement.heard_at for statement in notified)
+    if notified := [s for s in reports if s.source == StatusSource.NOTIFICATION]:
+        state.notified_status = resolve(notified).snapshot.status
+        state.notified_at = max(report.heard_at for report in notified)
     for observation in facts.observations:
         if observation.source == StatusSource.STATEMENT:
             continue

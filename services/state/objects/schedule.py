@@ -6,13 +6,17 @@ from services.domain import backoff
 from services.domain.clock_correction import TOLERANCE
 from services.domain.objects import CLOSED, MOVABLE, Kind, Phase
 from services.domain.provenance import InquiryOutcome, Trust
+from services.domain.transitions import Transitions
+from services.providers.base import Provider
 from services.state.objects.facts import Facts
 from services.state.objects.state import ObjectState
 
 OPEN_CHARGEBACK_WAIT = timedelta(hours=6)
 
 
-def next_inquiry(state: ObjectState | None, facts: Facts, now: datetime) -> datetime | None:
+def next_inquiry(
+    provider: Provider, state: ObjectState | None, facts: Facts, now: datetime
+) -> datetime | None:
     if _awaits_true_time(facts, now):
         return now
     if state is None:
@@ -21,7 +25,7 @@ def next_inquiry(state: ObjectState | None, facts: Facts, now: datetime) -> date
         return prompted_at
     failed = state.check_outcome == InquiryOutcome.UNCHECKED
     if state.phase in CLOSED and not (failed or state.contested or state.money_conflict):
-        return _recheck(state)
+        return _recheck(state) or _while_it_may_change(state, provider.transitions(state))
     if state.asked_at is None:
         return state.first_seen_at + backoff.FIRST_WAIT
     if failed:
@@ -64,6 +68,15 @@ def _recheck(state: ObjectState) -> datetime | None:
     due_at = max(state.happened_at, state.first_seen_at) + backoff.RECHECK_SETTLED_AFTER
     confirmed_at = state.happened_at + backoff.RECHECK_SETTLED_AFTER
     return None if state.asked_at and state.asked_at >= confirmed_at else due_at
+
+
+def _while_it_may_change(state: ObjectState, transitions: Transitions) -> datetime | None:
+    """An outcome that is not final at this provider is asked about, ever less often."""
+    asked_at = state.asked_at
+    if asked_at is None or not transitions.is_followed(state.phase):
+        return None
+    is_recent = asked_at - state.happened_at < transitions.followed_for
+    return backoff.widening(state.happened_at, asked_at) if is_recent else None
 
 
 def _for_subscription(state: ObjectState, asked_at: datetime) -> datetime:

@@ -78,7 +78,7 @@ class StatementCheck:
         phase = self.provider.phase(row.kind, row.status)
         # The file may tell the outcome of what was still in progress.
         expected = state if state.phase in FINAL else replace(state, phase=phase)
-        return contradiction(expected, row, phase) is not None
+        return contradiction(self.provider, expected, row, phase) is not None
 
     def _lacking(self, start: datetime, end: datetime) -> int:
         row = bookings.c

@@ -7,6 +7,7 @@ from services.domain.money import money
 from services.domain.objects import FINAL, ON_STATEMENTS, Lookup, Phase, Snapshot
 from services.domain.provenance import StatusSource
 from services.domain.text import Message, msg
+from services.providers.base import Provider
 from services.state.coverage.sources import load_coverage
 from services.state.objects.derive import Refreshed
 from services.state.objects.state import ObjectState
@@ -27,7 +28,11 @@ class StatementReview:
             return
         row = next((s for s in item.facts.observations if s.source == StatusSource.STATEMENT), None)
         phase = self._round.provider.phase(state.kind, row.snapshot.status) if row else None
-        if row and phase and (summary := contradiction(state, row.snapshot, phase)):
+        if (
+            row
+            and phase
+            and (summary := contradiction(self._round.provider, state, row.snapshot, phase))
+        ):
             if phase != state.phase and (not state.asked_at or state.asked_at < row.observed_at):
                 self._round.ask(Lookup(*state.ref), self._round.now, state.ref)
             said = money(row.snapshot.amount, row.snapshot.currency)
@@ -44,15 +49,20 @@ class StatementReview:
         return is_money and self._coverage.statements_rule_out(state.happened_at) is not None
 
 
-def contradiction(state: ObjectState, row: Snapshot, phase: Phase) -> Message | None:
+def contradiction(
+    provider: Provider, state: ObjectState, row: Snapshot, phase: Phase
+) -> Message | None:
     """How a statement's row, of that phase, differs from what the provider has confirmed."""
     if phase not in FINAL:
         return None
     if state.not_found and phase is Phase.SUCCEEDED:
         return msg("The statement has it, but the provider does not find it")
-    # A file may be older than a reversal, or than a renewal's second try.
-    overtaken = (phase is Phase.SUCCEEDED and state.phase == Phase.REVERSED) or (
-        phase is Phase.FAILED and state.subscription_id is not None
+    # The file may be older than a reversal, or than a move that the provider declares.
+    transitions = provider.transitions(state)
+    overtaken = (
+        (phase is Phase.SUCCEEDED and state.phase == Phase.REVERSED)
+        or (phase is Phase.FAILED and bool(transitions.after_failure))
+        or state.phase in transitions.after(phase)
     )
     if phase != state.phase and not overtaken:
         return msg(

@@ -5,6 +5,7 @@ from services.domain.money import Money
 from services.domain.objects import Kind, Phase
 from services.domain.orders import PAID, UNPAID
 from services.domain.text import Message, msg
+from services.providers.base import Provider
 from services.state.objects.state import ObjectState
 from services.state.orders.model import ShopOrder
 from services.state.reconciliation.doubts import doubts, last_answer
@@ -142,8 +143,8 @@ def _provider_has_nothing(exam: Examination, order: ShopOrder) -> None:
     phases = {payment.phase for payment in payments if not payment.not_found}
     if Phase.PENDING in phases | {last_answer(exam.terms.provider, end) for end in ends}:
         exam.doubts.append(msg("The payment is still in progress at the provider"))
-    authorised = [t.answered_at or t.happened_at for t in payments if t.phase == Phase.AUTHORISED]
-    if record.paid_at and any(heard_at <= record.paid_at for heard_at in authorised):
+    payable = [p for p in payments if _may_yet_succeed(exam.terms.provider, p)]
+    if record.paid_at and any((p.answered_at or p.happened_at) <= record.paid_at for p in payable):
         exam.doubts.append(msg("The provider has not been asked since the shop marked it paid"))
     if exam.doubts or (record.status == "refunded" and Phase.REVERSED in phases):
         return
@@ -172,6 +173,12 @@ def _provider_has_nothing(exam: Examination, order: ShopOrder) -> None:
             answer=answer,
         )
     exam.differ(CaseKind.RECORDED_NOT_PAID, last, Money(record.amount, record.currency), summary)
+
+
+def _may_yet_succeed(provider: Provider, payment: ObjectState) -> bool:
+    if payment.phase == Phase.FAILED:
+        return provider.transitions(payment).is_followed(payment.phase)
+    return payment.phase == Phase.AUTHORISED
 
 
 def _said(payment: ObjectState) -> Money | Message:
