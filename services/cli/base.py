@@ -1,4 +1,4 @@
-"""What all commands share."""
+"""The command-line app, and the options and helpers that all commands share."""
 
 import getpass
 import re
@@ -39,12 +39,12 @@ def opened_desk() -> Iterator[Desk]:
 
 
 def os_user() -> Actor:
-    """Whoever can read the configuration and the key can already do everything."""
+    """Commands run as admin, since whoever can read the configuration and key has full access."""
     return Actor(getpass.getuser(), Role.ADMIN, Proof.OS_USER)
 
 
 def printable(text: object) -> str:
-    """Outside text must not steer the terminal."""
+    """Replaces control characters, so that outside text cannot send commands to the terminal."""
     return _CONTROLS.sub("\ufffd", str(text))
 
 

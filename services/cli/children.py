@@ -1,4 +1,4 @@
-"""Other parts of paydesk as child processes, which end when their parent does."""
+"""Runs the worker and the dashboard as child processes, which end when their parent does."""
 
 import logging
 import multiprocessing
@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 @contextmanager
 def kept_alive(commands: Sequence[str]) -> Iterator[None]:
-    """A part that dies is started again, and never takes the receiver with it."""
+    """Runs each command as a child, and restarts one that dies. The receiver keeps running."""
     stop = Event()
     keepers = [Thread(target=_keep, args=(command, stop)) for command in commands]
     for keeper in keepers:
@@ -40,7 +40,7 @@ def _keep(command: str, stop: Event) -> None:
         child.terminate()
         child.join(STOP_WITHIN_SECONDS)
         child.kill()
-        # Ctrl-C reaches the children too, a moment before `stop` is set.
+        # Ctrl-C ends a child just before `stop` is set, so wait before calling it a crash.
         if not stop.wait(RESTART_AFTER_SECONDS):
             logger.error("`paydesk %s` ended with status %s; restarting", command, child.exitcode)
 

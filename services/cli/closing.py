@@ -106,12 +106,12 @@ def _span(desk: Desk, first: str, last: str) -> Span:
     )
     if start is None or end is None or start > end:
         raise InputError("The period must begin before it ends.")
-    # A bare day ends one tick before the next, where the page's periods end.
+    # A bare day ends a microsecond before midnight, but the dashboard's periods end at midnight.
     return Span(start, end + timedelta.resolution if end.microsecond == 999_999 else end)
 
 
 def _derive(desk: Desk) -> None:
-    """So that the figures hold every stored fact, even with no worker running."""
+    """Derives all stored facts, so that the figures are current even if no worker runs."""
     for provider in desk.accounts.values():
         follow_changed_rules(desk, provider)
     catch_up(desk)

@@ -43,7 +43,8 @@ def init(
             _read_keys(settings)
         _prepare_store(settings)
     if not (is_new or awaited):
-        # This binds each account's name, so answers that were just typed can still be corrected.
+        # Opening the desk binds each account's name to its merchant for good. A first run skips
+        # it, so that a typing mistake can still be corrected.
         open_desk(settings).close()
     for reception in receptions(settings):
         _show_urls(reception)
@@ -82,7 +83,7 @@ def _generate_keys(settings: Settings, folder: Path) -> None:
 
 
 def _read_keys(settings: Settings) -> None:
-    """Before the store is touched, so that a bad key file changes nothing."""
+    """Loads every key before the store is touched, so that a bad key file changes nothing."""
     for name, account in settings.accounts.items():
         PROVIDERS[account.provider](name, account)
 

@@ -71,7 +71,7 @@ def backup(
     """Copy a running SQLite store to a new file, with a dated name if given a folder."""
     if target.endswith("/") and not Path(target).is_dir():
         raise InputError("There is no folder {path}.", path=target)
-    # So that the partial file is removed.
+    # SIGTERM must unwind the stack, so that a partial backup is removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     with opened_desk() as desk:
         made = back_up(desk, Path(target), keep)

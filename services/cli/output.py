@@ -1,4 +1,4 @@
-"""Rows on standard output: JSON for scripts, a table for people."""
+"""Prints rows: as JSON for scripts, or as a table for people."""
 
 import json
 import sys
@@ -23,7 +23,7 @@ def _as_text(value: object) -> str:
 
 
 def print_json_array(rows: Iterable[object]) -> None:
-    """A row at a time, so that a million rows need no more memory than one."""
+    """Prints a row at a time, so that a million rows need no more memory than one."""
     sys.stdout.write("[")
     for position, row in enumerate(rows):
         sys.stdout.write(("," if position else "") + "\n" + to_json(row))
@@ -31,7 +31,7 @@ def print_json_array(rows: Iterable[object]) -> None:
 
 
 def print_table(rows: Iterable[Mapping[str, Any]], zone: tzinfo) -> None:
-    """Never cuts a cell short: an id must be fit to copy. Empty columns are left out."""
+    """Leaves out empty columns. It never shortens a cell, because people copy ids from it."""
     listed = list(rows)
     keys = [key for key in listed[0] if any(row.get(key) is not None for row in listed)]
     lines = [keys, *([_cell(row.get(key), zone) for key in keys] for row in listed)]

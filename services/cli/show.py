@@ -46,7 +46,7 @@ def show(
 
 
 def _ask(desk: Desk, ref: str, account: str | None) -> bool:
-    """Whether everything could be checked."""
+    """Asks the providers about the id, and returns whether everything could be checked."""
     matches = search(desk, ref, account)
     failures = [
         f"{match.account}: {asked.failure}"

@@ -56,7 +56,7 @@ def overlapping(connection: Connection, accounts: Sequence[str], span: Span) -> 
 
 
 def closes_of(desk: Desk, accounts: Sequence[str], span: Span) -> list[Close]:
-    """Those of exactly this period."""
+    """The closes of exactly this period."""
     with desk.db.read() as connection:
         return [close for close in overlapping(connection, accounts, span) if close.span == span]
 

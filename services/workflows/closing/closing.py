@@ -1,4 +1,4 @@
-"""Closing a period."""
+"""Closes a period: checks that it is ready, then stores its figures and items for good."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -27,9 +27,9 @@ from services.workflows.closing.bridge.model import NO_BOOK, Bridge, Span
 from services.workflows.closing.closed import ITEM_FIELDS, Close, closes_of, overlapping
 
 LONGEST_WAIVER = 2000
-# A busy account always has a few facts waiting, which a running worker takes within this.
+# A busy account always has a few facts waiting. A running worker derives them within this time.
 WAIT_SECONDS = 2.0
-# A shop reports no deleted order or refund, so a close needs a reading at most this old.
+# A shop does not report deletions, so its orders must have been read again this recently.
 SHOP_READ_WITHIN = timedelta(hours=24)
 
 
@@ -53,9 +53,9 @@ def close_period(
     waiver: str = "",
     seen: Bridge | None = None,
 ) -> list[Close]:
-    """Each account's close, whether made now or before. All are made, or none.
+    """Closes all the accounts or none, and returns each one's close, new or earlier.
 
-    `seen` is what the person was looking at: other figures are not closed in their name.
+    `seen` is the bridge that the person approved. If the figures differ now, nothing is closed.
     """
     actor.require_named(Role.FINANCE)
     accounts = sorted({desk.account(name).name for name in accounts})
@@ -102,7 +102,7 @@ def _unclosed(connection: Connection, accounts: Sequence[str], span: Span) -> li
 
 
 def _wait_for_facts(desk: Desk, accounts: Sequence[str]) -> None:
-    """For those that are here now; any that come later are adjustments."""
+    """Waits until the facts stored so far are derived. Later ones become adjustments."""
     with desk.db.read() as connection:
         newest = connection.scalar(select(func.max(stale.c.id))) or 0
     waiting = exists().where(stale.c.account.in_(accounts), stale.c.id <= newest)
@@ -122,7 +122,7 @@ def _wait_for_facts(desk: Desk, accounts: Sequence[str]) -> None:
 def _freeze(
     desk: Desk, actor: Actor, accounts: Sequence[str], span: Span, waiver: str, seen: Bridge | None
 ) -> tuple[list[Close], Bridge]:
-    """From one view of the store, written in short transactions."""
+    """Copies the items from one snapshot, in short transactions. They count after `_publish`."""
     bridge = Bridge()
     who = storable(actor.name.strip()), actor.proof.value, desk.clock()
     with desk.db.read() as view:

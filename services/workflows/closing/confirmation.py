@@ -30,7 +30,7 @@ def totals_to_freeze(report: Report) -> Iterator[Message]:
 
 
 def open_questions(desk: Desk, report: Report) -> Iterator[Message]:
-    """Everything in the open accounts' figures that is unchecked, unknown or disputed."""
+    """Lists everything in the open accounts' figures that is unchecked, unknown or disputed."""
     accounts, bridge = report.open_accounts, report.bridge.of_accounts(report.open_accounts)
     yield from _not_matched(desk, accounts, report.span)
     if number := bridge.figure(NO_BOOK, Line.NOT_COUNTED).number:

@@ -1,4 +1,4 @@
-"""A period as finance sees it: frozen for each account that is closed, else as it stands."""
+"""Reports a period: the frozen figures of closed accounts, and today's for the others."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ class ReportRow(NamedTuple):
     book: Book
     line: str
     figure: Figure
-    # The sum of its adjustments. None where nothing is closed.
+    # The sum of the line's adjustments, or None if nothing is closed.
     since_close: Decimal | None
 
 
@@ -45,7 +45,7 @@ class Report:
         return bool(self.closes) and not self.open_accounts
 
     def rows(self, accounts: Collection[str]) -> Iterator[ReportRow]:
-        """These accounts' lines, also those that have had items only since the close."""
+        """The lines of these accounts, including lines whose first item came after the close."""
         bridge, changes = self.bridge.of_accounts(accounts), Bridge()
         for item in self.adjustments:
             if item.account in accounts:

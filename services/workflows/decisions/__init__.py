@@ -1,1 +1,1 @@
-"""What people decide about cases, and what follows from it."""
+"""Lets people decide cases: `choices` says what each would do, and `deciding` does it."""

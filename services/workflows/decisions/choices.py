@@ -1,4 +1,4 @@
-"""What a decision would do to a case. Pages show this, and deciding carries out the same."""
+"""Works out what a decision would do. Pages show the result, and `deciding` carries it out."""
 
 from dataclasses import dataclass, field, replace
 
@@ -31,7 +31,7 @@ _MEANINGS = {
     Action.RESOLVE: msg("It has been fixed elsewhere."),
     Action.DISMISS: msg("The exception closes, and nothing is corrected."),
 }
-# An update on these has the shop count on a payment's money.
+# For these kinds, an update tells the shop that it has the payment's money.
 _COUNTS_ON_THE_MONEY = {
     CaseKind.PAID_NOT_RECORDED,
     CaseKind.AMOUNT_MISMATCH,
@@ -65,7 +65,7 @@ class Choice:
 @dataclass(frozen=True)
 class Offer:
     choices: list[Choice]
-    # Why not, for the decisions that fit the case and the person's role, but would be refused.
+    # The reason for each decision that fits the case and the person's role, but would be refused.
     refused: dict[Action, Message]
 
 
@@ -99,7 +99,7 @@ def choice_of(
     choice = _plain_choice(desk, actor, known, action, release)
     if case.awaits and action is not Action.APPROVE:
         withdrawn = msg("This withdraws the earlier decision: {step}", step=case.next_step)
-        # A proposal's step says only who must approve it.
+        # A proposal's step only says who must approve it, so quoting it would confuse.
         if case.awaits == Awaits.APPROVAL:
             withdrawn = msg("This withdraws the proposed refund.")
         choice.own_effects.append(withdrawn)

@@ -59,7 +59,7 @@ class DecisionRequest:
 @dataclass(frozen=True)
 class DecisionPreview:
     choice: Choice
-    # Something speaks against it, so it is recorded only once this effect has been confirmed.
+    # The decision looks mistaken, so it is recorded only after the person confirms its effect.
     needs_confirmation: bool
 
     @property
@@ -70,7 +70,7 @@ class DecisionPreview:
 @dataclass(frozen=True)
 class BulkResult:
     decided: list[Case]
-    # Why, by the case's id.
+    # The reason for each refusal, by the case's id.
     refused: dict[str, Message]
 
 
@@ -165,7 +165,7 @@ def offer_for_all(desk: Desk, actor: Actor, cases: Sequence[Case]) -> dict[Actio
 
 
 def _are_updated_alike(cases: Sequence[Case]) -> bool:
-    """To suspend a subscription and to cancel one count as two kinds."""
+    """Whether all cases are of one kind. Suspending and cancelling count as two kinds."""
     return len({(case.kind, is_due_to_cancel(case)) for case in cases}) <= 1
 
 
@@ -234,7 +234,7 @@ def _require_version(connection: Connection, case: Case, version: int) -> None:
 
 
 def _transaction(desk: Desk, case: Case, held: list[Ref]) -> AbstractContextManager[Connection]:
-    """The cases of an account that has left the configuration can still be closed."""
+    """Derives the case's state too, unless its account has been removed from the configuration."""
     if case.account not in desk.accounts:
         return desk.db.write()
     return deriving(desk, case.account, case.subject, case.about or case.subject, *held)

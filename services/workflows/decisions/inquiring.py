@@ -1,4 +1,4 @@
-"""Asking the shop and the provider before anyone acts on money."""
+"""Asks the shop and the provider for the current state, before anyone acts on money."""
 
 from services.core.desk import Desk
 from services.domain.actors import Actor, Role
@@ -47,7 +47,7 @@ def require_known_outcome(known: CaseContext) -> None:
 
 
 def _questions(known: CaseContext) -> list[Lookup]:
-    """Every attempt and refund of the order: any of them can change what is right."""
+    """Asks about every attempt and refund of the order, as any can change the right decision."""
     sides = known.sides
     states = [*filter(None, [known.state]), *known.following, *sides.payments, *sides.refunds]
     lookups = [Lookup(*known.case.about)] if known.case.about else []

@@ -1,4 +1,4 @@
-"""What linking a payment to an order would do, worked out before it is done."""
+"""Works out what linking a payment to an order would do, and whether the order fits."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -51,7 +51,7 @@ def plan_link(desk: Desk, connection: Connection, known: CaseContext, order_id: 
         *_about_the_money(payment, order, _ledger_with(sides, known, payment)),
         *_about_the_order(payment, order),
     ]
-    # A key with the shop's name in it has chosen among them already.
+    # No warning is needed if the person chose one of those orders by its shop's name.
     if sides.order.shares_id and order_id == order.order_id:
         keys = load_orders(connection, desk.account(known.case.account), [order.order_id])
         concerns.append(msg("Several orders have this id: {keys}.", keys=", ".join(sorted(keys))))

@@ -1,4 +1,4 @@
-"""The decisions there are, and the cases that each one fits."""
+"""Defines the possible decisions, the cases that each one fits, and who may make it."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -72,7 +72,7 @@ _LINKABLE = {CaseKind.UNLINKED_REFERENCE, CaseKind.DOUBLE_PAYMENT}
 
 
 def actions_for(case: Case) -> list[Action]:
-    # Only what belongs to an order can be seen to have reached the shop.
+    # An update is offered only for an order's objects, as only those can be checked in the shop.
     unheard = case.kind == CaseKind.DELIVERY_FAILED and case.object_kind in {
         *PAYMENT_KINDS,
         Kind.REFUND,
@@ -89,7 +89,7 @@ def actions_for(case: Case) -> list[Action]:
 
 
 def least_role(action: Action, case: Case) -> Role:
-    """Any decision replaces the one that stands, so it takes the role that could make that one."""
+    """The role needed. Replacing an earlier decision always needs finance, even to escalate."""
     is_decided = case.state in {CaseState.AWAITING, CaseState.RESOLVED}
     return Role.FINANCE if is_decided else action.least_role
 

@@ -1,4 +1,4 @@
-"""Reading decisions."""
+"""Lists and counts recorded decisions."""
 
 from dataclasses import dataclass
 from datetime import datetime

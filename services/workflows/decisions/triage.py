@@ -1,4 +1,4 @@
-"""Comments, assignees and snoozes. They decide nothing, so the case keeps its version."""
+"""Comments on, assigns and snoozes cases. These decide nothing, so a case keeps its version."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -44,7 +44,7 @@ def assign(desk: Desk, actor: Actor, case_id: str, assignee: str) -> None:
 
 
 def snooze(desk: Desk, actor: Actor, case_id: str, until: datetime | None) -> None:
-    """Out of the queue until then, or until the case changes. None brings it back now."""
+    """Hides the case from the queue until then, or until it changes. None brings it back."""
 
     def change(case: Case) -> Change:
         note = msg("Back in the queue")
@@ -61,7 +61,7 @@ def snooze_refusal(actor: Actor, case: Case, until: datetime, now: datetime) -> 
     if case.state == CaseState.RESOLVED:
         return InputError("{id} is resolved already.", id=case.id)
     if case.state == CaseState.AWAITING and not actor.may(Role.FINANCE):
-        # Out of sight, a proposed refund or a step would lapse.
+        # A hidden case's proposed refund or next step could expire unnoticed.
         return InputError("Only the finance role can snooze an exception that has been decided.")
     if not now < until <= now + LONGEST_SNOOZE:
         return InputError("A snooze ends within the next {days} days.", days=LONGEST_SNOOZE.days)

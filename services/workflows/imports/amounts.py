@@ -14,7 +14,8 @@ from services.workflows.imports.cells import Cell, Unsettled, shown, tidy
 from services.workflows.imports.options import DecimalMark
 
 _PLAIN = re.compile(r"[0-9]{1,16}(\.[0-9]{1,2})?")
-# The point in "Rs.100" belongs to the sign.
+# Splits a cell into the text before the number, the number, and the text after it.
+# The point in "Rs.100" belongs to the currency's sign.
 _SIGNED = re.compile(
     r"([^0-9#]{0,12}?)((?:(?<!\w)[.,])?[0-9](?:[0-9.,' ’]{0,40}[0-9])?)([^0-9]{0,12})"
 )
@@ -33,7 +34,7 @@ _OTHER_SIGNS = {"JPY": ("円", "\\"), "CNY": ("元", "RMB"), "KRW": ("원",), "U
 
 
 class AmountReader:
-    """Reads one file's amounts. Those with one reading tell how to read ones like 1,234."""
+    """Reads one file's amounts. Its unambiguous amounts decide how to read one like 1,234."""
 
     def __init__(self, mark: DecimalMark | None = None) -> None:
         self._allowed = [mark] if mark else list(DecimalMark)
@@ -88,7 +89,11 @@ class AmountReader:
 
 
 def _natural_marks(text: str, currency: str) -> set[DecimalMark]:
-    """1,234 yen and 1.234 dinars or tokens are what they seem; 1.234 dollars may not be."""
+    """The decimal mark that the currency implies, if any.
+
+    Yen have no decimals, so 1,234 yen is whole. Dinars and tokens have three or more, so 1.234
+    is a fraction. For dollars, either could be meant.
+    """
     decimals = usual_decimals(currency) if is_currency(currency) else 8
     natural = decimals == 0 if "," in text else decimals >= 3
     return {DecimalMark.POINT} if natural else set()
@@ -97,7 +102,7 @@ def _natural_marks(text: str, currency: str) -> set[DecimalMark]:
 def _stored_number(cell: Cell) -> Decimal:
     if isinstance(cell, bool) or not isinstance(cell, int | float):
         raise _no_amount(cell)
-    # The 15 digits that a spreadsheet shows, without the binary noise behind them.
+    # A spreadsheet shows 15 digits. Any further ones are only floating-point error.
     number = Decimal(f"{cell:.15g}")
     if abs(cell) >= 1e15:
         raise InputError("{value} has more digits than a spreadsheet keeps", value=shown(cell))
@@ -108,7 +113,7 @@ def _stored_number(cell: Cell) -> Decimal:
 def _signs(currency: str) -> frozenset[str]:
     locales = [Locale.parse(name) for name in ("en_US", "en_CA", "ja")]
     with suppress(UnknownLocaleError, ValueError):
-        # A currency's code begins with its country's.
+        # A currency's code begins with its country's code, whose locale knows the local sign.
         locales.append(Locale.parse(f"und_{currency[:2]}"))
     symbols = {get_currency_symbol(currency, locale) for locale in locales}
     symbols.update(_OTHER_SIGNS.get(currency, ()), [currency])

@@ -14,7 +14,7 @@ _ITEMS_SOLD = ("Items sold", "販売済み商品")
 _TOTAL_KEYS = frozenset(map(name_key, TOTAL))
 
 _NUMBER, _SIGN = r"\d(?:[\d.,' ]*\d)?", r"[^\d\s.,'-][^\d\s]{0,5}"
-# The total that was struck out, and then what a refund has left of it.
+# After a refund, the cell has the struck-out total followed by what is left of it.
 _TWO_TOTALS = (
     re.compile(rf"(?P<old>(?P<sign>{_SIGN}) ?{_NUMBER}) ?(?P<new>(?P=sign) ?{_NUMBER})"),
     re.compile(rf"(?P<old>{_NUMBER} ?(?P<sign>{_SIGN})) ?(?P<new>{_NUMBER} ?(?P=sign))"),
@@ -27,7 +27,7 @@ def is_analytics(row: Row) -> bool:
 
 
 def read_totals(row: Row, currency: str) -> tuple[Decimal, Decimal | None] | None:
-    """The order's amount and its refunded total. None for a row that stands for a refund."""
+    """Returns the order's amount and refunded total, or None if the row is a refund's."""
     text = str(row.need("amount", row.cells.get("amount")))[:100]
     totals = next(filter(None, (pattern.fullmatch(text) for pattern in _TWO_TOTALS)), None)
     if totals is None:

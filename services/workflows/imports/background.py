@@ -7,6 +7,8 @@ from services.workflows.imports.importing import FileImport
 
 
 class BackgroundImport:
+    """Runs an import in a thread, so that it goes on when its page is closed."""
+
     def __init__(self, job: FileImport[Any]) -> None:
         self.done = 0
         # None while the file is being checked.

@@ -28,11 +28,11 @@ _FORMULA_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?]|#+)")
 
 
 class Unsettled(Exception):
-    """A cell has two readings, and the rest of the file may tell which holds."""
+    """A cell can be read in two ways. The import then scans the whole file to decide."""
 
 
 def tidy(text: str) -> str:
-    """Full-width characters as plain ones, with no space around them."""
+    """Turns full-width characters into plain ones, and drops invisible ones and outer spaces."""
     return (text if text.isascii() else normalize("NFKC", text).translate(_INVISIBLE)).strip()
 
 
@@ -43,7 +43,7 @@ def unmarked(text: str) -> str:
 
 @lru_cache(maxsize=1024)
 def name_key(text: str) -> str:
-    """Equal for names that differ only in case, spacing and punctuation."""
+    """A key that is equal for names that differ only in case, spacing and punctuation."""
     return _NOT_IN_KEY.sub("", tidy(text).casefold())
 
 
@@ -74,7 +74,7 @@ def read_id(cell: Cell) -> str | None:
 
 
 def read_id_after_hash(cell: Cell) -> str | None:
-    """Shops show order 1001 as #1001."""
+    """Reads an id without its leading #, because shops show order 1001 as #1001."""
     if isinstance(cell, str) and cell[0] == "#" and not _FORMULA_ERROR.fullmatch(cell):
         cell = cell[1:].lstrip()
     return read_id(cell)

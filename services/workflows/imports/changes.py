@@ -20,7 +20,7 @@ from services.store.tables.review import cases
 from services.store.tables.state import deliveries, objects
 
 _WRONG_MONEY = {CaseKind.AMOUNT_MISMATCH, CaseKind.CURRENCY_MISMATCH}
-# What is counted, in the order in which it is told.
+# The preview shows one sentence for each count that is not zero, in this order.
 _SENTENCES = {
     "orders added": msg("Orders that would be added: {count}."),
     "orders changed": msg("Orders whose status, amounts or dates would change: {count}."),
@@ -41,7 +41,7 @@ _SENTENCES = {
 
 @dataclass(frozen=True)
 class State:
-    """Each mapping holds the values in which a change matters."""
+    """The parts of the state that a preview compares before and after."""
 
     orders: Mapping[str, tuple[Any, ...]]
     objects: Mapping[tuple[str, str], tuple[Any, ...]]

@@ -24,7 +24,7 @@ Rows = Iterator[Sequence[Cell]]
 
 @dataclass(frozen=True)
 class Grid:
-    """One way to see a file as rows: a sheet, or the text cut at one separator."""
+    """A candidate table: one sheet of a workbook, or the text split at one separator."""
 
     rows: Callable[[], Rows]
     sheet: str | None = None
@@ -58,7 +58,7 @@ def text_grids(content: Content, encoding: str | None) -> list[Grid]:
 
 
 class MalformedRow(InputError):
-    """Its quotes do not fit this separator, which may be the wrong one."""
+    """A row's quotes do not parse. The file may be broken, or use another separator."""
 
 
 def _text_rows(content: Content, encoding: str, separator: str) -> Rows:

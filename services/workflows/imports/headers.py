@@ -21,7 +21,7 @@ _MAX_NAME_LENGTH = 200
 class Column:
     name: str
     label: Message
-    # What exports call it, the best match first.
+    # Other names that files use for this column. An earlier one wins over a later one.
     aliases: tuple[str, ...] = ()
     required: bool = False
 
@@ -31,7 +31,7 @@ class Header:
     grid: Grid
     row: int
     names: list[str]
-    # How many of the names are known ones.
+    # How many of the names match a column of the import.
     known: int
 
     @property
@@ -40,7 +40,7 @@ class Header:
 
 
 def find_header(content: Content, columns: Sequence[Column], options: ImportOptions) -> Header:
-    """The row with the most known names or, where none are known, the first widest."""
+    """Picks the row with the most known names or, if none is known, the first widest row."""
     names = [name for column in columns for name in (column.name, *column.aliases)]
     known = {_key(name) for name in (*names, *options.columns.values()) if name}
     grids: Iterable[Grid]
@@ -65,7 +65,7 @@ def find_header(content: Content, columns: Sequence[Column], options: ImportOpti
 def map_columns(
     header: Header, columns: Sequence[Column], chosen: Mapping[str, str]
 ) -> dict[str, str]:
-    """Our name to the file's, for each column that the file has."""
+    """Maps our column names to the file's. `chosen` is a person's choice, which wins."""
     ours = [column.name for column in columns]
     if unknown := [name for name in chosen if name not in ours]:
         raise InputError(
@@ -110,7 +110,7 @@ def _best_row(grid: Grid, known: set[str]) -> Header | None:
             while names and not names[-1]:
                 names.pop()
             if names:
-                # One known name may be a title's, as in "Currency: JPY".
+                # One match alone does not count, as it may be in a title such as "Currency: JPY".
                 count = len(known.intersection(map(_key, names)))
                 candidates.append(Header(grid, number, names, count if count > 1 else 0))
                 if count > 3:

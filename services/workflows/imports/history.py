@@ -33,11 +33,11 @@ class HistoryOutcome:
     rows: int = 0
     verified: int = 0
     unsigned: int = 0
-    # Imported before, or received here at that very moment.
+    # Rows that are stored already: by an earlier import, or by the receiver at the same time.
     known: int = 0
     refused: Counter[str] = field(default_factory=Counter)
     first_refused: list[tuple[Message, str]] = field(default_factory=list)
-    # None if nothing was recorded.
+    # The import's id, or None if nothing was recorded.
     batch_id: str | None = None
 
     @property
@@ -59,13 +59,13 @@ def import_history(
     options: ImportOptions,
     on_progress: Callable[[int, int | None], None] = lambda _done, _total: None,
 ) -> HistoryOutcome:
-    """Every row is read before any is stored, and none counts until all are."""
+    """Reads every row before it stores any. No row counts until all are stored."""
     actor.require_named(Role.FINANCE)
     provider = desk.account(account)
     zone = options.timezone or desk.settings.timezone
     reader = RowReader(provider.signature_headers, desk.clock(), zone, options.date_order)
     outcome, digest = HistoryOutcome(), sha256()
-    # The source is read once: a live database could give other rows a second time.
+    # The rows are copied to a file, because a live database might give others on a second read.
     with TemporaryFile() as spool:
         for chunk in _chunks(map(reader.read, rows)):
             _spool(desk, spool, chunk)
@@ -112,7 +112,7 @@ def _chunks(requests: Iterable[PastRequest]) -> Iterator[list[PastRequest]]:
 
 
 def _spool(desk: Desk, spool: IO[bytes], chunk: list[PastRequest]) -> None:
-    """Sealed: bodies hold personal data, and only what we wrote is ever unpickled."""
+    """Encrypts the chunk, as bodies hold personal data. That also makes it safe to unpickle."""
     sealed = desk.keyring.seal(pickle.dumps(chunk), Source.HISTORY)
     try:
         spool.write(len(sealed).to_bytes(8) + sealed)
@@ -132,7 +132,7 @@ def _spooled(desk: Desk, spool: IO[bytes]) -> Iterator[list[PastRequest]]:
 def _admitted(
     desk: Desk, provider: Provider, chunk: list[PastRequest], outcome: HistoryOutcome
 ) -> list[Arrival]:
-    """Refused rows are only counted: in the quarantine they would look like today's fault."""
+    """Verifies the requests. Refused ones are not kept, or they would look like a new incident."""
     arrivals = []
     for request in chunk:
         accounts = desk.accounts.values()
@@ -149,7 +149,7 @@ def _admitted(
 
 
 def _unverified(desk: Desk, unsigned: Refusal) -> Arrival | Refusal:
-    """For the account that its body names, as a signed one would be."""
+    """Gives an unsigned request to the account that its body names, marked as unverified."""
     addressed = unsigned.provider
     notification = addressed.read(unsigned.body.content)
 

@@ -16,10 +16,10 @@ from services.domain.text import Message, msg
 from services.workflows.imports.cells import name_key
 
 FIELDS = ("received_at", "headers", "body")
-# Room for a body of 1 MiB with every character escaped.
+# This leaves room for a body of 1 MiB in which every character is escaped.
 MAX_LINE_BYTES = 8 * 2**20
 
-# Where a row is, for errors, and its fields.
+# A row's position, for error messages, and its fields.
 SourceRow = tuple[Message, dict[str, Any]]
 
 _BY_KEY = {name_key(name): name for name in FIELDS}
@@ -107,14 +107,14 @@ def _sqlite_rows(url: URL, query: str) -> Iterator[tuple[list[str], Sequence[Any
 
 
 def _postgresql_rows(url: URL, query: str) -> Iterator[tuple[list[str], Sequence[Any]]]:
-    # Imported here: no other command on SQLite should pay for it.
+    # psycopg is slow to import, and other commands do not need it on SQLite.
     import psycopg
 
     address = url.set(drivername="postgresql").render_as_string(hide_password=False)
     try:
         with closing(psycopg.connect(address, connect_timeout=10)) as connection:
             connection.read_only = True
-            # A cursor on the server streams, and takes a single SELECT: it cannot COMMIT.
+            # A server-side cursor streams rows, and accepts only one SELECT, so nothing can commit.
             with connection.cursor("history") as cursor:
                 cursor.execute(query.encode())
                 names = [column.name for column in cursor.description or ()]

@@ -27,7 +27,7 @@ class HistoryStore:
             self.is_repeat = connection.scalar(same.where(counting()).limit(1)) is not None
 
     def add(self, arrivals: Sequence[Arrival]) -> list[Arrival]:
-        """Returns those that did not count before. A withdrawn import's receipts are used again."""
+        """Returns the arrivals that are new, or that only a withdrawn import had brought."""
         with self._desk.db.write() as connection:
             earlier = [r for r in _receipts_of(connection, arrivals) if r.id <= self._last_receipt]
             stored = {row[:4] for row in earlier}
@@ -46,7 +46,7 @@ class HistoryStore:
 
 
 def _key(arrival: Arrival) -> tuple[object, ...]:
-    """A request is told from another by its body and its moment."""
+    """Two requests are the same if their account, body and time of receipt are the same."""
     return arrival.identity, arrival.provider.name, arrival.notification.digest, arrival.at
 
 

@@ -37,14 +37,14 @@ class ImportKind(ABC, Generic[R]):
     columns: ClassVar[tuple[Column, ...]]
     time_columns: ClassVar[tuple[str, ...]]
     amount_columns: ClassVar[tuple[str, ...]] = ()
-    # Whether a row that equals the one before is the same record, as with a row for each item.
+    # Whether equal rows in succession are one record, as in exports with a row for each item.
     repeats_rows: ClassVar[bool] = False
     # The columns whose words a person can map, by the option's name: "status" or "type".
     word_columns: ClassVar[Mapping[str, str]] = {}
 
     def __init__(self, provider: Provider) -> None:
         self.provider = provider
-        # The mappings in force, by `word_key`. Rows reach `record` with them applied.
+        # A person's word mappings, by `word_key`. They are applied before a row reaches `record`.
         self.words: Words = {}
         self.options = ImportOptions()
 
@@ -70,7 +70,7 @@ class ImportKind(ABC, Generic[R]):
             )
 
     def our_words(self, option: str) -> Sequence[str]:
-        """What a person is offered as the meaning of a file's own word."""
+        """The words to which a person can map the file's own statuses or types."""
         return ()
 
     def knows_word(self, option: str, word: str) -> bool:
@@ -78,7 +78,7 @@ class ImportKind(ABC, Generic[R]):
         return name_key(word) in map(name_key, self.our_words(option))
 
     def inspect(self, desk: Desk, records: Iterable[R], notes: list[Message]) -> Iterator[R]:
-        """Passes the records on, and adds to `notes` what a person should know of them."""
+        """Yields the records unchanged, and adds any warnings about them to `notes`."""
         return iter(records)
 
     def effects(self, desk: Desk, batch: Batch, records: Iterable[R]) -> list[Message]:
@@ -86,28 +86,32 @@ class ImportKind(ABC, Generic[R]):
         return try_import(desk, batch, self.table, self.values(desk.keyring, batch.as_of, records))
 
     def keep_texts(self, desk: Desk, records: Iterable[R]) -> Iterator[R]:
-        """Passes the records on, after storing any free text that `values` gives an id for."""
+        """Yields the records unchanged, after storing the free text that `values` refers to."""
         return iter(records)
 
     def fill_in(self, row: Row, above: Mapping[str, Cell]) -> None:
-        """Completes a row that leaves out what the row above has said."""
+        """Copies into the row any cells that the file gives only in the row above."""
         return
 
     @abstractmethod
     def record(self, row: Row) -> R | Message:
-        """The row's record, or why such a row is left out."""
+        """Returns the row's record, or the reason for which the row is skipped."""
 
     def terms(self, record: R) -> tuple[str, Hashable] | None:
-        """What the record is about, and the values that every row about that must share."""
+        """The record's subject, and the values on which all rows about that subject must agree."""
         return None
 
     @abstractmethod
     def values(self, keyring: Keyring, as_of: datetime, records: Iterable[R]) -> Iterator[Values]:
-        """The table's rows."""
+        """Turns records into rows for `table`."""
 
 
 class Agreement:
-    """Finds two rows that contradict each other, keeping one number for each subject."""
+    """Refuses two rows that disagree about one subject.
+
+    To save memory, it keeps one integer for each subject: the hash of the first row's values,
+    with that row's number in the low bits.
+    """
 
     def __init__(self) -> None:
         self._first: dict[str, int] = {}

@@ -13,10 +13,10 @@ from services.store.facts.filters import receipt_counts
 from services.store.rows import chunks, finder
 from services.store.tables.facts import events, receipts
 
-# Zones differ by multiples of this.
+# Time zones differ from each other by multiples of this.
 _STEP = timedelta(minutes=15)
 _WIDEST = timedelta(hours=26)
-# Allows for a log that shows whole minutes, and for a quick retry.
+# This allows for a log that shows only whole minutes, and for a quick retry.
 _SLACK = timedelta(minutes=3)
 
 _arrivals_of = finder(
@@ -28,7 +28,7 @@ _arrivals_of = finder(
 
 
 class Offsets:
-    """How much later the log's rows are than our receipts of the same notifications."""
+    """Compares the times in a log with our own receipts of the same notifications."""
 
     def __init__(self, desk: Desk, account: str) -> None:
         self._desk, self._account = desk, account
@@ -42,14 +42,14 @@ class Offsets:
             with self._desk.db.read() as connection:
                 found = _arrivals_of(connection, self._account, {row.object_id for row in chunk})
             for object_id, event_type, *times in found:
-                # A retry delays the receipt, but not the time that its body gives.
+                # The time in the body counts too, because a retry delays only the receipt.
                 arrivals[object_id, event_type] += filter(None, times)
             for row in chunk:
                 self._note(row, arrivals[row.object_id, row.event_type])
             yield from chunk
 
     def warning(self, zone: tzinfo) -> Message | None:
-        """Most rows must agree. One early row proves nothing, as it may have been retried."""
+        """Warns if most rows share one offset. A single early row may only have been retried."""
         if not (self._rows_by_offset and self._latest):
             return None
         offset, rows = max(self._rows_by_offset.items(), key=lambda item: (item[1], not item[0]))

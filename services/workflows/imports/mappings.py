@@ -18,7 +18,7 @@ from services.workflows.imports.options import Words
 def remembered(
     connection: Connection, account: str, source: str, header: Header
 ) -> tuple[Mapping[str, str], Words]:
-    """Those of the last such import that counts: a withdrawal also takes back its mappings."""
+    """The mappings of the last import with the same column names that is not withdrawn."""
     query = (
         select(import_mappings.c["columns"], import_mappings.c.words)
         .join_from(batches, import_mappings, import_mappings.c.batch_id == batches.c.id)

@@ -1,4 +1,4 @@
-"""What a person says about a file."""
+"""The options that a person can give for an import."""
 
 import re
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from services.domain.errors import InputError
 
-# For "status" and "type": the file's word to ours. An empty word of ours leaves such rows out.
+# Maps the file's words to ours, under "status" and "type". An empty word of ours skips the row.
 Words = Mapping[str, Mapping[str, str]]
 _OFFSET = re.compile(r"(?:UTC|GMT)? ?([+-])([01]?\d)(?::?([0-5]\d))?", re.IGNORECASE)
 
@@ -27,7 +27,7 @@ class DecimalMark(StrEnum):
 
 @dataclass(frozen=True)
 class ImportOptions:
-    # For rows that name none.
+    # The currency of rows that name none.
     currency: str | None = None
     # When the file was exported. Default: now.
     as_of: datetime | None = None
@@ -36,12 +36,12 @@ class ImportOptions:
     encoding: str | None = None
     date_order: DateOrder | None = None
     decimal: DecimalMark | None = None
-    # Of times that name no zone. Default: the configured one.
+    # The zone of times that name none. Default: the configured zone.
     timezone: tzinfo | None = None
     sheet: str | None = None
     # Whose orders these are, where several shops use the account.
     shop: str | None = None
-    # Our column name to the file's. An empty name leaves the column out.
+    # Maps our column names to the file's. An empty name leaves the column out.
     columns: Mapping[str, str] = field(default_factory=dict)
     words: Words = field(default_factory=dict)
 

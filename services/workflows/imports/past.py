@@ -1,4 +1,4 @@
-"""The imports that have been made."""
+"""Lists and finds the imports that have been made."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from services.store.tables.imports import withdrawals
 from services.workflows.imports.importing import KINDS
 
 _KINDS = {kind.source.value: kind for kind in KINDS}
-# As `paydesk import` names them.
+# The name that `paydesk import` uses for each source.
 _COMMANDS: dict[str, str] = {
     Source.ORDERS_FILE: "orders",
     Source.DELIVERY_LOG: "portal-log",
@@ -116,13 +116,13 @@ def count_imports(desk: Desk) -> int:
 
 
 def imports_version(desk: Desk) -> int:
-    """It grows with every import and every withdrawal."""
+    """A number that grows with every import and withdrawal, so a page can tell when to reload."""
     with desk.db.read() as connection:
         return count(connection, _IMPORTS) + count(connection, select(withdrawals))
 
 
 def import_rows(_: Desk, connection: Connection, at: datetime) -> Iterator[dict[str, Any]]:
-    """For `paydesk list imports`: oldest first."""
+    """The rows of `paydesk list imports`, oldest first."""
     for row in connection.execute(_IMPORTS.order_by(*OLDEST_FIRST)):
         past = PastImport(**row._asdict())
         yield {key: getattr(past, key) for key in _LISTED.split()}

@@ -114,7 +114,7 @@ class PortalLog(ImportKind[LogRecord]):
             yield values
 
     def keep_texts(self, desk: Desk, records: Iterable[LogRecord]) -> Iterator[LogRecord]:
-        """A log that is imported again must not bring back what was erased."""
+        """Stores the responses, except erased ones: importing a log again must not restore them."""
         for chunk in chunks(records, CHUNK_ROWS):
             responses = [
                 OutsideText(self.provider.name, record.object_id, response, record.triggered_at)
@@ -147,7 +147,7 @@ def _succeeded(cell: Cell) -> bool:
 
 
 def _public_url(cell: Cell) -> str:
-    """Without the credentials and the query, which may hold secrets."""
+    """Drops the URL's credentials and query, because they may hold secrets."""
     text = str(cell)
     try:
         url = urlsplit(text if "//" in text else f"//{text}")

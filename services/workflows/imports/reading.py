@@ -40,7 +40,7 @@ T = TypeVar("T")
 _TOTAL_WORD = r"(grand ?|sub-? ?)?totals?|sum|summe|gesamt(summe)?|総?合計|総計|小計"
 _BARE_TOTAL = re.compile(rf"({_TOTAL_WORD}) ?:?", re.IGNORECASE)
 _TOTAL_LABEL = re.compile(rf"\W*({_TOTAL_WORD})(\W.*|金額|額)?", re.IGNORECASE)
-# A request id is the shop's own text, in which a # may belong.
+# Request ids are not listed: the shop makes them up, so a # may be part of one.
 _SHOWN_WITH_HASH = frozenset({"order_id", "transaction_id", "payment_id"})
 _NO_TIME = frozenset({"0000-00-00", "0000-00-00 00:00:00", "NULL"})
 
@@ -65,7 +65,7 @@ class Reader:
         self.zone = zone
         self.clocks = clock_columns(time_columns)
         self.named_zones = {ours: named_zone(theirs) for ours, theirs in mapping.items()}
-        # Whether a # before an id is only how the shop shows it.
+        # Whether to drop the # before an id, as mere decoration.
         self.drops_hash = False
 
     def rows(self) -> Iterator["Row"]:
@@ -94,7 +94,11 @@ class Reader:
                 yield Row(self, number, filled, cells)
 
     def _is_total(self, filled: Mapping[str, Cell], cells: Sequence[Cell]) -> bool:
-        """A dated row may be about a product called Total, so more is asked of its label."""
+        """Whether the row is a totals row.
+
+        A row with a date may be an order for a product called "Total Gym". It counts as a total
+        only if it has empty cells, and a mapped cell holds nothing but the word.
+        """
         time = filled.get(self._time_columns[0])
         if time is None or (isinstance(time, str) and _TOTAL_LABEL.fullmatch(time)):
             return any(_TOTAL_LABEL.fullmatch(tidy(str(cell)[:80])) for cell in cells)
@@ -103,7 +107,7 @@ class Reader:
         )
 
     def survey(self, amount_columns: Sequence[str]) -> None:
-        """Learn from the whole file how it spells dates and decimals."""
+        """Reads the whole file once, to learn its date order and its decimal mark."""
         for row in self.rows():
             for name in self._time_columns:
                 with suppress(Unsettled, InputError):
@@ -115,7 +119,7 @@ class Reader:
 
 
 class Row:
-    """Each method gives None for an empty cell or a missing column."""
+    """One row of a file. Its readers return None for an empty cell or a missing column."""
 
     __slots__ = ("cells", "number", "reader", "whole")
 
@@ -169,7 +173,7 @@ class Row:
         return self.read(name, reader.times.read, zone, time_of_day)
 
     def time_if_any(self, name: str) -> datetime | None:
-        """Also None for the ways in which databases write "never"."""
+        """Like `time`, but a database's placeholder such as 0000-00-00 also gives None."""
         return None if self.cells.get(name) in _NO_TIME else self.time(name)
 
     def currency(self) -> str:
@@ -195,7 +199,7 @@ def read_currency(cell: Cell) -> str:
 
 
 def _fits(number: int, cells: Sequence[Cell], width: int) -> bool:
-    """False for an empty row."""
+    """Checks a row whose width is not the header's. Returns False if it is empty."""
     if len(cells) > width and not any(str(cell).strip() for cell in cells[width:]):
         return True
     if not any(str(cell).strip() for cell in cells):

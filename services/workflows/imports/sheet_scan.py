@@ -9,7 +9,10 @@ from services.domain.errors import InputError
 
 
 class SheetScan:
-    """The reader gives a failed or uncalculated formula as an empty cell, which has a meaning."""
+    """Scans a sheet's XML for its size, and for failed or uncalculated formulas.
+
+    calamine would return those as empty cells, and an empty refund cell means "no refund".
+    """
 
     def __init__(self, limit: int) -> None:
         self.rows = self.columns = 0

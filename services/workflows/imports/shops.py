@@ -11,7 +11,7 @@ from services.workflows.imports.cells import read_word, tidy
 
 
 def known_shops(desk: Desk, account: str) -> list[str]:
-    """Those of the configuration, then those that imports have named."""
+    """The account's configured shops, then any others that imports have named."""
     configured = [name for name, shop in desk.settings.shops.items() if shop.account == account]
     named = select(batches.c.shop).filter_by(account=account, source=Source.ORDERS_FILE)
     with desk.db.read() as connection:
@@ -22,7 +22,7 @@ def known_shops(desk: Desk, account: str) -> list[str]:
 
 
 def shop_name(desk: Desk, given: str | None) -> str | None:
-    """One spelling for each shop, or "EU" and "eu" would each have their own order 1001."""
+    """Normalises a shop's name. Otherwise "EU" and "eu" would count as two shops."""
     try:
         name = read_word(tidy(given or "")).casefold()
     except InputError as error:

@@ -15,7 +15,7 @@ ZERO = Decimal(0)
 
 
 def written(row: Row, columns: tuple[str, str, str], currency: str) -> Decimal | None:
-    """From one column with its sign, or from a debit and a credit column."""
+    """Reads a signed amount from one column, or from a debit and a credit column."""
     amount, debit, credit = (row.amount(name, currency) for name in columns)
     if amount is not None or (debit is None and credit is None):
         return amount
@@ -29,13 +29,13 @@ def net_currency(row: Row) -> str | None:
 
 
 def row_currency(row: Row) -> str:
-    """A row that only the settlement has, such as a fee, may name only the net's currency."""
+    """The row's currency. A row such as a fee may name one only for its net amount."""
     return (None if "currency" in row.cells else net_currency(row)) or row.currency()
 
 
 @dataclass
 class Signs:
-    """What one file's signs mean. It reads ahead only as far as it must to tell."""
+    """Works out what plus and minus mean in one file, reading ahead only as far as needed."""
 
     # The rows that are imported, each with whether it is a payment.
     rows: Callable[[], Iterator[tuple[Row, bool]]]
@@ -49,7 +49,7 @@ class Signs:
         return False
 
     def outgoing(self, amount: Decimal) -> Decimal:
-        """For a row that usually takes money, such as a fee: what it adds to the balance."""
+        """Signs the amount of a fee or payout. In a file without signs, it is money going out."""
         return -amount if amount > 0 and not self.has_negatives else amount
 
     def fee(self, row: Row, amount: Money, *, is_payment: bool) -> Money | None:
@@ -60,7 +60,8 @@ class Signs:
         currency = _fee_currency(row)
         fee = row.amount("fee", currency)
         by_net = _gap_to_net(row, amount) if currency == amount.currency else None
-        # A net in a currency that the file does not name may have been converted.
+        # The fee is amount minus net, but only if the net is surely in the same currency: the file
+        # names that currency, or the fee column agrees.
         if by_net is not None and (net_currency(row) or (fee and abs(by_net) == abs(fee))):
             return Money(by_net, currency)
         if not fee:
@@ -79,7 +80,10 @@ class Signs:
 
     @cached_property
     def _first_cost(self) -> tuple[int, bool, bool]:
-        """The row of the first payment's fee, or else of any; its sign; and which it was."""
+        """Finds the fee that shows how the file signs a cost: the first payment's, or else any.
+
+        Returns its row number, whether it is negative, and whether the row is a payment.
+        """
         first = None
         for row, is_payment in self.rows():
             if fee := row.amount("fee", _fee_currency(row)):
@@ -100,5 +104,5 @@ def _gap_to_net(row: Row, amount: Money) -> Decimal | None:
     net = written(row, NET, amount.currency or "")
     if net is None:
         return None
-    # A file without signs writes a refund's net as it writes the refund.
+    # A file without signs shows a refund's net as positive, so the net takes the amount's sign.
     return amount.amount - (-abs(net) if amount.amount < 0 else net)

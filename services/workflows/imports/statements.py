@@ -45,7 +45,7 @@ from services.workflows.imports.statement_amounts import (
 )
 from services.workflows.imports.words import translate_words
 
-# The first word of each is ours.
+# Words for a row's type. The first of each line is the one that paydesk offers.
 _KIND_WORDS: dict[str, str] = {
     Kind.PAYMENT: "payment pay sale charge capture purchase 決済 支払い 売上",
     Kind.REFUND: "refund refunded 返金 払い戻し",
@@ -56,7 +56,8 @@ _KIND_WORDS: dict[str, str] = {
     BalanceEntry.ADJUSTMENT: "adjustment 調整",
     BalanceEntry.SETTLEMENT: "payout merchantpayout",
 }
-# The type of a row that names another payment, in a file without types. A person maps it.
+# In a file without a type column, a row that names another payment gets this type.
+# A person then says what such rows are.
 UNTYPED = "untyped"
 _PHASE_WORDS = {
     Phase.SUCCEEDED: "success successful succeeded paid completed complete settled captured "
@@ -192,7 +193,7 @@ class Statement(ImportKind[Snapshot]):
             amount=abs(amount),
             currency=currency,
             order_id=object_id if is_order else row.id("order_id"),
-            # On a refund's row, it might be the payment's request id or the refund's.
+            # A refund's request id is left out, as the file may give the payment's there.
             request_id=None if kind in OF_A_PAYMENT else row.id("request_id"),
             payment_id=payment_id,
             user_id=row.id("user_id"),
@@ -202,7 +203,7 @@ class Statement(ImportKind[Snapshot]):
         )
 
     def terms(self, record: Snapshot) -> tuple[str, Hashable] | None:
-        """Only where the id is surely the row's own. Other rows may share their payment's."""
+        """Checks only rows whose id is surely their own. Others may repeat their payment's id."""
         kind, id_ = record.kind, record.object_id or ""
         if kind == BalanceEntry.SETTLEMENT and not id_.startswith(STAND_IN_MARK):
             kind = "payout" if (record.amount or 0) < 0 else "returned payout"
@@ -233,7 +234,7 @@ class Statement(ImportKind[Snapshot]):
                 yield row, kind in PAYMENT_KINDS
 
     def _kind(self, row: Row) -> str | None:
-        """None for a row that is to be left out."""
+        """The kind of object or entry that the row is about, or None to skip the row."""
         if "type" not in row.reader.mapping:
             return self._kind_without_types(row)
         word = row.need("type", row.word("type"))
@@ -277,10 +278,10 @@ class Statement(ImportKind[Snapshot]):
         return signs.outgoing(amount)
 
     def _status(self, row: Row, kind: str) -> str | None:
-        """A row with no status is money that moved. That does not tell how a dispute stands."""
+        """The provider's status for the row. A row without one counts as successful."""
         word = row.word("status") or "success"
         own = _as_providers(word)
-        # On a statement, "settled" tells of the money, whatever it means for a case.
+        # On a chargeback's row, "settled" describes the money and not the dispute's outcome.
         everyday = _PHASES.get(name_key(word))
         if kind == Kind.CHARGEBACK and everyday in (Phase.SUCCEEDED, Phase.PENDING):
             return None
@@ -340,12 +341,13 @@ def _entry_phase(row: Row) -> Phase:
 
 
 def _amount_column(row: Row) -> str:
-    """The one that has the row's amount, or should have."""
+    """The column that holds the row's amount, or else the first that could."""
     mapped = [name for name in GROSS if name in row.reader.mapping]
     return next((name for name in mapped if row.amount(name, row_currency(row))), mapped[0])
 
 
 def _as_providers(word: str) -> str:
+    """Spells a status as providers do: "pay success" becomes PAY_SUCCESS."""
     return "_".join(word.upper().replace("-", " ").split())
 
 

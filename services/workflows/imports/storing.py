@@ -117,7 +117,7 @@ def publish(
     rows: Iterable[Values],
     also: Callable[[Connection], None] | None = None,
 ) -> int:
-    """Returns the number of rows."""
+    """Stores the rows and returns their number. `also` runs in the publishing transaction."""
 
     def on_publish(connection: Connection, written: int) -> None:
         if also:
@@ -128,7 +128,7 @@ def publish(
 
 
 def last_import(connection: Connection, batch: Batch) -> AnyRow | None:
-    """The last one that counts, of the batch's account, source and shop."""
+    """The last import for the batch's account, source and shop that is not withdrawn."""
     query = (
         select(*batches.c["digest", "as_of", "complete_from", "complete_to", "row_count"])
         .add_columns(rows_id().label("rows_id"))

@@ -7,7 +7,7 @@ from services.domain.text import Message
 
 
 class Tally:
-    """A message has no hash, so each is counted under its English text, in any case."""
+    """Counts skipped rows by reason. A message is not hashable, so its text is the key."""
 
     def __init__(self) -> None:
         self._messages: dict[str, Message] = {}

@@ -63,7 +63,7 @@ def pair_time_columns(
 
 @lru_cache(maxsize=256)
 def read_zone(cell: Cell, usual: tzinfo) -> tzinfo:
-    """The import's own zone says what an abbreviation means, where it uses that one."""
+    """Reads a zone's name. If the import's own zone uses the abbreviation, that meaning wins."""
     name = str(cell).upper()
     for month in (1, 7):
         moment = datetime(2026, month, 1, tzinfo=usual)

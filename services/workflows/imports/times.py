@@ -31,7 +31,7 @@ _TWO_DAYS = (date(2000, 1, 1), date(2004, 3, 2))
 
 
 class TimeReader:
-    """Reads one file's times. Dates with one reading tell how to read ones like 01/02/2026."""
+    """Reads one file's times. Its unambiguous dates decide how to read one like 01/02/2026."""
 
     def __init__(self, order: DateOrder | None = None) -> None:
         self._given = order
@@ -102,7 +102,7 @@ class TimeReader:
 
 
 def parse_time(text: str, zone: tzinfo, *, end_of_day: bool = False) -> datetime:
-    """A time given as an option. With `end_of_day`, a bare date includes that whole day."""
+    """Parses a time that was typed as an option. `end_of_day` makes a bare date include its day."""
     reader, text = TimeReader(), tidy(text)
     reader.has_seen_all = True
     moment = reader.read(text, zone)
@@ -113,7 +113,7 @@ def parse_time(text: str, zone: tzinfo, *, end_of_day: bool = False) -> datetime
 
 
 def read_time_of_day(cell: Cell) -> time | None:
-    """None for a cell that begins otherwise, as one with a date does."""
+    """Returns None if the cell does not begin with a time of day, as when it has a date."""
     if isinstance(cell, time):
         return cell
     text = str(cell)[:80]
@@ -127,7 +127,7 @@ def read_time_of_day(cell: Cell) -> time | None:
 
 
 def has_time_of_day(cell: Cell) -> bool:
-    """A spreadsheet writes a bare date with midnight as its time."""
+    """Midnight does not count, because spreadsheets add it to a bare date."""
     text = str(cell)[:80]
     if clock := _CLOCK.search(text) or _JAPANESE_CLOCK.search(text):
         return any(int(part or 0) for part in clock.groups())
@@ -147,7 +147,7 @@ def without_zone_name(text: str) -> str:
 
 
 def _without_zone(text: str) -> tuple[str, tzinfo | None]:
-    """dateutil reads UTC+8 as POSIX does, eight hours west, so it never sees a zone."""
+    """Splits off the zone, because dateutil would read UTC+8 as eight hours west of UTC."""
     if zone := named_zone(text):
         return without_zone_name(text), zone
     if found := _BARE_OFFSET.search(text):
@@ -183,7 +183,10 @@ def _clock(text: str) -> time:
 
 
 def _spelled_out(text: str) -> datetime:
-    """Only a text that gives year, month and day itself: dateutil would fill in the rest."""
+    """Parses a date such as "31 Jan 2026".
+
+    dateutil fills in a missing year, month or day. Parsing with two defaults reveals that.
+    """
     if not (_CLEAR_MONTH.search(text) and _CLEAR_YEAR.search(text)):
         raise ValueError
     first, second = (

@@ -1,4 +1,4 @@
-"""Taking an import back. The rows stay in the store, and no longer count."""
+"""Withdraws an import. Its rows stay in the store, but no longer count."""
 
 from functools import partial
 
@@ -23,7 +23,7 @@ LONGEST_REASON = 2000
 
 
 def withdraw(desk: Desk, actor: Actor, import_id: str, reason: str) -> PastImport:
-    """The state follows as the worker, or `catch_up`, derives it."""
+    """Records the withdrawal. The state changes once the worker or `catch_up` derives it."""
     with desk.db.read() as connection:
         past = find_import(connection, import_id)
     actor.require_named(past.role)

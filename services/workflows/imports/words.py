@@ -15,12 +15,12 @@ MAX_WORDS = 60
 
 
 def word_key(word: str) -> str:
-    """Punctuation is kept, because the codes 1 and -1 differ."""
+    """A key that ignores case and spacing. It keeps punctuation, as codes 1 and -1 differ."""
     return " ".join(tidy(word).casefold().split())
 
 
 def merge_words(kind: ImportKind[Any], remembered: Words, given: Words) -> Words:
-    """A word that is mapped to itself loses its mapping."""
+    """Adds the given mappings to the remembered ones. Mapping a word to itself removes one."""
     merged = {option: dict(words) for option, words in remembered.items()}
     for option, words in given.items():
         if option not in kind.word_columns:

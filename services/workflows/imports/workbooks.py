@@ -57,7 +57,7 @@ def _sheet_names(workbook: CalamineWorkbook, wanted: str | None) -> list[str]:
 
 
 def _check_size(stream: BinaryIO) -> None:
-    """The reader fills a sheet's whole rectangle in memory, so measure that first."""
+    """Measures each sheet first, because calamine loads all its cells, even empty ones."""
     with ZipFile(stream) as archive:
         parts = archive.infolist()
         packed = sum(part.compress_size for part in parts)

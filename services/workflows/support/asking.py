@@ -1,4 +1,4 @@
-"""What a support person asks the provider, and waits for."""
+"""Asks the provider about an id at once, while a support person waits for the answer."""
 
 from dataclasses import dataclass
 
@@ -31,7 +31,7 @@ MAX_ASKED_AT_ONCE = 10
 
 @dataclass(frozen=True)
 class Guess:
-    """One account's word on an id. NOT_FOUND only if every way of asking said so."""
+    """One account's answer about an unknown id. It is NOT_FOUND only if every lookup said so."""
 
     account: str
     outcome: InquiryOutcome
@@ -46,7 +46,7 @@ def guess(desk: Desk, actor: Actor, account: str, text: str) -> Guess:
 
 
 def ask_again(desk: Desk, actor: Actor, account: str, subject: Ref) -> list[Asked]:
-    """About the subject and the newest of what belongs with it."""
+    """Asks about the subject, and about the newest objects that belong with it."""
     actor.require(Role.SUPPORT)
     answers = []
     for lookup in questions_about(desk, account, subject):
@@ -150,7 +150,7 @@ def _loose_references(desk: Desk, connection: Connection, story: Story) -> list[
 
 
 def _order_by_the_facts(connection: Connection, account: str, payment: Ref) -> str | None:
-    """None where only a person's link gives it an order: that can be corrected."""
+    """The payment's order, or None if a person linked it: a link may be corrected."""
     if _linked_order(connection, account, payment):
         return None
     return load_objects(connection, account, {payment})[payment].order_id

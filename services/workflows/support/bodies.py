@@ -1,4 +1,4 @@
-"""Showing a stored body: masked for everyone, whole for finance."""
+"""Shows a stored body. Everyone sees it masked, and only finance can reveal all of it."""
 
 import json
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ MASK = "•••"
 class BodyRef:
     account: str
     id: str
-    # The id of what it is about.
+    # The id of the object that the body is about.
     about: str
     refused: bool = False
 
@@ -37,7 +37,7 @@ def masked_body(desk: Desk, ref: BodyRef) -> str | None:
 
 
 def reveal_body(desk: Desk, actor: Actor, ref: BodyRef) -> str | None:
-    """The body as it arrived, once the audit entry is committed."""
+    """Returns the body as it arrived, but only after its audit entry is committed."""
     actor.require_named(Role.FINANCE)
     with desk.db.write() as connection:
         body = _load(desk, connection, ref)

@@ -1,4 +1,4 @@
-"""Finding what any id stands for."""
+"""Finds the orders and objects that an id of any kind stands for."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -40,14 +40,14 @@ class Match:
     status: str | None = None
     money: Money | None = None
     order_id: str | None = None
-    # Found through a user's or a token's id, which should go no further.
+    # It was found by a user's or a token's id, which must not be put in a URL.
     private: bool = False
     # The key of its comparison, where that is not the order's id.
     key: str | None = None
 
     @property
     def story(self) -> tuple[str, Ref]:
-        """Equal for an order and the attempts to pay it."""
+        """A key that an order shares with the attempts to pay it, so that they make one result."""
         return self.account, Ref(
             ORDER, self.key or self.order_id
         ) if self.order_id else self.subject
@@ -59,7 +59,7 @@ def cleaned(text: str) -> str:
 
 
 def spellings(text: str) -> set[str]:
-    """An id may itself hold a space or a #, so it is also tried as given."""
+    """The forms to search for. The text is also tried as given, as an id may hold a space or #."""
     given = storable(text).strip()
     found = {given, tidy(given), tidy(given).strip(_AROUND), cleaned(given), f"#{cleaned(given)}"}
     return {
@@ -88,7 +88,7 @@ def search(
 
 
 def _known(desk: Desk, connection: Connection, values: set[str]) -> Iterator[Match]:
-    """The most direct matches first: they stand for their story."""
+    """Yields the most direct matches first, because `search` keeps each story's first match."""
     hashes = {desk.keyring.searchable(value) or "" for value in values}
     yield from _objects(connection, "object_id", values)
     yield from _objects(connection, "request_id", values)
@@ -107,7 +107,7 @@ def _known(desk: Desk, connection: Connection, values: set[str]) -> Iterator[Mat
 
 
 def _mentioned(connection: Connection, values: set[str]) -> Iterator[Match]:
-    """What is not known to exist, but something speaks of; and what a case is about."""
+    """Matches ids that are only mentioned, as in a log or a refused request, and cases' ids."""
     mentions: list[tuple[Table, ColumnElement[datetime]]] = [
         (events, events.c.received_at),
         (log_records, log_records.c.triggered_at),
@@ -169,6 +169,6 @@ def _newest(
     values: set[str],
     time: ColumnElement[datetime],
 ) -> list[AnyRow]:
-    # Several rows may belong to one story.
+    # The limit is higher than MAX_MATCHES, because several rows may make one match.
     newest = query.where(column.in_(values)).order_by(time.desc()).limit(10 * MAX_MATCHES)
     return list(connection.execute(newest))

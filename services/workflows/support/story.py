@@ -91,7 +91,7 @@ def _records_of(connection: Connection, account: str, key: str) -> list[AnyRow]:
 
 @dataclass(frozen=True)
 class Claimed:
-    """An object that only refused requests tie to the order."""
+    """An object that only refused requests tie to the order. It is shown, but not believed."""
 
     ref: Ref
     # The provider says that it has no such object.
@@ -99,10 +99,10 @@ class Claimed:
 
 
 def claimed_for(connection: Connection, story: Story) -> list[Claimed]:
-    """The newest few, those that the provider has denied last."""
+    """The newest claimed objects. Those that the provider has denied come last."""
     if story.order_id is None:
         return []
-    # Where something verified names the object's order, that holds.
+    # A claim is ignored if a verified source has already named the object's order.
     has_an_order = exists().where(
         *(refusals.c[key.name] == key for key in objects.primary_key),
         objects.c.order_id.is_not(None),
@@ -133,7 +133,7 @@ def rows_about(
 
 
 def observations_of(connection: Connection, story: Story, claimed: Collection[Ref]) -> list[AnyRow]:
-    """For each object or request id, oldest first."""
+    """The story's observations, grouped by object or request id, oldest first in each group."""
     query = select(observations).where(published(observations), LATEST_OBSERVATION)
     rows = rows_about(connection, story, observations, query, claimed)
     unnamed = query.where(

@@ -1,4 +1,4 @@
-"""Asking about card tokens. A token can be charged, so its id never enters the inquiry queue."""
+"""Asks the provider about card tokens. A token's id can be charged, so it is never queued."""
 
 from sqlalchemy import Connection, or_, select
 
@@ -20,7 +20,7 @@ TOKENS_PER_TURN = 200
 
 
 def ask_about_token(desk: Desk, account: str, object_id: str) -> Asked:
-    """The state shows the answer when this returns."""
+    """Asks about a known token. The state shows the answer when this returns."""
     with desk.db.read() as connection:
         token_id = _stored_token_id(desk, connection, account, object_id)
     lookup = Lookup(Kind.TOKEN, object_id)
@@ -34,7 +34,7 @@ def ask_about_token(desk: Desk, account: str, object_id: str) -> Asked:
 
 
 def guess_token(desk: Desk, account: str, typed: str) -> Asked:
-    """Recorded only if found, and never under the typed id."""
+    """Asks about a typed token id. Only a found token is recorded, and never under that id."""
     known = Snapshot(Kind.TOKEN, private_id=typed)
     asked = ask(desk, desk.account(account), Lookup(Kind.TOKEN, ""), known)
     if asked.found and asked.found.object_id:
@@ -43,7 +43,7 @@ def guess_token(desk: Desk, account: str, typed: str) -> Asked:
 
 
 def ask_about_new_tokens(desk: Desk, account: str) -> None:
-    """Once after each notification; again, ever less often, while that could not be checked."""
+    """Asks once after each notification, and retries with backoff if the check fails."""
     now, state = desk.clock(), objects.c
     unanswered = or_(
         state.asked_at.is_(None),
@@ -76,7 +76,7 @@ def _record(desk: Desk, account: str, object_id: str, asked: Asked) -> None:
 def _stored_token_id(
     desk: Desk, connection: Connection, account: str, object_id: str
 ) -> str | None:
-    """From the one place that has it: the encrypted body of a notification or an answer."""
+    """Reads the token's id from an encrypted body, which is the only place that keeps it."""
     support = desk.account(account).part(Support)
     for table, body_id in ((events, events.c.id), (observations, observations.c.body_id)):
         query = select(body_id, table.c.private_id).where(

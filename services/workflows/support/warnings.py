@@ -1,4 +1,4 @@
-"""Liquidation warnings. Each is a notice of its own, never merged by user or episode."""
+"""Lists and counts liquidation warnings. Each is listed alone, never merged with others."""
 
 import re
 from dataclasses import dataclass
@@ -39,12 +39,12 @@ class Notice:
 
 
 def pseudonym_of(state: ObjectState) -> str | None:
-    """The same for one user throughout a store, and of no use outside it."""
+    """A name for the user that is the same throughout this store, and useless outside it."""
     return state.user_id and _pseudonym(state.user_id)
 
 
 def pseudonym_for(desk: Desk, typed: str) -> str:
-    """What stands for the merchant's or the provider's id of a user. A pseudonym stays itself."""
+    """The pseudonym for a user's id at the merchant or provider. A pseudonym is returned as is."""
     if not typed.strip():
         return ""
     hashes = [desk.keyring.searchable(spelling) for spelling in spellings(typed)]
@@ -81,7 +81,7 @@ def count_users(desk: Desk, wanted: WarningFilter) -> int:
 
 
 def gaps_since(desk: Desk, start: datetime) -> list[Gap]:
-    """Of the accounts that get warnings, oldest first. No list or log can make up for them."""
+    """The gaps in which warnings may have been lost, oldest first. Nothing can recover those."""
     accounts = [
         name for name, provider in desk.accounts.items() if provider.payment_kind == Kind.TRANSFER
     ]
@@ -91,7 +91,7 @@ def gaps_since(desk: Desk, start: datetime) -> list[Gap]:
 
 
 def _matching(query: AnySelect, wanted: WarningFilter) -> AnySelect:
-    # With a user, that user's index is the short way, so the kind must not offer another.
+    # The user's index is the faster one, so `concat` keeps the database off the index on kind.
     query = query.where(
         (objects.c.kind.concat("") if wanted.user else objects.c.kind) == Kind.WARNING
     )

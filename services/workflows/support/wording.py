@@ -35,7 +35,7 @@ class Mood(StrEnum):
 
 
 def reason_of(said: Snapshot) -> Message | None:
-    """For one that has been through `with_reasons`."""
+    """The snapshot's reason. Its text must have been decrypted by `with_reasons`."""
     return worded_reason(said.reason_code, said.reason)
 
 

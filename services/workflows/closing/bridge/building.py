@@ -20,7 +20,7 @@ from services.workflows.closing.bridge.sums import LiveSums
 
 
 def month_of(desk: Desk, instant: datetime) -> Span:
-    """In the merchant's zone."""
+    """The calendar month around the instant, in the merchant's zone."""
     zone = desk.settings.timezone
     first: date = instant.astimezone(zone).date().replace(day=1)
     following = (first + timedelta(days=31)).replace(day=1)
@@ -49,7 +49,7 @@ def build_bridge(desk: Desk, accounts: Sequence[str], span: Span) -> Bridge:
 
 
 def adding_up(bridge: Bridge, live: LiveItems) -> Iterator[Item]:
-    """Every item, each added to `bridge` as it passes."""
+    """Yields every item, and adds each to `bridge` on the way."""
     for line in (*SUMMED, *NOTED):
         for item in live.of(line):
             bridge.add_item(item)
@@ -80,7 +80,7 @@ def live_items(
 
 
 def page_of(items: Iterable[Item], book: Book, page: Page | None) -> list[Item]:
-    """Reads no further than the page's end."""
+    """One page of a book's items. It reads no further than the page's end."""
     wanted = (item for item in items if item.book == book)
     if page is None:
         return list(wanted)

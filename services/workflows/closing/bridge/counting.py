@@ -22,7 +22,7 @@ DOUBTFUL = and_(_O.phase.in_([Phase.SUCCEEDED, Phase.LOST]), ~COUNTED) | _O.phas
 
 HAS_FEE = func.coalesce(type_coerce(_O.details, Text), "").contains('"fee_amount"')
 FEE_IS_DUE = and_(HAS_FEE, _SOUND, (_O.kind != Kind.CHARGEBACK) | _O.phase.in_(DECIDED))
-# These have a fee, whether or not anybody has told it.
+# The provider charges a fee for these, even if no source has said how much.
 CHARGED = and_(_O.kind.in_(PAYMENT_KINDS), TAKEN) | and_(
     _O.kind.in_([*PAYMENT_KINDS, Kind.CHARGEBACK]), _O.phase.in_(DECIDED), COUNTED
 )
@@ -31,7 +31,7 @@ CHARGED = and_(_O.kind.in_(PAYMENT_KINDS), TAKEN) | and_(
 def losses_among(
     connection: Connection, account: str, states: Iterable[ObjectState]
 ) -> list[ObjectState]:
-    """Where a second cycle has been won or lost, that outcome replaces the first one's."""
+    """The chargebacks that took money for good. A second cycle's outcome replaces the first's."""
     lost = [s for s in states if s.phase == Phase.LOST and s.amount and s.currency]
     if not lost:
         return []

@@ -70,7 +70,7 @@ class LiveItems:
         return sources.get(line, partial(self._one_sided, line))()
 
     def without_fee(self) -> Iterator[tuple[Book, int]]:
-        """How many payments and decided chargebacks have a fee that nobody has told."""
+        """How many payments and decided chargebacks have a fee of unknown size."""
         query = select(_O.currency, _O.direction, func.count()).where(
             self._objects(*PAYMENT_KINDS, Kind.CHARGEBACK), CHARGED, ~HAS_FEE
         )

@@ -56,7 +56,7 @@ class Book(NamedTuple):
         return f"{Money(amount, self.currency)} {self.direction}".rstrip()
 
 
-# Holds the counts of the lines that are only noted.
+# The lines that have a count but no amount are kept under this book.
 NO_BOOK = Book("")
 
 
@@ -66,7 +66,7 @@ class Item(NamedTuple):
     at: datetime
     order_id: str | None
     object_id: str | None
-    # Signed as its line counts it.
+    # The amount has the sign with which it enters its line.
     amount: Decimal | None
     currency: str | None
     direction: str | None
@@ -103,7 +103,7 @@ class Bridge:
 
     @property
     def books(self) -> list[Book]:
-        """The one with the most items first."""
+        """The books, starting with the one that has the most items."""
         items = Counter[Book]()
         for (_, book, _), figure in self.figures.items():
             items[book] += figure.number
@@ -111,7 +111,7 @@ class Bridge:
 
     @property
     def uncompared_accounts(self) -> list[str]:
-        """Those that have figures, but no statement for the period."""
+        """The accounts that have figures, but no statement for the period."""
         compared = {account for account, _, line in self.figures if line == Line.HAS_STATEMENT}
         return sorted({account for account, _, _ in self.figures} - compared)
 
@@ -124,7 +124,7 @@ class Bridge:
 
     def figure(self, book: Book, line: str) -> Figure:
         if line == Line.NET:
-            # It counts payments, refunds and chargebacks. A fee is only a part of one of those.
+            # The count leaves out fees, as each belongs to a payment, refund or chargeback.
             number = self._sum(book, set(IN_NET) - {Line.FEES}).number
             return Figure(self._sum(book, IN_NET).amount, number)
         if line == Line.NO_STATEMENT:
@@ -133,13 +133,13 @@ class Bridge:
         return self._sum(book, (line,))
 
     def number_of_items(self, book: Book, line: str) -> int:
-        """How many rows the line opens. Unlike its count, that includes the fees in a net."""
+        """How many items the line lists. For net, that includes the fees, unlike its count."""
         if line == Line.NO_STATEMENT:
             return self.of_accounts(self.uncompared_accounts).number_of_items(book, Line.NET)
         return self._sum(book, IN_NET if line == Line.NET else (line,)).number
 
     def lines(self, book: Book) -> list[tuple[str, Figure]]:
-        """In order. A line that only explains a difference is left out when it has no item."""
+        """The lines to show, in order. A line that explains a difference is left out if empty."""
         shown = SHOWN if self.has_statement(book) else SHOWN[: SHOWN.index(Line.NET) + 1]
         return [
             (line, self.figure(book, line))
@@ -148,7 +148,7 @@ class Bridge:
         ]
 
     def unexplained(self, book: Book) -> Decimal:
-        """Zero, unless the stored state is damaged: the totals are not made from the lines."""
+        """The gap between totals and lines. It is zero unless the stored state is damaged."""
         explained = self._sum(book, (Line.SHOP, *EXPLAINING))
         gap = _EXACT.subtract(self.figure(book, Line.PROVIDER).amount, explained.amount)
         if gap or not self.has_statement(book):

@@ -72,7 +72,7 @@ class StatementComparison:
 
 
 def counted_shares(state: ObjectState, *, is_loss: bool) -> Shares:
-    """What the object adds to net. These are the rules of `conditions`, for one object."""
+    """What the object adds to net. This mirrors the SQL conditions in `counting`."""
     shares: Shares = defaultdict(Decimal)
     direction = state.direction or ""
     if state.amount and state.currency and (is_loss or _has_moved(state)):

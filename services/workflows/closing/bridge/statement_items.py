@@ -47,7 +47,7 @@ class StatementItems:
 
     @cached_property
     def exists(self) -> bool:
-        """Some of its rows are in the period, or it is complete and says that there are none."""
+        """Whether a statement has rows in the period, or is complete for it without any."""
         covered = load_coverage(self.connection, self.account).statements
         has_rows = select(exists().where(self.standing()))
         return covered.covers(*self.span.inclusive) or bool(self.connection.scalar(has_rows))
@@ -72,7 +72,7 @@ class StatementItems:
                 yield Item(self.account, Line.FEES, *what, *money, OWN_ROW)
 
     def differences(self) -> Iterator[Item]:
-        """Of the lines in COMPARED. With no statement, there is nothing to compare."""
+        """The items of the lines in COMPARED. There are none without a statement."""
         if not self.exists:
             return
         connection, account = self.connection, self.account
@@ -92,7 +92,7 @@ class StatementItems:
         return and_(of_account(bookings, self.account), self._during(_B.booked_at), ~_B.dropped)
 
     def _unlike_their_rows(self) -> Iterator[Ref]:
-        """Leaves out the many objects that the period counts and books alike."""
+        """The objects that may differ from the statement. SQL filters out the many that agree."""
         its_rows = exists().where(
             _B.object_id == _O.object_id, _B.kind == _O.kind, of_account(bookings, self.account)
         )

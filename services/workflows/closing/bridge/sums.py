@@ -55,7 +55,7 @@ class LiveSums:
         amounts = select(*_B["currency", "direction"]).where(statement.standing(), counts)
         for book, amount, number in sums_by(self.connection, amounts, _B.amount):
             yield account, _book(*book), Line.STATEMENT, amount, number
-        # A fee is one item with its row's amount, where both are in one currency.
+        # A row's amount and its fee count as one item if they are in the same currency.
         joined = and_(counts, _B.fee_currency == _B.currency).label("joined")
         fees = select(*_B["fee_currency", "direction"], joined).where(
             statement.standing(), _B.fee != Decimal(0)
@@ -106,7 +106,7 @@ class LiveSums:
         yield from self._fees(with_fees)
 
     def _fees(self, kinds: set[str]) -> Iterator[Part]:
-        """A fee is the provider's text, which only Python can judge."""
+        """Adds up fees in Python, because they are stored as text that SQL cannot validate."""
         query = select(*_O["account", "direction", "details"]).where(
             _O.kind.in_(kinds), self._ours(objects, _O.happened_at), FEE_IS_DUE
         )
@@ -115,7 +115,7 @@ class LiveSums:
                 yield account, _book(fee.currency, direction), Line.FEES, -fee.amount, 1
 
     def _ours(self, table: Table, time: ColumnElement[datetime]) -> ColumnElement[bool]:
-        # As in `of_account`, the time's index must be the only way.
+        # As in `of_account`, `concat` makes the database use the index on time.
         return and_(table.c.account.concat("").in_(self.accounts), self._during(time))
 
     def _during(self, time: ColumnElement[datetime]) -> ColumnElement[bool]:

@@ -37,7 +37,7 @@ _ACTIONS = {
 
 
 def order_entries(story: Story) -> Iterator[TimelineEntry]:
-    """An attempt's record appears again only when it has changed."""
+    """Lists the shop's records, leaving out one that repeats the last for its attempt."""
     if story.records:
         newest = story.records[-1]
         yield TimelineEntry(

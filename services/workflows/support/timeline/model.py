@@ -10,7 +10,7 @@ from services.workflows.support.wording import Mood
 
 
 class EntrySource(StrEnum):
-    """In the order in which entries of one moment are shown."""
+    """Entries with the same time are shown in this order."""
 
     ORDER = "order"
     ATTEMPT = "attempt"

@@ -34,7 +34,7 @@ def onward_entries(connection: Connection, story: Story, zone: tzinfo) -> Iterat
 def what_the_shop_was_told(
     connection: Connection, story: Story, states: Sequence[ObjectState]
 ) -> list[Message]:
-    """What became of the messages about the newest object's present status, and no others."""
+    """Says whether the shop got the messages about the newest object's current status."""
     messages = _messages(connection, story)
     if not (states and messages):
         return []
@@ -48,7 +48,7 @@ def what_the_shop_was_told(
     }
     change = changes_by(connection, story.account, "object_id", {state.object_id}).get(state.ref)
     if change and change.told_step == state.phase:
-        # It is one part of an order's payment, and the message about the last part covers it.
+        # The order was paid in parts, and the message about the last part covers this one.
         return list(by_target.values())
     unsent = msg(
         "The shop was sent nothing about {id} being {status}.",

@@ -129,7 +129,7 @@ def log_entries(
 def inquiry_entries(
     keyring: Keyring, connection: Connection, story: Story, claimed: Collection[Ref], zone: tzinfo
 ) -> Iterator[TimelineEntry]:
-    """The same answer again and again is one entry."""
+    """Lists inquiries and statement rows. A run of equal answers becomes one entry."""
     rows = observations_of(connection, story, claimed)
     texts = load_texts(connection, keyring, (row.reason for row in rows))
     for (about, source, text), run in groupby(rows, _answer):

@@ -21,14 +21,14 @@ from services.workflows.checks.shop_sync import SHOP_SYNC
 
 @dataclass(frozen=True)
 class Age:
-    # None where the verdict has no evidence.
+    # When the evidence was obtained, or None if there is none.
     as_of: datetime | None
     failure: Message | None = None
     failed_at: datetime | None = None
 
 
 def money_age(states: Sequence[ObjectState], inquiries: Sequence[AnyRow]) -> Age:
-    """As old as the oldest word that it rests on. `inquiries` are observations, oldest first."""
+    """The verdict is as old as its oldest evidence. `inquiries` are observations, oldest first."""
     named = {state.request_id for state in states}
     latest = {
         row.object_id or row.request_id: row
@@ -36,7 +36,7 @@ def money_age(states: Sequence[ObjectState], inquiries: Sequence[AnyRow]) -> Age
         if row.source in {StatusSource.INQUIRY, StatusSource.LISTING}
         and (row.object_id or row.request_id not in named)
     }
-    # A failed attempt is over, and says nothing of how fresh the word on a later one is.
+    # A failed attempt cannot change, so its age does not make the verdict older.
     live = [state for state in states if state.phase != Phase.FAILED]
     answers = [row.observed_at for row in inquiries if row.outcome != InquiryOutcome.UNCHECKED]
     newest = max([*map(_last_word, states), *answers], default=None)
@@ -56,7 +56,7 @@ def arrival_age(connection: Connection, now: datetime) -> Age:
 
 
 def delivery_age(deliveries: Sequence[Delivery]) -> Age:
-    """The verdict is about those that did not get through, if there are any."""
+    """The age of the oldest undelivered notification's evidence, or else the newest one's."""
     undelivered = [delivery for delivery in deliveries if delivery.state != State.DELIVERED]
     seen = [
         max(filter(None, (delivery.log_as_of, delivery.last_attempt_at, delivery.started_at)))

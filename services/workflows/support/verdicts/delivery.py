@@ -25,7 +25,7 @@ _PROVIDER_VIEWS: dict[str, tuple[Mood, Message]] = {
 def arrival(
     deliveries: Sequence[Delivery], silent: Sequence[ObjectState], *, in_doubt: bool
 ) -> Verdict:
-    """`silent` has the objects with no delivery at all. In doubt, there may be further ones."""
+    """`silent` has the objects with no delivery. `in_doubt` says that others may be unknown."""
     missing = [delivery for delivery in deliveries if not delivery.stored]
     stored = len(deliveries) - len(missing)
     details = [msg("Stored here: {n}", n=stored)] if stored else []

@@ -18,7 +18,7 @@ class Verdict:
 @dataclass(frozen=True)
 class MoneyFinding:
     verdict: Verdict
-    # For the customer. It leaves out the failure reason, which may be a risk check's.
+    # The reply to the customer. It gives no failure reason, as that may reveal a risk check.
     reply: Message | None = None
     # Some attempt may yet take the money, or may have taken it.
     undecided: bool = False

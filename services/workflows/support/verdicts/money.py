@@ -65,7 +65,7 @@ def money_verdict(
 
 
 def in_question(story: Story) -> list[ObjectState]:
-    """An attempt stands for its order, but a refund, dispute or renewal for itself."""
+    """The objects to judge: all of an attempt's order, but only the refund, dispute or renewal."""
     focus = story.focus
     if focus is None or focus.kind == Kind.SUBSCRIPTION:
         return story.states
@@ -84,7 +84,7 @@ def is_renewal(story: Story) -> bool:
 def _coverage(
     desk: Desk, connection: Connection, provider: Provider, sides: Sides
 ) -> AttemptCoverage:
-    """The checkout's posts come through the receiver, so one may be missing after a gap."""
+    """Distrusts the checkout's list of attempts after a gap, in which a post may have been lost."""
     order = sides.order
     if order and order.announces_attempts:
         gaps = load_gaps(desk, connection, provider.name, desk.clock())

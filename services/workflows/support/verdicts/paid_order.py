@@ -14,7 +14,7 @@ from services.workflows.support.wording import Mood
 
 
 class _Point(NamedTuple):
-    """One thing to know about the money, as support and the customer are told it."""
+    """One fact about the money, worded for the support person and for the customer."""
 
     mood: Mood
     verdict: Message
@@ -122,7 +122,7 @@ def _given_back(ledger: Ledger, payments: list[ObjectState]) -> Iterator[_Point]
         lost = Money(own.lost, currency)
         reply = msg("After a dispute, {amount} went back to your bank.", amount=lost)
         yield _Point(Mood.BAD, msg("and {amount} lost in a dispute", amount=lost), reply)
-    # What is under way for a duplicate matters to the customer as much.
+    # Pending refunds and disputes of a duplicate payment count too, as the customer sees them.
     every = ledger.total(ledger.in_currency(currency) or payments)
     if every.refund_pending:
         due = Money(every.refund_pending, currency)
