@@ -70,6 +70,7 @@ services:
       <<: *store
       PAYDESK_RECEIVER__HOST: 0.0.0.0
       PAYDESK_RECEIVER__PORT: "8600"
+      PAYDESK_RECEIVER__BEHIND_PROXY: "true"
     networks: [store, webhooks]
     healthcheck:
       <<: *probe

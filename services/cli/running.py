@@ -92,7 +92,8 @@ def _receive(desk: Desk, beside: list[str]) -> None:
     with listener, running(watchdog_loops(desk)), kept_alive(beside):
         for name in desk.accounts:
             say(f"Receiving at http://{host}:{port}/webhooks/{name}")
-        server_for(receiver_app(desk, checkout_routes(desk))).run([listener])
+        receiver = receiver_app(desk, checkout_routes(desk))
+        server_for(receiver, exposed=desk.settings.receiver.is_exposed).run([listener])
 
 
 def _exit_on_signals() -> None:

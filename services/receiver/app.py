@@ -15,7 +15,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from services.core.desk import Desk
 from services.providers.base import Provider, ReceiptVerdict
 from services.receiver.inbox import Beat, Inbox
-from services.receiver.request_body import read_body
+from services.receiver.request_body import BodyReader
 from services.receiver.shared_commit import SharedCommit
 from services.store.continuity.uptime import BEAT_EVERY
 
@@ -23,6 +23,7 @@ from services.store.continuity.uptime import BEAT_EVERY
 def receiver_app(desk: Desk, more_routes: Sequence[Route] = ()) -> ASGIApp:
     inbox = Inbox(desk)
     shared = SharedCommit(inbox)
+    reader = BodyReader()
 
     # A provider follows no redirect, and its URL stays frozen on each record.
     by_path = {
@@ -36,7 +37,7 @@ def receiver_app(desk: Desk, more_routes: Sequence[Route] = ()) -> ASGIApp:
 
     async def webhook(provider: Provider, request: Request) -> Response:
         try:
-            entry = inbox.judge(provider, request.headers, await read_body(request))
+            entry = inbox.judge(provider, request.headers, await reader.read(request))
         except HTTPException as refusal:
             return PlainTextResponse(refusal.detail, refusal.status_code, refusal.headers)
         return answer(provider, await shared.commit(entry) if entry else ReceiptVerdict.REFUSED)

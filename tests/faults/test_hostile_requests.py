@@ -1,4 +1,7 @@
-"""One real receiver under a memory cap. After each abuse, a genuine notification gets through."""
+"""One real receiver under a memory cap. After each abuse, a genuine notification gets through.
+
+The receiver runs behind the shipped proxy, and again exposed, with no proxy.
+"""
 
 import json
 import resource
@@ -9,9 +12,10 @@ from pathlib import Path
 
 import pytest
 
-from services.core.connections import MAX_CONNECTIONS
 from services.domain.clock import system_clock
+from services.receiver.request_body import MAX_UNFINISHED
 from tests import bodies
+from tests.faults.caddy import webhooks_proxy
 from tests.faults.site import Site, sqlite_only
 from tests.processes import eventually
 from tests.world import World
@@ -22,12 +26,20 @@ MEMORY_CAP = 400 * MIB
 POST = b"POST /webhooks/shop HTTP/1.1\r\nHost: x\r\n"
 
 
-@pytest.fixture(scope="module")
-def capped(tmp_path_factory):
+behind_proxy_only = pytest.mark.parametrize("capped", ["behind proxy"], indirect=True)
+
+
+@pytest.fixture(scope="module", params=["behind proxy", "exposed"])
+def capped(request, tmp_path_factory):
+    behind_proxy = request.param == "behind proxy"
     folder = tmp_path_factory.mktemp("hostile")
     world = World(folder, f"sqlite:///{folder / 'store.db'}", now=system_clock())
     with closing(world), Site(world) as site:
-        site.receiver = site.start_receiver()
+        site.configure(receiver={"behind_proxy": behind_proxy})
+        site.receiver = receiver = site.start_receiver()
+        if behind_proxy:
+            receiver.port = site.enter_context(webhooks_proxy(folder, receiver.port))
+            receiver.url = f"http://127.0.0.1:{receiver.port}"
         resource.prlimit(site.receiver.pid, resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
         yield site
 
@@ -60,8 +72,9 @@ def test_an_endless_body_is_413_and_takes_no_memory(connect):
     sender = connect()
     sender.sendall(POST + b"Transfer-Encoding: chunked\r\n\r\n")
     chunk = b"100000\r\n" + b"x" * MIB + b"\r\n"
-    for _ in range(2):
-        sender.sendall(chunk)
+    with suppress(ConnectionError):
+        for _ in range(2):
+            sender.sendall(chunk)
     assert sender.recv(100).startswith(b"HTTP/1.1 413")
     with suppress(ConnectionError):
         for _ in range(500):
@@ -75,14 +88,32 @@ def test_an_endless_body_is_413_and_takes_no_memory(connect):
         (POST + b"X-SIGNATURE: ", b"x"),
         (POST, b"a: b\r\n"),
         (POST + b"Transfer-Encoding: chunked\r\n\r\n0\r\n", b"a: b\r\n"),
-        (b"", b"GET /healthz HTTP/1.1\r\n\r\n"),
     ],
-    ids=["address", "header", "headers", "trailers", "pipelined requests"],
+    ids=["address", "header", "headers", "trailers"],
 )
 def test_an_endless_head_is_cut_off(connect, start, piece):
     sender, block = connect(), piece * (MIB // len(piece))
     sender.sendall(start)
     with pytest.raises(ConnectionError):
+        for _ in range(64):
+            sender.sendall(block)
+
+
+def test_too_many_headers_are_431(connect):
+    sender = connect()
+    sender.sendall(POST + b"a: b\r\n" * 201 + b"Content-Length: 2\r\n\r\n{}")
+    assert sender.recv(100).startswith(b"HTTP/1.1 431")
+
+
+@pytest.mark.parametrize(
+    "each",
+    [b"GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n", POST + b"Content-Length: 2\r\n\r\n{}"],
+    ids=["GET", "POST"],
+)
+def test_endless_pipelined_requests_are_cut_off_or_not_read(connect, each):
+    sender, block = connect(), each * (MIB // len(each))
+    sender.settimeout(1)
+    with pytest.raises((ConnectionError, TimeoutError)):
         for _ in range(64):
             sender.sendall(block)
 
@@ -95,11 +126,13 @@ def test_many_large_unfinished_bodies_do_not_add_up(site, connect):
     assert site.status(site.receiver, site.payment()) == 200
 
 
-def test_slow_senders_cannot_take_every_connection(site, connect):
+@behind_proxy_only
+def test_slow_headers_cannot_take_every_connection(site, connect):
     oldest = connect()
     oldest.sendall(POST)
-    for _ in range(MAX_CONNECTIONS):
+    for _ in range(MAX_UNFINISHED):
         connect().sendall(POST)
+    assert site.status(site.receiver, site.payment()) == 200
     oldest.setblocking(False)
 
     def is_pushed_out():
@@ -112,11 +145,20 @@ def test_slow_senders_cannot_take_every_connection(site, connect):
     assert site.status(site.receiver, site.payment()) == 200
 
 
+def test_slow_bodies_cannot_take_every_connection(site, connect):
+    resource.prlimit(site.receiver.pid, resource.RLIMIT_NOFILE, (1024, 1024))
+    senders = [connect() for _ in range(MAX_UNFINISHED + 20)]
+    for sender in senders:
+        sender.sendall(POST + b"Content-Length: 10\r\n\r\n{")
+    assert site.status(site.receiver, site.payment()) == 200
+    assert senders[0].recv(100).startswith(b"HTTP/1.1 408")
+
+
 def test_a_flood_of_bad_signatures_changes_nothing_and_fails_no_genuine_request(site, connect):
     before = site.stored()
-    senders = [connect() for _ in range(50)]
     with site.traffic(site.receiver, senders=1, pause=0.05) as statuses:
         for wave in range(60):
+            senders = [connect() for _ in range(50)]
             for number, sender in enumerate(senders):
                 body = json.dumps(bodies.payment(id_=f"forged-{wave}-{number}"))
                 rest = f"X-SIGNATURE: {'A' * 342}==\r\nContent-Length: {len(body)}\r\n\r\n{body}"
@@ -126,6 +168,7 @@ def test_a_flood_of_bad_signatures_changes_nothing_and_fails_no_genuine_request(
                 while not answer.endswith(b"}"):
                     answer += sender.recv(4096) or b"}"
                 assert answer.startswith(b"HTTP/1.1 401")
+                sender.close()
     assert set(statuses.values()) == {200}
     assert site.stored() - before == {each.object_id for each in statuses}
 

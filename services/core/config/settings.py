@@ -1,6 +1,7 @@
-"""Every key of the configuration."""
+"""The keys of the configuration. The dashboard and each provider define their own sections."""
 
 from collections.abc import Mapping
+from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
@@ -8,12 +9,12 @@ from zoneinfo import ZoneInfo
 from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
 from sqlalchemy import exc, make_url
 
-from services.core.config.alerts import AlertSettings
 from services.core.config.dashboard import DashboardSettings
-from services.core.config.metrics import MetricsSettings
+from services.domain.errors import InputError
+from services.domain.money import parse_amount, parse_currency
 from services.providers.base import Provider
 from services.providers.registry import PROVIDERS, SHOPS
-from services.providers.settings import AccountSettings, Section
+from services.providers.settings import AccountSettings, Secret, Section, is_loopback
 from services.providers.shop import Shop, ShopSettings
 
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
@@ -59,8 +60,37 @@ class StoreSettings(Section):
 class ReceiverSettings(Section):
     host: str = "127.0.0.1"
     port: int = Field(8600, ge=1, le=65535)
+    # Whether strangers reach it only through an HTTP proxy. By default, only on loopback.
+    behind_proxy: bool | None = None
     # Room for each account's refused requests.
     quarantine_megabytes: int = Field(256, ge=1)
+
+    @property
+    def is_exposed(self) -> bool:
+        return not (is_loopback(self.host) if self.behind_proxy is None else self.behind_proxy)
+
+
+class AlertSettings(Section):
+    # Apprise URLs. They hold tokens and passwords.
+    urls: list[Secret] = []
+    # A new exception raises an alert if more than its currency's threshold is at stake.
+    # With no thresholds at all, any amount raises one.
+    thresholds: dict[str, Decimal] = {}
+
+    @field_validator("thresholds", mode="before")
+    @classmethod
+    def _are_money(cls, values: object) -> object:
+        if not isinstance(values, dict):
+            return values
+        try:
+            return {parse_currency(k): parse_amount(str(v)) for k, v in values.items()}
+        except InputError as error:
+            raise ValueError(str(error)) from None
+
+
+class MetricsSettings(Section):
+    # Metrics are served on this loopback port. Without it they are not served.
+    port: int | None = Field(None, ge=1, le=65535)
 
 
 class Settings(Section):

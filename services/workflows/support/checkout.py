@@ -17,7 +17,7 @@ from services.domain.objects import Ref
 from services.domain.orders import OrderRecord
 from services.domain.text import Message, storable
 from services.receiver.inbox import LOCK_WAIT_SECONDS
-from services.receiver.request_body import read_body
+from services.receiver.request_body import BodyReader
 from services.store.facts.batches import Source, correct_clock
 from services.store.rows import insert, of_account
 from services.store.subjects import ORDER, mark_stale
@@ -36,6 +36,8 @@ logger = logging.getLogger(__name__)
 
 
 def checkout_routes(desk: Desk) -> list[Route]:
+    body_reader = BodyReader()
+
     async def announce(request: Request) -> Response:
         account = request.path_params["account"]
         token = account in desk.accounts and desk.accounts[account].settings.orders_token
@@ -43,7 +45,7 @@ def checkout_routes(desk: Desk) -> list[Route]:
             return _error(404, "There is no such account, or it has no orders_token.")
         if not _bears(request, token.get_secret_value()):
             return _error(401, "The bearer token is missing or wrong.")
-        body = await read_body(request)
+        body = await body_reader.read(request)
         try:
             is_new = await run_in_threadpool(announce_order, desk, account, body)
         except InputError as error:
