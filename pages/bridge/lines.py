@@ -10,7 +10,7 @@ import streamlit as st
 from pages.widgets import N_, Column, Link, Tone, _, figure, here, list_table, show_chart
 from pages.widgets.vocabulary import CASE_KINDS, word
 from services.domain.money import Money, money
-from services.state.reconciliation.differences import EXPLAINING_KINDS, Cause
+from services.state.reconciliation.differences import EXPLAINING_KINDS, DifferenceCause
 from services.workflows.closing.bridge.lines import TOTALS, Line
 from services.workflows.closing.bridge.model import Book, Bridge, Figure, Item
 from services.workflows.closing.bridge.statement_items import OWN_ROW
@@ -19,16 +19,16 @@ from services.workflows.closing.report import Report
 LINES: dict[str, str] = {
     Line.SHOP: N_("Shop total"),
     Line.TIMING: N_("Timing"),
-    Cause.OTHER_METHOD: N_("Other payment methods"),
-    Cause.RENEWAL: N_("Renewals"),
-    Cause.ADD_ON: N_("Add-ons"),
-    Cause.PART_PAYMENT: N_("Part payments"),
-    Cause.GIVEN_BACK: N_("Refunded duplicates"),
-    Cause.CHARGED_BACK: N_("Charged back, not booked"),
-    Cause.REVERSED: N_("Reversed transfers"),
+    DifferenceCause.OTHER_METHOD: N_("Other payment methods"),
+    DifferenceCause.RENEWAL: N_("Renewals"),
+    DifferenceCause.ADD_ON: N_("Add-ons"),
+    DifferenceCause.PART_PAYMENT: N_("Part payments"),
+    DifferenceCause.GIVEN_BACK: N_("Refunded duplicates"),
+    DifferenceCause.CHARGED_BACK: N_("Charged back, not booked"),
+    DifferenceCause.REVERSED: N_("Reversed transfers"),
     **{kind: CASE_KINDS[kind] for kind in EXPLAINING_KINDS},
-    Cause.WAITING: N_("Waiting"),
-    Cause.UNCHECKED: N_("Unchecked"),
+    DifferenceCause.WAITING: N_("Waiting"),
+    DifferenceCause.UNCHECKED: N_("Unchecked"),
     Line.PROVIDER: N_("Provider total"),
     Line.REFUNDS: N_("Refunds"),
     Line.CHARGEBACKS: N_("Chargebacks lost"),
@@ -51,16 +51,18 @@ LINES: dict[str, str] = {
 _MEANINGS: dict[str, str] = {
     Line.SHOP: N_("Orders that the shop counts as paid, before refunds"),
     Line.TIMING: N_("Booked and paid on different sides of the cut-off"),
-    Cause.OTHER_METHOD: N_("Orders that were paid some other way"),
-    Cause.RENEWAL: N_("Subscription payments with no order of their own"),
-    Cause.GIVEN_BACK: N_("Paid twice, too much or for no order, and refunded"),
-    Cause.ADD_ON: N_("Extra charges on a subscription, such as added seats"),
-    Cause.PART_PAYMENT: N_("Earlier parts of an order's price, until its last part is paid"),
-    Cause.CHARGED_BACK: N_("Lost in a dispute, and not counted as paid by the shop"),
-    Cause.REVERSED: N_("Transfers that were undone on both sides"),
+    DifferenceCause.OTHER_METHOD: N_("Orders that were paid some other way"),
+    DifferenceCause.RENEWAL: N_("Subscription payments with no order of their own"),
+    DifferenceCause.GIVEN_BACK: N_("Paid twice, too much or for no order, and refunded"),
+    DifferenceCause.ADD_ON: N_("Extra charges on a subscription, such as added seats"),
+    DifferenceCause.PART_PAYMENT: N_(
+        "Earlier parts of an order's price, until its last part is paid"
+    ),
+    DifferenceCause.CHARGED_BACK: N_("Lost in a dispute, and not counted as paid by the shop"),
+    DifferenceCause.REVERSED: N_("Transfers that were undone on both sides"),
     **dict.fromkeys(EXPLAINING_KINDS, N_("A mismatch: see its exceptions")),
-    Cause.WAITING: N_("Differences that are too new to judge"),
-    Cause.UNCHECKED: N_("On one side only, and could not be compared"),
+    DifferenceCause.WAITING: N_("Differences that are too new to judge"),
+    DifferenceCause.UNCHECKED: N_("On one side only, and could not be compared"),
     Line.PROVIDER: N_("What the provider took, before refunds"),
     Line.REFUNDS: N_("Refunds that the provider completed"),
     Line.CHARGEBACKS: N_("Lost chargebacks, by the day they were opened"),

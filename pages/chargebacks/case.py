@@ -16,7 +16,7 @@ from pages.widgets import (
     plain,
 )
 from services.domain.objects import Phase
-from services.state.chargebacks.context import Context, context_of
+from services.state.chargebacks.context import ChargebackContext, context_of
 from services.state.chargebacks.model import Chargeback, fee_of
 from services.state.reconciliation.payment_money import first_cycle_of
 
@@ -41,7 +41,7 @@ def show_case(case: Chargeback) -> None:
         show_evidence(case)
 
 
-def _warnings(case: Chargeback, context: Context) -> list[str]:
+def _warnings(case: Chargeback, context: ChargebackContext) -> list[str]:
     state, warnings = case.state, []
     if context.refunded and state.phase not in {Phase.WON, Phase.WITHDRAWN}:
         text = _(
@@ -96,7 +96,7 @@ def _show_facts(case: Chargeback) -> None:
     )
 
 
-def _show_links(case: Chargeback, context: Context) -> None:
+def _show_links(case: Chargeback, context: ChargebackContext) -> None:
     state, first = case.state, first_cycle_of(case.state)
     if case.exception_id:
         link(_("Its exception, to assign it"), Link("exceptions", case=case.exception_id))

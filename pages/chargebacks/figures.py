@@ -7,7 +7,7 @@ import streamlit as st
 from pages.widgets import Column, _, desk, figure, list_table, period_filter
 from services.domain.money import Money
 from services.domain.objects import Phase
-from services.state.chargebacks.figures import Tally, chargeback_figures
+from services.state.chargebacks.figures import DisputeTotals, chargeback_figures
 
 DEFAULT_DAYS = 90
 
@@ -34,18 +34,18 @@ def show_figures(account: str | None) -> None:
         figure(_("Win rate"), _percent(overall.win_rate, 0), note=note)
     if figures.left_out:
         st.warning(_("Left out, as unconfirmed or without an amount: {n}", n=figures.left_out))
-    shared: list[Column[Tally]] = [
+    shared: list[Column[DisputeTotals]] = [
         Column(_("Chargebacks"), lambda tally: tally.disputes),
         Column(_("Win rate"), lambda tally: _percent(tally.win_rate, 0)),
         Column(_("At stake"), lambda tally: Money(tally.at_stake, tally.currency)),
         Column(_("Losses"), lambda tally: Money(tally.losses, tally.currency)),
         Column(_("Fees"), lambda tally: Money(tally.fees, tally.currency)),
     ]
-    by_currency: list[Column[Tally]] = [
+    by_currency: list[Column[DisputeTotals]] = [
         Column(_("Currency"), lambda tally: tally.currency),
         Column(_("Chargeback rate"), lambda tally: _percent(tally.chargeback_rate, 2)),
     ]
-    by_reason: Column[Tally] = Column(_("Reason"), lambda tally: tally.reason, prose=True)
+    by_reason: Column[DisputeTotals] = Column(_("Reason"), lambda tally: tally.reason, prose=True)
     nothing = _("No chargebacks in this time.")
     st.subheader(_("By currency"), anchor=False)
     st.caption(_("Losses are not refunds. A fee counts in its own currency, once it is decided."))

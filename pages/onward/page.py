@@ -21,7 +21,7 @@ from services.domain.findings import CaseKind
 from services.domain.money import money
 from services.state.deliveries.model import State
 from services.state.outbox.changes import CATCHING_UP
-from services.state.outbox.held import count_held, list_held
+from services.state.outbox.hold_queries import count_held, list_held
 from services.state.outbox.queries import (
     OnwardFilter,
     count_onward,

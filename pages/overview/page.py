@@ -27,7 +27,7 @@ from services.state.chargebacks.polling import polling_of
 from services.state.coverage.blind_spots import all_blind_spots
 from services.state.deliveries.model import State
 from services.state.deliveries.queries import state_counts
-from services.state.outbox.held import count_held
+from services.state.outbox.hold_queries import count_held
 from services.state.reconciliation.model import Standing
 from services.state.reconciliation.queries import result_counts
 from services.store.rows import Page

@@ -27,7 +27,7 @@ from services.domain.text import Message, msg
 from services.state.objects.state import ObjectState
 from services.state.reconciliation.model import Comparison, Sides, Standing
 from services.state.reconciliation.queries import ComparisonRow
-from services.state.reconciliation.verdict import NOT_FOUND
+from services.state.reconciliation.summary import NOT_FOUND
 
 STANDINGS: Statuses = {
     Standing.MATCHED: (N_("Matched"), Tone.GOOD),

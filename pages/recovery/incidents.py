@@ -114,7 +114,7 @@ def _show_unchecked(incident: Incident) -> None:
 
 def _show_incident(incident: Incident) -> None:
     st.markdown(f"**{markdown(incident.headline)}** {badge(_state(incident))}")
-    for sign in incident.signs[:SIGNS_SHOWN]:
+    for sign in incident.gaps[:SIGNS_SHOWN]:
         st.caption(markdown(describe([sign], desk().settings.timezone)))
     show_blind_spots(incident.blind_spots, with_incidents=False)
     facts({_("Account"): incident.account, _("Inquiries"): _follow_up(incident)})

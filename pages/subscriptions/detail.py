@@ -20,10 +20,10 @@ from pages.widgets import (
 from pages.widgets.formats import format_relative
 from pages.widgets.vocabulary import object_status, status
 from services.state.objects.state import ObjectState
-from services.state.subscriptions.model import Attempt, Period
+from services.state.subscriptions.model import ChargeAttempt, Period
 from services.state.subscriptions.queries import SubscriptionDetail
 
-Line = tuple[Period, Attempt | None]
+Line = tuple[Period, ChargeAttempt | None]
 
 
 def show_subscription(detail: SubscriptionDetail) -> None:
@@ -143,11 +143,11 @@ def _show_add_ons(add_ons: list[ObjectState]) -> None:
     )
 
 
-def _status(attempt: Attempt | None) -> Status | None:
+def _status(attempt: ChargeAttempt | None) -> Status | None:
     return object_status(attempt.status, attempt.phase) if attempt else None
 
 
-def _reason(attempt: Attempt | None) -> str | None:
+def _reason(attempt: ChargeAttempt | None) -> str | None:
     return (
         (" ".join(filter(None, [attempt.reason_code, attempt.reason])) or None) if attempt else None
     )

@@ -20,7 +20,7 @@ from pages.widgets import (
 from pages.widgets.tones import Tone
 from pages.widgets.vocabulary import object_status, options, status
 from services.domain.text import storable
-from services.state.subscriptions.model import Standing, SubscriptionRow
+from services.state.subscriptions.model import BillingStanding, SubscriptionRow
 from services.state.subscriptions.queries import (
     SubscriptionFilter,
     count_by_standing,
@@ -30,7 +30,13 @@ from services.state.subscriptions.queries import (
     list_subscriptions,
 )
 
-HEADLINES = (Standing.DUNNING, Standing.UNPAID, Standing.RETRYING, Standing.ACTIVE, Standing.ENDED)
+HEADLINES = (
+    BillingStanding.DUNNING,
+    BillingStanding.UNPAID,
+    BillingStanding.RETRYING,
+    BillingStanding.ACTIVE,
+    BillingStanding.ENDED,
+)
 
 
 def show_counts(account: str | None) -> None:
@@ -38,7 +44,7 @@ def show_counts(account: str | None) -> None:
     failed = count_failed_checks(desk(), account)
     for column, standing in zip(st.columns(len(HEADLINES)), HEADLINES, strict=True):
         shown, number = status(STANDINGS, standing), counts[standing]
-        hint = _("A change of plan does not count.") if standing == Standing.ENDED else None
+        hint = _("A change of plan does not count.") if standing == BillingStanding.ENDED else None
         rows = here(standing=standing, id=None, subscriptions_page=None) if number else None
         with column:
             tone = shown.tone if number and not (failed and shown.tone is Tone.GOOD) else None
@@ -48,9 +54,10 @@ def show_counts(account: str | None) -> None:
             "Subscriptions whose last check failed: {n}. They may have changed since.", n=failed
         )
         st.warning(text, icon=":material/warning:")
-    if unclear := counts[Standing.UNCLEAR]:
+    if unclear := counts[BillingStanding.UNCLEAR]:
         link(
-            _("Unclear until the provider answers: {n}", n=unclear), here(standing=Standing.UNCLEAR)
+            _("Unclear until the provider answers: {n}", n=unclear),
+            here(standing=BillingStanding.UNCLEAR),
         )
     if not any(provider.settings.dunning for provider in desk().accounts.values()):
         st.caption(_("Dunning is off: no account has a `dunning` policy."))
@@ -64,7 +71,7 @@ def show_all() -> None:
         account = account_filter()
     with counts:
         show_counts(account)
-    wanted = SubscriptionFilter(account, Standing(standing) if standing else None, wanted_id)
+    wanted = SubscriptionFilter(account, BillingStanding(standing) if standing else None, wanted_id)
     estimate = _("Estimated from your contract's terms in `charge_terms`.")
     columns: list[Column[SubscriptionRow]] = [
         Column(_("Subscription"), lambda row: row.object_id),
@@ -104,7 +111,7 @@ def show_one(subscription_id: str) -> None:
 
 
 watch_for_new_data(
-    lambda: count_subscriptions(desk(), SubscriptionFilter(standing=Standing.DUNNING))
+    lambda: count_subscriptions(desk(), SubscriptionFilter(standing=BillingStanding.DUNNING))
 )
 if opened := st.query_params.get("subscription", "").strip():
     show_one(storable(opened))

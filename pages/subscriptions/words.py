@@ -5,27 +5,32 @@ from pages.widgets.language import N_, _
 from pages.widgets.tones import Status, Tone
 from pages.widgets.visit import desk
 from pages.widgets.vocabulary import Statuses, status
-from services.state.subscriptions.model import Level, PeriodState, Standing, SubscriptionRow
+from services.state.subscriptions.model import (
+    BillingStanding,
+    DunningLevel,
+    PeriodState,
+    SubscriptionRow,
+)
 
 STANDINGS: Statuses = {
-    Standing.DUNNING: (N_("Dunning due"), Tone.BAD),
-    Standing.UNPAID: (N_("Period unpaid"), Tone.WAITING),
-    Standing.RETRYING: (N_("Charge retrying"), Tone.WAITING),
-    Standing.UNCLEAR: (N_("Unclear"), Tone.NEUTRAL),
-    Standing.ACTIVE: (N_("Nothing unpaid"), Tone.GOOD),
-    Standing.STARTING: (N_("Starting"), Tone.NEUTRAL),
-    Standing.REPLACED: (N_("Changed plan"), Tone.INFO),
-    Standing.ENDED: (N_("Ended"), Tone.NEUTRAL),
+    BillingStanding.DUNNING: (N_("Dunning due"), Tone.BAD),
+    BillingStanding.UNPAID: (N_("Period unpaid"), Tone.WAITING),
+    BillingStanding.RETRYING: (N_("Charge retrying"), Tone.WAITING),
+    BillingStanding.UNCLEAR: (N_("Unclear"), Tone.NEUTRAL),
+    BillingStanding.ACTIVE: (N_("Nothing unpaid"), Tone.GOOD),
+    BillingStanding.STARTING: (N_("Starting"), Tone.NEUTRAL),
+    BillingStanding.REPLACED: (N_("Changed plan"), Tone.INFO),
+    BillingStanding.ENDED: (N_("Ended"), Tone.NEUTRAL),
 }
 
 LEVELS: Statuses = {
-    Level.SUSPEND: (N_("Due to suspend"), Tone.BAD),
-    Level.CANCEL: (N_("Due to cancel"), Tone.BAD),
+    DunningLevel.SUSPEND: (N_("Due to suspend"), Tone.BAD),
+    DunningLevel.CANCEL: (N_("Due to cancel"), Tone.BAD),
 }
 
 UNCONFIRMED_LEVELS: Statuses = {
-    Level.SUSPEND: (N_("May be due to suspend"), Tone.NEUTRAL),
-    Level.CANCEL: (N_("May be due to cancel"), Tone.NEUTRAL),
+    DunningLevel.SUSPEND: (N_("May be due to suspend"), Tone.NEUTRAL),
+    DunningLevel.CANCEL: (N_("May be due to cancel"), Tone.NEUTRAL),
 }
 
 PERIOD_STATES: Statuses = {

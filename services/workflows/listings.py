@@ -15,11 +15,10 @@ from services.receiver.queries import events_query
 from services.state.chargebacks.board import submitted_chargebacks
 from services.state.deliveries.model import Basis, State
 from services.state.deliveries.queries import deliveries_query
-from services.state.objects.queries import objects_query
-from services.state.objects.state import load_objects
+from services.state.objects.state import load_objects, objects_query
 from services.state.outbox.queries import OnwardFilter, onward_query
-from services.state.subscriptions.judgement import judge_subscriptions, row_of
 from services.state.subscriptions.model import SubscriptionRow
+from services.state.subscriptions.rules import judge_subscriptions, row_of
 from services.store.rows import AnySelect, chunks
 from services.store.seals import altered
 from services.store.tables.comparisons import comparisons, mismatches

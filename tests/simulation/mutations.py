@@ -13,8 +13,8 @@ from services.receiver.inbox import Inbox
 from services.state.coverage import blind_spots
 from services.state.deliveries import rules as delivery_rules
 from services.state.objects import judgement
-from services.state.outbox import change_events, telling
-from services.state.reconciliation import attempts, examination, ledger, payment_money, verdict
+from services.state.outbox import change_events, emitting
+from services.state.reconciliation import attempts, examination, ledger, payment_money, summary
 from services.state.reconciliation.model import Result
 from services.store.continuity import restores
 from services.workflows.closing import report
@@ -88,13 +88,13 @@ def no_payment_seen_matches_an_unpaid_order(patch):
 
 @mutation("false match", stories.paid_another_way, is_healthy=True)
 def another_payment_method_matches(patch):
-    result = verdict._result
+    result = summary._result
 
     def matched(exam):
         found, reason = result(exam)
         return Result.MATCHED if found is Result.OTHER_METHOD else found, reason
 
-    patch(verdict, "_result", matched)
+    patch(summary, "_result", matched)
 
 
 @mutation("false all-clear", stories.paid_not_recorded, unnamed=1, has_long_outage=True)
@@ -197,7 +197,7 @@ def a_close_has_no_adjustments(patch):
 @mutation("fulfilment", stories.sale_in_steps, people.restoring, asks=0, first_seed=17)
 def an_events_id_follows_from_a_counter(patch):
     event = change_events._event
-    patch(telling, "_next_number", lambda _c, _s, earlier: earlier.number + 1 if earlier else 1)
+    patch(emitting, "_next_number", lambda _c, _s, earlier: earlier.number + 1 if earlier else 1)
     patch(change_events, "_event", lambda *given: event(*given[:4], str(given[3]["change"])))
 
 
@@ -214,7 +214,7 @@ def no_order_ever_counts_as_unpaid(patch):
 
 @mutation("needless doubt: order", stories.sale_in_steps, is_healthy=True)
 def every_order_is_unchecked(patch):
-    patch(verdict, "_result", lambda _: (Result.UNCHECKED, msg("Cannot tell")))
+    patch(summary, "_result", lambda _: (Result.UNCHECKED, msg("Cannot tell")))
 
 
 @mutation("needless doubt: shop has a blind spot", stories.sale_in_steps, is_healthy=True)

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from services.core.desk import Desk
-from services.state.deliveries.rollup import recount
+from services.state.deliveries.counts import recount
 from services.state.projection import catch_up
-from services.state.projection.everything import mark_all_stale
+from services.state.projection.everything import mark_all_dirty
 from services.state.reconciliation.counts import change_counts, miscounts
 from services.store.subjects import lock_account
 
@@ -13,7 +13,7 @@ from services.store.subjects import lock_account
 def rebuild(desk: Desk, on_progress: Callable[[int], None] | None = None) -> None:
     """In place: emptying the state first would close cases, only to open them again."""
     for account in desk.accounts:
-        mark_all_stale(desk, account)
+        mark_all_dirty(desk, account)
     catch_up(desk, on_progress)
     # Rounds only add to and take from the counts, which would carry damage forward.
     for account in desk.accounts:

@@ -14,7 +14,7 @@ from sqlalchemy import Column, Connection, MetaData, Table, except_, select, uni
 from services.core.desk import Desk
 from services.domain.clock import ManualClock
 from services.state.projection import catch_up
-from services.state.projection.everything import mark_all_stale
+from services.state.projection.everything import mark_all_dirty
 from services.store.database import Database
 from services.store.rows import count, insert
 from services.store.tables import metadata
@@ -42,7 +42,7 @@ def compare_with_rebuild(
         with scratch.db.write() as connection:
             stored = {table: _move_aside(connection, table) for table in STATE_TABLES}
         for account in desk.accounts:
-            mark_all_stale(scratch, account)
+            mark_all_dirty(scratch, account)
         catch_up(scratch, on_progress)
         with scratch.db.read() as connection:
             found = (_compare(connection, desk, table, was) for table, was in stored.items())

@@ -3,13 +3,15 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from services.domain.findings import Finding
+from services.domain.findings import CaseKind, Finding
+from services.domain.objects import Kind
 from services.domain.text import msg
 from services.state.cases.fingerprints import fingerprint_of, is_same_cause
-from services.state.cases.model import Case, CaseState, case_id
+from services.state.cases.model import Awaits, Case, CaseState, case_id
 from services.state.cases.records import Change, What, cases_by, save
-from services.state.cases.refunds import close_refunded
+from services.state.objects.state import load_objects, objects_by, refunds_and_disputes
 from services.state.passes import Round
+from services.state.reconciliation.payment_money import amounts_of
 
 
 def sync_cases(round_: Round) -> list[Case]:
@@ -123,3 +125,21 @@ def _new_case(round_: Round, id_: str, finding: Finding) -> Case:
         opened_at=round_.now,
         updated_at=round_.now,
     )
+
+
+def close_refunded(round_: Round) -> None:
+    """A refund ends a mismatch by itself; a payment after a cancellation stays what it was."""
+    connection, account = round_.connection, round_.account
+    refund_ids = {subject.id for subject in round_.reviewed if subject.kind == Kind.REFUND}
+    refunds = objects_by(connection, account, "object_id", refund_ids)
+    payment_ids = {refund.payment_id for refund in refunds if refund.payment_id}
+    for case in cases_by(connection, account, "object_id", payment_ids):
+        watched = case.kind == CaseKind.PAID_AFTER_CANCELLATION and case.awaits == Awaits.REFUND
+        if not (watched and case.about and case.amount):
+            continue
+        payment = load_objects(connection, account, {case.about}).get(case.about)
+        states = refunds_and_disputes(connection, account, case.about.id)
+        if payment and amounts_of(payment, states).refunded >= case.amount:
+            closed = case.moved(CaseState.RESOLVED, round_.now)
+            note = msg("The provider shows the refund")
+            save(round_.desk, connection, [Change(closed, What.CLEARED, note)], round_.now)

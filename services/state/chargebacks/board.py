@@ -9,7 +9,6 @@ from sqlalchemy import ColumnElement, Connection, case, exists, func, select, te
 from services.core.desk import Desk, listening_since
 from services.domain.findings import CaseKind
 from services.domain.objects import EVIDENCE_DUE, Kind, Phase
-from services.state.chargebacks.answers import standing_answer
 from services.state.chargebacks.history import moved_from
 from services.state.chargebacks.model import (
     TIME_LEFT,
@@ -18,6 +17,7 @@ from services.state.chargebacks.model import (
     Urgency,
     urgency_of,
 )
+from services.state.chargebacks.responses import standing_response
 from services.state.objects.facts import load_facts
 from services.state.objects.state import ObjectState, object_from, select_objects
 from services.store.rows import AnySelect, Page, count, of_account, paged, where_in
@@ -132,7 +132,7 @@ def _describe(
     ids = [state.object_id for state in states]
     facts = load_facts(connection, account, [state.ref for state in states])
     exceptions = _exceptions(connection, account, ids)
-    answers = {s.ref: standing_answer(connection, account, s, facts[s.ref]) for s in states}
+    answers = {s.ref: standing_response(connection, account, s, facts[s.ref]) for s in states}
     responses = {ref: answer.response for ref, answer in answers.items() if answer}
     return [
         Chargeback(

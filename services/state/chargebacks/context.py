@@ -6,7 +6,7 @@ from decimal import Decimal
 from services.core.desk import Desk
 from services.domain.money import Money
 from services.domain.objects import Kind, Phase, Ref
-from services.state.chargebacks.history import Change, changes_of
+from services.state.chargebacks.history import StatusChange, changes_of
 from services.state.chargebacks.model import Chargeback
 from services.state.objects.facts import load_facts
 from services.state.objects.state import ObjectState, load_objects, objects_by
@@ -16,7 +16,7 @@ from services.state.reconciliation.queries import load_comparison
 
 
 @dataclass(frozen=True)
-class Context:
+class ChargebackContext:
     payment: ObjectState | None
     # None if the shop has not told of the order.
     order: Comparison | None
@@ -24,7 +24,7 @@ class Context:
     # The payment's other chargebacks.
     others: list[ObjectState]
     second_cycle_id: str | None
-    history: list[Change]
+    history: list[StatusChange]
 
     @property
     def refunded(self) -> Money | None:
@@ -34,7 +34,7 @@ class Context:
         return Money(total, live[0].currency) if live else None
 
 
-def context_of(desk: Desk, case: Chargeback) -> Context:
+def context_of(desk: Desk, case: Chargeback) -> ChargebackContext:
     state, account = case.state, case.account
     paid_by = [state.payment_id] if state.payment_id else []
     with desk.db.read() as connection:
@@ -44,7 +44,7 @@ def context_of(desk: Desk, case: Chargeback) -> Context:
         facts = load_facts(connection, account, [state.ref])[state.ref]
     children.sort(key=lambda child: (child.happened_at, child.object_id))
     others = [c for c in children if c.kind == Kind.CHARGEBACK and c.object_id != case.id]
-    return Context(
+    return ChargebackContext(
         next(iter(payments.values()), None),
         order if order and order.shop_status else None,
         [child for child in children if child.kind == Kind.REFUND],

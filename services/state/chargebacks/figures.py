@@ -21,7 +21,7 @@ _VERDICTS = {Phase.WON, Phase.LOST}
 
 
 @dataclass
-class Tally:
+class DisputeTotals:
     """In one currency. A fee counts in its own currency, which may not be its dispute's."""
 
     currency: str | None
@@ -50,9 +50,9 @@ class Tally:
 @dataclass(frozen=True)
 class Figures:
     # Counts only: its amounts stay zero.
-    overall: Tally
-    by_currency: list[Tally]
-    by_reason: list[Tally]
+    overall: DisputeTotals
+    by_currency: list[DisputeTotals]
+    by_reason: list[DisputeTotals]
     # Not known to be this merchant's, or without an amount: in no sum.
     left_out: int
 
@@ -73,7 +73,7 @@ def chargeback_figures(
         payments = _payments(connection, account, start, end)
     counted = [cycles for cycles in disputes if all(c.confirmed and _priced(c) for c in cycles)]
     by_currency = _tallies(counted, by_reason=False)
-    overall = Tally(None, payments=sum(payments.values()))
+    overall = DisputeTotals(None, payments=sum(payments.values()))
     for tally in by_currency:
         tally.payments = payments.get(tally.currency, 0)
         overall.outcomes += tally.outcomes
@@ -87,12 +87,12 @@ def _deciding_cycle(cycles: Sequence[ObjectState]) -> ObjectState:
     return next((cycle for cycle in reversed(cycles) if cycle.phase in _VERDICTS), cycles[-1])
 
 
-def _tallies(disputes: Sequence[Sequence[ObjectState]], *, by_reason: bool) -> list[Tally]:
-    tallies: dict[tuple[str, str], Tally] = {}
+def _tallies(disputes: Sequence[Sequence[ObjectState]], *, by_reason: bool) -> list[DisputeTotals]:
+    tallies: dict[tuple[str, str], DisputeTotals] = {}
 
-    def tally_for(currency: str | None, first: ObjectState) -> Tally:
+    def tally_for(currency: str | None, first: ObjectState) -> DisputeTotals:
         reason = " ".join(filter(None, [first.reason_code, first.reason])) if by_reason else ""
-        return tallies.setdefault((currency or "", reason), Tally(currency, reason or None))
+        return tallies.setdefault((currency or "", reason), DisputeTotals(currency, reason or None))
 
     for cycles in disputes:
         deciding = _deciding_cycle(cycles)

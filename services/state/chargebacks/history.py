@@ -8,7 +8,7 @@ from services.state.objects.facts import Facts
 
 
 @dataclass(frozen=True)
-class Change:
+class StatusChange:
     # Chargebacks carry no update time, so this is when paydesk heard of it.
     heard_at: datetime
     source: str
@@ -16,7 +16,7 @@ class Change:
     due_at: datetime | None
 
 
-def changes_of(facts: Facts) -> list[Change]:
+def changes_of(facts: Facts) -> list[StatusChange]:
     """Oldest first, without repetitions."""
     said = [
         (e.received_at, StatusSource.NOTIFICATION.value, e.snapshot)
@@ -28,13 +28,13 @@ def changes_of(facts: Facts) -> list[Change]:
         for o in facts.observations
         if o.outcome == InquiryOutcome.FOUND
     ]
-    changes: list[Change] = []
+    changes: list[StatusChange] = []
     status, due_at = None, None
     for heard_at, source, snapshot in sorted(said, key=lambda each: each[0]):
         before = status, due_at
         status, due_at = snapshot.status or status, snapshot.due_at or due_at
         if (status, due_at) != before or not changes:
-            changes.append(Change(heard_at, source, status, due_at))
+            changes.append(StatusChange(heard_at, source, status, due_at))
     return changes
 
 

@@ -8,9 +8,8 @@ from sqlalchemy import Connection, exists, select
 from services.domain.findings import CaseKind, Finding
 from services.domain.objects import Ref
 from services.domain.text import msg
-from services.state.deliveries.filters import OF_ITS_OBJECT, UNDELIVERED, state_at
+from services.state.deliveries.filters import OF_ITS_OBJECT, SHOP_HAS_IT, UNDELIVERED, state_at
 from services.state.deliveries.model import Basis, Delivery, State
-from services.state.deliveries.shop import SHOP_HAS_IT
 from services.state.objects.derive import Refreshed
 from services.state.passes import Round
 from services.store.rows import finder, of_account

@@ -21,9 +21,9 @@ from sqlalchemy import (
 )
 
 from services.core.desk import Desk
+from services.state.deliveries.counts import QUARTER, STARTED_IN
 from services.state.deliveries.filters import UNDELIVERED, DeliveryFilter, state_at
 from services.state.deliveries.model import Delivery, State
-from services.state.deliveries.rollup import QUARTER, STARTED_IN
 from services.store.facts.batches import Source, imported_as_of
 from services.store.rows import AnyRow, AnySelect, Page, of_account, where_in
 from services.store.tables.deliveries import delivered_counts

@@ -1,12 +1,14 @@
 """Which deliveries and objects a sign accounts for."""
 
-from datetime import datetime
+from collections.abc import Sequence
+from datetime import datetime, timedelta
 
 from sqlalchemy import (
     BigInteger,
     ColumnElement,
     Connection,
     and_,
+    false,
     func,
     literal,
     or_,
@@ -17,16 +19,23 @@ from sqlalchemy import (
 
 from services.domain.objects import Kind
 from services.providers.base import Provider
+from services.state.coverage.blind_spots import BlindSpot, Remedy
 from services.state.coverage.gaps import Gap, GapKind
 from services.state.deliveries.filters import UNDELIVERED, state_at
 from services.state.deliveries.model import Basis, State
 from services.state.deliveries.urls import at_old_url
-from services.store.rows import AnySelect
+from services.state.reconciliation.model import Result
+from services.store.rows import AnySelect, of_account
+from services.store.tables.comparisons import comparisons
 from services.store.tables.deliveries import incident_signs
 from services.store.tables.state import deliveries, objects
 
 _signs = incident_signs.c
 _LATEST = 2**62
+
+# An order is listed if it was placed up to this long before. Older ones are seldom paid, and
+# the step that settles the blind spot finds those too.
+PAID_WITHIN = timedelta(days=3)
 
 
 def _during(time: ColumnElement[datetime], account: ColumnElement[str]) -> ColumnElement[bool]:
@@ -90,3 +99,29 @@ def affected_objects(
         select(*objects.c["kind", "object_id"]).where(delayed, _signs.kind != GapKind.REFUSALS),
     )
     return select(union(*(p.where(_signs.incident_id == incident_id) for p in parts)).subquery())
+
+
+def unchecked_orders(spots: Sequence[BlindSpot]) -> AnySelect:
+    """Rows of `comparisons`, oldest first."""
+    order = comparisons.c
+    periods = [
+        and_(
+            of_account(comparisons, spot.account),
+            order.happened_at >= spot.started_at - PAID_WITHIN,
+            *([order.created_at <= spot.ended_at] if spot.ended_at else []),
+            or_(order.paid_at.is_(None), order.paid_at >= spot.started_at),
+            or_(
+                order.attempts_known.is_(False),
+                order.answered_at.is_(None),
+                order.answered_at < (spot.ended_at or spot.started_at),
+            ),
+        )
+        for spot in spots
+        if spot.remedy is not Remedy.WAIT
+    ]
+    return (
+        select(comparisons)
+        .where(order.result == Result.UNCHECKED, order.shop_status.is_not(None))
+        .where(order.taken.is_(None), ~order.other_method, or_(false(), *periods))
+        .order_by(order.created_at, order.key)
+    )

@@ -14,8 +14,7 @@ from services.state.coverage.blind_spots import BlindSpot, Remedy, blind_spots
 from services.state.coverage.gaps import Gap, GapKind
 from services.state.coverage.wording import headline
 from services.state.deliveries.filters import OF_ITS_OBJECT, UNDELIVERED
-from services.state.incidents.effects import affected_objects
-from services.state.incidents.unchecked import unchecked_orders
+from services.state.incidents.effects import affected_objects, unchecked_orders
 from services.store.rows import AnyRow, AnySelect, Page, count, paged, where_in
 from services.store.tables.comparisons import comparisons
 from services.store.tables.deliveries import incident_signs, incidents
@@ -36,13 +35,13 @@ class Incident:
     affected: int
     # Everything that was open has been put to the provider.
     inquired: bool
-    signs: list[Gap]
+    gaps: list[Gap]
     # What it may still hide.
     blind_spots: list[BlindSpot]
 
     @property
     def headline(self) -> Message:
-        return headline(self.signs)
+        return headline(self.gaps)
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,11 @@ from services.domain.text import msg
 from services.state.coverage.blind_spots import Remedy, blind_spots
 from services.state.coverage.gaps import Gap, GapKind
 from services.state.coverage.wording import describe, doubt_about
-from services.state.deliveries.filters import UNDELIVERED, state_at
+from services.state.deliveries.filters import SHOP_HAS_IT, UNDELIVERED, state_at
 from services.state.deliveries.model import State
-from services.state.deliveries.shop import SHOP_HAS_IT
-from services.state.incidents.effects import affected_objects, caused
+from services.state.incidents.effects import affected_objects, caused, unchecked_orders
 from services.state.incidents.queries import incidents_in_doubt
 from services.state.incidents.tracking import track_incidents
-from services.state.incidents.unchecked import unchecked_orders
 from services.state.passes import Round
 from services.store.rows import AnyRow, count, of_account, where_in
 from services.store.subjects import INCIDENT, mark_stale

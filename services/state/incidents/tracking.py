@@ -29,7 +29,7 @@ class IncidentRow:
 
 
 @dataclass(frozen=True)
-class SignRow(Gap):
+class IncidentGap(Gap):
     incident_id: str
     explains_until: datetime | None
 
@@ -38,8 +38,8 @@ def track_incidents(round_: Round) -> set[str]:
     """Returns the ids of those that began, ended, grew or became part of another."""
     connection, account = round_.connection, round_.account
     record_silences(round_)
-    query = select(*columns_for(incident_signs, SignRow)).filter_by(account=account)
-    old_signs = [SignRow(*row) for row in connection.execute(query)]
+    query = select(*columns_for(incident_signs, IncidentGap)).filter_by(account=account)
+    old_signs = [IncidentGap(*row) for row in connection.execute(query)]
     query = select(*columns_for(incidents, IncidentRow)).filter_by(account=account)
     old = {row.id: IncidentRow(*row) for row in connection.execute(query)}
     owners = {(sign.kind, sign.started_at): sign.incident_id for sign in old_signs}
@@ -52,7 +52,7 @@ def track_incidents(round_: Round) -> set[str]:
         incident = next((unused.pop(id_) for id_ in ids if id_ in unused), first_seen)
         new.append(replace(incident, started_at=start, ended_at=None if end == _NEVER else end))
         new_signs += [
-            SignRow(
+            IncidentGap(
                 s.kind,
                 s.started_at,
                 s.ended_at,

@@ -97,3 +97,15 @@ def load_objects(
 ) -> dict[Ref, ObjectState]:
     found = objects_by(connection, account, "object_id", {ref.id for ref in refs})
     return {ref: state for state in found if (ref := state.ref) in refs}
+
+
+def refunds_and_disputes(
+    connection: Connection, account: str, payment_id: str
+) -> list[ObjectState]:
+    return objects_by(connection, account, "payment_id", {payment_id})
+
+
+def objects_query(kind: str) -> AnySelect:
+    """Newest first."""
+    newest_first = (objects.c.happened_at.desc(), objects.c.object_id)
+    return select_objects().where(objects.c.kind == kind).order_by(*newest_first)

@@ -1,5 +1,6 @@
 """An order as the shop has it now, from all its records. No I/O."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -7,9 +8,17 @@ from datetime import datetime
 from services.domain.objects import Kind, Lookup
 from services.domain.orders import PAID, OrderRecord
 from services.providers.base import Provider
-from services.state.orders.methods import is_other_method
 from services.state.orders.records import StoredRecord
 from services.store.facts.batches import Source
+
+# WooCommerce's own offline methods and widespread gateways, by slug or title. Any other
+# name counts as ours: a false alarm is better than a false "matches".
+_WELL_KNOWN_OTHERS = re.compile(
+    r"(bacs|cod|cheque|check payments|(direct )?bank[ _-]transfer|cash([ _-]on[ _-]delivery)?"
+    r"|銀行振込|代金引換|小切手支払い"
+    r"|(paypal|ppcp|ppec|stripe|eh_stripe|woocommerce_payments|woopayments|square|mollie"
+    r"|braintree|amazon_payments)([ _-].*)?)"
+)
 
 
 @dataclass(slots=True)
@@ -120,3 +129,12 @@ def _named_in(provider: Provider, record: OrderRecord) -> Iterator[Lookup]:
         yield Lookup(provider.payment_kind, record.transaction_id)
     if record.refund_request_id:
         yield Lookup(Kind.REFUND, record.refund_request_id, by_request=True)
+
+
+def is_other_method(method: str | None, ours: Sequence[str]) -> bool:
+    if not method:
+        return False
+    name = method.strip().casefold()
+    if ours:
+        return name not in {our.casefold() for our in ours}
+    return _WELL_KNOWN_OTHERS.fullmatch(name) is not None

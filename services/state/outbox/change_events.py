@@ -8,15 +8,15 @@ from services.domain.objects import Kind, Phase, Ref
 from services.domain.orders import PAID
 from services.state.objects.state import ObjectState
 from services.state.outbox.changes import Change, Fate
-from services.state.outbox.context import Context
+from services.state.outbox.context import OutboxContext
+from services.state.outbox.dispositions import is_paid
 from services.state.outbox.events import Event, event_chain
-from services.state.outbox.fates import is_paid
 from services.state.reconciliation.examination import Examination
 from services.store.subjects import ORDER
 
 
 def change_event(
-    context: Context, state: ObjectState, exam: Examination | None, change: Change
+    context: OutboxContext, state: ObjectState, exam: Examination | None, change: Change
 ) -> Event:
     data = _data(state, exam, change)
     if exam and state.kind == Kind.REFUND:
@@ -30,7 +30,7 @@ def change_event(
 
 
 def parts_event(
-    context: Context, exam: Examination, new: Sequence[ObjectState], change: Change
+    context: OutboxContext, exam: Examination, new: Sequence[ObjectState], change: Change
 ) -> Event:
     """One event for an order that several payments pay together. `change` is the last new one's."""
     order, state = exam.sides.order, new[-1]
@@ -49,7 +49,7 @@ def parts_event(
 
 
 def _event(
-    context: Context, state: ObjectState, what: str, data: dict[str, object], news: str
+    context: OutboxContext, state: ObjectState, what: str, data: dict[str, object], news: str
 ) -> Event:
     in_order_with = Ref(ORDER, state.comparison) if state.comparison else state.ref
     chain = event_chain(context.account, in_order_with)
@@ -82,7 +82,7 @@ def _amount(amount: Decimal | None, state: ObjectState) -> str | None:
     return None if amount is None else amount_text(amount, state.currency)
 
 
-def _is_still_paid(context: Context, exam: Examination, refund: ObjectState) -> bool:
+def _is_still_paid(context: OutboxContext, exam: Examination, refund: ObjectState) -> bool:
     ledger, payment = exam.ledger, Ref(Kind.PAYMENT, refund.payment_id or "")
     if any(charge.is_kept for charge in context.same_period.get(payment, ())):
         return True

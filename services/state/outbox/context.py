@@ -34,7 +34,7 @@ _announced_for = finder(
 
 
 @dataclass(frozen=True)
-class Charge:
+class PeriodCharge:
     """A successful payment of a subscription's period."""
 
     state: ObjectState
@@ -43,7 +43,7 @@ class Charge:
 
 
 @dataclass
-class Context:
+class OutboxContext:
     account: str
     # Whether events are in force.
     sends: bool
@@ -57,7 +57,7 @@ class Context:
     # The ids of transfers that are really reversals.
     reversals: set[str] = field(default_factory=set)
     # For each renewal, the other charges of its period.
-    same_period: dict[Ref, list[Charge]] = field(default_factory=dict)
+    same_period: dict[Ref, list[PeriodCharge]] = field(default_factory=dict)
     # For each order with a held second payment, the payments that were announced for it.
     announced: dict[str, list[ObjectState]] = field(default_factory=dict)
     # Held payments whose order or subscription lacks others, because state is being rebuilt.
@@ -68,12 +68,12 @@ class Context:
         return self.restore is not None and self.restore.caught_up_at is None
 
 
-def load_context(round_: Round, states: Sequence[ObjectState]) -> Context:
+def load_context(round_: Round, states: Sequence[ObjectState]) -> OutboxContext:
     connection, account = round_.connection, round_.account
     events = targets_in_force(connection, account).get(Target.EVENTS)
     since = (events and events.listening_since) or listening_since(connection, round_.provider)
     known = changes_by(connection, account, "object_id", {state.object_id for state in states})
-    context = Context(account, events is not None, since, known)
+    context = OutboxContext(account, events is not None, since, known)
     if not context.sends:
         return context
     context.restore = latest_restore(connection, account)
@@ -103,7 +103,7 @@ def _standing_releases(round_: Round, payments: Collection[Ref]) -> Releases:
     return releases
 
 
-def _same_period(round_: Round, states: Sequence[ObjectState]) -> dict[Ref, list[Charge]]:
+def _same_period(round_: Round, states: Sequence[ObjectState]) -> dict[Ref, list[PeriodCharge]]:
     connection, account = round_.connection, round_.account
     subscriptions = {s.subscription_id for s in states if s.subscription_id and _pays_a_period(s)}
     periods = defaultdict(list)
@@ -117,7 +117,7 @@ def _same_period(round_: Round, states: Sequence[ObjectState]) -> dict[Ref, list
         following[state.payment_id].append(state)
     return {
         charge.ref: [
-            Charge(other, bool(amounts_of(other, following[other.object_id]).kept))
+            PeriodCharge(other, bool(amounts_of(other, following[other.object_id]).kept))
             for other in charges
             if other is not charge
         ]

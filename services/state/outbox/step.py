@@ -4,12 +4,12 @@ from collections.abc import Collection
 
 from services.domain.objects import Ref
 from services.state.objects.derive import Refreshed
+from services.state.outbox.emitting import resume_after_restore, tell_changes
 from services.state.outbox.findings import review_failures
 from services.state.outbox.model import ONWARD
 from services.state.outbox.relay import relay_accepted
-from services.state.outbox.telling import resume_after_restore, tell_changes
 from services.state.passes import Round
-from services.state.reconciliation.derive import Compared
+from services.state.reconciliation.step import Compared
 
 
 def queue_onward(

@@ -25,7 +25,7 @@ CHUNK = 5000
 _NOT_RULES = ("_url", "_file", "_files", "_key", "_token", "_secret", "secrets", "_per_second")
 
 
-def mark_all_stale(desk: Desk, account: str) -> None:
+def mark_all_dirty(desk: Desk, account: str) -> None:
     """Objects first: an order is judged by their state."""
     for query in (_every_object(account), _every_order(account), _every_set_aside(account)):
         with desk.db.read() as reading:
@@ -45,7 +45,7 @@ def follow_changed_rules(desk: Desk, provider: Provider) -> None:
     with desk.db.read() as connection:
         if connection.execute(select(derived_under).filter_by(**current)).first():
             return
-    mark_all_stale(desk, provider.name)
+    mark_all_dirty(desk, provider.name)
     with desk.db.write() as connection:
         upsert(connection, derived_under, [current])
 

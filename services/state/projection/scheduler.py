@@ -26,9 +26,9 @@ from services.store.subjects import lock_account
 from services.store.tables.readings import rereadings
 from services.store.tables.work import backlogs, stale, timers
 
-ROUND_SIZE = 1000
+PASS_SIZE = 1000
 # Looking for the subject that fails takes many attempts, during which the receiver waits.
-CAREFUL_ROUND_SIZE = 100
+CAREFUL_PASS_SIZE = 100
 RETRY_FAILED_AFTER = timedelta(minutes=10)
 
 _ACCOUNT = bindparam("account", type_=Text)
@@ -50,7 +50,7 @@ def catch_up(desk: Desk, on_progress: Callable[[int], None] | None = None) -> in
             total += derived
             if on_progress:
                 on_progress(derived)
-            if derived >= ROUND_SIZE:
+            if derived >= PASS_SIZE:
                 desk.db.give_way()
     return total
 
@@ -64,13 +64,13 @@ def derive_next(desk: Desk, provider: Provider) -> int | None:
         if not _has_work(connection, provider.name, desk.clock()):
             return None
     try:
-        with _next_round(desk, provider, ROUND_SIZE) as (round_, subjects, more_to_come):
+        with _next_round(desk, provider, PASS_SIZE) as (round_, subjects, more_to_come):
             _derive_together(round_, subjects, more_to_come)
     except StoreUnavailable:
         raise
     except Exception:
         # Savepoints cost SQLite a copy of each page, so only a round that has failed gets them.
-        with _next_round(desk, provider, CAREFUL_ROUND_SIZE) as (round_, subjects, more_to_come):
+        with _next_round(desk, provider, CAREFUL_PASS_SIZE) as (round_, subjects, more_to_come):
             _derive_by_halves(round_, subjects, more_to_come)
     return len(subjects)
 

@@ -3,16 +3,16 @@
 from collections.abc import Collection
 
 from services.domain.objects import Kind, Ref
-from services.state.chargebacks.findings import review_chargebacks
-from services.state.deliveries.derive import refresh_deliveries
+from services.state.chargebacks.step import review_chargebacks
 from services.state.deliveries.findings import review_deliveries, revisit_undelivered
+from services.state.deliveries.step import refresh_deliveries
 from services.state.incidents.step import review_incidents
 from services.state.objects.bookings import refresh_entries
 from services.state.objects.derive import refresh_objects
 from services.state.objects.findings import review_objects
 from services.state.outbox.step import queue_onward
 from services.state.passes import Round
-from services.state.reconciliation.derive import (
+from services.state.reconciliation.step import (
     affected_by_orders,
     awaiting_subscriptions,
     refresh_comparisons,

@@ -1,6 +1,7 @@
 """The subjects that a batch affects: those that it names, and those that it changes unnamed."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from sqlalchemy import (
     ColumnElement,
@@ -15,15 +16,16 @@ from sqlalchemy import (
     true,
 )
 
+from services.domain.objects import ON_STATEMENTS, Phase
+from services.state.coverage.sources import BOOKING_LAG
 from services.state.deliveries.model import Basis, State
-from services.state.objects.statement_walks import unnamed_by_statement
 from services.state.reconciliation.model import Result
 from services.store.facts.batches import Source
 from services.store.rows import AnyRow, of_account
 from services.store.subjects import ORDER
 from services.store.tables.comparisons import comparisons
 from services.store.tables.facts import batches, log_records, observations, order_records
-from services.store.tables.state import deliveries, objects
+from services.store.tables.state import bookings, deliveries, objects
 
 Condition = ColumnElement[bool]
 
@@ -106,10 +108,15 @@ def _of_statement(batch: AnyRow) -> tuple[Walk, list[Walk]]:
     named = _objects(row.kind, row.object_id, row.batch_id == batch.rows_id)
     if not batch.complete_from:
         return named, []
-    period = batch.complete_from, batch.complete_to
+    start, end, booked = batch.complete_from, batch.complete_to, bookings.c
+    of_other_files = and_(
+        of_account(bookings, batch.account),
+        booked.booked_at.between(start, end),
+        booked.batch_id != batch.rows_id,
+    )
     unnamed = [
-        _by_id(kind, key, only)
-        for kind, key, only in unnamed_by_statement(batch.account, batch.rows_id, *period)
+        _by_id(booked.kind, booked.row_id, of_other_files),
+        _by_id(objects.c.kind, objects.c.object_id, _unbooked(batch.account, start, end)),
     ]
     undecided = _orders(
         comparisons.c.key,
@@ -163,3 +170,20 @@ def _by_id(
 
 def _objects(kind: ColumnElement[str], key: ColumnElement[str], among: Condition) -> Walk:
     return Walk(kind, key, (kind, key), among)
+
+
+def _unbooked(account: str, start: datetime, end: datetime) -> ColumnElement[bool]:
+    """The objects whose money no statement has, and one of that time could."""
+    row, state = bookings.c, objects.c
+    return and_(
+        of_account(objects, account),
+        state.kind.in_(ON_STATEMENTS),
+        state.happened_at.between(start - BOOKING_LAG, end),
+        state.phase == Phase.SUCCEEDED,
+        ~exists().where(
+            row.object_id == state.object_id,
+            row.kind == state.kind,
+            of_account(bookings, account),
+            row.moved,
+        ),
+    )

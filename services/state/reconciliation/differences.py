@@ -11,13 +11,12 @@ from services.domain.findings import CaseKind
 from services.domain.objects import Phase
 from services.domain.text import Message
 from services.state.objects.state import ObjectState
-from services.state.reconciliation.examination import Examination
+from services.state.reconciliation.examination import Examination, own_payment
 from services.state.reconciliation.model import Comparison
-from services.state.reconciliation.pairing import own_payment
 from services.state.reconciliation.payment_money import ZERO
 
 
-class Cause(StrEnum):
+class DifferenceCause(StrEnum):
     """Why the sides differ where that is no mismatch, or not known to be one."""
 
     OTHER_METHOD = "other_method"
@@ -83,9 +82,9 @@ def differences_of(exam: Examination, row: Comparison) -> Iterator[Difference]:
             earlier = ledger.total(parts).captured
             surplus = earlier + payment.amount - (row.amount or ZERO)
             found = [(payment.object_id, surplus, _other_amount(exam, row, [*parts, payment]))]
-            found.append(("", -earlier, (Cause.PART_PAYMENT, None)))
+            found.append(("", -earlier, (DifferenceCause.PART_PAYMENT, None)))
         elif payment in parts:
-            found = [(payment.object_id, payment.amount, (Cause.PART_PAYMENT, None))]
+            found = [(payment.object_id, payment.amount, (DifferenceCause.PART_PAYMENT, None))]
         else:
             found = [(payment.object_id, payment.amount, _not_booked(exam, row, payment))]
         for object_id, amount, why in found:
@@ -101,9 +100,9 @@ def _parts(exam: Examination, own: ObjectState | None) -> list[ObjectState]:
 
 def _not_taken(exam: Examination, row: Comparison) -> Why:
     if row.other_method:
-        return Cause.OTHER_METHOD, None
+        return DifferenceCause.OTHER_METHOD, None
     if row.agreed and any(payment.phase == Phase.REVERSED for payment in exam.sides.payments):
-        return Cause.REVERSED, None
+        return DifferenceCause.REVERSED, None
     if row.agreed and exam.ledger.paid:
         return _gone(exam, exam.ledger.paid)
     return _mismatch(exam, row, _OF_AN_ORDER)
@@ -117,7 +116,7 @@ def _other_amount(exam: Examination, row: Comparison, payments: list[ObjectState
 
 def _not_booked(exam: Examination, row: Comparison, payment: ObjectState) -> Why:
     if payment in exam.ledger.renewals:
-        return Cause.ADD_ON if is_add_on(payment) else Cause.RENEWAL, None
+        return DifferenceCause.ADD_ON if is_add_on(payment) else DifferenceCause.RENEWAL, None
     if exam.ledger.is_gone(payment):
         return _gone(exam, [payment])
     return _mismatch(exam, row, _OF_ONE_PAYMENT, payment)
@@ -125,7 +124,7 @@ def _not_booked(exam: Examination, row: Comparison, payment: ObjectState) -> Why
 
 def _gone(exam: Examination, payments: list[ObjectState]) -> Why:
     lost = any(exam.ledger.of_payment(payment).lost for payment in payments)
-    return Cause.CHARGED_BACK if lost else Cause.GIVEN_BACK, None
+    return DifferenceCause.CHARGED_BACK if lost else DifferenceCause.GIVEN_BACK, None
 
 
 def _mismatch(
@@ -134,5 +133,5 @@ def _mismatch(
     for kind in kinds:
         for mismatch in exam.mismatches:
             if mismatch.kind == kind and (not about or mismatch.cause in {"", about.object_id}):
-                return Cause.WAITING if mismatch.waiting else kind, mismatch.summary
-    return Cause.UNCHECKED, next(iter(exam.doubts + exam.gaps), row.reason)
+                return DifferenceCause.WAITING if mismatch.waiting else kind, mismatch.summary
+    return DifferenceCause.UNCHECKED, next(iter(exam.doubts + exam.gaps), row.reason)

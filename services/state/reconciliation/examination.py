@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from services.domain.findings import CaseKind
 from services.domain.money import Money
+from services.domain.orders import PAID, OrderRecord
 from services.domain.text import Message
 from services.providers.base import Provider
 from services.state.coverage.sources import Coverage
@@ -78,3 +79,34 @@ class Examination:
             waiting=after_shop or self.terms.now < since + self.terms.settling,
         )
         self.mismatches.append(mismatch)
+
+
+def is_booked(record: OrderRecord) -> bool:
+    return record.status in PAID and record.amount != 0
+
+
+def own_payment(exam: Examination) -> ObjectState | None:
+    """By preference one that was kept, has the amount and is named. Of parts, the last."""
+    order, ledger = exam.sides.order, exam.ledger
+    if order is None or order.other_method or not is_booked(order.record):
+        return None
+    if len(ledger.paying) > 1:
+        return ledger.paying[-1]
+    record = order.record
+    candidates = [
+        payment
+        for payment in ledger.in_currency(record.currency)
+        if payment.amount is not None
+        and not (record.direction and payment.direction and record.direction != payment.direction)
+    ]
+
+    def preference(payment: ObjectState) -> tuple[bool, ...]:
+        named = payment.object_id == record.transaction_id
+        return (
+            not ledger.is_gone(payment),
+            payment.amount == record.amount,
+            named and payment.amount == record.amount,
+            payment in ledger.paying,
+        )
+
+    return max(candidates, key=preference, default=None)

@@ -11,7 +11,7 @@ from services.domain.objects import Phase
 from services.domain.text import Message, msg
 from services.providers.settings import Dunning
 from services.state.objects.state import ObjectState
-from services.state.subscriptions.model import Arrears, Level, Period, PeriodState
+from services.state.subscriptions.model import Arrears, DunningLevel, Period, PeriodState
 
 
 def count_failed(state: ObjectState, periods: Sequence[Period]) -> Arrears:
@@ -58,11 +58,13 @@ def add_unbilled(
     )
 
 
-def level_of(policy: Dunning | None, state: ObjectState, failed_periods: int) -> Level | None:
+def level_of(
+    policy: Dunning | None, state: ObjectState, failed_periods: int
+) -> DunningLevel | None:
     if policy is None or state.phase != Phase.ACTIVE or not state.is_sound:
         return None
     if policy.cancel_after and failed_periods >= policy.cancel_after:
-        return Level.CANCEL
+        return DunningLevel.CANCEL
     if policy.suspend_after and failed_periods >= policy.suspend_after:
-        return Level.SUSPEND
+        return DunningLevel.SUSPEND
     return None

@@ -21,12 +21,12 @@ class PeriodState(StrEnum):
     UNKNOWN = "unknown"
 
 
-class Level(StrEnum):
+class DunningLevel(StrEnum):
     SUSPEND = "suspend"
     CANCEL = "cancel"
 
 
-class Standing(StrEnum):
+class BillingStanding(StrEnum):
     DUNNING = "dunning"
     UNPAID = "unpaid"
     RETRYING = "retrying"
@@ -39,7 +39,7 @@ class Standing(StrEnum):
 
 
 @dataclass(frozen=True)
-class Attempt:
+class ChargeAttempt:
     payment_id: str
     at: datetime
     status: str | None
@@ -56,7 +56,7 @@ class Period:
     number: int
     state: PeriodState
     # Those that paydesk has seen, oldest first.
-    attempts: list[Attempt]
+    attempts: list[ChargeAttempt]
     changed_at: datetime | None
     # Any notification told of it.
     notified: bool
@@ -97,7 +97,7 @@ class Subscription:
     periods: list[Period]
     arrears: Arrears
     # What the policy makes of the arrears as they are known.
-    level: Level | None
+    level: DunningLevel | None
     freshness: Freshness
     # The verdict has lapsed, and the provider cannot be asked.
     out_of_touch: bool
@@ -111,7 +111,7 @@ class Subscription:
     paid_after_cancellation: list[ObjectState]
 
     @property
-    def dunning(self) -> Level | None:
+    def dunning(self) -> DunningLevel | None:
         """The level that a shop may act on."""
         return None if self.out_of_touch else self.level
 

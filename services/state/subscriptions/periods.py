@@ -10,13 +10,14 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from itertools import pairwise
 
-from services.domain.billing import PeriodReport, period_number, reports_in
+from services.domain.billing import CHARGE, PeriodReport, period_number, reports_in
 from services.domain.objects import FINAL, Phase, Snapshot
 from services.domain.provenance import InquiryOutcome
+from services.providers.base import Provider
 from services.providers.billing import Billing
 from services.state.objects.facts import Facts
 from services.state.objects.state import ObjectState
-from services.state.subscriptions.model import Attempt, Period, PeriodState
+from services.state.subscriptions.model import ChargeAttempt, Period, PeriodState
 
 # Retries are whole days apart. Attempts closer than this are one turn, with backup methods.
 SAME_TURN = timedelta(hours=12)
@@ -29,7 +30,7 @@ SHORTEST_RETRY_WAIT = timedelta(days=1)
 class _Heard:
     """All that is known of one period."""
 
-    attempts: Sequence[Attempt] = ()
+    attempts: Sequence[ChargeAttempt] = ()
     paid: bool = False
     # The times of its attempts, and those that listings give for its outcome.
     changes: set[datetime] = field(default_factory=set)
@@ -76,7 +77,7 @@ class _Heard:
 
 
 def periods_of(
-    billing: Billing, state: ObjectState, facts: Facts, attempts: Mapping[int, list[Attempt]]
+    billing: Billing, state: ObjectState, facts: Facts, attempts: Mapping[int, list[ChargeAttempt]]
 ) -> list[Period]:
     """In order. A period of which nothing is known is left out."""
     heard: dict[int, _Heard] = defaultdict(_Heard)
@@ -174,7 +175,7 @@ def _period(billing: Billing, state: ObjectState, number: int, heard: _Heard) ->
     )
 
 
-def _is_own_charge(heard: _Heard, success: Attempt) -> bool:
+def _is_own_charge(heard: _Heard, success: ChargeAttempt) -> bool:
     """Without an inquiry: nothing says that the period failed, or its outcome came after this."""
     if not (heard.failures or heard.listed_closed_at):
         return True
@@ -222,3 +223,37 @@ def _no_more_attempts_after(
     earliest = failed_at + wait + LATENESS
     # Where notifications get through, the outcome's would have: the retry is only postponed.
     return max(earliest, failed_at + cycle) if heard.notified and cycle else earliest
+
+
+def may_be_add_on(subscription: ObjectState, payment: ObjectState) -> bool:
+    """An add-on is notified like a period's charge. Only its subscription's answer tells."""
+    answered_at = subscription.answered_at
+    is_answered = answered_at is not None and answered_at >= payment.first_seen_at
+    return not (is_answered or CHARGE in payment.details)
+
+
+def attempts_of(
+    provider: Provider, subscription: ObjectState, payment: ObjectState, facts: Facts
+) -> list[ChargeAttempt]:
+    """A retry may reuse its order, so each failure notified for it is an attempt."""
+    latest = ChargeAttempt(
+        payment.object_id,
+        payment.happened_at,
+        payment.status,
+        payment.phase,
+        payment.reason_code,
+        payment.reason,
+        payment.notified_at is not None,
+        may_be_add_on(subscription, payment),
+    )
+    failures = {
+        at: ChargeAttempt(
+            payment.object_id, at, said.status, Phase.FAILED, said.reason_code, said.reason, True
+        )
+        for event in facts.events
+        for said, at in [(event.snapshot, event.snapshot.changed_at or event.received_at)]
+        if event.counts and provider.phase(said.kind, said.status) == Phase.FAILED
+    }
+    if latest.phase == Phase.FAILED and failures and payment.changed_at in {None, *failures}:
+        return list(failures.values())
+    return [*failures.values(), latest]

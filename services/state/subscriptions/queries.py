@@ -8,10 +8,10 @@ from services.core.desk import Desk
 from services.domain.findings import CaseKind
 from services.domain.objects import Kind, Ref
 from services.state.objects.state import load_objects
-from services.state.subscriptions.judgement import judge_subscriptions, row_of
-from services.state.subscriptions.model import Standing, Subscription, SubscriptionRow
+from services.state.subscriptions.findings import BILLING
+from services.state.subscriptions.model import BillingStanding, Subscription, SubscriptionRow
 from services.state.subscriptions.plan_changes import neighbours
-from services.state.subscriptions.review import BILLING
+from services.state.subscriptions.rules import judge_subscriptions, row_of
 from services.store.rows import AnySelect, Page, columns_for, count, of_account, paged
 from services.store.tables.review import cases
 from services.store.tables.subscriptions import subscriptions
@@ -21,7 +21,7 @@ from services.store.texts import load_texts, with_reasons
 @dataclass(frozen=True)
 class SubscriptionFilter:
     account: str | None = None
-    standing: Standing | None = None
+    standing: BillingStanding | None = None
     id: str = ""
 
 
@@ -48,12 +48,14 @@ def count_subscriptions(desk: Desk, wanted: SubscriptionFilter) -> int:
         return count(connection, _query(wanted))
 
 
-def count_by_standing(desk: Desk, account: str | None = None) -> dict[Standing, int]:
+def count_by_standing(desk: Desk, account: str | None = None) -> dict[BillingStanding, int]:
     standing = subscriptions.c.standing
     query = _query(SubscriptionFilter(account)).with_only_columns(standing, func.count())
     with desk.db.read() as connection:
         counted = connection.execute(query.group_by(standing))
-        return dict.fromkeys(Standing, 0) | {Standing(name): number for name, number in counted}
+        return dict.fromkeys(BillingStanding, 0) | {
+            BillingStanding(name): number for name, number in counted
+        }
 
 
 def count_failed_checks(desk: Desk, account: str | None = None) -> int:

@@ -5,14 +5,13 @@ from collections.abc import Collection
 from services.domain.objects import OF_A_PAYMENT, Kind, Lookup, Ref
 from services.state.objects.derive import Refreshed
 from services.state.objects.state import load_objects
-from services.state.outbox.holds import CHARGES
+from services.state.outbox.hold_rules import CHARGES
 from services.state.passes import Round
-from services.state.reconciliation.derive import Compared
-from services.state.subscriptions.double_charges import review_double_charges
-from services.state.subscriptions.judgement import judge_subscriptions, row_of
+from services.state.reconciliation.step import Compared
+from services.state.subscriptions.findings import BILLING, review_billing, review_double_charges
 from services.state.subscriptions.model import SubscriptionRow
 from services.state.subscriptions.plan_changes import refresh_plan_changes
-from services.state.subscriptions.review import BILLING, review_billing
+from services.state.subscriptions.rules import judge_subscriptions, row_of
 from services.store.rows import records_by, replace_rows
 from services.store.subjects import ORDER
 from services.store.tables.subscriptions import subscriptions

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import Connection, func, select
 
 from services.domain.checkup import Check, Grade
-from services.state.orders.methods import is_other_method
+from services.state.orders.model import is_other_method
 from services.store.rows import of_account
 from services.store.tables.comparisons import comparisons
 

@@ -9,14 +9,16 @@ from sqlalchemy import Connection
 
 from services.core.desk import Desk
 from services.domain.text import Message, msg
-from services.state.reconciliation.differences import Cause
+from services.state.reconciliation.differences import DifferenceCause
 from services.workflows.closing.bridge.items import LiveItems
 from services.workflows.closing.bridge.lines import EXPLAINING, OF_STATEMENTS, SUMMED
 from services.workflows.closing.bridge.model import Item
 from services.workflows.closing.closed import Close, stored_items
 
 # The lines between the two totals that a close of the first store format could not have.
-_LATER_CAUSES = frozenset({Cause.ADD_ON, Cause.PART_PAYMENT, Cause.CHARGED_BACK})
+_LATER_CAUSES = frozenset(
+    {DifferenceCause.ADD_ON, DifferenceCause.PART_PAYMENT, DifferenceCause.CHARGED_BACK}
+)
 
 
 def adjustments(desk: Desk, closed: Sequence[Close]) -> list[Item]:

@@ -11,7 +11,7 @@ from services.domain.objects import CLOSED, Kind, Phase, Ref
 from services.state.cases.model import Awaits, Case
 from services.state.cases.records import cases_by
 from services.state.objects.state import ObjectState, load_objects
-from services.state.outbox.held import Hold, holds_around, never_announced
+from services.state.outbox.hold_queries import Hold, holds_around, never_announced
 from services.state.reconciliation.ledger import Ledger
 from services.state.reconciliation.model import Comparison, Sides
 from services.state.reconciliation.payment_money import Amounts, standing_disputes

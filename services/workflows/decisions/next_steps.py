@@ -7,13 +7,13 @@ from services.domain.text import Message, msg
 from services.state.cases.model import Case
 from services.state.reconciliation.ledger import is_money
 from services.state.reconciliation.payment_money import ZERO
-from services.state.subscriptions.model import Level
+from services.state.subscriptions.model import DunningLevel
 from services.workflows.decisions.context import CaseContext
 
 
 def is_due_to_cancel(case: Case) -> bool:
     """A dunning case's fingerprint is its level."""
-    return case.kind == CaseKind.DUNNING_DUE and case.fingerprint == Level.CANCEL
+    return case.kind == CaseKind.DUNNING_DUE and case.fingerprint == DunningLevel.CANCEL
 
 
 def update_step(known: CaseContext) -> Message:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from services.domain.findings import CaseKind
 from services.domain.objects import Ref
 from services.domain.text import Message, msg
-from services.state.outbox.holds import HOLDING_KINDS
+from services.state.outbox.hold_rules import HOLDING_KINDS
 from services.workflows.decisions.context import CaseContext
 
 

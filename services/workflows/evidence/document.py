@@ -8,7 +8,7 @@ from services.core.desk import Desk
 from services.domain.clock import local_time
 from services.domain.money import money
 from services.domain.text import Message, msg
-from services.state.chargebacks.context import Context, context_of
+from services.state.chargebacks.context import ChargebackContext, context_of
 from services.state.chargebacks.model import Chargeback
 from services.state.reconciliation.payment_money import first_cycle_of
 from services.workflows.evidence.dossier import Dossier, Entry
@@ -85,7 +85,7 @@ class _Writer:
             (msg("First cycle"), first_cycle_of(state)),
         )
 
-    def order(self, case: Chargeback, context: Context) -> Section:
+    def order(self, case: Chargeback, context: ChargebackContext) -> Section:
         named, order = (msg("Order"), case.state.order_id), context.order
         if order is None:
             return self.section(msg("Order"), named, (msg("Status"), msg("Not on record")))
@@ -99,7 +99,7 @@ class _Writer:
             (msg("Payment method"), order.payment_method),
         )
 
-    def payment(self, case: Chargeback, context: Context) -> Section:
+    def payment(self, case: Chargeback, context: ChargebackContext) -> Section:
         named, payment = (msg("Payment"), case.state.payment_id), context.payment
         if payment is None:
             return self.section(msg("Payment"), named, (msg("Status"), msg("Not on record")))
@@ -113,7 +113,7 @@ class _Writer:
             (msg("Subscription"), payment.subscription_id),
         )
 
-    def refunds(self, context: Context) -> Section:
+    def refunds(self, context: ChargebackContext) -> Section:
         rows: list[tuple[object, object]] = [
             (refund.happened_at, f"{refund.money or '?'} · {refund.status} · {refund.object_id}")
             for refund in context.refunds

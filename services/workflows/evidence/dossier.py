@@ -9,8 +9,8 @@ from sqlalchemy import Connection, select
 
 from services.core.desk import Desk
 from services.domain.actors import Actor, Role
-from services.state.chargebacks.answers import EDITS, WITHDRAW
 from services.state.chargebacks.model import Chargeback, Response
+from services.state.chargebacks.responses import EDITS, WITHDRAW
 from services.store.facts.bodies import load_body
 from services.store.rows import of_account
 from services.store.tables.chargebacks import evidence_entries

@@ -11,8 +11,8 @@ from services.core.desk import Desk
 from services.domain.actors import Actor, Role
 from services.domain.errors import InputError
 from services.domain.text import storable
-from services.state.chargebacks.answers import Answer, standing_answer
 from services.state.chargebacks.model import Chargeback, Response, demand_of
+from services.state.chargebacks.responses import RecordedResponse, standing_response
 from services.state.objects.facts import load_facts
 from services.state.objects.state import ObjectState, load_objects
 from services.state.projection import deriving
@@ -30,7 +30,7 @@ class NewEntry:
     desk: Desk
     connection: Connection
     state: ObjectState
-    answer: Answer | None
+    answer: RecordedResponse | None
     dossier: Dossier
     act: str
     values: dict[str, object] = field(default_factory=dict)
@@ -68,7 +68,7 @@ def new_entry(desk: Desk, actor: Actor, case: Chargeback, act: str) -> Iterator[
         if state is None:
             raise InputError("There is no chargeback {id}.", id=case.id)
         facts = load_facts(connection, account, [ref])[ref]
-        answer = standing_answer(connection, account, state, facts)
+        answer = standing_response(connection, account, state, facts)
         entry = NewEntry(desk, connection, state, answer, load_dossier(desk, connection, case), act)
         yield entry
         about = {"account": account, "chargeback_id": case.id, "demand": demand_of(state)}

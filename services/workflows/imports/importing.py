@@ -16,7 +16,7 @@ from services.domain.actors import Actor
 from services.domain.errors import InputError
 from services.domain.text import Message, msg
 from services.providers.base import Provider
-from services.state.objects.queries import objects_query
+from services.state.objects.state import objects_query
 from services.store.facts.batches import Batch, write_marker
 from services.store.rows import AnyRow
 from services.store.tables.state import objects

@@ -16,7 +16,7 @@ from services.state.cases.sync import sync_cases
 from services.state.passes import Round
 from services.state.projection import backlog_size
 from services.state.projection.backlog import take_from_backlog
-from services.state.projection.scheduler import ROUND_SIZE
+from services.state.projection.scheduler import PASS_SIZE
 from services.state.projection.steps import derive
 from services.store.facts.batches import Batch, write_marker
 from services.store.rows import Values, chunks, insert
@@ -38,7 +38,7 @@ def try_import(desk: Desk, batch: Batch, table: Table, rows: Iterable[Values]) -
         write_marker(connection, batch, row_count)
 
     trial, row_count = Trial(desk, batch.account), 0
-    for chunk in chunks(rows, ROUND_SIZE):
+    for chunk in chunks(rows, PASS_SIZE):
         if trial.is_full():
             return trial.effects()
         row_count += len(chunk)
@@ -95,7 +95,7 @@ class Trial:
     def try_on_backlog(self, change: Change) -> None:
         """On the subjects that the worker would take after the change."""
         untried = (subject for subject in self._walk(change) if subject not in self._tried)
-        for subjects in chunks(untried, ROUND_SIZE):
+        for subjects in chunks(untried, PASS_SIZE):
             if self.is_full():
                 return
             self.try_on(change, set(subjects))
@@ -111,7 +111,7 @@ class Trial:
                 if place:
                     connection.execute(backlogs.delete().where(ours))
                     insert(connection, backlogs, place)
-                subjects = take_from_backlog(connection, self._account, ROUND_SIZE) or []
+                subjects = take_from_backlog(connection, self._account, PASS_SIZE) or []
                 place = [row._asdict() for row in connection.execute(select(backlogs).where(ours))]
             yield from subjects
 

@@ -9,10 +9,9 @@ from services.core.desk import Desk
 from services.domain.errors import InputError
 from services.providers.notifying import Notifying, ResendRules
 from services.state.coverage.blind_spots import BlindSpot, blind_spots
-from services.state.deliveries.filters import ONLY_CLAIMED, UNDELIVERED, state_at
+from services.state.deliveries.filters import ONLY_CLAIMED, SHOP_HAS_IT, UNDELIVERED, state_at
 from services.state.deliveries.model import State
 from services.state.deliveries.queries import Listed, deliveries_query, listed
-from services.state.deliveries.shop import SHOP_HAS_IT
 from services.state.deliveries.urls import at_old_url
 from services.store.rows import AnySelect, Page, count, of_account, paged
 from services.store.tables.state import deliveries

@@ -10,10 +10,10 @@ from services.domain.objects import Kind, Ref
 from services.domain.text import Message, msg
 from services.state.coverage.blind_spots import BlindSpot, blind_spots
 from services.state.coverage.wording import describe
-from services.state.deliveries.derive import load_deliveries
 from services.state.deliveries.model import Delivery, State
+from services.state.deliveries.step import load_deliveries
 from services.state.objects.state import ObjectState
-from services.state.outbox.held import Hold, holds_on
+from services.state.outbox.hold_queries import Hold, holds_on
 from services.state.reconciliation.model import Comparison
 from services.state.reconciliation.queries import ComparisonRow, add_sync_times, load_comparison
 from services.store.rows import AnyRow

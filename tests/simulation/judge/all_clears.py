@@ -81,7 +81,7 @@ def _invented_signs(scene, incidents):
         "downtime": [*scene.outages, *lost],
         "refusals": [scene.old_key] if scene.old_key else [],
     }
-    for sign in (sign for incident in incidents for sign in incident.signs):
+    for sign in (sign for incident in incidents for sign in incident.gaps):
         start, end = sign.started_at, sign.ended_at or now
         if sign.kind in causes and (sign.ended_at or scene.is_worked_off):
             spans = (min(end, c.end or now) - max(start, c.start) for c in causes[sign.kind])

@@ -3,9 +3,9 @@
 from collections import Counter
 from datetime import date, timedelta
 
+from services.state.deliveries.counts import recount
 from services.state.deliveries.filters import DeliveryFilter
 from services.state.deliveries.queries import daily_counts, list_deliveries, state_counts
-from services.state.deliveries.rollup import recount
 from services.store.rows import Page
 from services.store.tables.deliveries import delivered_counts
 from tests.state.deliveries.scenes import (

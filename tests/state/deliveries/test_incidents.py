@@ -42,7 +42,7 @@ def open_incidents(desk):
 
 
 def kinds_of(incident):
-    return {sign.kind for sign in incident.signs}
+    return {sign.kind for sign in incident.gaps}
 
 
 @pytest.mark.parametrize("worker_runs", [False, True])
@@ -241,7 +241,7 @@ def test_overlapping_signs_are_one_incident(world):
         stay_up(world, minutes=2)
         world.work()
     (incident,) = list_incidents(world.desk)
-    assert [sign.kind for sign in incident.signs] == ["refusals", "downtime", "downtime"]
+    assert [sign.kind for sign in incident.gaps] == ["refusals", "downtime", "downtime"]
 
 
 def test_a_restore_is_an_incident_with_its_catching_up_and_no_downtime(world):

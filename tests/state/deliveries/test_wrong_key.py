@@ -94,7 +94,7 @@ def test_refusals_after_a_downtime_do_not_keep_the_receiver_down(world):
     stay_up(world, hours=6)
     world.work()
     (incident,) = list_incidents(world.desk)
-    assert [sign.kind for sign in incident.signs] == ["downtime", "refusals"]
+    assert [sign.kind for sign in incident.gaps] == ["downtime", "refusals"]
     assert str(incident.headline) == "Requests refused"
     text = text_of(open_page("overview", world.desk))
     assert "Requests refused since" in text

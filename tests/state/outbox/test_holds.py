@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from services.domain.errors import InputError
-from services.state.outbox.held import count_held, holds_on, list_held
+from services.state.outbox.hold_queries import count_held, holds_on, list_held
 from services.workflows.decisions.deciding import decide
 from services.workflows.decisions.queries import DecisionFilter, list_decisions
 from services.workflows.imports.past import list_imports

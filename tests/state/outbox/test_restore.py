@@ -2,7 +2,7 @@
 
 import pytest
 
-from services.state.outbox.held import list_held
+from services.state.outbox.hold_queries import list_held
 from tests.admin.maintenance.restoring import restore, take_backup
 from tests.state.outbox.shops import EVENTS, events, pay, settle, told
 

@@ -9,7 +9,7 @@ from services.state import unparsed
 from services.state.cases.queries import get_case
 from services.state.outbox import relay
 from services.state.projection import catch_up
-from services.state.projection.everything import mark_all_stale
+from services.state.projection.everything import mark_all_dirty
 from services.store.tables.work import stale
 from tests.state.outbox.shops import RELAY, both
 
@@ -63,6 +63,6 @@ def test_deriving_everything_finds_one_whose_mark_is_gone_and_repeats_none(world
     post_unknown(world, 2)
     with world.desk.db.write() as connection:
         connection.execute(stale.delete())
-    mark_all_stale(world.desk, "shop")
+    mark_all_dirty(world.desk, "shop")
     catch_up(world.desk)
     assert relayed(world) == 2

@@ -17,7 +17,7 @@ from alembic.config import Config
 from sqlalchemy import MetaData, create_engine, text
 
 from services.admin.maintenance.rebuilding import rebuild
-from services.state.outbox.held import list_held
+from services.state.outbox.hold_queries import list_held
 from services.store.setup import MIGRATIONS
 from tests.state.outbox.shops import EVENTS, RELAY, events, onward, settle, waffo_success
 from tests.world import World

@@ -35,7 +35,7 @@ def paid(world):
 
 @pytest.mark.parametrize("chunk", [3, 1000])
 def test_wrong_amounts_are_counted_and_nothing_is_stored(paid, monkeypatch, chunk):
-    monkeypatch.setattr(trial, "ROUND_SIZE", chunk)
+    monkeypatch.setattr(trial, "PASS_SIZE", chunk)
     before = everything_stored(paid)
     assert effects(paid, ten(97), complete=True) == [
         "All 10 amounts differ from what the provider confirmed.",
@@ -64,7 +64,7 @@ def test_it_tells_what_a_complete_file_changes_by_leaving_orders_out(paid):
 
 
 def test_it_says_when_it_has_not_tried_everything(paid, monkeypatch):
-    monkeypatch.setattr(trial, "ROUND_SIZE", 2)
+    monkeypatch.setattr(trial, "PASS_SIZE", 2)
     monkeypatch.setattr(trial, "MAX_TRIED", 4)
     preview = job(paid, ten(97)).preview()
     assert (preview.count, str(preview.effects[0])[:27]) == (10, "Only the first 4 were tried")

@@ -13,7 +13,7 @@ from services.core.access.integrity import verify_chain
 from services.domain.actors import Actor, Forbidden, Proof, Role
 from services.domain.errors import InputError
 from services.state.coverage.sources import load_coverage
-from services.state.outbox.held import list_held
+from services.state.outbox.hold_queries import list_held
 from services.state.projection import backlog, scheduler
 from services.store.tables.audit import audit_entries
 from services.workflows.checks.freshness import freshness_of
@@ -62,7 +62,7 @@ def all_that_shows(world):
 @pytest.mark.parametrize("complete", [False, True])
 @pytest.mark.parametrize("kind", WRONG)
 def test_a_withdrawn_file_leaves_no_trace_and_can_come_again(world, monkeypatch, kind, complete):
-    monkeypatch.setattr(scheduler, "ROUND_SIZE", 2)
+    monkeypatch.setattr(scheduler, "PASS_SIZE", 2)
     monkeypatch.setattr(backlog, "SCANNED_ROWS", 1)
     world.post(bodies.payment())
     world.post(bodies.payment(id_="A2", merchantOrderId=None))

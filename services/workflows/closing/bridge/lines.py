@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from services.state.reconciliation.differences import EXPLAINING_KINDS, Cause
+from services.state.reconciliation.differences import EXPLAINING_KINDS, DifferenceCause
 
 
 class Line(StrEnum):
@@ -36,10 +36,15 @@ class Line(StrEnum):
 # From the shop's total to the provider's, from there to net, and on to the statement's net.
 EXPLAINING: tuple[str, ...] = (
     Line.TIMING,
-    *(Cause.OTHER_METHOD, Cause.RENEWAL, Cause.ADD_ON, Cause.PART_PAYMENT),
-    *(Cause.GIVEN_BACK, Cause.CHARGED_BACK, Cause.REVERSED),
+    *(
+        DifferenceCause.OTHER_METHOD,
+        DifferenceCause.RENEWAL,
+        DifferenceCause.ADD_ON,
+        DifferenceCause.PART_PAYMENT,
+    ),
+    *(DifferenceCause.GIVEN_BACK, DifferenceCause.CHARGED_BACK, DifferenceCause.REVERSED),
     *EXPLAINING_KINDS,
-    *(Cause.WAITING, Cause.UNCHECKED),
+    *(DifferenceCause.WAITING, DifferenceCause.UNCHECKED),
 )
 DEDUCTIONS = (Line.REFUNDS, Line.CHARGEBACKS, Line.FEES)
 IN_NET = (Line.PROVIDER, *DEDUCTIONS)

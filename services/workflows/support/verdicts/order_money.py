@@ -14,10 +14,10 @@ from services.domain.text import Message, msg
 from services.providers.base import Provider
 from services.state.coverage.sources import load_coverage
 from services.state.reconciliation.attempts import attempts_known_until
-from services.state.reconciliation.derive import NOT_FOUND_GRACE
 from services.state.reconciliation.doubts import doubts, failed_checks, last_answer
 from services.state.reconciliation.ledger import Ledger
 from services.state.reconciliation.model import LooseEnd, Sides
+from services.state.reconciliation.step import NOT_FOUND_GRACE
 from services.store.continuity.restores import is_catching_up
 from services.store.rows import of_account
 from services.store.tables.facts import events

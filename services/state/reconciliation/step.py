@@ -25,7 +25,7 @@ from services.state.reconciliation.examination import Examination, Terms
 from services.state.reconciliation.model import Comparison, LooseEnd, Mismatch
 from services.state.reconciliation.rules import examine
 from services.state.reconciliation.sides import find_referenced, load_sides
-from services.state.reconciliation.verdict import evidence_of, summarise
+from services.state.reconciliation.summary import evidence_of, summarise
 from services.store.rows import finder, records_by, replace_rows
 from services.store.subjects import ORDER
 from services.store.tables.comparisons import comparisons, differences, mismatches

@@ -1,19 +1,26 @@
 """The cases and onward events that a subscription's billing calls for."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
 from sqlalchemy import select
 
+from services.domain.billing import period_number
 from services.domain.clock import local_time
 from services.domain.findings import CaseKind
 from services.domain.objects import Lookup, Phase, Ref
 from services.domain.text import Message, msg
 from services.state.objects.findings import finding_about
+from services.state.objects.state import ObjectState, refunds_and_disputes
 from services.state.outbox import announce
+from services.state.outbox.hold_rules import CHARGES
 from services.state.passes import Round
-from services.state.subscriptions.attempts import may_be_add_on
-from services.state.subscriptions.model import Level, Subscription
+from services.state.reconciliation.ledger import Ledger
+from services.state.reconciliation.payment_money import amounts_of
+from services.state.reconciliation.sides import load_sides
+from services.state.subscriptions.model import DunningLevel, Subscription
+from services.state.subscriptions.periods import may_be_add_on
 from services.store.rows import AnyRow, of_account, upsert, where_in
 from services.store.tables.subscriptions import dunning_notices
 
@@ -64,7 +71,7 @@ def _review_dunning(
         checked = _was_checked(round_, subscription)
         finding = finding_about(state, CaseKind.DUNNING_DUE, _summary(round_, subscription), level)
         round_.findings.append(replace(finding, subject=subject, waiting=not checked))
-        if checked and subscription.dunning and announced not in {level, Level.CANCEL}:
+        if checked and subscription.dunning and announced not in {level, DunningLevel.CANCEL}:
             _announce(round_, subscription, "subscription.dunning_due", arrears.first_period)
     elif arrears.doubt or state.phase != Phase.ACTIVE or not state.is_sound:
         round_.in_doubt.add(subject)
@@ -90,7 +97,7 @@ def _was_checked(round_: Round, subscription: Subscription) -> bool:
 def _summary(round_: Round, subscription: Subscription) -> Message:
     freshness, n = subscription.freshness, subscription.arrears.failed_periods
     time = local_time(freshness.as_of, round_.desk.settings.timezone)
-    if subscription.level == Level.CANCEL:
+    if subscription.level == DunningLevel.CANCEL:
         said = msg(
             "Unpaid periods in a row: {n}, as of {time}. The policy says cancel", n=n, time=time
         )
@@ -125,3 +132,58 @@ def _announce(
     announce(round_, state.ref, type_, data, key, may_recur=True)
     row = {"object_id": state.object_id, "account": round_.account, "first_period": first_period}
     upsert(round_.connection, dunning_notices, [row | {"dunning": subscription.dunning}])
+
+
+def review_double_charges(round_: Round, subscription: Subscription) -> None:
+    by_period = defaultdict(list)
+    for charge in subscription.paid:
+        if (number := period_number(charge.period)) is not None:
+            by_period[number].append(charge)
+    for number, charges in by_period.items():
+        if len(charges) > 1:
+            _review_period(round_, subscription.state, number, charges)
+
+
+def _review_period(
+    round_: Round, subscription: ObjectState, number: int, charges: list[ObjectState]
+) -> None:
+    # Apart from the billing's subject: a doubt about arrears must not keep these cases open.
+    subject = Ref(CHARGES, subscription.object_id)
+    charges.sort(key=lambda charge: (charge.happened_at, charge.object_id))
+    kept = _one_for_each_order(round_, [c for c in charges if not _is_given_back(round_, c)])
+    if len(kept) < 2:
+        return
+    # A charge of unknown amount may be a card check.
+    certain = [c for c in kept if c.is_sound and c.amount and not may_be_add_on(subscription, c)]
+    summary = msg(
+        "Period {period} of subscription {id} was paid {n} times, and not refunded",
+        period=number,
+        id=subject.id,
+        n=len(certain),
+    )
+    if waiting := len(certain) < 2:
+        summary = msg(
+            "Period {period} of subscription {id} may have been paid twice; "
+            "the provider has not confirmed it",
+            period=number,
+            id=subject.id,
+        )
+    finding = finding_about((kept if waiting else certain)[-1], CaseKind.DOUBLE_PAYMENT, summary)
+    round_.findings.append(replace(finding, subject=subject, cause=str(number), waiting=waiting))
+
+
+def _is_given_back(round_: Round, charge: ObjectState) -> bool:
+    """By refunds, lost disputes or both."""
+    after = refunds_and_disputes(round_.connection, round_.account, charge.object_id)
+    return charge.amount is not None and not amounts_of(charge, after).kept
+
+
+def _one_for_each_order(round_: Round, charges: Sequence[ObjectState]) -> list[ObjectState]:
+    """An order that several of them pay has a case of its own for all but the first."""
+    keys = {charge.comparison for charge in charges if charge.comparison}
+    refs, extra = {charge.ref for charge in charges}, set()
+    for sides in load_sides(round_.connection, round_.provider, keys):
+        if sides.order:
+            paying = [payment.ref for payment in Ledger.of(sides).kept if payment.ref in refs]
+            extra.update(paying[1:])
+    return [charge for charge in charges if charge.ref not in extra]

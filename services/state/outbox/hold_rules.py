@@ -11,7 +11,7 @@ from services.domain.text import Message, msg
 from services.state.cases.model import case_id
 from services.state.objects.state import ObjectState
 from services.state.outbox.changes import Fate
-from services.state.outbox.context import Context
+from services.state.outbox.context import OutboxContext
 from services.state.reconciliation.examination import Examination
 from services.store.subjects import ORDER
 
@@ -23,7 +23,7 @@ _NOTIFIED_WITHIN = timedelta(days=1)
 HOLDING_KINDS = {*_DIFFERENCES, CaseKind.DOUBLE_PAYMENT, CaseKind.PAID_NOT_RECORDED}
 
 
-def grounds(context: Context, exam: Examination, state: ObjectState) -> list[Finding]:
+def grounds(context: OutboxContext, exam: Examination, state: ObjectState) -> list[Finding]:
     """The cases that a successful payment waits for. An order's parts wait together."""
     found = []
     if exam.sides.is_ambiguous:
@@ -46,7 +46,9 @@ def parts_with(exam: Examination, state: ObjectState) -> list[ObjectState]:
     return exam.ledger.paying if state in exam.ledger.paying else [state]
 
 
-def _of_the_order(context: Context, exam: Examination, state: ObjectState) -> Iterator[Finding]:
+def _of_the_order(
+    context: OutboxContext, exam: Examination, state: ObjectState
+) -> Iterator[Finding]:
     subject, order = Ref(ORDER, exam.sides.key), exam.sides.order
     parts = {part.object_id for part in parts_with(exam, state)}
     for mismatch in exam.mismatches:
@@ -90,7 +92,7 @@ def _about(
     )
 
 
-def _is_second(context: Context, exam: Examination, state: ObjectState) -> bool:
+def _is_second(context: OutboxContext, exam: Examination, state: ObjectState) -> bool:
     """Another payment pays the order, or has been dealt with as if it did."""
     period = state.subscription_id, state.period
     # The ledger leaves out a contested payment, which may yet turn out to be paid.
@@ -119,12 +121,12 @@ def _first(exam: Examination, rivals: list[ObjectState]) -> list[ObjectState]:
     return paying
 
 
-def _is_dealt_with(context: Context, payment: ObjectState) -> bool:
+def _is_dealt_with(context: OutboxContext, payment: ObjectState) -> bool:
     change = context.known.get(payment.ref)
     return bool(change and change.step == Phase.SUCCEEDED and change.fate != Fate.HELD)
 
 
-def _is_second_charge(context: Context, exam: Examination, state: ObjectState) -> bool:
+def _is_second_charge(context: OutboxContext, exam: Examination, state: ObjectState) -> bool:
     """Charges that pay one order are that order's matter."""
     of_the_order = exam.ledger.kept if state in exam.ledger.kept else []
     rivals = [
@@ -139,7 +141,7 @@ def _is_second_charge(context: Context, exam: Examination, state: ObjectState) -
     )
 
 
-def _was_paid_before_restore(context: Context, exam: Examination, state: ObjectState) -> bool:
+def _was_paid_before_restore(context: OutboxContext, exam: Examination, state: ObjectState) -> bool:
     """A payment that was lost in a restore cannot be asked about if the shop does not name it."""
     restore, order = context.restore, exam.sides.order
     if not (restore and order and order.record.status in PAID):
@@ -152,7 +154,9 @@ def _was_paid_before_restore(context: Context, exam: Examination, state: ObjectS
     return in_the_gap and latest < parts_with(exam, state)[0].happened_at
 
 
-def _has_rival_from_before_restore(context: Context, exam: Examination, state: ObjectState) -> bool:
+def _has_rival_from_before_restore(
+    context: OutboxContext, exam: Examination, state: ObjectState
+) -> bool:
     """Notifications come in any order, so the one that the shop heard of may be the later one."""
     restore, order = context.restore, exam.sides.order
     if restore is None or (order and order.record.transaction_id == state.object_id):

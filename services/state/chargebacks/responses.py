@@ -20,15 +20,15 @@ EDITS = ("note", "statement", "attach", "remove")
 
 
 @dataclass(frozen=True)
-class Answer:
+class RecordedResponse:
     response: Response
     by: str
     at: datetime
 
 
-def standing_answer(
+def standing_response(
     connection: Connection, account: str, state: ObjectState, facts: Facts
-) -> Answer | None:
+) -> RecordedResponse | None:
     """The latest response, unless it was taken back or the provider has asked anew."""
     entry = evidence_entries.c
     query = select(*entry["act", "demand", "by", "at"]).where(
@@ -47,11 +47,11 @@ def standing_answer(
     else:
         # Edits after a submission were for a later demand, which has yet to be recorded as met.
         stands = last.act == Response.SUBMITTED and last is newest_first[0]
-    return Answer(Response(last.act), last.by, last.at) if stands else None
+    return RecordedResponse(Response(last.act), last.by, last.at) if stands else None
 
 
 def standing_submission(
     connection: Connection, account: str, state: ObjectState, facts: Facts
-) -> Answer | None:
-    answer = standing_answer(connection, account, state, facts)
+) -> RecordedResponse | None:
+    answer = standing_response(connection, account, state, facts)
     return answer if answer and answer.response == Response.SUBMITTED else None

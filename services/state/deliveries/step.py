@@ -10,9 +10,9 @@ from services.core.desk import listening_since
 from services.domain.objects import CLOSED, Lookup, Ref
 from services.providers.base import WRONG_ACCOUNT
 from services.state.coverage.sources import load_coverage
+from services.state.deliveries.counts import update_counts
 from services.state.deliveries.logs import load_log
 from services.state.deliveries.model import Claim, Delivery, State
-from services.state.deliveries.rollup import update_counts
 from services.state.deliveries.rules import DeliveryRules
 from services.state.objects.derive import Refreshed
 from services.state.passes import Round

@@ -7,9 +7,8 @@ from services.domain.provenance import InquiryOutcome
 from services.domain.status import RANK
 from services.domain.text import Message, msg
 from services.state.reconciliation.doubts import failed_checks
-from services.state.reconciliation.examination import Examination
+from services.state.reconciliation.examination import Examination, is_booked, own_payment
 from services.state.reconciliation.model import Comparison, Result
-from services.state.reconciliation.pairing import is_booked, own_payment
 
 NOT_FOUND = "not found"
 _NEVER_PLACED = (DRAFT, DELETED)

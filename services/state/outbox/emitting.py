@@ -15,11 +15,11 @@ from services.state.objects.derive import Refreshed
 from services.state.objects.state import ObjectState
 from services.state.outbox.change_events import change_event, parts_event
 from services.state.outbox.changes import CATCHING_UP, Change, Fate, step_of
-from services.state.outbox.context import Context, load_context
+from services.state.outbox.context import OutboxContext, load_context
+from services.state.outbox.dispositions import TOLD, Ruling, is_paid, judge_again, judge_new
 from services.state.outbox.events import Event, queue_events
-from services.state.outbox.fates import TOLD, Ruling, is_paid, judge_again, judge_new
-from services.state.outbox.hold_cases import Judged, keep_cases, record_holds
-from services.state.outbox.holds import parts_with
+from services.state.outbox.hold_records import Judged, keep_cases, record_holds
+from services.state.outbox.hold_rules import parts_with
 from services.state.outbox.model import ONWARD, Target
 from services.state.passes import Round
 from services.state.reconciliation.examination import Examination
@@ -102,7 +102,7 @@ def _may_be_late(state: ObjectState) -> bool:
 
 
 def _judge(
-    context: Context,
+    context: OutboxContext,
     state: ObjectState,
     item: Refreshed | None,
     exam: Examination | None,
@@ -134,7 +134,7 @@ def _judge(
     return Judged(state, change, ruling)
 
 
-def _next_number(context: Context, state: ObjectState, earlier: Change | None) -> int:
+def _next_number(context: OutboxContext, state: ObjectState, earlier: Change | None) -> int:
     """After a restore, the shop may have seen higher numbers than the store remembers."""
     number, restore = earlier.number + 1 if earlier else 1, context.restore
     if restore is None or (state.created_at and state.created_at > restore.noticed_at):
@@ -152,7 +152,7 @@ def _is_to_be_sent(earlier: Change | None, change: Change) -> bool:
 
 
 def _events(
-    context: Context, news: list[ObjectState], exams: Mapping[str, Examination]
+    context: OutboxContext, news: list[ObjectState], exams: Mapping[str, Examination]
 ) -> Iterator[Event]:
     parts = defaultdict(list)
     for state in news:

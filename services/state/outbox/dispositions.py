@@ -9,8 +9,8 @@ from services.state.cases.model import case_id
 from services.state.objects.facts import Facts
 from services.state.objects.state import ObjectState
 from services.state.outbox.changes import CATCHING_UP, Change, Fate
-from services.state.outbox.context import Context
-from services.state.outbox.holds import grounds, parts_with
+from services.state.outbox.context import OutboxContext
+from services.state.outbox.hold_rules import grounds, parts_with
 from services.state.outbox.news import is_news, was_notified
 from services.state.reconciliation.examination import Examination
 from services.state.reconciliation.payment_money import standing_disputes
@@ -31,7 +31,11 @@ TOLD, PAST, PASSED = Ruling(Fate.TOLD), Ruling(Fate.PAST), Ruling(Fate.PASSED)
 
 
 def judge_new(
-    context: Context, state: ObjectState, facts: Facts, exam: Examination | None, change: Change
+    context: OutboxContext,
+    state: ObjectState,
+    facts: Facts,
+    exam: Examination | None,
+    change: Change,
 ) -> Ruling:
     """For a change that has just appeared."""
     earlier = context.known.get(state.ref)
@@ -49,7 +53,7 @@ def judge_new(
 
 
 def judge_again(
-    context: Context,
+    context: OutboxContext,
     state: ObjectState,
     facts: Facts | None,
     exam: Examination | None,
@@ -66,7 +70,7 @@ def is_paid(state: ObjectState) -> bool:
     return state.kind in PAYMENT_KINDS and state.phase == Phase.SUCCEEDED
 
 
-def _is_wanted(context: Context, state: ObjectState, exam: Examination) -> bool:
+def _is_wanted(context: OutboxContext, state: ObjectState, exam: Examination) -> bool:
     """A person decided that the shop is to record this payment."""
     decided, subject = context.releases.get(state.ref), Ref(ORDER, exam.sides.key)
     return decided is not None and any(
@@ -76,7 +80,9 @@ def _is_wanted(context: Context, state: ObjectState, exam: Examination) -> bool:
     )
 
 
-def _was_booked_before_listening(context: Context, state: ObjectState, exam: Examination) -> bool:
+def _was_booked_before_listening(
+    context: OutboxContext, state: ObjectState, exam: Examination
+) -> bool:
     """Where the provider gives no time, the shop's own shows that this is the past."""
     order, since = exam.sides.order, context.listening_since
     if not (order and since) or state.created_at or state.changed_at:
@@ -86,7 +92,7 @@ def _was_booked_before_listening(context: Context, state: ObjectState, exam: Exa
 
 
 def _judge_news(
-    context: Context, state: ObjectState, exam: Examination | None, change: Change
+    context: OutboxContext, state: ObjectState, exam: Examination | None, change: Change
 ) -> Ruling:
     if not context.sends:
         return PASSED
@@ -106,7 +112,7 @@ def _judge_news(
 
 
 def _would_undo_paid(
-    context: Context, state: ObjectState, exam: Examination, change: Change
+    context: OutboxContext, state: ObjectState, exam: Examination, change: Change
 ) -> bool:
     """Another attempt's failure, or a duplicate's refund, leaves the order paid."""
     ledger = exam.ledger
@@ -132,7 +138,9 @@ def _may_have_heard(payment: Change) -> bool:
     return is_announced or from_before or payment.told_step == Phase.SUCCEEDED
 
 
-def _judge_money(context: Context, state: ObjectState, exam: Examination, change: Change) -> Ruling:
+def _judge_money(
+    context: OutboxContext, state: ObjectState, exam: Examination, change: Change
+) -> Ruling:
     if _buys_nothing(state, exam):
         return PASSED
     cases = grounds(context, exam, state)
@@ -166,7 +174,7 @@ def _buys_nothing(state: ObjectState, exam: Examination) -> bool:
     return any(each.phase == Phase.LOST and each.payment_id in parts for each in disputes)
 
 
-def _is_unsettled(context: Context, exam: Examination, change: Change) -> bool:
+def _is_unsettled(context: OutboxContext, exam: Examination, change: Change) -> bool:
     """A difference that is gone only because something is in doubt has not gone away."""
     if change.compared and exam.sides.order is None:
         # The order's file was withdrawn, or a newer one lacks it.
@@ -177,7 +185,7 @@ def _is_unsettled(context: Context, exam: Examination, change: Change) -> bool:
 
 
 def _replaces_an_announced_one(
-    context: Context, state: ObjectState, exam: Examination, change: Change
+    context: OutboxContext, state: ObjectState, exam: Examination, change: Change
 ) -> bool:
     """Of two payments, the announced one was refunded or moved: the order is fulfilled."""
     key = exam.sides.key

@@ -11,9 +11,9 @@ from services.state.cases.model import case_id
 from services.state.objects.derive import Refreshed
 from services.state.objects.state import ObjectState, load_objects
 from services.state.outbox.changes import Change
-from services.state.outbox.context import Context
-from services.state.outbox.fates import Ruling
-from services.state.outbox.holds import CHARGES
+from services.state.outbox.context import OutboxContext
+from services.state.outbox.dispositions import Ruling
+from services.state.outbox.hold_rules import CHARGES
 from services.state.passes import Round
 from services.store.rows import records_by, replace_rows
 from services.store.subjects import ORDER, mark_stale
@@ -47,7 +47,7 @@ class Judged:
     ruling: Ruling
 
 
-def record_holds(round_: Round, context: Context, judged: Mapping[Ref, Judged]) -> None:
+def record_holds(round_: Round, context: OutboxContext, judged: Mapping[Ref, Judged]) -> None:
     connection, account = round_.connection, round_.account
     ids = {ref.id for ref in judged}
     stored = records_by(connection, account, HoldRow, holds.c.object_id, ids)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from sqlalchemy import Connection
 
@@ -14,22 +14,24 @@ from services.providers.base import Provider
 from services.providers.billing import Billing
 from services.state.objects.facts import Facts, load_facts
 from services.state.objects.state import ObjectState, objects_by
-from services.state.subscriptions.attempts import attempts_of
 from services.state.subscriptions.dunning import add_unbilled, count_failed, level_of
-from services.state.subscriptions.freshness import freshness_of
 from services.state.subscriptions.model import (
     Arrears,
-    Attempt,
+    BillingStanding,
+    ChargeAttempt,
+    Freshness,
     Period,
     PeriodState,
-    Standing,
     Subscription,
     SubscriptionRow,
 )
-from services.state.subscriptions.periods import periods_of
+from services.state.subscriptions.periods import attempts_of, periods_of
 from services.state.subscriptions.plan_changes import replaced_among
 
 _OUT_OF_TOUCH = msg("It may have been charged or repaid since, and the provider cannot be asked.")
+
+# A subscription is asked about daily. The rest is for a queue of inquiries that runs late.
+GOOD_FOR = timedelta(hours=36)
 
 
 def judge_subscriptions(
@@ -69,7 +71,7 @@ def _judge(
     replaced: set[str],
 ) -> Subscription:
     charges = [payment for payment in payments if not is_add_on(payment)]
-    attempts: dict[int, list[Attempt]] = defaultdict(list)
+    attempts: dict[int, list[ChargeAttempt]] = defaultdict(list)
     for charge in charges:
         if (number := period_number(charge.period)) is not None:
             attempts[number] += attempts_of(provider, state, charge, facts.get(charge.ref, Facts()))
@@ -157,19 +159,45 @@ def _since_last_paid(periods: Sequence[Period]) -> list[Period]:
     return [period for period in periods if period.number > last_paid]
 
 
-def _standing(subscription: Subscription) -> Standing:
+def _standing(subscription: Subscription) -> BillingStanding:
     state, unpaid = subscription.state, _since_last_paid(subscription.periods)
     if subscription.replaced:
-        return Standing.REPLACED
+        return BillingStanding.REPLACED
     if state.phase == Phase.ENDED:
-        return Standing.ENDED
+        return BillingStanding.ENDED
     if subscription.level:
-        return Standing.UNCLEAR if state.check_failure else Standing.DUNNING
+        return BillingStanding.UNCLEAR if state.check_failure else BillingStanding.DUNNING
     in_doubt = subscription.arrears.doubt or subscription.out_of_touch
     if in_doubt or state.phase == Phase.UNKNOWN or not state.is_sound:
-        return Standing.UNCLEAR
+        return BillingStanding.UNCLEAR
     if subscription.arrears.failed_periods:
-        return Standing.UNPAID
+        return BillingStanding.UNPAID
     if any(period.state == PeriodState.RETRYING for period in unpaid):
-        return Standing.RETRYING
-    return Standing.ACTIVE if state.phase == Phase.ACTIVE else Standing.STARTING
+        return BillingStanding.RETRYING
+    return BillingStanding.ACTIVE if state.phase == Phase.ACTIVE else BillingStanding.STARTING
+
+
+def freshness_of(
+    state: ObjectState, facts: Facts, charges: Sequence[ObjectState], arrears: Arrears
+) -> Freshness:
+    # A charge's own notification does not say whether earlier periods have been repaid.
+    as_of = _last_word(state, facts, () if arrears.failed_periods else charges)
+    if state.phase != Phase.ACTIVE:
+        return Freshness(as_of, None, state.check_failure)
+    lapses = [at for at in (state.due_at, arrears.grew_at) if at and at > as_of]
+    # What is unpaid can be repaid on any day.
+    if arrears.failed_periods or not lapses:
+        lapses.append(as_of + GOOD_FOR)
+    return Freshness(as_of, min(lapses), state.check_failure)
+
+
+def _last_word(state: ObjectState, facts: Facts, charges: Sequence[ObjectState]) -> datetime:
+    """A late or resent notification tells of the time at which it was made."""
+    times = [o.asked_at for o in facts.observations if o.outcome == InquiryOutcome.FOUND]
+    times += [
+        min(event.received_at, event.snapshot.changed_at or event.received_at)
+        for event in facts.events
+        if event.counts
+    ]
+    times += [min(c.notified_at, c.happened_at) for c in charges if c.notified_at]
+    return max(times, default=state.first_seen_at)
