@@ -25,6 +25,7 @@ from services.domain.clock import ManualClock
 from services.receiver.inbox import Inbox
 from services.state.incidents.step import INCIDENTS
 from services.state.inquiry.asking import record_answers
+from services.state.inquiry.queue import INQUIRIES
 from services.state.outbox.model import ONWARD
 from services.state.projection import catch_up
 from services.state.projection.everything import follow_changed_rules
@@ -32,7 +33,7 @@ from services.store.continuity.uptime import RECEIVER
 from services.store.rows import upsert
 from services.store.subjects import mark_stale
 from services.store.tables import metadata
-from services.store.tables.work import inquiries, uptime
+from services.store.tables.work import jobs, uptime
 from services.workflows.imports.storing import store_orders
 
 SPAN = timedelta(days=90)
@@ -102,4 +103,4 @@ def _work(desk: Desk, shop: InterruptedTraffic) -> None:
     with desk.db.write() as connection:
         attempt_queued(connection, desk.clock())
         # Nobody is there to answer the rest.
-        connection.execute(inquiries.delete())
+        connection.execute(jobs.delete().filter_by(queue=INQUIRIES.name))

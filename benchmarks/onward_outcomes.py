@@ -6,8 +6,9 @@ from sqlalchemy import Connection, case, literal, select
 
 from services.domain.text import msg
 from services.state.deliveries.model import State
-from services.state.outbox.model import Cause
+from services.state.outbox.model import Cause, Target
 from services.store.tables.onward import onward, onward_attempts
+from services.store.tables.work import jobs
 
 REFUSED_ONE_IN = 500
 _REFUSAL = msg("The shop answered HTTP {status}", status=500)
@@ -28,8 +29,10 @@ def attempt_queued(connection: Connection, now: datetime) -> None:
     attempts = attempts.where(_M.state == State.RETRYING, untried)
     connection.execute(onward_attempts.insert().from_select(onward_attempts.c.keys(), attempts))
     for change in (
-        _WAITING.where(~_REFUSED).values(state=State.DELIVERED, due_at=None, **tried),
+        _WAITING.where(~_REFUSED).values(state=State.DELIVERED, **tried),
         _WAITING.where(untried).values(cause=Cause.REFUSED, failure=_REFUSAL, **tried),
-        _WAITING.where(_M.gives_up_at <= now).values(state=State.FAILED, due_at=None),
+        _WAITING.where(_M.gives_up_at <= now).values(state=State.FAILED),
     ):
         connection.execute(change)
+    state = select(_M.state).where(_M.id == jobs.c.key).scalar_subquery()
+    connection.execute(jobs.delete().where(jobs.c.queue.in_(list(Target)), state != State.RETRYING))

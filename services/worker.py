@@ -1,18 +1,15 @@
 """The worker: every loop of background work."""
 
-import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from threading import Event, Thread
-from time import monotonic
+from threading import Event
 
 from services.admin.alerts.loops import alert_loops
 from services.admin.maintenance.catching_up import catch_up_loop
 from services.admin.maintenance.erasing_again import erase_again
 from services.admin.metrics import serving_metrics
 from services.core.desk import Desk
-from services.core.loops import Loop
-from services.domain.errors import PaydeskError
+from services.core.loops import Loop, running
 from services.state.inquiry.retrying import probe_loop
 from services.state.outbox.loops import outbox_loops
 from services.state.projection import derive_next
@@ -24,12 +21,6 @@ from services.workflows.actions.loops import action_loops
 from services.workflows.checks.checker import Checker
 from services.workflows.recovery.loops import incident_loops
 from services.workflows.support.loops import token_loops
-
-IDLE_SECONDS = 0.3
-AFTER_FAILURE_SECONDS = 3
-STOP_WITHIN_SECONDS = 10
-
-logger = logging.getLogger(__name__)
 
 
 class Worker:
@@ -52,7 +43,7 @@ class Worker:
         while worked:
             worked = False
             for loop in self.loops:
-                if loop.turn(never):
+                if loop.may_have_work(self._desk) and loop.turn(never):
                     # The next loop reads the state, so it must show what this one wrote.
                     self._catch_up(never)
                     worked = True
@@ -84,35 +75,6 @@ class Worker:
 
 
 @contextmanager
-def running(loops: Sequence[Loop]) -> Iterator[None]:
-    """Each loop in its own thread. Work that is cut off at the end is done again later."""
-    stop = Event()
-    threads = [
-        Thread(target=_run, args=(loop, stop), name=loop.name, daemon=True) for loop in loops
-    ]
-    for thread in threads:
-        thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        deadline = monotonic() + STOP_WITHIN_SECONDS
-        for thread in threads:
-            thread.join(max(0, deadline - monotonic()))
-
-
-@contextmanager
 def working(desk: Desk) -> Iterator[None]:
-    with serving_metrics(desk), running(Worker(desk).loops):
+    with serving_metrics(desk), running(desk, Worker(desk).loops):
         yield
-
-
-def _run(loop: Loop, stop: Event) -> None:
-    while not stop.is_set():
-        try:
-            pause = 0 if loop.turn(stop) else IDLE_SECONDS
-        except Exception as error:
-            trace = not isinstance(error, PaydeskError)
-            logger.error("%s: %s", loop.name, error, exc_info=trace)
-            pause = AFTER_FAILURE_SECONDS
-        stop.wait(pause)

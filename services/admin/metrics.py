@@ -20,6 +20,7 @@ from services.core.serving import serve_in_thread
 from services.domain.errors import InputError, StoreUnavailable
 from services.state.cases.model import UNRESOLVED
 from services.state.deliveries.model import State
+from services.state.inquiry.queue import INQUIRIES
 from services.store.continuity.uptime import RECEIVER, WORKER
 from services.store.rows import AnyRow, AnySelect
 from services.store.tables.alerts import unsent_alerts
@@ -28,7 +29,7 @@ from services.store.tables.onward import changes, onward
 from services.store.tables.quarantine import refusal_counts
 from services.store.tables.review import cases
 from services.store.tables.upkeep import backups, restores
-from services.store.tables.work import duties, inquiries, stale, uptime
+from services.store.tables.work import jobs, periodic_results, stale, uptime
 
 
 def _counted(query: AnySelect) -> AnySelect:
@@ -38,7 +39,10 @@ def _counted(query: AnySelect) -> AnySelect:
 # Each query gives the labels, then the value.
 _GAUGES: dict[str, tuple[str, AnySelect]] = {
     "backlog": ("Subjects whose facts are not in the state yet", _counted(select(stale.c.account))),
-    "inquiries": ("Inquiries that are due or planned", _counted(select(inquiries.c.account))),
+    "inquiries": (
+        "Inquiries that are due or planned",
+        _counted(select(jobs.c.account)).where(jobs.c.queue == INQUIRIES.name),
+    ),
     "exceptions": (
         "Unresolved exceptions",
         _counted(select(*cases.c["account", "kind", "state"])).where(cases.c.state.in_(UNRESOLVED)),
@@ -71,8 +75,8 @@ _GAUGES: dict[str, tuple[str, AnySelect]] = {
     ),
     "failing_since_timestamp_seconds": (
         "Since when the shop's sync, the provider's list or its API has been failing",
-        select(*duties.c["account", "name", "failing_since"]).where(
-            duties.c.failing_since.is_not(None)
+        select(*periodic_results.c["account", "name", "failing_since"]).where(
+            periodic_results.c.failing_since.is_not(None)
         ),
     ),
     "heartbeat_timestamp_seconds": (

@@ -18,8 +18,7 @@ from services.cli.base import (
 )
 from services.cli.output import to_json
 from services.core.desk import Desk
-from services.core.loops import Loop
-from services.worker import running
+from services.core.loops import Loop, running
 from services.workflows.checks.checker import Checker
 from services.workflows.checks.outcome import count_not_covered, not_covered_by, shortcomings_of
 from services.workflows.checks.runs import Check, load_check, request_check, results_of
@@ -82,7 +81,7 @@ def _carry_out(desk: Desk, check_id: str) -> Check:
         return Loop("check", turn)
 
     loops = [loop_for(checker) for checker in checkers]
-    with running(loops), progress_bar("Asking") as show_progress:
+    with running(desk, loops), progress_bar("Asking") as show_progress:
         while not check.finished_at:
             sleep(0.1)
             if errors:

@@ -16,10 +16,11 @@ from services.cli.base import app, opened_desk, say
 from services.cli.children import kept_alive
 from services.core.config.loading import PREFIX
 from services.core.desk import Desk
+from services.core.loops import running
 from services.core.serving import listen, server_for
 from services.domain.errors import InputError
 from services.receiver.app import receiver_app
-from services.worker import Worker, running, working
+from services.worker import Worker, working
 from services.workflows.support.checkout import checkout_routes
 
 APP_FILE = Path(__file__).parents[2] / "app.py"
@@ -89,7 +90,7 @@ def _receive(desk: Desk, beside: list[str]) -> None:
     except OSError as error:
         raise InputError("{why}", why=error.strerror) from None
     _exit_on_signals()
-    with listener, running(watchdog_loops(desk)), kept_alive(beside):
+    with listener, running(desk, watchdog_loops(desk)), kept_alive(beside):
         for name in desk.accounts:
             say(f"Receiving at http://{host}:{port}/webhooks/{name}")
         receiver = receiver_app(desk, checkout_routes(desk))

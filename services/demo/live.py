@@ -10,7 +10,7 @@ from threading import Event, RLock
 
 import httpx
 
-from services.core.loops import Loop
+from services.core.loops import Loop, running
 from services.core.serving import serve_in_thread
 from services.demo.history import DAYS, History
 from services.demo.sandbox.courier import send_on_loopback
@@ -18,7 +18,7 @@ from services.demo.stage import Stage
 from services.demo.stories import all_stories
 from services.domain.clock import system_clock
 from services.receiver.app import receiver_app
-from services.worker import Worker, running
+from services.worker import Worker
 from services.workflows.checks.shop_sync import shop_sync_job
 
 REQUESTS_PER_SECOND = 50
@@ -82,7 +82,7 @@ def live_demo() -> Iterator[LiveDemo]:
         demo = LiveDemo(stage)
         demo.start_receiver()
         stack.callback(demo.stop_receiver)
-        stack.enter_context(running([*Worker(desk).loops, Loop("demo", demo.turn)]))
+        stack.enter_context(running(desk, [*Worker(desk).loops, Loop("demo", demo.turn)]))
         yield demo
 
 

@@ -1,20 +1,35 @@
-"""Recurring work. One worker at a time holds a job, and its last outcome is kept."""
+"""Periodic jobs, such as a shop's sync: they never leave the queue, and keep their last result."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cache
 
-from sqlalchemy import Connection, Update, select
+from sqlalchemy import Connection, bindparam, exists, select
 
 from services.domain.clock import Clock
 from services.domain.errors import CouldNotCheck
 from services.domain.text import Message
 from services.store.database import Database
-from services.store.leases import LEASE, due_and_unleased, renewing
-from services.store.rows import columns_for, insert_new
-from services.store.tables.work import duties
+from services.store.jobs import Job, Queue
+from services.store.rows import AnySelect, as_values, insert_new
+from services.store.tables.facts import accounts
+from services.store.tables.work import jobs
+from services.store.tables.work import periodic_results as results
 
 RETRY_WITHIN = timedelta(minutes=5)
+# Each periodic job has a queue of its own, which holds one job for each account.
+_KEY = ""
+
+_ITS_JOB = jobs.c.queue == results.c.name, jobs.c.account == results.c.account
+_STATUS: AnySelect = select(
+    *results.c["account", "name"],
+    jobs.c.due_at,
+    *results.c["tried_at", "succeeded_at", "failure", "failing_since"],
+).where(*_ITS_JOB, results.c.account == bindparam("account"), results.c.name == bindparam("name"))
+_NEVER_RUN = select(accounts.c.name).where(
+    ~exists().where(results.c.account == accounts.c.name, results.c.name == bindparam("name"))
+)
 
 
 @dataclass(frozen=True)
@@ -23,10 +38,22 @@ class PeriodicStatus:
     name: str
     due_at: datetime
     tried_at: datetime | None
-    # When the last successful turn began.
+    # When the last successful run began.
     succeeded_at: datetime | None
     failure: Message | None
     failing_since: datetime | None
+
+
+class _PeriodicQueue(Queue):
+    def accounts_with_work(self, connection: Connection, now: datetime) -> set[str]:
+        """An account that has never run the job is due too, though nothing is queued for it."""
+        never_run = connection.scalars(_NEVER_RUN, {"name": self.name})
+        return set(never_run) | super().accounts_with_work(connection, now)
+
+
+@cache
+def periodic_queue(name: str) -> Queue:
+    return _PeriodicQueue(name)
 
 
 @dataclass(frozen=True)
@@ -34,60 +61,80 @@ class PeriodicJob:
     account: str
     name: str
     every: timedelta
-    # Takes the start of the last successful turn. Raises CouldNotCheck to fail.
+    # It takes the start of the last successful run, and raises CouldNotCheck to fail.
     work: Callable[[datetime | None], object]
 
+    @property
+    def queue(self) -> Queue:
+        return periodic_queue(self.name)
+
     def run_if_due(self, database: Database, clock: Clock) -> bool:
-        query = select(due_and_unleased(duties, clock())).where(
-            duties.c.account == self.account, duties.c.name == self.name
-        )
-        with database.read() as connection:
-            free = connection.scalar(query)
-        if free is False or not self._take(database, clock()):
+        """Returns False if it is not due, or another worker is running it."""
+        with database.write() as connection:
+            now = clock()
+            status = self._status(connection, now)
+            due = self.queue.due(connection, self.account, now)
+            job = self.queue.claim(connection, due[0], now) if due else None
+        if job is None:
             return False
-        with renewing(database, clock, self._update()):
-            self.run(database, clock)
+        with self.queue.renewing(database, clock, job):
+            self._run(database, clock, status, job)
         return True
 
     def run(self, database: Database, clock: Clock) -> Message | None:
-        """Now, whether due or not. Returns why it failed, if it did."""
-        began = clock()
+        """Runs it now, whether it is due or not. Returns why it failed, if it did."""
         with database.write() as connection:
-            self._ensure_row(connection, began)
-            status = periodic_status(connection, self.account, self.name)
-        failure = None
+            status = self._status(connection, clock())
+        return self._run(database, clock, status, None)
+
+    def _run(
+        self, database: Database, clock: Clock, before: PeriodicStatus, claimed: Job | None
+    ) -> Message | None:
+        began, failure = clock(), None
         try:
-            self.work(status.succeeded_at if status else None)
+            self.work(before.succeeded_at)
         except CouldNotCheck as error:
             failure = error.message
-        wait = min(self.every, RETRY_WITHIN) if failure else self.every
-        outcome = {"tried_at": began, "failure": failure, "due_at": clock() + wait}
+        due_at = clock() + (min(self.every, RETRY_WITHIN) if failure else self.every)
+        result = {"tried_at": began, "failure": failure}
         if failure is None:
-            outcome |= {"succeeded_at": began, "failing_since": None}
+            result |= {"succeeded_at": began, "failing_since": None}
         else:
-            outcome["failing_since"] = (status and status.failing_since) or began
+            result["failing_since"] = before.failing_since or began
         with database.write() as connection:
-            connection.execute(self._update().values(leased_until=None, **outcome))
+            this = results.update().filter_by(account=self.account, name=self.name)
+            connection.execute(this.values(result))
+            if claimed:
+                self.queue.retry_later(connection, claimed, due_at)
+            else:
+                self.queue.reschedule(connection, self.account, _KEY, due_at)
         return failure
 
-    def _take(self, database: Database, now: datetime) -> bool:
-        taking = (
-            self._update().where(due_and_unleased(duties, now)).values(leased_until=now + LEASE)
-        )
-        with database.write() as connection:
-            self._ensure_row(connection, now)
-            return connection.execute(taking).rowcount == 1
-
-    def _update(self) -> Update:
-        return duties.update().filter_by(account=self.account, name=self.name)
-
-    def _ensure_row(self, connection: Connection, now: datetime) -> None:
-        insert_new(
-            connection, duties, [{"account": self.account, "name": self.name, "due_at": now}]
-        )
+    def _status(self, connection: Connection, now: datetime) -> PeriodicStatus:
+        """On first use, this queues the job."""
+        this = {"account": self.account, "name": self.name}
+        if insert_new(connection, results, [this]):
+            insert_new(connection, jobs, [as_values(Job(self.name, self.account, _KEY, now))])
+        return PeriodicStatus(*connection.execute(_STATUS, this).one())
 
 
 def periodic_status(connection: Connection, account: str, name: str) -> PeriodicStatus | None:
-    query = select(*columns_for(duties, PeriodicStatus)).filter_by(account=account, name=name)
-    row = connection.execute(query).first()
+    row = connection.execute(_STATUS, {"account": account, "name": name}).first()
     return PeriodicStatus(*row) if row else None
+
+
+def run_soon(connection: Connection, account: str, name: str, due_at: datetime) -> None:
+    periodic_queue(name).reschedule(connection, account, _KEY, due_at)
+
+
+def restart_periodic_jobs(connection: Connection, now: datetime) -> None:
+    """Makes all due, and frees them of the leases that a restored backup holds."""
+    periodic = jobs.update().where(jobs.c.queue.in_(select(results.c.name)))
+    connection.execute(periodic.values(due_at=now, leased_until=None))
+
+
+def forget_future_successes(connection: Connection, now: datetime) -> None:
+    """Nobody knows what a run missed while the clock was ahead, so the next reads everything."""
+    ahead = results.update().where(results.c.succeeded_at > now).values(succeeded_at=None)
+    for account, name in connection.execute(ahead.returning(*results.c["account", "name"])).all():
+        run_soon(connection, account, name, now)

@@ -11,6 +11,7 @@ from services.state.outbox.model import Target
 from services.state.outbox.queries import OnwardFilter, list_onward
 from services.state.outbox.sending import Sender
 from services.store.tables.onward import onward
+from services.store.tables.work import jobs
 from tests.browser.harness import click_row, free_port, running_dashboard, visit, wait_until_idle
 from tests.state.outbox.shops import EVENTS, told
 from tests.workflows.decisions.stories import COLLEAGUE, act, now
@@ -148,7 +149,8 @@ def test_of_two_people_who_send_a_message_again_the_second_is_told(team, page, n
     sender = Sender(world.desk, "shop", Target.EVENTS)
     (message,) = list_onward(world.desk, OnwardFilter(reference=payment.id))
     with world.desk.db.write() as connection:
-        connection.execute(onward.update().values(state="failed", due_at=None))
+        connection.execute(onward.update().values(state="failed"))
+        connection.execute(jobs.delete().filter_by(queue="events"))
 
     def sent():
         # The dashboard has the real clock.

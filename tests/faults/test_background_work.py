@@ -10,9 +10,9 @@ from services.cli.reconcile import _carry_out
 from services.domain.errors import StoreUnavailable
 from services.state.inquiry.inquirer import Inquirer
 from services.state.projection import scheduler
-from services.store import leases
+from services.store import jobs as job_queue
 from services.store.periodic import PeriodicJob
-from services.store.tables.work import duties
+from services.store.tables.work import jobs
 from services.workflows.checks import checker
 from services.workflows.checks.runs import load_check, request_check
 from tests import bodies
@@ -90,13 +90,13 @@ def test_another_worker_asks_nothing_of_a_check_that_is_still_being_planned(worl
 def test_a_periodic_job_stays_leased_while_it_runs_and_is_free_soon_after_a_crash(
     world, monkeypatch
 ):
-    monkeypatch.setattr(leases, "RENEW_EVERY_SECONDS", 0.01)
+    monkeypatch.setattr(job_queue, "RENEW_EVERY_SECONDS", 0.01)
     database, clock, taken_over = world.desk.db, world.clock, Event()
     rival = PeriodicJob("shop", "long", timedelta(hours=1), lambda _: taken_over.set())
 
     def is_leased():
         with database.read() as connection:
-            return connection.scalar(select(duties.c.leased_until).filter_by(name="long")) > clock()
+            return connection.scalar(select(jobs.c.leased_until).filter_by(queue="long")) > clock()
 
     def work_long_then_crash(_):
         clock.advance(timedelta(hours=3))
@@ -108,6 +108,6 @@ def test_a_periodic_job_stays_leased_while_it_runs_and_is_free_soon_after_a_cras
         PeriodicJob("shop", "long", timedelta(hours=1), work_long_then_crash).run_if_due(
             database, clock
         )
-    clock.advance(leases.LEASE)
+    clock.advance(job_queue.LEASE)
     assert rival.run_if_due(database, clock)
     assert taken_over.is_set()

@@ -5,9 +5,10 @@ from datetime import timedelta
 
 from sqlalchemy import event
 
+from services.state.inquiry.queue import INQUIRIES
 from services.store.facts.batches import Batch, Source, write_batch
 from services.store.tables.facts import log_records, observations
-from services.store.tables.work import inquiries
+from services.store.tables.work import jobs
 from tests import bodies
 from tests.faults.site import EVENTS_SECRET, sqlite_only
 from tests.state.reconciliation.stories import pay
@@ -26,7 +27,7 @@ def add_settled_orders(world):
     world.import_orders(*(world.order(id_, transaction_id=id_) for id_ in ids))
     world.derive()
     with world.desk.db.write() as connection:
-        connection.execute(inquiries.delete())
+        connection.execute(jobs.delete().filter_by(queue=INQUIRIES.name))
     assert len(world.rows("orders", result="matched")) >= SETTLED
 
 

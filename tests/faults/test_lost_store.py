@@ -103,6 +103,6 @@ def test_a_missing_column_is_named_and_a_bad_statement_is_no_outage(world):
     with pytest.raises(exc.DBAPIError), world.desk.db.read() as connection:
         connection.execute(text("SELEKT 1"))
     with world.desk.db.write() as connection:
-        connection.execute(text("ALTER TABLE duties DROP COLUMN failure"))
+        connection.execute(text("ALTER TABLE periodic_results DROP COLUMN failure"))
     with pytest.raises(StoreUnfit, match=r"schema is not what .* expects: .*failure"):
         load_health(world.desk)

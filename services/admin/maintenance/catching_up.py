@@ -30,12 +30,11 @@ from services.state.passes import Question
 from services.state.projection import catch_up
 from services.store.continuity.restores import Restore, latest_restore, record_restore
 from services.store.facts.erasures import journal_path
-from services.store.periodic import periodic_status
+from services.store.periodic import periodic_status, run_soon
 from services.store.rows import chunks, of_account
 from services.store.subjects import lock_account, mark_stale
 from services.store.tables.state import objects
 from services.store.tables.upkeep import restores
-from services.store.tables.work import duties
 from services.workflows.checks.runs import request_check
 from services.workflows.checks.scope import Scope, questions_in
 from services.workflows.checks.shop_sync import SHOP_SYNC
@@ -59,7 +58,16 @@ def catch_up_loop(desk: Desk, provider: Provider) -> Loop:
             return _sources_are_read(desk, provider, restore) and _plan(desk, provider, restore)
         return _finish(desk, restore, restore.planned_at)
 
-    return Loop(f"{provider.name} catching up", turn)
+    return Loop(f"{provider.name} catching up", turn, provider.name, [_accounts_catching_up])
+
+
+_UNFINISHED = select(restores.c.account).where(
+    restores.c.resumed_at.is_(None) | restores.c.caught_up_at.is_(None)
+)
+
+
+def _accounts_catching_up(connection: Connection, _now: datetime) -> set[str]:
+    return set(connection.scalars(_UNFINISHED))
 
 
 def erasures_notice(desk: Desk, restore: Restore) -> Message:
@@ -126,8 +134,8 @@ def _sources_are_read(desk: Desk, provider: Provider, restore: Restore) -> bool:
     early = [s.name for s in statuses if s and (s.succeeded_at is None or s.succeeded_at < began)]
     if early:
         with desk.db.write() as connection:
-            again = duties.update().filter_by(account=provider.name).values(due_at=began)
-            connection.execute(again.where(duties.c.name.in_(early)))
+            for name in sorted(early):
+                run_soon(connection, provider.name, name, began)
     return not early
 
 

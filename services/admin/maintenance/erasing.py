@@ -12,6 +12,7 @@ from services.core.access import audit
 from services.core.desk import Desk
 from services.domain.actors import Actor, Role
 from services.domain.objects import CLOSED, Kind, Ref
+from services.state.deliveries.model import State
 from services.state.projection import catch_up
 from services.store.facts.erasures import ErasedOrder, note_erasure
 from services.store.rows import chunks, count, delete, insert_new, of_account, upsert
@@ -31,7 +32,7 @@ _UNDECIDED = select(objects.c.account, objects.c.object_id).where(
 )
 _IS_LIVE_EVIDENCE = tuple_(*evidence_entries.c["account", "chargeback_id"]).in_(_UNDECIDED)
 STILL_NEEDED = union(
-    select(onward.c.body_id).where(onward.c.due_at.is_not(None)),
+    select(onward.c.body_id).where(onward.c.state == State.RETRYING),
     *(select(id_).where(_IS_LIVE_EVIDENCE) for id_ in _EVIDENCE_BODIES),
 )
 

@@ -9,9 +9,10 @@ from services.admin.setup.health import MAX_COUNTED
 from services.core.desk import Desk
 from services.domain.provenance import Origin, StatusSource
 from services.domain.text import Message
+from services.state.inquiry.queue import waiting_by
 from services.store.rows import AnySelect, count, of_account
 from services.store.tables.facts import observations, receipts
-from services.store.tables.work import inquiries
+from services.store.tables.work import jobs
 
 NEWEST_ROWS = 20_000
 
@@ -46,11 +47,11 @@ def _activity(connection: Connection, account: str, now: datetime) -> Activity:
         # A new reading of an old answer is no new inquiry.
         observations.c.first_id.is_(None),
     )
-    due = select(inquiries.c.value).filter_by(account=account, claimed=False)
+    due = select(jobs.c.key).where(waiting_by(account, now))
     return Activity(
         _last(connection, receipts, arrived),
         _last(connection, observations, asked),
-        count(connection, due.where(inquiries.c.due_at <= now).limit(MAX_COUNTED)),
+        count(connection, due.limit(MAX_COUNTED)),
     )
 
 

@@ -10,7 +10,7 @@ from services.store.continuity.uptime import RECEIVER, last_seen
 from services.store.facts.filters import published, receipt_counts
 from services.store.tables.facts import log_records, observations, order_records, receipts
 from services.store.tables.quarantine import refusal_counts
-from services.store.tables.work import duties
+from services.store.tables.work import periodic_results
 from services.workflows.checks.shop_sync import SHOP_SYNC
 
 
@@ -55,5 +55,7 @@ def _have_rows(connection: Connection) -> list[bool]:
 
 def _has_read_a_shop(connection: Connection) -> bool:
     """A new shop is connected before it has an order."""
-    synced = exists().where(duties.c.name == SHOP_SYNC, duties.c.succeeded_at.is_not(None))
+    synced = exists().where(
+        periodic_results.c.name == SHOP_SYNC, periodic_results.c.succeeded_at.is_not(None)
+    )
     return bool(connection.scalar(select(synced)))

@@ -15,12 +15,12 @@ from services.state.inquiry.queue import enqueue
 from services.state.passes import Question
 from services.state.reconciliation.model import Result
 from services.state.reconciliation.sides import load_sides
+from services.store.periodic import run_soon
 from services.store.rows import chunks, of_account
 from services.store.subjects import ORDER, lock_account
 from services.store.tables.comparisons import comparisons
 from services.store.tables.deliveries import incident_signs, incidents
 from services.store.tables.state import deliveries, objects
-from services.store.tables.work import duties
 
 CHUNK = 500
 
@@ -60,7 +60,7 @@ def sweep_ended(desk: Desk, provider: Provider) -> None:
 
 def read_lists_soon(connection: Connection, account: str, now: datetime) -> None:
     """The provider's lists show what nobody here has heard of."""
-    connection.execute(duties.update().filter_by(account=account, name=LISTING).values(due_at=now))
+    run_soon(connection, account, LISTING, now)
 
 
 def _open_matters(

@@ -3,20 +3,22 @@
 from collections import Counter
 from collections.abc import Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import replace
 from math import ceil
 from threading import Event
 from time import monotonic
 
 from services.core.desk import Desk
-from services.domain.objects import Ref
+from services.domain.objects import Lookup, Ref
 from services.domain.provenance import InquiryOutcome
 from services.domain.text import msg
 from services.providers.base import Provider
 from services.state.inquiry import queue
 from services.state.inquiry.asking import Asked, ask, record_answers
-from services.state.inquiry.queue import Queued
+from services.state.inquiry.queue import INQUIRIES, question_of
 from services.state.inquiry.retrying import forget_failures, note_failures
 from services.state.objects.state import ObjectState, load_objects
+from services.store.jobs import Job
 from services.store.subjects import lock_account, mark_stale
 from services.store.tables.work import runs
 
@@ -39,21 +41,21 @@ class Inquirer:
     def ask_due(self, stop: Event | None = None) -> int:
         """Returns how many were made, once none is due."""
         self._outages, made = [], 0
-        in_flight: dict[Future[Asked], Queued] = {}
+        in_flight: dict[Future[Asked], Job] = {}
         with ThreadPoolExecutor(self._concurrency, thread_name_prefix="inquiry") as pool:
             while True:
                 room = 2 * self._concurrency - len(in_flight)
-                for item, known in self._lease(0 if stop and stop.is_set() else room):
-                    in_flight[pool.submit(self._ask, item, known)] = item
+                for job, known in self._lease(0 if stop and stop.is_set() else room):
+                    in_flight[pool.submit(self._ask, question_of(job).lookup, known)] = job
                 if not in_flight:
                     return made
                 wait(in_flight, RECORD_EVERY_SECONDS)
-                done, _ = wait(in_flight, queue.LEASE.total_seconds() / 4, FIRST_COMPLETED)
+                done, _ = wait(in_flight, INQUIRIES.lease.total_seconds() / 4, FIRST_COMPLETED)
                 answered = [(in_flight.pop(future), future.result()) for future in done]
                 self._record(answered, still_asking=in_flight.values())
                 made += len(done)
 
-    def _lease(self, room: int) -> list[tuple[Queued, ObjectState | None]]:
+    def _lease(self, room: int) -> list[tuple[Job, ObjectState | None]]:
         desk, account = self._desk, self._provider.name
         now = desk.clock()
         spent = max(0.0, self._claims_spent_until - monotonic()) * CLAIMED_PER_SECOND
@@ -67,38 +69,47 @@ class Inquirer:
             lock_account(connection, account)
             batch = queue.due(connection, account, now, room, claimed=False)
             claims = queue.due(connection, account, now, limits[True], claimed=True)
-            batch += claims
-            queue.lease(connection, batch, now)
-            known = load_objects(connection, account, {Ref(q.kind, q.value) for q in batch})
+            leased = [
+                job for due in batch + claims if (job := INQUIRIES.claim(connection, due, now))
+            ]
+            refs = [Ref(*question_of(job).lookup[:2]) for job in leased]
+            known = load_objects(connection, account, set(refs))
         self._claims_spent_until = monotonic() + (spent + len(claims)) / CLAIMED_PER_SECOND
-        return [(item, known.get(Ref(item.kind, item.value))) for item in batch]
+        return [(job, known.get(ref)) for job, ref in zip(leased, refs, strict=True)]
 
-    def _ask(self, item: Queued, known: ObjectState | None) -> Asked:
+    def _ask(self, lookup: Lookup, known: ObjectState | None) -> Asked:
         if len(self._outages) >= GIVE_UP_AFTER:
             now = self._desk.clock()
             why = msg("not asked, as the API keeps failing: {why}", why=self._outages[-1].failure)
-            return Asked(item.lookup, now, now, failure=why)
-        asked = ask(self._desk, self._provider, item.lookup, known)
+            return Asked(lookup, now, now, failure=why)
+        asked = ask(self._desk, self._provider, lookup, known)
         if asked.outage:
             self._outages.append(asked)
         elif len(self._outages) < GIVE_UP_AFTER:
             self._outages = []
         return asked
 
-    def _record(self, done: list[tuple[Queued, Asked]], still_asking: Iterable[Queued]) -> None:
+    def _record(self, done: list[tuple[Job, Asked]], still_asking: Iterable[Job]) -> None:
         desk, account = self._desk, self._provider.name
         with desk.db.write() as connection:
             lock_account(connection, account)
-            queue.lease(connection, still_asking, desk.clock())
-            finished = queue.finish(connection, [item for item, _ in done])
-            done = list(zip(finished, (asked for _, asked in done), strict=True))
+            for job in still_asking:
+                INQUIRIES.renew(connection, job, desk.clock())
+            # A run or a genuine event may have adopted an inquiry while it was being made. One that
+            # another worker has taken over counts for its run there.
+            finished = [
+                (INQUIRIES.finish(connection, j) or replace(j, parent=None), a) for j, a in done
+            ]
+            answered = [(question_of(job), asked) for job, asked in finished]
             # A claim that leads nowhere leaves nothing in the permanent record.
-            kept = [(q, a) for q, a in done if not q.claimed or a.outcome is InquiryOutcome.FOUND]
+            kept = [
+                (q, a) for q, a in answered if not q.claimed or a.outcome is InquiryOutcome.FOUND
+            ]
             record_answers(desk, connection, account, [asked for _, asked in kept])
-            note_failures(connection, [q for q, a in kept if a.failure], desk.clock())
-            mark_stale(connection, account, [item.subject for item, _ in kept])
-            forget_failures(connection, [q for q, a in done if not a.failure])
-            failed = Counter(item.run_id for item, asked in done if asked.failure)
+            note_failures(connection, account, [q for q, a in kept if a.failure], desk.clock())
+            mark_stale(connection, account, [question.subject for question, _ in kept])
+            forget_failures(connection, account, [q for q, a in answered if not a.failure])
+            failed = Counter(job.parent for job, asked in finished if asked.failure)
             for run_id, number in failed.items():
                 counted = runs.update().values(failed=runs.c.failed + number)
                 connection.execute(counted.where(runs.c.id == run_id))

@@ -1,54 +1,24 @@
-"""Inquiries that are waiting for their turn. Workers lease them, so each is made once."""
+"""The queue of inquiries: how a question is stored as a job, and which are due."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from sqlalchemy import (
-    Connection,
-    Dialect,
-    Insert,
-    Table,
-    and_,
-    bindparam,
-    case,
-    func,
-    or_,
-    select,
-)
+from sqlalchemy import Connection, and_, or_, select
 
 from services.domain.objects import Lookup, Ref
 from services.state.passes import Question
-from services.store.backends.bulk import insert_into, write_many
-from services.store.leases import due_and_unleased, unleased
-from services.store.rows import columns_for, columns_of, count
-from services.store.tables.work import inquiries, runs
+from services.store import jobs as job_queue
+from services.store.jobs import LOW, NORMAL, Condition, Job, Queue, is_leased
+from services.store.rows import count
+from services.store.tables.work import jobs
 
-# A dead worker's inquiries wait this long. A live one renews its leases.
-LEASE = timedelta(seconds=20)
-# Anyone can send a request that claims an id, so such inquiries are few and slow.
+# An inquiry that only a refused request calls for has the priority LOW. Anyone can send such a
+# request, so these inquiries are limited in number, and the inquirer makes them slowly.
+INQUIRIES = Queue("inquiries", timedelta(seconds=20), (NORMAL, LOW))
 MAX_CLAIMED_WAITING = 10_000
-
-
-@dataclass(slots=True)
-class Queued:
-    account: str
-    kind: str
-    value: str
-    by_request: bool
-    due_at: datetime
-    for_kind: str
-    for_key: str
-    claimed: bool
-    run_id: str | None
-
-    @property
-    def lookup(self) -> Lookup:
-        return Lookup(self.kind, self.value, self.by_request)
-
-    @property
-    def subject(self) -> Ref:
-        return Ref(self.for_kind, self.for_key)
+_GENUINE = [priority for priority in INQUIRIES.priorities if priority != LOW]
+# One job for each unfinished run of a check. The run's inquiries have it as their parent.
+CHECKS = Queue("checks")
 
 
 def enqueue(
@@ -57,59 +27,44 @@ def enqueue(
     """A question that is waiting already keeps the earlier of the two times."""
     questions = sorted((q for q in questions if not q.lookup.is_stand_in), key=lambda q: q.lookup)
     if any(question.claimed for question in questions):
-        waiting = select(inquiries.c.value).filter_by(account=account, claimed=True)
+        waiting = select(jobs.c.key).where(INQUIRIES.holds(account), jobs.c.priority == LOW)
         if count(connection, waiting) >= MAX_CLAIMED_WAITING:
             questions = [question for question in questions if not question.claimed]
-    rows = [Queued(account, *q.lookup, q.due_at, *q.subject, q.claimed, run_id) for q in questions]
-    write_many(connection, _merging, inquiries, columns_of(rows))
+    job_queue.enqueue(connection, [_job_for(account, question, run_id) for question in questions])
 
 
-def _merging(dialect: Dialect, table: Table, _names: Sequence[str]) -> Insert:
-    statement = insert_into(dialect, table)
-    old, new = inquiries.c, statement.excluded
-    merged = {
-        "due_at": case((new.due_at < old.due_at, new.due_at), else_=old.due_at),
-        "claimed": old.claimed & new.claimed,
-        "run_id": func.coalesce(new.run_id, old.run_id),
-    }
-    return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=merged)
+def _job_for(account: str, question: Question, run_id: str | None) -> Job:
+    (kind, value, by_request), (for_kind, for_key) = question.lookup, question.subject
+    key = f"{kind}:{'request' if by_request else 'id'}:{value}"
+    # Most questions are asked for the object that they name, and need no payload.
+    payload = None if for_kind == kind and for_key == value else f"{for_kind}:{for_key}"
+    priority = LOW if question.claimed else NORMAL
+    return Job(INQUIRIES.name, account, key, question.due_at, priority, payload, run_id)
+
+
+def question_of(job: Job) -> Question:
+    kind, named_by, value = job.key.split(":", 2)
+    asked_for = Ref(*job.payload.split(":", 1)) if job.payload else Ref(kind, value)
+    lookup = Lookup(kind, value, named_by == "request")
+    return Question(lookup, job.due_at, asked_for, job.priority == LOW)
 
 
 def due(
     connection: Connection, account: str, now: datetime, limit: int, *, claimed: bool
-) -> list[Queued]:
-    # A run names some objects twice, so none is asked about until it has named them all.
-    planning = select(runs.c.id).where(runs.c.account == account, ~unleased(runs, now))
-    planned = or_(inquiries.c.run_id.is_(None), inquiries.c.run_id.not_in(planning))
-    query = (
-        select(*columns_for(inquiries, Queued))
-        .filter_by(account=account, claimed=claimed)
-        .where(due_and_unleased(inquiries, now), planned)
-        .order_by(inquiries.c.due_at)
-        .limit(limit)
-    )
-    return [Queued(*row) for row in connection.execute(query)]
+) -> list[Job]:
+    # A run's job is leased while it plans. It names some objects twice, so none of its
+    # inquiries is made until it has queued them all.
+    planning = select(jobs.c.key).where(CHECKS.holds(account), is_leased(now)).correlate(None)
+    planned = or_(jobs.c.parent.is_(None), jobs.c.parent.not_in(planning))
+    priorities = [LOW] if claimed else _GENUINE
+    return INQUIRIES.due(connection, account, now, planned, limit=limit, priorities=priorities)
 
 
-_KEYS = [key.name for key in inquiries.primary_key]
-_THIS = and_(*(inquiries.c[name] == bindparam(f"this_{name}") for name in _KEYS))
-_LEASE = inquiries.update().where(_THIS)
-_REMOVE = inquiries.delete().where(_THIS).returning(*columns_for(inquiries, Queued))
+def waiting_by(account: str, time: datetime) -> Condition:
+    """The jobs of inquiries that are due by then, except those for refused requests."""
+    return and_(INQUIRIES.holds(account), jobs.c.priority.in_(_GENUINE), jobs.c.due_at <= time)
 
 
-def lease(connection: Connection, batch: Iterable[Queued], now: datetime) -> None:
-    if rows := [_key_of(item) | {"leased_until": now + LEASE} for item in batch]:
-        connection.execute(_LEASE, rows)
-
-
-def finish(connection: Connection, batch: Iterable[Queued]) -> list[Queued]:
-    """Each as it stands now: a run or a genuine event may have adopted it while it was made."""
-    finished = []
-    for item in batch:
-        row = connection.execute(_REMOVE, _key_of(item)).first()
-        finished.append(Queued(*row) if row else replace(item, run_id=None))
-    return finished
-
-
-def _key_of(item: Queued) -> dict[str, object]:
-    return {f"this_{name}": getattr(item, name) for name in _KEYS}
+def count_of_runs(connection: Connection, run_ids: Sequence[str]) -> int:
+    """How many of these runs' inquiries have yet to be made."""
+    return count(connection, select(jobs.c.key).where(jobs.c.parent.in_(run_ids)))

@@ -5,14 +5,13 @@ minute with a question about nothing. That also tells an outage from one object'
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from threading import Event
 
-from sqlalchemy import ColumnElement, Connection, and_, exists, func, select
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, exists, func, select
 
 from services.core.desk import Desk
-from services.core.loops import Loop
+from services.core.loops import Loop, periodic_loop
 from services.domain.errors import CouldNotCheck, InputError
 from services.domain.objects import Lookup, Ref
 from services.domain.text import Message
@@ -20,39 +19,45 @@ from services.providers.base import Provider
 from services.providers.connecting import Connecting
 from services.state.inquiry.asking import unreadable
 from services.state.inquiry.pacer import api_for
-from services.state.inquiry.queue import Queued, enqueue
+from services.state.inquiry.queue import enqueue, waiting_by
 from services.state.passes import Question
-from services.store.periodic import PeriodicJob, periodic_status
-from services.store.rows import as_values, delete, inserting, new_id, upsert
+from services.store.periodic import PeriodicJob, periodic_queue, periodic_status
+from services.store.rows import delete, inserting, new_id, upsert
 from services.store.subjects import lock_account
+from services.store.tables.facts import accounts
 from services.store.tables.work import failed_inquiries as failed
-from services.store.tables.work import inquiries
+from services.store.tables.work import periodic_results
 
 PROBE = "api probe"
 EVERY = timedelta(minutes=1)
 CHUNK = 1000
 
 
-def note_failures(connection: Connection, batch: Sequence[Queued], now: datetime) -> None:
+def note_failures(
+    connection: Connection, account: str, batch: Sequence[Question], now: datetime
+) -> None:
     if batch:
         noting = inserting(connection, failed)
         earlier = func.coalesce(failed.c.probe_at, noting.excluded.probe_at)
         noting = noting.on_conflict_do_update(
             index_elements=list(failed.primary_key), set_={"probe_at": earlier}
         )
-        rows = [as_values(item, probe_at=now + EVERY, retried=False) for item in batch]
-        connection.execute(noting, [{c.name: row[c.name] for c in failed.c} for row in rows])
+        waiting = {"probe_at": now + EVERY, "retried": False}
+        connection.execute(noting, [_row_for(account, question) | waiting for question in batch])
 
 
-def forget_failures(connection: Connection, batch: Sequence[Queued]) -> None:
-    delete(connection, failed, [as_values(item) for item in batch])
+def forget_failures(connection: Connection, account: str, batch: Sequence[Question]) -> None:
+    delete(connection, failed, [_row_for(account, question) for question in batch])
+
+
+def _row_for(account: str, question: Question) -> dict[str, object]:
+    asked_for = dict(zip(("for_kind", "for_key"), question.subject, strict=True))
+    return {"account": account, "due_at": question.due_at, **question.lookup._asdict(), **asked_for}
 
 
 def all_were_asked(connection: Connection, account: str, due_by: datetime) -> bool:
     """Each inquiry due by then was answered, or failed again while the API was answering."""
-    waiting = exists().where(
-        inquiries.c.account == account, inquiries.c.claimed.is_(False), inquiries.c.due_at <= due_by
-    )
+    waiting = exists().where(waiting_by(account, due_by))
     in_doubt = exists().where(_awaits_probe(account), failed.c.due_at <= due_by)
     return not connection.scalar(select(waiting | in_doubt))
 
@@ -75,16 +80,23 @@ def api_failure(connection: Connection, account: str) -> ApiFailure | None:
 
 def probe_loop(desk: Desk, provider: Provider) -> Loop:
     job = PeriodicJob(provider.name, PROBE, EVERY, lambda _since: _probe(desk, provider))
+    return replace(periodic_loop(desk, job), triggers=[_accounts_to_probe])
 
-    def turn(_stop: Event) -> bool:
-        is_due = exists().where(_awaits_probe(provider.name), failed.c.probe_at <= desk.clock())
-        with desk.db.read() as connection:
-            last = periodic_status(connection, provider.name, PROBE)
-            if not ((last and last.failure) or connection.scalar(select(is_due))):
-                return False
-        return job.run_if_due(desk.db, desk.clock)
 
-    return Loop(f"{provider.name} {PROBE}", turn)
+_IN_TROUBLE = select(accounts.c.name).where(
+    exists().where(failed.c.account == accounts.c.name, failed.c.probe_at <= bindparam("now"))
+    | exists().where(
+        periodic_results.c.account == accounts.c.name,
+        periodic_results.c.name == PROBE,
+        periodic_results.c.failure.is_not(None),
+    )
+)
+
+
+def _accounts_to_probe(connection: Connection, now: datetime) -> set[str]:
+    """An API is tested only after an inquiry or the last test has failed."""
+    in_trouble = set(connection.scalars(_IN_TROUBLE, {"now": now}))
+    return in_trouble and in_trouble & periodic_queue(PROBE).accounts_with_work(connection, now)
 
 
 def _awaits_probe(account: str) -> ColumnElement[bool]:

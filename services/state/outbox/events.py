@@ -100,7 +100,6 @@ def _message(round_: Round, id_: str, event: Event) -> Onward:
         status=str(status) if status else None,
         chain=event.chain,
         queued_at=round_.now,
-        due_at=round_.now,
         gives_up_at=round_.now + TRIED_FOR,
     )
 

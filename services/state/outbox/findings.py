@@ -9,6 +9,7 @@ from services.state.outbox.model import ONWARD, UNSENT_AFTER, Cause, Target
 from services.state.outbox.pauses import load_pause
 from services.state.passes import Round
 from services.store.tables.onward import onward
+from services.store.tables.work import jobs
 
 _WHY = {
     Cause.UNREACHABLE: msg("the shop did not answer"),
@@ -49,12 +50,9 @@ def review_failures(round_: Round) -> None:
 
 def _review_unsent(round_: Round, target: Target) -> None:
     """The target is in force, but it may be that no worker has its URL."""
-    waiting = select(
-        func.count(), func.min(onward.c.due_at), func.max(onward.c.last_attempt_at)
-    ).filter_by(account=round_.account, target=target)
-    number, due_at, tried_at = round_.connection.execute(
-        waiting.where(onward.c.due_at.is_not(None))
-    ).one()
+    waiting = select(func.count(), func.min(jobs.c.due_at), func.max(onward.c.last_attempt_at))
+    waiting = waiting.where(target.queue.holds(round_.account), onward.c.id == jobs.c.key)
+    number, due_at, tried_at = round_.connection.execute(waiting).one()
     if not number:
         return
     round_.wake(ONWARD, round_.now + UNSENT_AFTER)

@@ -8,7 +8,12 @@ from services.state.outbox.sending import Sender
 
 def outbox_loops(desk: Desk) -> list[Loop]:
     return [
-        Loop(f"{name} {target}", Sender(desk, name, target).turn)
+        Loop(
+            f"{name} {target}",
+            Sender(desk, name, target).turn,
+            name,
+            [target.queue.accounts_with_work],
+        )
         for name, provider in desk.accounts.items()
         for target in Target
         if target.url(provider.settings)

@@ -9,6 +9,7 @@ from services.domain.objects import Ref
 from services.domain.text import Message
 from services.providers.settings import AccountSettings
 from services.state.deliveries.model import State
+from services.store.jobs import Queue
 
 # Longer than any provider's own retries, and than a weekend.
 TRIED_FOR = timedelta(hours=72)
@@ -24,6 +25,15 @@ class Target(StrEnum):
 
     def url(self, settings: AccountSettings) -> str | None:
         return settings.relay_url if self is Target.RELAY else settings.events_url
+
+    @property
+    def queue(self) -> Queue:
+        """Each message that is still to be sent has a job here, with its id as the key."""
+        return _QUEUES[self]
+
+
+# The default lease is longer than an attempt takes at worst, so it is never renewed.
+_QUEUES = {target: Queue(target.value) for target in Target}
 
 
 class Cause(StrEnum):
@@ -54,8 +64,6 @@ class Onward:
     attempts: int = 0
     tries: int = 0
     gives_up_at: datetime
-    due_at: datetime | None
-    leased_until: datetime | None = None
     last_attempt_at: datetime | None = None
     cause: str | None = None
     failure: Message | None = None

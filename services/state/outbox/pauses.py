@@ -8,11 +8,13 @@ from sqlalchemy import Connection, case, select
 from services.domain.text import msg
 from services.state.deliveries.model import State
 from services.state.outbox.alerts import raise_alert
-from services.state.outbox.model import ONWARD, Cause, Onward
+from services.state.outbox.model import ONWARD, Cause, Onward, Target
 from services.state.outbox.retries import wait_after
-from services.store.rows import as_values, columns_for, upsert
+from services.store.jobs import KEYS_PER_STATEMENT, is_leased
+from services.store.rows import as_values, chunks, columns_for, upsert
 from services.store.subjects import mark_stale
 from services.store.tables.onward import onward, onward_pauses
+from services.store.tables.work import jobs
 
 PAUSE_AFTER_FAILURES = 3
 LONGEST_PAUSE = timedelta(minutes=5)
@@ -63,16 +65,21 @@ def note_refusal(connection: Connection, message: Onward, now: datetime) -> None
 
 def _give_up_overdue(connection: Connection, account: str, target: str, now: datetime) -> None:
     """The probe's failure stands for the messages that waited behind it."""
+    queue, is_idle = Target(target).queue, ~is_leased(now)
     overdue = (
-        onward.update()
-        .filter_by(account=account, target=target, leased_until=None)
-        .where(onward.c.due_at.is_not(None), onward.c.gives_up_at <= now)
-        .values(
-            state=case((onward.c.outdated, State.NOT_SENT.value), else_=State.FAILED.value),
-            due_at=None,
-            cause=Cause.UNREACHABLE,
-            failure=msg("The shop stayed unavailable"),
+        select(onward.c.id)
+        .where(
+            queue.holds(account), onward.c.id == jobs.c.key, is_idle, onward.c.gives_up_at <= now
         )
+        .with_for_update(of=onward, skip_locked=True)
     )
-    if connection.execute(overdue).rowcount:
+    given_up = queue.cancel(connection, account, connection.scalars(overdue).all(), is_idle)
+    ending = onward.update().values(
+        state=case((onward.c.outdated, State.NOT_SENT.value), else_=State.FAILED.value),
+        cause=Cause.UNREACHABLE,
+        failure=msg("The shop stayed unavailable"),
+    )
+    for some in chunks(given_up, KEYS_PER_STATEMENT):
+        connection.execute(ending.where(onward.c.id.in_(some)))
+    if given_up:
         mark_stale(connection, account, [ONWARD])

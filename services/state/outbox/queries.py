@@ -24,9 +24,21 @@ from services.store.tables.onward import (
     onward_pauses,
     onward_totals,
 )
+from services.store.tables.work import jobs
 from services.store.types import Instant
 
 _UNDELIVERED = (State.RETRYING, State.FAILED, State.NOT_SENT)
+# When a message is next to be tried, or NULL if it is no longer to be sent.
+DUE_AT = (
+    select(jobs.c.due_at)
+    .where(
+        jobs.c.queue == onward.c.target,
+        jobs.c.account == onward.c.account,
+        jobs.c.key == onward.c.id,
+    )
+    .scalar_subquery()
+    .label("due_at")
+)
 
 
 @dataclass(frozen=True)
@@ -56,10 +68,10 @@ class OnwardFilter:
 def onward_query(wanted: OnwardFilter) -> AnySelect:
     """Newest first. While a target is paused, no retry comes before the pause ends."""
     until = onward_pauses.c.until
-    next_retry_at = case((until > onward.c.due_at, until), else_=onward.c.due_at)
+    next_retry_at = case((until > DUE_AT, until), else_=DUE_AT)
     paused = and_(*(onward_pauses.c[name] == onward.c[name] for name in ("account", "target")))
     return (
-        select(onward, type_coerce(next_retry_at, Instant).label("next_retry_at"))
+        select(onward, DUE_AT, type_coerce(next_retry_at, Instant).label("next_retry_at"))
         .outerjoin_from(onward, onward_pauses, paused)
         .where(*wanted.conditions())
         .order_by(onward.c.number.desc())

@@ -1,14 +1,29 @@
 """Adding messages to the queue."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from datetime import datetime
 
-from sqlalchemy import select
+from sqlalchemy import Connection, bindparam, select
 
 from services.state.outbox.model import ONWARD, UNSENT_AFTER, Onward, Target
 from services.state.passes import Round
-from services.store.rows import as_values, insert, insert_new, where_in
+from services.store.backends.key_lists import KEYS, is_listed
+from services.store.jobs import enqueue_selected
+from services.store.rows import as_values, chunks, insert, insert_new, where_in
 from services.store.tables.onward import onward, onward_totals
+from services.store.types import Instant
+
+IDS_PER_STATEMENT = 5000
+
+_JOBS_FOR = select(
+    onward.c.target.label("queue"),
+    onward.c.account,
+    onward.c.id.label("key"),
+    bindparam("now", type_=Instant).label("due_at"),
+    onward.c.chain,
+    onward.c.number.label("position"),
+).where(is_listed(onward.c.id))
 
 
 def queue_messages(round_: Round, messages: Sequence[Onward]) -> None:
@@ -20,6 +35,7 @@ def queue_messages(round_: Round, messages: Sequence[Onward]) -> None:
     for row in list(where_in(connection, select(onward.c.id), onward.c.id, new)):
         del new[row.id]
     insert(connection, onward, [as_values(message) for message in new.values()])
+    schedule(connection, new, round_.now)
     added = Counter((message.account, message.target) for message in new.values())
     for (account, target), number in added.items():
         key = {"account": account, "target": target}
@@ -29,3 +45,9 @@ def queue_messages(round_: Round, messages: Sequence[Onward]) -> None:
         if not Target(target).url(round_.provider.settings):
             # This process cannot send them, so it checks later that another one has.
             round_.wake(ONWARD, round_.now + UNSENT_AFTER)
+
+
+def schedule(connection: Connection, ids: Collection[str], now: datetime) -> None:
+    """Gives stored messages their jobs. Their numbers keep each chain in order."""
+    for some in chunks(ids, IDS_PER_STATEMENT):
+        enqueue_selected(connection, _JOBS_FOR, {KEYS: some, "now": now})

@@ -121,6 +121,5 @@ def _message(round_: Round, event_id: str, event_type: str, identity: str) -> On
         event_type=event_type,
         body_id=event_id,
         queued_at=round_.now,
-        due_at=round_.now,
         gives_up_at=round_.now + TRIED_FOR,
     )

@@ -12,6 +12,7 @@ from services.state.deliveries.model import State
 from services.state.outbox.model import ONWARD, TRIED_FOR, Target
 from services.state.outbox.pauses import end_pause
 from services.state.outbox.queries import OnwardFilter
+from services.state.outbox.queueing import schedule
 from services.state.outbox.stopping import list_targets
 from services.store.rows import chunks, of_account
 from services.store.subjects import lock_account, mark_stale
@@ -67,13 +68,14 @@ def _queue_again(
     now = desk.clock()
     again = (
         onward.update()
-        .where(*conditions, ~onward.c.outdated | onward.c.due_at.is_not(None))
-        .values(state=State.RETRYING, due_at=now, tries=0, gives_up_at=now + TRIED_FOR)
+        .where(*conditions, ~onward.c.outdated | (onward.c.state.concat("") == State.RETRYING))
+        .values(state=State.RETRYING, tries=0, gives_up_at=now + TRIED_FOR)
     )
     with desk.db.write() as connection:
         lock_account(connection, account)
         queued = sorted(connection.scalars(again.returning(onward.c.id)))
         if queued:
+            schedule(connection, queued, now)
             end_pause(connection, account, target)
             mark_stale(connection, account, [ONWARD])
             subject, listed = f"{account} {target}_url", " ".join(queued)

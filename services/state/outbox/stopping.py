@@ -30,14 +30,15 @@ def stop_sending(desk: Desk, actor: Actor, account: str, target: Target) -> int:
     setting, key = f"{target}_url", {"account": account, "target": target}
     if target.url(desk.account(account).settings):
         raise InputError("Remove {setting} from the configuration first.", setting=setting)
-    waiting = onward.update().filter_by(**key).where(onward.c.due_at.is_not(None))
-    dropping = waiting.values(state=State.NOT_SENT, due_at=None, failure=msg("Sending was stopped"))
+    waiting = onward.update().filter_by(**key).filter_by(state=State.RETRYING)
+    dropping = waiting.values(state=State.NOT_SENT, failure=msg("Sending was stopped"))
     held = select(*changes.c["kind", "object_id"]).where(changes.c.held_for.is_not(None))
     with desk.db.write() as connection:
         lock_account(connection, account)
         if not connection.execute(onward_targets.delete().filter_by(**key)).rowcount:
             raise InputError("Sending to {setting} has been stopped already.", setting=setting)
-        dropped = connection.execute(dropping).rowcount
+        ids = connection.scalars(dropping.returning(onward.c.id)).all()
+        dropped = len(target.queue.cancel(connection, account, ids))
         end_pause(connection, account, target)
         if target is Target.RELAY:
             start = {"account": account, "after": desk.clock(), "after_id": new_id()}

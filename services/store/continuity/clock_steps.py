@@ -26,22 +26,21 @@ from services.domain.errors import StoreUnavailable
 from services.domain.objects import CLOSED
 from services.store.continuity.uptime import MAX_AHEAD, RECEIVER, WORKER, last_seen
 from services.store.database import Database
-from services.store.leases import LEASE
+from services.store.jobs import LEASE
+from services.store.periodic import forget_future_successes
 from services.store.rows import new_id, upsert
 from services.store.subjects import ORDER, lock_account
-from services.store.tables import metadata
 from services.store.tables.alerts import alert_channels, unsent_alerts
 from services.store.tables.comparisons import comparisons
 from services.store.tables.facts import accounts
-from services.store.tables.onward import onward, onward_pauses, relay_starts
-from services.store.tables.review import actions
+from services.store.tables.onward import onward_pauses, relay_starts
 from services.store.tables.state import objects
 from services.store.tables.upkeep import erased_orders, restores
 from services.store.tables.work import (
-    duties,
     failed_inquiries,
-    inquiries,
+    jobs,
     listening,
+    periodic_results,
     timers,
     uptime,
 )
@@ -51,20 +50,17 @@ CHUNK = 2000
 # The row of `uptime` that holds a reading of a clock, and is no part's heartbeat.
 _READING = "clock"
 _MOVED_BACK = (
-    inquiries.c.due_at,
+    *periodic_results.c["tried_at", "failing_since"],
+    jobs.c.due_at,
     *failed_inquiries.c["due_at", "probe_at"],
     timers.c.due_at,
-    *duties.c["due_at", "tried_at", "failing_since"],
-    onward.c.due_at,
     *onward_pauses.c["since", "until"],
-    actions.c.due_at,
     *alert_channels.c["free_at", "retry_at"],
     unsent_alerts.c.tried_at,
     erased_orders.c.due_at,
     *restores.c["noticed_at", "planned_at"],
     listening.c.since,
 )
-_LEASES = [t.c.leased_until for t in metadata.tables.values() if "leased_until" in t.c]
 
 logger = logging.getLogger(__name__)
 
@@ -114,14 +110,11 @@ def bring_waits_back(database: Database, now: datetime) -> None:
         if was is None:
             return
         logger.warning("The clock was set back by %s. All waits are moved with it.", was - now)
-        # Nobody knows what such a turn missed, so the next one reads everything.
-        ahead = duties.update().where(duties.c.succeeded_at > now)
-        connection.execute(ahead.values(succeeded_at=None, due_at=now))
+        forget_future_successes(connection, now)
         for column in _MOVED_BACK:
             _move_back(connection, column, was - now, not_before=now)
         # A lease may have been taken since the step, by a worker that is still at it.
-        for column in _LEASES:
-            _move_back(connection, column, was - now, not_before=now + LEASE)
+        _move_back(connection, jobs.c.leased_until, was - now, not_before=now + LEASE)
         relaying = relay_starts.update().where(relay_starts.c.after > now)
         connection.execute(relaying.values(after=now, after_id=new_id()))
 

@@ -10,10 +10,10 @@ from sqlalchemy import Connection, func, select
 
 from services.store.continuity.uptime import RECEIVER, WORKER, last_seen
 from services.store.database import Database
+from services.store.periodic import restart_periodic_jobs
 from services.store.rows import as_values, columns_for, upsert
 from services.store.tables.facts import accounts, receipts
 from services.store.tables.upkeep import backups, restores, store_origin
-from services.store.tables.work import duties
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def record_restore(connection: Connection, now: datetime, since: datetime | None
         earlier = latest_restore(connection, account)
         unfinished = earlier.lost_from if earlier and not earlier.caught_up_at else since
         upsert(connection, restores, [as_values(Restore(account, min(since, unfinished), now))])
-    connection.execute(duties.update().values(due_at=now, leased_until=None))
+    restart_periodic_jobs(connection, now)
 
 
 # The place of a copy: no store is ever there.

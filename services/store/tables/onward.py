@@ -6,7 +6,6 @@ from services.store.tables.base import (
     index_if_set,
     key,
     optional,
-    partial_index,
     required,
     work_table,
 )
@@ -26,6 +25,7 @@ onward = work_table(
     optional("status"),
     # Messages of one chain go out in order.
     optional("chain"),
+    # While it is "retrying", it has a job in the queue that is named after its target.
     required("state"),
     # A later change has made it misleading on its own.
     required("outdated", Boolean),
@@ -34,16 +34,11 @@ onward = work_table(
     # Attempts since it was queued or replayed, and the time at which they end.
     required("tries", Integer),
     required("gives_up_at", Instant),
-    # Set exactly while it is still to be sent.
-    optional("due_at", Instant),
-    optional("leased_until", Instant),
     optional("last_attempt_at", Instant),
     optional("cause"),
     optional("failure", Wording),
     Index("onward_id", "id", unique=True),
     Index("onward_state", "state", "number"),
-    partial_index("onward_due", "account", "target", "due_at", where="due_at IS NOT NULL"),
-    index_if_set("onward_chain", "chain", "number"),
     index_if_set("onward_object", "object_id"),
     index_if_set("onward_order", "order_id"),
 )

@@ -102,9 +102,5 @@ actions = work_table(
     required("state"),
     # Set before the first call: from then on, only reading back tells what happened.
     required("called", Boolean),
-    required("attempts", Integer),
-    required("due_at", Instant),
-    optional("leased_until", Instant),
     optional("failure", Wording),
-    Index("actions_due", "state", "account", "due_at"),
 )

@@ -1,8 +1,8 @@
 """The worker's queues. All its work is here, so it can stop at any line."""
 
-from sqlalchemy import BigInteger, Boolean, Index, Integer
+from sqlalchemy import BigInteger, Boolean, CheckConstraint, Column, Index, Integer, Table, text
 
-from services.store.tables.base import index_if_set, key, optional, required, work_table
+from services.store.tables.base import index_if_set, key, metadata, optional, required, work_table
 from services.store.types import Instant, Serial, Wording
 
 # Subjects whose state no longer reflects their facts. No unique key, so no insert ever waits.
@@ -35,22 +35,32 @@ backlogs = work_table(
     required("after_key"),
 )
 
-inquiries = work_table(
-    "inquiries",
+# The job queue. A job's row exists until the job is done.
+jobs = Table(
+    "jobs",
+    metadata,
+    key("queue"),
     key("account"),
-    key("kind"),
-    key("value"),
-    key("by_request", Boolean),
+    key("key"),
+    Column("priority", Integer, nullable=False, server_default=text("1")),
     required("due_at", Instant),
     optional("leased_until", Instant),
-    # The subject to derive again once it is answered.
-    required("for_kind"),
-    required("for_key"),
-    # Only a refused request speaks of it.
-    required("claimed", Boolean),
-    optional("run_id"),
-    Index("inquiries_due", "account", "claimed", "due_at"),
-    index_if_set("inquiries_run", "run_id"),
+    # How often it has been claimed.
+    Column("attempts", Integer, nullable=False, server_default=text("0")),
+    # Whatever else its feature needs to do it.
+    optional("payload"),
+    # The larger task that it is part of, whose progress is the number of its jobs that are left.
+    optional("parent"),
+    # Jobs that must not overlap share a chain. Its name is unique across queues and accounts.
+    optional("chain"),
+    # Its place in its chain, and among the jobs that are due at the same time.
+    Column("position", BigInteger, nullable=False, server_default=text("0")),
+    CheckConstraint("priority BETWEEN 0 AND 2", name="jobs_priority"),
+    Index("jobs_due", "queue", "account", "priority", "due_at", "position"),
+    index_if_set("jobs_parent", "parent"),
+    index_if_set("jobs_chain", "chain", "position"),
+    # SQLite then keeps the rows in the primary key's index, and has one tree less to write.
+    sqlite_with_rowid=False,
 )
 
 # Inquiries that got no usable answer, until they get one.
@@ -82,22 +92,18 @@ runs = work_table(
     optional("period_from", Instant),
     optional("period_to", Instant),
     required("step"),
-    optional("leased_until", Instant),
     required("planned", Integer),
     required("failed", Integer),
     optional("failure", Wording),
     optional("finished_at", Instant),
     Index("runs_check", "check_id"),
-    Index("runs_step", "account", "step"),
 )
 
-# Recurring work, such as a shop's sync, with a lease so that one worker does it.
-duties = work_table(
-    "duties",
+# How each periodic job's last run went.
+periodic_results = work_table(
+    "periodic_results",
     key("account"),
     key("name"),
-    required("due_at", Instant),
-    optional("leased_until", Instant),
     optional("tried_at", Instant),
     optional("succeeded_at", Instant),
     optional("failure", Wording),

@@ -1,17 +1,21 @@
 """Actions as they are stored: asked for in a decision's transaction, carried out later."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from services.core.desk import Desk
 from services.domain.text import Message, msg
 from services.state.cases.model import Case
 from services.state.cases.records import Change, What, save
-from services.store.rows import as_values, insert
+from services.store.jobs import Job, Queue, enqueue
+from services.store.rows import as_values, columns_for, insert
 from services.store.tables.review import actions
+
+# The lease is not renewed, so it outlasts all the calls that one action makes.
+ACTIONS = Queue("actions", timedelta(minutes=10))
 
 
 class ActionName(StrEnum):
@@ -34,10 +38,8 @@ class ActionRequest:
     name: str
     object_id: str
     order_id: str | None
-    due_at: datetime
     state: str = ActionState.PENDING
     called: bool = False
-    attempts: int = 0
     failure: Message | None = None
 
     def is_wanted_by(self, case: Case) -> bool:
@@ -50,10 +52,20 @@ WITHDRAWN_NOTE = msg("paydesk did not carry out the update: the exception has mo
 
 def request_action(connection: Connection, case: Case, name: ActionName, now: datetime) -> None:
     object_id = (case.about or case.subject).id
-    request = ActionRequest(
-        case.id, case.version, case.account, name, object_id, case.order_id, now
-    )
+    request = ActionRequest(case.id, case.version, case.account, name, object_id, case.order_id)
     insert(connection, actions, [as_values(request)])
+    key = f"{case.id}:{case.version}"
+    enqueue(
+        connection,
+        [Job(ACTIONS.name, case.account, key, now, chain=case.id, position=case.version)],
+    )
+
+
+def request_of(connection: Connection, job: Job) -> ActionRequest:
+    query = select(*columns_for(actions, ActionRequest))
+    return ActionRequest(
+        *connection.execute(query.filter_by(case_id=job.chain, version=job.position)).one()
+    )
 
 
 def withdraw_actions(desk: Desk, connection: Connection, case: Case, now: datetime) -> None:

@@ -5,22 +5,23 @@ from threading import Event
 from sqlalchemy import select
 
 from services.core.desk import Desk
-from services.core.loops import Loop
+from services.core.loops import Loop, periodic_loop
 from services.domain.errors import CouldNotCheck
 from services.domain.text import Message, msg
 from services.providers.base import Provider
 from services.state.inquiry.inquirer import Inquirer
 from services.state.inquiry.listing import list_period, listing_job
-from services.state.inquiry.queue import enqueue
+from services.state.inquiry.queue import CHECKS, INQUIRIES, count_of_runs, enqueue
 from services.state.projection import catch_up
-from services.store.leases import LEASE, renewing, unleased
-from services.store.periodic import PeriodicJob
-from services.store.rows import columns_for
+from services.store.jobs import AT_ONCE, Job
+from services.store.rows import columns_for, where_in
 from services.store.subjects import lock_account
-from services.store.tables.work import runs
-from services.workflows.checks.runs import Run, Step, remaining
+from services.store.tables.work import jobs, runs
+from services.workflows.checks.runs import Run, Step
 from services.workflows.checks.scope import questions_in
 from services.workflows.checks.shop_sync import in_one, shop_sync_job
+
+RUNS_PER_TURN = 100
 
 
 class Checker:
@@ -33,42 +34,51 @@ class Checker:
         self._shop_sync = shop_sync_job(desk, provider.name) if has_shop else None
 
     def loops(self) -> list[Loop]:
-        jobs = [job for job in (self._shop_sync, self._listing) if job]
-        return [*map(self._loop_for, jobs), Loop(f"{self._provider.name} inquiries", self.turn)]
+        account = self._provider.name
+        periodic = [
+            periodic_loop(self._desk, job) for job in (self._shop_sync, self._listing) if job
+        ]
+        triggers = CHECKS.accounts_with_work, INQUIRIES.accounts_with_work
+        return [*periodic, Loop(f"{account} inquiries", self.turn, account, triggers)]
 
     def turn(self, stop: Event) -> bool:
-        began = [self._begin(run) for run in self._runs_at(Step.SYNCING) if self._lease(run)]
+        began = [run for run, job in self._runs_at(Step.SYNCING) if self._begin(run, job)]
         asked = self._inquirer.ask_due(stop)
-        finished = [run for run in self._runs_at(Step.ASKING) if self._finish(run, stop)]
+        finished = [run for run, _ in self._runs_at(Step.ASKING) if self._finish(run, stop)]
         return bool(began or asked or finished)
 
-    def _loop_for(self, job: PeriodicJob) -> Loop:
+    def _runs_at(self, step: Step) -> list[tuple[Run, Job]]:
+        """Those that no worker is planning, the oldest first."""
         desk = self._desk
-        return Loop(f"{job.account} {job.name}", lambda _: job.run_if_due(desk.db, desk.clock))
+        at_step = select(runs.c.step).where(runs.c.id == jobs.c.key).scalar_subquery() == step
+        with desk.db.read() as connection:
+            due = CHECKS.due(
+                connection, self._provider.name, desk.clock(), at_step, limit=RUNS_PER_TURN
+            )
+            by_id = {job.key: job for job in due}
+            rows = where_in(
+                connection, select(*columns_for(runs, Run)).order_by(runs.c.id), runs.c.id, by_id
+            )
+            return [(Run(*row), by_id[row.id]) for row in rows]
 
-    def _runs_at(self, step: Step) -> list[Run]:
-        query = select(*columns_for(runs, Run)).filter_by(account=self._provider.name, step=step)
-        query = query.where(unleased(runs, self._desk.clock()))
-        with self._desk.db.read() as connection:
-            return [Run(*row) for row in connection.execute(query.order_by(runs.c.id))]
-
-    def _lease(self, run: Run) -> bool:
-        now = self._desk.clock()
-        taking = runs.update().filter_by(id=run.id, step=Step.SYNCING).where(unleased(runs, now))
-        with self._desk.db.write() as connection:
-            return connection.execute(taking.values(leased_until=now + LEASE)).rowcount == 1
-
-    def _begin(self, run: Run) -> Run:
+    def _begin(self, run: Run, due: Job) -> bool:
+        """Reads the shop and the lists, and queues the run's inquiries."""
         desk = self._desk
-        this = runs.update().filter_by(id=run.id, step=Step.SYNCING)
-        with renewing(desk.db, desk.clock, this):
+        with desk.db.write() as connection:
+            job = CHECKS.claim(connection, due, desk.clock())
+        if job is None:
+            return False
+        with CHECKS.renewing(desk.db, desk.clock, job):
             failure = self._sync(run)
             catch_up(desk)
             self._plan(run)
         with desk.db.write() as connection:
-            begun = {"step": Step.ASKING, "planned": remaining(connection, run.id)}
-            connection.execute(this.values(failure=failure, leased_until=None, **begun))
-        return run
+            this = runs.update().filter_by(id=run.id, step=Step.SYNCING)
+            planned = count_of_runs(connection, [run.id])
+            connection.execute(this.values(step=Step.ASKING, planned=planned, failure=failure))
+            # The job stays due, so that any worker ends the run once its inquiries are made.
+            CHECKS.retry_later(connection, job, AT_ONCE)
+        return True
 
     def _plan(self, run: Run) -> None:
         desk, provider = self._desk, self._provider
@@ -100,7 +110,7 @@ class Checker:
     def _finish(self, run: Run, stop: Event) -> bool:
         desk = self._desk
         with desk.db.read() as connection:
-            if remaining(connection, run.id):
+            if count_of_runs(connection, [run.id]):
                 return False
         # An answer may raise a question of its own, such as a renewal's subscription.
         catch_up(desk)
@@ -109,4 +119,5 @@ class Checker:
         with desk.db.write() as connection:
             done = runs.update().filter_by(id=run.id, step=Step.ASKING)
             connection.execute(done.values(step=Step.DONE, finished_at=desk.clock()))
+            CHECKS.cancel(connection, run.account, [run.id])
         return True

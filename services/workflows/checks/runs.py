@@ -5,15 +5,17 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import func, select
 
 from services.core.desk import Desk
 from services.domain.actors import Actor, Role
 from services.domain.errors import InputError
 from services.domain.text import Message
+from services.state.inquiry.queue import CHECKS, count_of_runs
 from services.state.reconciliation.queries import result_counts
-from services.store.rows import columns_for, count, insert, new_id
-from services.store.tables.work import inquiries, runs
+from services.store.jobs import AT_ONCE, Job, enqueue
+from services.store.rows import columns_for, insert, new_id
+from services.store.tables.work import runs
 from services.workflows.checks.scope import Scope
 
 
@@ -95,8 +97,10 @@ def request_check(
         "planned": 0,
         "failed": 0,
     }
+    ids = {name: new_id() for name in accounts}
     with desk.db.write() as connection:
-        insert(connection, runs, [check | {"id": new_id(), "account": name} for name in accounts])
+        insert(connection, runs, [check | {"id": ids[name], "account": name} for name in ids])
+        enqueue(connection, [Job(CHECKS.name, name, ids[name], AT_ONCE) for name in ids])
     return str(check["check_id"])
 
 
@@ -109,11 +113,7 @@ def load_check(desk: Desk, check_id: str | None = None) -> Check | None:
         # Nobody will carry on the run of an account that has left the configuration.
         parts = [run for run in parts if run.account in desk.accounts]
         asking = [run.id for run in parts if run.step == Step.ASKING]
-        return Check(parts, remaining(connection, *asking)) if parts else None
-
-
-def remaining(connection: Connection, *run_ids: str) -> int:
-    return count(connection, select(inquiries.c.value).where(inquiries.c.run_id.in_(run_ids)))
+        return Check(parts, count_of_runs(connection, asking)) if parts else None
 
 
 def results_of(desk: Desk, check: Check) -> dict[str, int]:

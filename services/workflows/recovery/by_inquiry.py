@@ -18,7 +18,7 @@ from services.state.deliveries.queries import Listed
 from services.state.incidents.sweep import read_lists_soon
 from services.state.inquiry.asking import Asked
 from services.state.inquiry.listing import listing_job
-from services.state.inquiry.queue import enqueue
+from services.state.inquiry.queue import count_of_runs, enqueue
 from services.state.passes import Question
 from services.state.projection import deriving
 from services.store.rows import chunks, count, insert, new_id
@@ -27,7 +27,6 @@ from services.store.tables.deliveries import recoveries
 from services.store.tables.facts import observations
 from services.store.tables.state import deliveries
 from services.workflows.checks.direct import inquire_now
-from services.workflows.checks.runs import remaining
 
 CHUNK = 500
 
@@ -89,7 +88,7 @@ def load_recovery(desk: Desk, recovery_id: str) -> Recovery | None:
         row = connection.execute(select(recoveries).filter_by(id=recovery_id)).first()
         if row is None:
             return None
-        left = remaining(connection, recovery_id)
+        left = count_of_runs(connection, [recovery_id])
         answers = select(observations.c.id).where(
             observations.c.object_id == deliveries.c.object_id,
             observations.c.account == deliveries.c.account,

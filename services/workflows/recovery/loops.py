@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from services.core.desk import Desk
-from services.core.loops import Loop
+from services.core.loops import Loop, periodic_loop
 from services.providers.base import Provider
 from services.state.deliveries.findings import failures_known_to_the_shop
 from services.state.incidents.step import INCIDENTS, REVIEW_EVERY
@@ -24,5 +24,4 @@ def _watch(desk: Desk, provider: Provider) -> Loop:
             mark_stale(connection, provider.name, known)
         sweep_ended(desk, provider)
 
-    job = PeriodicJob(provider.name, "incidents", REVIEW_EVERY, look)
-    return Loop(f"{provider.name} incidents", lambda _: job.run_if_due(desk.db, desk.clock))
+    return periodic_loop(desk, PeriodicJob(provider.name, "incidents", REVIEW_EVERY, look))

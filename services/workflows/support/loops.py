@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from services.core.desk import Desk
-from services.core.loops import Loop
+from services.core.loops import Loop, periodic_loop
 from services.providers.support import Support
 from services.store.periodic import PeriodicJob
 from services.workflows.support.tokens import ask_about_new_tokens
@@ -21,4 +21,4 @@ def token_loops(desk: Desk) -> list[Loop]:
 
 def _token_loop(desk: Desk, account: str) -> Loop:
     job = PeriodicJob(account, "tokens", EVERY, lambda _since: ask_about_new_tokens(desk, account))
-    return Loop(f"{account} tokens", lambda _stop: job.run_if_due(desk.db, desk.clock))
+    return periodic_loop(desk, job)

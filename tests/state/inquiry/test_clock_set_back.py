@@ -9,8 +9,8 @@ from services.admin.maintenance.verifying import compare_with_rebuild
 from services.admin.setup.health import load_health
 from services.state.coverage.receiver import load_gaps
 from services.store.facts.batches import Source, complete_until
-from services.store.leases import LEASE
-from services.store.tables.work import duties
+from services.store.jobs import LEASE
+from services.store.tables.work import jobs
 from services.workflows.support.checkout import announce_order
 from tests import bodies
 from tests.state.outbox.shops import EVENTS, told
@@ -97,7 +97,7 @@ def test_the_jump_is_no_downtime_and_a_dead_worker_shows(world):
 def test_what_a_command_left_behind_does_not_block_a_running_worker(world):
     world.ours.error = timedelta()
     with world.desk.db.write() as connection:
-        connection.execute(duties.update().values(leased_until=world.clock() + HOUR + LEASE))
+        connection.execute(jobs.update().values(leased_until=world.clock() + HOUR + LEASE))
     order = world.woo.create_order()
     run(world, 6)
     assert world.rows("orders", id=str(order.id))

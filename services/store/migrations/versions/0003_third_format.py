@@ -2,13 +2,16 @@
 
 from collections.abc import Callable
 
-from services.store.migrations.to_0003 import message_codes
+from services.store.migrations.to_0003 import jobs, message_codes
 
 revision = "0003"
 down_revision = "0002"
 
 # The `upgrade` of each module in `to_0003`, in the order in which they run.
-STEPS: tuple[Callable[[], None], ...] = (message_codes.upgrade,)
+STEPS: tuple[Callable[[], None], ...] = (
+    jobs.upgrade,
+    message_codes.upgrade,
+)
 
 
 def upgrade() -> None:

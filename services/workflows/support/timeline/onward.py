@@ -11,6 +11,7 @@ from services.domain.text import Message, msg
 from services.state.deliveries.model import State
 from services.state.objects.state import ObjectState
 from services.state.outbox.changes import changes_by
+from services.state.outbox.queries import DUE_AT
 from services.store.rows import AnyRow
 from services.store.tables.onward import onward
 from services.workflows.support.story import Story, rows_about
@@ -59,7 +60,7 @@ def what_the_shop_was_told(
 
 
 def _messages(connection: Connection, story: Story) -> list[AnyRow]:
-    return rows_about(connection, story, onward, select(onward).order_by(onward.c.number))
+    return rows_about(connection, story, onward, select(onward, DUE_AT).order_by(onward.c.number))
 
 
 def _outcome(row: AnyRow) -> tuple[Message, Mood]:
