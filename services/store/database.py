@@ -21,9 +21,9 @@ LOCK_WAIT_SECONDS = 30
 FROZEN_AFTER_SECONDS = 60
 # SQLite's log grows while a long read lasts. Afterwards it is cut back to this.
 MAX_IDLE_LOG_BYTES = 64 * 2**20
-# Room for the pages that one round changes, so that none is written twice.
+# The cache holds all pages that one projection pass changes, so that none is written twice.
 CACHE_KILOBYTES = 16_000
-# Busy pages change many times between two checkpoints, and are copied from the log only once.
+# Checkpoints are rare, so a page that changes many times is copied from the log only once.
 CHECKPOINT_PAGES = 8000
 # A server that vanishes without a word is noticed in about 10 s, whether we send or wait.
 _POSTGRESQL_TIMEOUTS = {
@@ -33,7 +33,7 @@ _POSTGRESQL_TIMEOUTS = {
     "keepalives_interval": 2,
     "keepalives_count": 3,
 }
-# The format comes first. Restoring a dump gives every table a new OID.
+# The first column is the format. The OID is included because restoring a dump changes it.
 _POSTGRESQL_IDENTITY = (
     "SELECT version_num, id, store_origin.tableoid FROM alembic_version, store_origin"
 )
@@ -54,7 +54,7 @@ class Database:
             self.url,
             hide_parameters=True,
             max_overflow=-1,
-            # The connection that wrote last is the only one whose cache is still good.
+            # The pool hands out the connection used last, as a write outdates the others' caches.
             pool_use_lifo=True,
             connect_args={"isolation_level": None, "cached_statements": 256},
         )
@@ -107,7 +107,7 @@ class Database:
             yield connection
 
     def give_way(self) -> None:
-        """Between the chunks of a long job: lets other writers at SQLite's one lock."""
+        """Pauses between the chunks of a long job, so that other writers get SQLite's one lock."""
         if self.is_sqlite:
             sleep(5 * POLL_SECONDS)
 
@@ -116,7 +116,7 @@ class Database:
 
     @contextmanager
     def outside_transaction(self) -> Iterator[Connection]:
-        """For statements that cannot run in one."""
+        """A connection for statements that cannot run in a transaction, such as VACUUM."""
         # This check comes first, as connecting would create a missing file.
         if self._file:
             self._file.require_same()

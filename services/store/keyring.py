@@ -43,7 +43,7 @@ class Keyring:
         return cls(key)
 
     def seal(self, data: bytes, name: str) -> bytes:
-        """Bound to `name`, so that sealed values cannot be swapped."""
+        """Encrypts the data. It opens only under the same `name`, so values cannot be swapped."""
         nonce = os.urandom(NONCE_BYTES)
         return nonce + self._cipher.encrypt(nonce, data, name.encode())
 
@@ -54,17 +54,18 @@ class Keyring:
         """A keyed hash: equal values can be found, and none can be read."""
         if not value:
             return value
-        # `hmac.digest` sets the key up each time, and gives away the GIL.
+        # Copying is faster than `hmac.digest`, which sets up the key and releases the GIL.
         keyed = self._search.copy()
         keyed.update(value.encode())
         return keyed.digest()[:16].hex()
 
     def audit_seal(self, data: bytes) -> str:
+        """A signature that only a holder of the store key can make."""
         return hmac.digest(self._audit_key, data, "sha256").hex()
 
 
 def write_secret_file(path: Path, content: bytes) -> None:
-    """Readable by its owner alone. Never replaces a file."""
+    """Writes a new file that only its owner can read. Raises if the file exists."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(content)

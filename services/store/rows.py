@@ -1,4 +1,4 @@
-"""Moving rows in bulk between tables and dataclasses."""
+"""Reading and writing rows in bulk, as mappings or as dataclasses."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
@@ -45,7 +45,7 @@ class Page:
 
 
 def new_id() -> str:
-    """Unique, and ordered by time so that indexes grow at their end. No secret."""
+    """A unique id. Ids begin with the time, so indexes grow at their end. They can be guessed."""
     return f"{time_ns():016x}{getrandbits(32):08x}"
 
 
@@ -79,7 +79,7 @@ def values_of(record: object) -> tuple[Any, ...]:
 
 
 def columns_of(records: Sequence[object], **in_all: Any) -> Columns:
-    """Records of one class, for `write_many`."""
+    """Turns records of one class into columns for `write_many`. `in_all` adds constant ones."""
     if not records:
         return {}
     cls: type = type(records[0])
@@ -108,7 +108,10 @@ def streamed(connection: Connection, query: AnySelect) -> Iterator[AnyRow]:
 
 
 def of_account(table: Table, account: str | ColumnElement[str]) -> ColumnElement[bool]:
-    """For look-ups by id. With a plain `=`, the planner may walk the whole account instead."""
+    """An account filter for look-ups by id, written so that it cannot use an index.
+
+    With a plain `=`, the planner may choose the account's index and read all of the account's rows.
+    """
     return table.c.account.concat("") == account
 
 
@@ -131,12 +134,12 @@ def insert(connection: Connection, table: Table, rows: Sequence[Values]) -> None
 
 
 def insert_new(connection: Connection, table: Table, rows: Sequence[Values]) -> int:
-    """Rows that are there already stay as they are. Returns how many were not."""
+    """Inserts the rows whose key is new, and returns how many those were."""
     return write_many(connection, _keeping, table, _columns(rows))
 
 
 def upsert(connection: Connection, table: Table, rows: Sequence[Values]) -> None:
-    """Rows that are there already take the given columns."""
+    """Inserts the rows. Where a key exists, the given columns overwrite the stored ones."""
     write_many(connection, _replacing, table, _columns(rows))
 
 
@@ -151,7 +154,7 @@ def _replacing(dialect: Dialect, table: Table, names: Sequence[str]) -> AnyInser
 
 
 def delete(connection: Connection, table: Table, rows: Sequence[Values]) -> None:
-    """By primary key."""
+    """Deletes the rows that have these primary keys."""
     if rows:
         keys = list(table.primary_key)
         statement = table.delete().where(*(key == bindparam(key.name) for key in keys))
@@ -171,18 +174,23 @@ def replace_rows(
         elif stored != record:
             changed.append(record)
     delete(connection, table, [as_values(record, account=account) for record in before.values()])
-    # Apart from the changed ones, as SQLite takes longer over a statement that may update.
+    # New rows are inserted separately, because an upsert is slower on SQLite. If one of them exists
+    # after all, they are all upserted.
     if write_many(connection, _keeping, table, columns_of(added, account=account)) < len(added):
         changed += added
     write_many(connection, _replacing, table, columns_of(changed, account=account))
 
 
-# Takes the account and the keys.
+# A finder takes a connection, the account and the keys.
 Finder = Callable[[Connection, str, Collection[Any]], Sequence[AnyRow]]
 
 
 def finder(query: AnySelect, column: Column[Any]) -> Finder:
-    """For the query's rows whose indexed `column` has one of the keys."""
+    """Makes a function that finds the query's rows whose indexed `column` has one of the keys.
+
+    A projection pass makes dozens of look-ups, and building a query takes longer than running it,
+    so each is built once.
+    """
     query = query.where(of_account(column.table, bindparam("of_account")), is_listed(column))
 
     def find(connection: Connection, account: str, keys: Collection[Any]) -> Sequence[AnyRow]:
@@ -198,7 +206,7 @@ def records_by(
     column: Column[Any],
     keys: Collection[Any],
 ) -> list[T]:
-    """The same, for whole rows as dataclasses."""
+    """The account's rows whose indexed `column` has one of the keys, as dataclasses."""
     of_class: type = record
     find = record_finder(of_class, column.table, column.name)
     return list(starmap(record, find(connection, account, keys)))
@@ -212,5 +220,5 @@ def record_finder(record: type, table: Table, column: str) -> Finder:
 def within(
     time: ColumnElement[datetime], start: datetime | None, end: datetime | None
 ) -> ColumnElement[bool]:
-    """From `start` up to, but without, `end`. None is open."""
+    """Whether the time is from `start` up to, but not including, `end`. None means no limit."""
     return and_(time >= start if start else true(), time < end if end else true())

@@ -28,7 +28,8 @@ _OWNERS_PER_QUERY = 2000
 class _Chaining:
     # The column that names a row's owner.
     owner: str
-    # Rows are written in this column's order. Without one, an owner's rows are written at once.
+    # The column in whose order rows are sealed. Without one, all of an owner's rows are written at
+    # once.
     order: str | None = None
     # Tables that are written first, and whose seals this one covers.
     parts: tuple[str, ...] = ()
@@ -47,7 +48,7 @@ SEALED = {
 def insert_sealed(
     keyring: Keyring, connection: Connection, into: Table, rows: Sequence[Values]
 ) -> None:
-    """As `insert`. Nobody else may be writing rows of the same owners."""
+    """Inserts the rows and extends their owners' seals. The caller must be their only writer."""
     if not rows:
         return
     insert(connection, into, rows)
@@ -75,7 +76,7 @@ def altered(
 
 
 def owners_in(connection: Connection, name: str) -> Iterator[list[str]]:
-    """In chunks, all that have rows or a seal."""
+    """Every owner that has rows or a seal in that table, in chunks."""
     with_rows = select(column(SEALED[name].owner, Text)).select_from(table(name))
     with_seal = select(record_seals.c.owner).filter_by(table_name=name)
     query = union(with_rows, with_seal).execution_options(yield_per=_OWNERS_PER_QUERY)
@@ -86,14 +87,14 @@ def owners_in(connection: Connection, name: str) -> Iterator[list[str]]:
 def seal_as_found(
     keyring: Keyring, connection: Connection, name: str, owners: Collection[str]
 ) -> None:
-    """For a migration, which has to take the rows on trust."""
+    """Seals the rows as they are. Only a migration may do so, as it has to trust them."""
     _store(connection, name, _seals_of_rows(keyring, connection, name, owners))
 
 
 def _seals_of_rows(
     keyring: Keyring, connection: Connection, name: str, owners: Collection[str]
 ) -> dict[str, str]:
-    """Values are read undecoded, so that a forged one cannot stop the check."""
+    """Computes the seals from the raw values, as decoding a forged one could stop the check."""
     chaining, key = SEALED[name], _key(keyring)
     starts = _starts(connection, name, owners)
     query = (
@@ -125,7 +126,11 @@ def _extend(key: bytes, name: str, seal: str, rows: Iterable[Values]) -> str:
 
 
 def _covered(row: Values) -> str:
-    """The database chooses an id later. Leaving out nulls lets a table gain a column."""
+    """The text that a row's seal covers.
+
+    The id is left out because the database chooses it later. Nulls are left out so that a table can
+    gain a column.
+    """
     return _encode({name: v for name, v in row.items() if v is not None and name != "id"})
 
 

@@ -61,7 +61,7 @@ def open_store(database: Database, key_file: Path) -> Keyring:
 
 
 def take_into_use(database: Database) -> None:
-    """A new SQLite store or a backup gets a stamp of its own, and a write-ahead log."""
+    """Gives a new SQLite store, or a restored backup, its own stamp and a write-ahead log."""
     if not database.is_sqlite:
         return
     with database.read() as connection:
@@ -74,8 +74,9 @@ def take_into_use(database: Database) -> None:
 
 
 def commit_a_write(database: Database, lock_wait: float) -> None:
-    """Under a name that no account can have, and leaving nothing behind."""
+    """Proves that the store takes writes, with a row that is deleted again before the commit."""
     with database.write(lock_wait) as connection:
+        # No account can have the empty name.
         upsert(connection, rate_limits, [{"account": "", "free_at": 0}])
         connection.execute(rate_limits.delete().filter_by(account=""))
 

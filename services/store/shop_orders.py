@@ -27,7 +27,7 @@ class KnownOrder:
 def known_orders(
     connection: Connection, account: str, platform_ids: Collection[str]
 ) -> list[KnownOrder]:
-    """Of every shop that the account has or had."""
+    """The orders with these ids, in every shop that the account has or had."""
     return records_by(connection, account, KnownOrder, shop_orders.c.platform_id, platform_ids)
 
 

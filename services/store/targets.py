@@ -1,7 +1,7 @@
-"""Which of an account's targets are in force.
+"""Recording where each account's onward messages go: to the relay, the events URL, or both.
 
-Any process may derive state, and each has its own environment. So a process that has a target's
-URL puts the target in force, and one that lacks the URL changes nothing.
+Any process may derive state, and each has its own environment. So a process that has a target's URL
+records the target as in force, and one that lacks the URL changes nothing.
 """
 
 from collections.abc import Iterator, Mapping
@@ -16,7 +16,7 @@ from services.store.rows import as_values, columns_for, upsert
 from services.store.tables.onward import onward_targets
 
 
-class AccountSettings(Protocol):
+class TargetSettings(Protocol):
     @property
     def relay_url(self) -> str | None: ...
     @property
@@ -42,7 +42,7 @@ def targets_in_force(connection: Connection, account: str) -> dict[str, InForce]
     return {row.target: InForce(*row) for row in rows}
 
 
-def remember_targets(database: Database, accounts: Mapping[str, AccountSettings]) -> None:
+def remember_targets(database: Database, accounts: Mapping[str, TargetSettings]) -> None:
     with database.read() as connection:
         rows = [
             as_values(target, account=name)
@@ -54,7 +54,7 @@ def remember_targets(database: Database, accounts: Mapping[str, AccountSettings]
             upsert(connection, onward_targets, rows)
 
 
-def _not_yet_stored(settings: AccountSettings, stored: Mapping[str, InForce]) -> Iterator[InForce]:
+def _not_yet_stored(settings: TargetSettings, stored: Mapping[str, InForce]) -> Iterator[InForce]:
     for target, url in {"relay": settings.relay_url, "events": settings.events_url}.items():
         old = stored.get(target)
         since = settings.listening_since or (old.listening_since if old else None)

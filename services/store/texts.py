@@ -24,6 +24,7 @@ S = TypeVar("S", bound=Snapshot)
 @dataclass(frozen=True, slots=True)
 class OutsideText:
     account: str
+    # The id of the object that the text describes, or of its request while it has none.
     about: str
     text: str
     # Erasure by age goes by this time.
@@ -31,12 +32,12 @@ class OutsideText:
 
 
 def text_id(keyring: Keyring, account: str, about: str, text: str | None) -> str | None:
-    """Each object has its own copy of a text, so that one customer's can be erased."""
+    """The id includes the object, so that erasing one customer's text leaves equal texts alone."""
     return keyring.searchable(json.dumps(["text", account, about, text])) if text else None
 
 
 def split_reason(code: str | None, text: str | None) -> tuple[str | None, str | None]:
-    """The code that may be stored in clear, and the text. Prose in a code's field is text."""
+    """Returns the code, which may be stored in clear, and the text. Prose as a code is text."""
     if code is None or is_code(code := code.strip()):
         return code, text
     return None, " ".join(filter(None, [code, text])) or None
@@ -65,7 +66,7 @@ def store_texts(
     said: Iterable[OutsideText],
     only: Collection[str | None] | None = None,
 ) -> None:
-    """One that is stored already takes no more room. `only` has the ids that are wanted."""
+    """Encrypts and stores the texts that are new. Given `only`, it skips those with other ids."""
     by_id = {text_id(keyring, each.account, each.about, each.text) or "": each for each in said}
     stored = {row.id for row in where_in(connection, select(texts.c.id), texts.c.id, by_id)}
     rows = [
@@ -86,12 +87,12 @@ def store_texts(
 def load_texts(
     connection: Connection, keyring: Keyring, ids: Iterable[str | None]
 ) -> dict[str | None, str]:
-    """By id. An erased one is left out."""
+    """The decrypted texts by id, without those that were erased."""
     rows = where_in(connection, select(*texts.c["id", "sealed"]), texts.c.id, set(ids) - {None})
     return {row.id: keyring.open(row.sealed, row.id).decode() for row in rows}
 
 
 def with_reasons(connection: Connection, keyring: Keyring, stored: Sequence[S]) -> list[S]:
-    """For showing: each with its reason's text, or None, in place of the id."""
+    """Copies for display, whose `reason` is the text, or None, in place of the text's id."""
     found = load_texts(connection, keyring, (each.reason for each in stored))
     return [replace(each, reason=found.get(each.reason)) for each in stored]

@@ -1,4 +1,4 @@
-"""The audit trail: a hash chain, keyed from outside the database."""
+"""Writing and reading the audit trail, a hash chain whose key is outside the database."""
 
 import json
 from collections.abc import Mapping
@@ -31,7 +31,7 @@ from services.store.tables.audit import audit_entries, audit_head
 def record(
     desk: Desk, connection: Connection, actor: Actor, action: str, subject: str, **details: object
 ) -> None:
-    """Call it last in the transaction of the act itself: it holds the chain until commit."""
+    """Adds an entry. Call it last in the act's own transaction: it locks the trail until commit."""
     if not actor.name.strip():
         raise InputError("Enter your name first: it is recorded with this.")
     head = lock_trail(desk, connection)
@@ -46,14 +46,14 @@ def record(
     }
     seal = entry_seal(desk.keyring, head.last_seal, entry)
     insert(connection, audit_entries, [entry | {"seal": seal}])
-    # A forged head is carried forward unsealed, so that a later entry cannot launder it.
+    # A forged head stays unsealed, because sealing it now would hide the forgery.
     genuine = head._asdict() == head_values(desk.keyring, head.number, head.last_seal)
     moved = head_values(desk.keyring, head.number + 1, seal)
     upsert(connection, audit_head, [moved if genuine else moved | {"seal": ""}])
 
 
 def lock_trail(desk: Desk, connection: Connection) -> AnyRow:
-    """Returns its head. No other act is recorded until this transaction ends."""
+    """Locks the trail until this transaction ends, and returns its head."""
     insert_new(connection, audit_head, [head_values(desk.keyring, 0, "")])
     return connection.execute(select(audit_head).with_for_update()).one()
 
@@ -94,7 +94,7 @@ class AuditFilter:
 def list_entries(
     desk: Desk, actor: Actor, wanted: AuditFilter, page: Page | None = None
 ) -> list[AuditEntry]:
-    """Newest first."""
+    """The matching entries, newest first."""
     actor.require(Role.FINANCE)
     query = paged(_matching(wanted).order_by(audit_entries.c.number.desc()), page)
     with desk.db.read() as connection:

@@ -1,4 +1,4 @@
-"""Checking that the audit trail is whole, and that the records agree with it."""
+"""Checking the audit trail, and the sealed decisions, case history and closed periods."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
@@ -22,7 +22,7 @@ class ChainCheck:
     # How many entries, from the first, are as they were written.
     intact: int
     last_seal: str
-    # The first one. None if the trail is whole, and the records agree with it.
+    # The first problem found. None if the trail is whole, and the records agree with it.
     problem: Message | None = None
     # Each exception and closed period that is not as it was sealed.
     altered: Sequence[Message] = ()
@@ -33,7 +33,7 @@ def verify_chain(desk: Desk) -> ChainCheck:
     with desk.db.read() as connection:
         check = _follow_entries(connection, desk.keyring)
         problem = check.problem or _head_problem(connection, desk.keyring, check)
-        # A broken trail is no measure for the records.
+        # The records are checked against the trail, which is pointless if the trail is broken.
         altered = [] if problem else altered_records(connection, desk.keyring)
     return ChainCheck(check.intact, check.last_seal, altered[0] if altered else problem, altered)
 
@@ -94,13 +94,13 @@ def altered_histories(desk: Desk, case_ids: Collection[str]) -> set[str]:
 
 
 def altered_closes(desk: Desk, close_ids: Collection[str]) -> set[str]:
-    """For a list of closes: their figures and items are not read."""
+    """The closes whose own rows were altered. It is quick, as it skips their figures and items."""
     with desk.db.read() as connection:
         return altered(desk.keyring, connection, closes.name, close_ids)
 
 
 def require_genuine_closes(desk: Desk, close_ids: Collection[str]) -> None:
-    """Before their figures or items are shown or exported."""
+    """Raises if a close, its figures or its items were altered. Call it before showing them."""
     with desk.db.read() as connection:
         for name in (closes.name, *SEALED[closes.name].parts):
             if altered(desk.keyring, connection, name, close_ids):
@@ -111,7 +111,7 @@ def require_genuine_closes(desk: Desk, close_ids: Collection[str]) -> None:
 
 
 def altered_records(connection: Connection, keyring: Keyring) -> list[Message]:
-    """All of them. The trail shows what was deleted together with its seal."""
+    """Names every altered record. The trail reveals those deleted together with their seal."""
 
     def broken(name: str) -> set[str]:
         chunks = owners_in(connection, name)

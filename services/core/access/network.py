@@ -18,10 +18,10 @@ def check_listening_address(settings: DashboardSettings, address: str) -> None:
 
 
 def check_connection(settings: DashboardSettings, *, host: str, local: str, remote: str) -> None:
-    """`host` is the name that was asked for; `local` and `remote` are the two ends."""
+    """Refuses a connection. `host` is the Host header; `local` and `remote` are the two ends."""
     if not settings.has_sign_in and not (is_loopback(local) and is_loopback(remote)):
         raise Forbidden("Without sign-in the dashboard answers only on its own machine.")
-    # Another name may be a web site that points its DNS at us to read the dashboard.
+    # A web site could point its own name at this address to read the dashboard (DNS rebinding).
     if not is_loopback(host) and not (settings.has_sign_in and host == settings.public_host):
         raise Forbidden("The dashboard does not answer to this host name.")
     # For a proxy on this machine, uvicorn reports the browser's address as the remote one.

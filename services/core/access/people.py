@@ -1,4 +1,8 @@
-"""Who has which role. For each person, the later of the People page and the configuration wins."""
+"""Who has which role, and how an admin changes that.
+
+Roles come from `dashboard.users` and from the People page. For each person, the one that was
+changed later wins.
+"""
 
 import json
 import logging
@@ -24,7 +28,7 @@ from services.store.tables.people import granted_roles
 
 @dataclass(frozen=True)
 class Person:
-    # In one spelling, so that one person cannot pass for two.
+    # The name always has this one spelling, so that one person cannot pass for two.
     name: str
     # None for someone who was removed.
     role: Role | None
@@ -36,24 +40,24 @@ class Person:
 
 
 def person_key(name: str) -> str:
-    """Only ASCII letters may differ in case: the Kelvin sign lowers to "k"."""
+    """Lowers only ASCII letters, because `str.lower` would turn the Kelvin sign into a k."""
     return storable(name).encode().lower().decode()
 
 
 def list_people(desk: Desk) -> list[Person]:
-    """By name, with those who were removed."""
+    """Everyone in order of name, including those who were removed."""
     with desk.db.read() as connection:
         return [person for _, person in sorted(load_people(desk, connection).items())]
 
 
 def names_with_role(desk: Desk, least: Role = Role.VIEWER) -> list[str]:
-    """Empty without sign-in."""
+    """The people who have at least that role. The list is empty when there is no sign-in."""
     roles = list(Role)[list(Role).index(least) :]
     return [person.name for person in list_people(desk) if person.role in roles]
 
 
 def actor_named(desk: Desk, name: str) -> Actor:
-    """With the role that the person has at this moment."""
+    """The person as an actor, with the role that they have at this moment."""
     with desk.db.read() as connection:
         person = load_people(desk, connection, only=name).get(person_key(name))
     if person is None or person.role is None:
@@ -81,7 +85,7 @@ def configured_people(desk: Desk) -> dict[str, Person]:
 
 
 def grant_seal(keyring: Keyring, grant: Mapping[str, Any]) -> str:
-    """Write access to the database must not be enough to become an admin."""
+    """Seals a role, so that write access to the database is not enough to become an admin."""
     covered = [grant[name] for name in ("person", "name", "role", "configured_role", "by")]
     return keyring.audit_seal(json.dumps(["role", *covered]).encode())
 
@@ -90,7 +94,7 @@ MAX_NAME_LENGTH = 254
 
 
 def set_role(desk: Desk, actor: Actor, name: str, role: Role | None, *, seen: Role | None) -> None:
-    """None removes the person. `seen` is the role that the admin took them to have.
+    """Gives a role, or with None removes the person. `seen` is the role that the admin last saw.
 
     Nobody changes their own role, so an admin who can sign in is always left.
     """
@@ -140,7 +144,10 @@ _log = logging.getLogger(__name__)
 
 
 def reread_users(desk: Desk) -> Message | None:
-    """Returns why the file cannot be used. The last good list then stays in force."""
+    """Reads `dashboard.users` again, so that an edit takes effect while the dashboard runs.
+
+    If the file cannot be used, this returns why, and the last good list stays in force.
+    """
     path = config_path()
     try:
         users = _users_in(path, path.read_bytes())
@@ -168,7 +175,10 @@ def _users_in(path: Path, _content: bytes) -> dict[str, Role] | Message:
 
 
 def drop_overruled_roles(desk: Desk) -> None:
-    """Otherwise a role from the People page would return if the configuration changed back."""
+    """Deletes the People page's roles of those whose configured role has changed since.
+
+    Otherwise such a role would return if the configuration changed back.
+    """
     with desk.db.read() as connection:
         if not _overruled(desk, connection):
             return

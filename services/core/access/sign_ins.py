@@ -1,4 +1,4 @@
-"""From a proven identity to an actor, for as long as the sign-in and the role last."""
+"""Turning a proven identity into an actor, for as long as the sign-in and the role last."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -20,7 +20,7 @@ Claims = Mapping[str, object]
 
 
 class SignedOut(Forbidden):
-    """Signing in again will help."""
+    """The sign-in has ended. Unlike other refusals, this one is cured by signing in again."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def sign_out(desk: Desk, oidc: OidcSettings, claims: Claims) -> None:
 
 
 def claimed_name(oidc: OidcSettings, claims: Claims) -> str:
-    """Whom the identity provider vouches for."""
+    """The name that the identity provider has verified."""
     name = claims.get(oidc.user_claim)
     if not isinstance(name, str) or not name:
         raise Forbidden("Your sign-in provider sent no {claim} for you.", claim=oidc.user_claim)
@@ -86,7 +86,7 @@ def claimed_name(oidc: OidcSettings, claims: Claims) -> str:
 
 def _signed_in(desk: Desk, name: str, require_signed_in: Callable[[], None]) -> SignedIn:
     def look_up() -> Actor:
-        """It writes nothing, as its caller may be in a transaction."""
+        """This must write nothing, as its caller may be in a transaction."""
         require_signed_in()
         reread_users(desk)
         return actor_named(desk, name)
@@ -112,7 +112,7 @@ def _row(name: str, claims: Claims) -> dict[str, object]:
 
 
 def _has_ended(desk: Desk, id_: str) -> bool | None:
-    """None for a sign-in that has not been seen yet."""
+    """Whether the person has signed out of it, or None if the sign-in has not been seen yet."""
     with desk.db.read() as connection:
         ended: bool | None = connection.scalar(select(sign_ins.c.ended).filter_by(id=id_))
     return ended

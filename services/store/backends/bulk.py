@@ -1,4 +1,4 @@
-"""Writing many rows at once. SQLAlchemy's work for each row costs more than the database's."""
+"""Writing many rows at once through the driver, as SQLAlchemy is slow for each row."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,8 @@ from sqlalchemy.dialects.postgresql import psycopg
 
 from services.store.types import Convert
 
-# Each length is a statement of its own, which SQLite keeps with its last values.
+# Each number of rows needs its own statement, and SQLite's cache keeps every statement with its
+# last values. A small limit keeps that cache small.
 ROWS_PER_STATEMENT = 50
 
 # For each column's name, its value in every row.
@@ -28,7 +29,8 @@ def insert_into(dialect: Dialect, table: Table, _names: Sequence[str] = ()) -> A
     """An INSERT that takes ON CONFLICT. After an error, its transaction must be rolled back."""
     if dialect.name != "sqlite":
         return postgresql.insert(table)
-    # To undo a failed statement alone, SQLite would first copy each page that it changes.
+    # With the default OR ABORT, SQLite copies each page that it changes, to be able to undo just
+    # this statement. OR FAIL saves those copies.
     return sqlite.insert(table).prefix_with("OR FAIL")
 
 
@@ -51,8 +53,9 @@ def write_many(connection: Connection, build: Builder, table: Table, columns: Co
 
 
 def _write_to_sqlite(connection: Connection, prepared: _Prepared, columns: Columns) -> int:
-    """Many rows in each statement: for `executemany`, a thread waits for the GIL after each."""
-    # The driver is at its slowest with None, so a later column without values is written as NULL.
+    """Puts many rows in each statement, as `executemany` waits for the GIL after every row."""
+    # The driver binds None slowly, so an empty column is written as a literal NULL. The first
+    # column is always bound, so that there is at least one parameter.
     filled = (True, *(_has_values(columns[name]) for name, _ in prepared.parameters[1:]))
     bound = [_converted(columns, *each) for each in compress(prepared.parameters, filled)]
     values = tuple(chain.from_iterable(zip(*bound, strict=True)))

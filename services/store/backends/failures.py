@@ -1,4 +1,4 @@
-"""Telling a failure of the store from a failure of what was asked of it."""
+"""Telling a store that is down or damaged from a statement that is wrong."""
 
 import sqlite3
 
@@ -19,7 +19,7 @@ _POSTGRESQL_LIMIT_EXCEEDED = "54"
 
 
 def store_failure(error: Exception) -> StoreUnavailable | None:
-    """None if the statement is at fault."""
+    """The error to show for a failed store, or None if the statement itself is at fault."""
     cause = getattr(error, "orig", error)
     why = str(cause).partition("\n")[0]
     sqlite_code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
@@ -43,7 +43,7 @@ def store_failure(error: Exception) -> StoreUnavailable | None:
 
 
 def is_unavailable(error: Exception) -> bool:
-    """The store failed, and not what was asked of it."""
+    """Whether the store itself failed, so that the same statement may work later."""
     return store_failure(error) is not None
 
 

@@ -27,7 +27,7 @@ class SqliteFile:
         self._stamp_on_disk = _stamp_on_disk(path)
 
     def require_same(self) -> None:
-        """One `stat`, unless the file has been written since the last call."""
+        """Raises if the file is gone or replaced. An unchanged file costs one `stat`."""
         try:
             found = self._path.stat()
         except OSError as error:
@@ -55,7 +55,11 @@ def stamp_if_new(connection: Connection) -> None:
 
 
 def refuse_foreign_log(path: Path) -> None:
-    """A backup is stamped before it gets a log, so a log beside an unused one is not its own."""
+    """Refuses a restored backup that lies beside the log of the store that it replaced.
+
+    A backup gets a new stamp before it first gets a log, so a log beside a file that still has the
+    backup's stamp belongs to another file.
+    """
     log = Path(f"{path}-wal")
     if log.exists() and _stamp_on_disk(path) == BACKUP_STAMP:
         raise InputError(
@@ -67,8 +71,9 @@ def refuse_foreign_log(path: Path) -> None:
 
 
 def _stamp_on_disk(path: Path) -> int | None:
-    """Without the log. None if the file is no database."""
-    # Closing a file that Python had opened would release this process's locks on the store.
+    """The stamp in the main file, ignoring the log. None if the file is not a database."""
+    # SQLite must do the reading: closing the file from Python would release all of this process's
+    # POSIX locks on the store.
     uri = f"{path.absolute().as_uri()}?immutable=1"
     try:
         with closing(sqlite3.connect(uri, uri=True)) as file:

@@ -9,7 +9,8 @@ from sqlalchemy import ColumnElement, Connection, Integer, Text, case, cast, fun
 from services.domain.money import DECIMALS
 from services.store.rows import AnySelect
 
-# Parts this short fit a 64-bit sum for billions of rows. Past that SQLite fails; it never rounds.
+# Parts of this length fit a 64-bit sum for billions of rows. Beyond that, SQLite raises an error
+# and does not round.
 _PART_DIGITS = 8
 
 

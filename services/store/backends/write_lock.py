@@ -1,4 +1,8 @@
-"""SQLite's one write lock. It keeps no queue, so a receiver that waits says so in a file."""
+"""Taking SQLite's one write lock, with the receiver first.
+
+SQLite keeps no queue of writers. So a receiver that has to wait touches a flag file, and other
+writers stand back while that file is fresh.
+"""
 
 import sqlite3
 from contextlib import suppress
@@ -7,18 +11,18 @@ from threading import Lock
 from time import monotonic, sleep, time
 
 POLL_SECONDS = 0.001
-# An older sign was left by a receiver that died.
-SIGN_LASTS_SECONDS = 2
+# A flag file older than this was left by a receiver that died.
+FLAG_LASTS_SECONDS = 2
 
 
 class WriteLock:
     def __init__(self, store: str) -> None:
-        self._sign = Path(f"{store}-waiting")
+        self._flag = Path(f"{store}-waiting")
         # Dozens of polling threads would take the processor from the one that is writing.
         self._polling = Lock()
 
     def take(self, driver: sqlite3.Connection, wait: float, *, urgent: bool) -> None:
-        """Polls evenly: SQLite's own wait backs off, and starves behind a busy writer."""
+        """Polls at a fixed rate, as SQLite's own backoff starves behind a busy writer."""
         driver.execute("PRAGMA busy_timeout=0")
         try:
             (self._take_first if urgent else self._take_in_turn)(driver, monotonic() + wait)
@@ -31,27 +35,27 @@ class WriteLock:
         try:
             while not _begin(driver, deadline):
                 with suppress(OSError):
-                    self._sign.touch()
+                    self._flag.touch()
                 sleep(POLL_SECONDS)
         finally:
             with suppress(OSError):
-                self._sign.unlink()
+                self._flag.unlink()
 
     def _take_in_turn(self, driver: sqlite3.Connection, deadline: float) -> None:
         if not self._polling.acquire(timeout=max(0, deadline - monotonic())):
             raise sqlite3.OperationalError("database is locked")
         try:
-            while self._yields(deadline) or not _begin(driver, deadline):
+            while self._must_stand_back(deadline) or not _begin(driver, deadline):
                 sleep(POLL_SECONDS)
         finally:
             self._polling.release()
 
-    def _yields(self, deadline: float) -> bool:
+    def _must_stand_back(self, deadline: float) -> bool:
         try:
-            age = abs(time() - self._sign.stat().st_mtime)
+            age = abs(time() - self._flag.stat().st_mtime)
         except OSError:
             return False
-        return age < SIGN_LASTS_SECONDS and monotonic() < deadline
+        return age < FLAG_LASTS_SECONDS and monotonic() < deadline
 
 
 def _begin(driver: sqlite3.Connection, deadline: float) -> bool:

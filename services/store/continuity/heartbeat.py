@@ -1,4 +1,4 @@
-"""A receiver's or a worker's sign that it is up and can commit."""
+"""The heartbeat by which a receiver or worker records that it is up and can commit."""
 
 from datetime import datetime
 

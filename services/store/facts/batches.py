@@ -1,4 +1,8 @@
-"""Imports are written in short chunks under a batch id, and published by one marker row."""
+"""Writing batches of facts, such as imports, and finding which times they are complete for.
+
+A batch is written in short chunks under its id, and counts once its marker row is in `batches`. One
+long transaction would lock the receiver out of SQLite.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -27,7 +31,7 @@ CHUNK_ROWS = 2000
 class Source(StrEnum):
     ORDERS_FILE = "orders_file"
     SHOP = "shop"
-    # The shop's order has another id now: what was said under this one no longer counts.
+    # The shop gave the order another id, so the records under this id no longer count.
     RENAMED = "renamed"
     CHECKOUT = "checkout"
     DELIVERY_LOG = "delivery_log"
@@ -44,7 +48,7 @@ OLDEST_FIRST = func.coalesce(batches.c.number, 0), batches.c.id
 class Batch:
     account: str
     source: str
-    # Of the content and of how it was read.
+    # A digest of the content and of how it was read.
     digest: str
     as_of: datetime
     complete_from: datetime | None
@@ -92,7 +96,7 @@ def write_marker(connection: Connection, batch: Batch, row_count: int) -> None:
         number = (connection.scalar(numbered) or 0) + 1
         _date_back_imports(connection, batch.account, batch.at, tolerance=timedelta(0))
     correct_clock(connection, batch.account, batch.at)
-    # Files without rows are all alike, so one says nothing about another.
+    # All files without rows have the same digest, so one must not replace another.
     file = batch.file if row_count else None
     with deriving_changes(connection, batch.account, batch.id, file):
         insert(
@@ -104,7 +108,11 @@ def write_marker(connection: Connection, batch: Batch, row_count: int) -> None:
 def deriving_changes(
     connection: Connection, account: str, batch_id: str, file: str | None
 ) -> Iterator[None]:
-    """Around a change to a batch, which may replace other imports of its file or restore them."""
+    """Wraps a change to a batch, and queues the batch to be derived again.
+
+    The change may replace other imports of the same file, or bring them back, so those are queued
+    too.
+    """
     others = select(batches.c.id).where(batches.c.file == file, counting())
     before = set(connection.scalars(others)) if file else set()
     yield
@@ -118,7 +126,7 @@ def _start_backlogs(connection: Connection, account: str, batch_ids: Iterable[st
 
 
 def correct_clock(connection: Connection, account: str, now: datetime) -> None:
-    """A batch dated after now is from a clock that was ahead, and must not outrank what follows."""
+    """Dates back batches from the future, which would otherwise outrank every later one."""
     _date_back_imports(connection, account, now, TOLERANCE)
     _void_syncs_ahead(connection, account, now)
 
@@ -141,7 +149,7 @@ def _date_back_imports(
 
 
 def _void_syncs_ahead(connection: Connection, account: str, now: datetime) -> None:
-    """A sync that is dated after now would vouch for orders that have yet to be placed."""
+    """Discounts syncs from the future, which would claim to cover orders not yet placed."""
     ahead = select(batches.c.id).where(
         batches.c.account == account,
         batches.c.source == Source.SHOP.value,
@@ -158,7 +166,7 @@ _COMPLETE_TO = corrected(batches.c.complete_to)
 _SPANS = select(batches.c.complete_from, _COMPLETE_TO).where(
     *_OF_A_SOURCE, batches.c.complete_from <= _COMPLETE_TO, counting()
 )
-# A sync cannot be withdrawn, so the end of the index answers this.
+# A sync cannot be withdrawn, so this needs only the last entry of the index.
 _SYNCED_UNTIL = (
     select(batches.c.complete_to)
     .where(*_OF_A_SOURCE, batches.c.complete_to.is_not(None), ~_IS_CORRECTED)
@@ -175,7 +183,7 @@ def complete_spans(connection: Connection, account: str, *sources: Source) -> Sp
         if source != Source.SHOP:
             spans = connection.execute(_SPANS, {"account": account, "source": source})
             found += [(start, end) for start, end in spans]
-        # Each sync covers all time before it, and there is one every few minutes: read the last.
+        # Each sync covers all time before it, so only the latest of the many is read.
         elif synced_at := complete_until(connection, account, source):
             found.append((EPOCH, synced_at))
     return Spans(tuple(found))
@@ -205,7 +213,7 @@ _FILES = (
 
 
 class Age(NamedTuple):
-    """The newer file has the greater one."""
+    """Orders imported files: the newer file has the greater value."""
 
     as_of: datetime
     # Of files exported at the same time, the one imported last holds.
@@ -213,7 +221,7 @@ class Age(NamedTuple):
 
 
 class ImportedFiles:
-    """Those that count, by the `batch_id` of their rows."""
+    """An account's imported files of one kind that still count, by the `batch_id` of their rows."""
 
     def __init__(self, connection: Connection, account: str, source: Source) -> None:
         self.ages: dict[str, Age] = {}

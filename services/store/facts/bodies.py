@@ -1,4 +1,4 @@
-"""Bodies, byte for byte with the headers that signed them, encrypted."""
+"""Encrypting a body byte for byte, together with the headers that signed it."""
 
 import json
 from collections.abc import Mapping
@@ -35,7 +35,7 @@ def body_values(keyring: Keyring, body_id: str, body: Body, at: datetime) -> dic
 
 
 def load_body(connection: Connection, keyring: Keyring, body_id: str) -> Body | None:
-    """None once it has been erased."""
+    """The decrypted body, or None if it has been erased."""
     sealed = connection.scalar(select(bodies.c.sealed).where(bodies.c.id == body_id))
     return None if sealed is None else Body.open(keyring, sealed, body_id)
 

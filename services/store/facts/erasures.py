@@ -1,4 +1,8 @@
-"""What has been erased, so that it is not stored again."""
+"""Remembering what has been erased, so that it is not stored again.
+
+The store's own record is lost with a restore. So a SQLite store also notes each erasure in a
+journal file beside it, which a restore leaves in place.
+"""
 
 import json
 import os
@@ -56,7 +60,10 @@ def erased_before(connection: Connection) -> datetime | None:
 def erase_again_soon(
     connection: Connection, account: str, changed: Sequence[Snapshot], now: datetime
 ) -> None:
-    """A round calls it with its objects: any of them may have brought a new body."""
+    """Schedules another erasure for each erased order that one of these objects belongs to.
+
+    A projection pass calls it with its objects, as any of them may have brought a new body.
+    """
     if not (changed and connection.scalar(_ANY_ORDER_ERASED)):
         return
     ids = {
@@ -81,12 +88,12 @@ Erasure = ErasedOrder | datetime
 
 
 def journal_path(database: Database) -> Path | None:
-    """None on PostgreSQL, whose processes share no folder."""
+    """The journal file. There is none on PostgreSQL, whose processes share no folder."""
     return Path(f"{database.url.database}-erasures") if database.is_sqlite else None
 
 
 def note_erasure(database: Database, keyring: Keyring, erasure: Erasure) -> None:
-    """Call it before the commit, so that none is made without its note."""
+    """Appends to the journal. Call it before the commit, so that no erasure lacks its line."""
     if (path := journal_path(database)) is None:
         return
     what = {"before": erasure.isoformat()} if isinstance(erasure, datetime) else erasure._asdict()
@@ -101,7 +108,7 @@ def note_erasure(database: Database, keyring: Keyring, erasure: Erasure) -> None
 
 
 def noted_erasures(database: Database, keyring: Keyring) -> Iterator[Erasure]:
-    """Without those of a store with another key that was once in this place."""
+    """Reads the journal, skipping the lines of an earlier store that had another key."""
     path = journal_path(database)
     for line in path.read_bytes().splitlines() if path and path.exists() else ():
         with suppress(ValueError):

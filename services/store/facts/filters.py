@@ -1,4 +1,8 @@
-"""Which imports count, and as of when. Read imported facts only through these conditions."""
+"""SQL conditions that select the facts which still count.
+
+Facts are never deleted. But an import can be withdrawn or replaced, and a newer parser adds a row
+where it reads a body differently. So every query of facts needs these conditions.
+"""
 
 from collections.abc import Collection, Iterator
 from datetime import datetime
@@ -9,7 +13,6 @@ from sqlalchemy import (
     FromClause,
     Table,
     and_,
-    case,
     exists,
     func,
     or_,
@@ -27,7 +30,7 @@ def is_withdrawn(marker: FromClause) -> ColumnElement[bool]:
 
 
 def is_replaced(marker: FromClause) -> ColumnElement[bool]:
-    """The same file was imported later, and read in another way."""
+    """Whether the same file was imported again later, and read in another way."""
     later = batches.alias()
     reread = exists().where(
         later.c.file == marker.c.file,
@@ -68,15 +71,6 @@ def published(table: Table) -> ColumnElement[bool]:
     return or_(table.c.batch_id.is_(None), *vouching)
 
 
-def exported_at(time: ColumnElement[datetime]) -> ColumnElement[datetime]:
-    """A fact's own `as_of`, `asked_at` or `observed_at`; for an imported one, its import's."""
-    marker, batch_id = batches.alias(), time.table.c.batch_id
-    newest = select(func.max(corrected(marker.c.as_of, marker))).where(
-        (marker.c.id == batch_id) | (marker.c.repeats == batch_id), counting(marker)
-    )
-    return case((batch_id.is_(None), time), else_=newest.correlate_except(marker).scalar_subquery())
-
-
 def receipt_counts(receipt: FromClause = receipts) -> ColumnElement[bool]:
     """A receipt from history counts while one of the imports that brought it does."""
     links, marker = history_receipts, batches.alias()
@@ -97,12 +91,12 @@ def event_counts(event: FromClause) -> ColumnElement[bool]:
 
 _event, _observation = events.alias("newer_event"), observations.alias("newer_observation")
 
-# `reread_at` is named so that the small index of the rows that have one is used.
+# The condition on `reread_at` lets the database use the small index of rows that have one.
 LATEST_EVENT = ~exists().where(
     _event.c.id == events.c.id, _event.c.parser > events.c.parser, _event.c.reread_at.is_not(None)
 )
 
-# The same for every reading of one observation, and in the order in which those were made.
+# All readings of one observation share this id, which orders them as they were first made.
 FIRST_OBSERVATION_ID = func.coalesce(observations.c.first_id, observations.c.id)
 
 LATEST_OBSERVATION = ~exists().where(
