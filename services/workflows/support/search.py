@@ -122,7 +122,9 @@ def _mentioned(connection: Connection, values: set[str]) -> Iterator[Match]:
         for row in _newest(connection, query, table.c.object_id, values, time):
             yield Match(row.account, Ref(row.kind, row.object_id), row.at)
     claims = select(*refusals.c["account", "order_id", "last_at"])
-    claims = claims.where(refusals.c.reason.in_(UNVERIFIED))
+    # A transfer's order number is its own id, which has matched above.
+    names_an_order = refusals.c.order_id.is_distinct_from(refusals.c.object_id)
+    claims = claims.where(refusals.c.reason.in_(UNVERIFIED), names_an_order)
     for row in _newest(connection, claims, refusals.c.order_id, values, refusals.c.last_at):
         yield Match(row.account, Ref(ORDER, row.order_id), row.last_at, order_id=row.order_id)
     for column in ("payment_id", "subscription_id"):

@@ -2,6 +2,7 @@ from services.domain.delivery_log import LogRecord
 from services.domain.objects import Ref
 from services.workflows.imports.storing import store_log
 from services.workflows.support.asking import ask_again
+from services.workflows.support.trace import trace_of
 from tests.workflows.support.helpers import SUPPORT, answers, traced
 
 
@@ -125,6 +126,16 @@ def test_a_dead_transfer_is_undetermined_not_failed(world):
     trace = traced(world, transfer.order_no)
     assert str(trace.verdicts["money"].answer) == "Undetermined: it may or may not have moved"
     assert trace.do_not_charge_again
+
+
+def test_a_transfer_that_only_a_refused_request_names_is_not_ruled_out(world):
+    world.sixmm.secret = "a rotated secret"
+    transfer = world.sixmm.create_transfer()
+    world.derive()
+    as_order = trace_of(world.desk, "funds", Ref("order", transfer.order_no))
+    for trace in (traced(world, transfer.order_no), as_order):
+        assert str(trace.verdicts["money"].answer) == "Cannot tell yet"
+        assert (trace.reply, trace.do_not_charge_again) == (None, True)
 
 
 def test_a_reversal_is_no_second_deposit(world):

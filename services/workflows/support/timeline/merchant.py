@@ -30,6 +30,8 @@ _CASE_EVENTS: dict[str, tuple[Message, Mood]] = {
 _ACTIONS = {
     "update": msg("update the order"),
     "refund": msg("refund"),
+    "approve": msg("approve the refund"),
+    "link": msg("link the payment to an order"),
     "escalate": msg("escalate"),
     "resolve": msg("resolve"),
     "dismiss": msg("dismiss"),

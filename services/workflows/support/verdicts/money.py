@@ -44,11 +44,12 @@ def money_verdict(
         subject = next((state for state in story.states if state.kind == Kind.REVERSAL), None)
     if subject and subject.kind not in PAYMENT_KINDS:
         return _object_verdict(subject)
-    if story.key is None:
+    sides = load_sides(connection, provider, [story.key])[0] if story.key else None
+    # A transfer is ruled out only by asking for its order number, which needs a known order.
+    if sides is None or (provider.order_id_is_object_id and not (sides.order or sides.payments)):
         why = msg("Nothing verified shows that this id exists. Ask the provider.")
         verdict = Verdict(Mood.WAITING, msg("Cannot tell yet"), [why])
-        return MoneyFinding(verdict, undecided=story.subject.kind in PAYMENT_KINDS)
-    sides = load_sides(connection, provider, [story.key])[0]
+        return MoneyFinding(verdict, undecided=story.subject.kind in {ORDER, *PAYMENT_KINDS})
     sides = replace(sides, payments=with_reasons(connection, desk.keyring, sides.payments))
     if is_renewal(story):
         sides = replace(sides, order=None, payments=in_question(story), loose_ends=[])
