@@ -4,13 +4,16 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 # Only tests and benchmarks use it. As a dependency it would hold `cryptography` back for everyone.
 WAFFO_SDK := waffo==0.6.0b0
 
-.PHONY: demo test lint bench constraints messages
+.PHONY: demo test test-quick lint bench constraints messages
 
 demo: .venv/.product
 	$(BIN)/paydesk demo
 
 test: .venv/.dev
-	$(BIN)/python -m pytest --numprocesses auto
+	$(BIN)/python -m pytest --numprocesses auto --dist worksteal
+
+test-quick: .venv/.dev
+	$(BIN)/python -m pytest --numprocesses auto --dist worksteal --quick
 
 lint: .venv/.dev
 	$(BIN)/ruff check

@@ -1,6 +1,5 @@
 """A real store for each test: SQLite, or PostgreSQL with PAYDESK_TEST_DATABASE_URL."""
 
-import gc
 import os
 from contextlib import ExitStack, closing
 from itertools import count
@@ -10,15 +9,17 @@ from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from services.core.config import Settings
+from services.core.garbage import collect_less_often
 from tests.caches import share_between_stores
 from tests.stores import POSTGRESQL_URL, PostgresqlSchemas, SqliteFiles, give_key
-from tests.world import World
+from tests.world import ROOT, World
 
 KEY_FILE = Settings().store.key_file
+# Their tests start browsers or servers, or play out days of trade.
+SLOW_FOLDERS = {ROOT / "tests" / name for name in ("browser", "demo", "faults", "simulation")}
 
 # Many tests start a process, which would otherwise compile all of the source again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-gc.set_threshold(50_000)
 share_between_stores()
 
 hypothesis_settings.register_profile(
@@ -32,9 +33,33 @@ hypothesis_settings.register_profile(
 hypothesis_settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="Run only what `make test-quick` runs.")
+
+
+def pytest_ignore_collect(collection_path, config):
+    if config.getoption("quick") and collection_path in SLOW_FOLDERS:
+        return True
+    return None
+
+
+def pytest_collection_modifyitems(config, items):
+    """`--quick` keeps the first test of each file, and every test that needs no store or folder."""
+    if config.getoption("quick"):
+        firsts = {item.path: item for item in reversed(items)}
+        quick = {*firsts.values(), *(i for i in items if "tmp_path_factory" not in i.fixturenames)}
+        config.hook.pytest_deselected(items=[item for item in items if item not in quick])
+        items[:] = [item for item in items if item in quick]
+
+
 def pytest_collection_finish():
-    # What has been imported by now stays until the end, so the collector need not visit it.
-    gc.freeze()
+    collect_less_often()
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers(config):
+    """The whole suite often waits for a browser or a deadline. One more process fills the gaps."""
+    return None if config.getoption("quick") else os.cpu_count() + 1
 
 
 @pytest.fixture(autouse=True)

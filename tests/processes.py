@@ -20,7 +20,8 @@ def eventually(check, patience=60):
 
 def answers(url):
     try:
-        return httpx.get(url, trust_env=False, timeout=10).is_success
+        # The URL is plain HTTP, and loading the certificates would cost more than the request.
+        return httpx.get(url, trust_env=False, timeout=10, verify=False).is_success
     except httpx.TransportError:
         return False
 

@@ -1,13 +1,12 @@
 """A real Chromium, and real dashboards for it to open."""
 
 import os
-import shutil
 from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.browser.harness import running_dashboard
+from tests.browser.harness import find_chromium, running_dashboard
 
 PATIENCE_MS = 30_000
 
@@ -15,12 +14,11 @@ PATIENCE_MS = 30_000
 @pytest.fixture(scope="package")
 def browser():
     """Closed with this package: Playwright's event loop would get in other tests' way."""
-    found = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
-    if (path := next(found, None)) is None:
+    if find_chromium() is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("There is no Chromium on the PATH.")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+        yield playwright.chromium.launch(executable_path=find_chromium(), args=["--disable-gpu"])
 
 
 @pytest.fixture
@@ -30,6 +28,8 @@ def new_page(browser):
 
         def make(**options):
             defaults = {"viewport": {"width": 1280, "height": 900}, "locale": "en-US"}
+            # Animations would keep a core busy while a test waits.
+            defaults["reduced_motion"] = "reduce"
             context = stack.enter_context(browser.new_context(**defaults | options))
             context.set_default_timeout(PATIENCE_MS)
             return context.new_page()

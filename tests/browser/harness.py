@@ -9,11 +9,17 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-import httpx
+from tests.processes import answers
 
 APP = Path(__file__).parents[2] / "app.py"
 # In pixels. Rows are higher where their text wraps.
 HEADER_HEIGHT = 33
+
+
+def find_chromium():
+    """The headless shell comes first, as it does not spend time on a browser's own windows."""
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+    return next(filter(None, map(shutil.which, names)), None)
 
 
 def free_port():
@@ -53,7 +59,7 @@ def running_dashboard(folder, config=None, *, port=None, app=APP):
         )
     try:
         deadline = time.monotonic() + 120
-        while not _is_healthy(url):
+        while not answers(f"{url}/_stcore/health"):
             assert process.poll() is None and time.monotonic() < deadline, log.read_text()
             time.sleep(0.2)
         yield url
@@ -64,13 +70,6 @@ def running_dashboard(folder, config=None, *, port=None, app=APP):
         except subprocess.TimeoutExpired:
             process.kill()
             process.wait()
-
-
-def _is_healthy(url):
-    try:
-        return httpx.get(f"{url}/_stcore/health", trust_env=False).is_success
-    except httpx.TransportError:
-        return False
 
 
 def wait_until_idle(page):
