@@ -111,7 +111,7 @@ def digest(data: bytes) -> str:
     return sha256(data).hexdigest()[:32]
 
 
-def set_aside(body: bytes, event_type: str | None, problem: Message) -> Notification:
+def unparsed(body: bytes, event_type: str | None, problem: Message) -> Notification:
     """A notification that is kept for a person and changes no state."""
     fingerprint = digest(body)
     return Notification(event_type or UNREADABLE, fingerprint, fingerprint, problem=problem)

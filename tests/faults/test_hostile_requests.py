@@ -188,7 +188,7 @@ def test_a_flood_of_bad_signatures_changes_nothing_and_fails_no_genuine_request(
     ],
     ids=["arrays", "objects", "wide", "NUL", "surrogate", "NaN", "bare NaN", "1e999999", "digits"],
 )
-def test_a_signed_body_that_cannot_be_read_is_set_aside_and_a_forged_one_refused(site, body):
+def test_a_signed_body_that_cannot_be_read_is_unparsed_and_a_forged_one_refused(site, body):
     world, url = site.world, f"{site.receiver.url}/webhooks/shop"
     before = len(world.rows("events", object_id=None))
     headers, content = world.waffo.signed(body)

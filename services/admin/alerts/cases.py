@@ -17,8 +17,8 @@ from services.state.cases.model import CaseState
 from services.state.objects.facts import load_facts
 from services.state.objects.state import load_objects
 from services.state.outbox import raise_alert
-from services.state.outbox.changes import Fate, changes_by
-from services.state.outbox.news import is_news
+from services.state.outbox.changes import Disposition, changes_by
+from services.state.outbox.dispositions import is_news
 from services.store.rows import AnyRow, of_account, upsert, where_in
 from services.store.subjects import ORDER, lock_account
 from services.store.tables.alerts import alert_progress
@@ -109,7 +109,8 @@ class CaseWatch:
         news = {
             ref
             for ref, state in states.items()
-            if is_news(state, facts[ref], since) or (ref in noted and noted[ref].fate != Fate.PAST)
+            if is_news(state, facts[ref], since)
+            or (ref in noted and noted[ref].fate != Disposition.PAST)
         }
         past = {id_ for id_, ref in refs.items() if ref not in news}
         orders = [case for case in found if case.subject_kind == ORDER and not case.object_id]

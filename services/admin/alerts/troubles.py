@@ -14,7 +14,7 @@ from services.domain.text import msg
 from services.state.inquiry.listing import LISTING
 from services.state.inquiry.retrying import api_failure
 from services.state.outbox import raise_alert
-from services.state.outbox.changes import CATCHING_UP, Fate
+from services.state.outbox.changes import CATCHING_UP, Disposition
 from services.store.continuity.restores import latest_restore
 from services.store.periodic import periodic_status
 from services.store.rows import of_account, where_in
@@ -91,7 +91,7 @@ class TroubleWatch:
         held = (
             select(*changes.c["kind", "object_id", "noted_at"], *objects.c["amount", "currency"])
             .where(changes.c.held_for.is_not(None), changes.c.held_for != CATCHING_UP)
-            .where(changes.c.fate == Fate.HELD, *same)
+            .where(changes.c.fate == Disposition.HELD, *same)
             .where(of_account(changes, account), changes.c.noted_at <= now - settling)
         )
         for row in connection.execute(held):

@@ -7,7 +7,7 @@ from services.domain.errors import InputError
 from services.domain.objects import Kind, Snapshot
 from services.domain.text import msg
 from services.providers.base import Notification
-from services.providers.wire import Fields, digest, set_aside
+from services.providers.wire import Fields, digest, unparsed
 
 WARNING = "liquidation.warning"
 _OLDER_NAMES = {"LIQUIDATION_WARNING": WARNING}
@@ -29,7 +29,7 @@ def read_notification(body: bytes) -> Notification:
         event_type = _OLDER_NAMES.get(event_type or "", event_type)
         notification = _understood(body, event_type, data)
     except InputError as error:
-        notification = set_aside(body, event_type, error.message)
+        notification = unparsed(body, event_type, error.message)
     notification.merchant, notification.environment = merchant, environment
     return notification
 
@@ -42,9 +42,9 @@ def _understood(body: bytes, event_type: str | None, data: Fields) -> Notificati
         snapshot = order(data, _FUND_EVENTS[event_type], data.word("targetStatus"))
         key = [data.word("orderType"), data.word("orderId"), snapshot.status]
     else:
-        return set_aside(_comparable(data), event_type, msg("the event type is unknown"))
+        return unparsed(_comparable(data), event_type, msg("the event type is unknown"))
     if snapshot.object_id is None:
-        return set_aside(_comparable(data), event_type, msg("the body has no id"))
+        return unparsed(_comparable(data), event_type, msg("the body has no id"))
     fingerprint = digest(_comparable(data))
     # An incomplete key would merge different events.
     identity = digest(json.dumps(key).encode()) if all(key) else fingerprint

@@ -5,7 +5,7 @@ from services.domain.objects import Kind, Snapshot
 from services.domain.text import msg
 from services.providers.base import Notification
 from services.providers.waffo.snapshots import READERS, merchant_of
-from services.providers.wire import Fields, digest, set_aside
+from services.providers.wire import Fields, digest, unparsed
 
 EVENT_KINDS: dict[str, str] = {
     "PAYMENT_NOTIFICATION": Kind.PAYMENT,
@@ -28,17 +28,17 @@ def read_notification(body: bytes) -> Notification:
         event_type = envelope.word("eventType")
         notification = _understood(body, event_type, data)
     except InputError as error:
-        notification = set_aside(body, event_type, error.message)
+        notification = unparsed(body, event_type, error.message)
     notification.merchant = merchant
     return notification
 
 
 def _understood(body: bytes, event_type: str | None, data: Fields) -> Notification:
     if event_type not in EVENT_KINDS:
-        return set_aside(body, event_type, msg("the event type is unknown"))
+        return unparsed(body, event_type, msg("the event type is unknown"))
     snapshot = READERS[EVENT_KINDS[event_type]](data)
     if snapshot.object_id is None:
-        return set_aside(body, event_type, msg("the body has no id"))
+        return unparsed(body, event_type, msg("the body has no id"))
     return Notification(event_type, _identity(event_type, snapshot, data), digest(body), snapshot)
 
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from services.domain.objects import OF_A_PAYMENT, Kind, Lookup, Ref
 from services.state.objects.bookings import named_on_statements, write_bookings
 from services.state.objects.facts import Facts
+from services.state.objects.inquiry_schedule import next_inquiry
 from services.state.objects.judgement import judge
-from services.state.objects.placing import Placing
 from services.state.objects.relations import inherited, parent_of, relate
-from services.state.objects.schedule import next_inquiry
 from services.state.objects.state import ObjectState, load_objects, objects_by
+from services.state.objects.statement_matching import Placing
 from services.state.passes import Round
 from services.store.rows import replace_rows
 from services.store.tables.state import objects

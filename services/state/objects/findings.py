@@ -3,13 +3,19 @@
 from collections.abc import Iterator
 
 from services.domain.findings import CaseKind, Finding
-from services.domain.objects import Phase, Ref
+from services.domain.money import money
+from services.domain.objects import FINAL, ON_STATEMENTS, Lookup, Phase, Ref, Snapshot
+from services.domain.provenance import StatusSource
 from services.domain.text import Message, msg
+from services.providers.base import Provider
+from services.state.coverage.sources import load_coverage
 from services.state.objects.derive import Refreshed
 from services.state.objects.facts import Facts
 from services.state.objects.state import ObjectState
-from services.state.objects.statement_findings import StatementReview
 from services.state.passes import Round
+
+# The kind of case, its summary, and the values in which a change is news.
+StatementDifference = tuple[CaseKind, Message, str]
 
 
 def review_objects(round_: Round, refreshed: dict[Ref, Refreshed]) -> None:
@@ -58,3 +64,65 @@ def _findings(state: ObjectState, facts: Facts) -> Iterator[Finding]:
             "The provider gave up without an outcome: the money may or may not have moved"
         )
         yield finding_about(state, CaseKind.TRANSFER_DEAD, summary)
+
+
+class StatementReview:
+    def __init__(self, round_: Round) -> None:
+        self._round = round_
+        self._coverage = load_coverage(round_.connection, round_.account)
+
+    def differences(self, item: Refreshed) -> Iterator[StatementDifference]:
+        state = item.state
+        if state is None or state.kind not in ON_STATEMENTS:
+            return
+        row = next((s for s in item.facts.observations if s.source == StatusSource.STATEMENT), None)
+        phase = self._round.provider.phase(state.kind, row.snapshot.status) if row else None
+        if (
+            row
+            and phase
+            and (summary := contradiction(self._round.provider, state, row.snapshot, phase))
+        ):
+            if phase != state.phase and (not state.asked_at or state.asked_at < row.observed_at):
+                self._round.ask(Lookup(*state.ref), self._round.now, state.ref)
+            said = money(row.snapshot.amount, row.snapshot.currency)
+            yield CaseKind.STATEMENT_DIFFERS, summary, f"{phase} {said} {state.phase} {state.money}"
+        elif phase is not Phase.SUCCEEDED and self._is_overdue(state):
+            summary = msg(
+                "The provider confirmed {amount}, but its complete statements do not have it",
+                amount=state.money,
+            )
+            yield CaseKind.NOT_ON_STATEMENT, summary, str(state.money)
+
+    def _is_overdue(self, state: ObjectState) -> bool:
+        is_money = state.phase == Phase.SUCCEEDED and state.is_sound and bool(state.amount)
+        return is_money and self._coverage.statements_rule_out(state.happened_at) is not None
+
+
+def contradiction(
+    provider: Provider, state: ObjectState, row: Snapshot, phase: Phase
+) -> Message | None:
+    """How a statement's row, of that phase, differs from what the provider has confirmed."""
+    if phase not in FINAL:
+        return None
+    if state.not_found and phase is Phase.SUCCEEDED:
+        return msg("The statement has it, but the provider does not find it")
+    # The file may be older than a reversal, or than a move that the provider declares.
+    transitions = provider.transitions(state)
+    overtaken = (
+        (phase is Phase.SUCCEEDED and state.phase == Phase.REVERSED)
+        or (phase is Phase.FAILED and bool(transitions.after_failure))
+        or state.phase in transitions.after(phase)
+    )
+    if phase != state.phase and not overtaken:
+        return msg(
+            "The statement says {filed}, but the provider said {status}",
+            filed=row.status,
+            status=state.status,
+        )
+    if phase is Phase.SUCCEEDED and (row.amount, row.currency) != (state.amount, state.currency):
+        return msg(
+            "The statement says {filed}, but the provider confirmed {amount}",
+            filed=money(row.amount, row.currency),
+            amount=state.money,
+        )
+    return None

@@ -12,8 +12,8 @@ from services.domain.objects import FINAL, ON_STATEMENTS, Ref, Snapshot, fee_in
 from services.domain.text import Message, msg
 from services.providers.base import Provider
 from services.state.objects.bookings import Booking, bookings_under
+from services.state.objects.findings import contradiction
 from services.state.objects.state import ObjectState, load_objects
-from services.state.objects.statement_findings import contradiction
 from services.store.rows import chunks, of_account, streamed
 from services.store.tables.state import bookings
 

@@ -7,7 +7,7 @@ from services.domain.money import amount_text
 from services.domain.objects import Kind, Phase, Ref
 from services.domain.orders import PAID
 from services.state.objects.state import ObjectState
-from services.state.outbox.changes import Change, Fate
+from services.state.outbox.changes import Change, Disposition
 from services.state.outbox.context import OutboxContext
 from services.state.outbox.dispositions import is_paid
 from services.state.outbox.events import Event, event_chain
@@ -35,7 +35,7 @@ def parts_event(
     """One event for an order that several payments pay together. `change` is the last new one's."""
     order, state = exam.sides.order, new[-1]
     earlier = [context.known.get(part.ref) for part in exam.ledger.paying if part not in new]
-    told = [each for each in earlier if each and each.fate == Fate.TOLD]
+    told = [each for each in earlier if each and each.fate == Disposition.TOLD]
     # A part that was announced before its order was known may have been found too small.
     shop_says_paid = order is not None and order.record.status in PAID
     is_fulfilled = any(each.compared or shop_says_paid for each in told)

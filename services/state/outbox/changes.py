@@ -16,7 +16,7 @@ from services.store.tables.onward import changes
 CATCHING_UP = "catching_up"
 
 
-class Fate(StrEnum):
+class Disposition(StrEnum):
     TOLD = "told"
     # Waiting for a person, for the difference to go away, or for paydesk to catch up.
     HELD = "held"

@@ -14,7 +14,7 @@ from services.domain.objects import Kind, Phase, Ref
 from services.state.cases.releases import Releases, load_releases, revoke_releases
 from services.state.cases.sync import overtaken_cases
 from services.state.objects.state import ObjectState, load_objects, objects_by
-from services.state.outbox.changes import Change, Fate, changes_by
+from services.state.outbox.changes import Change, Disposition, changes_by
 from services.state.outbox.model import Target
 from services.state.passes import Round
 from services.state.reconciliation.ledger import is_money
@@ -77,7 +77,7 @@ def load_context(round_: Round, states: Sequence[ObjectState]) -> OutboxContext:
     if not context.sends:
         return context
     context.restore = latest_restore(connection, account)
-    untold = {ref: change for ref, change in known.items() if change.fate != Fate.TOLD}
+    untold = {ref: change for ref, change in known.items() if change.fate != Disposition.TOLD}
     context.releases = _standing_releases(round_, untold)
     twins = {Ref(Kind.REVERSAL, s.object_id) for s in states if s.kind == Kind.TRANSFER}
     context.reversals = {ref.id for ref in load_objects(connection, account, twins)}

@@ -1,17 +1,18 @@
 """Whether the shop is told of a change. No I/O."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from services.domain.findings import CaseKind, Finding
 from services.domain.objects import PAYMENT_KINDS, Kind, Phase, Ref
 from services.domain.orders import PAID
+from services.domain.provenance import Origin
 from services.state.cases.model import case_id
-from services.state.objects.facts import Facts
+from services.state.objects.facts import Event, Facts
 from services.state.objects.state import ObjectState
-from services.state.outbox.changes import CATCHING_UP, Change, Fate
+from services.state.outbox.changes import CATCHING_UP, Change, Disposition
 from services.state.outbox.context import OutboxContext
 from services.state.outbox.hold_rules import grounds, parts_with
-from services.state.outbox.news import is_news, was_notified
 from services.state.reconciliation.examination import Examination
 from services.state.reconciliation.payment_money import standing_disputes
 from services.store.subjects import ORDER
@@ -19,7 +20,7 @@ from services.store.subjects import ORDER
 
 @dataclass(frozen=True)
 class Ruling:
-    fate: Fate
+    fate: Disposition
     held_for: str | None = None
     # The cases that a held payment waits for. None if it goes on waiting for the same ones.
     cases: list[Finding] | None = field(default_factory=list)
@@ -27,7 +28,7 @@ class Ruling:
     in_doubt: bool = False
 
 
-TOLD, PAST, PASSED = Ruling(Fate.TOLD), Ruling(Fate.PAST), Ruling(Fate.PASSED)
+TOLD, PAST, PASSED = Ruling(Disposition.TOLD), Ruling(Disposition.PAST), Ruling(Disposition.PASSED)
 
 
 def judge_new(
@@ -60,10 +61,10 @@ def judge_again(
     change: Change,
 ) -> Ruling:
     """For a change that has not been told so far."""
-    notified = change.fate == Fate.PAST and facts and was_notified(state, facts)
+    notified = change.fate == Disposition.PAST and facts and was_notified(state, facts)
     if change.held_for or notified or (exam and _is_wanted(context, state, exam)):
         return _judge_news(context, state, exam, change)
-    return PAST if change.fate == Fate.PAST else PASSED
+    return PAST if change.fate == Disposition.PAST else PASSED
 
 
 def is_paid(state: ObjectState) -> bool:
@@ -102,12 +103,12 @@ def _judge_news(
     elif exam and _would_undo_paid(context, state, exam, change):
         ruling = PASSED
     if (
-        ruling.fate == Fate.TOLD
+        ruling.fate == Disposition.TOLD
         and context.is_catching_up
         and state.kind in {*PAYMENT_KINDS, Kind.REFUND}
     ):
         # What these mean for an order depends on payments that the restore may have lost.
-        return Ruling(Fate.HELD, CATCHING_UP)
+        return Ruling(Disposition.HELD, CATCHING_UP)
     return ruling
 
 
@@ -133,8 +134,8 @@ def _would_undo_paid(
 
 def _may_have_heard(payment: Change) -> bool:
     """Whether the shop knows of the payment, or will before it hears of a refund."""
-    is_announced = payment.fate == Fate.TOLD and payment.step == Phase.SUCCEEDED
-    from_before = payment.fate == Fate.PAST or payment.held_for == CATCHING_UP
+    is_announced = payment.fate == Disposition.TOLD and payment.step == Phase.SUCCEEDED
+    from_before = payment.fate == Disposition.PAST or payment.held_for == CATCHING_UP
     return is_announced or from_before or payment.told_step == Phase.SUCCEEDED
 
 
@@ -147,16 +148,16 @@ def _judge_money(
     decided = context.releases.get(state.ref, {})
     waiting = [case for case in cases if not decided.get(case_id(context.account, case))]
     if not all(decided.values()):
-        return Ruling(Fate.WITHHELD, change.held_for or CaseKind.PAID_NOT_RECORDED, waiting)
+        return Ruling(Disposition.WITHHELD, change.held_for or CaseKind.PAID_NOT_RECORDED, waiting)
     if waiting:
-        return Ruling(Fate.HELD, waiting[0].kind, waiting)
+        return Ruling(Disposition.HELD, waiting[0].kind, waiting)
     if change.held_for in {None, CATCHING_UP}:
         return TOLD
     released = all(decided.get(id_) for id_ in context.waited_for.get(state.ref, ()))
     if not (cases or released) and _is_unsettled(context, exam, change):
-        return Ruling(Fate.HELD, change.held_for, None, in_doubt=True)
+        return Ruling(Disposition.HELD, change.held_for, None, in_doubt=True)
     if exam.ledger.total(parts_with(exam, state)).refund_pending:
-        return Ruling(Fate.HELD, change.held_for, None)
+        return Ruling(Disposition.HELD, change.held_for, None)
     if not cases and _replaces_an_announced_one(context, state, exam, change):
         return PASSED
     return TOLD
@@ -200,3 +201,30 @@ def _replaces_an_announced_one(
         told.ref not in parts and (told.order_id != state.order_id or told.comparison == key)
         for told in context.announced.get(state.order_id or "", ())
     )
+
+
+def was_notified(state: ObjectState, facts: Facts) -> bool:
+    """The provider sent this status to paydesk, or to a handler that passed it on."""
+    return any(_is_live(event) and event.snapshot.status == state.status for event in facts.events)
+
+
+def is_news(
+    state: ObjectState, facts: Facts, since: datetime | None, known_at: datetime | None = None
+) -> bool:
+    """`since` is when listening began; `known_at`, when an earlier status of it was noted."""
+    if was_notified(state, facts):
+        return True
+    imported = [event.snapshot for event in facts.events if not _is_live(event)]
+    if any(snapshot.status == state.status for snapshot in imported):
+        return False
+    if any(_is_live(event) for event in facts.events):
+        return True
+    if since is None or state.happened_at < since:
+        return False
+    if imported or (state.created_at or state.happened_at) < since:
+        return known_at is not None and state.happened_at > known_at
+    return True
+
+
+def _is_live(event: Event) -> bool:
+    return event.origin != Origin.HISTORY or event.acknowledged_at is not None

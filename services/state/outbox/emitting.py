@@ -14,7 +14,7 @@ from services.state.deliveries.model import State
 from services.state.objects.derive import Refreshed
 from services.state.objects.state import ObjectState
 from services.state.outbox.change_events import change_event, parts_event
-from services.state.outbox.changes import CATCHING_UP, Change, Fate, step_of
+from services.state.outbox.changes import CATCHING_UP, Change, Disposition, step_of
 from services.state.outbox.context import OutboxContext, load_context
 from services.state.outbox.dispositions import TOLD, Ruling, is_paid, judge_again, judge_new
 from services.state.outbox.events import Event, queue_events
@@ -112,7 +112,7 @@ def _judge(
     ruling: Ruling = TOLD
     if earlier and earlier.step == step_of(state):
         change = replace(earlier)
-        if change.fate != Fate.TOLD:
+        if change.fate != Disposition.TOLD:
             ruling = judge_again(context, state, item.facts if item else None, exam, change)
         elif is_paid(state) and exam and exam.sides.order and state.order_id != change.order_id:
             change.number = _next_number(context, state, earlier)
@@ -127,7 +127,7 @@ def _judge(
     if state.kind in PAYMENT_KINDS:
         change.comparison, change.subscription_id = state.comparison, state.subscription_id
         has_order = bool(exam and exam.sides.order)
-        if earlier is None or earlier.fate != Fate.TOLD or earlier.number != change.number:
+        if earlier is None or earlier.fate != Disposition.TOLD or earlier.number != change.number:
             change.order_id = state.order_id
         if change.held_for and has_order:
             change.compared = True
@@ -143,9 +143,9 @@ def _next_number(context: OutboxContext, state: ObjectState, earlier: Change | N
 
 
 def _is_to_be_sent(earlier: Change | None, change: Change) -> bool:
-    if earlier is None or change.fate != Fate.TOLD:
-        return change.fate == Fate.TOLD
-    if earlier.step == change.step and earlier.fate == Fate.TOLD:
+    if earlier is None or change.fate != Disposition.TOLD:
+        return change.fate == Disposition.TOLD
+    if earlier.step == change.step and earlier.fate == Disposition.TOLD:
         return earlier.number != change.number
     # A return to what the shop last heard is no news to it.
     return change.told_step != change.step

@@ -11,7 +11,7 @@ from services.domain.findings import CaseKind
 from services.domain.objects import Phase, Ref
 from services.domain.text import Message, msg
 from services.state.cases.model import Case
-from services.state.outbox.changes import CATCHING_UP, Fate, changes_by
+from services.state.outbox.changes import CATCHING_UP, Disposition, changes_by
 from services.state.outbox.model import Target
 from services.store.rows import AnyRow, AnySelect, Page, count, finder, paged
 from services.store.tables.onward import changes, holds
@@ -115,7 +115,7 @@ def never_announced(connection: Connection, account: str, payments: list[Ref]) -
     untold = {
         ref
         for ref, change in noted.items()
-        if change.step == Phase.SUCCEEDED and change.fate in {Fate.PAST, Fate.PASSED}
+        if change.step == Phase.SUCCEEDED and change.fate in {Disposition.PAST, Disposition.PASSED}
     }
     return [payment for payment in payments if payment in untold]
 
@@ -126,7 +126,7 @@ def _held_query() -> AnySelect:
         .join_from(holds, cases, cases.c.id == holds.c.case_id)
         .where(_same_object(holds, changes), holds.c.case_kind == changes.c.held_for)
     )
-    withheld = changes.c.fate == Fate.WITHHELD.value
+    withheld = changes.c.fate == Disposition.WITHHELD.value
     return (
         select(
             *changes.c["account", "kind", "object_id", "held_for", "noted_at"],
@@ -149,4 +149,4 @@ def list_held(desk: Desk, page: Page | None = None) -> list[AnyRow]:
 def count_held(desk: Desk, *, with_withheld: bool = False) -> int:
     query = select(changes.c.kind).where(changes.c.held_for.is_not(None))
     with desk.db.read() as connection:
-        return count(connection, query if with_withheld else query.filter_by(fate=Fate.HELD))
+        return count(connection, query if with_withheld else query.filter_by(fate=Disposition.HELD))

@@ -10,7 +10,7 @@ from services.domain.orders import CANCELLED, PAID
 from services.domain.text import Message, msg
 from services.state.cases.model import case_id
 from services.state.objects.state import ObjectState
-from services.state.outbox.changes import Fate
+from services.state.outbox.changes import Disposition
 from services.state.outbox.context import OutboxContext
 from services.state.reconciliation.examination import Examination
 from services.store.subjects import ORDER
@@ -123,7 +123,7 @@ def _first(exam: Examination, rivals: list[ObjectState]) -> list[ObjectState]:
 
 def _is_dealt_with(context: OutboxContext, payment: ObjectState) -> bool:
     change = context.known.get(payment.ref)
-    return bool(change and change.step == Phase.SUCCEEDED and change.fate != Fate.HELD)
+    return bool(change and change.step == Phase.SUCCEEDED and change.fate != Disposition.HELD)
 
 
 def _is_second_charge(context: OutboxContext, exam: Examination, state: ObjectState) -> bool:

@@ -134,4 +134,4 @@ def _mismatch(
         for mismatch in exam.mismatches:
             if mismatch.kind == kind and (not about or mismatch.cause in {"", about.object_id}):
                 return DifferenceCause.WAITING if mismatch.waiting else kind, mismatch.summary
-    return DifferenceCause.UNCHECKED, next(iter(exam.doubts + exam.gaps), row.reason)
+    return DifferenceCause.UNCHECKED, next(iter(exam.doubts + exam.unknowns), row.reason)

@@ -34,7 +34,7 @@ class Examination:
     # Why the provider's side is undecided.
     doubts: list[Message] = field(default_factory=list)
     # What else keeps the sides from being compared.
-    gaps: list[Message] = field(default_factory=list)
+    unknowns: list[Message] = field(default_factory=list)
     awaits_import: bool = False
     by_statement: bool = False
     # None while nothing hangs on it.

@@ -30,7 +30,7 @@ def compare_refunds(exam: Examination, order: ShopOrder) -> None:
     unexplained = min(in_shop, amounts.captured) - amounts.refunded - amounts.lost
     if in_shop < of_the_order:
         if record.refunded is None and of_the_order < min(record.amount, amounts.captured):
-            exam.gaps.append(msg("The provider refunded part; the shop's data has no refunds"))
+            exam.unknowns.append(msg("The provider refunded part; the shop's data has no refunds"))
         else:
             _refunds_differ(exam, order, CaseKind.UNEXPECTED_REFUND, in_shop, of_the_order)
     elif ZERO < unexplained <= amounts.in_dispute and not order.other_method:

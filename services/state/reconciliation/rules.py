@@ -54,7 +54,7 @@ def _without_order(exam: Examination) -> None:
             payment.subscription_id
             and payment.subscription_id not in exam.sides.denied_subscriptions
         ):
-            exam.gaps.append(msg("Its subscription is not known yet"))
+            exam.unknowns.append(msg("Its subscription is not known yet"))
         elif exam.terms.coverage.orders.covers(payment.created_at or payment.happened_at):
             summary = msg("The provider took {taken} for no known order", taken=_said(payment))
             exam.differ(
@@ -62,7 +62,9 @@ def _without_order(exam: Examination) -> None:
             )
         else:
             exam.awaits_import = True
-            exam.gaps.append(msg("No such order is known, but the shop's data may be incomplete"))
+            exam.unknowns.append(
+                msg("No such order is known, but the shop's data may be incomplete")
+            )
 
 
 def _compare_payments(exam: Examination, order: ShopOrder) -> None:
@@ -111,7 +113,7 @@ def _shop_says_unpaid(exam: Examination, order: ShopOrder) -> None:
         doubt = msg("{id} was reported as paid, but is not found", id=denied[0].object_id)
         exam.doubts.append(doubt)
     elif not (ledger.paid or order.other_method or exam.knows_every_attempt()):
-        exam.gaps.append(
+        exam.unknowns.append(
             _UNSEEN_ATTEMPT if sides.payments or sides.loose_ends else _no_reference(order)
         )
 
@@ -150,7 +152,7 @@ def _provider_has_nothing(exam: Examination, order: ShopOrder) -> None:
         return
     all_known = exam.knows_every_attempt()
     if not (payments or ends or all_known):
-        exam.gaps.append(_no_reference(order))
+        exam.unknowns.append(_no_reference(order))
         return
     last = payments[-1] if payments else None
     answer = last.status if last and not last.not_found else msg("not found")

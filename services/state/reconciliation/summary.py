@@ -34,7 +34,7 @@ def summarise(exam: Examination) -> Comparison | None:
         reason=reason,
         happened_at=happened_at,
         waiting=bool(exam.mismatches) and result is Result.UNCHECKED,
-        agreed=record is not None and not (exam.mismatches or exam.doubts or exam.gaps),
+        agreed=record is not None and not (exam.mismatches or exam.doubts or exam.unknowns),
         in_doubt=bool(exam.doubts),
         # A statement can rule out the unseen attempt that a mismatch warns of.
         awaits_import=exam.awaits_import or bool(exam.mismatches and exam.attempts_known is False),
@@ -64,7 +64,7 @@ def _result(exam: Examination) -> tuple[Result, Message]:
         if exam.awaits_import:
             return Result.UNCHECKED, msg("Waiting for newer shop data: {summary}", summary=summary)
         return Result.UNCHECKED, msg("Waiting for it to settle: {summary}", summary=summary)
-    for reason in (*failed_checks(exam.sides), *exam.doubts, *exam.gaps):
+    for reason in (*failed_checks(exam.sides), *exam.doubts, *exam.unknowns):
         return Result.UNCHECKED, reason
     if (order := exam.sides.order) and order.other_method:
         method = order.record.payment_method
