@@ -25,7 +25,8 @@ def running_desk() -> Desk:
 
 
 settings = dashboard_settings()
-# With a callable, Streamlit serves no file of pages/ on its own, past the sign-in.
+# Streamlit gets a function, not a script's path. Given a path, it would also serve each file
+# directly under pages/ as a page of its own, without running the sign-in.
 app = st.App(
     main,
     lifespan=lifespan,
@@ -34,7 +35,7 @@ app = st.App(
         Middleware(Gate, settings=settings, desk=running_desk),
         Middleware(KeepDeepLink, settings=settings),
     ],
-    # Streamlit knows its first page only as "/".
+    # Streamlit serves its default page only at "/", so links to /overview need a redirect.
     routes=[Route("/overview", RedirectResponse("./")), exports_route],
     on_script_error=show_failure,
 )

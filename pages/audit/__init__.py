@@ -1,0 +1,1 @@
+"""The Audit screen. `page.py` is its script."""

@@ -1,4 +1,4 @@
-"""Who did what, and whether that record is whole."""
+"""The Audit screen: who did what, and a check that the record has not been altered."""
 
 import streamlit as st
 

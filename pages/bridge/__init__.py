@@ -1,1 +1,1 @@
-"""The parts of the Month close page."""
+"""The Month close screen. `page.py` is its script."""

@@ -1,4 +1,4 @@
-"""What has changed in a period since it was closed."""
+"""Shows what has changed in a period since it was closed."""
 
 import streamlit as st
 
@@ -8,8 +8,8 @@ from pages.widgets.vocabulary import word
 from services.domain.money import Money
 from services.workflows.closing.report import Report, ReportRow
 
-# An account, and one of its lines.
-Change = tuple[str, ReportRow]
+# An account's name, and one line of its bridge.
+AccountLine = tuple[str, ReportRow]
 
 
 def show_adjustments(report: Report) -> None:
@@ -32,8 +32,8 @@ def show_adjustments(report: Report) -> None:
     )
 
 
-def _line_columns() -> list[Column[Change]]:
-    def amount(change: Change, *, closed: bool, since: bool) -> Money:
+def _line_columns() -> list[Column[AccountLine]]:
+    def amount(change: AccountLine, *, closed: bool, since: bool) -> Money:
         row = change[1]
         return Money(closed * row.figure.amount + since * (row.since_close or 0), row.book.currency)
 

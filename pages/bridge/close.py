@@ -1,6 +1,5 @@
-"""Closing a period, and the periods that are closed."""
+"""The form that closes a period, and the list of closed periods."""
 
-from collections.abc import Iterable
 from datetime import date, timedelta
 
 import streamlit as st
@@ -11,15 +10,14 @@ from pages.widgets import (
     _,
     actor,
     ask_name,
+    bullet_list,
     desk,
     format_time,
-    markdown,
     paged_table,
     showing_errors,
 )
 from services.core.access.integrity import altered_closes
 from services.domain.actors import Proof, Role
-from services.domain.text import Message
 from services.workflows.closing.bridge.model import Span
 from services.workflows.closing.closed import Close, count_closes, list_closes
 from services.workflows.closing.closing import LONGEST_WAIVER, close_period, prepare_close
@@ -38,7 +36,7 @@ def link_to(span: Span, account: str | None) -> Link:
 
 
 def show_who_closed(report: Report) -> None:
-    """Accounts that were closed together share a line."""
+    """Says who closed the period. Accounts that were closed together share a line."""
     acts: dict[tuple[object, ...], list[Close]] = {}
     for close in report.closes:
         acts.setdefault((close.by, close.at), []).append(close)
@@ -67,7 +65,7 @@ def show_who_closed(report: Report) -> None:
 
 
 def show_close_form(report: Report, seen: Report) -> None:
-    """`seen` is what was on the screen when the button was pressed."""
+    """`seen` is the report that was on screen when the button was pressed."""
     st.subheader(_("Close this period"), anchor=False)
     state, period = st.session_state, (report.open_accounts, report.span)
     if report.span.end > desk().clock():
@@ -98,9 +96,9 @@ def _ask_to_confirm(report: Report, seen: Report) -> None:
                 accounts=", ".join(report.open_accounts),
             )
         )
-        st.markdown(_as_list(totals_to_freeze(report)))
+        st.markdown(bullet_list(totals_to_freeze(report)))
         if open_points := list(open_questions(desk(), report)):
-            st.warning(_("It would be closed with:") + "\n" + _as_list(open_points))
+            st.warning(_("It would be closed with:") + "\n" + bullet_list(open_points))
         waiver = ""
         if set(report.without_statement) & set(report.open_accounts):
             label = _("Why do you close without a complete statement?")
@@ -113,7 +111,7 @@ def _ask_to_confirm(report: Report, seen: Report) -> None:
             )
         if confirmed:
             with showing_errors(), st.spinner(_("Freezing the figures…")):
-                # Whatever comes of it, the next figures shown are fresh ones.
+                # The next run adds the period up again, whether or not the close succeeds.
                 st.session_state["bridge_outdated"] = True
                 close_period(
                     desk(), actor(), report.accounts, report.span, waiver=waiver, seen=seen.bridge
@@ -124,10 +122,6 @@ def _ask_to_confirm(report: Report, seen: Report) -> None:
 
 def _forget_question() -> None:
     st.session_state.pop("close_asked", None)
-
-
-def _as_list(messages: Iterable[Message]) -> str:
-    return "\n".join(f"- {markdown(message)}" for message in messages)
 
 
 def show_closes() -> None:

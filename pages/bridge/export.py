@@ -1,4 +1,4 @@
-"""A period's figures and the items behind them, as files."""
+"""Exports a period's figures, and the items behind them, as xlsx or CSV."""
 
 from collections.abc import Iterable, Iterator
 from datetime import timedelta

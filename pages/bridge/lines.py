@@ -1,4 +1,4 @@
-"""A bridge's lines and items: their words, their chart and their tables."""
+"""The labels, chart and tables of a bridge's lines and items."""
 
 from html import escape
 from itertools import accumulate
@@ -80,7 +80,7 @@ _MEANINGS: dict[str, str] = {
     Line.SETTLEMENTS: N_("Settlements on the statement. They are in neither net"),
 }
 
-Row = tuple[str, Figure]
+LineFigure = tuple[str, Figure]
 
 
 def book_name(book: Book) -> str:
@@ -109,7 +109,7 @@ def show_waterfall(bridge: Bridge, book: Book) -> None:
     )
     chart = go.Figure(waterfall).update_xaxes(tickangle=0, tickfont_size=11)
     chart.update_yaxes(title=book.currency)
-    # Beside large totals, the lines between them would be too thin to see.
+    # On an axis from zero, the small steps between large totals would be too thin to see.
     if low > high - low > 0:
         chart.update_yaxes(
             range=[float(low - (high - low) / 2), float(high + (high - low) / 6)],
@@ -119,12 +119,12 @@ def show_waterfall(bridge: Bridge, book: Book) -> None:
 
 
 def _axis_label(text: str) -> str:
-    """A Japanese character is two Latin ones wide."""
+    """Wraps a label. Japanese gets fewer characters to a line, as they are wider."""
     return "<br>".join(map(escape, wrap(text, 11 if text.isascii() else 7)))
 
 
 def show_nets(report: Report, book: Book) -> None:
-    """The two nets side by side, where there is a statement."""
+    """Draws paydesk's net beside the statement's, if there is a statement."""
     if not report.bridge.has_statement(book):
         return
     net, booked = (report.bridge.figure(book, line).amount for line in (Line.NET, Line.STATEMENT))
@@ -136,7 +136,7 @@ def show_nets(report: Report, book: Book) -> None:
 
 
 def is_partial(report: Report, book: Book) -> bool:
-    """Whether a statement in this book's figures is not known to have every row."""
+    """Whether these figures use a statement that was not declared complete."""
     accounts = set(report.without_statement) - set(report.bridge.uncompared_accounts)
     return book in report.bridge.of_accounts(accounts).books
 
@@ -145,12 +145,12 @@ def show_lines(report: Report, book: Book) -> None:
     bridge = report.bridge
     unknown = bridge.figure(book, Line.FEE_UNKNOWN).number
 
-    def amount(row: Row) -> Money | str:
+    def amount(row: LineFigure) -> Money | str:
         if row[0] == Line.FEES and unknown and not row[1].number:
             return _("Unknown")
         return Money(row[1].amount, book.currency)
 
-    def meaning(row: Row) -> str:
+    def meaning(row: LineFigure) -> str:
         if unknown and row[0] == Line.FEES:
             return _("Payments whose fee is not known: {count}", count=f"{unknown:,}")
         if unknown and row[0] == Line.NET:
@@ -159,10 +159,10 @@ def show_lines(report: Report, book: Book) -> None:
             return _("Only the rows that were imported: it is not declared complete")
         return word(_MEANINGS, row[0])
 
-    def opens(row: Row) -> Link:
+    def opens(row: LineFigure) -> Link:
         return here(line=row[0], book=book_name(book), items_page=None)
 
-    columns: list[Column[Row]] = [
+    columns: list[Column[LineFigure]] = [
         Column(_("Line"), lambda row: "\u2003" * (row[0] not in TOTALS) + word(LINES, row[0])),
         Column(_("Amount"), amount),
         Column(_("Count"), lambda row: row[1].number),
@@ -185,7 +185,7 @@ def item_columns(*, with_line: bool, with_account: bool = False) -> list[Column[
 
 
 def trace_of(item: Item) -> Link:
-    """A fee or settlement has no trace, so it leads to the files that it came from."""
+    """Links to the item's trace. A fee or settlement has none, so it links to the imports."""
     if item.note == OWN_ROW and not item.order_id:
         return Link("imports")
     return Link("trace", ref=item.order_id or item.object_id)

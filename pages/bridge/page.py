@@ -1,4 +1,4 @@
-"""From the shop's total to the provider's and to net, and closing the period."""
+"""The Month close screen: the bridge from the shop's total to net, and closing the period."""
 
 from datetime import timedelta
 
@@ -48,7 +48,8 @@ from services.workflows.closing.bridge.model import NO_BOOK, Book, Span
 from services.workflows.closing.confirmation import lacking_orders, lacking_statement
 from services.workflows.closing.report import Report, make_report
 
-# A period with more items than this is added up once, and again only on request.
+# A period with more items than this is slow to add up, so its report is reused until the person
+# asks for a new one.
 LARGE = 5000
 
 
@@ -68,12 +69,13 @@ def choose_period() -> tuple[str | None, Span]:
 
 
 def reports(accounts: list[str], span: Span) -> tuple[Report, Report]:
-    """The one to show now, and the one that was shown last."""
+    """Returns the report to show now, and the one that the person saw last."""
     state = st.session_state
     last: Report | None = state.get("bridge_report")
     if last and (last.accounts, last.span) != (accounts, span):
         last = None
-    # Streamlit forgets the button while another page is open, where the data may have changed.
+    # Streamlit drops the button's state while another screen is open. The data may have been
+    # changed there, so a missing state counts as a press.
     outdated = state.pop("bridge_outdated", False) or state.get("bridge_again", True)
     if last and not outdated and sum(f.number for f in last.bridge.figures.values()) > LARGE:
         return last, last

@@ -1,1 +1,1 @@
-"""The parts of the Chargebacks page."""
+"""The Chargebacks screen. `page.py` is its script."""

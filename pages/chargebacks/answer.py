@@ -1,10 +1,10 @@
-"""Downloading the pack, and recording what was done with it."""
+"""The section in which a person downloads the evidence pack and records their response."""
 
 from functools import partial
 
 import streamlit as st
 
-from pages.chargebacks.section import Step, text_of
+from pages.chargebacks.section import EvidenceSection, text_of
 from pages.chargebacks.statement import has_unsaved_statement
 from pages.chargebacks.words import RESPONSES
 from pages.widgets import _, actor, desk, download, format_time, plain, showing_errors, tr
@@ -23,36 +23,38 @@ from services.workflows.evidence.responding import (
 PREVIEW_LENGTH = 600
 
 
-def show_answer(step: Step) -> None:
-    case = step.case
-    with step.box(_("4. Answer in the Portal, and record it here")):
+def show_answer(section: EvidenceSection) -> None:
+    case = section.case
+    with section.box(_("4. Answer in the Portal, and record it here")):
         with st.container(horizontal=True):
-            if step.may_edit:
-                _show_buttons(step)
-        for entry in step.dossier.of(*Response, Act.WITHDRAW):
-            _show_response(step, entry)
-        if case.response == Response.SUBMITTED and step.may_act and actor().may(Role.FINANCE):
-            _show_withdrawal(step)
+            if section.may_edit:
+                _show_buttons(section)
+        for entry in section.dossier.of(*Response, Act.WITHDRAW):
+            _show_response(section, entry)
+        if case.response == Response.SUBMITTED and section.may_act and actor().may(Role.FINANCE):
+            _show_withdrawal(section)
         if case.state.phase in EVIDENCE_DUE:
             st.caption(_("paydesk sends nothing. It keeps reminding until the provider confirms."))
 
 
-def _show_buttons(step: Step) -> None:
-    """The pack is behind a button: a link could be fetched before the typed text is saved."""
-    is_saved = not has_unsaved_statement(step)
+def _show_buttons(section: EvidenceSection) -> None:
+    """The pack opens from a button, since a link could be fetched before typed text is saved."""
+    is_saved = not has_unsaved_statement(section)
     button = partial(st.button, disabled=not is_saved)
     if button(_("Evidence pack"), icon=":material/download:") and is_saved:
-        st.dialog(_("Evidence pack"), on_dismiss="rerun")(_offer_pack)(step)
-    for response in responses_open_to(actor(), step.case):
-        label, key = _(RESPONSES[response]), step.key(response)
+        st.dialog(_("Evidence pack"), on_dismiss="rerun")(_offer_pack)(section)
+    for response in responses_open_to(actor(), section.case):
+        label, key = _(RESPONSES[response]), section.key(response)
         if response != Response.SUBMITTED:
-            st.button(label, key=key, on_click=step.callback(partial(_intend, step, response)))
+            st.button(
+                label, key=key, on_click=section.callback(partial(_intend, section, response))
+            )
         elif button(label, key=key) and is_saved:
-            st.dialog(_("Record the submission?"), on_dismiss="rerun")(_confirm_submission)(step)
+            st.dialog(_("Record the submission?"), on_dismiss="rerun")(_confirm_submission)(section)
 
 
-def _intend(step: Step, response: Response) -> None:
-    intend(desk(), actor(), step.case, response)
+def _intend(section: EvidenceSection, response: Response) -> None:
+    intend(desk(), actor(), section.case, response)
 
 
 def _show_contents(dossier: Dossier) -> None:
@@ -68,19 +70,19 @@ def _show_contents(dossier: Dossier) -> None:
     st.caption(_("Internal notes are not in the pack."))
 
 
-def _offer_pack(step: Step) -> None:
-    _show_contents(step.dossier)
+def _offer_pack(section: EvidenceSection) -> None:
+    _show_contents(section.dossier)
     download(
         _("Download"),
-        f"evidence-{step.case.id}.zip",
-        lambda: evidence_pack(desk(), actor(), step.case, tr),
+        f"evidence-{section.case.id}.zip",
+        lambda: evidence_pack(desk(), actor(), section.case, tr),
         mime=ZIP_TYPE,
         audited=False,
     )
 
 
-def _confirm_submission(step: Step) -> None:
-    dossier = step.dossier
+def _confirm_submission(section: EvidenceSection) -> None:
+    dossier = section.dossier
     _show_contents(dossier)
     if dossier.last_pack is None:
         st.warning(_("Nobody has downloaded this pack yet."), icon=":material/warning:")
@@ -95,31 +97,31 @@ def _confirm_submission(step: Step) -> None:
     )
     if st.button(_("Yes, it is submitted"), type="primary"):
         with showing_errors():
-            submit(desk(), actor(), step.case, dossier.revision, tr)
+            submit(desk(), actor(), section.case, dossier.revision, tr)
             st.rerun()
 
 
-def _show_response(step: Step, entry: Entry) -> None:
+def _show_response(section: EvidenceSection, entry: Entry) -> None:
     what = _("Taken back") if entry.act == Act.WITHDRAW else _(RESPONSES[entry.act])
     said = _("{what}: {name}, {time}", what=what, name=entry.by, time=format_time(entry.at))
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"{said}  \n{text_of(entry)}" if entry.act == Act.WITHDRAW else said)
-        if entry.act == Response.SUBMITTED and step.may_act:
+        if entry.act == Response.SUBMITTED and section.may_act:
             download(
                 _("What was submitted"),
-                f"submitted-{step.case.id}-{entry.id}.zip",
-                lambda: submitted_pack(desk(), actor(), step.case, entry.id, tr),
+                f"submitted-{section.case.id}-{entry.id}.zip",
+                lambda: submitted_pack(desk(), actor(), section.case, entry.id, tr),
                 mime=ZIP_TYPE,
                 audited=False,
             )
 
 
-def _show_withdrawal(step: Step) -> None:
-    key = step.key("withdrawal_reason")
+def _show_withdrawal(section: EvidenceSection) -> None:
+    key = section.key("withdrawal_reason")
 
     def withdraw() -> None:
-        withdraw_submission(desk(), actor(), step.case, st.session_state[key])
+        withdraw_submission(desk(), actor(), section.case, st.session_state[key])
 
-    with st.expander(_("It was not submitted")), st.form(step.key("withdrawal"), border=False):
+    with st.expander(_("It was not submitted")), st.form(section.key("withdrawal"), border=False):
         st.text_input(_("Reason"), key=key)
-        st.form_submit_button(_("Take it back"), on_click=step.callback(withdraw))
+        st.form_submit_button(_("Take it back"), on_click=section.callback(withdraw))

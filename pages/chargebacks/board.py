@@ -1,4 +1,4 @@
-"""The deadline board: counts, the table and the timeline."""
+"""The lists of chargebacks, and the counts and chart of those that need evidence."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -41,7 +41,7 @@ CHARTED = 15
 
 
 def show_board(account: str | None, *, complete: bool) -> None:
-    """`complete` is false while polling is in doubt."""
+    """`complete` is False if the provider's list could not be read, so some may be missing."""
     counts = count_by_urgency(desk(), account)
     for column, (urgency, number) in zip(st.columns(len(counts)), counts.items(), strict=True):
         shown = status(URGENCIES, urgency)

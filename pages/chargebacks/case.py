@@ -1,4 +1,4 @@
-"""One chargeback: its warnings, facts and history."""
+"""Shows one chargeback: its warnings, facts and history."""
 
 import streamlit as st
 

@@ -1,11 +1,11 @@
-"""Gathering a chargeback's evidence."""
+"""The sections in which a person gathers a chargeback's evidence."""
 
 from functools import partial
 
 import streamlit as st
 
 from pages.chargebacks.answer import show_answer
-from pages.chargebacks.section import Step
+from pages.chargebacks.section import EvidenceSection
 from pages.chargebacks.statement import show_statement
 from pages.widgets import _, actor, ask_name, desk, markdown
 from services.domain.actors import Role
@@ -27,62 +27,64 @@ def show_evidence(case: Chargeback) -> None:
             st.info(frozen, icon=":material/lock:")
     dossier = dossier_of(desk(), actor(), case)
     for show in (_show_checklist, show_statement, _show_attachments, show_answer, _show_notes):
-        show(Step(show.__name__, case, dossier))
+        show(EvidenceSection(show.__name__, case, dossier))
 
 
-def _show_checklist(step: Step) -> None:
-    checklist = checklist_for(step.case.state)
+def _show_checklist(section: EvidenceSection) -> None:
+    checklist = checklist_for(section.case.state)
 
     def save(item: str) -> None:
-        recording.tick(desk(), actor(), step.case, item, done=st.session_state[step.key(item)])
+        recording.tick(
+            desk(), actor(), section.case, item, done=st.session_state[section.key(item)]
+        )
 
-    with step.box(_("1. Gather evidence ({kind})", kind=checklist.name)):
+    with section.box(_("1. Gather evidence ({kind})", kind=checklist.name)):
         for item in checklist.items:
-            st.session_state[step.key(item)] = item in step.dossier.ticked
+            st.session_state[section.key(item)] = item in section.dossier.ticked
             st.checkbox(
                 markdown(ITEMS[item]),
-                key=step.key(item),
-                disabled=not step.may_edit,
-                on_change=step.callback(partial(save, item)),
+                key=section.key(item),
+                disabled=not section.may_edit,
+                on_change=section.callback(partial(save, item)),
             )
 
 
-def _show_attachments(step: Step) -> None:
-    # A new key empties the uploader.
-    key = step.key(f"file_{st.session_state.setdefault('evidence_uploads', 0)}")
+def _show_attachments(section: EvidenceSection) -> None:
+    # Streamlit empties a file uploader only when its key changes, so the key has a counter.
+    key = section.key(f"file_{st.session_state.setdefault('evidence_uploads', 0)}")
 
     def save() -> None:
         st.session_state["evidence_uploads"] += 1
         if file := st.session_state[key]:
-            recording.attach(desk(), actor(), step.case, file.name, file.getvalue())
+            recording.attach(desk(), actor(), section.case, file.name, file.getvalue())
 
-    with step.box(_("3. Attach files")):
-        for attachment in step.dossier.attachments:
-            step.show_entry(attachment, removable=step.may_edit)
-        if not (step.may_edit or step.dossier.attachments):
+    with section.box(_("3. Attach files")):
+        for attachment in section.dossier.attachments:
+            section.show_entry(attachment, removable=section.may_edit)
+        if not (section.may_edit or section.dossier.attachments):
             st.caption(_("There are none."))
-        if step.may_edit:
+        if section.may_edit:
             st.file_uploader(
                 _("Up to {count} files, stored encrypted.", count=MAX_FILES),
                 ["pdf", "png", "jpg", "jpeg"],
                 key=key,
                 max_upload_size=MAX_FILE_MB,
-                disabled=len(step.dossier.attachments) >= MAX_FILES,
-                on_change=step.callback(save),
+                disabled=len(section.dossier.attachments) >= MAX_FILES,
+                on_change=section.callback(save),
             )
 
 
-def _show_notes(step: Step) -> None:
-    key = step.key("note")
+def _show_notes(section: EvidenceSection) -> None:
+    key = section.key("note")
 
     def save() -> None:
-        recording.add_note(desk(), actor(), step.case, st.session_state[key])
+        recording.add_note(desk(), actor(), section.case, st.session_state[key])
         st.session_state[key] = ""
 
-    with step.box(_("Internal notes")):
-        for note in step.dossier.of(Act.INTERNAL_NOTE):
-            step.show_entry(note, removable=step.may_act)
-        if step.may_act:
-            with st.form(step.key("note_form"), border=False):
+    with section.box(_("Internal notes")):
+        for note in section.dossier.of(Act.INTERNAL_NOTE):
+            section.show_entry(note, removable=section.may_act)
+        if section.may_act:
+            with st.form(section.key("note_form"), border=False):
                 st.text_area(_("For colleagues. No pack holds them."), key=key, height=80)
-                st.form_submit_button(_("Add note"), on_click=step.callback(save))
+                st.form_submit_button(_("Add note"), on_click=section.callback(save))

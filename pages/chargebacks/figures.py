@@ -1,4 +1,4 @@
-"""Chargeback rate, win rate, losses and fees."""
+"""Shows the chargeback rate, win rate, losses and fees."""
 
 from datetime import timedelta
 

@@ -1,4 +1,4 @@
-"""Chargebacks: which need evidence by when, and what they have cost."""
+"""The Chargebacks screen: which ones need evidence by when, and what they have cost."""
 
 from functools import partial
 

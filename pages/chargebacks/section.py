@@ -1,4 +1,4 @@
-"""What the steps of answering a chargeback share."""
+"""What the sections of a chargeback's evidence share: permissions, widget keys and errors."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,8 +16,8 @@ from services.workflows.evidence.recording import remove
 
 
 @dataclass(frozen=True)
-class Step:
-    """One box of the page, with the chargeback as it was drawn."""
+class EvidenceSection:
+    """One bordered section, with the chargeback as it was when the section was drawn."""
 
     name: str
     case: Chargeback
@@ -35,7 +35,7 @@ class Step:
         return f"evidence_{self.case.account}_{self.case.id}_{name}"
 
     def callback(self, act: Callable[[], None]) -> Callable[[], None]:
-        """A refusal shows in this step's box."""
+        """Wraps a widget's callback, so that its error is shown inside this section."""
 
         def attempt() -> None:
             try:

@@ -1,4 +1,4 @@
-"""The words for a chargeback's urgency and progress."""
+"""The labels for a chargeback's deadline, status and progress."""
 
 from pages.widgets.formats import format_relative, format_time
 from pages.widgets.language import N_, _
@@ -24,7 +24,7 @@ def time_left(case: Chargeback) -> Status | None:
 
 
 def deadline(case: Chargeback) -> str | None:
-    """With a star where the provider named no time zone."""
+    """Formats the deadline, with a star if the provider gave no time zone."""
     due_at = case.state.due_at
     return format_time(due_at) + " *" * case.zone_assumed if due_at else None
 

@@ -1,1 +1,1 @@
-"""The parts of the Deliveries page."""
+"""The Deliveries screen. `page.py` is its script."""

@@ -1,4 +1,4 @@
-"""One opened delivery: what went wrong, and what to do."""
+"""Shows one delivery: what went wrong, and what to do about it."""
 
 import streamlit as st
 
@@ -10,8 +10,8 @@ from pages.widgets import (
     badge,
     desk,
     facts,
-    format_relative,
     format_time,
+    format_time_and_relative,
     here,
     link,
     markdown,
@@ -66,7 +66,7 @@ def _opened() -> Listed | None:
         storable(st.query_params.get(name, "")) for name in ("of", "object", "slot")
     )
     rows = deliveries_of(desk(), account, object_id) if object_id else []
-    # New evidence can give a delivery another slot.
+    # New evidence can change a delivery's slot, so an old link opens the object's first one.
     return next((row for row in rows if row.delivery.slot == slot), rows[0] if rows else None)
 
 
@@ -109,7 +109,7 @@ def _facts(row: Listed) -> dict[str, Value]:
         _("Counted as failed from"): delivery.fails_at if retrying else None,
         _("Stored here"): delivery.stored,
         _("Recovered"): None if delivery.state == State.DELIVERED else delivery.recovered,
-        _("Portal log taken"): log_at and f"{format_time(log_at)} ({format_relative(log_at)})",
+        _("Portal log taken"): log_at and format_time_and_relative(log_at),
         _("Notify URL"): delivery.notify_url,
     }
 

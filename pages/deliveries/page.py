@@ -1,4 +1,4 @@
-"""Whether each notification got through, is still being retried, or has finally failed."""
+"""The Deliveries screen: which notifications got through, are being retried, or have failed."""
 
 from dataclasses import replace
 from datetime import datetime
@@ -26,7 +26,7 @@ from pages.widgets import (
     watch_for_new_data,
 )
 from pages.widgets.panels.blind_spots import show_blind_spots
-from pages.widgets.panels.deliveries import show_delivery_chart, standing_here, state_of
+from pages.widgets.panels.deliveries import show_delivery_chart, state_of, storage_label
 from pages.widgets.panels.onward_messages import show_onward
 from pages.widgets.vocabulary import DELIVERY_STATES, options, short_type, status, word
 from services.state.coverage.blind_spots import all_blind_spots
@@ -94,7 +94,7 @@ def columns() -> list[Column[Listed]]:
         Column(_("Order or id"), lambda row: row.order_id or row.delivery.object_id),
         Column(_("Basis"), lambda row: word(BASES, row.delivery.basis)),
         Column(_("Attempts"), lambda row: attempts_of(row.delivery)),
-        Column(_("In paydesk"), lambda row: standing_here(row.delivery), help=stored_failing),
+        Column(_("In paydesk"), lambda row: storage_label(row.delivery), help=stored_failing),
         Column(_("Began at"), lambda row: row.delivery.started_at, export_only=True),
         Column(_("Type"), lambda row: row.delivery.event_type, export_only=True),
         Column(_("Account"), lambda row: row.account, export_only=True),

@@ -1,4 +1,4 @@
-"""Recovering many deliveries, with progress."""
+"""The button that recovers many deliveries by inquiry, and its progress bar."""
 
 import streamlit as st
 

@@ -1,4 +1,4 @@
-"""A delivery in a few words."""
+"""Values that both the table of deliveries and one delivery's details show."""
 
 from datetime import datetime
 

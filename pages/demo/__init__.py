@@ -1,0 +1,1 @@
+"""The Demo screen. `page.py` is its script."""

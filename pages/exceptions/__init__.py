@@ -1,1 +1,1 @@
-"""The parts of the Exceptions page."""
+"""The Exceptions screen. `page.py` is its script."""

@@ -7,7 +7,7 @@ import streamlit as st
 from pages.exceptions.decision_form import Draft, draft_for, sentences
 from pages.exceptions.words import ACTIONS
 from pages.widgets import Tone, _, actor, clear_selection, desk
-from pages.widgets.presses import Outcome, press
+from pages.widgets.presses import Feedback, press
 from pages.widgets.vocabulary import options
 from services.state.cases.model import Case
 from services.workflows.decisions.choices import Choice
@@ -46,7 +46,7 @@ def show_bulk_form(table: str, selected: list[Case]) -> None:
 
 
 def _effects(choices: list[Choice]) -> str:
-    """A line for each different effect."""
+    """Returns one line for each distinct effect."""
     return "  \n".join(dict.fromkeys(sentences(choice.effects) for choice in choices))
 
 
@@ -56,7 +56,7 @@ def _named(case: Case) -> str:
 
 def _decide_all(
     table: str, selected: list[Case], action: str | None, reason: str, draft: Draft
-) -> Iterator[Outcome]:
+) -> Iterator[Feedback]:
     if action is None:
         yield Tone.BAD, _("Choose a decision.")
         return

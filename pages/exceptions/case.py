@@ -1,6 +1,4 @@
-"""One case: why it is open, what is known, what to check, and what was done."""
-
-from datetime import datetime
+"""Shows one case: why it is open, what is known, what to check, and what was done."""
 
 import streamlit as st
 
@@ -19,8 +17,8 @@ from pages.widgets import (
     badge,
     desk,
     facts,
-    format_relative,
     format_time,
+    format_time_and_relative,
     here,
     link,
     markdown,
@@ -109,17 +107,13 @@ def _facts(known: CaseContext) -> dict[str, Value]:
         _("Exception"): f"{case.id} · v{case.version}",
         _("Account"): case.account,
         _("At stake"): case.at_stake,
-        _("Deadline"): _with_distance(case.due_at) if case.due_at else None,
+        _("Deadline"): format_time_and_relative(case.due_at) if case.due_at else None,
         **{word(EVIDENCE, name): value for name, value in known.values().items()},
         _("Opened"): case.opened_at,
         _("Assignee"): case.assignee,
         _("Snoozed until"): case.snoozed_until if is_snoozed else None,
     }
     return {label: value for label, value in values.items() if value}
-
-
-def _with_distance(time: datetime) -> str:
-    return f"{format_time(time)} ({format_relative(time)})"
 
 
 def _show_links(known: CaseContext) -> None:
@@ -154,13 +148,13 @@ def _show_deciding(known: CaseContext) -> None:
         show_decision_form(known)
 
 
-def _fate_of_payments(decision: Decision) -> list[str]:
+def _released_or_withheld(decision: Decision) -> list[str]:
     said = [name for name in ("released", "withheld") if name in decision.evidence]
     return [f"{word(EVIDENCE, name)}: {plain(decision.evidence[name])}" for name in said]
 
 
 def _show_history(case: Case) -> None:
-    """Newest first. Within a version, the decision is what came last."""
+    """Draws the history, newest first. A decision counts as the last event of its version."""
     entries = [
         (e.version, e.at, word(HAPPENINGS, e.what), person(e.by, e.proof), markdown(e.note), "")
         for e in history_of(desk(), case.id)
@@ -171,7 +165,7 @@ def _show_history(case: Case) -> None:
             d.at,
             _("Decided: {action}", action=word(ACTIONS, d.action)),
             person(d.by, d.proof),
-            "  \n".join([plain(d.reason), *_fate_of_payments(d)]),
+            "  \n".join([plain(d.reason), *_released_or_withheld(d)]),
             _("Evidence seen: {evidence}", evidence=evidence_text(d)),
         )
         for d in list_decisions(desk(), DecisionFilter(case_id=case.id))

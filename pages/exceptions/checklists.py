@@ -1,4 +1,4 @@
-"""What to look at before deciding, for each kind of case."""
+"""For each kind of case, the things to check before deciding."""
 
 from dataclasses import dataclass
 
@@ -11,20 +11,20 @@ _FOLLOW_UPS = N_("See what has followed already: delivery, e-mails, credit to th
 
 
 @dataclass(frozen=True)
-class Checklist:
+class CaseChecklist:
     steps: tuple[str, ...]
-    # The page that goes deeper, and its filters.
+    # The screen that has more detail, and the filters to open it with.
     page: str | None = None
     params: tuple[tuple[str, str], ...] = ()
 
 
-def _for_an_order(*last_steps: str) -> Checklist:
-    return Checklist((_ASK, _ATTEMPTS, _FOLLOW_UPS, *last_steps))
+def _for_an_order(*last_steps: str) -> CaseChecklist:
+    return CaseChecklist((_ASK, _ATTEMPTS, _FOLLOW_UPS, *last_steps))
 
 
 _REFUSED = (("view", "refused"),)
 
-CHECKLISTS: dict[str, Checklist] = {
+CHECKLISTS: dict[str, CaseChecklist] = {
     CaseKind.PAID_NOT_RECORDED: _for_an_order(
         N_("If the customer is to get the goods, update. If not, refund.")
     ),
@@ -44,7 +44,7 @@ CHECKLISTS: dict[str, Checklist] = {
     CaseKind.DOUBLE_PAYMENT: _for_an_order(
         N_("Refund the extra payment, or link it to the order that it was meant for.")
     ),
-    CaseKind.UNLINKED_REFERENCE: Checklist(
+    CaseKind.UNLINKED_REFERENCE: CaseChecklist(
         (
             _ASK,
             N_("Look in the shop for an order of this amount and time, in the trash too."),
@@ -57,7 +57,7 @@ CHECKLISTS: dict[str, Checklist] = {
     CaseKind.REFUND_NOT_AT_PROVIDER: _for_an_order(
         N_("If the customer is still owed the money, refund. If the shop is wrong, update.")
     ),
-    CaseKind.NOT_ON_STATEMENT: Checklist(
+    CaseKind.NOT_ON_STATEMENT: CaseChecklist(
         (
             _ASK,
             N_(
@@ -66,14 +66,14 @@ CHECKLISTS: dict[str, Checklist] = {
             N_("If the provider confirms the money and has not booked it, escalate."),
         )
     ),
-    CaseKind.STATEMENT_DIFFERS: Checklist(
+    CaseKind.STATEMENT_DIFFERS: CaseChecklist(
         (
             N_("Check the file: its amount must be the one before fees."),
             N_("If it is wrong, import the right one or withdraw it. The exception then clears."),
             N_("If it is right, ask the provider again, and escalate what still differs."),
         )
     ),
-    CaseKind.INVALID_SIGNATURE: Checklist(
+    CaseKind.INVALID_SIGNATURE: CaseChecklist(
         (
             N_("Look at the refused requests: do they name your real payments?"),
             N_("If so, add the provider's current key, check them again, and resolve."),
@@ -82,7 +82,7 @@ CHECKLISTS: dict[str, Checklist] = {
         "recovery",
         _REFUSED,
     ),
-    CaseKind.WRONG_ACCOUNT: Checklist(
+    CaseKind.WRONG_ACCOUNT: CaseChecklist(
         (
             N_("Look at the refused requests: which merchant or environment sent them?"),
             N_("Correct the notification URL there, often in a test copy of the shop."),
@@ -91,28 +91,28 @@ CHECKLISTS: dict[str, Checklist] = {
         "recovery",
         _REFUSED,
     ),
-    CaseKind.BODY_CONFLICT: Checklist(
+    CaseKind.BODY_CONFLICT: CaseChecklist(
         (
             _ASK,
             N_("In the trace, compare the notifications. Which one did the shop act on?"),
             N_("If the shop agrees with the provider's answer, resolve. If not, escalate."),
         )
     ),
-    CaseKind.UNKNOWN_EVENT: Checklist(
+    CaseKind.UNKNOWN_EVENT: CaseChecklist(
         (
             N_("These events are stored, but have changed nothing."),
             N_("Look the event type up in the provider's documentation."),
             N_("If it concerns money, escalate. If not, dismiss."),
         )
     ),
-    CaseKind.ILLEGAL_TRANSITION: Checklist(
+    CaseKind.ILLEGAL_TRANSITION: CaseChecklist(
         (
             _ASK,
             _FOLLOW_UPS,
             N_("If the shop agrees with the provider's answer, resolve. If not, escalate."),
         )
     ),
-    CaseKind.DELIVERY_FAILED: Checklist(
+    CaseKind.DELIVERY_FAILED: CaseChecklist(
         (
             _ASK,
             N_("Check whether the shop knows the result all the same. If so, resolve."),
@@ -121,14 +121,14 @@ CHECKLISTS: dict[str, Checklist] = {
         "recovery",
         (("view", "resend"),),
     ),
-    CaseKind.TRANSFER_DEAD: Checklist(
+    CaseKind.TRANSFER_DEAD: CaseChecklist(
         (
             _ASK,
             N_("Do not credit, repeat or reverse the transfer while its outcome is unknown."),
             N_("If it stays unknown, escalate to the provider with the order number."),
         )
     ),
-    CaseKind.CHARGEBACK_DUE: Checklist(
+    CaseKind.CHARGEBACK_DUE: CaseChecklist(
         (
             N_("Read the reason and the deadline on the chargeback board."),
             N_("Send evidence in the provider's Portal, or accept the chargeback. Do not refund."),
@@ -138,21 +138,21 @@ CHECKLISTS: dict[str, Checklist] = {
             ),
         ),
     ),
-    CaseKind.DUNNING_DUE: Checklist(
+    CaseKind.DUNNING_DUE: CaseChecklist(
         (
             N_("Ask the provider again: a later charge may have succeeded."),
             N_("See whether the customer has been asked for another payment method."),
             N_("To do what the policy says, update. If the customer gets more time, snooze."),
         ),
     ),
-    CaseKind.PAID_AFTER_CANCELLATION: Checklist(
+    CaseKind.PAID_AFTER_CANCELLATION: CaseChecklist(
         (
             _ASK,
             N_("In the trace, compare the times of the cancellation and the charge."),
             N_("If the customer gets this period, dismiss. If not, refund."),
         )
     ),
-    CaseKind.OUTAGE: Checklist(
+    CaseKind.OUTAGE: CaseChecklist(
         (
             N_("Make sure that notifications arrive again."),
             N_("Recover what was missed during the incident."),
@@ -161,7 +161,7 @@ CHECKLISTS: dict[str, Checklist] = {
         "recovery",
         (("view", "incidents"),),
     ),
-    CaseKind.ONWARD_FAILED: Checklist(
+    CaseKind.ONWARD_FAILED: CaseChecklist(
         (
             N_("See what your own system answered, and have that fixed."),
             N_("Send the failed messages again."),
@@ -170,7 +170,7 @@ CHECKLISTS: dict[str, Checklist] = {
         "onward",
         (("state", "failed"),),
     ),
-    CaseKind.PROCESSING_ERROR: Checklist(
+    CaseKind.PROCESSING_ERROR: CaseChecklist(
         (
             N_("Nothing is lost: paydesk keeps the facts and tries again."),
             N_("Until it clears, do not rely on this record's status here."),

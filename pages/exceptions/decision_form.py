@@ -7,7 +7,7 @@ import streamlit as st
 
 from pages.exceptions.words import ACTIONS
 from pages.widgets import Tone, _, actor, desk, markdown
-from pages.widgets.presses import Outcome, press
+from pages.widgets.presses import Feedback, press
 from pages.widgets.vocabulary import options, word
 from services.domain.actors import Forbidden
 from services.domain.errors import InputError
@@ -21,10 +21,10 @@ from services.workflows.decisions.model import MAX_TEXT_LENGTH, Action
 
 @dataclass
 class Draft:
-    """What outlives a refusal, and with it the case's version."""
+    """Input that is kept when a decision is refused, even if the case has a new version."""
 
     reason: str = ""
-    # By the version and the order's id: the link whose effect is on screen.
+    # The previews on screen of linking to an order, by case version and order id.
     links: dict[tuple[int, str], DecisionPreview] = field(default_factory=dict)
 
 
@@ -34,7 +34,7 @@ class Entered:
     reason: str
     order_id: str
     despite_dispute: bool
-    # None where it was not asked, or not answered.
+    # This is None if the question was not asked, or not answered.
     release: bool | None
 
 
@@ -60,7 +60,8 @@ def show_decision_form(known: CaseContext) -> None:
 
 def _show_form(known: CaseContext, choices: dict[str, Choice], draft: Draft) -> None:
     case = known.case
-    # Another version is another form: what was chosen for one cannot decide the next.
+    # The widget keys include the version, so that a choice made for one version of the case cannot
+    # be submitted for the next.
     key = f"{case.id}_{case.version}"
     asks_release = bool(known.held) and Action.DISMISS in choices
 
@@ -73,7 +74,8 @@ def _show_form(known: CaseContext, choices: dict[str, Choice], draft: Draft) -> 
         press(lambda: _decide(case, entered, draft, seen, asks_release=asks_release))
 
     def caption(choice: Choice) -> str:
-        # With a held payment, the answer below says what becomes of it.
+        # Resolving or dismissing leaves out the effect on a held payment, because the separate
+        # question below decides that.
         return sentences(choice.effects if choice.action not in CLOSING else choice.own_effects)
 
     with st.form(f"decision_{key}", border=False, enter_to_submit=False):
@@ -138,7 +140,7 @@ def _entered(key: str) -> Entered:
 
 def _decide(
     case: Case, entered: Entered, draft: Draft, seen: DecisionPreview | None, *, asks_release: bool
-) -> Iterator[Outcome]:
+) -> Iterator[Feedback]:
     action, order_id = entered.action, entered.order_id
     draft.links.clear()
     if action is None:

@@ -1,4 +1,4 @@
-"""The cases that need a person, and what was decided about them."""
+"""The Exceptions screen: the cases that need a person, and what was decided about them."""
 
 import streamlit as st
 
@@ -6,17 +6,16 @@ from pages.exceptions.case import show_case
 from pages.exceptions.decision_list import show_all_decisions
 from pages.exceptions.queue import show_queue
 from pages.widgets import _, actor, ask_name, desk, view_filter, watch_for_new_data
-from pages.widgets.presses import carry_out_presses, show_outcomes
+from pages.widgets.presses import handle_presses
 from services.domain.actors import Role
 from services.state.cases.queries import last_change
 
-# One container, so that a message does not move the forms below it.
+# These share one container, so that the forms below keep their state when a message appears.
 with st.container():
     if actor().may(Role.SUPPORT) and not actor().name:
         with st.container(width=300):
             ask_name("exceptions")
-    carry_out_presses()
-    show_outcomes()
+    handle_presses()
 
 views = {"queue": _("Queue"), "decisions": _("Decisions")}
 if case_id := st.query_params.get("case"):

@@ -1,4 +1,4 @@
-"""Acting on one case: asking again, commenting, assigning and snoozing."""
+"""The controls that act on a case without deciding it: ask again, assign, snooze and comment."""
 
 from collections.abc import Callable, Iterator
 from datetime import timedelta
@@ -6,7 +6,7 @@ from datetime import timedelta
 import streamlit as st
 
 from pages.widgets import N_, Tone, _, actor, desk
-from pages.widgets.presses import Outcome, press
+from pages.widgets.presses import Feedback, press
 from services.core.access.people import names_with_role
 from services.state.cases.model import Case
 from services.workflows.decisions import triage
@@ -81,7 +81,7 @@ def show_comment_form(case: Case) -> None:
 
 
 def _do(act: Callable[[], None], done: str) -> None:
-    def work() -> Iterator[Outcome]:
+    def work() -> Iterator[Feedback]:
         act()
         yield Tone.GOOD, done
 

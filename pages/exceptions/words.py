@@ -1,4 +1,4 @@
-"""Words for decisions, history and evidence."""
+"""The labels for decisions, history entries and evidence."""
 
 from pages.widgets.language import N_
 from services.domain.actors import Proof

@@ -1,4 +1,4 @@
-"""What every page says when its data cannot be trusted to be current. Silent otherwise."""
+"""The banners that warn, on every screen, that the data may be missing or out of date."""
 
 from collections.abc import Iterator
 from time import monotonic
@@ -13,7 +13,7 @@ from services.admin.setup.progress import load_progress
 from services.store.continuity.uptime import BEAT_EVERY, MAX_GAP
 
 REFRESH_SECONDS = 15
-# These pages show the set-up steps in full.
+# These screens show the set-up steps in full, so they need no banner about them.
 _WITH_STEPS = ("overview", "status")
 
 
@@ -40,6 +40,7 @@ def _banner(kind: str, lines: list[str]) -> None:
 
 
 def _stopped(health: Health) -> Iterator[str]:
+    """Yields a line for each of the receiver and the worker that is not running."""
     receiver, worker = health.receiver, health.worker
     if receiver.seen_at and not receiver.is_up:
         yield _(
@@ -56,7 +57,7 @@ def _stopped(health: Health) -> Iterator[str]:
 
 
 def _late(health: Health) -> Iterator[str]:
-    """Without a worker everything is late, and that has been said."""
+    """Yields a line for each delay. If the worker is down, `_stopped` already explains them."""
     if health.is_catching_up:
         yield _("The store was restored and is catching up. Recent payments may be missing.")
     if health.worker.is_up:
@@ -86,7 +87,10 @@ def _poll_trouble(poll: Poll) -> str | None:
 
 
 def _clock_just_jumped() -> bool:
-    """After a jump everything looks late, until the next heartbeat has had its chance."""
+    """Whether the clock has just jumped forward, as after sleep or in the demo.
+
+    Every heartbeat looks old after a jump, so the banners wait until the next one is due.
+    """
     now = monotonic()
     offset = desk().clock().timestamp() - now
     previous, quiet_until = st.session_state.get("clock_offset", (offset, now))

@@ -1,4 +1,4 @@
-"""Every page of the dashboard, and the frame around them."""
+"""Runs one page view: signs the person in, draws the menu and sidebar, then runs the screen."""
 
 from pathlib import Path
 
@@ -19,7 +19,8 @@ def show_dashboard(runtime: Runtime) -> None:
     st.set_page_config(page_icon=":material/payments:", layout="wide", initial_sidebar_state=232)
     st.html(Path(__file__).with_name("style.css"))
     if not begin_visit(runtime):
-        # This takes the menu from someone who has just lost access, and runs no page.
+        # The pages are declared but never run. Declaring them as hidden removes the menu from a
+        # tab whose person has just lost access.
         st.navigation([st.Page(s.file, url_path=s.name) for s in SCREENS], position="hidden")
         return
     screen, page = _navigate(runtime)
@@ -28,19 +29,22 @@ def show_dashboard(runtime: Runtime) -> None:
     with st.sidebar:
         show_sidebar()
         watch_sign_in(actor())
-    # One container, so that a banner that comes or goes moves nothing on the page.
+    # The banners share one container, so that the screen's widgets keep their place and their
+    # state when a banner appears or disappears.
     with st.container():
         if runtime.demo:
             st.badge(_("Demo: all data is fictional"), icon=":material/science:", color="violet")
         health_banner.show()
         st.title(page.title, anchor=False)
-    # After an uncaught refusal, the last page's fragments would live on and draw over it.
+    # The error is caught here because, after an uncaught one, Streamlit keeps running the previous
+    # screen's fragments, and they draw over the message.
     with showing_errors():
         actor().require(screen.least_role)
         page.run()
 
 
 def _navigate(runtime: Runtime) -> tuple[Screen, st.Page]:
+    """Draws the menu, and returns the screen that the URL asks for."""
     screens = [screen for screen in SCREENS if runtime.demo or not screen.demo_only]
     pages = {screen: _page(screen, default=screen is screens[0]) for screen in screens}
     sections: dict[str, list[st.Page]] = {}

@@ -1,4 +1,4 @@
-"""The sidebar's person and language."""
+"""The sidebar below the menu: the search box, who is signed in, and the language."""
 
 import streamlit as st
 
@@ -69,6 +69,7 @@ def _show_language_choice() -> None:
     if visit().language != "en":
         st.caption(_("This translation is model-written."))
     if "chosen_language" in st.session_state:
-        # A reload starts a new session, and only the browser can set a cookie by then.
+        # A reload starts a new session, so the choice is kept in a cookie. The HTTP response has
+        # been sent by now, which leaves a script as the only way to set one.
         cookie = f"{LANGUAGE_COOKIE}={visit().language}; Max-Age=31536000; Path=/; SameSite=Lax"
         st.html(f"<script>document.cookie = '{cookie}'</script>", unsafe_allow_javascript=True)

@@ -1,4 +1,4 @@
-"""Finding out who is there, before anything is shown."""
+"""Identifies the person before any screen runs, and shows the sign-in form to anyone else."""
 
 from contextlib import suppress
 
@@ -20,7 +20,7 @@ from services.core.config.dashboard import DashboardSettings
 from services.domain.actors import Actor, Forbidden, Proof, Role
 from services.domain.errors import StoreUnavailable
 
-# For trying roles and approvals in the demo.
+# The demo's visitor switches between these people to try roles and approvals.
 FICTIONAL_PEOPLE = {
     "Demo Admin": Role.ADMIN,
     "Demo Finance": Role.FINANCE,
@@ -29,8 +29,8 @@ FICTIONAL_PEOPLE = {
 }
 WATCH_SECONDS = 5
 
-# The proxy sees a page's WebSocket only as it opens, so the page keeps asking whether it would
-# still be let in.
+# A sign-in proxy checks a page's WebSocket only when it opens. To notice a later sign-out, the
+# page polls through the proxy and reloads once it is refused.
 _ASK_THE_PROXY = f"""<script>
 window.askingTheProxy ??= setInterval(async () => {{
   const answer = await fetch("./_stcore/host-config", {{redirect: "manual", cache: "no-store"}});
@@ -40,7 +40,7 @@ window.askingTheProxy ??= setInterval(async () => {{
 
 
 def begin_visit(runtime: Runtime) -> bool:
-    """False after showing the sign-in screen instead."""
+    """Sets up `visit()` for this run. Returns False if it drew the sign-in form instead."""
     earlier: Visit | None = st.session_state.get("visit")
     visit = Visit(runtime, _language(runtime.desk.settings.dashboard))
     set_visit(visit)
@@ -70,7 +70,8 @@ def watch_sign_in(actor: Actor) -> None:
 
 def sign_out_everywhere() -> None:
     if oidc := desk().settings.dashboard.oidc:
-        # Claims that name nobody have no sign-in to end.
+        # If the claims identify nobody, paydesk has no sign-in to end. Streamlit's own cookie is
+        # still cleared below.
         with suppress(Forbidden):
             sign_out(desk(), oidc, st.user.to_dict())
     st.logout()
@@ -84,7 +85,7 @@ def _identify(runtime: Runtime) -> Actor:
             st.session_state["fictional_person"] = names_with_role(desk(), Role.ADMIN)[0]
         return actor_named(desk(), st.session_state["fictional_person"])
     if settings.proxy:
-        # The gate has let only the proxy's requests through.
+        # The header can be trusted, because the gate admits only requests from the proxy.
         return named_by_proxy(desk(), st.context.headers.get(settings.proxy.user_header, ""))
     if not settings.oidc:
         return Actor(st.session_state.get("declared_name", ""), Role.ADMIN, Proof.SELF_DECLARED)

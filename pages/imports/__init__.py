@@ -1,1 +1,1 @@
-"""The parts of the Imports page."""
+"""The Imports screen. `page.py` is its script."""

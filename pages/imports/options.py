@@ -1,4 +1,4 @@
-"""What a person can say about a file: its options, and which column is which."""
+"""The forms that describe a file: its options, its columns, and what its own words mean."""
 
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime, time
@@ -35,7 +35,7 @@ _MARKS = {
 
 
 def ask_options(kind: type[ImportKind[Any]], key: str) -> ImportOptions:
-    """Under a new `key` every answer is forgotten: it was about another file."""
+    """Asks for the options. Each file has its own `key`, so answers do not carry over."""
     zone = desk().settings.timezone
     has_money = bool(kind.amount_columns)
     with st.container(horizontal=True):
@@ -83,7 +83,7 @@ def ask_options(kind: type[ImportKind[Any]], key: str) -> ImportOptions:
 
 
 def ask_columns(job: FileImport[Any], key: str) -> None:
-    """The answer is left in the session's state under `key`."""
+    """Asks which column is which, and stores the answer in the session under `key`."""
     columns = job.columns
     names = list(dict.fromkeys(filter(None, job.header.names)))
     missing = any(column.required and column.name not in job.mapping for column in columns)
@@ -110,7 +110,7 @@ def ask_columns(job: FileImport[Any], key: str) -> None:
 
 
 def ask_words(job: FileImport[Any], found: Mapping[str, Sequence[str]], key: str) -> None:
-    """The answer is left in the session's state under `key`."""
+    """Asks what the file's statuses and types mean, and stores the answer under `key`."""
     boxes = {(option, word): f"{key}_{option}_{word}" for option in found for word in found[option]}
     if not boxes:
         return

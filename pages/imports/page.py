@@ -1,4 +1,4 @@
-"""Bringing in orders, Portal logs and statements."""
+"""The Imports screen: uploads orders, delivery logs and statements, and lists past imports."""
 
 from collections.abc import Callable
 from concurrent.futures import wait
@@ -30,8 +30,8 @@ HINTS = {
 }
 
 
-def kept(name: str, inputs: object, compute: Callable[[], T]) -> T:
-    """A long file is not read again at every click."""
+def cached(name: str, inputs: object, compute: Callable[[], T]) -> T:
+    """Caches a result in the session until `inputs` change, so that a file is read only once."""
     if name not in state or state[name][0] != inputs:
         with st.spinner(_("Reading the file…")):
             state[name] = inputs, compute()
@@ -40,7 +40,7 @@ def kept(name: str, inputs: object, compute: Callable[[], T]) -> T:
 
 
 def ask_content(kind: type[ImportKind[Any]]) -> tuple[bytes | str, str] | None:
-    """The content, and a key that changes with it."""
+    """Returns the uploaded or pasted content, and a key that changes when it does."""
     key = f"import_{kind.source}_{state.get('imports_done', 0)}"
     if file := st.file_uploader(_("CSV or xlsx file"), key=f"{key}_file"):
         return file.getvalue(), file.file_id
@@ -85,14 +85,15 @@ def show_form() -> None:
     options = replace(
         options, shop=shop, columns=state.get(columns_key, {}), words=state.get(words_key, {})
     )
-    # Another import or a withdrawal changes what is remembered, and what this file would change.
+    # The version is an input because another import or a withdrawal changes both the remembered
+    # mappings and the preview of what this file would change.
     inputs = key, options, imports_version(desk())
-    job = kept(
+    job = cached(
         "import_job", inputs, lambda: FileImport(desk(), actor(), kind, account, content, options)
     )
     ask_columns(job, columns_key)
-    ask_words(job, kept("import_words", (columns_key, job.mapping), job.own_words), words_key)
-    preview = kept("import_preview", inputs, job.preview)
+    ask_words(job, cached("import_words", (columns_key, job.mapping), job.own_words), words_key)
+    preview = cached("import_preview", inputs, job.preview)
     show_preview(preview)
     ask_name("import")
     if st.button(_("Import into {account}", account=account), type="primary"):

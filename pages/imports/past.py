@@ -1,4 +1,4 @@
-"""Past imports, and taking one back."""
+"""The list of past imports, and the form that withdraws one."""
 
 import streamlit as st
 
@@ -10,6 +10,7 @@ from pages.widgets import (
     _,
     actor,
     ask_name,
+    bullet_list,
     desk,
     facts,
     here,
@@ -98,13 +99,14 @@ def _ask_to_withdraw(past: PastImport) -> None:
     if not actor().may(past.role):
         st.caption(_("This needs the finance role."))
         return
-    # Typing a reason must not start the trial again, but another import or withdrawal must.
+    # Working out the effects is slow, so they are cached until another import or withdrawal
+    # changes them.
     state, seen = st.session_state, (past.id, imports_version(desk()))
     is_new = state.get("withdrawal_effects", (None,))[0] != seen
     if is_new:
         with st.spinner(_("Working out what would change…")):
             state["withdrawal_effects"] = seen, effects_of(desk(), actor(), past)
-    st.info("\n".join(f"- {markdown(effect)}" for effect in state["withdrawal_effects"][1]))
+    st.info(bullet_list(state["withdrawal_effects"][1]))
     with st.form(f"withdraw_{past.id}", border=False):
         reason = st.text_input(_("Why do you withdraw it?"), max_chars=LONGEST_REASON)
         ask_name("withdraw")

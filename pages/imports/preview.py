@@ -1,10 +1,10 @@
-"""The first rows of a file, as paydesk reads them."""
+"""Shows the first rows of a file as paydesk reads them, and what importing would change."""
 
 from typing import Any
 
 import streamlit as st
 
-from pages.widgets.language import _, markdown
+from pages.widgets.language import _, bullet_list, markdown
 from pages.widgets.tables.columns import Column
 from pages.widgets.tables.paging import list_table
 from services.domain.delivery_log import LogRecord
@@ -24,8 +24,7 @@ def show_preview(preview: Preview[Any]) -> None:
     for note in preview.notes:
         st.warning(markdown(note), icon=":material/warning:")
     if preview.effects:
-        lines = [f"- {markdown(effect)}" for effect in preview.effects]
-        st.info("\n".join([f"**{_('What this file would change')}**", *lines]))
+        st.info(f"**{_('What this file would change')}**\n{bullet_list(preview.effects)}")
     rows = preview.first[:10]
     columns = _columns(rows[0]) if rows else []
     filled = [column for column in columns if any(column.value(row) is not None for row in rows)]

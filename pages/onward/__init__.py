@@ -1,1 +1,1 @@
-"""The parts of the Onward deliveries page."""
+"""The Onward deliveries screen. `page.py` is its script."""

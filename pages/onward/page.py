@@ -1,4 +1,4 @@
-"""What paydesk has sent to the shop, and what it is holding back."""
+"""The Onward deliveries screen: what paydesk has sent to the shop, and what it holds back."""
 
 import streamlit as st
 
@@ -15,7 +15,7 @@ from pages.widgets import (
     watch_for_new_data,
 )
 from pages.widgets.panels.onward_messages import show_onward
-from pages.widgets.presses import carry_out_presses, show_outcomes
+from pages.widgets.presses import handle_presses
 from pages.widgets.vocabulary import CASE_KINDS, word
 from services.domain.findings import CaseKind
 from services.domain.money import money
@@ -65,8 +65,7 @@ def show_held() -> None:
 watch_for_new_data(lambda: latest_activity(desk()))
 st.caption(_("From paydesk to the shop: relayed notifications, and events about what changed."))
 with st.container():
-    carry_out_presses()
-    show_outcomes()
+    handle_presses()
     show_targets()
 
 held = count_held(desk())

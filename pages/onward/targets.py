@@ -1,11 +1,11 @@
-"""What stands between paydesk and the shop's targets, and stopping one."""
+"""Warns of targets that have no URL or do not answer, and lets an admin stop sending to one."""
 
 from collections.abc import Iterator
 
 import streamlit as st
 
 from pages.widgets import Tone, _, actor, desk, format_time
-from pages.widgets.presses import Outcome, press
+from pages.widgets.presses import Feedback, press
 from pages.widgets.vocabulary import TARGETS, word
 from services.domain.actors import Role
 from services.state.deliveries.model import State
@@ -32,7 +32,7 @@ def show_targets() -> None:
 
 
 def _show_missing_url(account: str, target: Target) -> None:
-    def stop() -> Iterator[Outcome]:
+    def stop() -> Iterator[Feedback]:
         dropped = stop_sending(desk(), actor(), account, target)
         yield Tone.GOOD, _("Sending has stopped. Messages not sent: {count}.", count=dropped)
 

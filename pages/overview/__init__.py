@@ -1,0 +1,1 @@
+"""The Overview screen. `page.py` is its script."""

@@ -1,4 +1,4 @@
-"""What needs a person now."""
+"""The Overview screen: what needs a person now."""
 
 from collections.abc import Callable
 from datetime import timedelta
@@ -33,7 +33,7 @@ from services.state.reconciliation.queries import result_counts
 from services.store.rows import Page
 
 FIRST_CASES = 6
-# Older blind spots show on Recovery and Deliveries.
+# Blind spots older than this are shown only on Recovery and Deliveries.
 LOOKS_BACK = timedelta(days=90)
 
 

@@ -1,0 +1,1 @@
+"""The People screen. `page.py` is its script."""

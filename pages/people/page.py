@@ -1,4 +1,4 @@
-"""Who may use the dashboard, and in which role."""
+"""The People screen: who may use the dashboard, and in which role."""
 
 from collections.abc import Callable
 from functools import partial

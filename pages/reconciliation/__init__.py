@@ -1,1 +1,1 @@
-"""The parts of the Reconciliation page."""
+"""The Reconciliation screen. `page.py` is its script."""

@@ -1,4 +1,4 @@
-"""Asking the worker for a check, following it, and saying how current the data is."""
+"""The button that starts a check, its progress, and how current the shop's data is."""
 
 import streamlit as st
 

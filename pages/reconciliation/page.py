@@ -1,4 +1,4 @@
-"""Shop, notifications and provider, side by side."""
+"""The Reconciliation screen: each order as the shop, the notifications and the provider see it."""
 
 from dataclasses import replace
 
@@ -44,7 +44,7 @@ MEANINGS = {
     Standing.UNCHECKED: N_("They could not be compared. This does not mean that they agree."),
     Standing.OTHER_METHOD: N_("Paid some other way, which no account here can check."),
 }
-AFRESH = dict.fromkeys(["result", "kind", "why", "order", "of", "reconciliation_page"])
+CLEARED_FILTERS = dict.fromkeys(["result", "kind", "why", "order", "of", "reconciliation_page"])
 
 
 def show_coverage(scope: ComparisonFilter, reasons: list[tuple[Message, int]]) -> None:
@@ -53,12 +53,12 @@ def show_coverage(scope: ComparisonFilter, reasons: list[tuple[Message, int]]) -
     for column, (standing, (label, tone)) in zip(columns, STANDINGS.items(), strict=True):
         key = Standing(standing)
         with column:
-            rows = here(**AFRESH | {"result": standing})
+            rows = here(**CLEARED_FILTERS | {"result": standing})
             figure(_(label), counts[key], rows, tone=tone, help=_(MEANINGS[key]))
     if reasons:
         with st.expander(_("Why some are unchecked")):
             for reason, number in reasons:
-                rows = here(**AFRESH | {"why": code_of(reason.template)})
+                rows = here(**CLEARED_FILTERS | {"why": code_of(reason.template)})
                 link(f"**{number:,}** {markdown(reason)}", rows)
 
 

@@ -1,4 +1,4 @@
-"""A comparison as a table row, and in detail."""
+"""Shows a comparison as a table row, and in detail."""
 
 from datetime import datetime
 
@@ -43,7 +43,7 @@ def name_of(comparison: Comparison) -> str:
 
 
 def _traced_by(comparison: Comparison) -> str:
-    """An order's key tells it from another with the same id."""
+    """Prefers the order's key, which tells it apart from another order with the same id."""
     return comparison.key if comparison.shop_status else comparison.object_id or comparison.key
 
 
@@ -56,7 +56,7 @@ def comparison_columns() -> list[Column[ComparisonRow]]:
         Column(_("Result"), _result),
         Column(_("Shop"), lambda row: row.comparison.shop_status),
         hidden(_("Notified"), "notified_status"),
-        Column(_("Provider"), lambda row: _providers_word(row.comparison)),
+        Column(_("Provider"), lambda row: _latest_provider_status(row.comparison)),
         Column(_("As of"), lambda row: row.comparison.as_of),
         Column(_("Ordered"), lambda row: _ordered(row.comparison)),
         Column(_("Taken"), lambda row: _taken(row.comparison), export_only=True),
@@ -139,8 +139,8 @@ def _result(row: ComparisonRow) -> Status:
     return status(STANDINGS, row.comparison.standing)
 
 
-def _providers_word(comparison: Comparison) -> str | None:
-    """The newer of its last notification and its last answer."""
+def _latest_provider_status(comparison: Comparison) -> str | None:
+    """Returns the status of the last notification or the last inquiry, whichever is newer."""
     notified_at, answered_at = comparison.notified_at, comparison.answered_at
     if notified_at and answered_at and notified_at > answered_at:
         return comparison.notified_status

@@ -1,1 +1,1 @@
-"""The parts of the Recovery page."""
+"""The Recovery screen. `page.py` is its script."""

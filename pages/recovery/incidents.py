@@ -1,4 +1,4 @@
-"""Incidents, and what one of them affected."""
+"""The list of incidents, and what one of them affected."""
 
 import streamlit as st
 

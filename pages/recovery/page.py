@@ -1,4 +1,4 @@
-"""After something went wrong: incidents, what to resend, and refused requests."""
+"""The Recovery screen: incidents, notifications to resend, and refused requests."""
 
 from pages.recovery.incidents import show_incidents
 from pages.recovery.refused import show_refused

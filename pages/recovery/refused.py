@@ -1,4 +1,4 @@
-"""Refused requests, and verifying them again."""
+"""The list of refused requests, and the button that verifies them again."""
 
 import streamlit as st
 
@@ -93,7 +93,7 @@ def _offer_reverify() -> None:
 
 
 def show_unverified(account: str | None = None) -> int:
-    """Refused notifications that may be genuine. Returns how many there are."""
+    """Warns of refused notifications that may be genuine, and returns their number."""
     if unverified := count_unverified(desk(), account):
         refused = _(
             "Refused notifications that nothing has confirmed or ruled out: {n}.",

@@ -1,4 +1,4 @@
-"""What to resend from the provider's portal, batch by batch."""
+"""Lists the notifications to resend from the provider's own site, batch by batch."""
 
 import streamlit as st
 
@@ -16,7 +16,7 @@ from pages.widgets import (
 )
 from pages.widgets.filters import linked_choice
 from pages.widgets.panels.blind_spots import show_blind_spots
-from pages.widgets.panels.deliveries import standing_here, state_of
+from pages.widgets.panels.deliveries import state_of, storage_label
 from pages.widgets.vocabulary import short_type
 from services.state.deliveries.queries import Listed
 from services.store.rows import Page
@@ -43,13 +43,13 @@ def show_resend_plan() -> None:
     show_blind_spots(plan.blind_spots)
     unverified = show_unverified(account)
     _show_batches(plan, in_doubt=bool(plan.blind_spots or unverified))
-    _show_aside(
+    _show_not_resendable(
         "dead_url",
         _("Set aside: bound for an old URL"),
         _("A resend goes to the same old URL. Bring that URL back, or update the shop directly."),
         plan.dead_url,
     )
-    _show_aside(
+    _show_not_resendable(
         "too_old",
         _("Set aside: too old to resend"),
         _("The Portal log keeps {days} days. Update the shop directly.", days=plan.rules.kept_days),
@@ -101,7 +101,7 @@ def _show_batches(plan: ResendPlan, in_doubt: bool) -> None:
 
     paged_table(
         "resend",
-        [*_columns(), Column(_("In paydesk"), lambda row: standing_here(row.delivery))],
+        [*_columns(), Column(_("In paydesk"), lambda row: storage_label(row.delivery))],
         fetch,
         plan.to_resend.total,
         empty=_when_empty(plan, in_doubt),
@@ -127,7 +127,7 @@ def _show_batch(plan: ResendPlan, number: int, rows: list[Listed]) -> None:
     )
 
 
-def _show_aside(key: str, title: str, advice: str, records: Records) -> None:
+def _show_not_resendable(key: str, title: str, advice: str, records: Records) -> None:
     if records.total:
         st.subheader(title, anchor=False)
         st.caption(advice)

@@ -1,1 +1,1 @@
-"""What surrounds the pages: start-up, and the gate that every request passes."""
+"""The dashboard's HTTP side: start-up, the checks on every request, and downloads."""

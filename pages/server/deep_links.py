@@ -1,4 +1,8 @@
-"""Streamlit's sign-in always ends on the first page. This ends it on the page that was wanted."""
+"""Returns a person to the page that they asked for once they have signed in.
+
+Streamlit's sign-in always ends on the default page. This middleware keeps the requested address
+in a cookie, and rewrites the redirect that ends the sign-in.
+"""
 
 from urllib.parse import quote, unquote
 

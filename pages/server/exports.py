@@ -1,7 +1,7 @@
-"""Serving a download, made when it is asked for, to the person whom it was offered to.
+"""The route that serves downloads. It makes each file on request, and checks who fetches it.
 
-Streamlit's own `/media` may answer a changed file with the old one, and drops a file if the
-page reruns twice before the browser has fetched it.
+Streamlit's own `/media` is not used: it may answer with an old version of a changed file, and it
+drops a file if the page reruns twice before the browser has fetched it.
 """
 
 from urllib.parse import quote
@@ -15,7 +15,7 @@ from services.core.exports import check_fetcher
 from services.domain.actors import Forbidden
 from services.domain.errors import PaydeskError
 
-# Where the gate leaves the signed-in person in a request's scope.
+# The gate stores the signed-in person under this key of the request's ASGI scope.
 SIGNED_IN = "paydesk.signed_in"
 
 

@@ -1,4 +1,4 @@
-"""The checks on every HTTP request and WebSocket, whichever server runs the dashboard."""
+"""Middleware that checks the origin and the sign-in of every HTTP request and WebSocket."""
 
 import json
 from collections.abc import Callable
@@ -26,9 +26,10 @@ from services.domain.errors import StoreUnavailable
 _HEALTH = "/_stcore/health"
 _SIGN_OUT = "/auth/logout"
 _AGENT_API = "/_stcore/agent"
-# Downloads, uploads and Streamlit's own metrics are among these.
+# These prefixes cover downloads, uploads and Streamlit's own metrics.
 _NEEDS_SIGN_IN = (EXPORTS, "/media", "/_stcore", "/component", "/app/static")
-# The sign-in screen is itself a Streamlit page; navigation.py shows it nothing more.
+# These stay open because the sign-in form is itself a Streamlit page. The frame shows nothing else
+# to someone who is not signed in.
 _FOR_SIGNING_IN = ("/_stcore/stream", "/_stcore/host-config")
 
 _RESPONSE_HEADERS = {
@@ -40,7 +41,7 @@ _RESPONSE_HEADERS = {
 
 class Gate:
     def __init__(self, app: ASGIApp, settings: DashboardSettings, desk: Callable[[], Desk]) -> None:
-        """The desk is open only once the server has started."""
+        """`desk` is a function because the store opens only after the server has started."""
         self._app = app
         self._desk = desk
         self._settings = settings
@@ -81,7 +82,7 @@ class Gate:
             raise Forbidden("paydesk does not serve Streamlit's agent API.")
 
     def _identify(self, connection: HTTPConnection, path: str) -> Actor | None:
-        """None where the path needs no sign-in."""
+        """Returns the signed-in person, or None if the path needs no sign-in."""
         settings = self._settings
         if settings.proxy:
             names = connection.headers.getlist(settings.proxy.user_header)
@@ -100,13 +101,13 @@ def _refusing(scope: Scope, refusal: Exception) -> ASGIApp:
     if scope["type"] != "http":
         return WebSocketClose(1008)
     if isinstance(refusal, StoreUnavailable):
-        # Its cause names the database, and nobody is known to be signed in.
+        # The error's own text names the database, which a stranger must not see.
         return PlainTextResponse("The store is unavailable, so nobody can be let in.", 503)
     return PlainTextResponse(str(refusal), 403)
 
 
 def own_path(scope: Scope) -> str:
-    """Without the prefix under which the dashboard is served."""
+    """Returns the request's path without the prefix under which the dashboard is served."""
     base = st.get_option("server.baseUrlPath").strip("/")
     path: str = scope["path"].removeprefix(scope.get("root_path", ""))
     return path.removeprefix(f"/{base}") if base else path
@@ -119,7 +120,7 @@ def _host_name(connection: HTTPConnection) -> str:
 
 
 def _signed_claims(connection: HTTPConnection) -> dict[str, object]:
-    """Streamlit has no public way to read its sign-in cookie outside a script."""
+    """Reads the sign-in cookie. Streamlit has no public way to do so outside a script."""
     request = Request({**connection.scope, "type": "http"})
     cookie = _get_cookie_value_from_request(request, USER_COOKIE_NAME)
     if not cookie:

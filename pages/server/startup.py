@@ -1,4 +1,4 @@
-"""Starting the dashboard. Bad configuration stops it with the cause and no traceback."""
+"""Starts the dashboard. A configuration error stops it with a message and no traceback."""
 
 import logging
 import os
@@ -23,7 +23,8 @@ def _stopping_plainly() -> Iterator[None]:
         yield
     except PaydeskError as error:
         print(error, file=sys.stderr, flush=True)
-        # Starlette would print a traceback even for SystemExit. Nothing is open by now.
+        # Starlette prints a traceback even for SystemExit, so the process ends directly. Nothing
+        # needs closing at this point.
         os._exit(2)
 
 
@@ -33,7 +34,7 @@ def dashboard_settings() -> DashboardSettings:
 
 
 def sign_in_secrets(settings: DashboardSettings) -> dict[str, Any]:
-    """What `st.login` otherwise reads from secrets.toml."""
+    """Returns the OIDC settings that `st.login` would otherwise read from secrets.toml."""
     if not settings.oidc:
         return {}
     return {
@@ -60,17 +61,21 @@ async def lifespan(_app: st.App) -> AsyncIterator[dict[str, Any]]:
 
 
 def _is_not_a_page_failure(record: logging.LogRecord) -> bool:
-    """Streamlit logs a traceback even for a refusal. `show_failure` logs the real failures."""
+    """Drops Streamlit's traceback for a failed page. `show_failure` logs the unexpected ones."""
     return record.msg != "Uncaught app execution"
 
 
 def _check_address(settings: DashboardSettings) -> None:
-    """Streamlit's options may be read only now: before `st.App` it cannot find .streamlit/."""
+    """Refuses to start on an address that the sign-in settings do not protect.
+
+    This cannot run at import: Streamlit finds .streamlit/ only once `st.App` exists.
+    """
     address = st.get_option("server.address") or "0.0.0.0"
     port = st.get_option("server.port")
-    # Other servers ignore these options, so the gate checks each connection too.
+    # Other ASGI servers ignore these options, so the gate also checks each connection.
     check_listening_address(settings, address)
-    # `streamlit run` takes its socket before it imports the app.
+    # `streamlit run` binds its socket before it imports the app, so it is too late to apply the
+    # configured host and port. All that can be done is to say so.
     wanted = settings.model_dump(include={"host", "port"}, exclude_unset=True)
     if not wanted.items() <= {"host": address, "port": port}.items():
         print("To listen at [dashboard] host and port, run `paydesk dashboard`.", file=sys.stderr)

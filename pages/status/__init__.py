@@ -1,0 +1,1 @@
+"""The Status screen. `page.py` is its script."""

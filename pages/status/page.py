@@ -1,11 +1,20 @@
-"""Whether paydesk is running and keeping up, and what each account did last."""
-
-from datetime import datetime
+"""The Status screen: whether paydesk is running and keeping up, and each account's activity."""
 
 import streamlit as st
 
 from pages.status import restore_notice
-from pages.widgets import Status, Tone, _, desk, facts, figure, format_relative, format_time, tr
+from pages.widgets import (
+    Status,
+    Tone,
+    _,
+    desk,
+    facts,
+    figure,
+    format_relative,
+    format_time,
+    format_time_and_relative,
+    tr,
+)
 from pages.widgets.formats import Value
 from pages.widgets.panels import setup_steps
 from services.admin.setup.activity import Activity, Last, load_activity
@@ -20,17 +29,13 @@ def counted(number: int) -> str:
     return f"{MAX_COUNTED:,}+" if number >= MAX_COUNTED else f"{number:,}"
 
 
-def when(time: datetime) -> str:
-    return f"{format_time(time)} ({format_relative(time)})"
-
-
 def show_pulse(label: str, pulse: Pulse, job: str) -> None:
     if pulse.seen_at is None:
         figure(label, _("Not started"), tone=Tone.NEUTRAL, note=job)
     elif pulse.is_up:
         figure(label, _("Running"), tone=Tone.GOOD, note=job)
     else:
-        note = _("Last seen {when}", when=when(pulse.seen_at))
+        note = _("Last seen {when}", when=format_time_and_relative(pulse.seen_at))
         figure(label, _("Stopped"), tone=Tone.BAD, note=note)
 
 
@@ -70,7 +75,7 @@ def show_upkeep(upkeep: Upkeep) -> None:
             note = _("Not taken by {urls}", urls=", ".join(upkeep.refusing_urls))
             figure(label, _("Not getting through"), tone=Tone.BAD, note=note)
         elif upkeep.last_alert:
-            note = _("Last sent {when}", when=when(upkeep.last_alert))
+            note = _("Last sent {when}", when=format_time_and_relative(upkeep.last_alert))
             figure(label, _("On"), tone=Tone.GOOD, note=note)
         else:
             figure(label, _("On"), note=_("None has been sent yet"))
@@ -78,14 +83,18 @@ def show_upkeep(upkeep: Upkeep) -> None:
 
 def last_time(last: Last) -> Value:
     if last.at:
-        return when(last.at)
+        return format_time_and_relative(last.at)
     return _("None among the newest records") if last.perhaps_earlier else _("None yet")
 
 
 def poll_facts(poll: Poll) -> dict[str, Value]:
     is_shop, status = poll.name == SHOP_SYNC, poll.status
     label = _("Shop's orders read") if is_shop else _("Provider's list read")
-    read_at = when(status.succeeded_at) if status and status.succeeded_at else _("Not yet")
+    read_at = (
+        format_time_and_relative(status.succeeded_at)
+        if status and status.succeeded_at
+        else _("Not yet")
+    )
     found: dict[str, Value] = {label: Status(read_at, Tone.WAITING) if poll.is_stale else read_at}
     if status and status.failure:
         label = _("Reading the shop fails") if is_shop else _("Reading the list fails")
@@ -102,7 +111,7 @@ def show_account(reception: Reception, activity: Activity, health: Health) -> No
     if activity.inquiry.failure:
         shown[_("That inquiry failed")] = activity.inquiry.failure
     if api := health.api_failures.get(account.name):
-        shown[_("The API has failed since")] = Status(when(api.since), Tone.BAD)
+        shown[_("The API has failed since")] = Status(format_time_and_relative(api.since), Tone.BAD)
     shown[_("Waiting inquiries")] = counted(activity.due_inquiries)
     for poll in health.polls:
         if poll.account == account.name:

@@ -1,4 +1,4 @@
-"""What a restore lost, and how far the catching up has come."""
+"""Says what a restore from backup lost, and how far catching up has come."""
 
 from datetime import timedelta
 
@@ -13,7 +13,7 @@ SHOWN_FOR = timedelta(days=7)
 
 
 def show(health: Health) -> None:
-    """While it is catching up, and for a week after."""
+    """Draws the notice while the store is catching up, and for a week afterwards."""
     since = desk().clock() - SHOWN_FOR
     recent = [r for r in health.restores if r.caught_up_at is None or r.caught_up_at > since]
     if not recent:

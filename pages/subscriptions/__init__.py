@@ -1,1 +1,1 @@
-"""The parts of the Subscriptions page."""
+"""The Subscriptions screen. `page.py` is its script."""

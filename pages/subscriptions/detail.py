@@ -1,4 +1,4 @@
-"""One subscription, with its periods and their attempts."""
+"""Shows one subscription, with its periods and their charge attempts."""
 
 import streamlit as st
 
@@ -23,7 +23,7 @@ from services.state.objects.state import ObjectState
 from services.state.subscriptions.model import ChargeAttempt, Period
 from services.state.subscriptions.queries import SubscriptionDetail
 
-Line = tuple[Period, ChargeAttempt | None]
+PeriodRow = tuple[Period, ChargeAttempt | None]
 
 
 def show_subscription(detail: SubscriptionDetail) -> None:
@@ -101,10 +101,10 @@ def _show_links(detail: SubscriptionDetail) -> None:
 def _show_periods(subscription_id: str, periods: list[Period]) -> None:
     st.subheader(_("Periods and charge attempts"), anchor=False)
     st.caption(_("These are attempts to charge the customer, not retries of a notification."))
-    lines: list[Line] = []
+    lines: list[PeriodRow] = []
     for period in reversed(periods):
         lines += [(period, attempt) for attempt in reversed(period.attempts)] or [(period, None)]
-    columns: list[Column[Line]] = [
+    columns: list[Column[PeriodRow]] = [
         Column(_("Period"), lambda line: line[0].number),
         Column(_("Outcome"), lambda line: status(PERIOD_STATES, line[0].state)),
         Column(_("When"), lambda line: line[1].at if line[1] else line[0].changed_at),
@@ -153,6 +153,6 @@ def _reason(attempt: ChargeAttempt | None) -> str | None:
     )
 
 
-def _source(line: Line) -> str:
+def _source(line: PeriodRow) -> str:
     period, attempt = line
     return _("Notification") if (attempt or period).notified else _("Inquiry")

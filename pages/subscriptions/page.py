@@ -1,4 +1,4 @@
-"""Subscriptions: whose charges fail, and whom the dunning policy has reached."""
+"""The Subscriptions screen: whose charges fail, and who is due for dunning."""
 
 import streamlit as st
 

@@ -1,4 +1,4 @@
-"""The words for a subscription's billing."""
+"""The labels for a subscription's billing state."""
 
 from pages.widgets.formats import format_relative
 from pages.widgets.language import N_, _
@@ -43,7 +43,7 @@ PERIOD_STATES: Statuses = {
 
 
 def billing_status(row: SubscriptionRow) -> Status:
-    """Only a verdict that is up to date has a colour."""
+    """Returns the billing state. It is grey unless the provider has confirmed it recently."""
     unconfirmed = row.is_unconfirmed(desk().clock())
     if row.dunning:
         return status(UNCONFIRMED_LEVELS if unconfirmed else LEVELS, row.dunning)

@@ -1,1 +1,1 @@
-"""The parts of the Trace page."""
+"""The Trace screen. `page.py` is its script."""

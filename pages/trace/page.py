@@ -1,4 +1,4 @@
-"""From any id to what happened, why, and what to do."""
+"""The Trace screen: finds any id, and shows what happened, why, and what to do."""
 
 import streamlit as st
 
@@ -73,7 +73,7 @@ def show_guess(result: Guess) -> None:
 
 
 def find(reference: str) -> list[Match]:
-    """A link with an account and a kind names one record, even if a user has the same id."""
+    """Searches for the id. A link with an account and a kind selects exactly that record."""
     account, kind = st.query_params.get("account"), st.query_params.get("kind")
     matches = search(desk(), reference, account, kind)
     named = [match for match in matches if account and kind and match.subject.id == reference]

@@ -1,5 +1,8 @@
-"""Searching for any id. A page's address is shared, and audited with each export, so it takes
-only ids that are known not to be a user's or a card token's. The session keeps the others."""
+"""The search for any id, on the Trace screen and from the sidebar.
+
+URLs are passed around, and each export records its URL in the audit trail. So the URL gets only
+ids that are known to identify no user or card token. Other text stays in the session.
+"""
 
 import streamlit as st
 
@@ -16,7 +19,7 @@ def search_for(text: str) -> None:
 
 
 def search_box() -> str:
-    """Returns what is being searched for."""
+    """Draws the box, and returns the text that is being searched for."""
     reference = st.query_params.get("ref", "").strip() or st.session_state.get(_UNSHARED, "")
     binding = bound(
         "ref", reference, lambda new: {"ref": _shared_or_kept(new), "account": None, "kind": None}

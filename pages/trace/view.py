@@ -1,4 +1,4 @@
-"""One order or object on the Trace page."""
+"""Shows the trace of one order or object."""
 
 import streamlit as st
 
@@ -154,7 +154,7 @@ def _show_links(trace: Trace) -> None:
 
 
 def _link_to_resend_plan(trace: Trace) -> None:
-    """Only for what the provider tried to send and can send again."""
+    """Links to the plan only if a notification failed and the provider can resend it."""
     account = trace.story.account
     states = {problem.state for problem in trace.problems}
     if states & {State.FAILED, State.RETRYING} and account in resending_accounts(desk()):

@@ -1,0 +1,1 @@
+"""The Liquidation warnings screen. `page.py` is its script."""

@@ -1,4 +1,4 @@
-"""Liquidation warnings, by user and severity."""
+"""The Liquidation warnings screen, by user and severity."""
 
 from dataclasses import replace
 from datetime import timedelta
@@ -50,7 +50,7 @@ def position_of(notice: Notice) -> str | None:
 
 
 def user_filter() -> str:
-    """A real id becomes its pseudonym before it can reach the address or an export's audit."""
+    """Draws the filter. A real user id becomes its pseudonym, to keep it out of the URL."""
     given = st.query_params.get("user", "")
     user = pseudonym_for(desk(), given)
     if user != given:

@@ -1,8 +1,8 @@
-"""What pages are made of. The frame has drawn the page's title already.
+"""The building blocks that screens share. The frame draws a screen's title.
 
 Streamlit renders Markdown in nearly every label and text. There, use `_("… {x}", x=x)`,
-`markdown(message)` or `plain(text)`, which keep values inert. Table cells, select options and
-charts take no Markdown: use `msg(...)`, `tr(message)` or the text itself.
+`markdown(message)` or `plain(text)`, which escape outside text. Table cells, select options and
+charts do not render Markdown: there, use `msg(...)`, `tr(message)` or the text itself.
 """
 
 from pages.widgets.charts import show_chart, status_bars
@@ -10,7 +10,7 @@ from pages.widgets.downloads import download, export_menu
 from pages.widgets.errors import showing_errors
 from pages.widgets.figures import facts, figure
 from pages.widgets.filters import (
-    Period,
+    DateRange,
     account_filter,
     choice_filter,
     choices_filter,
@@ -19,8 +19,8 @@ from pages.widgets.filters import (
     text_filter,
     view_filter,
 )
-from pages.widgets.formats import as_text, format_relative, format_time
-from pages.widgets.language import N_, _, markdown, tr
+from pages.widgets.formats import as_text, format_relative, format_time, format_time_and_relative
+from pages.widgets.language import N_, _, bullet_list, markdown, tr
 from pages.widgets.links import Link, go, here, link
 from pages.widgets.markup import plain
 from pages.widgets.name_prompt import ask_name
@@ -34,8 +34,8 @@ from pages.widgets.visit import actor, desk, runtime
 __all__ = [
     "N_",
     "Column",
+    "DateRange",
     "Link",
-    "Period",
     "Status",
     "Tone",
     "_",
@@ -45,6 +45,7 @@ __all__ = [
     "as_text",
     "ask_name",
     "badge",
+    "bullet_list",
     "choice_filter",
     "choices_filter",
     "clear_selection",
@@ -55,6 +56,7 @@ __all__ = [
     "figure",
     "format_relative",
     "format_time",
+    "format_time_and_relative",
     "go",
     "here",
     "link",

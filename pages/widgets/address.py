@@ -1,8 +1,9 @@
-"""Changing the page's address, so that a slow browser cannot change it back.
+"""Keeps a slow browser from undoing a change to the page's URL.
 
-Every rerun takes its filters from the address that the browser had when it asked. One that it
-asked for before it had the new address would undo the change. A hidden box holds the number of
-the last change, and the browser sends it back with each rerun, which shows such a rerun up.
+Each rerun reads its filters from the URL that the browser had when it asked for the rerun. If the
+browser asked before it received a new URL, that rerun would bring the old filters back. To detect
+this, each change gets a number, which a hidden text box holds and the browser sends back with
+every rerun. A rerun with an old number gets the latest URL again.
 """
 
 from collections import deque
@@ -15,19 +16,19 @@ import streamlit as st
 Params = dict[str, list[str]]
 
 _BOX = "address_number"
-# More than a person makes while a browser is behind.
+# This is more changes than a person can make while their browser lags behind.
 _CHANGES_KEPT = 10
 
 
 @dataclass
 class _Address:
-    """Of the page that is open."""
+    """The recent URLs of the screen that is open."""
 
     page: str | None = None
     number: int = 0
     latest: Params = field(default_factory=dict)
     earlier: deque[Params] = field(default_factory=lambda: deque(maxlen=_CHANGES_KEPT))
-    # Typed text that filters the page and stays out of its address, by the filter's name.
+    # Text that filters the screen but must stay out of the URL, by the filter's name.
     unshared: dict[str, str] = field(default_factory=dict)
 
 
@@ -41,12 +42,12 @@ def current_params() -> Params:
 
 
 def unshared_texts() -> dict[str, str]:
-    """They last until another page is opened."""
+    """Returns the filter texts kept out of the URL. They last until another screen opens."""
     return _address().unshared
 
 
 def follow_address(page: str) -> None:
-    """Call it in each run, before anything reads the address."""
+    """Restores the latest URL if this run has an old one. Call it before the URL is read."""
     address = _address()
     if address.page != page:
         address = st.session_state["address"] = _Address(page, address.number)
@@ -57,7 +58,7 @@ def follow_address(page: str) -> None:
 
 @contextmanager
 def changing_address() -> Iterator[None]:
-    """Around a callback's changes to `st.query_params`. Callbacks come before `follow_address`."""
+    """Wraps a callback's changes to `st.query_params`, which precede `follow_address`."""
     _renew_if_stale()
     before = current_params()
     yield

@@ -1,4 +1,4 @@
-"""Plotly charts in the dashboard's tones."""
+"""Plotly charts in the dashboard's status colours."""
 
 from collections.abc import Sequence
 from html import escape
@@ -10,10 +10,10 @@ from pages.widgets.tones import Status
 
 
 def status_bars(status: Status, x: Sequence[object], y: Sequence[object]) -> go.Bar:
-    """One status's series, told apart by pattern as well as colour."""
+    """Returns the bars of one status. They have a pattern too, for colour-blind readers."""
     pattern = {"shape": status.tone.pattern, "fillmode": "overlay", "fgcolor": "white", "size": 6}
     marker = {"color": status.tone.colour, "pattern": pattern}
-    # Plotly reads some HTML in names.
+    # The name is escaped because Plotly renders some HTML in it.
     return go.Bar(x=list(x), y=list(y), name=escape(str(status), quote=False), marker=marker)
 
 

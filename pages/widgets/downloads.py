@@ -1,4 +1,7 @@
-"""Files for the user: made only on a click, and recorded in the audit trail."""
+"""Download buttons. A file is made only when it is fetched, and the audit trail records that.
+
+`pages/server/exports.py` serves the files that are offered here.
+"""
 
 import secrets
 from collections.abc import Callable, Sequence
@@ -22,6 +25,8 @@ _ICON = ":material/download:"
 
 @dataclass
 class DownloadOffer:
+    """A file that one person may fetch while their session lasts."""
+
     desk: Desk
     offered_to: Actor
     file_name: str
@@ -37,7 +42,7 @@ def find_offer(token: str) -> DownloadOffer | None:
 
 
 def _publish(offer: DownloadOffer) -> str:
-    """Returns its URL, which stays the same while the page reruns and ends with the session."""
+    """Returns the offer's URL, which stays the same across reruns and ends with the session."""
     held: dict[str, tuple[str, DownloadOffer]] = st.session_state.setdefault("offers", {})
     token = held[offer.file_name][0] if offer.file_name in held else secrets.token_urlsafe()
     _offers[token] = offer
@@ -46,6 +51,7 @@ def _publish(offer: DownloadOffer) -> str:
 
 
 def withdraw_offers() -> None:
+    """Makes every download link of this session invalid."""
     for token, _offer in st.session_state.pop("offers", {}).values():
         _offers.pop(token, None)
 
@@ -83,7 +89,7 @@ def download(
 
 
 def export_menu(name: str, sheets: Callable[[], Sequence[Sheet]]) -> None:
-    """Every sheet as xlsx, or the first as CSV."""
+    """Draws a menu that offers all the sheets as xlsx, or the first one as CSV."""
     zone = desk().settings.timezone
     with st.popover(_("Export"), icon=_ICON, key=f"export_{name}"):
         download(_("Excel"), f"{name}.xlsx", lambda: to_xlsx(sheets(), zone), mime=XLSX_TYPE)

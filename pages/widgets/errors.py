@@ -1,4 +1,4 @@
-"""Failures, as a person sees them."""
+"""Shows errors: paydesk's own with their message, and any other without its details."""
 
 import logging
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ _log = logging.getLogger(__name__)
 
 
 def show_failure(error: Exception) -> bool:
-    """True tells Streamlit that the failure has been shown."""
+    """Shows the error. Returns True, which tells Streamlit not to show it as well."""
     if isinstance(error, PaydeskError):
         text = markdown(error.message)
     else:
@@ -25,7 +25,7 @@ def show_failure(error: Exception) -> bool:
 
 @contextmanager
 def showing_errors() -> Iterator[None]:
-    """Around an action: a refusal is shown in place, and the rest of the page is still drawn."""
+    """Shows a PaydeskError where it happened, and lets the rest of the screen be drawn."""
     try:
         yield
     except PaydeskError as error:

@@ -1,4 +1,4 @@
-"""Single values: headline figures and lists of facts."""
+"""Shows single values: a card with a headline figure, or a record's fields."""
 
 from collections.abc import Mapping
 
@@ -20,7 +20,7 @@ def figure(
     note: str | None = None,
     help: str | None = None,
 ) -> None:
-    """A card with a link to the rows behind it. Put several in `st.columns`."""
+    """Draws a card with one figure. `rows` links to the records behind it."""
     if tone:
         label = f":{tone.badge_colour}[{tone.symbol}] {label}"
     with st.container(border=True, height="stretch", gap="xsmall"):
@@ -32,7 +32,7 @@ def figure(
 
 
 def facts(values: Mapping[str, Value]) -> None:
-    """A record's labels and values, one to a line."""
+    """Draws a record's labels and values, one to a line."""
     shown = {
         label: badge(value) if isinstance(value, Status) else plain(as_text(value))
         for label, value in values.items()

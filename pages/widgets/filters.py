@@ -1,8 +1,9 @@
-"""Filters that live in the URL, so that they survive reloading and sharing.
+"""Filters that are kept in the URL, so that they survive reloading and sharing.
 
-Streamlit's own `bind="query-params"` writes an option's label there, which changes with the
-language. These write its value, under the filter's `name`, and `Link(page, name=value)` sets it.
-A filter that the URL gives an unknown value stops the page, which would otherwise show all rows.
+Streamlit's own `bind="query-params"` writes an option's label to the URL, and labels change with
+the language. These filters write the option's value under the filter's `name`, which `Link(page,
+name=value)` can set. An unknown value in the URL stops the screen, because ignoring it would show
+all rows as if they matched.
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -27,22 +28,23 @@ _SWITCHES = {"1": True, "true": True, "0": False, "false": False}
 
 
 @dataclass(frozen=True)
-class Period:
-    """From `start` up to, but without, `end`. None is open."""
+class DateRange:
+    """The time from `start` up to, but not including, `end`. None leaves that side open."""
 
     start: datetime | None
     end: datetime | None
 
 
 def bound(name: str, value: object, to_params: Callable[[Any], dict[str, Any]]) -> dict[str, Any]:
-    """The arguments that make a widget show `value`, and write its changes to the URL."""
+    """Returns the arguments that make a widget show `value` and write changes to the URL."""
     key = f"filter_{name}_{visit().language}"
 
     def write() -> None:
         with changing_address():
             _write_to_url(name, to_params(st.session_state[key]))
 
-    # Any assignment overwrites what is being typed, also that of a new box's own empty text.
+    # The state is set only if it differs, because any assignment overwrites what the person is
+    # typing, even an assignment of empty text to a new box.
     if st.session_state.get(key, "") != value:
         st.session_state[key] = value
     return {"key": key, "on_change": write}
@@ -63,7 +65,7 @@ def _given(name: str) -> list[str]:
 
 
 def _by_text(options: Iterable[T], text: str) -> T | None:
-    """Other letter case counts only if no option is spelt exactly so."""
+    """Finds the option that is spelt as `text`, or else one that differs only in case."""
     alike = [option for option in options if str(option).casefold() == text.casefold()]
     return next((option for option in alike if str(option) == text), alike[0] if alike else None)
 
@@ -88,7 +90,7 @@ def _chosen(name: str, options: Collection[T]) -> list[T]:
 
 
 def linked_choice(name: str, options: Collection[T]) -> T | None:
-    """For a filter that links set, with no widget of its own. None means all."""
+    """Reads a filter that only links set, and that has no widget. None means all."""
     values = _chosen(name, options)
     if len(values) > 1:
         _refuse(name, ", ".join(_given(name)))
@@ -96,7 +98,7 @@ def linked_choice(name: str, options: Collection[T]) -> T | None:
 
 
 def choice_filter(label: str, name: str, options: Mapping[T, str]) -> T | None:
-    """`options` maps values to labels. None means all."""
+    """Draws a select box. `options` maps values to labels. None means all."""
     value = linked_choice(name, options)
     binding = bound(name, value, lambda new: {name: None if new is None else str(new)})
     st.selectbox(label, list(options), None, options.__getitem__, placeholder=_("All"), **binding)
@@ -104,7 +106,7 @@ def choice_filter(label: str, name: str, options: Mapping[T, str]) -> T | None:
 
 
 def choices_filter(label: str, name: str, options: Mapping[T, str]) -> list[T]:
-    """An empty list means all."""
+    """Draws a multiple choice. An empty list means all."""
     values = _chosen(name, options)
     binding = bound(name, values, lambda new: {name: [str(value) for value in new]})
     st.multiselect(
@@ -114,9 +116,9 @@ def choices_filter(label: str, name: str, options: Mapping[T, str]) -> list[T]:
 
 
 def view_filter(label: str, name: str, options: Mapping[T, str], clears: Sequence[str] = ()) -> T:
-    """Tabs, of which only the chosen one is computed. The first is the default.
+    """Draws tabs and returns the chosen one, so that only its content is computed.
 
-    `clears` names the filters that have other values under each tab.
+    The first tab is the default. `clears` names the filters to reset when the tab changes.
     """
     wanted = next(iter(_given(name)), "")
     value = _by_text(options, wanted)
@@ -137,7 +139,7 @@ def view_filter(label: str, name: str, options: Mapping[T, str], clears: Sequenc
 
 
 def is_public_id(text: str) -> bool:
-    """An id that paydesk knows, and that is not a user's or a card token's."""
+    """Whether paydesk knows this id, and it identifies no user or card token."""
     matches = search(desk(), text)
     return bool(matches) and not any(match.private for match in matches)
 
@@ -149,7 +151,11 @@ def text_filter(
     placeholder: str | None = None,
     may_share: Callable[[str], bool] = is_public_id,
 ) -> str:
-    """An address is shared, and audited with each export, so other text stays in the session."""
+    """Draws a search box. Only text that `may_share` accepts is written to the URL.
+
+    URLs are passed around, and each export records its URL in the audit trail. Other text may be
+    personal, so it stays in the session.
+    """
 
     def to_params(new: str) -> dict[str, Any]:
         text = new.strip()
@@ -170,13 +176,13 @@ def switch_filter(label: str, name: str) -> bool:
 
 
 def account_filter(names: Sequence[str] | None = None) -> str | None:
-    """`?account=`. None means all."""
+    """Draws the `?account=` filter. None means all."""
     accounts = desk().accounts if names is None else names
     return choice_filter(_("Account"), "account", {name: name for name in accounts})
 
 
-def period_filter(label: str) -> Period:
-    """`?from=2026-06-01&to=2026-06-30`: whole days in the configured zone, both included."""
+def period_filter(label: str) -> DateRange:
+    """Draws the `?from=&to=` filter: whole days in the configured zone, both included."""
     first, last = _day("from"), _day("to")
     if last:
         first, last = sorted([first or _EARLIEST, last])
@@ -187,7 +193,7 @@ def period_filter(label: str) -> Period:
 
     binding = bound("period", days, to_params)
     st.date_input(label, [], _EARLIEST, _LATEST, format="YYYY-MM-DD", **binding)
-    return Period(_midnight(first), _midnight(last and last + timedelta(days=1)))
+    return DateRange(_midnight(first), _midnight(last and last + timedelta(days=1)))
 
 
 def _day(name: str) -> date | None:

@@ -1,4 +1,4 @@
-"""Values as a person reads them."""
+"""Formats times, numbers and messages for the person's language and the configured zone."""
 
 from datetime import date, datetime, timedelta
 from decimal import Decimal
@@ -17,24 +17,29 @@ NOTHING = "–"
 
 
 def format_time(time: datetime, *, seconds: bool = False) -> str:
-    """In the configured zone, named: 2026-06-09 19:00 PDT."""
+    """Formats a time in the configured zone, such as "2026-06-09 19:00 PDT"."""
     pattern = "%Y-%m-%d %H:%M:%S %Z" if seconds else "%Y-%m-%d %H:%M %Z"
     return time.astimezone(desk().settings.timezone).strftime(pattern)
 
 
 def format_relative(time: datetime) -> str:
-    """Such as "in 30 hours" or "3 days ago". Rounded down: it never overstates the time left."""
+    """Formats a time like "in 30 hours". It rounds down, so it never overstates time left."""
     distance = time - desk().clock()
     units = (timedelta(days=1), timedelta(hours=1), timedelta(minutes=1))
     unit = next((unit for unit in units if abs(distance) >= 2 * unit), timedelta(seconds=1))
     whole = int(distance / unit) * unit
-    # Babel moves to a larger unit at this many of it; weeks and months would be rounded.
+    # Babel switches to a larger unit once the count of that unit reaches `threshold`. This value
+    # keeps the unit chosen above, since Babel would round weeks and months.
     threshold = max(abs(whole) // unit, 1)
     return format_timedelta(whole, threshold=threshold, add_direction=True, locale=visit().language)
 
 
+def format_time_and_relative(time: datetime) -> str:
+    return f"{format_time(time)} ({format_relative(time)})"
+
+
 def as_text(value: Value) -> str:
-    """Not escaped: pass it through `plain()` where Markdown is rendered."""
+    """Formats any value. Pass the result through `plain()` where Markdown is rendered."""
     match value:
         case None:
             return NOTHING

@@ -1,5 +1,6 @@
-"""Translation, from the gettext catalogues in pages/locale."""
+"""Translates texts, with the gettext catalogues in pages/locale."""
 
+from collections.abc import Iterable
 from functools import cache
 from gettext import GNUTranslations, NullTranslations
 from io import BytesIO
@@ -19,7 +20,7 @@ LOCALE_FOLDER = Path(__file__).parent.parent / "locale"
 
 @cache
 def _catalogue(language: str) -> NullTranslations:
-    """Compiled on first use, so that no compiled file can go stale."""
+    """Compiles the catalogue on first use, so that there is no .mo file to keep up to date."""
     source = LOCALE_FOLDER / language / "LC_MESSAGES" / "paydesk.po"
     if not source.exists():
         return NullTranslations()
@@ -30,12 +31,12 @@ def _catalogue(language: str) -> NullTranslations:
 
 
 def _translate(template: str) -> str:
-    # To gettext, the empty text names the catalogue's header.
+    # gettext would translate the empty text to the catalogue's header.
     return template and _catalogue(visit().language).gettext(template)
 
 
 def _(template: str, /, **values: object) -> str:
-    """Translated, with the values made inert for Markdown."""
+    """Translates the template, and fills in the values escaped for Markdown."""
     return markdown(msg(template, **values)) if values else _translate(template)
 
 
@@ -45,14 +46,18 @@ def N_(template: str) -> str:
 
 
 def tr(message: Message) -> str:
-    """For places that take no Markdown."""
+    """Translates a message for a place that does not render Markdown."""
     return message.render(_translate)
 
 
 def markdown(message: Message) -> str:
-    """For places that render Markdown."""
+    """Translates a message for a place that renders Markdown, and escapes its values."""
     values = {
         name: markdown(value) if isinstance(value, Message) else plain(value)
         for name, value in message.values.items()
     }
     return _translate(message.template).format(**values)
+
+
+def bullet_list(messages: Iterable[Message]) -> str:
+    return "\n".join(f"- {markdown(message)}" for message in messages)

@@ -1,4 +1,4 @@
-"""Links between pages. They stay in the session, and their filters show in the URL."""
+"""Links between screens. Following one keeps the session, and puts its filters in the URL."""
 
 from collections.abc import Mapping
 
@@ -20,12 +20,12 @@ class Link:
 
 
 def here(**changes: object) -> Link:
-    """This page with its filters, and these parameters changed."""
+    """Returns a link to this screen with its current filters, and with these changes."""
     return Link(None, **{**current_params(), **changes})
 
 
 def offer_pages(pages: Mapping[str, st.Page], current: st.Page) -> None:
-    """The pages that this person may open."""
+    """Records which screens this person may open, and which one is open now."""
     st.session_state["offered_pages"] = {**pages, None: current}
 
 
@@ -40,7 +40,7 @@ def is_current_page(name: str | None) -> bool:
 
 
 def link(label: str, target: Link, *, icon: str = ":material/arrow_forward:") -> None:
-    """Greyed out for someone whose role does not open that page."""
+    """Draws the link, or only its label if the person's role may not open that screen."""
     if page := _page_of(target):
         st.page_link(page, label=label, icon=icon, query_params=target.params)
     else:
@@ -48,7 +48,7 @@ def link(label: str, target: Link, *, icon: str = ":material/arrow_forward:") ->
 
 
 def go(target: Link) -> None:
-    """Ends this run or callback, so never call it inside a transaction."""
+    """Opens the link. This raises to end the run, so never call it inside a transaction."""
     if page := _page_of(target):
         if is_current_page(target.page):
             note_change(current_params(), target.params)

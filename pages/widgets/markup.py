@@ -1,4 +1,4 @@
-"""Keeping outside text as text wherever Streamlit renders Markdown."""
+"""Escapes outside text, so that Streamlit does not render it as Markdown."""
 
 import re
 
@@ -10,8 +10,8 @@ _MARKUP = re.compile(
     """,
     re.VERBOSE,
 )
-# Streamlit finds links, emoji, icons and arrows after it has read the escapes, so only an
-# invisible character stops those.
+# Streamlit looks for links, emoji, icons and arrows after it has removed the backslash escapes.
+# Only an invisible character in their middle keeps them as text.
 _INSIDE_SHORTCUTS = re.compile(
     r"""(?<=:)(?=//|material|(?!\d\d:)[\w+-]+:)
     | (?<=www)(?=\.) | (?<=\S)(?=@)

@@ -11,7 +11,7 @@ from services.domain.actors import Proof
 
 
 def ask_name(key: str) -> None:
-    """Asks for the name if it is still unknown. Call it before `actor()`, in a form or not."""
+    """Asks for the name if it is not known yet. Call it before `actor()`; it works in forms."""
     unknown = actor().proof is Proof.SELF_DECLARED and not actor().name
     if unknown and (name := _name_input(f"name_for_{key}").strip()):
         st.session_state["declared_name"] = name
@@ -19,6 +19,8 @@ def ask_name(key: str) -> None:
 
 
 def show_name_box() -> None:
+    """Draws the sidebar's box, in which the person can change the name that they gave."""
+
     def keep() -> None:
         st.session_state["declared_name"] = st.session_state["sidebar_name"].strip()
 

@@ -1,4 +1,4 @@
-"""Telling of new data without moving what someone is reading, typing or selecting."""
+"""Offers a refresh when data changes, since redrawing would disturb reading and typing."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -11,10 +11,10 @@ T = TypeVar("T")
 
 
 def watch_for_new_data(probe: Callable[[], T], *, seconds: float = 5) -> T:
-    """Offers a refresh once `probe`, a cheap query such as a count, answers differently.
+    """Shows a refresh button once `probe`, a cheap query, gives a different result.
 
-    Call it once on a page, before reading the data. The button floats, so nothing moves.
-    Returns the answer as it stands, so that the page need not ask again.
+    Call it once on a screen, before reading the data. It returns the probe's current result, so
+    that the screen need not run the same query again.
     """
     shown, is_fresh = probe(), True
 

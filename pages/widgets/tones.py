@@ -1,4 +1,4 @@
-"""The one set of status colours. A status always has a symbol and a word as well."""
+"""The status colours. A status always has a symbol and a word too, never colour alone."""
 
 from dataclasses import dataclass
 from enum import Enum
@@ -10,7 +10,7 @@ BadgeColour = Literal["green", "orange", "red", "gray", "blue"]
 
 
 class Tone(Enum):
-    """Its colour is legible on the light and the dark background alike."""
+    """How good or bad something is. Each colour is legible on light and dark backgrounds."""
 
     GOOD = ("✓", "green", "#1f9254", "")
     WAITING = ("◔", "orange", "#c27400", "/")
@@ -27,7 +27,7 @@ class Tone(Enum):
 
 @dataclass(frozen=True)
 class Status:
-    """`word` is translated already, or is the provider's own."""
+    """A word with its tone. The word is already translated, or is the provider's own."""
 
     word: str
     tone: Tone
@@ -37,5 +37,5 @@ class Status:
 
 
 def badge(status: Status) -> str:
-    """Markdown, for `st.markdown` or a label."""
+    """Returns the status as a Markdown badge, for `st.markdown` or a label."""
     return f":{status.tone.badge_colour}-badge[{plain(status)}]"

@@ -1,4 +1,4 @@
-"""Who is looking at which paydesk, in which language."""
+"""The context of one script run: the open store, the person and their language."""
 
 from collections.abc import Callable
 from contextvars import ContextVar, copy_context
@@ -25,7 +25,7 @@ class Runtime(Protocol):
 class Visit:
     runtime: Runtime
     language: str
-    # None until signed in.
+    # This is None until the person has signed in.
     actor: Actor | None = None
 
 
@@ -41,7 +41,7 @@ def visit() -> Visit:
 
 
 def carrying_visit(work: Callable[[], T]) -> Callable[[], T]:
-    """For work that Streamlit runs later, outside the session."""
+    """Wraps `work` so that `desk()`, `actor()` and `_()` work outside the session."""
     context = copy_context()
     context.run(_carried.set, visit())
     return lambda: context.copy().run(work)

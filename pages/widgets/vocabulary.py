@@ -1,4 +1,4 @@
-"""One word and one tone for each thing, on every page."""
+"""The labels and tones that several screens use, so that a thing looks the same on each."""
 
 from collections.abc import Mapping
 
@@ -100,6 +100,7 @@ _PHASE_TONES: dict[str, Tone] = {
 
 
 def word(labels: Mapping[str, str], value: str) -> str:
+    """Returns the translated label of a value, or the value itself if it has no label."""
     return _(labels[value]) if value in labels else value
 
 
@@ -108,12 +109,13 @@ def status(statuses: Statuses, value: str) -> Status:
     return Status(_(label), tone)
 
 
-def object_status(providers_word: str | None, phase: str) -> Status:
-    """The provider's own word, in the tone of its meaning."""
-    return Status(providers_word or _("No status"), _PHASE_TONES.get(phase, Tone.NEUTRAL))
+def object_status(provider_status: str | None, phase: str) -> Status:
+    """Returns the provider's own status word, in the tone of the phase that it means."""
+    return Status(provider_status or _("No status"), _PHASE_TONES.get(phase, Tone.NEUTRAL))
 
 
 def case_deadline(case: Case) -> Status | None:
+    """Returns the time left for an unresolved case, or None if it has no deadline."""
     if case.state == CaseState.RESOLVED:
         return None
     if case.due_at is None:
@@ -127,7 +129,7 @@ def short_type(event_type: str) -> str:
 
 
 def options(labels: Mapping[str, str] | Statuses) -> dict[str, str]:
-    """For a filter."""
+    """Returns the translated labels by value, as a filter takes them."""
     return {
         str(value): _(label if isinstance(label, str) else label[0])
         for value, label in labels.items()

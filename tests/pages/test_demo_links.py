@@ -10,8 +10,10 @@ def test_a_reset_takes_away_the_links_to_orders_that_are_gone(world):
     demo.take_payment.return_value = "1148"
     app = open_page("demo", world.desk, demo=demo)
 
-    def links_after(lever):
-        return [link.label for link in app.button(f"lever_{lever}").click().run().get("page_link")]
+    def links_after(control):
+        return [
+            link.label for link in app.button(f"control_{control}").click().run().get("page_link")
+        ]
 
     assert links_after("pay") == ["Trace order 1148"]
     assert links_after("reset") == ["Overview"]

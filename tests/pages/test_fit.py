@@ -9,7 +9,7 @@ from pages.frame.screens import SCREENS
 from pages.widgets import paged_table
 from pages.widgets.language import LANGUAGES
 from pages.widgets.tables.grid import TICK_BOX_WIDTH
-from pages.widgets.tables.widths import ROOM, Content, column_widths, text_width
+from pages.widgets.tables.widths import ROOM, ColumnTexts, column_widths, text_width
 from services.demo.controls import Demo
 from tests.pages.harness import open_page
 
@@ -53,8 +53,8 @@ def test_no_table_of_the_demo_scrolls_sideways(demo):
 
 
 def test_only_prose_gives_way():
-    amounts = Content("Amount", ["1 JPY"] * 20 + ["12.34567891 USDT"])
-    cause = Content("Cause", ["word " * 100], prose=True)
+    amounts = ColumnTexts("Amount", ["1 JPY"] * 20 + ["12.34567891 USDT"])
+    cause = ColumnTexts("Cause", ["word " * 100], prose=True)
     needed = text_width("12.34567891 USDT")
     assert column_widths([amounts, cause], 500) == [needed, 500 - needed]
     assert column_widths([amounts, cause], 50)[0] == needed

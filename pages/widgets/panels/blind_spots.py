@@ -1,4 +1,4 @@
-"""Saying why a zero or an empty list is no all-clear."""
+"""Warns that paydesk may have missed something, so that a zero is not read as all clear."""
 
 from collections.abc import Sequence
 
@@ -18,10 +18,10 @@ SHOWN = 3
 def show_blind_spots(
     spots: Sequence[BlindSpot], *, with_orders: bool = True, with_incidents: bool = True
 ) -> None:
-    """Draws nothing when there are none."""
+    """Draws what may be missing and the next step, or nothing if there is no blind spot."""
     if not spots:
         return
-    # A receiver that is down is so for every account, and is said once.
+    # Downtime gives every account the same blind spot, so equal ones share a line.
     alike: dict[tuple[str, str], list[BlindSpot]] = {}
     for spot in spots:
         doubt = doubt_about(desk(), spot)
@@ -41,7 +41,7 @@ def show_blind_spots(
 
 
 def _step_link(spot: BlindSpot) -> tuple[str, Link] | None:
-    """To the page on which the step is taken."""
+    """Returns a link to the screen on which the person can take the next step."""
     if spot.remedy is Remedy.REPAIR and spot.kind == GapKind.REFUSALS:
         return _("Refused requests"), Link("recovery", view="refused")
     return {

@@ -1,4 +1,4 @@
-"""Deliveries by day and state, for any page."""
+"""The chart of deliveries by day, and the labels of a delivery's state."""
 
 from dataclasses import replace
 from datetime import datetime, time, timedelta
@@ -17,7 +17,7 @@ DEFAULT_DAYS = 30
 
 
 def show_delivery_chart(wanted: DeliveryFilter = EVERYTHING, *, height: int = 220) -> None:
-    """Without a period, the last 30 days."""
+    """Draws the deliveries of each day by state. The default period is 30 days."""
     zone = desk().settings.timezone
     caption = _("By the day that they began, in {zone}.", zone=zone)
     if wanted.start is None:
@@ -33,7 +33,7 @@ def show_delivery_chart(wanted: DeliveryFilter = EVERYTHING, *, height: int = 22
         if any(counts[state] for counts in days.values())
     ]
     chart = go.Figure(bars, layout={"showlegend": True, "hovermode": "x unified"})
-    # Whole days and whole counts, however few there are.
+    # With few days or few deliveries, Plotly would put ticks between whole numbers.
     daily = (max(days) - min(days)).days < 10
     chart.update_xaxes(tickformat="%m-%d", hoverformat="%Y-%m-%d", dtick="D1" if daily else None)
     chart.update_yaxes(dtick=1 if max(n.total() for n in days.values()) < 5 else None)
@@ -48,8 +48,8 @@ def state_of(delivery: Delivery) -> Status:
     return Status(_("{state} (est.)", state=known.word), known.tone)
 
 
-def standing_here(delivery: Delivery) -> Message:
-    """What paydesk has of it, whatever the provider makes of the delivery."""
+def storage_label(delivery: Delivery) -> Message:
+    """Says whether paydesk has the notification, whatever the provider thinks of it."""
     if delivery.is_failing_though_stored:
         return msg("Stored, failing")
     if delivery.recovered:

@@ -1,4 +1,4 @@
-"""Messages from paydesk to the shop, with their attempts and replay."""
+"""The table of messages from paydesk to the shop, and one message with its attempts."""
 
 from datetime import datetime
 
@@ -38,7 +38,10 @@ _STATES = {
 
 
 def show_onward() -> None:
-    """With filters of its own: `state`, `account`, `target`, `ref`, and `message` to open one."""
+    """Draws the table. It reads `state`, `account`, `target`, `ref` and `message` in the URL.
+
+    The screen must have called `handle_presses`, or the buttons here would do nothing.
+    """
     with st.container():
         if message_id := st.query_params.get("message"):
             for message in list_onward(desk(), OnwardFilter(reference=message_id))[:1]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import streamlit as st
 
 from pages.widgets import Tone, _, actor, ask_name, clear_selection, desk
-from pages.widgets.presses import Outcome, Work, press
+from pages.widgets.presses import Feedback, Work, press
 from services.state.deliveries.model import State
 from services.state.outbox.queries import OnwardFilter, count_delivered
 from services.state.outbox.replay import replay, replay_delivered, replay_failed
@@ -13,16 +13,16 @@ from services.store.rows import AnyRow
 
 
 def show_replay(label: str, key: str, seen: Sequence[AnyRow]) -> None:
-    """Those that the shop has accepted go only after a confirmation of their own."""
+    """Draws the buttons. Messages that the shop has accepted need a separate confirmation."""
     ask_name(f"replay_{key}")
     ids = [row.id for row in seen if row.state != State.DELIVERED]
     delivered = {row.id: row.attempts for row in seen if row.state == State.DELIVERED}
 
-    def send() -> Iterator[Outcome]:
-        yield from _outcomes(replay(desk(), actor(), ids), ids)
+    def send() -> Iterator[Feedback]:
+        yield from _feedback(replay(desk(), actor(), ids), ids)
 
-    def send_delivered() -> Iterator[Outcome]:
-        yield from _outcomes(replay_delivered(desk(), actor(), delivered), list(delivered))
+    def send_delivered() -> Iterator[Feedback]:
+        yield from _feedback(replay_delivered(desk(), actor(), delivered), list(delivered))
 
     with st.container(horizontal=True):
         if ids:
@@ -39,7 +39,7 @@ def show_replay(label: str, key: str, seen: Sequence[AnyRow]) -> None:
 
 
 def show_replay_of_failed(wanted: OnwardFilter, total: int) -> None:
-    def send() -> Iterator[Outcome]:
+    def send() -> Iterator[Feedback]:
         if queued := replay_failed(desk(), actor(), wanted):
             yield Tone.GOOD, _("Queued to be sent: {count}.", count=queued)
         if queued < total:
@@ -59,10 +59,11 @@ def _button(label: str, key: str, work: Work) -> None:
     st.button(label, f"replay_{key}", on_click=press, args=(work,), icon=icon, type="primary")
 
 
-def _outcomes(queued: int, asked: list[str]) -> Iterator[Outcome]:
+def _feedback(queued: int, asked: list[str]) -> Iterator[Feedback]:
     if queued:
         yield Tone.GOOD, _("Queued to be sent: {count}.", count=queued)
-    # The worker may have delivered the queued ones by now.
+    # The worker may already have delivered the messages just queued, so those must not be counted
+    # here.
     delivered = min(len(asked) - queued, count_delivered(desk(), asked))
     if delivered:
         yield Tone.BAD, _("Delivered meanwhile, so not sent again: {count}.", count=delivered)

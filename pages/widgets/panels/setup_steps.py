@@ -1,8 +1,8 @@
-"""The next set-up step, for a store that is empty or half connected."""
+"""Shows the next set-up step while paydesk is not fully connected."""
 
 import streamlit as st
 
-from pages.widgets import N_, Link, _, desk, link, markdown
+from pages.widgets import N_, Link, _, bullet_list, desk, link
 from services.admin.setup.progress import Progress, Step, load_progress
 from services.admin.setup.urls import Reception, example_url, receptions
 
@@ -15,7 +15,7 @@ TITLES = {
 
 
 def show() -> bool:
-    """True if the store is so empty that nothing else is worth showing."""
+    """Draws the steps. Returns True if the store is so empty that nothing else can be shown."""
     progress = load_progress(desk())
     if not progress.remaining:
         return False
@@ -39,7 +39,7 @@ def show_reception(reception: Reception) -> None:
         st.code(reception.local_url, language=None)
         return
     st.code(reception.public_url or example_url(reception.account), language=None)
-    st.markdown("\n".join(f"- {markdown(place)}" for place in reception.places))
+    st.markdown(bullet_list(reception.places))
     st.caption(_("Your TLS proxy forwards it to {url}.", url=reception.local_url))
 
 

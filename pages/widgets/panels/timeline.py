@@ -1,4 +1,4 @@
-"""The timeline of an order or object, with its masked bodies."""
+"""Shows the timeline of an order or object, and the masked bodies of its entries."""
 
 from collections.abc import Sequence
 
@@ -42,7 +42,7 @@ _SOURCES = {
 
 
 def show_timeline(account: str, ref: Ref | str) -> None:
-    """It has buttons, so keep it outside forms."""
+    """Draws the timeline. It has buttons, so it cannot be inside a form."""
     show_entries(timeline_of(desk(), account, ref), f"timeline_{account}_{ref}")
 
 
@@ -58,7 +58,8 @@ def show_entries(entries: Sequence[TimelineEntry], key: str) -> None:
 
 
 def _show_entry(entry: TimelineEntry, key: str, position: int) -> None:
-    # With the body in it, so that a new entry cannot open or reveal another body.
+    # The key includes the body's id. A new entry shifts the positions, and must not cause a
+    # different body to be opened or revealed.
     name = f"{key}_{position}_{entry.body and entry.body.id}"
     is_open = st.session_state.get(key) == name
 

@@ -1,4 +1,4 @@
-"""A table's columns, on screen and in an export."""
+"""Defines a table's columns once, for both the screen and the export."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -20,10 +20,10 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Column(Generic[T]):
-    """Return the value itself (Money, a time, a Status): screen and export each format it.
+    """One column. `value` returns the raw value, which screen and export each format.
 
-    A column is as wide as its content; only `prose` gives way, and wraps. What does not fit a
-    1280 px screen can be `export_only`.
+    A column is as wide as its content, except that a `prose` column shrinks and wraps. Mark a
+    column `export_only` if the table would not fit a 1280 px screen with it.
     """
 
     label: str
@@ -34,7 +34,7 @@ class Column(Generic[T]):
 
 
 def styled_frame(cells: Sequence[Sequence[Value]]) -> Styler:
-    """Columns are named by position, as labels may repeat."""
+    """Returns the cells as coloured text. Columns are named by position: labels may repeat."""
     names = [str(position) for position in range(len(cells[0]))]
     texts = pd.DataFrame([[as_text(cell) for cell in row] for row in cells], columns=names)
     colours = pd.DataFrame([[_colour(cell) for cell in row] for row in cells], columns=names)
@@ -46,7 +46,7 @@ def _colour(cell: Value) -> str:
 
 
 def as_sheet(name: str, columns: Sequence[Column[T]], rows: Sequence[T]) -> Sheet:
-    """A column of money becomes two: the number, and its currency."""
+    """Returns the rows for export. A money column becomes two: the number and the currency."""
     has_money = [any(isinstance(column.value(row), Money) for row in rows) for column in columns]
     headers = []
     for column, is_money in zip(columns, has_money, strict=True):

@@ -1,4 +1,4 @@
-"""Rows on the screen, without paging or export."""
+"""Draws rows in a grid. Paging and export are in `paging.py`."""
 
 from collections.abc import Callable, Hashable, Sequence
 from decimal import Decimal
@@ -12,14 +12,15 @@ from pages.widgets.language import _
 from pages.widgets.links import Link, go
 from pages.widgets.tables.columns import Column, styled_frame
 from pages.widgets.tables.selection import selection_of
-from pages.widgets.tables.widths import ROOM, Content, column_widths
+from pages.widgets.tables.widths import ROOM, ColumnTexts, column_widths
 from services.domain.money import Money
 
 T = TypeVar("T")
 
-# In pixels.
+# All sizes are in pixels.
 _BUTTON_WIDTH, TICK_BOX_WIDTH = 50, 30
-# Kept free of prose, as a table may stand in a box. The grid shares out what is left over.
+# Prose columns leave this much room, because the table may be inside a bordered box. The grid
+# shares out any width that is left over.
 _BORDERS = 32
 # The grid wraps text only in rows that are over 60 pixels high.
 _LINE_HEIGHT, _LEAST_LINES, _MOST_LINES = 21, 3, 5
@@ -38,7 +39,8 @@ def show_grid(
     cells = [[column.value(row) for column in shown] for row in rows]
     room = ROOM - _BORDERS - _BUTTON_WIDTH * bool(opens) - TICK_BOX_WIDTH * bool(select_by)
     config, row_height = _layout(shown, cells, room)
-    # Other rows make another grid, so a click can only be read against the rows it was made on.
+    # Streamlit reports a click as a row position. The widget's key therefore depends on the rows,
+    # so that a click on the old rows is never applied to new ones.
     identities = [select_by(row) for row in rows] if select_by else repr(cells)
     targets = [opens(row) for row in rows] if opens else []
     drawn = hash(repr([identities, [(target.page, target.params) for target in targets]]))
@@ -46,7 +48,8 @@ def show_grid(
     if targets:
         cells = [[*row, ":material/arrow_forward:"] for row in cells]
         config[str(len(shown))] = _open_button(f"{grid_key}_open", targets)
-    # A click on a header would sort this page alone, as text. Selectable columns turn that off.
+    # A click on a header would sort only this page, and as text. Making the columns selectable is
+    # the way to turn that sorting off.
     selecting: dict[str, Any] = {"on_select": "rerun", "selection_mode": ["single-column"]}
     if select_by:
         selecting |= selection.grid_arguments(grid_key, rows, select_by)
@@ -65,10 +68,10 @@ def show_grid(
 def _layout(
     columns: Sequence[Column[T]], cells: Sequence[Sequence[Value]], room: int
 ) -> tuple[dict[str, Any], int | None]:
-    """Each column's settings, and the height of a row if text must wrap."""
+    """Returns each column's settings, and the row height if any text must wrap."""
     values = list(zip(*cells, strict=True))
     contents = [
-        Content(column.label, [as_text(value) for value in values[n]], column.prose)
+        ColumnTexts(column.label, [as_text(value) for value in values[n]], column.prose)
         for n, column in enumerate(columns)
     ]
     widths = column_widths(contents, room)

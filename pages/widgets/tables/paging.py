@@ -1,4 +1,4 @@
-"""The table of every page: paged in SQL, exportable, with rows to open or select."""
+"""A table that is paged in SQL and can be exported, with rows to open or select."""
 
 from collections.abc import Callable, Hashable, Sequence
 from math import ceil
@@ -29,11 +29,12 @@ def paged_table(
     select_by: Callable[[T], Hashable] | None = None,
     page_size: int = 25,
 ) -> list[T]:
-    """Returns the selected rows as they were when ticked, so with the version that was seen.
+    """Draws one page, and returns the selected rows as they were when they were ticked.
 
-    `key` also names the export, for which `fetch(None)` gives every row. `opens` gives each row
-    a button: `Link("trace", ref=row.id)`, or `here(case=row.id)` for a record on this page.
-    `select_by` gives a row's id, and each row a tick box.
+    An action on those rows thus applies to the version that the person saw. `key` also names the
+    export, for which `fetch(None)` must return every row. `opens` gives each row a button:
+    `Link("trace", ref=row.id)`, or `here(case=row.id)` for a record on this screen. `select_by`
+    returns a row's id, and gives each row a tick box.
     """
     selection = selection_of(key)
     last_page = max(ceil(total / page_size), 1)
@@ -66,7 +67,7 @@ def list_table(
     opens: Callable[[T], Link] | None = None,
     select_by: Callable[[T], Hashable] | None = None,
 ) -> list[T]:
-    """The same table, for the few rows that are in memory already."""
+    """Draws a `paged_table` of a few rows that are already in memory."""
 
     def fetch(page: Page | None) -> Sequence[T]:
         return rows[(page.number - 1) * page.size : page.number * page.size] if page else rows

@@ -1,4 +1,4 @@
-"""A table's selection. Streamlit gives positions; this holds the rows that were seen there."""
+"""Remembers a table's selected rows. Streamlit reports only positions, and rows can move."""
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ T = TypeVar("T")
 @dataclass
 class Selection(Generic[T]):
     params: dict[str, list[str]]
-    # Part of the grid's key: a new one draws the grid afresh.
+    # This is part of the grid's widget key, so raising it clears the ticks on screen.
     generation: int = 0
     rows: dict[Hashable, T] = field(default_factory=dict)
 
@@ -37,7 +37,7 @@ class Selection(Generic[T]):
 
 
 def selection_of(key: str) -> Selection[Any]:
-    """Empty again after a change of filter or page."""
+    """Returns the table's selection, which is cleared when a filter or the page changes."""
     params = current_params()
     selection: Selection[Any] = st.session_state.setdefault(f"selection_{key}", Selection(params))
     if selection.params != params:
@@ -47,5 +47,5 @@ def selection_of(key: str) -> Selection[Any]:
 
 
 def clear_selection(key: str) -> None:
-    """After acting on a table's selected rows."""
+    """Unticks the rows. Call it after acting on them."""
     selection_of(key).clear()

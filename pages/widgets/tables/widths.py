@@ -1,18 +1,19 @@
-"""Column widths from their content. The grid's own guess looks at a few rows, and cuts others."""
+"""Computes column widths from all rows. The grid's own guess uses a few, and cuts off others."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
 from unicodedata import east_asian_width
 
-# In pixels: what a 1280 px screen leaves for a table, and the grid's font and padding.
+# In pixels: the width that a 1280 px screen leaves for a table, then the grid's font size and cell
+# padding.
 ROOM = 986
 _FONT_SIZE, _PADDING = 13.125, 17
 _LEAST_FOR_PROSE = 110
 
 
 @dataclass(frozen=True)
-class Content:
+class ColumnTexts:
     label: str
     texts: Sequence[str]
     prose: bool = False
@@ -38,8 +39,8 @@ def _ems(character: str) -> float:
     return 0.6 if character.isupper() else 0.5 if character.isdigit() else 0.53
 
 
-def column_widths(columns: Sequence[Content], room: int) -> list[int]:
-    """Only prose gives way. If that is not enough, the table scrolls sideways."""
+def column_widths(columns: Sequence[ColumnTexts], room: int) -> list[int]:
+    """Shrinks only the prose columns to fit `room`. If that fails, the table scrolls."""
     widths = [column.full_width for column in columns]
     prose = sorted((n for n, column in enumerate(columns) if column.prose), key=widths.__getitem__)
     left = room - sum(width for n, width in enumerate(widths) if n not in prose)
