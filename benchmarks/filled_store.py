@@ -28,10 +28,10 @@ from services.state.inquiry.asking import record_answers
 from services.state.inquiry.queue import INQUIRIES
 from services.state.outbox.model import ONWARD
 from services.state.projection import catch_up
-from services.state.projection.everything import follow_changed_rules
+from services.state.projection.rederiving import follow_changed_rules
 from services.store.continuity.uptime import RECEIVER
 from services.store.rows import upsert
-from services.store.subjects import mark_stale
+from services.store.subjects import mark_dirty
 from services.store.tables import metadata
 from services.store.tables.work import jobs, uptime
 from services.workflows.imports.storing import store_orders
@@ -79,7 +79,7 @@ def _fill(merchant: Merchant, events: int) -> None:
                 record(desk, business.notifications, account)
             _work(desk, shop)
         with desk.db.write() as connection:
-            mark_stale(connection, ACCOUNT, [ONWARD])
+            mark_dirty(connection, ACCOUNT, [ONWARD])
         catch_up(desk)
         if POSTGRESQL_URL:
             # Autovacuum would do it within a minute.
@@ -98,7 +98,7 @@ def _work(desk: Desk, shop: InterruptedTraffic) -> None:
     with desk.db.write() as connection:
         upsert(connection, uptime, stretches)
         record_answers(desk, connection, ACCOUNT, shop.answers())
-        mark_stale(connection, ACCOUNT, [INCIDENTS])
+        mark_dirty(connection, ACCOUNT, [INCIDENTS])
     catch_up(desk)
     with desk.db.write() as connection:
         attempt_queued(connection, desk.clock())

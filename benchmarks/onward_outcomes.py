@@ -6,7 +6,7 @@ from sqlalchemy import Connection, case, literal, select
 
 from services.domain.text import msg
 from services.state.deliveries.model import State
-from services.state.outbox.model import Cause, Target
+from services.state.outbox.model import FailureCause, Target
 from services.store.tables.onward import onward, onward_attempts
 from services.store.tables.work import jobs
 
@@ -30,7 +30,7 @@ def attempt_queued(connection: Connection, now: datetime) -> None:
     connection.execute(onward_attempts.insert().from_select(onward_attempts.c.keys(), attempts))
     for change in (
         _WAITING.where(~_REFUSED).values(state=State.DELIVERED, **tried),
-        _WAITING.where(untried).values(cause=Cause.REFUSED, failure=_REFUSAL, **tried),
+        _WAITING.where(untried).values(cause=FailureCause.REFUSED, failure=_REFUSAL, **tried),
         _WAITING.where(_M.gives_up_at <= now).values(state=State.FAILED),
     ):
         connection.execute(change)

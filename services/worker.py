@@ -13,7 +13,7 @@ from services.core.loops import Loop, running
 from services.state.inquiry.retrying import probe_loop
 from services.state.outbox.loops import outbox_loops
 from services.state.projection import derive_next
-from services.state.projection.everything import follow_changed_rules
+from services.state.projection.rederiving import follow_changed_rules
 from services.store.continuity.clock_steps import bring_waits_back
 from services.store.continuity.heartbeat import Heartbeat
 from services.store.continuity.uptime import BEAT_EVERY, WORKER, last_seen

@@ -24,12 +24,12 @@ from services.state.inquiry.queue import INQUIRIES
 from services.store.continuity.uptime import RECEIVER, WORKER
 from services.store.rows import AnyRow, AnySelect
 from services.store.tables.alerts import unsent_alerts
+from services.store.tables.cases import cases
 from services.store.tables.facts import receipts
 from services.store.tables.onward import changes, onward
 from services.store.tables.quarantine import refusal_counts
-from services.store.tables.review import cases
 from services.store.tables.upkeep import backups, restores
-from services.store.tables.work import jobs, periodic_results, stale, uptime
+from services.store.tables.work import dirty, jobs, periodic_results, uptime
 
 
 def _counted(query: AnySelect) -> AnySelect:
@@ -38,7 +38,7 @@ def _counted(query: AnySelect) -> AnySelect:
 
 # Each query gives the labels, then the value.
 _GAUGES: dict[str, tuple[str, AnySelect]] = {
-    "backlog": ("Subjects whose facts are not in the state yet", _counted(select(stale.c.account))),
+    "backlog": ("Subjects whose facts are not in the state yet", _counted(select(dirty.c.account))),
     "inquiries": (
         "Inquiries that are due or planned",
         _counted(select(jobs.c.account)).where(jobs.c.queue == INQUIRIES.name),

@@ -14,7 +14,7 @@ from services.domain.clock import local_time
 from services.domain.errors import InputError
 from services.domain.money import amount_text
 from services.state.projection import catch_up
-from services.state.projection.everything import follow_changed_rules
+from services.state.projection.rederiving import follow_changed_rules
 from services.workflows.closing.bridge.building import without_all_orders
 from services.workflows.closing.bridge.lines import NOTED, Line
 from services.workflows.closing.bridge.model import NO_BOOK, Span

@@ -16,7 +16,7 @@ from services.providers.base import Provider
 from services.receiver.admission import Refusal
 from services.store.keyring import Keyring
 from services.store.rows import delete, inserting
-from services.store.subjects import REFUSALS, mark_stale
+from services.store.subjects import REFUSALS, mark_dirty
 from services.store.tables.quarantine import refusal_counts, refusals
 
 MAX_KEPT_BYTES = 64 * 2**10
@@ -84,7 +84,7 @@ class Quarantine:
             connection.execute(statement, row)
             account = row["account"]
             if row["object_id"]:
-                mark_stale(connection, account, [Ref(row["kind"], row["object_id"])])
+                mark_dirty(connection, account, [Ref(row["kind"], row["object_id"])])
             first_write = account not in self._since_trim
             self._since_trim[account] += row["size"]
             if first_write or self._since_trim[account] * TRIMS_PER_FILL >= self._capacity:
@@ -131,7 +131,7 @@ class Quarantine:
                 evicted.append(row)
                 excess -= row.size
         delete(connection, refusals, [row._asdict() for row in evicted])
-        mark_stale(connection, account, [Ref(r.kind, r.object_id) for r in evicted if r.object_id])
+        mark_dirty(connection, account, [Ref(r.kind, r.object_id) for r in evicted if r.object_id])
 
 
 def claim_values(provider: Provider, content: bytes) -> dict[str, Any]:
@@ -156,4 +156,4 @@ def add_counts(connection: Connection, counts: Sequence[dict[str, Any]]) -> None
         )
         connection.execute(statement, row)
     for account in {row["account"] for row in counts}:
-        mark_stale(connection, account, [REFUSALS])
+        mark_dirty(connection, account, [REFUSALS])

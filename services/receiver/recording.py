@@ -16,7 +16,7 @@ from services.receiver.identities import FIRST, EventRow, Identities, insert_eve
 from services.store.facts.bodies import body_values, snapshot_values
 from services.store.keyring import Keyring
 from services.store.rows import insert, new_id, where_in
-from services.store.subjects import SET_ASIDE_EVENT, mark_stale
+from services.store.subjects import UNPARSED_EVENT, mark_dirty
 from services.store.tables.facts import bodies, events, receipts
 from services.store.texts import OutsideText, reasons_in, store_texts
 
@@ -45,14 +45,14 @@ def record_arrivals(
     for row in rows:
         subjects[row["account"]].append(subject_of(row))
     for account, stale in subjects.items():
-        mark_stale(connection, account, stale)
+        mark_dirty(connection, account, stale)
     return verdicts
 
 
 def subject_of(row: EventRow) -> Ref:
     if row["object_id"]:
         return Ref(row["kind"], row["object_id"])
-    return Ref(SET_ASIDE_EVENT, row["id"])
+    return Ref(UNPARSED_EVENT, row["id"])
 
 
 def texts_of(arrival: Arrival) -> list[OutsideText]:

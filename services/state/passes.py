@@ -23,7 +23,7 @@ class Question:
 
 
 @dataclass
-class Round:
+class Pass:
     """Features write their state through `connection`, and leave the rest here."""
 
     desk: Desk
@@ -44,9 +44,9 @@ class Round:
     def account(self) -> str:
         return self.provider.name
 
-    def afresh(self) -> "Round":
+    def afresh(self) -> "Pass":
         """The same transaction, with nothing left to do."""
-        return Round(self.desk, self.connection, self.provider, self.now)
+        return Pass(self.desk, self.connection, self.provider, self.now)
 
     def wake(self, subject: Ref, at: datetime) -> None:
         """Derive the subject again at that time, if it lies ahead."""

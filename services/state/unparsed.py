@@ -10,11 +10,11 @@ from services.domain.objects import Ref
 from services.domain.text import msg
 from services.providers.base import WRONG_ACCOUNT, RefusalReason
 from services.state.coverage.refusals import BURST_GAP, UNVERIFIED
-from services.state.passes import Round
+from services.state.passes import Pass
 from services.store.continuity.uptime import RECEIVER
 from services.store.facts.filters import LATEST_EVENT, event_counts
 from services.store.rows import AnyRow
-from services.store.subjects import REFUSALS, SET_ASIDE, SET_ASIDE_EVENT
+from services.store.subjects import REFUSALS, UNPARSED, UNPARSED_EVENT
 from services.store.tables.facts import events
 from services.store.tables.quarantine import refusal_counts, refusals
 from services.store.tables.work import uptime
@@ -26,15 +26,15 @@ COUNTED_AT_ONCE = 1000
 COUNTED_EVERY = timedelta(minutes=5)
 
 
-def review_refusals(round_: Round) -> None:
+def review_refusals(pass_: Pass) -> None:
     """One case for each kind of refusal. A new burst reopens it."""
-    round_.reviewed.add(REFUSALS)
+    pass_.reviewed.add(REFUSALS)
     for kind, reasons in (
         (CaseKind.INVALID_SIGNATURE, UNVERIFIED),
         (CaseKind.WRONG_ACCOUNT, WRONG_ACCOUNT),
     ):
-        burst = _latest_burst(round_, reasons)
-        if not burst or _all_stored_since(round_, reasons, burst):
+        burst = _latest_burst(pass_, reasons)
+        if not burst or _all_stored_since(pass_, reasons, burst):
             continue
         refused = sum(hour.refused for hour in burst)
         if kind is CaseKind.INVALID_SIGNATURE:
@@ -42,30 +42,28 @@ def review_refusals(round_: Round) -> None:
         else:
             summary = msg("Requests refused as another merchant's or environment's: {n}", n=refused)
         began = min(hour.first_at for hour in burst)
-        round_.findings.append(Finding(REFUSALS, kind, summary, fingerprint=began.isoformat()))
-        if round_.now - max(hour.last_at for hour in burst) < BURST_GAP:
-            round_.wake(REFUSALS, round_.now + RETRIES_LOOKED_FOR_EVERY)
+        pass_.findings.append(Finding(REFUSALS, kind, summary, fingerprint=began.isoformat()))
+        if pass_.now - max(hour.last_at for hour in burst) < BURST_GAP:
+            pass_.wake(REFUSALS, pass_.now + RETRIES_LOOKED_FOR_EVERY)
 
 
-def _latest_burst(round_: Round, reasons: tuple[RefusalReason, ...]) -> list[AnyRow]:
+def _latest_burst(pass_: Pass, reasons: tuple[RefusalReason, ...]) -> list[AnyRow]:
     newest_first = (
         select(refusal_counts)
-        .where(refusal_counts.c.account == round_.account, refusal_counts.c.reason.in_(reasons))
+        .where(refusal_counts.c.account == pass_.account, refusal_counts.c.reason.in_(reasons))
         .order_by(refusal_counts.c.hour.desc())
     )
     burst: list[AnyRow] = []
-    for hour in round_.connection.execute(newest_first).all():
+    for hour in pass_.connection.execute(newest_first).all():
         if burst and burst[-1].first_at - hour.last_at > BURST_GAP:
             break
         burst.append(hour)
     return burst
 
 
-def _all_stored_since(
-    round_: Round, reasons: tuple[RefusalReason, ...], burst: list[AnyRow]
-) -> bool:
+def _all_stored_since(pass_: Pass, reasons: tuple[RefusalReason, ...], burst: list[AnyRow]) -> bool:
     """Each was verified again, or got through when it was retried after a restart."""
-    connection, account = round_.connection, round_.account
+    connection, account = pass_.connection, pass_.account
     restarted = exists().where(
         uptime.c.part == RECEIVER,
         uptime.c.started_at > refusals.c.last_at,
@@ -85,39 +83,39 @@ def _all_stored_since(
     return bool((connection.scalar(accounted_for) or 0) >= sum(hour.refused for hour in burst))
 
 
-def review_set_aside(round_: Round, subjects: Collection[Ref]) -> None:
-    arrived = [subject for subject in subjects if subject.kind == SET_ASIDE_EVENT]
-    round_.reviewed.update(arrived)
-    if SET_ASIDE in subjects:
-        _count_set_aside(round_)
+def review_unparsed(pass_: Pass, subjects: Collection[Ref]) -> None:
+    arrived = [subject for subject in subjects if subject.kind == UNPARSED_EVENT]
+    pass_.reviewed.update(arrived)
+    if UNPARSED in subjects:
+        _count_unparsed(pass_)
     elif arrived:
-        ours = select(events.c.type).where(_is_set_aside(round_))
-        if round_.connection.execute(ours.offset(COUNTED_AT_ONCE).limit(1)).first() is None:
-            _count_set_aside(round_)
+        ours = select(events.c.type).where(_is_unparsed(pass_))
+        if pass_.connection.execute(ours.offset(COUNTED_AT_ONCE).limit(1)).first() is None:
+            _count_unparsed(pass_)
         else:
             # A fixed time, which further events do not put off.
-            began_at = round_.now - (round_.now - EPOCH) % COUNTED_EVERY
-            round_.wake(SET_ASIDE, began_at + COUNTED_EVERY)
+            began_at = pass_.now - (pass_.now - EPOCH) % COUNTED_EVERY
+            pass_.wake(UNPARSED, began_at + COUNTED_EVERY)
 
 
-def _is_set_aside(round_: Round) -> ColumnElement[bool]:
-    ours = events.c.account == round_.account
+def _is_unparsed(pass_: Pass) -> ColumnElement[bool]:
+    ours = events.c.account == pass_.account
     return ours & events.c.problem.is_not(None) & LATEST_EVENT & event_counts(events)
 
 
-def _count_set_aside(round_: Round) -> None:
+def _count_unparsed(pass_: Pass) -> None:
     """One case for each event type. Another such event reopens it."""
-    round_.reviewed.add(SET_ASIDE)
+    pass_.reviewed.add(UNPARSED)
     by_type = (
         select(events.c.type, func.count(), func.min(events.c.problem))
-        .where(_is_set_aside(round_))
+        .where(_is_unparsed(pass_))
         .group_by(events.c.type)
     )
-    for event_type, number, problem in round_.connection.execute(by_type).all():
+    for event_type, number, problem in pass_.connection.execute(by_type).all():
         summary = msg(
             "Events of type {type} kept but not applied ({problem}): {n}",
             type=event_type,
             problem=problem,
             n=number,
         )
-        round_.findings.append(Finding(SET_ASIDE, CaseKind.UNKNOWN_EVENT, summary, event_type))
+        pass_.findings.append(Finding(UNPARSED, CaseKind.UNKNOWN_EVENT, summary, event_type))

@@ -7,21 +7,21 @@ from sqlalchemy import Connection, select
 from services.domain.objects import Ref
 from services.store.rows import insert
 from services.store.tables.facts import accounts
-from services.store.tables.work import stale
+from services.store.tables.work import dirty
 
 # An order's subject has its comparison's key as id.
 ORDER = "order"
 # An event that is about no object, by its id.
-SET_ASIDE_EVENT = "set-aside event"
+UNPARSED_EVENT = "set-aside event"
 INCIDENT = "incident"
 REFUSALS = Ref("account", "refusals")
-SET_ASIDE = Ref("account", "set aside")
+UNPARSED = Ref("account", "set aside")
 
 
-def mark_stale(connection: Connection, account: str, subjects: Iterable[Ref]) -> None:
+def mark_dirty(connection: Connection, account: str, subjects: Iterable[Ref]) -> None:
     """Call it in the transaction that writes the facts."""
     rows = [{"account": account, "kind": kind, "key": key} for kind, key in dict.fromkeys(subjects)]
-    insert(connection, stale, rows)
+    insert(connection, dirty, rows)
 
 
 def lock_account(connection: Connection, account: str) -> None:

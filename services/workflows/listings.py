@@ -21,8 +21,8 @@ from services.state.subscriptions.model import SubscriptionRow
 from services.state.subscriptions.rules import judge_subscriptions, row_of
 from services.store.rows import AnySelect, chunks
 from services.store.seals import altered
+from services.store.tables.cases import cases, decisions
 from services.store.tables.comparisons import comparisons, mismatches
-from services.store.tables.review import cases, decisions
 from services.store.texts import load_texts
 from services.workflows.imports.past import import_rows
 

@@ -43,7 +43,7 @@ def rotated(world):
 
 @pytest.mark.parametrize(
     ("module", "step", "with_event"),
-    [(inbox, "record_arrivals", True), (quarantine, "mark_stale", False)],
+    [(inbox, "record_arrivals", True), (quarantine, "mark_dirty", False)],
     ids=["holding an event", "holding a refusal"],
 )
 def test_reverify_meets_a_receiver_in_mid_commit_and_both_succeed(

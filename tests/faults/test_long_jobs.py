@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from services.store import database
-from services.store.tables.work import stale
+from services.store.tables.work import dirty
 from tests import bodies
 from tests.faults.site import sqlite_only
 from tests.processes import eventually
@@ -50,7 +50,7 @@ def test_the_log_that_a_long_read_made_grow_is_cut_back(new_world, monkeypatch):
     world = new_world()
     log = Path(f"{world.desk.db.url.database}-wal")
     with world.desk.db.read() as reader:
-        reader.execute(stale.select()).all()
+        reader.execute(dirty.select()).all()
         for number in range(10):
             world.post(bodies.payment(id_=f"A{number}", padding="x" * 900_000))
         assert log.stat().st_size > 8 * 2**20

@@ -22,8 +22,8 @@ from services.state.outbox.dispositions import is_news
 from services.store.rows import AnyRow, of_account, upsert, where_in
 from services.store.subjects import ORDER, lock_account
 from services.store.tables.alerts import alert_progress
+from services.store.tables.cases import case_history, cases
 from services.store.tables.comparisons import comparisons
-from services.store.tables.review import case_history, cases
 
 # What is older when alerts are turned on is not sent.
 WORTH_SENDING_FOR = timedelta(hours=24)

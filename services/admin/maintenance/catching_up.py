@@ -32,7 +32,7 @@ from services.store.continuity.restores import Restore, latest_restore, record_r
 from services.store.facts.erasures import journal_path
 from services.store.periodic import periodic_status, run_soon
 from services.store.rows import chunks, of_account
-from services.store.subjects import lock_account, mark_stale
+from services.store.subjects import lock_account, mark_dirty
 from services.store.tables.state import objects
 from services.store.tables.upkeep import restores
 from services.workflows.checks.runs import request_check
@@ -186,7 +186,7 @@ def _release(
 ) -> bool:
     ending = _row(restore).filter_by(caught_up_at=None).values(caught_up_at=now, cut_short_by=by)
     if ended := bool(connection.execute(ending).rowcount):
-        mark_stale(connection, restore.account, [ONWARD])
+        mark_dirty(connection, restore.account, [ONWARD])
     return ended
 
 

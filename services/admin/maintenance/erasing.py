@@ -16,7 +16,7 @@ from services.state.deliveries.model import State
 from services.state.projection import catch_up
 from services.store.facts.erasures import ErasedOrder, note_erasure
 from services.store.rows import chunks, count, delete, insert_new, of_account, upsert
-from services.store.subjects import lock_account, mark_stale
+from services.store.subjects import lock_account, mark_dirty
 from services.store.tables.chargebacks import evidence_entries
 from services.store.tables.facts import bodies, events, observations
 from services.store.tables.onward import onward
@@ -160,5 +160,5 @@ def _drop_refusals(desk: Desk, chosen: ColumnElement[bool]) -> int:
             delete(connection, refusals, [row._asdict() for row in chunk])
             for account in {row.account for row in chunk}:
                 named = (row for row in chunk if row.account == account and row.object_id)
-                mark_stale(connection, account, [Ref(row.kind, row.object_id) for row in named])
+                mark_dirty(connection, account, [Ref(row.kind, row.object_id) for row in named])
     return len(found)

@@ -30,13 +30,13 @@ from services.state.outbox.model import Target
 from services.state.passes import Question
 from services.store.facts.erasures import ErasedOrder, noted_erasures
 from services.store.rows import delete, insert_new
-from services.store.subjects import lock_account, mark_stale
+from services.store.subjects import lock_account, mark_dirty
 from services.store.tables.facts import bodies
 from services.store.tables.onward import onward
 from services.store.tables.quarantine import refusals
 from services.store.tables.texts import texts
 from services.store.tables.upkeep import erased_ages, erased_ids, erased_orders
-from services.store.tables.work import stale
+from services.store.tables.work import dirty
 
 LOOK_AGAIN_AFTER = timedelta(minutes=1)
 
@@ -82,7 +82,7 @@ def _erase(connection: Connection, provider: Provider, order_id: str, now: datet
     ids = found.object_ids
     stored = set(connection.scalars(select(bodies.c.id).where(bodies_of(account, ids))))
     # After the bodies are read: a notification that no round has seen is not queued for relay yet.
-    unseen = select(stale.c.id).where(stale.c.account == account, stale.c.key.in_(ids)).limit(1)
+    unseen = select(dirty.c.id).where(dirty.c.account == account, dirty.c.key.in_(ids)).limit(1)
     if connection.scalar(unseen):
         remember_erasure(connection, account, order_id, found, now + LOOK_AGAIN_AFTER)
         return
@@ -120,7 +120,7 @@ def _drop_refusals(
     """One may be genuine, and cannot be verified again now, so its object is asked about."""
     dropping = refusals.delete().where(chosen).returning(*refusals.c["kind", "object_id"])
     refs = sorted({Ref(*row) for row in connection.execute(dropping) if row.object_id})
-    mark_stale(connection, provider.name, refs)
+    mark_dirty(connection, provider.name, refs)
     askable = [ref for ref in refs if ref.kind in provider.askable]
     questions = [Question(Lookup(*ref), now, ref, claimed=True) for ref in askable]
     enqueue(connection, provider.name, questions)

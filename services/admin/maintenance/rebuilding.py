@@ -5,7 +5,7 @@ from collections.abc import Callable
 from services.core.desk import Desk
 from services.state.deliveries.counts import recount
 from services.state.projection import catch_up
-from services.state.projection.everything import mark_all_dirty
+from services.state.projection.rederiving import mark_all_dirty
 from services.state.reconciliation.counts import change_counts, miscounts
 from services.store.subjects import lock_account
 

@@ -14,7 +14,7 @@ from sqlalchemy import Column, Connection, MetaData, Table, except_, select, uni
 from services.core.desk import Desk
 from services.domain.clock import ManualClock
 from services.state.projection import catch_up
-from services.state.projection.everything import mark_all_dirty
+from services.state.projection.rederiving import mark_all_dirty
 from services.store.database import Database
 from services.store.rows import count, insert
 from services.store.tables import metadata

@@ -14,7 +14,7 @@ from services.store.periodic import PeriodicStatus, periodic_status
 from services.store.rows import count
 from services.store.tables.facts import batches
 from services.store.tables.imports import withdrawals
-from services.store.tables.work import backlogs, stale
+from services.store.tables.work import backlogs, dirty
 from services.workflows.checks import shop_sync
 
 # Counting stops here.
@@ -68,7 +68,7 @@ class Health:
 
 def load_health(desk: Desk) -> Health:
     now, accounts = desk.clock(), list(desk.accounts)
-    changes = select(stale.c.id).where(stale.c.account.in_(accounts)).limit(MAX_COUNTED)
+    changes = select(dirty.c.id).where(dirty.c.account.in_(accounts)).limit(MAX_COUNTED)
     stored_at = func.coalesce(
         select(withdrawals.c.at).filter_by(batch_id=backlogs.c.batch_id).scalar_subquery(),
         select(batches.c.at).filter_by(id=backlogs.c.batch_id).scalar_subquery(),

@@ -13,8 +13,8 @@ from services.domain.text import Message, msg
 from services.store.keyring import Keyring
 from services.store.seals import SEALED, altered, owners_in
 from services.store.tables.audit import audit_entries, audit_head
+from services.store.tables.cases import case_history, cases, decisions
 from services.store.tables.closing import closes
-from services.store.tables.review import case_history, cases, decisions
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from services.core.desk import Desk
 from services.domain.actors import Actor, Proof, Role
 from services.state.cases.model import CaseState
 from services.state.chargebacks.board import find_chargebacks
-from services.store.tables.review import cases
+from services.store.tables.cases import cases
 from services.workflows.decisions.deciding import decide
 from services.workflows.decisions.triage import assign
 from services.workflows.evidence.recording import add_note

@@ -12,7 +12,7 @@ from services.domain.text import Message
 from services.state.cases.model import UNRESOLVED, Awaits, Case, CaseState
 from services.state.cases.records import CASES, load_case
 from services.store.rows import AnySelect, Page, columns_for, count, paged
-from services.store.tables.review import case_history, cases, decisions
+from services.store.tables.cases import case_history, cases, decisions
 
 
 @dataclass(frozen=True)

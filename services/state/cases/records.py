@@ -15,7 +15,7 @@ from services.state.cases.model import Case
 from services.store.rows import as_values, columns_for, records_by, upsert
 from services.store.seals import insert_sealed
 from services.store.subjects import lock_account
-from services.store.tables.review import case_history, cases
+from services.store.tables.cases import case_history, cases
 
 CASES = select(*columns_for(cases, Case))
 
@@ -32,7 +32,7 @@ class What(StrEnum):
 
 
 @dataclass(frozen=True)
-class Change:
+class CaseUpdate:
     """A case as it is to be stored, and the entry for its history, if any."""
 
     case: Case
@@ -64,7 +64,7 @@ def cases_by(
 def save(
     desk: Desk,
     connection: Connection,
-    changes: Sequence[Change],
+    changes: Sequence[CaseUpdate],
     at: datetime,
     actor: Actor = SYSTEM,
 ) -> None:

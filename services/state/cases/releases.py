@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select
 from services.domain.objects import Ref
 from services.state.cases.model import Case
 from services.store.rows import chunks, delete, finder, upsert
-from services.store.tables.review import releases
+from services.store.tables.cases import releases
 
 # For each payment, by the case's id: True if it is released, False if it is kept from the shop.
 Releases = dict[Ref, dict[str, bool]]

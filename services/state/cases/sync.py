@@ -8,85 +8,85 @@ from services.domain.objects import Kind
 from services.domain.text import msg
 from services.state.cases.fingerprints import fingerprint_of, is_same_cause
 from services.state.cases.model import Awaits, Case, CaseState, case_id
-from services.state.cases.records import Change, What, cases_by, save
+from services.state.cases.records import CaseUpdate, What, cases_by, save
 from services.state.objects.state import load_objects, objects_by, refunds_and_disputes
-from services.state.passes import Round
+from services.state.passes import Pass
 from services.state.reconciliation.payment_money import amounts_of
 
 
-def sync_cases(round_: Round) -> list[Case]:
+def sync_cases(pass_: Pass) -> list[Case]:
     """The cases that this round opened or reopened."""
-    findings = {case_id(round_.account, finding): finding for finding in round_.findings}
-    stored = _stored_cases(round_)
+    findings = {case_id(pass_.account, finding): finding for finding in pass_.findings}
+    stored = _stored_cases(pass_)
     changes = [
-        Change(_new_case(round_, id_, finding), What.OPENED, finding.summary)
+        CaseUpdate(_new_case(pass_, id_, finding), What.OPENED, finding.summary)
         for id_, finding in findings.items()
         if id_ not in stored and not finding.waiting
     ]
     for old in stored.values():
         finding = findings.get(old.id)
-        change = _found_again(round_, old, finding) if finding else _not_found(round_, old)
-        change = _timed_out(round_, change.case) or change
+        change = _found_again(pass_, old, finding) if finding else _not_found(pass_, old)
+        change = _timed_out(pass_, change.case) or change
         if change.case != old:
             changes.append(change)
-    save(round_.desk, round_.connection, changes, round_.now)
-    close_refunded(round_)
+    save(pass_.desk, pass_.connection, changes, pass_.now)
+    close_refunded(pass_)
     return [change.case for change in changes if change.what in {What.OPENED, What.REOPENED}]
 
 
-def overtaken_cases(round_: Round, case_ids: Collection[str]) -> set[str]:
+def overtaken_cases(pass_: Pass, case_ids: Collection[str]) -> set[str]:
     """Those of these cases for which the round has found other facts than were decided on."""
-    findings = {case_id(round_.account, finding): finding for finding in round_.findings}
-    stored = cases_by(round_.connection, round_.account, "id", findings.keys() & case_ids)
+    findings = {case_id(pass_.account, finding): finding for finding in pass_.findings}
+    stored = cases_by(pass_.connection, pass_.account, "id", findings.keys() & case_ids)
     return {
         old.id
         for old in stored
-        if not _is_known(round_, old, _new_case(round_, old.id, findings[old.id]))
+        if not _is_known(pass_, old, _new_case(pass_, old.id, findings[old.id]))
     }
 
 
-def _is_known(round_: Round, old: Case, found: Case) -> bool:
-    return old.present and is_same_cause(round_.connection, old, found)
+def _is_known(pass_: Pass, old: Case, found: Case) -> bool:
+    return old.present and is_same_cause(pass_.connection, old, found)
 
 
-def _stored_cases(round_: Round) -> dict[str, Case]:
-    subjects = round_.reviewed | {finding.subject for finding in round_.findings}
-    found = cases_by(round_.connection, round_.account, "subject_key", {s.id for s in subjects})
+def _stored_cases(pass_: Pass) -> dict[str, Case]:
+    subjects = pass_.reviewed | {finding.subject for finding in pass_.findings}
+    found = cases_by(pass_.connection, pass_.account, "subject_key", {s.id for s in subjects})
     return {case.id: case for case in found if case.subject in subjects}
 
 
-def _found_again(round_: Round, old: Case, finding: Finding) -> Change:
+def _found_again(pass_: Pass, old: Case, finding: Finding) -> CaseUpdate:
     if finding.waiting:
-        return Change(old)
-    found = _new_case(round_, old.id, finding)
+        return CaseUpdate(old)
+    found = _new_case(pass_, old.id, finding)
     case = replace(old, **{name: getattr(found, name) for name in _FROM_THE_FINDING})
-    if _is_known(round_, old, case):
-        return Change(case)
+    if _is_known(pass_, old, case):
+        return CaseUpdate(case)
     if old.state in {CaseState.RESOLVED, CaseState.AWAITING}:
-        return Change(case.moved(CaseState.OPEN, round_.now), What.REOPENED, finding.summary)
-    return Change(case.moved(old.state, round_.now), What.CHANGED, finding.summary)
+        return CaseUpdate(case.moved(CaseState.OPEN, pass_.now), What.REOPENED, finding.summary)
+    return CaseUpdate(case.moved(old.state, pass_.now), What.CHANGED, finding.summary)
 
 
-def _not_found(round_: Round, case: Case) -> Change:
-    known = case.subject in round_.reviewed and case.subject not in round_.in_doubt
+def _not_found(pass_: Pass, case: Case) -> CaseUpdate:
+    known = case.subject in pass_.reviewed and case.subject not in pass_.in_doubt
     if not (case.present and known):
-        return Change(case)
+        return CaseUpdate(case)
     case = replace(case, present=False)
     if case.state == CaseState.RESOLVED:
-        return Change(case)
-    evidence = round_.evidence.get(case.subject) or msg("The cause no longer shows in the facts")
-    return Change(case.moved(CaseState.RESOLVED, round_.now), What.CLEARED, evidence)
+        return CaseUpdate(case)
+    evidence = pass_.evidence.get(case.subject) or msg("The cause no longer shows in the facts")
+    return CaseUpdate(case.moved(CaseState.RESOLVED, pass_.now), What.CLEARED, evidence)
 
 
-def _timed_out(round_: Round, case: Case) -> Change | None:
+def _timed_out(pass_: Pass, case: Case) -> CaseUpdate | None:
     """Also while its subject is in doubt: no case may wait for ever."""
     if case.awaiting_until is None:
         return None
-    if case.awaiting_until > round_.now:
-        round_.wake(case.subject, case.awaiting_until)
+    if case.awaiting_until > pass_.now:
+        pass_.wake(case.subject, case.awaiting_until)
         return None
     note = msg("The decision's result did not show in time")
-    return Change(case.moved(CaseState.OPEN, round_.now), What.REOPENED, note)
+    return CaseUpdate(case.moved(CaseState.OPEN, pass_.now), What.REOPENED, note)
 
 
 _FROM_THE_FINDING = (
@@ -103,11 +103,11 @@ _FROM_THE_FINDING = (
 )
 
 
-def _new_case(round_: Round, id_: str, finding: Finding) -> Case:
+def _new_case(pass_: Pass, id_: str, finding: Finding) -> Case:
     about, at_stake = finding.about, finding.at_stake
     return Case(
         id=id_,
-        account=round_.account,
+        account=pass_.account,
         kind=finding.kind,
         subject_kind=finding.subject.kind,
         subject_key=finding.subject.id,
@@ -122,15 +122,15 @@ def _new_case(round_: Round, id_: str, finding: Finding) -> Case:
         present=True,
         state=CaseState.OPEN,
         version=1,
-        opened_at=round_.now,
-        updated_at=round_.now,
+        opened_at=pass_.now,
+        updated_at=pass_.now,
     )
 
 
-def close_refunded(round_: Round) -> None:
+def close_refunded(pass_: Pass) -> None:
     """A refund ends a mismatch by itself; a payment after a cancellation stays what it was."""
-    connection, account = round_.connection, round_.account
-    refund_ids = {subject.id for subject in round_.reviewed if subject.kind == Kind.REFUND}
+    connection, account = pass_.connection, pass_.account
+    refund_ids = {subject.id for subject in pass_.reviewed if subject.kind == Kind.REFUND}
     refunds = objects_by(connection, account, "object_id", refund_ids)
     payment_ids = {refund.payment_id for refund in refunds if refund.payment_id}
     for case in cases_by(connection, account, "object_id", payment_ids):
@@ -140,6 +140,6 @@ def close_refunded(round_: Round) -> None:
         payment = load_objects(connection, account, {case.about}).get(case.about)
         states = refunds_and_disputes(connection, account, case.about.id)
         if payment and amounts_of(payment, states).refunded >= case.amount:
-            closed = case.moved(CaseState.RESOLVED, round_.now)
+            closed = case.moved(CaseState.RESOLVED, pass_.now)
             note = msg("The provider shows the refund")
-            save(round_.desk, connection, [Change(closed, What.CLEARED, note)], round_.now)
+            save(pass_.desk, connection, [CaseUpdate(closed, What.CLEARED, note)], pass_.now)

@@ -21,8 +21,8 @@ from services.state.chargebacks.responses import standing_response
 from services.state.objects.facts import load_facts
 from services.state.objects.state import ObjectState, object_from, select_objects
 from services.store.rows import AnySelect, Page, count, of_account, paged, where_in
+from services.store.tables.cases import cases
 from services.store.tables.chargebacks import evidence_entries
-from services.store.tables.review import cases
 from services.store.tables.state import objects
 from services.store.texts import with_reasons
 

@@ -11,12 +11,12 @@ from services.domain.provenance import Origin
 from services.domain.text import Message, msg
 from services.state.chargebacks.model import demand_of
 from services.state.chargebacks.responses import standing_submission
-from services.state.objects.derive import Refreshed
 from services.state.objects.facts import Facts
 from services.state.objects.findings import finding_about
 from services.state.objects.state import ObjectState
+from services.state.objects.step import Refreshed
 from services.state.outbox import announce, raise_alert
-from services.state.passes import Round
+from services.state.passes import Pass
 
 # The most urgent first, each with the time that is left when it is sent.
 _REMINDERS = {
@@ -28,44 +28,44 @@ _REMINDERS = {
 _NO_DEADLINE = "deadline_unknown"
 
 
-def review_chargebacks(round_: Round, refreshed: dict[Ref, Refreshed]) -> None:
+def review_chargebacks(pass_: Pass, refreshed: dict[Ref, Refreshed]) -> None:
     for ref, item in refreshed.items():
         state = item.state
         if state is None or state.kind != Kind.CHARGEBACK:
             continue
         if state.phase not in EVIDENCE_DUE:
-            round_.evidence[ref] = msg("The provider says {status}", status=state.status)
+            pass_.evidence[ref] = msg("The provider says {status}", status=state.status)
             continue
-        remind(round_, state, item.facts)
-        if answer := standing_submission(round_.connection, round_.account, state, item.facts):
-            round_.evidence[ref] = msg("{name} has submitted the evidence", name=answer.by)
+        remind(pass_, state, item.facts)
+        if answer := standing_submission(pass_.connection, pass_.account, state, item.facts):
+            pass_.evidence[ref] = msg("{name} has submitted the evidence", name=answer.by)
             continue
         summary = msg("Evidence is due: {status}", status=state.status or "-")
         finding = finding_about(state, CaseKind.CHARGEBACK_DUE, summary, demand_of(state))
-        round_.findings.append(replace(finding, due_at=state.due_at))
+        pass_.findings.append(replace(finding, due_at=state.due_at))
 
 
-def remind(round_: Round, state: ObjectState, facts: Facts) -> None:
+def remind(pass_: Pass, state: ObjectState, facts: Facts) -> None:
     """Only the most urgent one that applies, once for each deadline."""
     if state.due_at:
         for left in _REMINDERS.values():
-            round_.wake(state.ref, state.due_at - left)
-    reminder = _reminder_at(state.due_at, round_.now)
+            pass_.wake(state.ref, state.due_at - left)
+    reminder = _reminder_at(state.due_at, pass_.now)
     # Imported history may be long settled: its inquiry comes first.
     only_history = not facts.observations and all(e.origin == Origin.HISTORY for e in facts.events)
     if reminder is None or only_history:
         return
     key = f"chargeback reminder {reminder} {state.due_at} {state.object_id}"
     link = {"page": "chargebacks", "case": state.object_id}
-    message = _message(round_, state, reminder)
-    if standing_submission(round_.connection, round_.account, state, facts):
+    message = _message(pass_, state, reminder)
+    if standing_submission(pass_.connection, pass_.account, state, facts):
         message = msg(
             "{reminder}. It is recorded as submitted, but the provider has not confirmed that",
             reminder=message,
         )
-    raise_alert(round_.connection, round_.account, key, message, link, round_.now)
+    raise_alert(pass_.connection, pass_.account, key, message, link, pass_.now)
     if state.confirmed and not Lookup(*state.ref).is_stand_in:
-        announce(round_, state.ref, "chargeback.reminder", _data(state, reminder), key)
+        announce(pass_, state.ref, "chargeback.reminder", _data(state, reminder), key)
 
 
 def _reminder_at(due_at: datetime | None, now: datetime) -> str | None:
@@ -74,11 +74,11 @@ def _reminder_at(due_at: datetime | None, now: datetime) -> str | None:
     return next((name for name, left in _REMINDERS.items() if due_at - now <= left), None)
 
 
-def _message(round_: Round, state: ObjectState, reminder: str) -> Message:
+def _message(pass_: Pass, state: ObjectState, reminder: str) -> Message:
     case = {"id": state.object_id, "amount": state.money or "?"}
     if state.due_at is None:
         return msg("Chargeback {id} ({amount}) needs evidence; its deadline is unknown", **case)
-    due = local_time(state.due_at, round_.desk.settings.timezone)
+    due = local_time(state.due_at, pass_.desk.settings.timezone)
     if reminder == "overdue":
         return msg("Evidence for chargeback {id} ({amount}) was due at {due}", due=due, **case)
     return msg("Evidence for chargeback {id} ({amount}) is due at {due}", due=due, **case)

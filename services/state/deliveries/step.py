@@ -2,25 +2,30 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from datetime import datetime
 from typing import TypeVar
 
-from sqlalchemy import Connection, func, or_, select
+from sqlalchemy import Connection, exists, func, or_, select
 
 from services.core.desk import listening_since
+from services.domain.findings import CaseKind, Finding
 from services.domain.objects import CLOSED, Lookup, Ref
+from services.domain.text import msg
 from services.providers.base import WRONG_ACCOUNT
 from services.state.coverage.sources import load_coverage
 from services.state.deliveries.counts import update_counts
+from services.state.deliveries.filters import OF_ITS_OBJECT, SHOP_HAS_IT, UNDELIVERED, state_at
 from services.state.deliveries.logs import load_log
-from services.state.deliveries.model import Claim, Delivery, State
+from services.state.deliveries.model import Basis, Claim, Delivery, State
 from services.state.deliveries.rules import DeliveryRules
-from services.state.objects.derive import Refreshed
-from services.state.passes import Round
-from services.store.rows import finder, record_finder, replace_rows
-from services.store.subjects import INCIDENT
+from services.state.objects.step import Refreshed
+from services.state.passes import Pass
+from services.store.rows import finder, of_account, record_finder, replace_rows
+from services.store.subjects import INCIDENT, mark_dirty
+from services.store.tables.cases import cases
 from services.store.tables.deliveries import incidents
 from services.store.tables.quarantine import refusals
-from services.store.tables.state import deliveries
+from services.store.tables.state import deliveries, objects
 
 Record = TypeVar("Record", Claim, Delivery)
 
@@ -43,12 +48,21 @@ _FINDERS = {
     Delivery: record_finder(Delivery, deliveries, "object_id"),
 }
 
+_undelivered_in = finder(
+    select(*objects.c["kind", "object_id"]).join(deliveries, OF_ITS_OBJECT).where(UNDELIVERED),
+    objects.c.comparison,
+)
+_known_to_the_shop = finder(
+    select(*deliveries.c["kind", "object_id", "slot"]).where(UNDELIVERED, SHOP_HAS_IT),
+    deliveries.c.object_id,
+)
 
-def refresh_deliveries(round_: Round, refreshed: dict[Ref, Refreshed]) -> list[Delivery]:
-    connection, account = round_.connection, round_.account
+
+def refresh_deliveries(pass_: Pass, refreshed: dict[Ref, Refreshed]) -> list[Delivery]:
+    connection, account = pass_.connection, pass_.account
     rules = DeliveryRules(
-        round_.provider,
-        listening_since(connection, round_.provider),
+        pass_.provider,
+        listening_since(connection, pass_.provider),
         load_coverage(connection, account).delivery_log,
     )
     claims = _load(connection, account, Claim, refreshed)
@@ -58,13 +72,13 @@ def refresh_deliveries(round_: Round, refreshed: dict[Ref, Refreshed]) -> list[D
         claimed, rows = claims.get(ref, []), log.get(ref, [])
         found = list(rules.deliveries(ref, item.state, item.facts.events, claimed, rows))
         if claimed or rows:
-            _ask_about_undelivered(round_, ref, item, found, claimed)
+            _ask_about_undelivered(pass_, ref, item, found, claimed)
         current += found
     before = load_deliveries(connection, account, refreshed)
     stored = [delivery for found in before.values() for delivery in found]
     replace_rows(connection, deliveries, account, stored, current)
     update_counts(connection, account, stored, current)
-    _recount_incidents(round_, [*stored, *current])
+    _recount_incidents(pass_, [*stored, *current])
     return current
 
 
@@ -84,32 +98,94 @@ def _load(
     return found
 
 
-def _recount_incidents(round_: Round, touched: Iterable[Delivery]) -> None:
+def _recount_incidents(pass_: Pass, touched: Iterable[Delivery]) -> None:
     """A log can be imported or withdrawn long after an incident, and changes what it affected."""
     times = [d.started_at for d in touched if d.state != State.DELIVERED]
     if not times:
         return
     overlapping = select(incidents.c.id).where(
-        incidents.c.account == round_.account,
+        incidents.c.account == pass_.account,
         incidents.c.started_at <= max(times),
         or_(incidents.c.ended_at.is_(None), incidents.c.ended_at >= min(times)),
     )
     # A timer, so that an incident is counted once after a run of rounds and not in each.
-    for incident_id in round_.connection.scalars(overlapping):
-        round_.timers[Ref(INCIDENT, incident_id)] = round_.now
+    for incident_id in pass_.connection.scalars(overlapping):
+        pass_.timers[Ref(INCIDENT, incident_id)] = pass_.now
 
 
 def _ask_about_undelivered(
-    round_: Round, ref: Ref, item: Refreshed, found: list[Delivery], claims: list[Claim]
+    pass_: Pass, ref: Ref, item: Refreshed, found: list[Delivery], claims: list[Claim]
 ) -> None:
     """What did not get through is read from the inquiry API instead."""
     asked_at = item.facts.observations[-1].asked_at if item.facts.observations else None
     logged = [d.log_as_of for d in found if d.log_as_of and d.state != State.DELIVERED]
     settled = item.state is not None and item.state.phase in CLOSED
     if logged and not settled and (asked_at is None or max(logged) > asked_at):
-        round_.ask(Lookup(*ref), round_.now, ref)
+        pass_.ask(Lookup(*ref), pass_.now, ref)
     for claim in claims:
         is_news = item.state is None or item.state.status != claim.status
         may_be_ours = claim.reason not in WRONG_ACCOUNT
         if is_news and may_be_ours and (not asked_at or claim.last_at > asked_at):
-            round_.ask(Lookup(*ref), round_.now, ref, claimed=True)
+            pass_.ask(Lookup(*ref), pass_.now, ref, claimed=True)
+
+
+def review_deliveries(
+    pass_: Pass,
+    refreshed: dict[Ref, Refreshed],
+    current: Iterable[Delivery],
+) -> None:
+    """The round's comparisons must be current."""
+    undelivered = [delivery for delivery in current if delivery.state != State.DELIVERED]
+    ids = {delivery.object_id for delivery in undelivered}
+    known = {tuple(row) for row in _known_to_the_shop(pass_.connection, pass_.account, ids)}
+    for delivery in undelivered:
+        ref = Ref(delivery.kind, delivery.object_id)
+        state = refreshed[ref].state
+        # Refused requests alone are claims, and have the one case about refusals.
+        only_claimed = delivery.basis == Basis.OBSERVED and not delivery.recovered
+        if only_claimed or (*ref, delivery.slot) in known:
+            continue
+        if delivery.fails_at:
+            pass_.wake(ref, delivery.fails_at)
+        if delivery.state_at(pass_.now) == State.FAILED:
+            summary = msg("The provider has stopped sending {type}", type=delivery.event_type)
+            if delivery.basis != Basis.PROVIDER_LOG or delivery.fails_at:
+                summary = msg("{summary} (estimated)", summary=summary)
+            finding = Finding(
+                ref,
+                CaseKind.DELIVERY_FAILED,
+                summary,
+                cause=delivery.event_type,
+                fingerprint=delivery.event_type,
+                order_id=state.order_id if state else None,
+                about=ref,
+                at_stake=state.money if state and state.confirmed else None,
+            )
+            pass_.findings.append(finding)
+
+
+def revisit_undelivered(pass_: Pass, keys: Collection[str]) -> None:
+    """These comparisons show something else of the shop now: review their other objects next."""
+    rows = _undelivered_in(pass_.connection, pass_.account, keys)
+    refs = {Ref(*row) for row in rows} - pass_.reviewed
+    mark_dirty(pass_.connection, pass_.account, sorted(refs))
+
+
+def failures_known_to_the_shop(connection: Connection, account: str, now: datetime) -> list[Ref]:
+    """Objects with a case although the shop has their news, as when it has accepted a message."""
+    lacking = exists().where(
+        deliveries.c.object_id == cases.c.subject_key,
+        deliveries.c.kind == cases.c.subject_kind,
+        of_account(deliveries, account),
+        UNDELIVERED,
+        state_at(now) == State.FAILED,
+        ~SHOP_HAS_IT,
+    )
+    query = select(*cases.c["subject_kind", "subject_key"]).where(
+        cases.c.state.in_(["open", "escalated", "awaiting"]),
+        cases.c.kind == CaseKind.DELIVERY_FAILED,
+        cases.c.present,
+        of_account(cases, account),
+        ~lacking,
+    )
+    return [Ref(*row) for row in connection.execute(query.distinct())]

@@ -12,7 +12,7 @@ from services.state.coverage.gaps import Gap, GapKind, record_gap
 from services.state.coverage.receiver import load_gaps
 from services.state.coverage.refusals import last_arrival
 from services.state.deliveries.filters import UNDELIVERED
-from services.state.passes import Round
+from services.state.passes import Pass
 from services.state.reconciliation.model import Result
 from services.store.rows import of_account
 from services.store.tables.comparisons import comparisons
@@ -26,12 +26,12 @@ ENOUGH_MISSING = 3
 ENOUGH_WAITING = 5
 
 
-def record_silences(round_: Round) -> None:
+def record_silences(pass_: Pass) -> None:
     """Records the end of one, or the beginning. A silence leaves no trace to find it by later."""
-    connection, account = round_.connection, round_.account
+    connection, account = pass_.connection, pass_.account
     arrived_at = last_arrival(connection, account)
     gaps = []
-    for gap in load_gaps(round_.desk, connection, account, round_.now):
+    for gap in load_gaps(pass_.desk, connection, account, pass_.now):
         if gap.kind == GapKind.SILENCE and arrived_at and gap.covers(arrived_at):
             gap = replace(gap, ended_at=gap.ended_at or arrived_at)
             record_gap(connection, [account], gap)
@@ -40,15 +40,15 @@ def record_silences(round_: Round) -> None:
     first_start = connection.scalar(select(listening.c.since).where(listening.c.account == account))
     if first_start is None or any(gap.ended_at is None for gap in gaps):
         return
-    marks = [arrived_at, listening_since(connection, round_.provider)]
+    marks = [arrived_at, listening_since(connection, pass_.provider)]
     marks += [gap.ended_at for gap in gaps]
-    if began := _unanswered_since(round_, max(at for at in (first_start, *marks) if at)):
+    if began := _unanswered_since(pass_, max(at for at in (first_start, *marks) if at)):
         record_gap(connection, [account], Gap(GapKind.SILENCE, began - timedelta.resolution, None))
 
 
-def _unanswered_since(round_: Round, since: datetime) -> datetime | None:
+def _unanswered_since(pass_: Pass, since: datetime) -> datetime | None:
     """When the first of those began that should have been heard of, if they are enough."""
-    provider, account, overdue = round_.provider, round_.account, round_.now - OVERDUE_AFTER
+    provider, account, overdue = pass_.provider, pass_.account, pass_.now - OVERDUE_AFTER
     missing = select(func.count(), func.min(deliveries.c.started_at)).where(
         UNDELIVERED,
         of_account(deliveries, account),
@@ -78,7 +78,7 @@ def _unanswered_since(round_: Round, since: datetime) -> datetime | None:
     )
     notified = provider.payment_kind in provider.settings.notified
     queries = (missing, unheard_of, unchecked) if notified else (missing,)
-    groups = [round_.connection.execute(query).one() for query in queries]
+    groups = [pass_.connection.execute(query).one() for query in queries]
     if groups[0][0] < ENOUGH_MISSING and sum(number for number, _ in groups) < ENOUGH_WAITING:
         return None
     began: datetime = min(first_at for _, first_at in groups if first_at)

@@ -10,7 +10,7 @@ from services.state.coverage.gaps import Gap
 from services.state.coverage.receiver import load_gaps
 from services.state.incidents.effects import last_explained_start
 from services.state.incidents.silence import record_silences
-from services.state.passes import Round
+from services.state.passes import Pass
 from services.store.rows import columns_for, replace_rows
 from services.store.tables.deliveries import incident_signs, incidents
 
@@ -34,10 +34,10 @@ class IncidentGap(Gap):
     explains_until: datetime | None
 
 
-def track_incidents(round_: Round) -> set[str]:
+def track_incidents(pass_: Pass) -> set[str]:
     """Returns the ids of those that began, ended, grew or became part of another."""
-    connection, account = round_.connection, round_.account
-    record_silences(round_)
+    connection, account = pass_.connection, pass_.account
+    record_silences(pass_)
     query = select(*columns_for(incident_signs, IncidentGap)).filter_by(account=account)
     old_signs = [IncidentGap(*row) for row in connection.execute(query)]
     query = select(*columns_for(incidents, IncidentRow)).filter_by(account=account)
@@ -45,7 +45,7 @@ def track_incidents(round_: Round) -> set[str]:
     owners = {(sign.kind, sign.started_at): sign.incident_id for sign in old_signs}
 
     new, new_signs, unused = [], [], dict(old)
-    for group in _overlapping(load_gaps(round_.desk, connection, account, round_.now)):
+    for group in _overlapping(load_gaps(pass_.desk, connection, account, pass_.now)):
         start, end = group[0].started_at, max(sign.ended_at or _NEVER for sign in group)
         ids = (owners.get((sign.kind, sign.started_at), "") for sign in group)
         first_seen = IncidentRow(f"{account}-{start:%Y%m%d-%H%M%S}", start, None)
@@ -57,7 +57,7 @@ def track_incidents(round_: Round) -> set[str]:
                 s.started_at,
                 s.ended_at,
                 incident.id,
-                last_explained_start(s, round_.provider),
+                last_explained_start(s, pass_.provider),
             )
             for s in group
         ]

@@ -22,7 +22,7 @@ from services.store.continuity.restores import last_receipt
 from services.store.facts.bodies import Body, body_values, snapshot_values
 from services.store.facts.erasures import erased_before, names_erased_order
 from services.store.rows import insert, insert_new, of_account, where_in
-from services.store.subjects import ORDER, mark_stale
+from services.store.subjects import ORDER, mark_dirty
 from services.store.tables.facts import bodies, observations, order_records
 from services.store.texts import reasons_in, store_texts
 
@@ -87,7 +87,7 @@ def record_answers(
             mentions = new_mentions(connection, account, asked.answer.mentions)
             said += [(snapshot, StatusSource.MENTION) for snapshot in mentions]
         _observe(desk, connection, account, asked, said)
-    mark_stale(connection, account, _other_orders_naming(connection, account, answers))
+    mark_dirty(connection, account, _other_orders_naming(connection, account, answers))
 
 
 def _other_orders_naming(
@@ -168,7 +168,7 @@ def _observe(
         for s, source in said
     ]
     insert(connection, observations, rows)
-    mark_stale(connection, account, [Ref(s.kind, s.object_id) for s, _ in said if s.object_id])
+    mark_dirty(connection, account, [Ref(s.kind, s.object_id) for s, _ in said if s.object_id])
 
 
 def _is_erased(connection: Connection, account: str, snapshots: Sequence[Snapshot]) -> bool:

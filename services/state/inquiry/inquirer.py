@@ -19,7 +19,7 @@ from services.state.inquiry.queue import INQUIRIES, question_of
 from services.state.inquiry.retrying import forget_failures, note_failures
 from services.state.objects.state import ObjectState, load_objects
 from services.store.jobs import Job
-from services.store.subjects import lock_account, mark_stale
+from services.store.subjects import lock_account, mark_dirty
 from services.store.tables.work import runs
 
 MAX_CONCURRENT = 32
@@ -107,7 +107,7 @@ class Inquirer:
             ]
             record_answers(desk, connection, account, [asked for _, asked in kept])
             note_failures(connection, account, [q for q, a in kept if a.failure], desk.clock())
-            mark_stale(connection, account, [question.subject for question, _ in kept])
+            mark_dirty(connection, account, [question.subject for question, _ in kept])
             forget_failures(connection, account, [q for q, a in answered if not a.failure])
             failed = Counter(job.parent for job, asked in finished if asked.failure)
             for run_id, number in failed.items():

@@ -23,7 +23,7 @@ from services.providers.base import Provider
 from services.state.objects.facts import Observation, load_facts
 from services.state.objects.state import ObjectState
 from services.state.objects.statement_rows import Statements, take_rows, time_of
-from services.state.passes import Round
+from services.state.passes import Pass
 from services.store.rows import records_by, replace_rows
 from services.store.tables.state import bookings
 
@@ -71,11 +71,11 @@ class Placed:
     dropped: bool = False
 
 
-def refresh_entries(round_: Round, subjects: Collection[Ref]) -> None:
+def refresh_entries(pass_: Pass, subjects: Collection[Ref]) -> None:
     """Books the rows that are about no payment: fees, reserves, adjustments and settlements."""
     refs = {subject for subject in subjects if subject.kind in ENTRY_KINDS}
-    statements, placed = Statements(round_.connection, round_.account), []
-    for ref, facts in load_facts(round_.connection, round_.account, refs).items():
+    statements, placed = Statements(pass_.connection, pass_.account), []
+    for ref, facts in load_facts(pass_.connection, pass_.account, refs).items():
         rows = take_rows(facts)
         # A settlement's id is its own. A fee's may be a payment's, or a label such as "Monthly".
         has_own_id = ref.kind == BalanceEntry.SETTLEMENT and not ref.id.startswith(STAND_IN_MARK)
@@ -84,11 +84,11 @@ def refresh_entries(round_: Round, subjects: Collection[Ref]) -> None:
             sifted = statements.sift(group, several=not has_own_id)
             placed += [Placed(ref, row, None) for row in sifted.standing]
             placed += [Placed(ref, row, None, dropped=True) for row in sifted.dropped]
-    write_bookings(round_, refs, placed, {})
+    write_bookings(pass_, refs, placed, {})
 
 
 def write_bookings(
-    round_: Round,
+    pass_: Pass,
     refs: Collection[Ref],
     placed: Iterable[Placed],
     states: Mapping[Ref, ObjectState],
@@ -98,9 +98,9 @@ def write_bookings(
     for each in placed:
         positions[each.ref] += 1
         state = states.get(each.owner) if each.owner else None
-        current.append(_booking(round_.provider, each, positions[each.ref], state))
-    stored = bookings_under(round_.connection, round_.account, refs)
-    replace_rows(round_.connection, bookings, round_.account, stored, current)
+        current.append(_booking(pass_.provider, each, positions[each.ref], state))
+    stored = bookings_under(pass_.connection, pass_.account, refs)
+    replace_rows(pass_.connection, bookings, pass_.account, stored, current)
 
 
 def named_on_statements(connection: Connection, account: str, refs: Collection[Ref]) -> set[Ref]:

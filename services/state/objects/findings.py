@@ -9,22 +9,22 @@ from services.domain.provenance import StatusSource
 from services.domain.text import Message, msg
 from services.providers.base import Provider
 from services.state.coverage.sources import load_coverage
-from services.state.objects.derive import Refreshed
 from services.state.objects.facts import Facts
 from services.state.objects.state import ObjectState
-from services.state.passes import Round
+from services.state.objects.step import Refreshed
+from services.state.passes import Pass
 
 # The kind of case, its summary, and the values in which a change is news.
 StatementDifference = tuple[CaseKind, Message, str]
 
 
-def review_objects(round_: Round, refreshed: dict[Ref, Refreshed]) -> None:
-    round_.reviewed.update(refreshed)
-    statements = StatementReview(round_)
+def review_objects(pass_: Pass, refreshed: dict[Ref, Refreshed]) -> None:
+    pass_.reviewed.update(refreshed)
+    statements = StatementReview(pass_)
     for item in refreshed.values():
         if item.state:
-            round_.findings.extend(_findings(item.state, item.facts))
-            round_.findings += [finding_about(item.state, *d) for d in statements.differences(item)]
+            pass_.findings.extend(_findings(item.state, item.facts))
+            pass_.findings += [finding_about(item.state, *d) for d in statements.differences(item)]
 
 
 def finding_about(
@@ -67,23 +67,23 @@ def _findings(state: ObjectState, facts: Facts) -> Iterator[Finding]:
 
 
 class StatementReview:
-    def __init__(self, round_: Round) -> None:
-        self._round = round_
-        self._coverage = load_coverage(round_.connection, round_.account)
+    def __init__(self, pass_: Pass) -> None:
+        self._pass = pass_
+        self._coverage = load_coverage(pass_.connection, pass_.account)
 
     def differences(self, item: Refreshed) -> Iterator[StatementDifference]:
         state = item.state
         if state is None or state.kind not in ON_STATEMENTS:
             return
         row = next((s for s in item.facts.observations if s.source == StatusSource.STATEMENT), None)
-        phase = self._round.provider.phase(state.kind, row.snapshot.status) if row else None
+        phase = self._pass.provider.phase(state.kind, row.snapshot.status) if row else None
         if (
             row
             and phase
-            and (summary := contradiction(self._round.provider, state, row.snapshot, phase))
+            and (summary := contradiction(self._pass.provider, state, row.snapshot, phase))
         ):
             if phase != state.phase and (not state.asked_at or state.asked_at < row.observed_at):
-                self._round.ask(Lookup(*state.ref), self._round.now, state.ref)
+                self._pass.ask(Lookup(*state.ref), self._pass.now, state.ref)
             said = money(row.snapshot.amount, row.snapshot.currency)
             yield CaseKind.STATEMENT_DIFFERS, summary, f"{phase} {said} {state.phase} {state.money}"
         elif phase is not Phase.SUCCEEDED and self._is_overdue(state):

@@ -8,7 +8,7 @@ from services.domain.objects import OF_A_PAYMENT, PAYMENT_KINDS, Kind, Lookup, R
 from services.state.objects.state import ObjectState, load_objects
 from services.state.orders.keys import ambiguous_key
 from services.state.orders.loading import Claimants, contested_ids, load_orders
-from services.state.passes import Round
+from services.state.passes import Pass
 from services.store.facts.batches import published
 from services.store.rows import finder
 from services.store.tables.facts import links, order_records
@@ -31,11 +31,11 @@ _ORDERS_REFERRING = {
 _links_of = finder(select(links).order_by(links.c.id), links.c.object_id)
 
 
-def relate(round_: Round, states: Sequence[ObjectState]) -> None:
+def relate(pass_: Pass, states: Sequence[ObjectState]) -> None:
     """Completes `states` in place. Their subscriptions and payments must be current."""
-    _take_from_parents(round_, states)
-    _take_from_shop(round_, [s for s in states if not (s.confirmed and s.order_id)])
-    _place_in_comparisons(round_, [state for state in states if state.kind in PAYMENT_KINDS])
+    _take_from_parents(pass_, states)
+    _take_from_shop(pass_, [s for s in states if not (s.confirmed and s.order_id)])
+    _place_in_comparisons(pass_, [state for state in states if state.kind in PAYMENT_KINDS])
     for state in states:
         if state.kind in OF_A_PAYMENT:
             state.comparison = state.comparison or state.order_id
@@ -62,13 +62,13 @@ def inherited(state: ObjectState | None) -> tuple[object, ...] | None:
     return state.confirmed, state.order_id, state.comparison, state.currency, began
 
 
-def _take_from_parents(round_: Round, states: Sequence[ObjectState]) -> None:
+def _take_from_parents(pass_: Pass, states: Sequence[ObjectState]) -> None:
     children = [(state, ref) for state in states if (ref := parent_of(state))]
-    parents = load_objects(round_.connection, round_.account, {ref for _, ref in children})
+    parents = load_objects(pass_.connection, pass_.account, {ref for _, ref in children})
     for state, ref in children:
         parent = parents.get(ref)
         if parent is None:
-            round_.ask(Lookup(*ref), round_.now, ref)
+            pass_.ask(Lookup(*ref), pass_.now, ref)
             continue
         # The provider's ids are its own, so what belongs to an object of ours is ours.
         state.confirmed = state.confirmed or parent.confirmed
@@ -80,8 +80,8 @@ def _take_from_parents(round_: Round, states: Sequence[ObjectState]) -> None:
             state.subscribed_at = parent.created_at or parent.first_seen_at
 
 
-def _take_from_shop(round_: Round, states: Sequence[ObjectState]) -> None:
-    connection, provider = round_.connection, round_.provider
+def _take_from_shop(pass_: Pass, states: Sequence[ObjectState]) -> None:
+    connection, provider = pass_.connection, pass_.provider
     for kind, column, field in SHOP_REFERENCES:
         referred = [(s, value) for s in states if s.kind == kind and (value := getattr(s, field))]
         rows = _ORDERS_REFERRING[column](connection, provider.name, {v for _, v in referred})
@@ -100,8 +100,8 @@ def _take_from_shop(round_: Round, states: Sequence[ObjectState]) -> None:
                 state.order_id = state.order_id or order_ids[value]
 
 
-def _place_in_comparisons(round_: Round, payments: Sequence[ObjectState]) -> None:
-    connection, provider = round_.connection, round_.provider
+def _place_in_comparisons(pass_: Pass, payments: Sequence[ObjectState]) -> None:
+    connection, provider = pass_.connection, pass_.provider
     rows = _links_of(connection, provider.name, [state.object_id for state in payments])
     linked = {Ref(link.kind, link.object_id): link.order_id for link in rows}
     linked_orders = load_orders(connection, provider, set(linked.values()))

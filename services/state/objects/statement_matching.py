@@ -18,20 +18,20 @@ from services.state.objects.facts import Facts, Observation, load_facts
 from services.state.objects.judgement import judge
 from services.state.objects.state import ObjectState, load_objects, objects_by
 from services.state.objects.statement_rows import Rows, Statements, give_rows, take_rows, time_of
-from services.state.passes import Round
+from services.state.passes import Pass
 
 
 @dataclass
 class Placing:
     """The facts of some objects, with only the statement rows that stand and are theirs."""
 
-    round_: Round
+    pass_: Pass
     facts: dict[Ref, Facts] = field(default_factory=dict)
     placed: list[Placed] = field(default_factory=list)
     _rows: dict[Ref, list[Observation]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._statements = Statements(self.round_.connection, self.round_.account)
+        self._statements = Statements(self.pass_.connection, self.pass_.account)
 
     def gather(self, refs: Collection[Ref], stored: Mapping[Ref, ObjectState]) -> None:
         """Also gathers the other refunds and disputes that compete for the same rows."""
@@ -53,14 +53,14 @@ class Placing:
 
     def _load(self, refs: Collection[Ref]) -> None:
         missing = sorted(ref for ref in refs if ref not in self.facts)
-        for ref, facts in load_facts(self.round_.connection, self.round_.account, missing).items():
+        for ref, facts in load_facts(self.pass_.connection, self.pass_.account, missing).items():
             self.facts[ref] = facts
             if rows := take_rows(facts):
                 self._rows[ref] = rows
 
     def _families(self, stored: Mapping[Ref, ObjectState]) -> dict[Ref, set[Ref]]:
         """For each id on a statement that may be a payment's, that payment's refunds or cases."""
-        connection, account = self.round_.connection, self.round_.account
+        connection, account = self.pass_.connection, self.pass_.account
         children = [ref for ref in self.facts if ref.kind in OF_A_PAYMENT]
         ties = [
             (Ref(ref.kind, payment_id), ref)
@@ -86,7 +86,7 @@ class Placing:
     def _with_payments_ids(self, families: Mapping[Ref, set[Ref]]) -> set[Ref]:
         heads = [head for head in families if head in self._rows and not self._is_known(head)]
         wanted = {Ref(Kind.PAYMENT, head.id) for head in heads}
-        payments = load_objects(self.round_.connection, self.round_.account, wanted)
+        payments = load_objects(self.pass_.connection, self.pass_.account, wanted)
         return {
             head
             for head in heads
@@ -103,7 +103,7 @@ class Placing:
         )
 
     def _owners(self, head: Ref, rows: Sequence[Observation], family: set[Ref]) -> list[Ref]:
-        provider = self.round_.provider
+        provider = self.pass_.provider
         states = (judge(provider, self.facts[member]) for member in sorted(family))
         known = [state for state in states if state and state.payment_id == head.id]
 

@@ -10,14 +10,14 @@ from services.state.objects.state import ObjectState
 from services.state.outbox.changes import Change, Disposition
 from services.state.outbox.context import OutboxContext
 from services.state.outbox.dispositions import is_paid
-from services.state.outbox.events import Event, event_chain
+from services.state.outbox.events import OnwardEvent, event_chain
 from services.state.reconciliation.examination import Examination
 from services.store.subjects import ORDER
 
 
 def change_event(
     context: OutboxContext, state: ObjectState, exam: Examination | None, change: Change
-) -> Event:
+) -> OnwardEvent:
     data = _data(state, exam, change)
     if exam and state.kind == Kind.REFUND:
         data["order_still_paid"] = _is_still_paid(context, exam, state)
@@ -31,7 +31,7 @@ def change_event(
 
 def parts_event(
     context: OutboxContext, exam: Examination, new: Sequence[ObjectState], change: Change
-) -> Event:
+) -> OnwardEvent:
     """One event for an order that several payments pay together. `change` is the last new one's."""
     order, state = exam.sides.order, new[-1]
     earlier = [context.known.get(part.ref) for part in exam.ledger.paying if part not in new]
@@ -50,11 +50,11 @@ def parts_event(
 
 def _event(
     context: OutboxContext, state: ObjectState, what: str, data: dict[str, object], news: str
-) -> Event:
+) -> OnwardEvent:
     in_order_with = Ref(ORDER, state.comparison) if state.comparison else state.ref
     chain = event_chain(context.account, in_order_with)
     key = f"{state.kind} {state.object_id} {news}"
-    return Event(state.ref, f"{state.kind}.{what}", data, key, state.happened_at, chain)
+    return OnwardEvent(state.ref, f"{state.kind}.{what}", data, key, state.happened_at, chain)
 
 
 def _data(state: ObjectState, exam: Examination | None, change: Change) -> dict[str, object]:

@@ -16,7 +16,7 @@ from services.state.cases.sync import overtaken_cases
 from services.state.objects.state import ObjectState, load_objects, objects_by
 from services.state.outbox.changes import Change, Disposition, changes_by
 from services.state.outbox.model import Target
-from services.state.passes import Round
+from services.state.passes import Pass
 from services.state.reconciliation.ledger import is_money
 from services.state.reconciliation.payment_money import amounts_of
 from services.store.continuity.restores import Restore, latest_restore
@@ -68,43 +68,43 @@ class OutboxContext:
         return self.restore is not None and self.restore.caught_up_at is None
 
 
-def load_context(round_: Round, states: Sequence[ObjectState]) -> OutboxContext:
-    connection, account = round_.connection, round_.account
+def load_context(pass_: Pass, states: Sequence[ObjectState]) -> OutboxContext:
+    connection, account = pass_.connection, pass_.account
     events = targets_in_force(connection, account).get(Target.EVENTS)
-    since = (events and events.listening_since) or listening_since(connection, round_.provider)
+    since = (events and events.listening_since) or listening_since(connection, pass_.provider)
     known = changes_by(connection, account, "object_id", {state.object_id for state in states})
     context = OutboxContext(account, events is not None, since, known)
     if not context.sends:
         return context
     context.restore = latest_restore(connection, account)
     untold = {ref: change for ref, change in known.items() if change.fate != Disposition.TOLD}
-    context.releases = _standing_releases(round_, untold)
+    context.releases = _standing_releases(pass_, untold)
     twins = {Ref(Kind.REVERSAL, s.object_id) for s in states if s.kind == Kind.TRANSFER}
     context.reversals = {ref.id for ref in load_objects(connection, account, twins)}
-    context.same_period = _same_period(round_, states)
+    context.same_period = _same_period(pass_, states)
     rivals = {each.state.object_id for some in context.same_period.values() for each in some}
     known |= changes_by(connection, account, "object_id", rivals)
     held = [change for change in untold.values() if change.held_for]
     for row in _holds_of(connection, account, [change.object_id for change in held]):
         context.waited_for.setdefault(Ref(row.kind, row.object_id), []).append(row.case_id)
-    context.announced = _announced(round_, held)
-    context.rivals_missing = _with_rivals_missing(round_, held)
+    context.announced = _announced(pass_, held)
+    context.rivals_missing = _with_rivals_missing(pass_, held)
     return context
 
 
-def _standing_releases(round_: Round, payments: Collection[Ref]) -> Releases:
+def _standing_releases(pass_: Pass, payments: Collection[Ref]) -> Releases:
     """A release ends as soon as its case's facts change, before the case opens again."""
-    connection, account = round_.connection, round_.account
+    connection, account = pass_.connection, pass_.account
     releases = load_releases(connection, account, payments)
     releasing = {id_ for cases in releases.values() for id_, released in cases.items() if released}
-    if releasing and (overtaken := overtaken_cases(round_, releasing)):
+    if releasing and (overtaken := overtaken_cases(pass_, releasing)):
         revoke_releases(connection, overtaken)
         return load_releases(connection, account, payments)
     return releases
 
 
-def _same_period(round_: Round, states: Sequence[ObjectState]) -> dict[Ref, list[PeriodCharge]]:
-    connection, account = round_.connection, round_.account
+def _same_period(pass_: Pass, states: Sequence[ObjectState]) -> dict[Ref, list[PeriodCharge]]:
+    connection, account = pass_.connection, pass_.account
     subscriptions = {s.subscription_id for s in states if s.subscription_id and _pays_a_period(s)}
     periods = defaultdict(list)
     for state in objects_by(connection, account, "subscription_id", subscriptions):
@@ -132,9 +132,9 @@ def _pays_a_period(state: ObjectState) -> bool:
     return paid and bool(state.amount) and has_period and not is_add_on(state)
 
 
-def _announced(round_: Round, held: Collection[Change]) -> dict[str, list[ObjectState]]:
+def _announced(pass_: Pass, held: Collection[Change]) -> dict[str, list[ObjectState]]:
     """From the messages, because an announced payment may have been linked elsewhere since."""
-    connection, account = round_.connection, round_.account
+    connection, account = pass_.connection, pass_.account
     orders = {c.order_id for c in held if c.order_id and c.held_for == CaseKind.DOUBLE_PAYMENT}
     rows = _announced_for(connection, account, orders)
     states = load_objects(connection, account, {Ref(row.kind, row.object_id) for row in rows})
@@ -145,13 +145,13 @@ def _announced(round_: Round, held: Collection[Change]) -> dict[str, list[Object
     return dict(found)
 
 
-def _with_rivals_missing(round_: Round, held: Collection[Change]) -> set[Ref]:
-    connection, account = round_.connection, round_.account
+def _with_rivals_missing(pass_: Pass, held: Collection[Change]) -> set[Ref]:
+    connection, account = pass_.connection, pass_.account
     found = set()
     for column in ("comparison", "subscription_id"):
         groups = {group for change in held if (group := getattr(change, column))}
         noted = changes_by(connection, account, column, groups)
-        missing = noted.keys() - load_objects(connection, account, noted).keys() - round_.reviewed
+        missing = noted.keys() - load_objects(connection, account, noted).keys() - pass_.reviewed
         lacking = {getattr(noted[ref], column) for ref in missing}
         found |= {Ref(c.kind, c.object_id) for c in held if getattr(c, column) in lacking}
     return found

@@ -11,20 +11,20 @@ from services.domain.objects import OF_A_PAYMENT, PAYMENT_KINDS, Kind, Phase, Re
 from services.domain.provenance import StatusSource
 from services.state.cases.releases import forget_releases
 from services.state.deliveries.model import State
-from services.state.objects.derive import Refreshed
 from services.state.objects.state import ObjectState
+from services.state.objects.step import Refreshed
 from services.state.outbox.change_events import change_event, parts_event
 from services.state.outbox.changes import CATCHING_UP, Change, Disposition, step_of
 from services.state.outbox.context import OutboxContext, load_context
 from services.state.outbox.dispositions import TOLD, Ruling, is_paid, judge_again, judge_new
-from services.state.outbox.events import Event, queue_events
+from services.state.outbox.events import OnwardEvent, queue_events
 from services.state.outbox.hold_records import Judged, keep_cases, record_holds
 from services.state.outbox.hold_rules import parts_with
 from services.state.outbox.model import ONWARD, Target
-from services.state.passes import Round
+from services.state.passes import Pass
 from services.state.reconciliation.examination import Examination
 from services.store.rows import chunks, of_account, replace_rows
-from services.store.subjects import mark_stale
+from services.store.subjects import mark_dirty
 from services.store.tables.onward import changes, onward
 
 # Tokens and warnings mean nothing without the personal ids that events leave out.
@@ -34,21 +34,21 @@ _NUMBERED_FROM = datetime(2025, 1, 1, tzinfo=UTC)
 
 
 def tell_changes(
-    round_: Round, refreshed: dict[Ref, Refreshed], exams: Mapping[str, Examination]
+    pass_: Pass, refreshed: dict[Ref, Refreshed], exams: Mapping[str, Examination]
 ) -> None:
     states = _candidates(refreshed, exams)
-    keep_cases(round_, refreshed, {state.ref for state in states})
+    keep_cases(pass_, refreshed, {state.ref for state in states})
     if not states:
         return
-    context = load_context(round_, states)
+    context = load_context(pass_, states)
     stored = dict(context.known)
     moved_on = {s.ref for s in states if s.ref in stored and stored[s.ref].step != step_of(s)}
-    forget_releases(round_.connection, round_.account, moved_on & context.releases.keys())
+    forget_releases(pass_.connection, pass_.account, moved_on & context.releases.keys())
     context.releases = {ref: said for ref, said in context.releases.items() if ref not in moved_on}
     news, held = [], {}
     for state in states:
         exam, earlier = exams.get(state.comparison or ""), stored.get(state.ref)
-        judged = _judge(context, state, refreshed.get(state.ref), exam, round_.now)
+        judged = _judge(context, state, refreshed.get(state.ref), exam, pass_.now)
         if judged is None:
             continue
         context.known[state.ref] = change = judged.change
@@ -62,21 +62,19 @@ def tell_changes(
         exam, change = exams.get(state.comparison or ""), context.known[state.ref]
         outdated.update(_outdated_by(state, exam, change))
         change.told_step, change.compared = change.step, bool(exam and exam.sides.order)
-    replace_rows(
-        round_.connection, changes, round_.account, stored.values(), context.known.values()
-    )
-    record_holds(round_, context, held)
-    _outdate(round_, outdated)
-    queue_events(round_, events)
+    replace_rows(pass_.connection, changes, pass_.account, stored.values(), context.known.values())
+    record_holds(pass_, context, held)
+    _outdate(pass_, outdated)
+    queue_events(pass_, events)
 
 
-def resume_after_restore(round_: Round) -> None:
+def resume_after_restore(pass_: Pass) -> None:
     """The changes that waited for paydesk to catch up are judged again in the next round."""
     waiting = select(*changes.c["kind", "object_id"]).where(
-        changes.c.held_for == CATCHING_UP, of_account(changes, round_.account)
+        changes.c.held_for == CATCHING_UP, of_account(changes, pass_.account)
     )
-    rows = round_.connection.execute(waiting.order_by(changes.c.noted_at))
-    mark_stale(round_.connection, round_.account, [Ref(*row) for row in rows])
+    rows = pass_.connection.execute(waiting.order_by(changes.c.noted_at))
+    mark_dirty(pass_.connection, pass_.account, [Ref(*row) for row in rows])
 
 
 def _candidates(
@@ -153,7 +151,7 @@ def _is_to_be_sent(earlier: Change | None, change: Change) -> bool:
 
 def _events(
     context: OutboxContext, news: list[ObjectState], exams: Mapping[str, Examination]
-) -> Iterator[Event]:
+) -> Iterator[OnwardEvent]:
     parts = defaultdict(list)
     for state in news:
         exam, change = exams.get(state.comparison or ""), context.known[state.ref]
@@ -179,15 +177,15 @@ def _outdated_by(state: ObjectState, exam: Examination | None, change: Change) -
             yield payment.object_id
 
 
-def _outdate(round_: Round, object_ids: set[str]) -> None:
+def _outdate(pass_: Pass, object_ids: set[str]) -> None:
     for some in chunks(object_ids, 1000):
         theirs = onward.update().where(
             onward.c.object_id.in_(some),
-            of_account(onward, round_.account),
+            of_account(onward, pass_.account),
             onward.c.target.concat("") == Target.EVENTS,
             onward.c.event_type.in_(_CHANGE_TYPES),
         )
-        round_.connection.execute(theirs.values(outdated=True))
+        pass_.connection.execute(theirs.values(outdated=True))
         failed = theirs.where(onward.c.state.concat("") == State.FAILED)
-        if round_.connection.execute(failed.values(state=State.NOT_SENT)).rowcount:
-            mark_stale(round_.connection, round_.account, [ONWARD])
+        if pass_.connection.execute(failed.values(state=State.NOT_SENT)).rowcount:
+            mark_dirty(pass_.connection, pass_.account, [ONWARD])

@@ -11,7 +11,7 @@ from sqlalchemy import select
 from services.domain.objects import Ref
 from services.state.outbox.model import TRIED_FOR, Onward, Target, stable_id
 from services.state.outbox.queueing import queue_messages
-from services.state.passes import Round
+from services.state.passes import Pass
 from services.store.facts.bodies import Body, body_values
 from services.store.rows import insert_new, where_in
 from services.store.tables.facts import bodies
@@ -20,7 +20,7 @@ from services.store.targets import targets_in_force
 
 
 @dataclass(frozen=True, slots=True)
-class Event:
+class OnwardEvent:
     subject: Ref
     type: str
     data: Mapping[str, object]
@@ -31,7 +31,7 @@ class Event:
 
 
 def announce(
-    round_: Round,
+    pass_: Pass,
     subject: Ref,
     type: str,
     data: Mapping[str, object],
@@ -45,52 +45,52 @@ def announce(
     is used up and nothing is sent. `data` holds JSON values, decimals and times, and no personal
     data.
     """
-    connection = round_.connection
-    is_first = insert_new(connection, announcements, [{"id": _event_id(round_, key)}])
-    if (is_first or may_recur) and Target.EVENTS in targets_in_force(connection, round_.account):
-        chain = event_chain(round_.account, subject)
-        queue_events(round_, [Event(subject, type, data, key, round_.now, chain)])
+    connection = pass_.connection
+    is_first = insert_new(connection, announcements, [{"id": _event_id(pass_, key)}])
+    if (is_first or may_recur) and Target.EVENTS in targets_in_force(connection, pass_.account):
+        chain = event_chain(pass_.account, subject)
+        queue_events(pass_, [OnwardEvent(subject, type, data, key, pass_.now, chain)])
 
 
 def event_chain(account: str, subject: Ref) -> str:
     return stable_id(account, Target.EVENTS, *subject)
 
 
-def queue_events(round_: Round, events: Sequence[Event]) -> None:
+def queue_events(pass_: Pass, events: Sequence[OnwardEvent]) -> None:
     """Each is news, so one whose key was announced before is a recurrence."""
-    ids = _unused_ids(round_, {event.key for event in events})
-    messages = [_message(round_, ids[event.key], event) for event in events]
+    ids = _unused_ids(pass_, {event.key for event in events})
+    messages = [_message(pass_, ids[event.key], event) for event in events]
     sealed = [
-        body_values(round_.desk.keyring, message.id, _body(round_, message.id, event), round_.now)
+        body_values(pass_.desk.keyring, message.id, _body(pass_, message.id, event), pass_.now)
         for message, event in zip(messages, events, strict=True)
     ]
-    insert_new(round_.connection, bodies, sealed)
-    queue_messages(round_, messages)
+    insert_new(pass_.connection, bodies, sealed)
+    queue_messages(pass_, messages)
 
 
-def _event_id(round_: Round, key: str, recurrence: int = 0) -> str:
+def _event_id(pass_: Pass, key: str, recurrence: int = 0) -> str:
     parts = (key, recurrence) if recurrence else (key,)
-    return "evt_" + stable_id(round_.account, *parts)
+    return "evt_" + stable_id(pass_.account, *parts)
 
 
-def _unused_ids(round_: Round, keys: set[str]) -> dict[str, str]:
+def _unused_ids(pass_: Pass, keys: set[str]) -> dict[str, str]:
     """A status that comes back needs another id, or the shop would ignore it."""
     ids: dict[str, str] = {}
     recurrence = 0
     while keys:
-        tried = {_event_id(round_, key, recurrence): key for key in keys}
+        tried = {_event_id(pass_, key, recurrence): key for key in keys}
         ids |= {key: id_ for id_, key in tried.items()}
-        used = where_in(round_.connection, select(onward.c.id), onward.c.id, tried)
+        used = where_in(pass_.connection, select(onward.c.id), onward.c.id, tried)
         keys = {tried[row.id] for row in used}
         recurrence += 1
     return ids
 
 
-def _message(round_: Round, id_: str, event: Event) -> Onward:
+def _message(pass_: Pass, id_: str, event: OnwardEvent) -> Onward:
     order_id, status = event.data.get("order_id"), event.data.get("status")
     return Onward(
         id=id_,
-        account=round_.account,
+        account=pass_.account,
         target=Target.EVENTS,
         event_type=event.type,
         body_id=id_,
@@ -99,15 +99,15 @@ def _message(round_: Round, id_: str, event: Event) -> Onward:
         order_id=str(order_id) if order_id else None,
         status=str(status) if status else None,
         chain=event.chain,
-        queued_at=round_.now,
-        gives_up_at=round_.now + TRIED_FOR,
+        queued_at=pass_.now,
+        gives_up_at=pass_.now + TRIED_FOR,
     )
 
 
-def _body(round_: Round, id_: str, event: Event) -> Body:
-    settings = round_.provider.settings
+def _body(pass_: Pass, id_: str, event: OnwardEvent) -> Body:
+    settings = pass_.provider.settings
     about = {
-        "account": round_.account,
+        "account": pass_.account,
         "provider": settings.provider,
         "environment": settings.environment,
         "kind": event.subject.kind,

@@ -14,8 +14,8 @@ from services.state.cases.model import Case
 from services.state.outbox.changes import CATCHING_UP, Disposition, changes_by
 from services.state.outbox.model import Target
 from services.store.rows import AnyRow, AnySelect, Page, count, finder, paged
+from services.store.tables.cases import cases, releases
 from services.store.tables.onward import changes, holds
-from services.store.tables.review import cases, releases
 from services.store.tables.state import objects
 from services.store.targets import targets_in_force
 

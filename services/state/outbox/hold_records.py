@@ -8,15 +8,15 @@ from services.domain.billing import is_add_on
 from services.domain.findings import CaseKind, Finding
 from services.domain.objects import Kind, Ref
 from services.state.cases.model import case_id
-from services.state.objects.derive import Refreshed
 from services.state.objects.state import ObjectState, load_objects
+from services.state.objects.step import Refreshed
 from services.state.outbox.changes import Change
 from services.state.outbox.context import OutboxContext
 from services.state.outbox.dispositions import Ruling
 from services.state.outbox.hold_rules import CHARGES
-from services.state.passes import Round
+from services.state.passes import Pass
 from services.store.rows import records_by, replace_rows
-from services.store.subjects import ORDER, mark_stale
+from services.store.subjects import ORDER, mark_dirty
 from services.store.tables.onward import holds
 
 
@@ -47,8 +47,8 @@ class Judged:
     ruling: Ruling
 
 
-def record_holds(round_: Round, context: OutboxContext, judged: Mapping[Ref, Judged]) -> None:
-    connection, account = round_.connection, round_.account
+def record_holds(pass_: Pass, context: OutboxContext, judged: Mapping[Ref, Judged]) -> None:
+    connection, account = pass_.connection, pass_.account
     ids = {ref.id for ref in judged}
     stored = records_by(connection, account, HoldRow, holds.c.object_id, ids)
     rows = {}
@@ -59,37 +59,37 @@ def record_holds(round_: Round, context: OutboxContext, judged: Mapping[Ref, Jud
         if ruling is None or ruling.cases is None or (withholds and ruling.held_for):
             rows[row.payment, row.case_id] = row
         if ruling and ruling.in_doubt:
-            round_.in_doubt.add(row.subject)
+            pass_.in_doubt.add(row.subject)
     waiting = [(each, case) for each in judged.values() for case in each.ruling.cases or ()]
     for each, case in waiting:
         row = HoldRow(*each.state.ref, case_id(account, case), case.kind, *case.subject)
         rows[row.payment, row.case_id] = row
     replace_rows(connection, holds, account, stored, rows.values())
     if waiting:
-        _open_cases(round_, waiting)
+        _open_cases(pass_, waiting)
 
 
-def keep_cases(round_: Round, refreshed: Mapping[Ref, Refreshed], judged: set[Ref]) -> None:
+def keep_cases(pass_: Pass, refreshed: Mapping[Ref, Refreshed], judged: set[Ref]) -> None:
     """A held payment that is not judged in this round keeps its case."""
-    subjects = {subject for subject in round_.reviewed if subject.kind in {ORDER, CHARGES}}
+    subjects = {subject for subject in pass_.reviewed if subject.kind in {ORDER, CHARGES}}
     keys = {subject.id for subject in subjects}
-    rows = records_by(round_.connection, round_.account, HoldRow, holds.c.subject_key, keys)
+    rows = records_by(pass_.connection, pass_.account, HoldRow, holds.c.subject_key, keys)
     unjudged = [row for row in rows if row.subject in subjects and row.payment not in judged]
-    round_.in_doubt.update(row.subject for row in unjudged)
+    pass_.in_doubt.update(row.subject for row in unjudged)
     # A period's other charges may count in other comparisons. Judge them next if money moved.
     charges = [row.payment for row in unjudged if row.subject_kind == CHARGES]
     if charges and any(_money_of(i.before) != _money_of(i.state) for i in refreshed.values()):
-        mark_stale(round_.connection, round_.account, charges)
+        mark_dirty(pass_.connection, pass_.account, charges)
 
 
 def _money_of(state: ObjectState | None) -> object:
     return state and (state.phase, state.money, state.is_sound, is_add_on(state))
 
 
-def _possible_add_ons(round_: Round, held: list[ObjectState]) -> set[Ref]:
+def _possible_add_ons(pass_: Pass, held: list[ObjectState]) -> set[Ref]:
     """Until its known subscription has been asked about, a charge is no double payment."""
     parents = {s.ref: Ref(Kind.SUBSCRIPTION, s.subscription_id) for s in held if s.subscription_id}
-    known = load_objects(round_.connection, round_.account, set(parents.values()))
+    known = load_objects(pass_.connection, pass_.account, set(parents.values()))
     return {
         state.ref
         for state in held
@@ -98,11 +98,11 @@ def _possible_add_ons(round_: Round, held: list[ObjectState]) -> set[Ref]:
     }
 
 
-def _open_cases(round_: Round, waiting: list[tuple[Judged, Finding]]) -> None:
+def _open_cases(pass_: Pass, waiting: list[tuple[Judged, Finding]]) -> None:
     """A held payment needs its case even where the comparison waits for the shop's data."""
-    settling = timedelta(minutes=round_.desk.settings.settling_minutes)
-    found = {(f.subject, f.kind, f.cause): f for f in round_.findings}
-    unexplained = _possible_add_ons(round_, [each.state for each, _ in waiting])
+    settling = timedelta(minutes=pass_.desk.settings.settling_minutes)
+    found = {(f.subject, f.kind, f.cause): f for f in pass_.findings}
+    unexplained = _possible_add_ons(pass_, [each.state for each, _ in waiting])
     for each, case in waiting:
         state, due_at = each.state, each.change.noted_at + settling
         if case.kind == CaseKind.DOUBLE_PAYMENT and state.ref in unexplained:
@@ -116,5 +116,5 @@ def _open_cases(round_: Round, waiting: list[tuple[Judged, Finding]]) -> None:
             # An inquiry may yet show that a subscription's charge is an add-on.
             finding = replace(case, waiting=bool(state.subscription_id))
         if finding.waiting:
-            round_.wake(state.ref, due_at)
-        round_.findings.append(replace(finding, waiting=finding.waiting and round_.now < due_at))
+            pass_.wake(state.ref, due_at)
+        pass_.findings.append(replace(finding, waiting=finding.waiting and pass_.now < due_at))

@@ -36,7 +36,7 @@ class Target(StrEnum):
 _QUEUES = {target: Queue(target.value) for target in Target}
 
 
-class Cause(StrEnum):
+class FailureCause(StrEnum):
     """Why an attempt failed."""
 
     UNREACHABLE = "unreachable"

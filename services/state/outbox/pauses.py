@@ -8,11 +8,11 @@ from sqlalchemy import Connection, case, select
 from services.domain.text import msg
 from services.state.deliveries.model import State
 from services.state.outbox.alerts import raise_alert
-from services.state.outbox.model import ONWARD, Cause, Onward, Target
+from services.state.outbox.model import ONWARD, FailureCause, Onward, Target
 from services.state.outbox.retries import wait_after
 from services.store.jobs import KEYS_PER_STATEMENT, is_leased
 from services.store.rows import as_values, chunks, columns_for, upsert
-from services.store.subjects import mark_stale
+from services.store.subjects import mark_dirty
 from services.store.tables.onward import onward, onward_pauses
 from services.store.tables.work import jobs
 
@@ -76,10 +76,10 @@ def _give_up_overdue(connection: Connection, account: str, target: str, now: dat
     given_up = queue.cancel(connection, account, connection.scalars(overdue).all(), is_idle)
     ending = onward.update().values(
         state=case((onward.c.outdated, State.NOT_SENT.value), else_=State.FAILED.value),
-        cause=Cause.UNREACHABLE,
+        cause=FailureCause.UNREACHABLE,
         failure=msg("The shop stayed unavailable"),
     )
     for some in chunks(given_up, KEYS_PER_STATEMENT):
         connection.execute(ending.where(onward.c.id.in_(some)))
     if given_up:
-        mark_stale(connection, account, [ONWARD])
+        mark_dirty(connection, account, [ONWARD])

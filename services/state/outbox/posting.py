@@ -11,7 +11,7 @@ from services.domain.text import Message, msg
 from services.providers.api import Response
 from services.providers.exchange import exchange
 from services.providers.relay import Relay
-from services.state.outbox.model import Cause, Onward, Target
+from services.state.outbox.model import FailureCause, Onward, Target
 from services.store.facts.bodies import Body
 
 # A handler that was written for a provider's limits has as long here.
@@ -23,17 +23,17 @@ _UNAVAILABLE = frozenset({429, 502, 503, 504})
 
 
 @dataclass(frozen=True)
-class Outcome:
+class AttemptResult:
     """Never holds the answer's body, which may echo personal data."""
 
     http_status: int | None = None
-    cause: Cause | None = None
+    cause: FailureCause | None = None
     failure: Message | None = None
 
 
-def post(desk: Desk, message: Onward, body: Body | None) -> Outcome:
+def post(desk: Desk, message: Onward, body: Body | None) -> AttemptResult:
     if body is None:
-        return Outcome(None, Cause.ERASED, msg("Its body has been erased"))
+        return AttemptResult(None, FailureCause.ERASED, msg("Its body has been erased"))
     provider = desk.account(message.account)
     relay = provider.part(Relay) if message.target == Target.RELAY else None
     if relay:
@@ -43,10 +43,10 @@ def post(desk: Desk, message: Onward, body: Body | None) -> Outcome:
     try:
         answer = _exchange(desk, Target(message.target).url(provider.settings) or "", headers, body)
     except httpx.TimeoutException:
-        return Outcome(None, Cause.UNREACHABLE, msg("The shop did not answer in time"))
+        return AttemptResult(None, FailureCause.UNREACHABLE, msg("The shop did not answer in time"))
     except httpx.HTTPError as error:
         failure = msg("The shop could not be reached ({why})", why=type(error).__name__)
-        return Outcome(None, Cause.UNREACHABLE, failure)
+        return AttemptResult(None, FailureCause.UNREACHABLE, failure)
     return _judged(answer, message, relay)
 
 
@@ -81,16 +81,18 @@ def _exchange(desk: Desk, url: str, headers: dict[str, str], body: Body) -> Resp
         return Response(answer.status_code, answer.headers, bytes(content))
 
 
-def _judged(answer: Response, message: Onward, relay: Relay | None) -> Outcome:
+def _judged(answer: Response, message: Onward, relay: Relay | None) -> AttemptResult:
     status = answer.status
     failure: Message | None = msg("The shop answered HTTP {status}", status=status)
     if status in _UNAVAILABLE:
-        return Outcome(status, Cause.UNREACHABLE, failure)
+        return AttemptResult(status, FailureCause.UNREACHABLE, failure)
     if httpx.codes.is_redirect(status):
         failure = msg("The shop redirected (HTTP {status}), which is not followed", status=status)
     elif httpx.codes.is_success(status):
         failure = relay.objection(answer) if relay else None
     if failure is None:
-        return Outcome(status)
+        return AttemptResult(status)
     unhandled = relay and not relay.is_usually_handled(message.event_type)
-    return Outcome(status, Cause.UNHANDLED_TYPE if unhandled else Cause.REFUSED, failure)
+    return AttemptResult(
+        status, FailureCause.UNHANDLED_TYPE if unhandled else FailureCause.REFUSED, failure
+    )

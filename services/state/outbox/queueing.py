@@ -7,7 +7,7 @@ from datetime import datetime
 from sqlalchemy import Connection, bindparam, select
 
 from services.state.outbox.model import ONWARD, UNSENT_AFTER, Onward, Target
-from services.state.passes import Round
+from services.state.passes import Pass
 from services.store.backends.key_lists import KEYS, is_listed
 from services.store.jobs import enqueue_selected
 from services.store.rows import as_values, chunks, insert, insert_new, where_in
@@ -26,25 +26,25 @@ _JOBS_FOR = select(
 ).where(is_listed(onward.c.id))
 
 
-def queue_messages(round_: Round, messages: Sequence[Onward]) -> None:
+def queue_messages(pass_: Pass, messages: Sequence[Onward]) -> None:
     """In this order, leaving out any that was ever queued."""
-    connection = round_.connection
+    connection = pass_.connection
     new: dict[str, Onward] = {}
     for message in messages:
         new.setdefault(message.id, message)
     for row in list(where_in(connection, select(onward.c.id), onward.c.id, new)):
         del new[row.id]
     insert(connection, onward, [as_values(message) for message in new.values()])
-    schedule(connection, new, round_.now)
+    schedule(connection, new, pass_.now)
     added = Counter((message.account, message.target) for message in new.values())
     for (account, target), number in added.items():
         key = {"account": account, "target": target}
         insert_new(connection, onward_totals, [key | {"messages": 0}])
         total = onward_totals.c.messages + number
         connection.execute(onward_totals.update().filter_by(**key).values(messages=total))
-        if not Target(target).url(round_.provider.settings):
+        if not Target(target).url(pass_.provider.settings):
             # This process cannot send them, so it checks later that another one has.
-            round_.wake(ONWARD, round_.now + UNSENT_AFTER)
+            pass_.wake(ONWARD, pass_.now + UNSENT_AFTER)
 
 
 def schedule(connection: Connection, ids: Collection[str], now: datetime) -> None:

@@ -8,14 +8,14 @@ from sqlalchemy import func, select
 
 from services.domain.objects import MOVABLE, Ref
 from services.domain.provenance import Origin
-from services.state.objects.derive import Refreshed
 from services.state.objects.facts import ACKNOWLEDGED
+from services.state.objects.step import Refreshed
 from services.state.outbox.model import TRIED_FOR, Onward, Target, stable_id
 from services.state.outbox.queueing import queue_messages
-from services.state.passes import Round
+from services.state.passes import Pass
 from services.store.facts.filters import LATEST_EVENT, earlier_readings
 from services.store.rows import as_values, new_id, upsert, where_in
-from services.store.subjects import SET_ASIDE_EVENT
+from services.store.subjects import UNPARSED_EVENT
 from services.store.tables.facts import events, receipts
 from services.store.tables.onward import onward, relay_starts
 from services.store.targets import targets_in_force
@@ -23,7 +23,7 @@ from services.store.types import EPOCH
 
 
 @dataclass(frozen=True, slots=True)
-class Start:
+class RelayStart:
     """Since when the account relays."""
 
     after: datetime = EPOCH
@@ -36,48 +36,46 @@ class Start:
         return acknowledged_at is not None and acknowledged_at > self.after
 
 
-def relay_accepted(
-    round_: Round, subjects: Collection[Ref], refreshed: dict[Ref, Refreshed]
-) -> None:
-    set_aside = [subject.id for subject in subjects if subject.kind == SET_ASIDE_EVENT]
-    if not refreshed and not set_aside:
+def relay_accepted(pass_: Pass, subjects: Collection[Ref], refreshed: dict[Ref, Refreshed]) -> None:
+    unparsed = [subject.id for subject in subjects if subject.kind == UNPARSED_EVENT]
+    if not refreshed and not unparsed:
         return
-    connection = round_.connection
-    relay = targets_in_force(connection, round_.account).get(Target.RELAY)
+    connection = pass_.connection
+    relay = targets_in_force(connection, pass_.account).get(Target.RELAY)
     if relay is None:
-        row = as_values(Start(round_.now, new_id()), account=round_.account)
+        row = as_values(RelayStart(pass_.now, new_id()), account=pass_.account)
         upsert(connection, relay_starts, [row])
         return
-    stored = select(*relay_starts.c["after", "after_id"]).filter_by(account=round_.account)
-    start = Start(*connection.execute(stored).first() or ())
+    stored = select(*relay_starts.c["after", "after_id"]).filter_by(account=pass_.account)
+    start = RelayStart(*connection.execute(stored).first() or ())
     if relay.mode == "beside":
         # The handler has had every copy, also one that paydesk refused and accepted later.
-        start = Start(start.after, new_id())
-        upsert(connection, relay_starts, [as_values(start, account=round_.account)])
-    messages = list(_about_objects(round_, start, refreshed))
-    if set_aside:
-        messages += _set_aside(round_, start, set_aside)
-    messages = _not_relayed_before(round_, messages)
-    queue_messages(round_, sorted(messages, key=lambda message: message.body_id))
+        start = RelayStart(start.after, new_id())
+        upsert(connection, relay_starts, [as_values(start, account=pass_.account)])
+    messages = list(_about_objects(pass_, start, refreshed))
+    if unparsed:
+        messages += _unparsed(pass_, start, unparsed)
+    messages = _not_relayed_before(pass_, messages)
+    queue_messages(pass_, sorted(messages, key=lambda message: message.body_id))
 
 
 def _about_objects(
-    round_: Round, start: Start, refreshed: dict[Ref, Refreshed]
+    pass_: Pass, start: RelayStart, refreshed: dict[Ref, Refreshed]
 ) -> Iterator[Onward]:
     for ref, item in refreshed.items():
         for event in item.facts.events:
             if event.counts and start.includes(event.id, event.origin, event.acknowledged_at):
                 # Other bytes are the same event, except where a status can return with news.
                 variant = event.variant if ref.kind in MOVABLE else ""
-                message = _message(round_, event.id, event.type, event.identity + variant)
+                message = _message(pass_, event.id, event.type, event.identity + variant)
                 message.kind, message.object_id = ref
                 message.order_id = (item.state or event.snapshot).order_id
                 message.status = event.snapshot.status
-                message.chain = stable_id(round_.account, Target.RELAY, *ref)
+                message.chain = stable_id(pass_.account, Target.RELAY, *ref)
                 yield message
 
 
-def _set_aside(round_: Round, start: Start, ids: Collection[str]) -> Iterator[Onward]:
+def _unparsed(pass_: Pass, start: RelayStart, ids: Collection[str]) -> Iterator[Onward]:
     """What paydesk cannot read, the shop's handler may."""
     acknowledged_at = select(func.max(receipts.c.received_at)).where(
         receipts.c.event_id == events.c.id, ACKNOWLEDGED
@@ -89,17 +87,17 @@ def _set_aside(round_: Round, start: Start, ids: Collection[str]) -> Iterator[On
         events.c.origin,
         acknowledged_at.scalar_subquery(),
     ).where(~events.c.conflict, events.c.problem.is_not(None), LATEST_EVENT)
-    rows = where_in(round_.connection, query, events.c.id, ids)
+    rows = where_in(pass_.connection, query, events.c.id, ids)
     for id_, event_type, identity, origin, acknowledged in rows:
         if start.includes(id_, origin, acknowledged):
-            yield _message(round_, id_, event_type, identity)
+            yield _message(pass_, id_, event_type, identity)
 
 
-def _not_relayed_before(round_: Round, messages: list[Onward]) -> list[Onward]:
+def _not_relayed_before(pass_: Pass, messages: list[Onward]) -> list[Onward]:
     """A newer parser may give a relayed body another identity, and so another message id."""
-    connection = round_.connection
+    connection = pass_.connection
     earlier_ids = {
-        _message_id(round_, identity + suffix)
+        _message_id(pass_, identity + suffix)
         for identity, variant in earlier_readings(connection, {m.body_id for m in messages})
         for suffix in ("", variant)
     }
@@ -109,17 +107,17 @@ def _not_relayed_before(round_: Round, messages: list[Onward]) -> list[Onward]:
     return [message for message in messages if message.id not in spent]
 
 
-def _message_id(round_: Round, identity: str) -> str:
-    return "rly_" + stable_id(round_.account, identity)
+def _message_id(pass_: Pass, identity: str) -> str:
+    return "rly_" + stable_id(pass_.account, identity)
 
 
-def _message(round_: Round, event_id: str, event_type: str, identity: str) -> Onward:
+def _message(pass_: Pass, event_id: str, event_type: str, identity: str) -> Onward:
     return Onward(
-        id=_message_id(round_, identity),
-        account=round_.account,
+        id=_message_id(pass_, identity),
+        account=pass_.account,
         target=Target.RELAY,
         event_type=event_type,
         body_id=event_id,
-        queued_at=round_.now,
-        gives_up_at=round_.now + TRIED_FOR,
+        queued_at=pass_.now,
+        gives_up_at=pass_.now + TRIED_FOR,
     )

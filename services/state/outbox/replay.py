@@ -15,7 +15,7 @@ from services.state.outbox.queries import OnwardFilter
 from services.state.outbox.queueing import schedule
 from services.state.outbox.stopping import list_targets
 from services.store.rows import chunks, of_account
-from services.store.subjects import lock_account, mark_stale
+from services.store.subjects import lock_account, mark_dirty
 from services.store.tables.onward import onward
 
 # Rows in one transaction: the receiver waits for it.
@@ -77,7 +77,7 @@ def _queue_again(
         if queued:
             schedule(connection, queued, now)
             end_pause(connection, account, target)
-            mark_stale(connection, account, [ONWARD])
+            mark_dirty(connection, account, [ONWARD])
             subject, listed = f"{account} {target}_url", " ".join(queued)
             record(desk, connection, actor, "replay", subject, count=len(queued), messages=listed)
     return len(queued)

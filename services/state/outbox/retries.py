@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from services.state.deliveries.model import State
-from services.state.outbox.model import Cause, Onward
+from services.state.outbox.model import FailureCause, Onward
 
 # The last one repeats.
 WAITS = tuple(
@@ -19,13 +19,15 @@ def wait_after(failures: int) -> timedelta:
 
 
 def after_attempt(
-    message: Onward, cause: Cause | None, now: datetime
+    message: Onward, cause: FailureCause | None, now: datetime
 ) -> tuple[State, datetime | None]:
     """Its state, and the time of its next attempt."""
     if cause is None:
         return State.DELIVERED, None
-    hopeless = cause is Cause.UNHANDLED_TYPE or (cause is Cause.REFUSED and message.outdated)
+    hopeless = cause is FailureCause.UNHANDLED_TYPE or (
+        cause is FailureCause.REFUSED and message.outdated
+    )
     spent = message.tries >= FEW_TRIES and (hopeless or now >= message.gives_up_at)
-    if spent or cause is Cause.ERASED:
+    if spent or cause is FailureCause.ERASED:
         return (State.NOT_SENT if message.outdated else State.FAILED), None
     return State.RETRYING, now + wait_after(message.tries)

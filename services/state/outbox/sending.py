@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select
 
 from services.core.desk import Desk
 from services.state.deliveries.model import State
-from services.state.outbox.model import ONWARD, Cause, Onward, Target
+from services.state.outbox.model import ONWARD, FailureCause, Onward, Target
 from services.state.outbox.pauses import (
     PAUSE_AFTER_FAILURES,
     end_pause,
@@ -16,12 +16,12 @@ from services.state.outbox.pauses import (
     note_no_answer,
     note_refusal,
 )
-from services.state.outbox.posting import Outcome, post
+from services.state.outbox.posting import AttemptResult, post
 from services.state.outbox.retries import after_attempt
 from services.store.facts.bodies import load_body
 from services.store.jobs import FIRST_IN_CHAIN, Job
 from services.store.rows import columns_for, insert
-from services.store.subjects import lock_account, mark_stale
+from services.store.subjects import lock_account, mark_dirty
 from services.store.tables.onward import onward, onward_attempts
 
 MESSAGES_PER_TURN = 100
@@ -83,10 +83,10 @@ class Sender:
             insert(connection, onward_attempts, [attempt])
         return job, Onward(**dict(zip(_NAMES, row, strict=True)))
 
-    def _record(self, job: Job, message: Onward, outcome: Outcome) -> None:
+    def _record(self, job: Job, message: Onward, outcome: AttemptResult) -> None:
         with self.desk.db.write() as connection:
             now = self.desk.clock()
-            if outcome.cause is Cause.UNREACHABLE:
+            if outcome.cause is FailureCause.UNREACHABLE:
                 # It may change many rows, as a round does.
                 lock_account(connection, self.account)
             attempt = onward_attempts.update().filter_by(
@@ -95,15 +95,20 @@ class Sender:
             ended = {"http_status": outcome.http_status, "failure": outcome.failure}
             connection.execute(attempt.values(ended_at=now, **ended))
             self._settle(connection, job, message, outcome, now)
-            if outcome.cause is Cause.UNREACHABLE:
+            if outcome.cause is FailureCause.UNREACHABLE:
                 note_no_answer(connection, self.account, self.target, now)
             elif outcome.http_status:
                 end_pause(connection, self.account, self.target)
-            if outcome.cause is Cause.REFUSED:
+            if outcome.cause is FailureCause.REFUSED:
                 note_refusal(connection, message, now)
 
     def _settle(
-        self, connection: Connection, job: Job, message: Onward, outcome: Outcome, now: datetime
+        self,
+        connection: Connection,
+        job: Job,
+        message: Onward,
+        outcome: AttemptResult,
+        now: datetime,
     ) -> None:
         state, due_at = after_attempt(message, outcome.cause, now)
         values = {"state": state, "cause": outcome.cause, "failure": outcome.failure}
@@ -112,7 +117,10 @@ class Sender:
             # A failure no longer counts once another worker has taken the message over.
             this = this.filter_by(attempts=message.attempts, state=State.RETRYING)
         # Providers keep no order either, so a refused notification holds back no other.
-        unchain = self.target is Target.RELAY and outcome.cause not in {None, Cause.UNREACHABLE}
+        unchain = self.target is Target.RELAY and outcome.cause not in {
+            None,
+            FailureCause.UNREACHABLE,
+        }
         if unchain:
             values["chain"] = None
         if not connection.execute(this.values(values)).rowcount:
@@ -122,4 +130,4 @@ class Sender:
         else:
             self.target.queue.cancel(connection, self.account, [job.key])
         if state is State.FAILED:
-            mark_stale(connection, self.account, [ONWARD])
+            mark_dirty(connection, self.account, [ONWARD])

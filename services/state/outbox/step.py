@@ -2,21 +2,85 @@
 
 from collections.abc import Collection
 
+from sqlalchemy import func, select
+
+from services.domain.findings import CaseKind, Finding
 from services.domain.objects import Ref
-from services.state.objects.derive import Refreshed
+from services.domain.text import msg
+from services.state.deliveries.model import State
+from services.state.objects.step import Refreshed
 from services.state.outbox.emitting import resume_after_restore, tell_changes
-from services.state.outbox.findings import review_failures
-from services.state.outbox.model import ONWARD
+from services.state.outbox.model import ONWARD, UNSENT_AFTER, FailureCause, Target
+from services.state.outbox.pauses import load_pause
 from services.state.outbox.relay import relay_accepted
-from services.state.passes import Round
+from services.state.passes import Pass
 from services.state.reconciliation.step import Compared
+from services.store.tables.onward import onward
+from services.store.tables.work import jobs
+
+_WHY = {
+    FailureCause.UNREACHABLE: msg("the shop did not answer"),
+    FailureCause.REFUSED: msg("the shop refused them"),
+    FailureCause.UNHANDLED_TYPE: msg("the shop's handler does not know their type"),
+    FailureCause.ERASED: msg("their bodies had been erased"),
+}
 
 
 def queue_onward(
-    round_: Round, subjects: Collection[Ref], refreshed: dict[Ref, Refreshed], compared: Compared
+    pass_: Pass, subjects: Collection[Ref], refreshed: dict[Ref, Refreshed], compared: Compared
 ) -> None:
-    relay_accepted(round_, subjects, refreshed)
-    tell_changes(round_, refreshed, compared.examinations)
+    relay_accepted(pass_, subjects, refreshed)
+    tell_changes(pass_, refreshed, compared.examinations)
     if ONWARD in subjects:
-        review_failures(round_)
-        resume_after_restore(round_)
+        review_failures(pass_)
+        resume_after_restore(pass_)
+
+
+def review_failures(pass_: Pass) -> None:
+    pass_.reviewed.add(ONWARD)
+    for target in Target:
+        if not target.url(pass_.provider.settings):
+            _review_unsent(pass_, target)
+    groups = (
+        select(
+            onward.c.target,
+            onward.c.cause,
+            func.count(),
+            func.count(onward.c.event_type.distinct()),
+            func.max(func.coalesce(onward.c.last_attempt_at, onward.c.queued_at)),
+        )
+        .where(onward.c.state == State.FAILED, onward.c.account.concat("") == pass_.account)
+        .group_by(*onward.c["target", "cause"])
+    )
+    for target, cause, number, types, latest in pass_.connection.execute(groups).all():
+        summary = msg(
+            "Messages to {setting} that finally failed because {why}: {n}",
+            setting=f"{target}_url",
+            why=_WHY[cause],
+            n=number,
+        )
+        # Once a person knows that a type is refused, one more of it is no news.
+        news = str(types) if cause == FailureCause.UNHANDLED_TYPE else latest.isoformat()
+        finding = Finding(ONWARD, CaseKind.ONWARD_FAILED, summary, f"{target} {cause}", news)
+        pass_.findings.append(finding)
+
+
+def _review_unsent(pass_: Pass, target: Target) -> None:
+    """The target is in force, but it may be that no worker has its URL."""
+    waiting = select(func.count(), func.min(jobs.c.due_at), func.max(onward.c.last_attempt_at))
+    waiting = waiting.where(target.queue.holds(pass_.account), onward.c.id == jobs.c.key)
+    number, due_at, tried_at = pass_.connection.execute(waiting).one()
+    if not number:
+        return
+    pass_.wake(ONWARD, pass_.now + UNSENT_AFTER)
+    pause = load_pause(pass_.connection, pass_.account, target)
+    times = [due_at, tried_at, pause.until if pause else None]
+    if max(filter(None, times)) + UNSENT_AFTER <= pass_.now:
+        summary = msg(
+            "Messages that wait because the worker has no {setting}: {n}. "
+            "Set it again, or stop sending to this target",
+            setting=f"{target}_url",
+            n=number,
+        )
+        cause = f"{target} no url"
+        pass_.findings.append(Finding(ONWARD, CaseKind.ONWARD_FAILED, summary, cause, cause))

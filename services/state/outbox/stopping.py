@@ -12,7 +12,7 @@ from services.state.deliveries.model import State
 from services.state.outbox.model import ONWARD, Target
 from services.state.outbox.pauses import end_pause
 from services.store.rows import new_id, upsert
-from services.store.subjects import lock_account, mark_stale
+from services.store.subjects import lock_account, mark_dirty
 from services.store.tables.onward import changes, onward, onward_targets, relay_starts
 
 
@@ -44,6 +44,6 @@ def stop_sending(desk: Desk, actor: Actor, account: str, target: Target) -> int:
             start = {"account": account, "after": desk.clock(), "after_id": new_id()}
             upsert(connection, relay_starts, [start])
         payments = [Ref(*row) for row in connection.execute(held.filter_by(account=account))]
-        mark_stale(connection, account, [ONWARD, *payments])
+        mark_dirty(connection, account, [ONWARD, *payments])
         record(desk, connection, actor, "stop_sending", f"{account} {setting}", dropped=dropped)
     return dropped

@@ -9,7 +9,7 @@ from services.state.projection.walks import Walk, walks_of
 from services.store.facts.batches import Source
 from services.store.facts.filters import corrected, counting, rows_id
 from services.store.rows import AnyRow, of_account, where_in
-from services.store.subjects import SET_ASIDE_EVENT, mark_stale
+from services.store.subjects import UNPARSED_EVENT, mark_dirty
 from services.store.tables.facts import batches, events, order_records, receipts
 from services.store.tables.imports import history_receipts
 from services.store.tables.work import backlogs
@@ -102,9 +102,9 @@ def _take_history(
     )
     subjects: dict[str, list[Ref]] = {backlog.account: []}
     for account, kind, object_id, event_id in where_in(connection, query, receipts.c.id, ids):
-        subject = Ref(kind, object_id) if object_id else Ref(SET_ASIDE_EVENT, event_id)
+        subject = Ref(kind, object_id) if object_id else Ref(UNPARSED_EVENT, event_id)
         subjects.setdefault(account, []).append(subject)
     own = subjects.pop(backlog.account)
     for account, others in subjects.items():
-        mark_stale(connection, account, others)
+        mark_dirty(connection, account, others)
     return own, Ref("receipt", str(ids[-1])) if len(ids) == limit else None

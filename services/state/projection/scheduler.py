@@ -15,7 +15,7 @@ from services.domain.text import msg
 from services.providers.base import Provider
 from services.state.cases.sync import sync_cases
 from services.state.inquiry.queue import enqueue
-from services.state.passes import Round
+from services.state.passes import Pass
 from services.state.projection.backlog import take_from_backlog
 from services.state.projection.rereading import reread_next
 from services.state.projection.steps import derive
@@ -24,7 +24,7 @@ from services.store.database import is_unavailable
 from services.store.rows import count, delete, upsert
 from services.store.subjects import lock_account
 from services.store.tables.readings import rereadings
-from services.store.tables.work import backlogs, stale, timers
+from services.store.tables.work import backlogs, dirty, timers
 
 PASS_SIZE = 1000
 # Looking for the subject that fails takes many attempts, during which the receiver waits.
@@ -33,11 +33,11 @@ RETRY_FAILED_AFTER = timedelta(minutes=10)
 
 _ACCOUNT = bindparam("account", type_=Text)
 _HAS_WORK = select(
-    exists().where(stale.c.account == _ACCOUNT)
+    exists().where(dirty.c.account == _ACCOUNT)
     | exists().where(backlogs.c.account == _ACCOUNT)
     | exists().where(timers.c.account == _ACCOUNT, timers.c.due_at <= bindparam("now"))
 )
-_TAKE_STALE = stale.delete().where(is_listed(stale.c.id))
+_TAKE_DIRTY = dirty.delete().where(is_listed(dirty.c.id))
 
 logger = logging.getLogger(__name__)
 
@@ -64,48 +64,46 @@ def derive_next(desk: Desk, provider: Provider) -> int | None:
         if not _has_work(connection, provider.name, desk.clock()):
             return None
     try:
-        with _next_round(desk, provider, PASS_SIZE) as (round_, subjects, more_to_come):
-            _derive_together(round_, subjects, more_to_come)
+        with _next_pass(desk, provider, PASS_SIZE) as (pass_, subjects, more_to_come):
+            _derive_together(pass_, subjects, more_to_come)
     except StoreUnavailable:
         raise
     except Exception:
         # Savepoints cost SQLite a copy of each page, so only a round that has failed gets them.
-        with _next_round(desk, provider, CAREFUL_PASS_SIZE) as (round_, subjects, more_to_come):
-            _derive_by_halves(round_, subjects, more_to_come)
+        with _next_pass(desk, provider, CAREFUL_PASS_SIZE) as (pass_, subjects, more_to_come):
+            _derive_by_halves(pass_, subjects, more_to_come)
     return len(subjects)
 
 
 @contextmanager
-def _next_round(
-    desk: Desk, provider: Provider, size: int
-) -> Iterator[tuple[Round, set[Ref], bool]]:
+def _next_pass(desk: Desk, provider: Provider, size: int) -> Iterator[tuple[Pass, set[Ref], bool]]:
     with desk.db.write() as connection:
         lock_account(connection, provider.name)
         now = desk.clock()
         subjects, more_to_come = _take_subjects(connection, provider.name, now, size)
-        yield Round(desk, connection, provider, now), subjects, more_to_come
+        yield Pass(desk, connection, provider, now), subjects, more_to_come
 
 
-def _derive_together(round_: Round, subjects: Collection[Ref], more_to_come: bool) -> None:
+def _derive_together(pass_: Pass, subjects: Collection[Ref], more_to_come: bool) -> None:
     if subjects:
-        derive(round_, subjects)
-        _conclude(round_, postpone_cases=more_to_come)
+        derive(pass_, subjects)
+        _conclude(pass_, postpone_cases=more_to_come)
 
 
-def _derive_by_halves(round_: Round, subjects: Collection[Ref], more_to_come: bool) -> None:
+def _derive_by_halves(pass_: Pass, subjects: Collection[Ref], more_to_come: bool) -> None:
     """One subject that cannot be derived must not hold up the rest."""
     try:
-        with round_.connection.begin_nested():
-            _derive_together(round_.afresh(), subjects, more_to_come)
+        with pass_.connection.begin_nested():
+            _derive_together(pass_.afresh(), subjects, more_to_come)
     except Exception as error:
         if is_unavailable(error):
             raise
         if len(subjects) == 1:
-            _set_aside(round_.afresh(), next(iter(subjects)), error)
+            _report_failure(pass_.afresh(), next(iter(subjects)), error)
             return
         ordered = sorted(subjects)
         for half in (ordered[: len(ordered) // 2], ordered[len(ordered) // 2 :]):
-            _derive_by_halves(round_, half, more_to_come)
+            _derive_by_halves(pass_, half, more_to_come)
 
 
 @contextmanager
@@ -114,15 +112,15 @@ def deriving(desk: Desk, account: str, *subjects: Ref) -> Iterator[Connection]:
     with desk.db.write() as connection:
         lock_account(connection, account)
         yield connection
-        round_ = Round(desk, connection, desk.account(account), desk.clock())
-        derive(round_, subjects)
-        _conclude(round_, postpone_cases=False)
+        pass_ = Pass(desk, connection, desk.account(account), desk.clock())
+        derive(pass_, subjects)
+        _conclude(pass_, postpone_cases=False)
 
 
 def backlog_size(connection: Connection) -> int:
     """Subjects, imports and walks through stored bodies that are not in the state yet."""
     walks = select(rereadings.c.source).where(~rereadings.c.done)
-    waiting = (select(stale.c.id), select(backlogs.c.batch_id), walks)
+    waiting = (select(dirty.c.id), select(backlogs.c.batch_id), walks)
     return sum(count(connection, query) for query in waiting)
 
 
@@ -134,10 +132,10 @@ def _take_subjects(
     connection: Connection, account: str, now: datetime, size: int
 ) -> tuple[set[Ref], bool]:
     """New facts first, then imports, then timers; and whether more facts are waiting."""
-    oldest = select(*stale.c["id", "kind", "key"]).filter_by(account=account).order_by(stale.c.id)
+    oldest = select(*dirty.c["id", "kind", "key"]).filter_by(account=account).order_by(dirty.c.id)
     rows = connection.execute(oldest.limit(size)).all()
     # By id, not by range: on PostgreSQL a lower id may still be uncommitted.
-    connection.execute(_TAKE_STALE, {KEYS: [id_ for id_, _, _ in rows]})
+    connection.execute(_TAKE_DIRTY, {KEYS: [id_ for id_, _, _ in rows]})
     subjects = {Ref(kind, key) for _, kind, key in rows}
     if len(rows) == size:
         return subjects, True
@@ -150,23 +148,23 @@ def _take_subjects(
     return subjects | {Ref(row.kind, row.key) for row in rows}, False
 
 
-def _conclude(round_: Round, *, postpone_cases: bool) -> None:
+def _conclude(pass_: Pass, *, postpone_cases: bool) -> None:
     if postpone_cases:
         # The facts that explain a finding may be next in the queue: look again after them.
-        postponed = {finding.subject for finding in round_.findings}
-        round_.timers |= dict.fromkeys(postponed, round_.now)
-        round_.reviewed -= postponed
-        round_.findings.clear()
-    sync_cases(round_)
-    enqueue(round_.connection, round_.account, round_.questions)
+        postponed = {finding.subject for finding in pass_.findings}
+        pass_.timers |= dict.fromkeys(postponed, pass_.now)
+        pass_.reviewed -= postponed
+        pass_.findings.clear()
+    sync_cases(pass_)
+    enqueue(pass_.connection, pass_.account, pass_.questions)
     rows = [
-        {"account": round_.account, "kind": kind, "key": key, "due_at": due_at}
-        for (kind, key), due_at in round_.timers.items()
+        {"account": pass_.account, "kind": kind, "key": key, "due_at": due_at}
+        for (kind, key), due_at in pass_.timers.items()
     ]
-    upsert(round_.connection, timers, rows)
+    upsert(pass_.connection, timers, rows)
 
 
-def _set_aside(round_: Round, subject: Ref, error: Exception) -> None:
+def _report_failure(pass_: Pass, subject: Ref, error: Exception) -> None:
     logger.error("Could not derive %s %r", subject.kind, subject.id, exc_info=error)
     summary = msg(
         "paydesk could not process {kind} {id} ({error}). It keeps the facts and tries again.",
@@ -174,8 +172,8 @@ def _set_aside(round_: Round, subject: Ref, error: Exception) -> None:
         id=subject.id,
         error=type(error).__name__,
     )
-    round_.reviewed.add(subject)
-    round_.in_doubt.add(subject)
-    round_.findings.append(Finding(subject, CaseKind.PROCESSING_ERROR, summary))
-    round_.wake(subject, round_.now + RETRY_FAILED_AFTER)
-    _conclude(round_, postpone_cases=False)
+    pass_.reviewed.add(subject)
+    pass_.in_doubt.add(subject)
+    pass_.findings.append(Finding(subject, CaseKind.PROCESSING_ERROR, summary))
+    pass_.wake(subject, pass_.now + RETRY_FAILED_AFTER)
+    _conclude(pass_, postpone_cases=False)

@@ -13,12 +13,12 @@ from services.domain.money import money
 from services.domain.objects import Kind, Phase, Ref
 from services.domain.provenance import InquiryOutcome
 from services.state.coverage.sources import load_coverage
-from services.state.objects.derive import Refreshed
 from services.state.objects.state import ObjectState, objects_by
+from services.state.objects.step import Refreshed
 from services.state.orders.keys import ambiguous_key, ids_behind
 from services.state.orders.loading import contested_ids, load_orders
 from services.state.orders.model import ShopOrder
-from services.state.passes import Round
+from services.state.passes import Pass
 from services.state.reconciliation.counts import update_counts
 from services.state.reconciliation.differences import Difference, differences_of
 from services.state.reconciliation.examination import Examination, Terms
@@ -49,10 +49,10 @@ class Compared:
     turned: set[str]
 
 
-def affected_by_orders(round_: Round, keys: set[str]) -> tuple[set[str], set[Ref]]:
+def affected_by_orders(pass_: Pass, keys: set[str]) -> tuple[set[str], set[Ref]]:
     """The comparisons and objects that new records of these orders may change."""
-    connection, account = round_.connection, round_.account
-    orders = load_orders(connection, round_.provider, keys)
+    connection, account = pass_.connection, pass_.account
+    orders = load_orders(connection, pass_.provider, keys)
     lookups = {lookup for order in orders.values() for lookup in order.references}
     doubtful = {lookup for order in orders.values() for lookup in order.superseded}
     refs = {
@@ -63,14 +63,14 @@ def affected_by_orders(round_: Round, keys: set[str]) -> tuple[set[str], set[Ref
     # Where an id is or was shared, or was given up, a payment that names it may have to move.
     ids = ids_behind(keys)
     shared = {row.key: row.order_id for row in _sharing_an_id(connection, account, ids)}
-    contested = {*contested_ids(connection, round_.provider, ids), *shared.values()}
+    contested = {*contested_ids(connection, pass_.provider, ids), *shared.values()}
     moving = {*contested, *shared, *map(ambiguous_key, contested)}
     moving.update(key for key, order in orders.items() if order.shares_id)
     refs.update(state.ref for state in objects_by(connection, account, "comparison", moving))
     return keys | moving, refs
 
 
-def awaiting_subscriptions(round_: Round, refreshed: Mapping[Ref, Refreshed]) -> set[str]:
+def awaiting_subscriptions(pass_: Pass, refreshed: Mapping[Ref, Refreshed]) -> set[str]:
     """The comparisons of charges that the provider had not spoken of with their subscription."""
     answered_before = {
         ref.id: item.before.answered_at if item.before and item.before.confirmed else None
@@ -78,7 +78,7 @@ def awaiting_subscriptions(round_: Round, refreshed: Mapping[Ref, Refreshed]) ->
         if ref.kind == Kind.SUBSCRIPTION and item.facts.observations
     }
     keys = set()
-    for charge in objects_by(round_.connection, round_.account, "subscription_id", answered_before):
+    for charge in objects_by(pass_.connection, pass_.account, "subscription_id", answered_before):
         answered_at = answered_before[charge.subscription_id or ""]
         if charge.comparison and (answered_at is None or answered_at < charge.first_seen_at):
             keys.add(charge.comparison)
@@ -86,18 +86,18 @@ def awaiting_subscriptions(round_: Round, refreshed: Mapping[Ref, Refreshed]) ->
 
 
 def refresh_comparisons(
-    round_: Round, keys: Collection[str], refreshed: Collection[ObjectState]
+    pass_: Pass, keys: Collection[str], refreshed: Collection[ObjectState]
 ) -> Compared:
     if not keys:
         return Compared({}, set())
-    connection, account = round_.connection, round_.account
+    connection, account = pass_.connection, pass_.account
     terms = Terms(
-        round_.provider,
-        round_.now,
-        timedelta(minutes=round_.desk.settings.settling_minutes),
+        pass_.provider,
+        pass_.now,
+        timedelta(minutes=pass_.desk.settings.settling_minutes),
         load_coverage(connection, account),
     )
-    all_sides = load_sides(connection, round_.provider, keys, refreshed)
+    all_sides = load_sides(connection, pass_.provider, keys, refreshed)
     exams = {sides.key: examine(terms, sides) for sides in all_sides}
     current = [comparison for exam in exams.values() if (comparison := summarise(exam))]
     before = records_by(connection, account, Comparison, comparisons.c.key, keys)
@@ -110,23 +110,23 @@ def refresh_comparisons(
     found = [mismatch for exam in exams.values() for mismatch in exam.mismatches]
     replace_rows(connection, mismatches, account, earlier, found)
     for exam in exams.values():
-        _follow_up(round_, exam)
-    round_.evidence |= {Ref(ORDER, row.key): evidence_of(row) for row in current}
+        _follow_up(pass_, exam)
+    pass_.evidence |= {Ref(ORDER, row.key): evidence_of(row) for row in current}
     changed = set(map(_what_the_shop_has, before)) ^ set(map(_what_the_shop_has, current))
     return Compared(exams, {key for key, *_ in changed})
 
 
-def _follow_up(round_: Round, exam: Examination) -> None:
+def _follow_up(pass_: Pass, exam: Examination) -> None:
     subject = Ref(ORDER, exam.sides.key)
-    round_.reviewed.add(subject)
+    pass_.reviewed.add(subject)
     if exam.doubts:
-        round_.in_doubt.add(subject)
+        pass_.in_doubt.add(subject)
     for mismatch in exam.mismatches:
-        round_.wake(subject, mismatch.since + exam.terms.settling)
-        round_.findings.append(_as_finding(subject, mismatch))
+        pass_.wake(subject, mismatch.since + exam.terms.settling)
+        pass_.findings.append(_as_finding(subject, mismatch))
     for end in exam.sides.loose_ends:
-        if exam.sides.order and (due_at := _next_inquiry(round_, exam.sides.order, end)):
-            round_.ask(end.lookup, due_at, subject)
+        if exam.sides.order and (due_at := _next_inquiry(pass_, exam.sides.order, end)):
+            pass_.ask(end.lookup, due_at, subject)
 
 
 def _as_finding(subject: Ref, mismatch: Mismatch) -> Finding:
@@ -143,9 +143,9 @@ def _as_finding(subject: Ref, mismatch: Mismatch) -> Finding:
     )
 
 
-def _next_inquiry(round_: Round, order: ShopOrder, end: LooseEnd) -> datetime | None:
+def _next_inquiry(pass_: Pass, order: ShopOrder, end: LooseEnd) -> datetime | None:
     since = order.record.refunded_at or order.record.created_at
-    if end.other_order or round_.now - since > backoff.FOLLOWED_FOR:
+    if end.other_order or pass_.now - since > backoff.FOLLOWED_FOR:
         return None
     if not end.answers:
         return since + backoff.FIRST_WAIT
@@ -155,6 +155,6 @@ def _next_inquiry(round_: Round, order: ShopOrder, end: LooseEnd) -> datetime | 
         and last.asked_at - max(since, end.named_at) > NOT_FOUND_GRACE
     ):
         return None
-    if round_.provider.phase(last.snapshot.kind, last.snapshot.status) is Phase.FAILED:
+    if pass_.provider.phase(last.snapshot.kind, last.snapshot.status) is Phase.FAILED:
         return None
     return backoff.widening(end.answers[0].asked_at, last.asked_at)

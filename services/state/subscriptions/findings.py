@@ -15,7 +15,7 @@ from services.state.objects.findings import finding_about
 from services.state.objects.state import ObjectState, refunds_and_disputes
 from services.state.outbox import announce
 from services.state.outbox.hold_rules import CHARGES
-from services.state.passes import Round
+from services.state.passes import Pass
 from services.state.reconciliation.ledger import Ledger
 from services.state.reconciliation.payment_money import amounts_of
 from services.state.reconciliation.sides import load_sides
@@ -28,75 +28,75 @@ from services.store.tables.subscriptions import dunning_notices
 BILLING = "billing"
 
 
-def review_billing(round_: Round, subscriptions: Sequence[Subscription]) -> None:
-    query = select(dunning_notices).where(of_account(dunning_notices, round_.account))
+def review_billing(pass_: Pass, subscriptions: Sequence[Subscription]) -> None:
+    query = select(dunning_notices).where(of_account(dunning_notices, pass_.account))
     ids = [each.state.object_id for each in subscriptions]
-    rows = where_in(round_.connection, query, dunning_notices.c.object_id, ids)
+    rows = where_in(pass_.connection, query, dunning_notices.c.object_id, ids)
     notices = {row.object_id: row for row in rows}
     for subscription in subscriptions:
         subject = Ref(BILLING, subscription.state.object_id)
-        _review_late_payments(round_, subject, subscription)
-        _ask_about_new_charges(round_, subscription)
-        _review_dunning(round_, subject, subscription, notices.get(subject.id))
+        _review_late_payments(pass_, subject, subscription)
+        _ask_about_new_charges(pass_, subscription)
+        _review_dunning(pass_, subject, subscription, notices.get(subject.id))
 
 
-def _review_late_payments(round_: Round, subject: Ref, subscription: Subscription) -> None:
+def _review_late_payments(pass_: Pass, subject: Ref, subscription: Subscription) -> None:
     for payment in subscription.paid_after_cancellation:
         summary = msg("It was paid after subscription {id} had been cancelled", id=subject.id)
         finding = finding_about(payment, CaseKind.PAID_AFTER_CANCELLATION, summary)
-        round_.findings.append(replace(finding, subject=subject, cause=payment.object_id))
+        pass_.findings.append(replace(finding, subject=subject, cause=payment.object_id))
 
 
-def _ask_about_new_charges(round_: Round, subscription: Subscription) -> None:
+def _ask_about_new_charges(pass_: Pass, subscription: Subscription) -> None:
     """After a failed inquiry, the subscription's own schedule asks again."""
     state = subscription.state
     heard = [charge.first_seen_at for charge in subscription.paid if may_be_add_on(state, charge)]
     if heard and (state.asked_at is None or state.asked_at < max(heard)):
-        round_.ask(Lookup(*state.ref), max(heard), state.ref)
+        pass_.ask(Lookup(*state.ref), max(heard), state.ref)
 
 
 def _review_dunning(
-    round_: Round, subject: Ref, subscription: Subscription, notice: AnyRow | None
+    pass_: Pass, subject: Ref, subscription: Subscription, notice: AnyRow | None
 ) -> None:
     state, arrears, level = subscription.state, subscription.arrears, subscription.level
     if state.phase == Phase.ENDED:
-        round_.evidence[subject] = msg("The subscription has ended: {status}", status=state.status)
+        pass_.evidence[subject] = msg("The subscription has ended: {status}", status=state.status)
         return
     if arrears.grows_at:
-        round_.wake(subject, arrears.grows_at)
+        pass_.wake(subject, arrears.grows_at)
     if state.check_failure and subscription.freshness.lapses_at:
-        round_.wake(subject, subscription.freshness.lapses_at)
+        pass_.wake(subject, subscription.freshness.lapses_at)
     announced = notice.dunning if notice else None
     if level:
-        checked = _was_checked(round_, subscription)
-        finding = finding_about(state, CaseKind.DUNNING_DUE, _summary(round_, subscription), level)
-        round_.findings.append(replace(finding, subject=subject, waiting=not checked))
+        checked = _was_checked(pass_, subscription)
+        finding = finding_about(state, CaseKind.DUNNING_DUE, _summary(pass_, subscription), level)
+        pass_.findings.append(replace(finding, subject=subject, waiting=not checked))
         if checked and subscription.dunning and announced not in {level, DunningLevel.CANCEL}:
-            _announce(round_, subscription, "subscription.dunning_due", arrears.first_period)
+            _announce(pass_, subscription, "subscription.dunning_due", arrears.first_period)
     elif arrears.doubt or state.phase != Phase.ACTIVE or not state.is_sound:
-        round_.in_doubt.add(subject)
-    elif notice and announced and round_.provider.settings.dunning:
+        pass_.in_doubt.add(subject)
+    elif notice and announced and pass_.provider.settings.dunning:
         count = arrears.failed_periods
-        round_.evidence[subject] = msg("Unpaid periods in a row are down to {n}", n=count)
-        _announce(round_, subscription, "subscription.dunning_cleared", notice.first_period)
+        pass_.evidence[subject] = msg("Unpaid periods in a row are down to {n}", n=count)
+        _announce(pass_, subscription, "subscription.dunning_cleared", notice.first_period)
 
 
-def _was_checked(round_: Round, subscription: Subscription) -> bool:
+def _was_checked(pass_: Pass, subscription: Subscription) -> bool:
     """Whether an inquiry has been tried since the latest news. If not, it asks for one."""
     state, freshness = subscription.state, subscription.freshness
     news = [subscription.last_notified_at, subscription.arrears.grew_at]
-    if freshness.has_lapsed(round_.now):
+    if freshness.has_lapsed(pass_.now):
         news.append(freshness.lapses_at)
     news_at = max(filter(None, news), default=None)
     if news_at is None or (state.asked_at and state.asked_at >= news_at):
         return True
-    round_.ask(Lookup(*state.ref), news_at, state.ref)
+    pass_.ask(Lookup(*state.ref), news_at, state.ref)
     return False
 
 
-def _summary(round_: Round, subscription: Subscription) -> Message:
+def _summary(pass_: Pass, subscription: Subscription) -> Message:
     freshness, n = subscription.freshness, subscription.arrears.failed_periods
-    time = local_time(freshness.as_of, round_.desk.settings.timezone)
+    time = local_time(freshness.as_of, pass_.desk.settings.timezone)
     if subscription.level == DunningLevel.CANCEL:
         said = msg(
             "Unpaid periods in a row: {n}, as of {time}. The policy says cancel", n=n, time=time
@@ -115,7 +115,7 @@ def _summary(round_: Round, subscription: Subscription) -> Message:
 
 
 def _announce(
-    round_: Round, subscription: Subscription, type_: str, first_period: int | None
+    pass_: Pass, subscription: Subscription, type_: str, first_period: int | None
 ) -> None:
     """The first unpaid period names these arrears, so a restored store gives the same id."""
     state, freshness = subscription.state, subscription.freshness
@@ -129,28 +129,28 @@ def _announce(
         "check_failure": freshness.check_failure and str(freshness.check_failure),
     }
     key = f"{type_} {state.object_id} {subscription.dunning} {first_period}"
-    announce(round_, state.ref, type_, data, key, may_recur=True)
-    row = {"object_id": state.object_id, "account": round_.account, "first_period": first_period}
-    upsert(round_.connection, dunning_notices, [row | {"dunning": subscription.dunning}])
+    announce(pass_, state.ref, type_, data, key, may_recur=True)
+    row = {"object_id": state.object_id, "account": pass_.account, "first_period": first_period}
+    upsert(pass_.connection, dunning_notices, [row | {"dunning": subscription.dunning}])
 
 
-def review_double_charges(round_: Round, subscription: Subscription) -> None:
+def review_double_charges(pass_: Pass, subscription: Subscription) -> None:
     by_period = defaultdict(list)
     for charge in subscription.paid:
         if (number := period_number(charge.period)) is not None:
             by_period[number].append(charge)
     for number, charges in by_period.items():
         if len(charges) > 1:
-            _review_period(round_, subscription.state, number, charges)
+            _review_period(pass_, subscription.state, number, charges)
 
 
 def _review_period(
-    round_: Round, subscription: ObjectState, number: int, charges: list[ObjectState]
+    pass_: Pass, subscription: ObjectState, number: int, charges: list[ObjectState]
 ) -> None:
     # Apart from the billing's subject: a doubt about arrears must not keep these cases open.
     subject = Ref(CHARGES, subscription.object_id)
     charges.sort(key=lambda charge: (charge.happened_at, charge.object_id))
-    kept = _one_for_each_order(round_, [c for c in charges if not _is_given_back(round_, c)])
+    kept = _one_for_each_order(pass_, [c for c in charges if not _is_given_back(pass_, c)])
     if len(kept) < 2:
         return
     # A charge of unknown amount may be a card check.
@@ -169,20 +169,20 @@ def _review_period(
             id=subject.id,
         )
     finding = finding_about((kept if waiting else certain)[-1], CaseKind.DOUBLE_PAYMENT, summary)
-    round_.findings.append(replace(finding, subject=subject, cause=str(number), waiting=waiting))
+    pass_.findings.append(replace(finding, subject=subject, cause=str(number), waiting=waiting))
 
 
-def _is_given_back(round_: Round, charge: ObjectState) -> bool:
+def _is_given_back(pass_: Pass, charge: ObjectState) -> bool:
     """By refunds, lost disputes or both."""
-    after = refunds_and_disputes(round_.connection, round_.account, charge.object_id)
+    after = refunds_and_disputes(pass_.connection, pass_.account, charge.object_id)
     return charge.amount is not None and not amounts_of(charge, after).kept
 
 
-def _one_for_each_order(round_: Round, charges: Sequence[ObjectState]) -> list[ObjectState]:
+def _one_for_each_order(pass_: Pass, charges: Sequence[ObjectState]) -> list[ObjectState]:
     """An order that several of them pay has a case of its own for all but the first."""
     keys = {charge.comparison for charge in charges if charge.comparison}
     refs, extra = {charge.ref for charge in charges}, set()
-    for sides in load_sides(round_.connection, round_.provider, keys):
+    for sides in load_sides(pass_.connection, pass_.provider, keys):
         if sides.order:
             paying = [payment.ref for payment in Ledger.of(sides).kept if payment.ref in refs]
             extra.update(paying[1:])

@@ -5,17 +5,17 @@ from collections.abc import Collection, Sequence
 from sqlalchemy import Connection, select
 
 from services.domain.objects import Kind, Lookup, Phase, Ref
-from services.state.objects.derive import Refreshed
 from services.state.objects.state import ObjectState, objects_by
-from services.state.passes import Round
+from services.state.objects.step import Refreshed
+from services.state.passes import Pass
 from services.store.rows import delete, insert, of_account, where_in
 from services.store.tables.subscriptions import plan_changes
 
 
-def refresh_plan_changes(round_: Round, changes: dict[Ref, Refreshed]) -> set[str]:
+def refresh_plan_changes(pass_: Pass, changes: dict[Ref, Refreshed]) -> set[str]:
     """Returns the ids of the subscriptions that they concern."""
-    account = round_.account
-    delete(round_.connection, plan_changes, [_key(account, ref.id) for ref in changes])
+    account = pass_.account
+    delete(pass_.connection, plan_changes, [_key(account, ref.id) for ref in changes])
     states = [item.state for item in changes.values() if item.state]
     rows = [
         _key(account, state.object_id) | {"old_request_id": old, "new_request_id": new}
@@ -23,25 +23,25 @@ def refresh_plan_changes(round_: Round, changes: dict[Ref, Refreshed]) -> set[st
         for old, new in [_request_ids(state)]
         if old and new and state.confirmed and state.phase == Phase.SUCCEEDED
     ]
-    insert(round_.connection, plan_changes, rows)
+    insert(pass_.connection, plan_changes, rows)
     named = {request_id for state in states for request_id in _request_ids(state) if request_id}
-    known = _by_request_id(round_.connection, account, named)
+    known = _by_request_id(pass_.connection, account, named)
     for state in states:
         for request_id in filter(None, _request_ids(state)):
-            _ask_after(round_, state, request_id, known.get(request_id))
+            _ask_after(pass_, state, request_id, known.get(request_id))
     return {subscription.object_id for subscription in known.values()}
 
 
 def _ask_after(
-    round_: Round, change: ObjectState, request_id: str, known: ObjectState | None
+    pass_: Pass, change: ObjectState, request_id: str, known: ObjectState | None
 ) -> None:
     notified_at = change.notified_at or change.first_seen_at
     if known is None:
         lookup = Lookup(Kind.SUBSCRIPTION, request_id, by_request=True)
         # Not for the change itself: its next round would ask again.
-        round_.ask(lookup, notified_at, Ref(Kind.SUBSCRIPTION, request_id))
+        pass_.ask(lookup, notified_at, Ref(Kind.SUBSCRIPTION, request_id))
     elif known.asked_at is None or known.asked_at < notified_at:
-        round_.ask(Lookup(*known.ref), notified_at, known.ref)
+        pass_.ask(Lookup(*known.ref), notified_at, known.ref)
 
 
 def replaced_among(connection: Connection, account: str, states: Sequence[ObjectState]) -> set[str]:

@@ -13,7 +13,7 @@ from services.state.subscriptions.model import BillingStanding, Subscription, Su
 from services.state.subscriptions.plan_changes import neighbours
 from services.state.subscriptions.rules import judge_subscriptions, row_of
 from services.store.rows import AnySelect, Page, columns_for, count, of_account, paged
-from services.store.tables.review import cases
+from services.store.tables.cases import cases
 from services.store.tables.subscriptions import subscriptions
 from services.store.texts import load_texts, with_reasons
 

@@ -3,10 +3,10 @@
 from collections.abc import Collection
 
 from services.domain.objects import OF_A_PAYMENT, Kind, Lookup, Ref
-from services.state.objects.derive import Refreshed
 from services.state.objects.state import load_objects
+from services.state.objects.step import Refreshed
 from services.state.outbox.hold_rules import CHARGES
-from services.state.passes import Round
+from services.state.passes import Pass
 from services.state.reconciliation.step import Compared
 from services.state.subscriptions.findings import BILLING, review_billing, review_double_charges
 from services.state.subscriptions.model import SubscriptionRow
@@ -20,32 +20,32 @@ _SUBJECT_KINDS = (BILLING, CHARGES)
 
 
 def refresh_subscriptions(
-    round_: Round, subjects: Collection[Ref], refreshed: dict[Ref, Refreshed], compared: Compared
+    pass_: Pass, subjects: Collection[Ref], refreshed: dict[Ref, Refreshed], compared: Compared
 ) -> None:
-    _ask_about_mentioned(round_, refreshed)
+    _ask_about_mentioned(pass_, refreshed)
     ids = _concerned(subjects, refreshed, compared)
     if changes := {ref: item for ref, item in refreshed.items() if ref.kind == Kind.PLAN_CHANGE}:
-        ids |= refresh_plan_changes(round_, changes)
+        ids |= refresh_plan_changes(pass_, changes)
     if not ids:
         return
-    connection, account = round_.connection, round_.account
+    connection, account = pass_.connection, pass_.account
     states = load_objects(connection, account, {Ref(Kind.SUBSCRIPTION, id_) for id_ in ids})
-    judged = judge_subscriptions(connection, round_.provider, list(states.values()), round_.now)
+    judged = judge_subscriptions(connection, pass_.provider, list(states.values()), pass_.now)
     old = records_by(connection, account, SubscriptionRow, subscriptions.c.object_id, ids)
     replace_rows(connection, subscriptions, account, old, map(row_of, judged))
-    round_.reviewed.update(Ref(kind, id_) for id_ in ids for kind in _SUBJECT_KINDS)
-    review_billing(round_, judged)
+    pass_.reviewed.update(Ref(kind, id_) for id_ in ids for kind in _SUBJECT_KINDS)
+    review_billing(pass_, judged)
     for subscription in judged:
-        review_double_charges(round_, subscription)
+        review_double_charges(pass_, subscription)
 
 
-def _ask_about_mentioned(round_: Round, refreshed: dict[Ref, Refreshed]) -> None:
+def _ask_about_mentioned(pass_: Pass, refreshed: dict[Ref, Refreshed]) -> None:
     """A subscription's answer names a payment that is not known, or not with that status."""
     for ref, item in refreshed.items():
         for mention in item.facts.mentions[-1:]:
             is_news = item.state is None or item.state.status != mention.snapshot.status
             if is_news and all(o.asked_at < mention.asked_at for o in item.facts.observations):
-                round_.ask(Lookup(*ref), mention.asked_at, ref)
+                pass_.ask(Lookup(*ref), mention.asked_at, ref)
 
 
 def _concerned(

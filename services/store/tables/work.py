@@ -5,8 +5,9 @@ from sqlalchemy import BigInteger, Boolean, CheckConstraint, Column, Index, Inte
 from services.store.tables.base import index_if_set, key, metadata, optional, required, work_table
 from services.store.types import Instant, Serial, Wording
 
-# Subjects whose state no longer reflects their facts. No unique key, so no insert ever waits.
-stale = work_table(
+# The keys whose state no longer reflects their facts. The table has no unique constraint, so no
+# insert ever waits. It keeps the name that it has had since the first store format.
+dirty = work_table(
     "stale",
     key("id", Serial),
     required("account"),

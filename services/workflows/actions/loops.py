@@ -14,10 +14,10 @@ from services.domain.actors import SYSTEM
 from services.domain.errors import CouldNotCheck, InputError
 from services.domain.text import Message, msg
 from services.state.cases.model import CaseState
-from services.state.cases.records import Change, What, lock_case, save
+from services.state.cases.records import CaseUpdate, What, lock_case, save
 from services.store.jobs import Job, chain_is_idle
 from services.store.subjects import lock_account
-from services.store.tables.review import actions
+from services.store.tables.cases import actions
 from services.workflows.actions.kinds import read_back
 from services.workflows.actions.requests import (
     ACTIONS,
@@ -110,7 +110,7 @@ def _try_later(desk: Desk, job: Job, request: ActionRequest, why: Message) -> No
             and _change_if_pending(connection, request, failure=why)
         ):
             note = msg("paydesk could not finish the update, and tries again: {why}", why=why)
-            save(desk, connection, [Change(case, What.ACTION, note)], desk.clock())
+            save(desk, connection, [CaseUpdate(case, What.ACTION, note)], desk.clock())
 
 
 def _finish(
@@ -121,9 +121,9 @@ def _finish(
         is_mine = ACTIONS.finish(connection, job)
         if not (is_mine and _change_if_pending(connection, request, state=state)):
             return
-        change = Change(case, What.ACTION, note)
+        change = CaseUpdate(case, What.ACTION, note)
         if state is ActionState.FAILED and request.is_wanted_by(case):
-            change = Change(case.moved(CaseState.OPEN, desk.clock()), What.REOPENED, note)
+            change = CaseUpdate(case.moved(CaseState.OPEN, desk.clock()), What.REOPENED, note)
         save(desk, connection, [change], desk.clock())
         audit.record(desk, connection, SYSTEM, request.name, case.id, result=state, note=note)
 

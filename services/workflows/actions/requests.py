@@ -9,10 +9,10 @@ from sqlalchemy import Connection, select
 from services.core.desk import Desk
 from services.domain.text import Message, msg
 from services.state.cases.model import Case
-from services.state.cases.records import Change, What, save
+from services.state.cases.records import CaseUpdate, What, save
 from services.store.jobs import Job, Queue, enqueue
 from services.store.rows import as_values, columns_for, insert
-from services.store.tables.review import actions
+from services.store.tables.cases import actions
 
 # The lease is not renewed, so it outlasts all the calls that one action makes.
 ACTIONS = Queue("actions", timedelta(minutes=10))
@@ -72,4 +72,4 @@ def withdraw_actions(desk: Desk, connection: Connection, case: Case, now: dateti
     """One whose call has gone out stays, so that reading back can tell what came of it."""
     waiting = actions.update().filter_by(case_id=case.id, state=ActionState.PENDING, called=False)
     if connection.execute(waiting.values(state=ActionState.WITHDRAWN)).rowcount:
-        save(desk, connection, [Change(case, What.ACTION, WITHDRAWN_NOTE)], now)
+        save(desk, connection, [CaseUpdate(case, What.ACTION, WITHDRAWN_NOTE)], now)

@@ -18,7 +18,7 @@ from services.store.seals import insert_sealed
 from services.store.shop_orders import period_read_at
 from services.store.subjects import lock_account
 from services.store.tables.closing import closed_figures, closed_items, closes
-from services.store.tables.work import backlogs, stale
+from services.store.tables.work import backlogs, dirty
 from services.workflows.checks.shop_sync import read_period_again
 from services.workflows.closing.bridge.building import adding_up, has_statement
 from services.workflows.closing.bridge.items import LiveItems
@@ -104,8 +104,8 @@ def _unclosed(connection: Connection, accounts: Sequence[str], span: Span) -> li
 def _wait_for_facts(desk: Desk, accounts: Sequence[str]) -> None:
     """Waits until the facts stored so far are derived. Later ones become adjustments."""
     with desk.db.read() as connection:
-        newest = connection.scalar(select(func.max(stale.c.id))) or 0
-    waiting = exists().where(stale.c.account.in_(accounts), stale.c.id <= newest)
+        newest = connection.scalar(select(func.max(dirty.c.id))) or 0
+    waiting = exists().where(dirty.c.account.in_(accounts), dirty.c.id <= newest)
     importing = exists().where(backlogs.c.account.in_(accounts))
     deadline = monotonic() + WAIT_SECONDS
     while monotonic() < deadline:

@@ -16,13 +16,13 @@ from services.domain.objects import MAX_ID_LENGTH, Ref
 from services.domain.text import Message, msg, storable
 from services.state.cases.model import Case
 from services.state.cases.queries import get_case
-from services.state.cases.records import Change, load_case, lock_case, save
+from services.state.cases.records import CaseUpdate, load_case, lock_case, save
 from services.state.cases.releases import forget_releases, record_release, revoke_releases
 from services.state.projection import deriving
 from services.store.rows import as_values, insert
 from services.store.seals import insert_sealed
+from services.store.tables.cases import decisions
 from services.store.tables.facts import links
-from services.store.tables.review import decisions
 from services.workflows.actions.requests import request_action, withdraw_actions
 from services.workflows.decisions.choices import Choice, choice_of, offer
 from services.workflows.decisions.context import CaseContext, load_context
@@ -297,4 +297,4 @@ def _carry_out(
             awaits=choice.awaits,
             next_step=choice.next_step,
         )
-    save(desk, connection, [Change(decided)], now)
+    save(desk, connection, [CaseUpdate(decided)], now)

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select
 
 from services.core.desk import Desk
 from services.store.rows import AnySelect, Page, columns_for, count, paged, within
-from services.store.tables.review import decisions
+from services.store.tables.cases import decisions
 from services.workflows.decisions.model import Decision
 
 _DECISIONS = select(*columns_for(decisions, Decision))

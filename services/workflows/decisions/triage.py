@@ -12,7 +12,7 @@ from services.domain.clock import local_time
 from services.domain.errors import InputError
 from services.domain.text import msg
 from services.state.cases.model import Case, CaseState
-from services.state.cases.records import Change, What, lock_case, save
+from services.state.cases.records import CaseUpdate, What, lock_case, save
 from services.workflows.decisions.model import bounded
 
 MAX_NAME_LENGTH = 254
@@ -20,10 +20,10 @@ LONGEST_SNOOZE = timedelta(days=30)
 
 
 def comment(desk: Desk, actor: Actor, case_id: str, text: str) -> None:
-    def change(case: Case) -> Change:
+    def change(case: Case) -> CaseUpdate:
         if not (typed := bounded(text)):
             raise InputError("The comment is empty.")
-        return Change(case, What.COMMENT, msg("{text}", text=typed))
+        return CaseUpdate(case, What.COMMENT, msg("{text}", text=typed))
 
     _apply(desk, actor, case_id, change)
 
@@ -31,14 +31,14 @@ def comment(desk: Desk, actor: Actor, case_id: str, text: str) -> None:
 def assign(desk: Desk, actor: Actor, case_id: str, assignee: str) -> None:
     """An empty name takes the assignee off."""
 
-    def change(case: Case) -> Change:
+    def change(case: Case) -> CaseUpdate:
         name = bounded(assignee, MAX_NAME_LENGTH)
         if not name and case.state == CaseState.AWAITING:
             raise InputError("An exception that awaits a result needs an assignee.")
         if name and desk.settings.dashboard.has_sign_in:
             name = actor_named(desk, name).name
         note = msg("Assigned to {name}", name=name) if name else msg("Assigned to nobody")
-        return Change(replace(case, assignee=name or None), What.ASSIGNED, note)
+        return CaseUpdate(replace(case, assignee=name or None), What.ASSIGNED, note)
 
     _apply(desk, actor, case_id, change)
 
@@ -46,13 +46,13 @@ def assign(desk: Desk, actor: Actor, case_id: str, assignee: str) -> None:
 def snooze(desk: Desk, actor: Actor, case_id: str, until: datetime | None) -> None:
     """Hides the case from the queue until then, or until it changes. None brings it back."""
 
-    def change(case: Case) -> Change:
+    def change(case: Case) -> CaseUpdate:
         note = msg("Back in the queue")
         if until:
             if refusal := snooze_refusal(actor, case, until, desk.clock()):
                 raise refusal
             note = msg("Snoozed until {time}", time=local_time(until, UTC))
-        return Change(replace(case, snoozed_until=until), What.SNOOZED, note)
+        return CaseUpdate(replace(case, snoozed_until=until), What.SNOOZED, note)
 
     _apply(desk, actor, case_id, change)
 
@@ -70,7 +70,7 @@ def snooze_refusal(actor: Actor, case: Case, until: datetime, now: datetime) -> 
     return None
 
 
-def _apply(desk: Desk, actor: Actor, case_id: str, make: Callable[[Case], Change]) -> None:
+def _apply(desk: Desk, actor: Actor, case_id: str, make: Callable[[Case], CaseUpdate]) -> None:
     actor.require_named(Role.SUPPORT)
     with desk.db.write() as connection:
         change = make(lock_case(connection, case_id))

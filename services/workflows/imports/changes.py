@@ -14,9 +14,9 @@ from services.state.cases.model import CaseState
 from services.state.deliveries.model import State as DeliveryState
 from services.store.rows import AnyRow, of_account, where_in
 from services.store.subjects import ORDER
+from services.store.tables.cases import cases
 from services.store.tables.comparisons import comparisons, mismatches
 from services.store.tables.onward import onward
-from services.store.tables.review import cases
 from services.store.tables.state import deliveries, objects
 
 _WRONG_MONEY = {CaseKind.AMOUNT_MISMATCH, CaseKind.CURRENCY_MISMATCH}

@@ -13,7 +13,7 @@ from services.core.desk import Desk
 from services.domain.objects import Ref
 from services.domain.text import Message, msg
 from services.state.cases.sync import sync_cases
-from services.state.passes import Round
+from services.state.passes import Pass
 from services.state.projection import backlog_size
 from services.state.projection.backlog import take_from_backlog
 from services.state.projection.scheduler import PASS_SIZE
@@ -117,10 +117,10 @@ class Trial:
 
     def _derive(self, connection: Connection, subjects: Collection[Ref]) -> set[Ref]:
         desk = self._desk
-        round_ = Round(desk, connection, desk.account(self._account), desk.clock())
-        derive(round_, subjects)
-        sync_cases(round_)
-        return round_.reviewed
+        pass_ = Pass(desk, connection, desk.account(self._account), desk.clock())
+        derive(pass_, subjects)
+        sync_cases(pass_)
+        return pass_.reviewed
 
     @contextmanager
     def _rolled_back(self) -> Iterator[Connection]:

@@ -15,7 +15,7 @@ from services.domain.provenance import InquiryOutcome
 from services.state.deliveries.filters import UNDELIVERED, DeliveryFilter
 from services.state.deliveries.model import State
 from services.state.deliveries.queries import Listed
-from services.state.incidents.sweep import read_lists_soon
+from services.state.incidents.inquiries import read_lists_soon
 from services.state.inquiry.asking import Asked
 from services.state.inquiry.listing import listing_job
 from services.state.inquiry.queue import count_of_runs, enqueue

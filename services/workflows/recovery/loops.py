@@ -5,12 +5,12 @@ from datetime import datetime
 from services.core.desk import Desk
 from services.core.loops import Loop, periodic_loop
 from services.providers.base import Provider
-from services.state.deliveries.findings import failures_known_to_the_shop
+from services.state.deliveries.step import failures_known_to_the_shop
+from services.state.incidents.inquiries import inquire_after_incidents
 from services.state.incidents.step import INCIDENTS, REVIEW_EVERY
-from services.state.incidents.sweep import sweep_ended
 from services.state.projection import deriving
 from services.store.periodic import PeriodicJob
-from services.store.subjects import mark_stale
+from services.store.subjects import mark_dirty
 
 
 def incident_loops(desk: Desk) -> list[Loop]:
@@ -21,7 +21,7 @@ def _watch(desk: Desk, provider: Provider) -> Loop:
     def look(_last_look: datetime | None) -> None:
         with deriving(desk, provider.name, INCIDENTS) as connection:
             known = failures_known_to_the_shop(connection, provider.name, desk.clock())
-            mark_stale(connection, provider.name, known)
-        sweep_ended(desk, provider)
+            mark_dirty(connection, provider.name, known)
+        inquire_after_incidents(desk, provider)
 
     return periodic_loop(desk, PeriodicJob(provider.name, "incidents", REVIEW_EVERY, look))

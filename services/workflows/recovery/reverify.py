@@ -16,7 +16,7 @@ from services.receiver.admission import Arrival, admit
 from services.receiver.recording import record_arrivals
 from services.store.facts.bodies import Body
 from services.store.rows import AnyRow, chunks
-from services.store.subjects import REFUSALS, lock_account, mark_stale
+from services.store.subjects import REFUSALS, lock_account, mark_dirty
 from services.store.tables.quarantine import refusals
 
 CHUNK = 200
@@ -84,7 +84,7 @@ def _accept(
         for digest in sorted(ours):
             connection.execute(accepting.filter_by(digest=digest))
         claimed = [Ref(row.kind, row.object_id) for row in ours.values() if row.object_id]
-        mark_stale(connection, provider.name, [*claimed, REFUSALS])
+        mark_dirty(connection, provider.name, [*claimed, REFUSALS])
         audit.record(desk, connection, actor, "reverify", provider.name, accepted=len(ours))
     desk.db.give_way()
     return verdicts

@@ -20,7 +20,7 @@ from services.receiver.inbox import LOCK_WAIT_SECONDS
 from services.receiver.request_body import BodyReader
 from services.store.facts.batches import Source, correct_clock
 from services.store.rows import insert, of_account
-from services.store.subjects import ORDER, mark_stale
+from services.store.subjects import ORDER, mark_dirty
 from services.store.tables.facts import order_records
 from services.workflows.imports.cells import BLANKS, Cell, name_key, shown, tidy
 from services.workflows.imports.files import Grid
@@ -69,7 +69,7 @@ def announce_order(desk: Desk, account: str, body: bytes) -> bool:
             return False
         correct_clock(connection, account, desk.clock())
         insert(connection, order_records, [{**values, "account": account}])
-        mark_stale(connection, account, [Ref(ORDER, record.order_id)])
+        mark_dirty(connection, account, [Ref(ORDER, record.order_id)])
     return True
 
 

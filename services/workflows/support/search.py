@@ -18,9 +18,9 @@ from services.store.facts.batches import published
 from services.store.facts.filters import LATEST_EVENT, event_counts
 from services.store.rows import AnyRow, AnySelect
 from services.store.subjects import ORDER
+from services.store.tables.cases import cases
 from services.store.tables.facts import events, log_records, order_records
 from services.store.tables.quarantine import refusals
-from services.store.tables.review import cases
 from services.store.tables.state import objects
 from services.workflows.imports.cells import tidy
 

@@ -15,9 +15,9 @@ from services.store.facts.batches import Source, published
 from services.store.facts.filters import LATEST_OBSERVATION
 from services.store.rows import AnyRow, AnySelect, of_account, where_in
 from services.store.subjects import ORDER
+from services.store.tables.cases import cases
 from services.store.tables.facts import observations, order_records
 from services.store.tables.quarantine import refusals
-from services.store.tables.review import cases
 from services.store.tables.state import objects
 
 MAX_CLAIMED = 10

@@ -7,7 +7,7 @@ from services.admin.setup import activity
 from services.core.config import Settings
 from services.core.desk import create_store, open_desk
 from services.domain.objects import Ref
-from services.store.subjects import mark_stale
+from services.store.subjects import mark_dirty
 from tests.pages.harness import open_page, text_of
 
 
@@ -59,7 +59,7 @@ def test_a_jump_of_the_clock_raises_no_alarm_before_a_heartbeat_could_follow(run
 def test_the_banner_shows_a_backlog_but_not_that_of_an_account_that_has_left(running):
     def pile_up(account):
         with running.desk.db.write() as connection:
-            mark_stale(connection, account, [Ref("payment", str(n)) for n in range(1000)])
+            mark_dirty(connection, account, [Ref("payment", str(n)) for n in range(1000)])
 
     pile_up("gone")
     assert banner(running) == ""

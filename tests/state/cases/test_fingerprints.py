@@ -7,16 +7,16 @@ from services.domain.objects import Ref
 from services.domain.text import msg
 from services.state.cases.queries import CaseFilter, list_cases
 from services.state.cases.sync import sync_cases
-from services.state.passes import Round
+from services.state.passes import Pass
 from services.state.projection import deriving
 from tests.workflows.decisions.stories import act, now
 
 
 def find(world, summary):
     with deriving(world.desk, "shop") as connection:
-        round_ = Round(world.desk, connection, world.desk.account("shop"), world.clock())
-        round_.findings.append(Finding(Ref("test", "1"), CaseKind.BODY_CONFLICT, summary))
-        sync_cases(round_)
+        pass_ = Pass(world.desk, connection, world.desk.account("shop"), world.clock())
+        pass_.findings.append(Finding(Ref("test", "1"), CaseKind.BODY_CONFLICT, summary))
+        sync_cases(pass_)
 
 
 @pytest.mark.parametrize(

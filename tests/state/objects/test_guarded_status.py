@@ -9,7 +9,7 @@ from hypothesis import strategies as some
 
 from services.domain.objects import Lookup
 from services.state.inquiry.asking import ask, record_answers
-from services.state.objects import derive
+from services.state.objects import step
 from services.workflows.checks.direct import inquire_now
 from tests import bodies
 
@@ -248,14 +248,14 @@ def test_a_body_with_no_merchant_counts_only_once_the_shops_reference_confirms_i
 
 
 def test_an_object_that_cannot_be_derived_blocks_no_other_and_is_tried_again(world, monkeypatch):
-    judge = derive.judge
+    judge = step.judge
 
     def judge_with_a_bug(provider, facts):
         if facts.events[0].snapshot.object_id == "poison":
             raise ZeroDivisionError
         return judge(provider, facts)
 
-    monkeypatch.setattr(derive, "judge", judge_with_a_bug)
+    monkeypatch.setattr(step, "judge", judge_with_a_bug)
     post_all(world, [bodies.payment(id_=id_, merchantOrderId=id_) for id_ in ("A", "poison", "B")])
     assert {row["id"] for row in world.rows("payments")} == {"A", "B"}
     assert world.open_cases() == ["processing_error"]

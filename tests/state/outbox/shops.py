@@ -11,7 +11,7 @@ from services.domain.provenance import Origin
 from services.receiver.admission import admit
 from services.receiver.recording import record_arrivals
 from services.state.projection import catch_up
-from services.store.subjects import SET_ASIDE, mark_stale
+from services.store.subjects import UNPARSED, mark_dirty
 from services.store.tables import metadata
 from services.workflows.decisions.deciding import decide
 from tests.world import FINANCE
@@ -92,6 +92,6 @@ def rebuild_one_by_one(world, *, backwards=False):
                 connection.execute(table.delete())
     for row in rows[::-1] if backwards else rows:
         with world.desk.db.write() as connection:
-            mark_stale(connection, row.account, [Ref(row.kind, row.object_id), SET_ASIDE])
+            mark_dirty(connection, row.account, [Ref(row.kind, row.object_id), UNPARSED])
         catch_up(world.desk)
     world.work()

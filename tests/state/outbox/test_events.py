@@ -9,7 +9,7 @@ from standardwebhooks import Webhook
 
 from services.domain.objects import Ref
 from services.state.outbox import announce
-from services.state.passes import Round
+from services.state.passes import Pass
 from services.state.projection import deriving
 from tests.state.outbox.shops import (
     EVENTS,
@@ -215,9 +215,9 @@ def test_a_rebuild_sends_nothing_and_releases_nothing(world, backwards):
 def test_a_key_is_announced_once_and_is_spent_without_a_url(new_world):
     def say(key):
         with deriving(world.desk, "shop") as connection:
-            round_ = Round(world.desk, connection, world.desk.account("shop"), world.clock())
+            pass_ = Pass(world.desk, connection, world.desk.account("shop"), world.clock())
             data = {"amount": Decimal("1.50"), "key": key}
-            announce(round_, Ref("subscription", "S1"), "subscription.noted", data, key)
+            announce(pass_, Ref("subscription", "S1"), "subscription.noted", data, key)
 
     world = new_world()
     say("early")

@@ -9,8 +9,8 @@ from services.state import unparsed
 from services.state.cases.queries import get_case
 from services.state.outbox import relay
 from services.state.projection import catch_up
-from services.state.projection.everything import mark_all_dirty
-from services.store.tables.work import stale
+from services.state.projection.rederiving import mark_all_dirty
+from services.store.tables.work import dirty
 from tests.state.outbox.shops import RELAY, both
 
 
@@ -62,7 +62,7 @@ def test_deriving_everything_finds_one_whose_mark_is_gone_and_repeats_none(world
     world.derive()
     post_unknown(world, 2)
     with world.desk.db.write() as connection:
-        connection.execute(stale.delete())
+        connection.execute(dirty.delete())
     mark_all_dirty(world.desk, "shop")
     catch_up(world.desk)
     assert relayed(world) == 2

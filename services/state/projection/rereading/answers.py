@@ -21,7 +21,7 @@ from services.state.projection.rereading.chunk import (
 from services.store.facts.bodies import Body, snapshot_values
 from services.store.facts.filters import LATEST_OBSERVATION
 from services.store.rows import insert, of_account, where_in
-from services.store.subjects import ORDER, mark_stale
+from services.store.subjects import ORDER, mark_dirty
 from services.store.tables.facts import observations, order_records
 from services.store.texts import OutsideText, reasons_in, store_texts
 
@@ -174,7 +174,7 @@ def _store(
     touched = [row for change in changes for row in change if row]
     named = [Ref(row["kind"], row["object_id"]) for row in touched if row["object_id"]]
     request_ids = {row["request_id"] for row in touched if not row["object_id"]} - {None}
-    mark_stale(connection, account, [*named, *_orders_naming(connection, account, request_ids)])
+    mark_dirty(connection, account, [*named, *_orders_naming(connection, account, request_ids)])
     return True
 
 

@@ -21,7 +21,7 @@ from services.state.projection.rereading.chunk import (
 from services.store.facts.bodies import Body
 from services.store.facts.filters import LATEST_EVENT
 from services.store.rows import of_account
-from services.store.subjects import mark_stale
+from services.store.subjects import mark_dirty
 from services.store.tables.facts import events
 from services.store.texts import OutsideText, store_texts
 
@@ -87,7 +87,7 @@ def _store(
             changed.append(new | {"reread_at": desk.clock()})
             subjects += [subject_of(old), subject_of(new)]
     store_texts(connection, desk.keyring, texts, only={new["reason"] for new in changed})
-    mark_stale(connection, provider.name, subjects)
+    mark_dirty(connection, provider.name, subjects)
     return insert_events(connection, changed) == len(changed)
 
 

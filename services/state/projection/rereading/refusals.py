@@ -12,7 +12,7 @@ from services.receiver.quarantine import claim_values
 from services.state.projection.rereading.chunk import CHUNK_ROWS, Chunk, keeping_last_reading
 from services.store.facts.bodies import Body
 from services.store.rows import AnyRow
-from services.store.subjects import mark_stale
+from services.store.subjects import mark_dirty
 from services.store.tables.quarantine import refusals
 
 
@@ -35,5 +35,5 @@ def _store(changes: list[tuple[AnyRow, dict[str, Any]]], connection: Connection)
         this = refusals.update().filter_by(account=row.account, digest=row.digest)
         connection.execute(this.values(claim))
         named = (Ref(row.kind, row.object_id), Ref(claim["kind"], claim["object_id"]))
-        mark_stale(connection, row.account, [ref for ref in named if ref.id])
+        mark_dirty(connection, row.account, [ref for ref in named if ref.id])
     return True

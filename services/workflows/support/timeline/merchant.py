@@ -11,8 +11,8 @@ from services.state.cases.records import What
 from services.store.facts import batches
 from services.store.rows import where_in
 from services.store.seals import altered
+from services.store.tables.cases import case_history, decisions
 from services.store.tables.facts import links
-from services.store.tables.review import case_history, decisions
 from services.workflows.support.story import Story, cases_of, rows_about
 from services.workflows.support.timeline.model import EntrySource, TimelineEntry
 from services.workflows.support.wording import Mood, joined

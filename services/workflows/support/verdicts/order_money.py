@@ -21,7 +21,7 @@ from services.state.reconciliation.step import NOT_FOUND_GRACE
 from services.store.continuity.restores import is_catching_up
 from services.store.rows import of_account
 from services.store.tables.facts import events
-from services.store.tables.work import stale
+from services.store.tables.work import dirty
 from services.workflows.support.verdicts.model import (
     MoneyFinding,
     Verdict,
@@ -202,10 +202,10 @@ def _why_state_lags(connection: Connection, account: str, sides: Sides) -> Messa
 
 def _has_unread_attempt(connection: Connection, account: str, order_id: str, sides: Sides) -> bool:
     unread = exists().where(
-        stale.c.account == account,
-        stale.c.kind == Kind.PAYMENT,
-        stale.c.key.not_in([payment.object_id for payment in sides.payments]),
-        events.c.object_id == stale.c.key,
+        dirty.c.account == account,
+        dirty.c.kind == Kind.PAYMENT,
+        dirty.c.key.not_in([payment.object_id for payment in sides.payments]),
+        events.c.object_id == dirty.c.key,
         of_account(events, account),
         events.c.order_id == order_id,
     )

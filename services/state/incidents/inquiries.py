@@ -25,7 +25,7 @@ from services.store.tables.state import deliveries, objects
 CHUNK = 500
 
 
-def sweep_ended(desk: Desk, provider: Provider) -> None:
+def inquire_after_incidents(desk: Desk, provider: Provider) -> None:
     """If it is cut off, it is done again, and the queue drops the repeats."""
     account, known = provider.name, incidents.c
     # One gap may be over while another goes on, as when refusals follow a downtime.

@@ -11,7 +11,7 @@ from services.providers.base import Provider
 from services.state.projection.rereading import look_for_older_readings
 from services.store.facts.filters import LATEST_EVENT
 from services.store.rows import chunks, upsert
-from services.store.subjects import ORDER, SET_ASIDE_EVENT, mark_stale
+from services.store.subjects import ORDER, UNPARSED_EVENT, mark_dirty
 from services.store.tables.comparisons import comparisons
 from services.store.tables.facts import events, log_records, observations, order_records
 from services.store.tables.quarantine import refusals
@@ -27,12 +27,12 @@ _NOT_RULES = ("_url", "_file", "_files", "_key", "_token", "_secret", "secrets",
 
 def mark_all_dirty(desk: Desk, account: str) -> None:
     """Objects first: an order is judged by their state."""
-    for query in (_every_object(account), _every_order(account), _every_set_aside(account)):
+    for query in (_every_object(account), _every_order(account), _every_unparsed(account)):
         with desk.db.read() as reading:
             found = reading.execute(query.execution_options(yield_per=CHUNK))
             for chunk in chunks((Ref(*row) for row in found), CHUNK):
                 with desk.db.write() as connection:
-                    mark_stale(connection, account, chunk)
+                    mark_dirty(connection, account, chunk)
                 desk.db.give_way()
 
 
@@ -61,8 +61,8 @@ def _every_object(account: str) -> CompoundSelect[str, str]:
     )
 
 
-def _every_set_aside(account: str) -> Select[str, str]:
-    return select(literal(SET_ASIDE_EVENT, Text), events.c.id).where(
+def _every_unparsed(account: str) -> Select[str, str]:
+    return select(literal(UNPARSED_EVENT, Text), events.c.id).where(
         events.c.account == account, events.c.problem.is_not(None), LATEST_EVENT
     )
 

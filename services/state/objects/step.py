@@ -11,7 +11,7 @@ from services.state.objects.judgement import judge
 from services.state.objects.relations import inherited, parent_of, relate
 from services.state.objects.state import ObjectState, load_objects, objects_by
 from services.state.objects.statement_matching import Placing
-from services.state.passes import Round
+from services.state.passes import Pass
 from services.store.rows import replace_rows
 from services.store.tables.state import objects
 
@@ -23,14 +23,14 @@ class Refreshed:
     state: ObjectState | None
 
 
-def refresh_objects(round_: Round, refs: Iterable[Ref]) -> dict[Ref, Refreshed]:
+def refresh_objects(pass_: Pass, refs: Iterable[Ref]) -> dict[Ref, Refreshed]:
     """The objects asked for, and those that take something from them."""
     pending = set(refs)
     done: dict[Ref, Refreshed] = {}
     for generation in range(3):
         if due := {ref for ref in pending if _generation(ref) == generation}:
-            refreshed = _refresh(round_, due)
-            pending |= _affected_children(round_, refreshed)
+            refreshed = _refresh(pass_, due)
+            pending |= _affected_children(pass_, refreshed)
             done |= refreshed
     return done
 
@@ -40,40 +40,40 @@ def _generation(ref: Ref) -> int:
     return 0 if ref.kind == Kind.SUBSCRIPTION else 2 if ref.kind in OF_A_PAYMENT else 1
 
 
-def _refresh(round_: Round, refs: set[Ref]) -> dict[Ref, Refreshed]:
-    connection, account = round_.connection, round_.account
+def _refresh(pass_: Pass, refs: set[Ref]) -> dict[Ref, Refreshed]:
+    connection, account = pass_.connection, pass_.account
     before = load_objects(connection, account, refs)
-    placing = Placing(round_)
+    placing = Placing(pass_)
     placing.gather(refs, before)
     before |= load_objects(connection, account, placing.facts.keys() - refs)
     refreshed = {
-        ref: Refreshed(facts, before.get(ref), judge(round_.provider, facts))
+        ref: Refreshed(facts, before.get(ref), judge(pass_.provider, facts))
         for ref, facts in placing.facts.items()
     }
     states = {ref: item.state for ref, item in refreshed.items() if item.state}
-    relate(round_, list(states.values()))
+    relate(pass_, list(states.values()))
     for placed in placing.placed:
         # Until its payment is known, only a statement tells a refund's currency.
         if placed.owner and (state := states.get(placed.owner)):
             state.currency = state.currency or placed.row.snapshot.currency
     replace_rows(connection, objects, account, before.values(), states.values())
-    write_bookings(round_, refreshed, placing.placed, states)
+    write_bookings(pass_, refreshed, placing.placed, states)
     for ref, item in refreshed.items():
-        if due_at := next_inquiry(round_.provider, item.state, item.facts, round_.now):
-            round_.ask(Lookup(*ref), due_at, ref)
+        if due_at := next_inquiry(pass_.provider, item.state, item.facts, pass_.now):
+            pass_.ask(Lookup(*ref), due_at, ref)
     return refreshed
 
 
-def _affected_children(round_: Round, refreshed: dict[Ref, Refreshed]) -> set[Ref]:
+def _affected_children(pass_: Pass, refreshed: dict[Ref, Refreshed]) -> set[Ref]:
     changed = {
         r for r, item in refreshed.items() if inherited(item.before) != inherited(item.state)
     }
     children = set()
     for kind, column in ((Kind.SUBSCRIPTION, "subscription_id"), (Kind.PAYMENT, "payment_id")):
         ids = {ref.id for ref in changed if ref.kind == kind}
-        found = objects_by(round_.connection, round_.account, column, ids)
+        found = objects_by(pass_.connection, pass_.account, column, ids)
         children |= {child.ref for child in found if parent_of(child) in changed}
     # Statement rows under a payment's id are read differently once that payment is known.
     payments = [ref.id for ref in changed if ref.kind == Kind.PAYMENT]
     under_its_id = {Ref(kind, id_) for kind in OF_A_PAYMENT for id_ in payments}
-    return children | named_on_statements(round_.connection, round_.account, under_its_id)
+    return children | named_on_statements(pass_.connection, pass_.account, under_its_id)
