@@ -9,7 +9,7 @@ from services.demo.sandbox.waffo.objects import Payment
 from services.demo.sandbox.wire import Json, encode
 from services.domain.clock import ManualClock
 from services.domain.objects import Kind, Lookup
-from services.providers.base import Answer
+from services.providers.inquiries import Answer
 from services.providers.waffo.snapshots import READERS
 from services.providers.wire import Fields
 from services.state.inquiry.asking import Asked

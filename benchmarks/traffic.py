@@ -117,7 +117,7 @@ def record(desk: Desk, notifications: list[tuple[datetime, bytes]], account: str
     provider = desk.account(account)
     arrivals = []
     for at, content in notifications:
-        said = provider.read(content)
+        said = provider.require_webhooks().read(content)
         trust = check_addressee(provider, said)
         arrivals.append(Arrival(provider, Body({}, content), at, said, Origin.LIVE, trust, None))
     with desk.db.write() as connection:

@@ -21,4 +21,6 @@ def attempts_of(delivery: Delivery) -> Message:
 def earliest_failure(row: Listed) -> datetime | None:
     if (provider := desk().accounts.get(row.account)) is None:
         return None
-    return row.delivery.earliest_failure(provider.retry_schedule(row.delivery.event_type))
+    return row.delivery.earliest_failure(
+        provider.require_webhooks().retry_schedule(row.delivery.event_type)
+    )

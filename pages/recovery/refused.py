@@ -18,7 +18,7 @@ from pages.widgets import (
 from pages.widgets.vocabulary import short_type, word
 from services.domain.actors import Role
 from services.domain.text import msg
-from services.providers.base import RefusalReason
+from services.providers.webhooks import RefusalReason
 from services.workflows.recovery.refused import (
     RefusedRequest,
     count_unverified,

@@ -52,7 +52,7 @@ def show_resend_plan() -> None:
     _show_not_resendable(
         "too_old",
         _("Set aside: too old to resend"),
-        _("The Portal log keeps {days} days. Update the shop directly.", days=plan.rules.kept_days),
+        _("The Portal log keeps {days} days. Update the shop directly.", days=plan.log.kept_days),
         plan.too_old,
     )
     if desk().account(account).settings.notify_url is None:

@@ -25,7 +25,7 @@ from services.cli.base import (
 from services.core.desk import Desk
 from services.domain.errors import InputError
 from services.domain.money import amount_text
-from services.providers.base import RefusalReason
+from services.providers.webhooks import RefusalReason
 from services.state.projection import catch_up
 from services.store.rows import as_values
 from services.workflows.imports import withdrawing

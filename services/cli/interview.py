@@ -12,9 +12,9 @@ from services.admin.setup.config_file import FirstAccount
 from services.admin.setup.urls import example_url
 from services.cli.base import say, warn
 from services.core.config.settings import Name
-from services.providers.connecting import Connecting, Setting
 from services.providers.registry import PROVIDERS
 from services.providers.settings import Text, WebUrl
+from services.providers.setup import Setting
 
 _LATER = "later"
 _RULES: dict[object, str] = {
@@ -37,9 +37,11 @@ def ask_first_account() -> FirstAccount | None:
     provider = _choose("Provider of the first account", [*PROVIDERS, _LATER], next(iter(PROVIDERS)))
     if provider == _LATER:
         return None
-    connecting = PROVIDERS[provider].part_type(Connecting)
-    name = _ask_valid("Account name, for its URL", connecting.account_name, Name)
-    values = {setting.key: _ask_setting(setting) for setting in connecting.settings}
+    setup = PROVIDERS[provider].setup
+    name = _ask_valid("Account name, for its URL", setup.account_name, Name)
+    values = {setting.key: _ask_setting(setting) for setting in setup.settings}
+    if not setup.url_places:
+        return FirstAccount(name, provider, values)
     say("front: the provider posts to paydesk. beside: your own handler posts copies to it.")
     values["mode"] = _choose("Mode", ["front", "beside"], "front")
     hint = f", such as {example_url(name)}" if values["mode"] == "front" else " (your handler's)"
@@ -50,7 +52,7 @@ def ask_first_account() -> FirstAccount | None:
 
 def ask_to_generate_key(account: FirstAccount, folder: Path) -> bool:
     provider_type = PROVIDERS[account.provider]
-    pair = provider_type.part_type(Connecting).key_pair
+    pair = provider_type.setup.key_pair
     if pair is None or (folder / account.values[pair.setting.key]).exists():
         return False
     say(f"If your shop calls {provider_type.title} already, answer no and copy the shop's key.")

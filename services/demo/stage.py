@@ -11,8 +11,6 @@ from services.demo.clock import DemoClock
 from services.demo.market import WEBHOOKS, Market
 from services.demo.settings import demo_settings
 from services.domain.orders import OrderRecord
-from services.providers.waffo import Waffo
-from services.providers.waffo.keys import Keys
 from services.store.continuity.uptime import RECEIVER
 from services.store.rows import new_id, upsert
 from services.store.tables.work import uptime
@@ -74,8 +72,10 @@ class Stage:
         """As adding it to `provider_key_files` and restarting would."""
         self._save_waffos_key()
         provider = self.desk.account("shop")
-        assert isinstance(provider, Waffo)
-        provider.keys = Keys(self.folder / "merchant.key", sorted(self.folder.glob("waffo-*.pub")))
+        files = sorted(self.folder.glob("waffo-*.pub"))
+        settings = provider.settings.model_copy(update={"provider_key_files": files})
+        # The running receiver holds this very object, so it is renewed in place.
+        vars(provider).update(vars(type(provider)(provider.name, settings)))
 
     @property
     def knows_waffos_key(self) -> bool:

@@ -1,164 +1,114 @@
-"""What paydesk needs from a payment provider. One instance serves one account."""
+"""A payment provider: what every one must declare, and the abilities that it may have.
+
+docs/providers.md says how to add one.
+"""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
-from datetime import datetime
-from enum import StrEnum
-from typing import ClassVar, TypeVar
+from collections.abc import Iterator, Mapping
+from typing import ClassVar
 
+from services.domain.checkup import Check
 from services.domain.errors import InputError
-from services.domain.objects import Lookup, Phase, Snapshot
-from services.domain.retry_schedule import RetrySchedule
-from services.domain.text import Message
+from services.domain.objects import Phase, Snapshot
+from services.domain.text import Message, msg
 from services.domain.transitions import Transitions
-from services.providers.api import Api
+from services.providers.billing import Billing, Cancelling
+from services.providers.inquiries import Inquiries, Listing
 from services.providers.settings import AccountSettings
-
-Part = TypeVar("Part")
-Headers = Mapping[str, str]
-"""HTTP headers, by lower-case name."""
-
-
-class ReceiptVerdict(StrEnum):
-    STORED = "stored"
-    DUPLICATE = "duplicate"
-    # Same identity, other body.
-    VARIANT = "variant"
-    REFUSED = "refused"
-    UNAVAILABLE = "unavailable"
+from services.providers.setup import Setup
+from services.providers.webhooks import DeliveryLog, Relay, Webhooks
+from services.providers.wire import SafeFields
 
 
-class RefusalReason(StrEnum):
-    UNSIGNED = "unsigned"
-    BAD_SIGNATURE = "bad_signature"
-    STALE_TIME = "stale_time"
-    WRONG_MERCHANT = "wrong_merchant"
-    WRONG_ENVIRONMENT = "wrong_environment"
-
-
-WRONG_ACCOUNT = (RefusalReason.WRONG_MERCHANT, RefusalReason.WRONG_ENVIRONMENT)
-
-
-class Refused(Exception):
-    def __init__(self, reason: RefusalReason) -> None:
-        super().__init__(reason)
-        self.reason = reason
-
-
-@dataclass(frozen=True)
-class Reply:
-    status: int
-    body: bytes
-    headers: dict[str, str] = field(default_factory=dict)
-
-
-@dataclass(slots=True)
-class Notification:
-    """A body, read. Reading never fails: what cannot be understood has a `problem`."""
-
-    type: str
-    identity: str
-    # Equal for two bodies that say the same.
-    digest: str
-    snapshot: Snapshot | None = None
-    merchant: str | None = None
-    environment: str | None = None
-    problem: Message | None = None
-
-
-@dataclass(frozen=True)
-class Answer:
-    """An inquiry's believable answer. No snapshots means "not found"."""
-
-    body: bytes
-    # The object asked about comes first; the rest are others that the answer describes.
-    snapshots: list[Snapshot]
-    # Payments of which it says too little for a state: each is asked about by its own id.
-    mentions: list[Snapshot] = field(default_factory=list)
+class Unsupported(InputError):
+    """A setting or request needs an ability that the account's provider lacks."""
 
 
 class Provider(ABC):
+    """One instance serves one account. An ability that the provider lacks is None."""
+
     title: ClassVar[str]
-    # Raise it with any change that reads a body differently: stored bodies are then read again.
-    parser_version: ClassVar[int]
     settings_type: ClassVar[type[AccountSettings]]
-    # Its implementation of each other interface of this package, built with the provider.
-    parts: ClassVar[tuple[type, ...]]
-    # The headers that `verify` reads; they are kept with the body.
-    signature_headers: ClassVar[tuple[str, ...]]
-    # The kind that pays for an order.
+    setup: ClassVar[Setup]
+    # The kind of object that pays for an order.
     payment_kind: ClassVar[str]
-    # Kinds that `inquire` can ask about, and those that `list_objects` enumerates.
-    askable: ClassVar[frozenset[str]]
-    listable: ClassVar[frozenset[str]]
-    # The kind behind each event type of the provider's delivery log; empty if it has no log.
-    logged_events: ClassVar[Mapping[str, str]] = {}
-    # Whether one URL receives for all of a merchant's accounts.
-    shares_url: ClassVar[bool] = False
-    # Whether any other body under a known identity is refused.
-    refuses_variants: ClassVar[bool] = False
+    # What each status word means, by kind. A phase's first word is its plainest.
+    statuses: ClassVar[Mapping[str, Mapping[str, Phase]]]
+    # What the provider calls its web site for merchants, as it reads after "the provider's".
+    site_name: ClassVar[Message] = msg("dashboard")
+    # Raise it with any change that reads a body differently: stored bodies are then read again.
+    parser_version: ClassVar[int] = 1
     # Whether the merchant's order id is also the id of the object that pays it.
     order_id_is_object_id: ClassVar[bool] = False
+    # The fields of a stored body that hold no personal data. All others are shown masked.
+    safe_fields: ClassVar[SafeFields] = {}
 
-    def __init__(self, name: str, settings: AccountSettings) -> None:
+    def __init__(
+        self,
+        name: str,
+        settings: AccountSettings,
+        *,
+        webhooks: Webhooks | None = None,
+        relay: Relay | None = None,
+        delivery_log: DeliveryLog | None = None,
+        inquiries: Inquiries | None = None,
+        listing: Listing | None = None,
+        billing: Billing | None = None,
+        cancelling: Cancelling | None = None,
+    ) -> None:
+        """A subclass takes only the name and the settings, and passes its abilities on."""
         self.name = name
         self.settings = settings
-
-    @classmethod
-    def part_type(cls, interface: type[Part]) -> type[Part]:
-        """For use before there is an account."""
-        for part in cls.parts:
-            if issubclass(part, interface):
-                return part
-        raise InputError("{provider} does not support this.", provider=cls.title)
-
-    def part(self, interface: type[Part]) -> Part:
-        """What one feature needs to know of this provider, such as its `Relay`."""
-        build: Callable[..., Part] = self.part_type(interface)
-        return build(self)
+        self.webhooks = webhooks
+        self.relay = relay
+        self.delivery_log = delivery_log
+        self.inquiries = inquiries
+        self.listing = listing
+        self.billing = billing
+        self.cancelling = cancelling
+        self.askable = inquiries.kinds if inquiries else frozenset[str]()
+        self.listable = listing.kinds if listing else frozenset[str]()
+        self.logged_events: Mapping[str, str] = delivery_log.event_kinds if delivery_log else {}
+        self._check_settings()
 
     @property
     @abstractmethod
-    def merchant(self) -> str: ...
-
-    @abstractmethod
-    def verify(self, headers: Headers, body: bytes, now: datetime) -> str:
-        """The fingerprint of the key that signed `body`, or raise Refused."""
-
-    @abstractmethod
-    def read(self, body: bytes) -> Notification: ...
-
-    @abstractmethod
-    def reply(self, verdict: ReceiptVerdict) -> Reply:
-        """Always the same for one verdict."""
-
-    @abstractmethod
-    def phase(self, kind: str, status: str | None) -> Phase: ...
+    def merchant(self) -> str:
+        """The provider's id for the merchant. The store binds the account's name to it."""
 
     @abstractmethod
     def transitions(self, snapshot: Snapshot) -> Transitions:
         """Which phases may follow this object's outcome."""
 
-    @abstractmethod
+    def phase(self, kind: str, status: str | None) -> Phase:
+        return self.statuses.get(kind, {}).get(status or "", Phase.UNKNOWN)
+
     def status_for(self, kind: str, phase: Phase) -> str | None:
-        """The provider's plainest word for a phase, for sources that use everyday words."""
+        """The provider's plainest word for a phase, for files that use everyday words."""
+        words = (word for word, meaning in self.statuses.get(kind, {}).items() if meaning is phase)
+        return next(words, None)
 
-    @abstractmethod
-    def retry_schedule(self, event_type: str) -> RetrySchedule: ...
+    def key_checks(self) -> Iterator[Check]:
+        """What `doctor` can tell about the account's keys without a call."""
+        return iter(())
 
-    @abstractmethod
-    def expected_event(self, snapshot: Snapshot) -> str | None:
-        """The event type that announces this state, if the account is notified of it."""
+    def require_webhooks(self) -> Webhooks:
+        """For code that has a notification in hand, or was asked to import some."""
+        if self.webhooks is None:
+            raise Unsupported("{provider} sends no notifications.", provider=self.title)
+        return self.webhooks
 
-    @abstractmethod
-    def inquire(self, api: Api, lookup: Lookup, known: Snapshot | None) -> Answer:
-        """Ask about one object, or raise CouldNotCheck. `known` is its present state."""
-
-    @abstractmethod
-    def read_answer(self, lookup: Lookup, body: bytes) -> Answer:
-        """Read the body of an answer that `inquire` gave, perhaps years ago."""
-
-    @abstractmethod
-    def list_objects(self, api: Api, start: datetime, end: datetime) -> Iterator[Answer]:
-        """Every listable object of that time, a page an answer, or raise CouldNotCheck."""
+    def _check_settings(self) -> None:
+        """Refuses a setting that would otherwise be ignored without a word."""
+        for key, ability in (
+            ("notified", self.webhooks),
+            ("notify_url", self.webhooks),
+            ("relay_url", self.relay),
+        ):
+            if getattr(self.settings, key) and ability is None:
+                raise Unsupported(
+                    "Remove {key} from account {name}: {provider} does not support it.",
+                    key=key,
+                    name=self.name,
+                    provider=self.title,
+                )

@@ -1,17 +1,16 @@
-"""What a provider with subscriptions knows about how it bills them."""
+"""The abilities of a provider that has subscriptions: billing them, and cancelling them."""
 
 from abc import ABC, abstractmethod
 
 from dateutil.relativedelta import relativedelta
 
 from services.domain.objects import Snapshot
-from services.providers.base import Provider
+from services.providers.api import Api
 from services.providers.settings import ChargeTerms
 
 
 class Billing(ABC):
-    def __init__(self, provider: Provider) -> None:
-        self.settings = provider.settings
+    """What dunning must know about how the provider bills a subscription."""
 
     @abstractmethod
     def settles_period(self, event_type: str) -> bool:
@@ -19,7 +18,7 @@ class Billing(ABC):
 
     @abstractmethod
     def is_cancellation(self, status: str | None) -> bool:
-        """Somebody ended it, as opposed to its running out or never starting."""
+        """Whether somebody ended the subscription, rather than it running out or never starting."""
 
     @abstractmethod
     def is_charge(self, payment: Snapshot) -> bool:
@@ -32,3 +31,9 @@ class Billing(ABC):
     @abstractmethod
     def terms(self, subscription: Snapshot) -> ChargeTerms | None:
         """The configured retries that are known to apply to this subscription."""
+
+
+class Cancelling(ABC):
+    @abstractmethod
+    def cancel_subscription(self, api: Api, subscription_id: str) -> None:
+        """Makes one call and never retries. After CouldNotCheck, an inquiry tells the result."""

@@ -2,8 +2,8 @@
 
 from services.providers.base import Provider
 from services.providers.shop import Shop
-from services.providers.sixmm import SixMM
-from services.providers.waffo import Waffo
+from services.providers.sixmm.provider import SixMM
+from services.providers.waffo.provider import Waffo
 from services.providers.woocommerce import WooCommerce
 
 PROVIDERS: dict[str, type[Provider]] = {"waffo": Waffo, "6mm": SixMM}

@@ -2,6 +2,7 @@
 
 import json
 from codecs import BOM_UTF8
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from decimal import Decimal
 from hashlib import sha256
@@ -11,10 +12,13 @@ from services.domain.errors import InputError
 from services.domain.money import parse_amount, parse_currency
 from services.domain.objects import MAX_ID_LENGTH
 from services.domain.text import Message, is_code, storable
-from services.providers.base import Notification
+from services.providers.webhooks import Notification
 
 MAX_TEXT_LENGTH = 500
 UNREADABLE = "(unreadable)"
+
+# The fields of a body that are safe to show: None for a value, and its own fields for an object.
+SafeFields = Mapping[str, "SafeFields | None"]
 
 # Numbers stay text: ids may be huge, and no amount may pass through a float.
 _decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
@@ -58,7 +62,7 @@ class Fields:
         return value if value is None or is_code(value) else "?"
 
     def word(self, name: str) -> str | None:
-        """An id or status: repairing one could make it another, so it is refused instead."""
+        """An id or status. A malformed one is refused, as repairing it could make it another."""
         value = self.values.get(name)
         if value is None or value == "":
             return None
@@ -86,12 +90,12 @@ class Fields:
             raise InputError("{field} is not a currency code", field=name) from None
 
     def time(self, name: str) -> datetime | None:
-        """None where it cannot be read: a time is not worth losing the money fact for."""
+        """In UTC. An unreadable time is None, so that the amount and status are still kept."""
         value = self.written_time(name)
         return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
 
     def written_time(self, name: str) -> datetime | None:
-        """As written, so without a zone if it has none."""
+        """The time as it is written, which may be without a zone."""
         if not (written := self.values.get(name)):
             return None
         try:
@@ -101,10 +105,14 @@ class Fields:
         return value if 1970 < value.year < 3000 else None
 
     def details(self, **names: str) -> dict[str, str]:
-        """The present ones of the named fields, under paydesk's names for them."""
+        """The named fields that are present, under paydesk's names for them."""
         if not self.values:
             return {}
         return {ours: value for ours, theirs in names.items() if (value := self.text(theirs))}
+
+
+def safe_values(names: str) -> dict[str, SafeFields | None]:
+    return dict.fromkeys(names.split())
 
 
 def digest(data: bytes) -> str:

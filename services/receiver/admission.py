@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from services.domain.provenance import Origin, Trust
-from services.providers.base import Headers, Notification, Provider, RefusalReason, Refused
+from services.providers.base import Provider
+from services.providers.webhooks import Headers, Notification, RefusalReason, Refused
 from services.store.facts.bodies import Body
 
 
@@ -42,15 +43,16 @@ def admit(
     at: datetime,
 ) -> Arrival | Refusal:
     """The body is read only once some key has verified it."""
-    body = Body({n: headers[n] for n in addressed.signature_headers if n in headers}, content)
+    webhooks = addressed.require_webhooks()
+    body = Body({n: headers[n] for n in webhooks.signature_headers if n in headers}, content)
     candidates = [addressed]
-    if addressed.shares_url:
+    if webhooks.shares_url:
         candidates += [a for a in accounts if type(a) is type(addressed) and a is not addressed]
     refusals = []
     for provider in candidates:
         try:
-            signer = provider.verify(body.headers, content, at)
-            notification = provider.read(content)
+            signer = provider.require_webhooks().verify(body.headers, content, at)
+            notification = provider.require_webhooks().read(content)
             trust = check_addressee(provider, notification)
         except Refused as refused:
             refusals.append(refused.reason)

@@ -13,7 +13,8 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from services.core.desk import Desk
-from services.providers.base import Provider, ReceiptVerdict
+from services.providers.base import Provider
+from services.providers.webhooks import ReceiptVerdict
 from services.receiver.inbox import Beat, Inbox
 from services.receiver.request_body import BodyReader
 from services.receiver.shared_commit import SharedCommit
@@ -27,12 +28,15 @@ def receiver_app(desk: Desk, more_routes: Sequence[Route] = ()) -> ASGIApp:
 
     # A provider follows no redirect, and its URL stays frozen on each record.
     by_path = {
-        f"/webhooks/{n}{end}": each for n, each in desk.accounts.items() for end in ("", "/")
+        f"/webhooks/{n}{end}": each
+        for n, each in desk.accounts.items()
+        if each.webhooks
+        for end in ("", "/")
     }
 
     @cache
     def answer(provider: Provider, verdict: ReceiptVerdict) -> Response:
-        reply = provider.reply(verdict)
+        reply = provider.require_webhooks().reply(verdict)
         return Response(reply.body, reply.status, reply.headers, "application/json")
 
     async def webhook(provider: Provider, request: Request) -> Response:

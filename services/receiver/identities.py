@@ -44,7 +44,9 @@ class Identities:
         row["variant"], row["conflict"] = FIRST, False
         if first and first["digest"] != row["digest"]:
             row["variant"] = row["digest"]
-            row["conflict"] = provider.refuses_variants or _contradicts(row, first)
+            row["conflict"] = provider.require_webhooks().refuses_variants or _contradicts(
+                row, first
+            )
         row["turn"] = sum(held["variant"] == row["variant"] for held in self._under(row))
 
     def add(self, row: EventRow, superseded: EventRow | None = None) -> None:

@@ -6,7 +6,8 @@ from typing import Any
 
 from services.core.desk import Desk
 from services.domain.errors import StoreUnavailable
-from services.providers.base import Headers, Provider, ReceiptVerdict, Reply
+from services.providers.base import Provider
+from services.providers.webhooks import Headers, ReceiptVerdict, Reply
 from services.receiver.admission import Arrival, Refusal, admit
 from services.receiver.quarantine import Gate, Quarantine, add_counts
 from services.receiver.recording import record_arrivals
@@ -66,7 +67,7 @@ class Inbox:
         provider = self._desk.account(account)
         entry = self.judge(provider, {k.lower(): v for k, v in headers.items()}, content)
         verdicts = self.commit([entry] if entry else [], self.gate.take_counts())
-        return provider.reply(verdicts[0] if entry else ReceiptVerdict.REFUSED)
+        return provider.require_webhooks().reply(verdicts[0] if entry else ReceiptVerdict.REFUSED)
 
     def beat(self) -> None:
         self.commit([Beat()], self.gate.take_counts())

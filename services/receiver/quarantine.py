@@ -136,7 +136,7 @@ class Quarantine:
 
 def claim_values(provider: Provider, content: bytes) -> dict[str, Any]:
     """What a refused body claims to be, as columns of `refusals`."""
-    claim = provider.read(content)
+    claim = provider.require_webhooks().read(content)
     about = ("kind", "object_id", "order_id", "status", "changed_at")
     return {"type": claim.type, "identity": claim.identity} | {
         name: getattr(claim.snapshot, name, None) for name in about

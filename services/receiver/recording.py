@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select
 
 from services.domain.objects import Ref, Snapshot
 from services.domain.provenance import Origin
-from services.providers.base import ReceiptVerdict
+from services.providers.webhooks import ReceiptVerdict
 from services.receiver.admission import Arrival
 from services.receiver.identities import FIRST, EventRow, Identities, insert_events
 from services.store.facts.bodies import body_values, snapshot_values
@@ -124,6 +124,6 @@ def _receipt_values(arrival: Arrival, event_id: str, verdict: ReceiptVerdict) ->
         "received_at": arrival.at,
         "origin": arrival.origin,
         "verdict": verdict,
-        "answered": arrival.provider.reply(verdict).status if answered else None,
+        "answered": arrival.provider.require_webhooks().reply(verdict).status if answered else None,
         "signer": arrival.signer,
     }

@@ -10,7 +10,7 @@ from itertools import islice, repeat
 from threading import Lock
 from typing import Any
 
-from services.providers.base import ReceiptVerdict
+from services.providers.webhooks import ReceiptVerdict
 from services.receiver.inbox import Entry, Inbox
 
 MAX_BATCH = 500

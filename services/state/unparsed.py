@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, exists, func, select
 from services.domain.findings import CaseKind, Finding
 from services.domain.objects import Ref
 from services.domain.text import msg
-from services.providers.base import WRONG_ACCOUNT, RefusalReason
+from services.providers.webhooks import WRONG_ACCOUNT, RefusalReason
 from services.state.coverage.refusals import BURST_GAP, UNVERIFIED
 from services.state.passes import Pass
 from services.store.continuity.uptime import RECEIVER

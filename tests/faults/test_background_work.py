@@ -24,12 +24,12 @@ def test_an_answer_that_breaks_the_reader_fails_alone(world, monkeypatch):
     broken, _ = (world.waffo.create_payment() for _ in range(2))
     world.derive()
     provider = world.desk.account("shop")
-    inquire = provider.inquire
+    inquire = provider.inquiries.inquire
 
     def inquire_badly(api, lookup, known):
         return 1 / 0 if lookup.value == broken.id else inquire(api, lookup, known)
 
-    monkeypatch.setattr(provider, "inquire", inquire_badly)
+    monkeypatch.setattr(provider.inquiries, "inquire", inquire_badly)
     world.reconcile()
     check = load_check(world.desk)
     assert (check.planned, check.failed, bool(check.finished_at)) == (2, 1, True)

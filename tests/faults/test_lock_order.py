@@ -6,7 +6,7 @@ from threading import Barrier
 import pytest
 from sqlalchemy import select, text
 
-from services.providers.base import ReceiptVerdict
+from services.providers.webhooks import ReceiptVerdict
 from services.receiver import inbox, quarantine
 from services.receiver.inbox import Inbox
 from services.store.tables.facts import receipts

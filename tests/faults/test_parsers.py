@@ -91,7 +91,7 @@ def test_any_bytes_are_kept_if_signed_and_refused_if_not(world):
     @given(st.binary(max_size=50), st.sampled_from(["shop", "funds"]), st.text(max_size=20))
     def check(body, account, forged):
         assert world.post(body, account).status in {200, 401}
-        headers = dict.fromkeys(world.desk.account(account).signature_headers, forged)
+        headers = dict.fromkeys(world.desk.account(account).webhooks.signature_headers, forged)
         assert world.inbox.receive(account, headers, body).status == 401
 
     check()

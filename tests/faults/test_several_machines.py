@@ -9,7 +9,7 @@ import pytest
 
 from services.domain.clock import system_clock
 from services.domain.errors import StoreUnavailable
-from services.providers.base import ReceiptVerdict
+from services.providers.webhooks import ReceiptVerdict
 from services.receiver.inbox import Inbox
 from services.receiver.recording import record_arrivals
 from services.store import database

@@ -6,7 +6,6 @@ import re
 import httpx
 
 from services.providers.registry import PROVIDERS
-from services.providers.support import Support
 from tests.world import World
 
 MARK = "zq7mark"
@@ -30,7 +29,7 @@ def safe_names(shape):
 
 def is_kept_by(provider):
     """Only what the provider's code declares free of personal data, and is not named like prose."""
-    safe = safe_names(PROVIDERS[provider].part_type(Support).safe_fields) | _PAGING
+    safe = safe_names(PROVIDERS[provider].safe_fields) | _PAGING
     return lambda name, _within: name in safe and not _PROSE.search(name)
 
 

@@ -7,7 +7,7 @@ from threading import Event
 import pytest
 from sqlalchemy import event
 
-from services.providers.base import ReceiptVerdict
+from services.providers.webhooks import ReceiptVerdict
 from services.receiver import shared_commit
 from services.receiver.admission import Arrival
 from services.receiver.inbox import Inbox

@@ -6,7 +6,6 @@ from importlib.resources import files
 from string import Template
 
 from services.admin.setup.urls import example_url
-from services.providers.connecting import Connecting
 from services.providers.registry import PROVIDERS
 
 _COMMENT_COLUMN = 36
@@ -25,7 +24,7 @@ def config_text(timezone: str = "UTC", first: FirstAccount | None = None) -> str
     blocks = ["\n".join(_account_lines(first))] if first else []
     for provider, provider_type in PROVIDERS.items():
         if not first or provider != first.provider:
-            name = provider_type.part_type(Connecting).account_name
+            name = provider_type.setup.account_name
             if first and name == first.name:
                 name = provider
             example = FirstAccount(name, provider, {"notify_url": example_url(name)})
@@ -38,26 +37,32 @@ def _account_lines(account: FirstAccount) -> list[str]:
     values = account.values
     lines = [f"[accounts.{account.name}]", f"provider = {_toml(account.provider)}"]
     provider_type = PROVIDERS[account.provider]
-    for setting in provider_type.part_type(Connecting).settings:
+    for setting in provider_type.setup.settings:
         value = values.get(setting.key, setting.default or "...")
         meaning = " or ".join(map(_toml, setting.choices)) or setting.meaning
         if setting.is_list:
             lines.append(_line(setting.key, [value], f"{meaning}; several during a rotation"))
         else:
             lines.append(_line(setting.key, value, meaning))
-    mode = '"front", or "beside" if your handler posts copies'
-    notified = provider_type.settings_type.model_fields["notified"].default
-    url = values.get("notify_url")
-    url_line = _line("notify_url", url or example_url(account.name), "what the provider is given")
-    lines += [
-        _line("mode", values.get("mode", "front"), mode),
-        _line("notified", notified, "what the provider sends here"),
-        url_line if url else f"# {url_line}",
-    ]
+    if provider_type.setup.url_places:
+        lines += _notification_lines(account)
     if not provider_type.order_id_is_object_id:
         meaning = "as the shop's orders name them; `paydesk doctor` lists those"
         lines.append("# " + _line("payment_methods", [account.provider], meaning))
     return lines
+
+
+def _notification_lines(account: FirstAccount) -> list[str]:
+    values, provider_type = account.values, PROVIDERS[account.provider]
+    mode = '"front", or "beside" if your handler posts copies'
+    notified = provider_type.settings_type.model_fields["notified"].default
+    url = values.get("notify_url")
+    url_line = _line("notify_url", url or example_url(account.name), "what the provider is given")
+    return [
+        _line("mode", values.get("mode", "front"), mode),
+        _line("notified", notified, "what the provider sends here"),
+        url_line if url else f"# {url_line}",
+    ]
 
 
 def _line(key: str, value: str | list[str], meaning: str) -> str:

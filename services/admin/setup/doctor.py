@@ -18,7 +18,7 @@ from services.core.config import Settings, config_path, load_settings
 from services.domain.checkup import Check, Grade
 from services.domain.clock import Clock
 from services.domain.errors import InputError, StoreUnavailable
-from services.providers.connecting import Connecting
+from services.providers.base import Unsupported
 from services.providers.registry import PROVIDERS
 from services.store.database import Database
 from services.store.setup import open_store
@@ -90,11 +90,14 @@ def _account_checks(
     account = settings.accounts[name]
     try:
         provider = PROVIDERS[account.provider](name, account)
+    except Unsupported as error:
+        yield Check(Grade.BAD_CONFIGURATION, "Settings", str(error))
+        return
     except InputError as error:
         fix = "Put the right key there. This account's other checks need it."
         yield Check(Grade.BAD_CONFIGURATION, "Keys", str(error), fix)
         return
-    yield from provider.part(Connecting).key_checks()
+    yield from provider.key_checks()
     yield from api_checks(provider, clock, client)
     yield from url_checks(provider)
     has_shop = any(shop.account == name for shop in settings.shops.values())

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from services.core.config import Settings
-from services.providers.connecting import Connecting, KeyPair
 from services.providers.registry import PROVIDERS
+from services.providers.setup import KeyPair
 from services.store.keyring import write_secret_file
 
 
@@ -30,7 +30,7 @@ def own_keys(settings: Settings, folder: Path) -> list[OwnKey]:
     """The accounts' own keys. Without an account, those that the commented examples name."""
     keys = {}
     for name, provider_type in PROVIDERS.items():
-        if pair := provider_type.part_type(Connecting).key_pair:
+        if pair := provider_type.setup.key_pair:
             accounts = [each for each in settings.accounts.values() if each.provider == name]
             paths = [getattr(account, pair.setting.key) for account in accounts]
             for path in paths if settings.accounts else [folder / str(pair.setting.default)]:
@@ -42,7 +42,7 @@ def missing_files(settings: Settings) -> dict[Path, str]:
     """Each with what belongs in it."""
     missing: dict[Path, str] = {}
     for account in settings.accounts.values():
-        for setting in PROVIDERS[account.provider].part_type(Connecting).settings:
+        for setting in PROVIDERS[account.provider].setup.settings:
             if setting.is_file:
                 value = getattr(account, setting.key)
                 paths = value if setting.is_list else [value]

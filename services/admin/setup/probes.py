@@ -12,7 +12,7 @@ from services.domain.clock import Clock
 from services.domain.errors import CouldNotCheck, InputError
 from services.providers.api import Api, Outage
 from services.providers.base import Provider
-from services.providers.connecting import Connecting
+from services.providers.inquiries import Inquiries
 from services.providers.registry import SHOPS
 from services.providers.settings import AccountSettings
 from services.providers.shop import ShopSettings
@@ -33,6 +33,9 @@ class _Unpaced:
 
 
 def api_checks(provider: Provider, clock: Clock, client: httpx.Client) -> Iterator[Check]:
+    if provider.inquiries is None:
+        yield Check(Grade.OK, "API", f"{provider.title} is never asked, so it needs no check.")
+        return
     skews: list[timedelta] = []
 
     def compare_clocks(response: httpx.Response) -> None:
@@ -44,7 +47,9 @@ def api_checks(provider: Provider, clock: Clock, client: httpx.Client) -> Iterat
 
     client.event_hooks["response"].append(compare_clocks)
     try:
-        credentials = _credentials_check(provider, Api(client, _Unpaced(), clock))
+        credentials = _credentials_check(
+            provider, provider.inquiries, Api(client, _Unpaced(), clock)
+        )
     finally:
         client.event_hooks["response"].remove(compare_clocks)
     yield credentials
@@ -64,12 +69,11 @@ def shop_checks(
         yield methods_check(settings.account, account.payment_methods, seen)
 
 
-def _credentials_check(provider: Provider, api: Api) -> Check:
-    connecting = provider.part(Connecting)
+def _credentials_check(provider: Provider, inquiries: Inquiries, api: Api) -> Check:
     try:
-        connecting.probe(api, f"paydesk-doctor-{token_hex(8)}")
+        inquiries.probe(api, f"paydesk-doctor-{token_hex(8)}")
     except (CouldNotCheck, InputError) as error:
-        fix = connecting.error_fixes.get(str(error.message.values.get("code")))
+        fix = inquiries.error_fixes.get(str(error.message.values.get("code")))
         if isinstance(error, Outage):
             general = "Check api_url and this machine's network, or try again later."
         else:

@@ -9,9 +9,9 @@ from services.core.config import Settings
 from services.domain.checkup import Check, Grade
 from services.domain.text import Message
 from services.providers.base import Provider
-from services.providers.connecting import Connecting
 from services.providers.registry import PROVIDERS
 from services.providers.settings import is_loopback
+from services.providers.webhooks import Webhooks
 from services.state.deliveries.urls import public_address
 
 _PRIVATE_NAMES = (".local", ".localhost", ".internal", ".lan", ".home.arpa")
@@ -42,7 +42,9 @@ def receptions(settings: Settings) -> list[Reception]:
     found = []
     for name, account in settings.accounts.items():
         provider_type = PROVIDERS[account.provider]
-        places = provider_type.part_type(Connecting).url_places
+        places = provider_type.setup.url_places
+        if not places:
+            continue
         found.append(
             Reception(
                 name,
@@ -64,20 +66,21 @@ def shown_url(url: str) -> str:
 
 def url_checks(provider: Provider) -> Iterator[Check]:
     """By reading alone: nothing is sent to these URLs."""
-    yield _notify_url_check(provider)
+    if provider.webhooks:
+        yield _notify_url_check(provider, provider.webhooks)
     settings = provider.settings
     for key, url in {"relay_url": settings.relay_url, "events_url": settings.events_url}.items():
         if url:
             yield _onward_url_check(provider, key, url)
 
 
-def _notify_url_check(provider: Provider) -> Check:
+def _notify_url_check(provider: Provider, webhooks: Webhooks) -> Check:
     url, path = provider.settings.notify_url, f"/webhooks/{provider.name}"
     if not url:
         fix = f"Set it to the URL that {provider.title} is given, to have that checked."
         return Check(Grade.NOTE, "notify_url", "Not set.", fix)
     parts = urlsplit(url)
-    faults = list(provider.part(Connecting).url_faults(url))
+    faults = list(webhooks.url_faults(url))
     if parts.scheme != "https":
         faults.append("it is not https")
     if not _is_public(parts.hostname or ""):
@@ -88,7 +91,7 @@ def _notify_url_check(provider: Provider) -> Check:
     if (parts.hostname or "").endswith(_TUNNELS):
         fix = "Use a lasting name: a tunnel's may change while notifications still go to it."
         return Check(Grade.NOTE, "notify_url", f"{shown_url(url)} is a tunnel.", fix)
-    ours = provider.settings.mode == "front" and not provider.shares_url
+    ours = provider.settings.mode == "front" and not webhooks.shares_url
     if ours and not parts.path.rstrip("/").endswith(path):
         fix = f"Make sure that your proxy forwards it to {path}."
         return Check(Grade.NOTE, "notify_url", f"{shown_url(url)} does not end in {path}.", fix)

@@ -6,10 +6,14 @@ from datetime import UTC, datetime
 from services.domain.errors import InputError
 from services.domain.objects import Kind, Snapshot
 from services.domain.text import msg
-from services.providers.base import Notification
+from services.providers.webhooks import Notification
 from services.providers.wire import Fields, digest, unparsed
 
 WARNING = "liquidation.warning"
+CONTRACT_DIRECTIONS = ("IN", "OUT")
+WALLET_DIRECTIONS = frozenset(
+    {"PARTNER_TO_FUNDING", "FUNDING_TO_PARTNER", "FUNDING_TO_CONTRACT", "CONTRACT_TO_FUNDING"}
+)
 _OLDER_NAMES = {"LIQUIDATION_WARNING": WARNING}
 _FUND_EVENTS = {
     "transfer.completed": Kind.TRANSFER,

@@ -1,11 +1,15 @@
-"""How Waffo bills a subscription."""
+"""How Waffo bills a subscription, and its call that cancels one."""
 
 from dateutil.relativedelta import relativedelta
 
 from services.domain.billing import period_number
+from services.domain.errors import InputError
 from services.domain.objects import Snapshot
-from services.providers.billing import Billing
+from services.providers.api import Api
+from services.providers.billing import Billing, Cancelling
 from services.providers.settings import ChargeTerms
+from services.providers.waffo.client import WaffoClient, wire_time
+from services.providers.waffo.settings import WaffoSettings
 
 _UNITS = {
     "DAILY": relativedelta(days=1),
@@ -13,7 +17,7 @@ _UNITS = {
     "MONTHLY": relativedelta(months=1),
 }
 _LONGEST_INTERVAL = 1000
-# The contract's bucket for a cycle. Waffo has not published the other boundaries.
+# A contract sets its retries for buckets of cycles. Waffo has published only these cycles' buckets.
 _BUCKETS = {
     "DAILY+1": "DAILY",
     "WEEKLY+1": "WEEKLY",
@@ -26,6 +30,9 @@ _DEFAULT = "DEFAULT"
 
 
 class WaffoBilling(Billing):
+    def __init__(self, settings: WaffoSettings) -> None:
+        self.settings = settings
+
     def settles_period(self, event_type: str) -> bool:
         return event_type == "SUBSCRIPTION_PERIOD_CHANGED_NOTIFICATION"
 
@@ -49,6 +56,21 @@ class WaffoBilling(Billing):
             return configured[cycle]
         if cycle in _BUCKETS:
             return configured.get(_BUCKETS[cycle]) or configured.get(_DEFAULT)
-        # Any configured bucket might be this cycle's.
+        # This cycle's bucket is unknown, so the default applies only if no other is configured.
         buckets = {name for name in configured if "+" not in name}
         return configured[_DEFAULT] if buckets == {_DEFAULT} else None
+
+
+class WaffoCancelling(Cancelling):
+    def __init__(self, client: WaffoClient) -> None:
+        self._client = client
+
+    def cancel_subscription(self, api: Api, subscription_id: str) -> None:
+        request: dict[str, object] = {
+            "subscriptionId": subscription_id,
+            "merchantId": self._client.settings.merchant_id,
+            "requestedAt": wire_time(api.clock()),
+        }
+        _, data = self._client.call(api, "/subscription/cancel", request)
+        if data is None:
+            raise InputError("the provider has no subscription {id}", id=subscription_id)

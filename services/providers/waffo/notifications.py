@@ -3,8 +3,8 @@
 from services.domain.errors import InputError
 from services.domain.objects import Kind, Snapshot
 from services.domain.text import msg
-from services.providers.base import Notification
 from services.providers.waffo.snapshots import READERS, merchant_of
+from services.providers.webhooks import Notification
 from services.providers.wire import Fields, digest, unparsed
 
 EVENT_KINDS: dict[str, str] = {

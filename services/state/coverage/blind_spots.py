@@ -12,7 +12,6 @@ from services.core.desk import Desk, listening_since
 from services.domain.objects import CLOSED, Kind
 from services.domain.retry_schedule import RetrySchedule
 from services.providers.base import Provider
-from services.providers.notifying import Notifying
 from services.state.coverage.gaps import Gap, GapKind
 from services.state.coverage.receiver import load_gaps
 from services.state.coverage.refusals import dropped_some, is_denied
@@ -106,8 +105,8 @@ def blind_spots(
 
 def log_reaches_back_to(provider: Provider, now: datetime) -> datetime | None:
     """None if the provider keeps no log."""
-    rules = provider.part(Notifying).resend
-    return now - timedelta(days=rules.kept_days) if rules and provider.logged_events else None
+    log = provider.delivery_log
+    return now - timedelta(days=log.kept_days) if log else None
 
 
 def _urgency(spot: BlindSpot) -> int:
@@ -165,7 +164,7 @@ class _Evidence:
         # Beside another handler, a copy that fails may never be sent again.
         if self.provider.settings.mode == "beside":
             return RetrySchedule(horizon=timedelta(0))
-        return self.provider.retry_schedule("")
+        return self.provider.require_webhooks().retry_schedule()
 
     def _is_listed(self, span: Span) -> bool:
         listed_at = self._listed_at

@@ -6,7 +6,7 @@ from sqlalchemy import ColumnElement, Connection, Table, exists, func, select, t
 
 from services.core.desk import Desk
 from services.domain.provenance import InquiryOutcome
-from services.providers.base import WRONG_ACCOUNT, RefusalReason, Refused
+from services.providers.webhooks import WRONG_ACCOUNT, RefusalReason, Refused
 from services.state.coverage.gaps import Gap, GapKind
 from services.store.continuity.uptime import RECEIVER
 from services.store.facts.bodies import Body
@@ -91,7 +91,7 @@ def key_was_fixed(
         return False
     body = Body.open(desk.keyring, row.sealed, row.digest)
     try:
-        desk.account(account).verify(body.headers, body.content, row.first_at)
+        desk.account(account).require_webhooks().verify(body.headers, body.content, row.first_at)
     except Refused:
         return False
     return True

@@ -9,7 +9,6 @@ from services.core.desk import Desk
 from services.domain.clock import local_time
 from services.domain.text import Message, msg
 from services.providers.base import Provider
-from services.providers.notifying import Notifying
 from services.state.coverage.blind_spots import BlindSpot, Remedy
 from services.state.coverage.gaps import Gap, GapKind
 
@@ -107,12 +106,11 @@ def _step(provider: Provider, spot: BlindSpot, zone: tzinfo) -> Message:
 
 
 def _repair(provider: Provider, kind: str) -> Message:
-    notifying = provider.part(Notifying)
     if kind == GapKind.REFUSALS:
         then = msg("Then press Verify again on the Recovery page.")
-        return msg("{fix} {then}", fix=notifying.key_fix, then=then)
+        return msg("{fix} {then}", fix=provider.require_webhooks().key_fix, then=then)
     if kind == GapKind.SILENCE:
-        where = notifying.where_url_is_set(provider.payment_kind)
+        where = provider.require_webhooks().where_url_is_set(provider.payment_kind)
         return msg("Check the notify URL. {where}", where=where)
     if kind == GapKind.RESTORE:
         return msg("Start the worker, which catches up with the shop and the provider.")

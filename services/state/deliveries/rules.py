@@ -35,6 +35,8 @@ class DeliveryRules:
         claims: Sequence[Claim],
         log: Sequence[LogRow],
     ) -> Iterator[Delivery]:
+        if self.provider.webhooks is None:
+            return
         notices = self._arrived(ref, _believed(events, state), claims)
         if state and (expected := self._expected(state, notices)):
             notices.append(expected)
@@ -90,7 +92,7 @@ class DeliveryRules:
         created_at = (
             state.subscribed_at if state.is_renewal else state.created_at or state.happened_at
         )
-        event_type = self.provider.expected_event(state)
+        event_type = self.provider.require_webhooks().expected_event(state)
         if not (event_type and created_at and self.listening_since):
             return None
         if created_at < self.listening_since:
@@ -122,7 +124,7 @@ class DeliveryRules:
             stored=notice.stored,
             refusal=notice.refusal,
         )
-        schedule = self.provider.retry_schedule(notice.event_type)
+        schedule = self.provider.require_webhooks().retry_schedule(notice.event_type)
         if row and not _is_superseded(row, notice, schedule):
             _judge_by_log(delivery, row, schedule)
         elif notice.acknowledged_at:

@@ -11,7 +11,7 @@ from services.core.desk import listening_since
 from services.domain.findings import CaseKind, Finding
 from services.domain.objects import CLOSED, Lookup, Ref
 from services.domain.text import msg
-from services.providers.base import WRONG_ACCOUNT
+from services.providers.webhooks import WRONG_ACCOUNT
 from services.state.coverage.sources import load_coverage
 from services.state.deliveries.counts import update_counts
 from services.state.deliveries.filters import OF_ITS_OBJECT, SHOP_HAS_IT, UNDELIVERED, state_at

@@ -49,7 +49,9 @@ _REFUSED = and_(_signs.kind == GapKind.REFUSALS, deliveries.c.refusal.is_not(Non
 
 def last_explained_start(gap: Gap, provider: Provider) -> datetime | None:
     """A delivery that began later had the way clear for most of its retries."""
-    schedule = provider.retry_schedule("")
+    if provider.webhooks is None:
+        return None
+    schedule = provider.webhooks.retry_schedule()
     # Without a published schedule, or behind another handler, retries may end at any time.
     unknown = not schedule.waits or provider.settings.mode == "beside"
     if gap.ended_at is None or unknown or gap.kind in {GapKind.REFUSALS, GapKind.RESTORE}:

@@ -13,7 +13,8 @@ from services.domain.objects import Lookup, Ref, Snapshot
 from services.domain.provenance import InquiryOutcome, StatusSource
 from services.domain.text import Message, msg
 from services.providers.api import Outage
-from services.providers.base import Answer, Provider
+from services.providers.base import Provider
+from services.providers.inquiries import Answer
 from services.state.inquiry.pacer import api_for
 from services.state.objects.facts import new_mentions
 from services.state.objects.relations import SHOP_REFERENCES
@@ -54,8 +55,11 @@ class Asked:
 def ask(desk: Desk, provider: Provider, lookup: Lookup, known: Snapshot | None = None) -> Asked:
     """Calls the API; never call it inside a transaction."""
     asked_at = desk.clock()
+    if provider.inquiries is None:
+        why = msg("{provider} cannot be asked", provider=provider.title)
+        return Asked(lookup, asked_at, asked_at, failure=why)
     try:
-        answer = provider.inquire(api_for(desk, provider), lookup, known)
+        answer = provider.inquiries.inquire(api_for(desk, provider), lookup, known)
     except CouldNotCheck as error:
         return Asked(lookup, asked_at, desk.clock(), None, error.message, isinstance(error, Outage))
     except InputError as error:

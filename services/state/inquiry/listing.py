@@ -33,9 +33,11 @@ def listing_job(desk: Desk, provider: Provider) -> PeriodicJob:
 
 
 def list_period(desk: Desk, provider: Provider, start: datetime, end: datetime) -> None:
+    if provider.listing is None:
+        return
     asked_at = desk.clock()
     try:
-        for page in provider.list_objects(api_for(desk, provider), start, end):
+        for page in provider.listing.list_objects(api_for(desk, provider), start, end):
             with desk.db.write() as connection:
                 record_listing(desk, connection, provider.name, page, asked_at)
             asked_at = desk.clock()

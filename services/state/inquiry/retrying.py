@@ -16,7 +16,6 @@ from services.domain.errors import CouldNotCheck, InputError
 from services.domain.objects import Lookup, Ref
 from services.domain.text import Message
 from services.providers.base import Provider
-from services.providers.connecting import Connecting
 from services.state.inquiry.asking import unreadable
 from services.state.inquiry.pacer import api_for
 from services.state.inquiry.queue import enqueue, waiting_by
@@ -104,8 +103,10 @@ def _awaits_probe(account: str) -> ColumnElement[bool]:
 
 
 def _probe(desk: Desk, provider: Provider) -> None:
+    if provider.inquiries is None:
+        return
     try:
-        provider.part(Connecting).probe(api_for(desk, provider), f"paydesk-probe-{new_id()[-16:]}")
+        provider.inquiries.probe(api_for(desk, provider), f"paydesk-probe-{new_id()[-16:]}")
     except (CouldNotCheck, InputError) as error:
         with desk.db.write() as connection:
             lock_account(connection, provider.name)

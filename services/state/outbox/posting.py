@@ -10,7 +10,7 @@ from services.core.desk import Desk
 from services.domain.text import Message, msg
 from services.providers.api import Response
 from services.providers.exchange import exchange
-from services.providers.relay import Relay
+from services.providers.webhooks import Relay
 from services.state.outbox.model import FailureCause, Onward, Target
 from services.store.facts.bodies import Body
 
@@ -35,7 +35,7 @@ def post(desk: Desk, message: Onward, body: Body | None) -> AttemptResult:
     if body is None:
         return AttemptResult(None, FailureCause.ERASED, msg("Its body has been erased"))
     provider = desk.account(message.account)
-    relay = provider.part(Relay) if message.target == Target.RELAY else None
+    relay = provider.relay if message.target == Target.RELAY else None
     if relay:
         headers = relay.headers(body.headers, body.content, desk.clock())
     else:

@@ -43,9 +43,9 @@ def judge_subscriptions(
     every_attempt: bool = False,
 ) -> list[Subscription]:
     """Earlier failures of an order that was paid in the end change nothing, and cost a read."""
-    if not states:
+    billing = provider.billing
+    if not states or billing is None:
         return []
-    billing = provider.part(Billing)
     charges = defaultdict(list)
     ids = [state.object_id for state in states]
     for child in objects_by(connection, provider.name, "subscription_id", ids):

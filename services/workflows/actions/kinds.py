@@ -7,7 +7,7 @@ from services.core.desk import Desk
 from services.domain.errors import CouldNotCheck, InputError
 from services.domain.objects import Kind, Lookup, Phase
 from services.domain.text import Message, msg
-from services.providers.cancelling import Cancelling
+from services.providers.base import Unsupported
 from services.state.inquiry.pacer import api_for
 from services.workflows.actions.requests import ActionName, ActionRequest
 from services.workflows.actions.shop_order import prepare_update
@@ -47,7 +47,8 @@ def _read_subscription(desk: Desk, request: ActionRequest) -> Reading:
         raise CouldNotCheck("{why}", why=asked.failure)
     if asked.found is None:
         raise InputError("the provider has no subscription {id}", id=id_)
-    cancelling = provider.part(Cancelling)
+    if (cancelling := provider.cancelling) is None:
+        raise Unsupported("{provider} does not support this.", provider=provider.title)
     return Reading(
         provider.phase(Kind.SUBSCRIPTION, asked.found.status) is Phase.ENDED,
         lambda: cancelling.cancel_subscription(api_for(desk, provider), id_),

@@ -14,7 +14,8 @@ from services.domain.actors import Actor, Role
 from services.domain.errors import InputError
 from services.domain.provenance import Origin, Trust
 from services.domain.text import Message
-from services.providers.base import Provider, RefusalReason, Refused
+from services.providers.base import Provider
+from services.providers.webhooks import RefusalReason, Refused
 from services.receiver.admission import Arrival, Refusal, admit, check_addressee
 from services.store.facts.batches import Source, write_marker
 from services.workflows.imports.history_rows import PastRequest, RowReader
@@ -63,7 +64,9 @@ def import_history(
     actor.require_named(Role.FINANCE)
     provider = desk.account(account)
     zone = options.timezone or desk.settings.timezone
-    reader = RowReader(provider.signature_headers, desk.clock(), zone, options.date_order)
+    reader = RowReader(
+        provider.require_webhooks().signature_headers, desk.clock(), zone, options.date_order
+    )
     outcome, digest = HistoryOutcome(), sha256()
     # The rows are copied to a file, because a live database might give others on a second read.
     with TemporaryFile() as spool:
@@ -151,7 +154,7 @@ def _admitted(
 def _unverified(desk: Desk, unsigned: Refusal) -> Arrival | Refusal:
     """Gives an unsigned request to the account that its body names, marked as unverified."""
     addressed = unsigned.provider
-    notification = addressed.read(unsigned.body.content)
+    notification = addressed.require_webhooks().read(unsigned.body.content)
 
     def arrival_for(provider: Provider) -> Arrival:
         check_addressee(provider, notification)
@@ -169,7 +172,7 @@ def _unverified(desk: Desk, unsigned: Refusal) -> Arrival | Refusal:
         return arrival_for(addressed)
     except Refused as refused:
         for other in desk.accounts.values():
-            if addressed.shares_url and type(other) is type(addressed):
+            if addressed.require_webhooks().shares_url and type(other) is type(addressed):
                 with suppress(Refused):
                     return arrival_for(other)
         return replace(unsigned, reason=refused.reason)

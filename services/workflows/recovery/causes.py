@@ -5,8 +5,8 @@ from enum import StrEnum
 
 from services.domain.delivery_log import Symptom
 from services.domain.text import Message, msg
-from services.providers.base import RefusalReason
-from services.providers.notifying import Notifying
+from services.providers.base import Provider
+from services.providers.webhooks import RefusalReason
 from services.state.deliveries.model import Delivery
 
 
@@ -42,13 +42,13 @@ class Diagnosis:
     next_step: Message
 
 
-def from_refusal(notifying: Notifying, delivery: Delivery, *, key_fits_now: bool) -> Diagnosis:
+def from_refusal(provider: Provider, delivery: Delivery, *, key_fits_now: bool) -> Diagnosis:
     reverify = msg("Then press Verify again on the Recovery page.")
     code, cause, step = {
         RefusalReason.BAD_SIGNATURE: (
             Cause.WRONG_KEY,
             msg("Wrong key: no key of this account fits the signature."),
-            msg("{fix} {then}", fix=notifying.key_fix, then=reverify),
+            msg("{fix} {then}", fix=provider.require_webhooks().key_fix, then=reverify),
         ),
         RefusalReason.UNSIGNED: (
             Cause.UNSIGNED,
@@ -77,35 +77,38 @@ def from_refusal(notifying: Notifying, delivery: Delivery, *, key_fits_now: bool
         step = msg("Press Verify again on the Recovery page.")
     if delivery.stored:
         evidence = msg("{refused} It has been verified and stored since.", refused=evidence)
-        step = tell_the_shop(notifying)
+        step = tell_the_shop(provider)
     elif not delivery.recovered:
         evidence = msg("{refused} No inquiry has confirmed that it is genuine.", refused=evidence)
     return Diagnosis(code, cause, evidence, step)
 
 
-def tell_the_shop(notifying: Notifying) -> Message:
-    if notifying.resend:
+def tell_the_shop(provider: Provider) -> Message:
+    if provider.delivery_log and provider.delivery_log.resend:
         return msg("paydesk has the status. If the shop does not, see the resend plan.")
     return msg("paydesk has the status. Check that the shop has it too.")
 
 
 def from_response(
-    notifying: Notifying, delivery: Delivery, response: Message | None
+    provider: Provider, delivery: Delivery, response: Message | None
 ) -> Diagnosis | None:
     status = delivery.http_status
-    found = _by_status(notifying, status) if status else _by_symptom(delivery.symptom)
+    found = _by_status(provider, status) if status else _by_symptom(delivery.symptom)
     if found is None:
         return None
     code, cause, step = found
     return Diagnosis(code, cause, msg("The Portal log says: {text}", text=response), step)
 
 
-def _by_status(notifying: Notifying, status: int) -> tuple[Cause, Message, Message]:
+def _by_status(provider: Provider, status: int) -> tuple[Cause, Message, Message]:
     if status < 300:
         return (
             Cause.WRONG_ANSWER,
             msg("The endpoint answered HTTP {n} with the wrong body or content type.", n=status),
-            msg("Make the handler answer with {answer}.", answer=notifying.right_answer),
+            msg(
+                "Make the handler answer with {answer}.",
+                answer=provider.require_webhooks().right_answer,
+            ),
         )
     if status in {408, 504}:
         return _timed_out()

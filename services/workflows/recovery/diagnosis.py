@@ -10,7 +10,7 @@ from services.domain.clock import local_time
 from services.domain.objects import Phase, Ref, Snapshot
 from services.domain.text import Message, msg
 from services.providers.base import Provider
-from services.providers.notifying import Notifying
+from services.providers.webhooks import Webhooks
 from services.state.coverage.gaps import Gap, GapKind
 from services.state.coverage.receiver import load_gaps
 from services.state.coverage.refusals import key_was_fixed
@@ -63,8 +63,8 @@ class _Examiner:
     provider: Provider
 
     @property
-    def notifying(self) -> Notifying:
-        return self.provider.part(Notifying)
+    def webhooks(self) -> Webhooks:
+        return self.provider.require_webhooks()
 
     def delivery(self, delivery: Delivery) -> Diagnosis:
         if delivery.state == State.NOT_SENT:
@@ -86,9 +86,9 @@ class _Examiner:
                 msg("The Portal log shows it delivered to {url}.", url=delivery.notify_url or "?"),
                 msg("Check that the handler at that URL passes every notification to paydesk."),
             )
-        logged = from_response(self.notifying, delivery, self._response(delivery))
+        logged = from_response(self.provider, delivery, self._response(delivery))
         if delivery.refusal and not (logged and logged.code is Cause.WRONG_ANSWER):
-            return from_refusal(self.notifying, delivery, key_fits_now=self._key_fits(delivery))
+            return from_refusal(self.provider, delivery, key_fits_now=self._key_fits(delivery))
         if delivery.stored:
             return self._stored_but_failing(delivery, logged)
         if logged and logged.code not in _LIKE_DOWNTIME:
@@ -96,7 +96,15 @@ class _Examiner:
         return self._downtime(delivery) or logged or self._unknown(delivery)
 
     def silence(self, state: ObjectState) -> Diagnosis:
-        provider, family = self.provider, self.notifying.family(state)
+        provider = self.provider
+        if provider.webhooks is None:
+            return Diagnosis(
+                Cause.NEVER_LOGGED,
+                msg("No notification is due."),
+                msg("{provider} sends no notifications.", provider=provider.title),
+                msg("Nothing to fix."),
+            )
+        family = provider.webhooks.family(state)
         if family is None:
             return Diagnosis(
                 Cause.NEVER_LOGGED,
@@ -104,7 +112,7 @@ class _Examiner:
                 msg("{provider} keeps no delivery record for it.", provider=provider.title),
                 msg("Go by the status that the provider gives when asked."),
             )
-        where = self.notifying.where_url_is_set(family)
+        where = self.webhooks.where_url_is_set(family)
         if family not in provider.settings.notified:
             return Diagnosis(
                 Cause.NO_URL,
@@ -114,7 +122,7 @@ class _Examiner:
             )
         if earlier := self._before_listening(state, family):
             return earlier
-        if state.phase in _UNDER_WAY and not provider.expected_event(state):
+        if state.phase in _UNDER_WAY and not self.webhooks.expected_event(state):
             return Diagnosis(
                 Cause.NOT_DUE,
                 msg("No notification is due yet."),
@@ -173,7 +181,7 @@ class _Examiner:
             Cause.WRONG_ANSWER,
             msg("The provider rejects the answer that it gets."),
             evidence,
-            msg("Make the handler answer with {answer}.", answer=self.notifying.right_answer),
+            msg("Make the handler answer with {answer}.", answer=self.webhooks.right_answer),
         )
 
     def _response(self, delivery: Delivery) -> Message | None:
@@ -254,12 +262,12 @@ class _Examiner:
             if delivery.kind not in self.provider.askable:
                 return msg("It cannot be asked for. Look it up on the provider's own site.")
             return msg("Recover it by inquiry.")
-        return tell_the_shop(self.notifying)
+        return tell_the_shop(self.provider)
 
     def _where(self, delivery: Delivery) -> Message:
         ref = Ref(delivery.kind, delivery.object_id)
         known = load_objects(self.connection, self.provider.name, {ref}).get(ref)
-        return self.notifying.where_url_is_set(self.notifying.family(known or Snapshot(*ref)))
+        return self.webhooks.where_url_is_set(self.webhooks.family(known or Snapshot(*ref)))
 
     def _time(self, at: datetime) -> str:
         return local_time(at, self.desk.settings.timezone)

@@ -7,7 +7,7 @@ from sqlalchemy import and_
 
 from services.core.desk import Desk
 from services.domain.errors import InputError
-from services.providers.notifying import Notifying, ResendRules
+from services.providers.webhooks import DeliveryLog, ResendRules
 from services.state.coverage.blind_spots import BlindSpot, blind_spots
 from services.state.deliveries.filters import ONLY_CLAIMED, SHOP_HAS_IT, UNDELIVERED, state_at
 from services.state.deliveries.model import State
@@ -32,6 +32,7 @@ class Records:
 
 @dataclass(frozen=True)
 class ResendPlan:
+    log: DeliveryLog
     rules: ResendRules
     to_resend: Records
     # A resend would go to the same old URL.
@@ -52,17 +53,18 @@ class ResendPlan:
 
 
 def resending_accounts(desk: Desk) -> list[str]:
-    return [name for name, provider in desk.accounts.items() if provider.part(Notifying).resend]
+    logs = {name: provider.delivery_log for name, provider in desk.accounts.items()}
+    return [name for name, log in logs.items() if log and log.resend]
 
 
 def resend_plan(desk: Desk, account: str, *, with_retrying: bool = False) -> ResendPlan:
     """A record stays until it gets through or the shop is known to have it."""
     provider, now = desk.account(account), desk.clock()
-    rules = provider.part(Notifying).resend
-    if rules is None:
+    log = provider.delivery_log
+    if log is None or log.resend is None:
         raise InputError("{provider} offers no resend.", provider=provider.title)
     states = [State.FAILED, State.RETRYING] if with_retrying else [State.FAILED]
-    oldest = now - timedelta(days=rules.kept_days)
+    oldest = now - timedelta(days=log.kept_days)
     with desk.db.read() as connection:
         dead = at_old_url(connection, provider) & ~deliveries.c.stored
         lacking = (
@@ -78,7 +80,8 @@ def resend_plan(desk: Desk, account: str, *, with_retrying: bool = False) -> Res
         parts = [query.where(part) for part in (and_(kept, ~dead), and_(kept, dead), ~kept)]
         to_resend, dead_url, too_old = (Records(desk, q, count(connection, q)) for q in parts)
         return ResendPlan(
-            rules,
+            log,
+            log.resend,
             to_resend,
             dead_url,
             too_old,

@@ -11,7 +11,8 @@ from services.core.desk import Desk
 from services.domain.actors import Actor, Role
 from services.domain.objects import Ref
 from services.domain.provenance import Origin
-from services.providers.base import Provider, ReceiptVerdict
+from services.providers.base import Provider
+from services.providers.webhooks import ReceiptVerdict
 from services.receiver.admission import Arrival, admit
 from services.receiver.recording import record_arrivals
 from services.store.facts.bodies import Body

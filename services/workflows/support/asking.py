@@ -11,7 +11,6 @@ from services.domain.errors import CouldNotCheck, InputError
 from services.domain.objects import MAX_ID_LENGTH, Kind, Lookup, Ref
 from services.domain.provenance import InquiryOutcome
 from services.domain.text import Message, msg, storable
-from services.providers.support import Support
 from services.state.inquiry.asking import Asked
 from services.state.objects.state import load_objects
 from services.state.orders.loading import load_orders
@@ -42,7 +41,11 @@ class Guess:
 def guess(desk: Desk, actor: Actor, account: str, text: str) -> Guess:
     """Ask about an id that paydesk does not know. Nothing is recorded unless it is found."""
     actor.require(Role.SUPPORT)
-    return _first_found(desk, account, desk.account(account).part(Support).guesses(_id(text)))[0]
+    provider, reference = desk.account(account), _id(text)
+    if provider.inquiries is None:
+        why = msg("{provider} cannot be asked", provider=provider.title)
+        return Guess(account, InquiryOutcome.UNCHECKED, None, [why])
+    return _first_found(desk, account, provider.inquiries.guesses(reference))[0]
 
 
 def ask_again(desk: Desk, actor: Actor, account: str, subject: Ref) -> list[Asked]:

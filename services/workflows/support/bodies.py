@@ -9,7 +9,7 @@ from services.core.access import audit
 from services.core.desk import Desk
 from services.domain.actors import Actor, Role
 from services.domain.text import storable
-from services.providers.support import Shape, Support
+from services.providers.wire import SafeFields
 from services.store.facts.bodies import Body, load_body
 from services.store.tables.quarantine import refusals
 
@@ -32,7 +32,7 @@ def masked_body(desk: Desk, ref: BodyRef) -> str | None:
     if body is None:
         return None
     provider = desk.accounts.get(ref.account)
-    shape = provider.part(Support).safe_fields if provider else {}
+    shape = provider.safe_fields if provider else {}
     return storable(json.dumps(_masked(_parsed(body.content), shape), indent=2, ensure_ascii=False))
 
 
@@ -63,7 +63,7 @@ def _parsed(text: str | bytes) -> object:
         return MASK
 
 
-def _masked(value: object, shape: Shape | None) -> object:
+def _masked(value: object, shape: SafeFields | None) -> object:
     if value is None or value == "":
         return value
     if shape is None:

@@ -4,7 +4,6 @@ from datetime import timedelta
 
 from services.core.desk import Desk
 from services.core.loops import Loop, periodic_loop
-from services.providers.support import Support
 from services.store.periodic import PeriodicJob
 from services.workflows.support.tokens import ask_about_new_tokens
 
@@ -15,7 +14,7 @@ def token_loops(desk: Desk) -> list[Loop]:
     return [
         _token_loop(desk, name)
         for name, provider in desk.accounts.items()
-        if provider.part(Support).has_tokens
+        if provider.inquiries and provider.inquiries.has_tokens
     ]
 
 

@@ -8,7 +8,6 @@ from services.domain.errors import CouldNotCheck
 from services.domain.objects import Kind, Lookup, Ref, Snapshot
 from services.domain.provenance import InquiryOutcome
 from services.domain.text import msg
-from services.providers.support import Support
 from services.state.inquiry.asking import Asked, ask, record_answers
 from services.state.projection import deriving
 from services.store.facts.bodies import load_body
@@ -77,7 +76,7 @@ def _stored_token_id(
     desk: Desk, connection: Connection, account: str, object_id: str
 ) -> str | None:
     """Reads the token's id from an encrypted body, which is the only place that keeps it."""
-    support = desk.account(account).part(Support)
+    inquiries = desk.account(account).inquiries
     for table, body_id in ((events, events.c.id), (observations, observations.c.body_id)):
         query = select(body_id, table.c.private_id).where(
             table.c.object_id == object_id,
@@ -87,7 +86,7 @@ def _stored_token_id(
         )
         for id_, hashed in connection.execute(query).all():
             body = load_body(connection, desk.keyring, id_)
-            token_ids: list[str] = support.token_ids(body.content) if body else []
+            token_ids: list[str] = inquiries.token_ids(body.content) if body and inquiries else []
             for token_id in token_ids:
                 if desk.keyring.searchable(token_id) == hashed:
                     return token_id

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from services.domain.objects import Kind, Snapshot
 from services.domain.text import Message, msg
-from services.providers.base import RefusalReason
+from services.providers.webhooks import RefusalReason
 
 KIND_NAMES: dict[str, Message] = {
     Kind.PAYMENT: msg("Payment"),

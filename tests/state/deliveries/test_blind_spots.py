@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from services.providers.waffo.provider import SCHEDULE
+from services.providers.waffo.retry_schedule import SCHEDULE
 from services.state.coverage.blind_spots import all_blind_spots
 from services.state.coverage.gaps import Gap, GapKind, record_gap
 from services.state.coverage.retries import never_through

@@ -26,7 +26,7 @@ def both(settings):
 
 
 def waffo_success(world):
-    reply = world.desk.account("shop").reply("stored")
+    reply = world.desk.account("shop").webhooks.reply("stored")
     headers = {"Content-Type": "application/json", **reply.headers}
     return httpx.Response(200, headers=headers, content=reply.body)
 

@@ -8,7 +8,7 @@ import pytest
 from waffo import Waffo
 from waffo.types.config import Environment, WaffoConfig
 
-from services.providers.base import Reply
+from services.providers.webhooks import Reply
 from services.workflows.recovery.reverify import reverify
 from tests.state.outbox.shops import (
     RELAY,

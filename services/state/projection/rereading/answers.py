@@ -11,7 +11,8 @@ from sqlalchemy import Connection, func, select, text
 from services.core.desk import Desk
 from services.domain.objects import Lookup, Ref, Snapshot
 from services.domain.provenance import InquiryOutcome, StatusSource
-from services.providers.base import Answer, Provider
+from services.providers.base import Provider
+from services.providers.inquiries import Answer
 from services.state.projection.rereading.chunk import (
     CHUNK_ROWS,
     Chunk,
@@ -62,6 +63,8 @@ def _parse(
     desk: Desk, connection: Connection, provider: Provider, asked: list[Row]
 ) -> list[tuple[Row, Answer]]:
     """In the order given. The same answer to several inquiries is one body."""
+    if (inquiries := provider.inquiries) is None:
+        return []
     by_body = defaultdict(list)
     for row in asked:
         by_body[row["body_id"]].append(row)
@@ -70,7 +73,7 @@ def _parse(
         with keeping_last_reading(body_id):
             content = Body.open(desk.keyring, sealed, body_id).content
             read = {
-                lookup: replace(provider.read_answer(lookup, content), body=b"")
+                lookup: replace(inquiries.read_answer(lookup, content), body=b"")
                 for lookup in set(map(_lookup, by_body[body_id]))
             }
             answers |= {row["id"]: read[_lookup(row)] for row in by_body[body_id]}

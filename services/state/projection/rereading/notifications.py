@@ -8,7 +8,8 @@ from sqlalchemy import Connection, func, select
 from services.core.desk import Desk
 from services.domain.provenance import Origin, Trust
 from services.domain.text import msg
-from services.providers.base import Provider, Refused
+from services.providers.base import Provider
+from services.providers.webhooks import Refused
 from services.receiver.admission import Arrival, check_addressee
 from services.receiver.identities import EventRow, Identities, insert_events
 from services.receiver.recording import event_values, subject_of, texts_of
@@ -50,7 +51,7 @@ def read_notifications(desk: Desk, connection: Connection, provider: Provider, a
 
 def _read(provider: Provider, body: Body, old: EventRow) -> Arrival:
     """The signature was judged on arrival. The addressee is part of the reading."""
-    notification, trust = provider.read(body.content), Trust(old["trust"])
+    notification, trust = provider.require_webhooks().read(body.content), Trust(old["trust"])
     try:
         addressed = check_addressee(provider, notification)
     except Refused:

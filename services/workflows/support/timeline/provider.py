@@ -11,7 +11,7 @@ from services.domain.money import money
 from services.domain.objects import Ref
 from services.domain.provenance import InquiryOutcome, Origin, StatusSource, Trust
 from services.domain.text import Message, msg
-from services.providers.base import ReceiptVerdict
+from services.providers.webhooks import ReceiptVerdict
 from services.state.deliveries.logs import load_log, response_of
 from services.store.facts.filters import LATEST_EVENT, receipt_counts
 from services.store.keyring import Keyring

@@ -6,7 +6,7 @@ from datetime import datetime, tzinfo
 from services.domain.clock import local_time
 from services.domain.objects import CLOSED
 from services.domain.text import Message, msg
-from services.providers.base import RefusalReason
+from services.providers.webhooks import RefusalReason
 from services.state.deliveries.model import Basis, Delivery, State
 from services.state.objects.state import ObjectState
 from services.state.reconciliation.model import Comparison, Result

@@ -1,11 +1,9 @@
-"""Waffo's fields that hold no personal data, and the ids that it can be asked by."""
+"""The fields of Waffo's bodies that hold no personal data."""
 
-from services.domain.objects import Kind, Lookup
-from services.providers.support import Shape, Support, safe_values
-from services.providers.wire import Fields
+from services.providers.wire import SafeFields, safe_values
 
 _FAILURE = safe_values("orderFailedCode")
-_OBJECT: Shape = safe_values(
+_OBJECT: SafeFields = safe_values(
     """
     acquiringOrderId paymentRequestId merchantOrderId orderStatus orderAmount orderCurrency
     finalDealAmount userCurrency originalAmount orderRequestedAt orderUpdatedAt orderCompletedAt
@@ -50,18 +48,4 @@ _OBJECT: Shape = safe_values(
 }
 
 
-class WaffoSupport(Support):
-    safe_fields = {**_OBJECT, **safe_values("eventType code"), "result": _OBJECT, "data": _OBJECT}  # noqa: RUF012
-
-    has_tokens = True
-
-    def guesses(self, reference: str) -> list[Lookup]:
-        # A chargeback is asked about with its payment's id too, and all are listed anyway.
-        kinds = (Kind.PAYMENT, Kind.REFUND, Kind.SUBSCRIPTION, Kind.PAYOUT)
-        lookups = [Lookup(kind, reference, by) for kind in kinds for by in (False, True)]
-        return [*lookups, Lookup(Kind.TOKEN, reference)]
-
-    def token_ids(self, body: bytes) -> list[str]:
-        envelope = Fields.parse(body)
-        places = (envelope, envelope.child("result"), *envelope.children("data"))
-        return [token_id for place in places if (token_id := place.text("tokenId"))]
+SAFE_FIELDS = {**_OBJECT, **safe_values("eventType code"), "result": _OBJECT, "data": _OBJECT}
