@@ -1,4 +1,4 @@
-"""The worker: every loop of background work."""
+"""The worker, which gathers every feature's loops and keeps the state up to date."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -57,7 +57,7 @@ class Worker:
         return worked
 
     def _derive(self, _stop: Event) -> bool:
-        """Beats here: a worker that cannot derive state is stalled, whatever else it does."""
+        """The heartbeat is written here, so that a worker that cannot derive shows as stalled."""
         desk = self._desk
         with desk.db.read() as connection:
             seen_at = last_seen(connection, WORKER)

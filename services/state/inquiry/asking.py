@@ -53,7 +53,7 @@ class Asked:
 
 
 def ask(desk: Desk, provider: Provider, lookup: Lookup, known: Snapshot | None = None) -> Asked:
-    """Calls the API; never call it inside a transaction."""
+    """This waits for the provider's API, so never call it inside a transaction."""
     asked_at = desk.clock()
     if provider.inquiries is None:
         why = msg("{provider} cannot be asked", provider=provider.title)
@@ -97,7 +97,7 @@ def record_answers(
 def _other_orders_naming(
     connection: Connection, account: str, answers: Sequence[Asked]
 ) -> list[Ref]:
-    """Several orders can name one reference, but its inquiry is queued for only one of them."""
+    """The other orders that an answer bears on. Its inquiry was queued for only one order."""
     orders = set()
     for kind, column, field in SHOP_REFERENCES:
         owners = {
@@ -116,9 +116,9 @@ def _other_orders_naming(
 def record_listing(
     desk: Desk, connection: Connection, account: str, page: Answer, asked_at: datetime
 ) -> None:
-    """Only what is news, so that polling does not grow the store."""
+    """Stores only the objects that have changed, so that polling does not grow the store."""
     if news := _news(connection, account, page.snapshots):
-        # A page speaks of many customers, so it could not be erased for one: it is not kept.
+        # The page itself is not kept. It names many customers, so it could not be erased for one.
         asked = Asked(Lookup(news[0].kind, ""), asked_at, desk.clock(), replace(page, body=b""))
         _observe(desk, connection, account, asked, [(s, StatusSource.LISTING) for s in news])
 
@@ -145,7 +145,7 @@ def _observe(
     body_id, snapshots = None, [snapshot for snapshot, _ in said]
     content = asked.answer.body if asked.answer else b""
     if content and not _is_erased(connection, account, snapshots):
-        # Named by content, so that the same answer again takes no room.
+        # The id is a digest of the content, so a repeated answer is stored only once.
         body_id = desk.keyring.searchable(content.hex()) or ""
         body = body_values(desk.keyring, body_id, Body({}, content), asked.answered_at)
         insert_new(connection, bodies, [body])

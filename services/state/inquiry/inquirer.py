@@ -23,8 +23,9 @@ from services.store.subjects import lock_account, mark_dirty
 from services.store.tables.work import runs
 
 MAX_CONCURRENT = 32
-# After this many outages in a row, what else is due fails without a call.
+# After this many outages in a row, the other due inquiries fail without a call to the API.
 GIVE_UP_AFTER = 20
+# The pace of inquiries about objects that only refused requests name.
 CLAIMED_PER_SECOND = 1
 CLAIMED_BURST = 10
 RECORD_EVERY_SECONDS = 0.2
@@ -39,7 +40,7 @@ class Inquirer:
         self._outages: list[Asked] = []
 
     def ask_due(self, stop: Event | None = None) -> int:
-        """Returns how many were made, once none is due."""
+        """Makes inquiries until none is due, and returns how many it made."""
         self._outages, made = [], 0
         in_flight: dict[Future[Asked], Job] = {}
         with ThreadPoolExecutor(self._concurrency, thread_name_prefix="inquiry") as pool:
@@ -101,7 +102,7 @@ class Inquirer:
                 (INQUIRIES.finish(connection, j) or replace(j, parent=None), a) for j, a in done
             ]
             answered = [(question_of(job), asked) for job, asked in finished]
-            # A claim that leads nowhere leaves nothing in the permanent record.
+            # Anyone can send a refused request, so its inquiry is kept only if it finds something.
             kept = [
                 (q, a) for q, a in answered if not q.claimed or a.outcome is InquiryOutcome.FOUND
             ]

@@ -12,8 +12,8 @@ from services.store.periodic import PeriodicJob
 
 LISTING = "listing"
 EVERY = timedelta(hours=1)
-# Which time a list filters by is unknown, and a closed chargeback can reopen: so
-# chargebacks are always listed in full.
+# Chargebacks are always listed this far back, because a closed one can reopen, and no document
+# says which of its times the list filters by.
 CHARGEBACKS_BACK = timedelta(days=180)
 FIRST_BACK = timedelta(days=30)
 OVERLAP = timedelta(days=1)

@@ -1,7 +1,7 @@
 """Asking again as soon as a provider's API is back.
 
-The wait after a failed inquiry grows to hours. So while any has failed, the API is tested each
-minute with a question about nothing. That also tells an outage from one object's bad answer.
+The wait after a failed inquiry grows to hours. So while any has failed, a probe asks the API each
+minute about an id that does not exist. That also tells an outage from one object's bad answer.
 """
 
 from collections.abc import Sequence
@@ -55,7 +55,7 @@ def _row_for(account: str, question: Question) -> dict[str, object]:
 
 
 def all_were_asked(connection: Connection, account: str, due_by: datetime) -> bool:
-    """Each inquiry due by then was answered, or failed again while the API was answering."""
+    """Whether each inquiry due by then was answered, or failed again although the API was up."""
     waiting = exists().where(waiting_by(account, due_by))
     in_doubt = exists().where(_awaits_probe(account), failed.c.due_at <= due_by)
     return not connection.scalar(select(waiting | in_doubt))
@@ -68,7 +68,7 @@ class ApiFailure:
 
 
 def api_failure(connection: Connection, account: str) -> ApiFailure | None:
-    """None unless the API failed its last test."""
+    """Returns None unless the last probe failed."""
     probe = periodic_status(connection, account, PROBE)
     if not (probe and probe.failure and probe.failing_since):
         return None
@@ -93,7 +93,7 @@ _IN_TROUBLE = select(accounts.c.name).where(
 
 
 def _accounts_to_probe(connection: Connection, now: datetime) -> set[str]:
-    """An API is tested only after an inquiry or the last test has failed."""
+    """An API is probed only after an inquiry or the last probe has failed."""
     in_trouble = set(connection.scalars(_IN_TROUBLE, {"now": now}))
     return in_trouble and in_trouble & periodic_queue(PROBE).accounts_with_work(connection, now)
 
@@ -119,7 +119,10 @@ def _probe(desk: Desk, provider: Provider) -> None:
 
 
 def _retry_some(desk: Desk, account: str) -> bool:
-    """Once only, so that an answer that can never be read is left to its growing wait."""
+    """Queues a chunk of failed inquiries again, and returns whether more may be left.
+
+    Each is queued once for each outage, so that one that always fails keeps its growing wait.
+    """
     untried = select(failed).where(_awaits_probe(account), ~failed.c.retried).limit(CHUNK)
     with desk.db.write() as connection:
         lock_account(connection, account)

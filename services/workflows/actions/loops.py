@@ -1,4 +1,4 @@
-"""Carrying actions out: read back, call if it is still wanted, and record what came of it."""
+"""Carrying an action out: see if it has taken effect, call if not, and record the result."""
 
 from contextlib import suppress
 from datetime import timedelta
@@ -87,7 +87,7 @@ def _carry_out(desk: Desk, job: Job, request: ActionRequest) -> tuple[ActionStat
 
 
 def _commit_to_call(desk: Desk, job: Job, request: ActionRequest) -> bool:
-    """False if the case has moved on, or another worker has taken over."""
+    """Records that the call goes out, unless the case has changed or the job was taken over."""
     with desk.db.write() as connection:
         if not request.is_wanted_by(lock_case(connection, request.case_id)):
             return False

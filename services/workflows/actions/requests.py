@@ -1,4 +1,4 @@
-"""Actions as they are stored: asked for in a decision's transaction, carried out later."""
+"""Requests for actions. A decision stores one in its transaction, and a worker carries it out."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -43,7 +43,7 @@ class ActionRequest:
     failure: Message | None = None
 
     def is_wanted_by(self, case: Case) -> bool:
-        """Any later decision, fact or time-out has given the case another version."""
+        """The decision raised the case's version by one. Any later change raises it again."""
         return case.version == self.version + 1
 
 
@@ -69,7 +69,7 @@ def request_of(connection: Connection, job: Job) -> ActionRequest:
 
 
 def withdraw_actions(desk: Desk, connection: Connection, case: Case, now: datetime) -> None:
-    """One whose call has gone out stays, so that reading back can tell what came of it."""
+    """An action whose call has gone out stays pending, so that the worker learns its result."""
     waiting = actions.update().filter_by(case_id=case.id, state=ActionState.PENDING, called=False)
     if connection.execute(waiting.values(state=ActionState.WITHDRAWN)).rowcount:
         save(desk, connection, [CaseUpdate(case, What.ACTION, WITHDRAWN_NOTE)], now)

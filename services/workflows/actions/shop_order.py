@@ -36,14 +36,14 @@ class FreshOrder(NamedTuple):
 @dataclass(frozen=True)
 class OrderUpdate:
     is_paid: bool
-    # Raises InputError where trying again cannot help.
+    # It raises InputError if a retry cannot help.
     mark_paid: Callable[[], None]
 
 
 def reread_order(desk: Desk, account: str, key: str) -> FreshOrder | None:
-    """By its comparison's key. The state shows what was read when this returns or raises.
+    """Reads the order with this comparison key, or returns None if no connected shop has it.
 
-    None if no connected shop has the order.
+    The state shows what was read when this returns or raises.
     """
     asked_at, shops = desk.clock(), connected_shops(desk, account)
     said = _ask_shops(desk, account, key, shops)
@@ -89,7 +89,7 @@ def prepare_update(
 def _ask_shops(
     desk: Desk, account: str, key: str, shops: dict[str, Shop]
 ) -> dict[str, tuple[str, Order]]:
-    """By shop: the platform's id, and the order. Only the order's own shop, if that is known."""
+    """Each shop's platform id and order. If the order's shop is known, only that is asked."""
     with desk.db.read() as connection:
         known = load_orders(connection, desk.account(account), [key]).get(key)
     own_shop, platform_id = known.identity if known else (None, None)
@@ -107,7 +107,7 @@ def _ask_shops(
 def _require_paid_in_full(
     desk: Desk, account: str, key: str, order: OrderRecord, payment_id: str
 ) -> None:
-    """As things stand now: hours may have passed since the decision."""
+    """Checks the money again, because hours may have passed since the decision."""
     with desk.db.read() as connection:
         (sides,) = load_sides(connection, desk.account(account), [key])
         comparison = load_comparison(connection, account, key)

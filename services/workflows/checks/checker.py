@@ -1,4 +1,4 @@
-"""One account's outside work: requested checks, due inquiries, lists and the shop."""
+"""Carrying out one account's checks and inquiries, and polling its lists and its shops."""
 
 from threading import Event
 
@@ -48,7 +48,7 @@ class Checker:
         return bool(began or asked or finished)
 
     def _runs_at(self, step: Step) -> list[tuple[Run, Job]]:
-        """Those that no worker is planning, the oldest first."""
+        """The runs at this step that no worker has leased, the oldest first."""
         desk = self._desk
         at_step = select(runs.c.step).where(runs.c.id == jobs.c.key).scalar_subquery() == step
         with desk.db.read() as connection:

@@ -1,4 +1,4 @@
-"""Inquiries that a person is waiting for."""
+"""Inquiries that bypass the queue, because a person or an action is waiting for the answer."""
 
 from collections.abc import Iterable
 
@@ -18,7 +18,10 @@ def inquire_now(
     also_derive: Iterable[Ref] = (),
     only_if_found: bool = False,
 ) -> Asked:
-    """The state shows the answer when this returns. `only_if_found` is for a guess."""
+    """The state shows the answer when this returns.
+
+    For an id that is only a guess, `only_if_found` keeps a miss from being stored.
+    """
     ref = Ref(lookup.kind, lookup.value)
     with desk.db.read() as connection:
         known = None if lookup.by_request else load_objects(connection, account, {ref}).get(ref)

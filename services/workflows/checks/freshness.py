@@ -1,4 +1,4 @@
-"""How current each side's data is, and whether anyone is working on it."""
+"""How current an account's orders and lists are, and whether a worker is running."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -15,7 +15,7 @@ from services.workflows.checks.shop_sync import SHOP_SYNC
 @dataclass(frozen=True)
 class Freshness:
     account: str
-    # Of the newest complete sync or orders file.
+    # The time of the newest complete sync or orders file.
     shop_as_of: datetime | None
     sync_failure: Message | None
     listing_failure: Message | None

@@ -30,7 +30,7 @@ def shortcomings_of(check: Check) -> list[Message]:
 
 
 def count_not_covered(desk: Desk, check: Check) -> int:
-    """The matched orders that a check without dates counts, but leaves alone as too old."""
+    """Counts the matched orders that a check without dates skipped because they are too old."""
     scope = check.runs[0].scope
     if scope.has_dates:
         return 0

@@ -14,7 +14,10 @@ WAIT_IF_SETTLED = timedelta(days=30)
 def next_reading(
     order: OrderRecord, unchanged_since: datetime, now: datetime
 ) -> tuple[bool, datetime | None]:
-    """Whether the order is watched, and when it is due. Waits double as an order ages."""
+    """Whether the order is watched, and when to read it next. The wait grows with its age.
+
+    A watched order is one that may well change, and is read before the settled ones.
+    """
     if order.status == DELETED:
         return False, None
     if order.problem:

@@ -1,4 +1,4 @@
-"""A "check now": one run for each account, recorded so that any worker can carry it on."""
+"""Requesting a check and following it. It has one run for each account, which any worker does."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -105,7 +105,7 @@ def request_check(
 
 
 def load_check(desk: Desk, check_id: str | None = None) -> Check | None:
-    """By default the latest."""
+    """Without an id, this loads the latest check."""
     with desk.db.read() as connection:
         check_id = check_id or connection.scalar(select(func.max(runs.c.check_id)))
         query = select(*columns_for(runs, Run)).where(runs.c.check_id == check_id)

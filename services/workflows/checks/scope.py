@@ -1,4 +1,4 @@
-"""What a check covers."""
+"""Which orders and objects a check covers, and the inquiries that it makes about them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ PAGE = 500
 
 @dataclass(frozen=True)
 class Scope:
-    """A period; or, without one, all that is unsettled or under 30 days old."""
+    """A period. Without dates, it covers all that is unsettled or under 30 days old."""
 
     requested_at: datetime
     start: datetime | None
@@ -36,7 +36,7 @@ class Scope:
         return self.start is not None or self.end is not None
 
     def period(self, now: datetime) -> tuple[datetime, datetime]:
-        """The time, up to now, of which it covers everything."""
+        """The period in which it covers everything, settled or not. It ends no later than now."""
         if not self.has_dates:
             return self.requested_at - FOLLOWED_FOR, now
         return max(self.start or EPOCH, EPOCH), min(self.end or now, now)
@@ -47,7 +47,7 @@ class Scope:
             or_(
                 comparisons.c.result.in_([Result.MISMATCHED, Result.UNCHECKED]),
                 comparisons.c.happened_at >= self.requested_at - FOLLOWED_FOR,
-                # Settled by this very check.
+                # An old order that this check has just settled still belongs to it.
                 comparisons.c.answered_at >= self.requested_at,
             ),
         )
@@ -71,7 +71,7 @@ class Scope:
 
 
 def questions_in(desk: Desk, provider: Provider, scope: Scope) -> Iterator[list[Question]]:
-    """A page at a time; some repeat."""
+    """Yields the questions a page at a time. Some come twice, and the queue merges those."""
     for page in (_of_comparisons, _of_objects):
         for wanted in page(desk, provider, scope):
             now = desk.clock()

@@ -1,4 +1,4 @@
-"""Storing what a shop said of its orders: only what differs, and each under one id."""
+"""Storing the orders that a shop gave. Only changes are written, and no order under two ids."""
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
@@ -21,19 +21,19 @@ from services.workflows.imports.orders import order_values
 
 
 @dataclass
-class Stored:
+class StoredOrder:
     """What a shop last said of one order under one id."""
 
     batch_id: str | None
     as_of: datetime
     records: Order = field(default_factory=list)
-    # A file or the checkout has spoken since.
+    # A file or the checkout has given a newer record of the order.
     superseded: bool = False
 
 
-# By shop and platform id.
-ByOrder = dict[tuple[str | None, str | None], Stored]
-# Records of store format 0001 have neither.
+# The keys are a shop's name and a platform id.
+ByOrder = dict[tuple[str | None, str | None], StoredOrder]
+# The key of records from store format 0001, which name no shop and no platform id.
 UNPLACED = (None, None)
 
 
@@ -42,11 +42,11 @@ class ShopCopy:
     desk: Desk
     account: str
     shop: str
-    # Marks the orders that this copy has stored, so that the others can be found.
+    # Each order that this sync stores gets this mark, so that the unread ones can be found.
     reading_id: str = field(default_factory=new_id)
 
     def store(self, orders: dict[str, Order], as_of: datetime) -> None:
-        """By platform id. An empty order is one that the shop says it does not have."""
+        """The keys are platform ids. An empty order is one that the shop says it does not have."""
         if not orders:
             return
         with self.desk.db.read() as connection:
@@ -83,7 +83,7 @@ class ShopCopy:
                 remember(connection)
 
     def _known(self, connection: Connection, orders: dict[str, Order]) -> dict[str, KnownOrder]:
-        """Also under a name that has left the configuration, as a shop can be given a new one."""
+        """A shop can be renamed, so this also finds orders under a name no longer configured."""
         known: dict[str, KnownOrder] = {}
         for order in known_orders(connection, self.account, orders.keys()):
             said = orders[order.platform_id]
@@ -95,9 +95,9 @@ class ShopCopy:
         return known
 
     def _completed(
-        self, platform_id: str, said: Order, last: Stored | None, as_of: datetime
+        self, platform_id: str, said: Order, last: StoredOrder | None, as_of: datetime
     ) -> Order:
-        """What the shop could not or can no longer say stays as it last said it."""
+        """Fills in from the last record whatever the shop could not give this time."""
         earlier = last.records if last else []
         if not said:
             order = [replace(record, status=DELETED, problem=None) for record in earlier]
@@ -139,7 +139,7 @@ def load_stored(
             key = row.record.shop, row.record.platform_id
             if row.source == Source.SHOP:
                 if key not in orders or orders[key].batch_id != row.batch_id:
-                    orders[key] = Stored(row.batch_id, row.as_of)
+                    orders[key] = StoredOrder(row.batch_id, row.as_of)
                 orders[key].records.append(row.record)
             elif row.source == Source.RENAMED:
                 orders.pop(key, None)
@@ -158,7 +158,10 @@ def write_records(
     records: Iterable[OrderRecord],
     on_publish: Callable[[Connection, int], None] | None = None,
 ) -> None:
-    """`left` has the ids that orders have given up. One batch, so that none ever counts twice."""
+    """`left` has the records under the ids that renamed orders have given up.
+
+    They go in one batch with the new records, so that no order ever counts twice.
+    """
     bare = {"payment_request_id": None, "transaction_id": None, "refund_request_id": None}
     rows = [
         *(row | bare for row in map(dict, order_values(desk.keyring, Source.RENAMED, as_of, left))),

@@ -1,4 +1,4 @@
-"""One turn of reading one shop: what it reports as changed, and what it would not report."""
+"""One sync of one shop: read the orders that it lists as changed, then those due for a re-read."""
 
 from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
@@ -23,7 +23,7 @@ CLOCK_TOLERANCE = timedelta(minutes=5)
 
 
 def connected_shops(desk: Desk, account: str) -> dict[str, Shop]:
-    """By their names in the configuration."""
+    """The account's shops, by their names in the configuration."""
     names = [name for name, shop in desk.settings.shops.items() if shop.account == account]
     return dict(zip(names, desk.shops_of(account), strict=True))
 
@@ -107,7 +107,7 @@ class ShopReading:
         self._copy.store(batch, as_of)
 
     def _synced_at(self, now: datetime) -> datetime | None:
-        """None where all orders must be read: under other settings, or after a wrong clock."""
+        """Returns None if all must be read, as after a change of settings or a wrong clock."""
         query = select(shop_syncs.c.synced_at).filter_by(
             **self._key, digest=self._settings_digest()
         )

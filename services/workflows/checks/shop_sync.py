@@ -35,6 +35,7 @@ def read_period_again(desk: Desk, account: str, start: datetime, end: datetime) 
 
 
 def in_one(failures: list[Message]) -> Message | None:
+    """Joins the messages with semicolons, or returns None if there are none."""
     if len(failures) > 1:
         return msg("{first}; {second}", first=failures[0], second=in_one(failures[1:]))
     return failures[0] if failures else None
@@ -44,7 +45,7 @@ def _sync(desk: Desk, account: str, scope: Scope | None) -> None:
     """Each shop is read on its own. The account's data is complete only if none of them failed."""
     began, shops = desk.clock(), connected_shops(desk, account)
     with desk.db.write() as connection:
-        # If such a name comes back, its orders may have moved to another meanwhile.
+        # A shop that was removed is read in full if it returns, as its orders may have moved.
         of_others = shop_syncs.delete().where(shop_syncs.c.shop.not_in(shops))
         connection.execute(of_others.filter_by(account=account))
     failures = []

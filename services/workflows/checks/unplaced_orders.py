@@ -1,4 +1,4 @@
-"""Placing the orders that store format 0001 synced, and that no shop lists under their ids now.
+"""Finding the shop of each order that store format 0001 synced, if none lists it under that id.
 
 Their records have no platform id, so only a search tells a renamed order from a deleted one.
 """

@@ -1,1 +1,1 @@
-"""Why a notification did not get through, and getting what it told."""
+"""Finding out why a notification did not get through, and recovering what it said."""

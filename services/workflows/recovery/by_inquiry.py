@@ -59,7 +59,7 @@ def recover_one(desk: Desk, actor: Actor, row: Listed) -> Asked:
         and not asked.outage
         and ref.kind in provider.listable
     ):
-        # Its id alone may not be enough to ask with; the provider's list has the rest.
+        # The inquiry may need more than the object's id, and the provider's list supplies that.
         listing_job(desk, provider).run(desk.db, desk.clock)
         with deriving(desk, row.account, ref):
             pass
@@ -76,7 +76,7 @@ def recover_rows(desk: Desk, actor: Actor, rows: Iterable[Listed]) -> str:
 
 
 def recover_filter(desk: Desk, actor: Actor, wanted: DeliveryFilter) -> str:
-    """As `recover_rows`, for every undelivered one that matches."""
+    """As `recover_rows`, for every undelivered notification that the filter matches."""
     query = select(*deliveries.c["account", "kind", "object_id"]).distinct()
     with desk.db.read() as connection:
         rows = connection.execute(query.where(UNDELIVERED, wanted.rows(desk.clock()))).all()

@@ -10,7 +10,7 @@ from services.providers.webhooks import RefusalReason
 from services.state.deliveries.model import Delivery
 
 
-class Cause(StrEnum):
+class CauseCode(StrEnum):
     NONE = "none"
     NO_URL = "no_url"
     OLD_URL = "old_url"
@@ -36,7 +36,7 @@ class Cause(StrEnum):
 
 @dataclass(frozen=True)
 class Diagnosis:
-    code: Cause
+    code: CauseCode
     cause: Message
     evidence: Message
     next_step: Message
@@ -46,27 +46,27 @@ def from_refusal(provider: Provider, delivery: Delivery, *, key_fits_now: bool) 
     reverify = msg("Then press Verify again on the Recovery page.")
     code, cause, step = {
         RefusalReason.BAD_SIGNATURE: (
-            Cause.WRONG_KEY,
+            CauseCode.WRONG_KEY,
             msg("Wrong key: no key of this account fits the signature."),
             msg("{fix} {then}", fix=provider.require_webhooks().key_fix, then=reverify),
         ),
         RefusalReason.UNSIGNED: (
-            Cause.UNSIGNED,
+            CauseCode.UNSIGNED,
             msg("It arrived without a signature."),
             msg("Check that no proxy in front of paydesk removes the signature headers."),
         ),
         RefusalReason.STALE_TIME: (
-            Cause.CLOCK_SKEW,
+            CauseCode.CLOCK_SKEW,
             msg("Clock skew: the signature is right, but its time is too far from ours."),
             msg("Set the receiver's clock right, then recover by inquiry."),
         ),
         RefusalReason.WRONG_ENVIRONMENT: (
-            Cause.WRONG_ENVIRONMENT,
+            CauseCode.WRONG_ENVIRONMENT,
             msg("Wrong environment: it is from one that this account does not receive."),
             msg("If you want these, add an account for that environment. {then}", then=reverify),
         ),
         RefusalReason.WRONG_MERCHANT: (
-            Cause.WRONG_MERCHANT,
+            CauseCode.WRONG_MERCHANT,
             msg("It names another merchant."),
             msg("Point that merchant's notify URL to an account of its own."),
         ),
@@ -100,10 +100,10 @@ def from_response(
     return Diagnosis(code, cause, msg("The Portal log says: {text}", text=response), step)
 
 
-def _by_status(provider: Provider, status: int) -> tuple[Cause, Message, Message]:
+def _by_status(provider: Provider, status: int) -> tuple[CauseCode, Message, Message]:
     if status < 300:
         return (
-            Cause.WRONG_ANSWER,
+            CauseCode.WRONG_ANSWER,
             msg("The endpoint answered HTTP {n} with the wrong body or content type.", n=status),
             msg(
                 "Make the handler answer with {answer}.",
@@ -114,38 +114,38 @@ def _by_status(provider: Provider, status: int) -> tuple[Cause, Message, Message
         return _timed_out()
     if status in {401, 403, 429}:
         return (
-            Cause.BLOCKED,
+            CauseCode.BLOCKED,
             msg("Something other than paydesk turned it away with HTTP {n}.", n=status),
             msg("Let the notify URL through any bot protection, firewall or sign-in."),
         )
     return (
-        Cause.ENDPOINT_ERROR,
+        CauseCode.ENDPOINT_ERROR,
         msg("The endpoint answered HTTP {n}.", n=status),
         msg("Check that the notify URL leads straight to a running handler, with no redirect."),
     )
 
 
-def _by_symptom(symptom: str | None) -> tuple[Cause, Message, Message] | None:
+def _by_symptom(symptom: str | None) -> tuple[CauseCode, Message, Message] | None:
     if symptom == Symptom.TIME_OUT:
         return _timed_out()
     if symptom == Symptom.CERTIFICATE:
         return (
-            Cause.CERTIFICATE,
+            CauseCode.CERTIFICATE,
             msg("The provider did not accept the endpoint's certificate."),
             msg("Serve the URL with TLS 1.2 or later and a valid certificate from a public CA."),
         )
     if symptom == Symptom.UNREACHABLE:
         return (
-            Cause.UNREACHABLE,
+            CauseCode.UNREACHABLE,
             msg("The provider could not connect to the endpoint."),
             msg("Check the host's name, and that port 443 is open to the internet."),
         )
     return None
 
 
-def _timed_out() -> tuple[Cause, Message, Message]:
+def _timed_out() -> tuple[CauseCode, Message, Message]:
     return (
-        Cause.TIME_OUT,
+        CauseCode.TIME_OUT,
         msg("Time-out: the endpoint did not answer in time."),
         msg("Check the firewall, proxy and handler between the internet and the notify URL."),
     )

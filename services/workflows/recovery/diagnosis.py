@@ -21,7 +21,7 @@ from services.state.incidents.effects import last_explained_start
 from services.state.objects.state import ObjectState, load_objects
 from services.store.texts import load_texts
 from services.workflows.recovery.causes import (
-    Cause,
+    CauseCode,
     Diagnosis,
     from_refusal,
     from_response,
@@ -29,8 +29,8 @@ from services.workflows.recovery.causes import (
 )
 
 # What the provider would see of a receiver that is down, directly or through a proxy.
-_LIKE_DOWNTIME = {Cause.TIME_OUT, Cause.UNREACHABLE, Cause.ENDPOINT_ERROR}
-# Of any other phase, such as that of an unknown status, the provider may well have told.
+_LIKE_DOWNTIME = {CauseCode.TIME_OUT, CauseCode.UNREACHABLE, CauseCode.ENDPOINT_ERROR}
+# Only in these phases can a notification be not yet due. An unknown status may be a final one.
 _UNDER_WAY = {Phase.PENDING, Phase.AUTHORISED, Phase.ACTIVE}
 
 
@@ -39,7 +39,7 @@ def diagnose(desk: Desk, connection: Connection, account: str, delivery: Deliver
         return _unconfigured(account)
     if delivery.state == State.DELIVERED:
         return _arrived()
-    return _Examiner(desk, connection, desk.account(account)).delivery(delivery)
+    return _Diagnoser(desk, connection, desk.account(account)).delivery(delivery)
 
 
 def diagnosis_of(desk: Desk, account: str, delivery: Delivery) -> Diagnosis:
@@ -50,14 +50,14 @@ def diagnosis_of(desk: Desk, account: str, delivery: Delivery) -> Diagnosis:
 def diagnose_silence(
     desk: Desk, connection: Connection, account: str, state: ObjectState
 ) -> Diagnosis:
-    """For an object that has no delivery at all."""
+    """Explains why an object has no delivery at all."""
     if account not in desk.accounts:
         return _unconfigured(account)
-    return _Examiner(desk, connection, desk.account(account)).silence(state)
+    return _Diagnoser(desk, connection, desk.account(account)).silence(state)
 
 
 @dataclass(frozen=True)
-class _Examiner:
+class _Diagnoser:
     desk: Desk
     connection: Connection
     provider: Provider
@@ -69,7 +69,7 @@ class _Examiner:
     def delivery(self, delivery: Delivery) -> Diagnosis:
         if delivery.state == State.NOT_SENT:
             return Diagnosis(
-                Cause.NO_URL,
+                CauseCode.NO_URL,
                 msg("It was never sent: most likely no notify URL was set."),
                 msg("A Portal log that is complete for that time has no record of it."),
                 msg("Set the notify URL. {where}", where=self._where(delivery)),
@@ -81,13 +81,13 @@ class _Examiner:
             return restored
         if delivery.state == State.DELIVERED_ELSEWHERE:
             return Diagnosis(
-                Cause.OTHER_HANDLER,
+                CauseCode.OTHER_HANDLER,
                 msg("Another handler took it, and paydesk got no copy."),
                 msg("The Portal log shows it delivered to {url}.", url=delivery.notify_url or "?"),
                 msg("Check that the handler at that URL passes every notification to paydesk."),
             )
         logged = from_response(self.provider, delivery, self._response(delivery))
-        if delivery.refusal and not (logged and logged.code is Cause.WRONG_ANSWER):
+        if delivery.refusal and not (logged and logged.code is CauseCode.WRONG_ANSWER):
             return from_refusal(self.provider, delivery, key_fits_now=self._key_fits(delivery))
         if delivery.stored:
             return self._stored_but_failing(delivery, logged)
@@ -99,7 +99,7 @@ class _Examiner:
         provider = self.provider
         if provider.webhooks is None:
             return Diagnosis(
-                Cause.NEVER_LOGGED,
+                CauseCode.NEVER_LOGGED,
                 msg("No notification is due."),
                 msg("{provider} sends no notifications.", provider=provider.title),
                 msg("Nothing to fix."),
@@ -107,7 +107,7 @@ class _Examiner:
         family = provider.webhooks.family(state)
         if family is None:
             return Diagnosis(
-                Cause.NEVER_LOGGED,
+                CauseCode.NEVER_LOGGED,
                 msg("This kind is followed by inquiry, not by notification."),
                 msg("{provider} keeps no delivery record for it.", provider=provider.title),
                 msg("Go by the status that the provider gives when asked."),
@@ -115,7 +115,7 @@ class _Examiner:
         where = self.webhooks.where_url_is_set(family)
         if family not in provider.settings.notified:
             return Diagnosis(
-                Cause.NO_URL,
+                CauseCode.NO_URL,
                 msg("No notify URL points here for the {family} family.", family=family),
                 msg("The account's notified setting does not list {family}.", family=family),
                 msg("Set the notify URL and add the family to notified. {where}", where=where),
@@ -124,13 +124,13 @@ class _Examiner:
             return earlier
         if state.phase in _UNDER_WAY and not self.webhooks.expected_event(state):
             return Diagnosis(
-                Cause.NOT_DUE,
+                CauseCode.NOT_DUE,
                 msg("No notification is due yet."),
                 msg("The status is {status}, which is not final.", status=state.status or "?"),
                 msg("Wait: paydesk keeps asking the provider."),
             )
         return Diagnosis(
-            Cause.UNKNOWN,
+            CauseCode.UNKNOWN,
             msg("The evidence does not tell why."),
             msg("Nothing arrived, and no inquiry shows that a notification was due."),
             msg("Ask the provider now. Then check the notify URL. {where}", where=where),
@@ -150,7 +150,7 @@ class _Examiner:
                 since=self._time(since),
             )
         return Diagnosis(
-            Cause.BEFORE_LISTENING,
+            CauseCode.BEFORE_LISTENING,
             msg("It began before paydesk was listening."),
             evidence,
             msg("Nothing to fix: go by the status that the provider gives when asked."),
@@ -158,7 +158,7 @@ class _Examiner:
 
     def _old_url(self, delivery: Delivery) -> Diagnosis:
         return Diagnosis(
-            Cause.OLD_URL,
+            CauseCode.OLD_URL,
             msg("It went to an old URL."),
             msg(
                 "The Portal log shows {logged}; this account's URL is {present}.",
@@ -175,10 +175,10 @@ class _Examiner:
     def _stored_but_failing(self, delivery: Delivery, logged: Diagnosis | None) -> Diagnosis:
         stored = msg("It is stored here, but failing at {provider}.", provider=self.provider.title)
         evidence = msg("{stored} {log}", stored=stored, log=logged.evidence) if logged else stored
-        if logged and logged.code is not Cause.BLOCKED:
+        if logged and logged.code is not CauseCode.BLOCKED:
             return Diagnosis(logged.code, logged.cause, evidence, logged.next_step)
         return Diagnosis(
-            Cause.WRONG_ANSWER,
+            CauseCode.WRONG_ANSWER,
             msg("The provider rejects the answer that it gets."),
             evidence,
             msg("Make the handler answer with {answer}.", answer=self.webhooks.right_answer),
@@ -206,7 +206,7 @@ class _Examiner:
         if gap is None:
             return None
         return Diagnosis(
-            Cause.RESTORE,
+            CauseCode.RESTORE,
             msg("The store was restored from a backup that is older than it."),
             msg(
                 "What arrived after {start} is not in the backup.", start=self._time(gap.started_at)
@@ -215,7 +215,7 @@ class _Examiner:
         )
 
     def _downtime(self, delivery: Delivery) -> Diagnosis | None:
-        # Beside another handler, the provider's log is about that handler.
+        # In this mode the provider posts to another handler, so our downtime is not the cause.
         if self.provider.settings.mode == "beside" and delivery.basis == Basis.PROVIDER_LOG:
             return None
         gap = self._gap_at(delivery.started_at, GapKind.DOWNTIME)
@@ -230,7 +230,7 @@ class _Examiner:
             end = self._time(gap.ended_at)
             evidence = msg("No receiver was up from {start} to {end}.", start=start, end=end)
             step = msg("The receiver is back. {then}", then=self._what_is_left(delivery))
-        return Diagnosis(Cause.DOWNTIME, msg("paydesk's receiver was down."), evidence, step)
+        return Diagnosis(CauseCode.DOWNTIME, msg("paydesk's receiver was down."), evidence, step)
 
     def _unknown(self, delivery: Delivery) -> Diagnosis:
         cause, where = msg("The evidence does not tell why."), self._where(delivery)
@@ -250,7 +250,7 @@ class _Examiner:
                 provider=self.provider.title,
             )
             step = msg("Check the notify URL. {where}", where=where)
-        return Diagnosis(Cause.UNKNOWN, cause, evidence, step)
+        return Diagnosis(CauseCode.UNKNOWN, cause, evidence, step)
 
     def _what_is_left(self, delivery: Delivery) -> Message:
         if delivery.state_at(self.desk.clock()) == State.RETRYING:
@@ -275,7 +275,7 @@ class _Examiner:
 
 def _arrived() -> Diagnosis:
     return Diagnosis(
-        Cause.NONE,
+        CauseCode.NONE,
         msg("Nothing went wrong: it arrived."),
         msg("It was verified and stored here."),
         msg("If the shop does not show it, look at the shop's own handling."),
@@ -284,7 +284,7 @@ def _arrived() -> Diagnosis:
 
 def _unconfigured(account: str) -> Diagnosis:
     return Diagnosis(
-        Cause.UNKNOWN,
+        CauseCode.UNKNOWN,
         msg("The evidence does not tell why."),
         msg("The account {name} is no longer configured.", name=account),
         msg("Add the account to the configuration again."),

@@ -29,7 +29,7 @@ class RefusedRequest:
 @dataclass(frozen=True)
 class RefusalTotals:
     refused: int
-    # Over the size or rate limit: counted, but not kept.
+    # These were over the size or rate limit, so they were counted but not kept.
     dropped: int
     # Distinct requests that are still kept, and those of them that `reverify` accepted.
     kept: int
@@ -53,7 +53,7 @@ def list_refused(desk: Desk, page: Page | None = None) -> list[RefusedRequest]:
 
 
 def count_unverified(desk: Desk, account: str | None = None) -> int:
-    """Notifications that were refused, and that no inquiry or complete log has spoken of."""
+    """Counts the refused notifications that no inquiry or complete log confirms or denies."""
     claimed = select(deliveries.c.started_at).where(
         UNDELIVERED, ONLY_CLAIMED, deliveries.c.refusal.in_(UNVERIFIED), ~is_denied(deliveries)
     )

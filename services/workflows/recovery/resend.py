@@ -19,7 +19,7 @@ from services.store.tables.state import deliveries
 
 @dataclass(frozen=True)
 class Records:
-    """Oldest first."""
+    """One group of the plan's deliveries, oldest first, to be fetched a page at a time."""
 
     desk: Desk
     query: AnySelect
@@ -35,11 +35,11 @@ class ResendPlan:
     log: DeliveryLog
     rules: ResendRules
     to_resend: Records
-    # A resend would go to the same old URL.
+    # Resending these is no use, as they would go to the same old URL.
     dead_url: Records
-    # No longer in the provider's log.
+    # These are no longer in the provider's log.
     too_old: Records
-    # Why there may be more.
+    # The times in which further notifications may have been lost unseen.
     blind_spots: list[BlindSpot]
     # Records that the shop may lack, and that are left out because the provider still retries.
     retrying: int
@@ -58,7 +58,7 @@ def resending_accounts(desk: Desk) -> list[str]:
 
 
 def resend_plan(desk: Desk, account: str, *, with_retrying: bool = False) -> ResendPlan:
-    """A record stays until it gets through or the shop is known to have it."""
+    """A delivery stays in the plan until it gets through or the shop is known to have it."""
     provider, now = desk.account(account), desk.clock()
     log = provider.delivery_log
     if log is None or log.resend is None:

@@ -26,13 +26,13 @@ CHUNK = 200
 @dataclass
 class Reverified:
     accepted: int = 0
-    # Notifications that had not been stored before. Retries bring one several times.
+    # How many of those were new. A provider's retries bring one notification several times.
     new: int = 0
     still_refused: Counter[str] = field(default_factory=Counter)
 
 
 def reverify(desk: Desk, actor: Actor) -> Reverified:
-    """A time window is judged by when the request arrived. Repeating it changes nothing."""
+    """A signature's time is judged against the request's arrival. It is safe to repeat."""
     actor.require_named(Role.SUPPORT)
     result = Reverified()
     for provider in desk.accounts.values():
@@ -53,7 +53,7 @@ def reverify(desk: Desk, actor: Actor) -> Reverified:
 
 
 def _still_refused(desk: Desk, account: str) -> Iterator[list[AnyRow]]:
-    """Oldest first, so that an event keeps the time of its first attempt."""
+    """Yields the oldest first, so that an event keeps the time of its first attempt."""
     waiting = select(refusals).filter_by(account=account, accepted_at=None)
     in_order = waiting.with_only_columns(refusals.c.digest).order_by(refusals.c.first_at)
     with desk.db.read() as connection:
@@ -67,7 +67,7 @@ def _still_refused(desk: Desk, account: str) -> Iterator[list[AnyRow]]:
 def _accept(
     desk: Desk, actor: Actor, provider: Provider, genuine: dict[str, Arrival]
 ) -> list[ReceiptVerdict]:
-    """Only those that nobody else has accepted meanwhile."""
+    """Stores the requests, except those that someone else has accepted meanwhile."""
     waiting = (
         select(*refusals.c["digest", "kind", "object_id"])
         .filter_by(account=provider.name, accepted_at=None)
@@ -79,7 +79,7 @@ def _accept(
         ours = {row.digest: row for row in connection.execute(waiting).all()}
         if not ours:
             return []
-        # The receiver's order of locks: events, then refusals by digest.
+        # To avoid a deadlock, lock in the receiver's order: events, then refusals by digest.
         arrivals = [arrival for digest, arrival in genuine.items() if digest in ours]
         verdicts = record_arrivals(connection, desk.keyring, arrivals)
         for digest in sorted(ours):
