@@ -21,6 +21,7 @@ from benchmarks.onward_outcomes import attempt_queued
 from benchmarks.outages import InterruptedTraffic
 from benchmarks.traffic import record
 from services.core.desk import Desk
+from services.demo.imports import store_orders
 from services.domain.clock import ManualClock
 from services.receiver.inbox import Inbox
 from services.state.incidents.step import INCIDENTS
@@ -34,7 +35,6 @@ from services.store.rows import upsert
 from services.store.subjects import mark_dirty
 from services.store.tables import metadata
 from services.store.tables.work import jobs, uptime
-from services.workflows.imports.storing import store_orders
 
 SPAN = timedelta(days=90)
 STRETCH = 2000

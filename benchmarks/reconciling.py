@@ -14,13 +14,13 @@ from benchmarks.figures import expect, judge, show, spread
 from benchmarks.merchant import ACCOUNT, MERCHANT_ID, key_pair, new_merchant
 from benchmarks.processes import free_port, run
 from benchmarks.traffic import order_of, record
+from services.demo.imports import store_orders
 from services.demo.sandbox import WaffoSandbox
 from services.demo.sandbox.waffo import documents
 from services.demo.sandbox.wire import encode
 from services.domain.clock import system_clock
 from services.state.projection import catch_up
 from services.workflows.checks.runs import load_check, results_of
-from services.workflows.imports.storing import store_orders
 
 LIMIT = 100
 ANSWER_SECONDS = 0.1

@@ -16,6 +16,7 @@ import httpx
 from services.cli.output import to_json
 from services.core.config import Settings
 from services.core.desk import create_store, open_desk
+from services.demo.imports import store_orders
 from services.demo.sandbox import Courier, ShopEndpoint, SixmmSandbox, WaffoSandbox, WooSandbox
 from services.domain.actors import Actor, Proof, Role
 from services.domain.clock import ManualClock
@@ -24,7 +25,6 @@ from services.receiver.inbox import Inbox
 from services.state.projection import catch_up
 from services.worker import Worker
 from services.workflows.checks.runs import load_check, request_check, results_of
-from services.workflows.imports.storing import store_orders
 from services.workflows.listings import list_rows
 
 ROOT = Path(__file__).parent.parent

@@ -9,9 +9,9 @@ import streamlit as st
 from pages.widgets import N_, _, desk, markdown, plain, tr
 from services.domain.text import msg
 from services.workflows.imports.importing import FileImport
-from services.workflows.imports.kinds import ImportKind
+from services.workflows.imports.kinds.base import ImportKind
+from services.workflows.imports.mappings import word_key
 from services.workflows.imports.options import DateOrder, DecimalMark, ImportOptions, parse_zone
-from services.workflows.imports.words import word_key
 
 _LEAVE_OUT = ""
 _ENCODINGS = {

@@ -14,11 +14,10 @@ from pages.widgets import N_, _, actor, desk, markdown, showing_errors, tr
 from pages.widgets.filters import view_filter
 from pages.widgets.name_prompt import ask_name
 from services.store.facts.batches import Source
-from services.workflows.imports.background import BackgroundImport
-from services.workflows.imports.importing import KINDS, FileImport
-from services.workflows.imports.kinds import ImportKind
+from services.workflows.imports.importing import KINDS, BackgroundImport, FileImport
+from services.workflows.imports.kinds.base import ImportKind
+from services.workflows.imports.kinds.orders.shops import known_shops
 from services.workflows.imports.past import imports_version
-from services.workflows.imports.shops import known_shops
 
 T = TypeVar("T")
 state = st.session_state

@@ -11,10 +11,10 @@ from services.domain.delivery_log import LogRecord
 from services.domain.money import money
 from services.domain.objects import fee_in
 from services.domain.orders import OrderRecord
-from services.workflows.imports.importing import Preview
+from services.workflows.imports.importing import ImportPreview
 
 
-def show_preview(preview: Preview[Any]) -> None:
+def show_preview(preview: ImportPreview[Any]) -> None:
     st.caption(
         _(
             "Every row has been checked. Rows to import: {count}. The first are shown as read.",

@@ -15,7 +15,7 @@ from services.core.config import load_settings
 from services.core.desk import Desk, open_desk
 from services.domain.actors import Actor, Proof, Role
 from services.domain.errors import InputError
-from services.workflows.imports.times import parse_time
+from services.workflows.imports.reading.times import parse_time
 
 app = typer.Typer(
     help="A merchant's own store of payment notifications, and the dashboard over it.",

@@ -29,10 +29,13 @@ from services.providers.webhooks import RefusalReason
 from services.state.projection import catch_up
 from services.store.rows import as_values
 from services.workflows.imports import withdrawing
-from services.workflows.imports.history import HistoryOutcome, import_history
-from services.workflows.imports.history_sources import SourceRow, database_rows, file_rows
-from services.workflows.imports.importing import FileImport, Outcome, Preview
-from services.workflows.imports.kinds import ImportKind
+from services.workflows.imports.events.importing import HistoryResult, import_history
+from services.workflows.imports.events.sources import SourceRow, database_rows, file_rows
+from services.workflows.imports.importing import FileImport, ImportPreview, ImportResult
+from services.workflows.imports.kinds.base import ImportKind
+from services.workflows.imports.kinds.orders.records import OrdersImport
+from services.workflows.imports.kinds.portal_log.records import PortalLogImport
+from services.workflows.imports.kinds.statement.records import StatementImport
 from services.workflows.imports.options import (
     DateOrder,
     DecimalMark,
@@ -40,10 +43,7 @@ from services.workflows.imports.options import (
     Words,
     parse_zone,
 )
-from services.workflows.imports.orders import Orders
 from services.workflows.imports.past import load_import
-from services.workflows.imports.portal_log import PortalLog
-from services.workflows.imports.statements import Statement
 from services.workflows.support.wording import REFUSAL_REASONS
 
 
@@ -94,7 +94,9 @@ def _register(name: str, kind: type[ImportKind[Any]], summary: str) -> None:
         sheet: Annotated[str | None, _text("The workbook's sheet.", "NAME")] = None,
         shop: Annotated[
             str | None,
-            _text("Whose orders, if several shops use the account.", "NAME", kind is not Orders),
+            _text(
+                "Whose orders, if several shops use the account.", "NAME", kind is not OrdersImport
+            ),
         ] = None,
         preview: Annotated[
             bool,
@@ -118,7 +120,7 @@ def _register(name: str, kind: type[ImportKind[Any]], summary: str) -> None:
                 words=_words(status=status, type=type_),
             )
             result = _read(FileImport(desk, os_user(), kind, account, file, options), preview)
-            if isinstance(result, Preview):
+            if isinstance(result, ImportPreview):
                 _show_preview(result)
             else:
                 _show_result(result, zone)
@@ -151,7 +153,7 @@ def _progress_bar() -> Progress:
     return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
 
 
-def _read(job: FileImport[Any], preview: bool) -> Preview[Any] | Outcome:
+def _read(job: FileImport[Any], preview: bool) -> ImportPreview[Any] | ImportResult:
     with _progress_bar() as bar:
         task = bar.add_task("Checking", total=None)
 
@@ -168,7 +170,7 @@ def _derive(desk: Desk) -> None:
         catch_up(desk, lambda count: bar.advance(task, count))
 
 
-def _show_preview(preview: Preview[Any]) -> None:
+def _show_preview(preview: ImportPreview[Any]) -> None:
     for record in preview.first:
         values = {k: v for k, v in as_values(record).items() if v is not None and v != {}}
         for name in values.keys() & {"amount", "refunded"}:
@@ -179,7 +181,7 @@ def _show_preview(preview: Preview[Any]) -> None:
     say(f"Rows that can be imported: {preview.count:,}. Nothing was changed.")
 
 
-def _show_result(outcome: Outcome, zone: ZoneInfo) -> None:
+def _show_result(outcome: ImportResult, zone: ZoneInfo) -> None:
     if outcome.count is None:
         say("This file was imported before, with the same options. Nothing was changed.")
         return
@@ -196,9 +198,9 @@ def _show_result(outcome: Outcome, zone: ZoneInfo) -> None:
     say(f"To take it back: paydesk withdraw {batch.id} --reason TEXT")
 
 
-_register("orders", Orders, "The shop's orders.")
-_register("portal-log", PortalLog, "The provider's own log of its notifications.")
-_register("statement", Statement, "The provider's transaction or settlement export.")
+_register("orders", OrdersImport, "The shop's orders.")
+_register("portal-log", PortalLogImport, "The provider's own log of its notifications.")
+_register("statement", StatementImport, "The provider's transaction or settlement export.")
 
 
 @import_app.command("events")
@@ -244,7 +246,7 @@ def _event_rows(file: Path | None, database: str | None, query: str | None) -> I
     raise InputError("Give either a file, or --database and --query.")
 
 
-def _show_events_result(outcome: HistoryOutcome) -> None:
+def _show_events_result(outcome: HistoryResult) -> None:
     say(f"Rows read: {outcome.rows:,}. Verified and stored: {outcome.verified:,}.")
     if outcome.batch_id:
         say(f"To take it back: paydesk withdraw {outcome.batch_id} --reason TEXT")

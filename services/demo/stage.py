@@ -8,13 +8,13 @@ import httpx
 
 from services.core.desk import Desk, create_store, open_desk
 from services.demo.clock import DemoClock
+from services.demo.imports import store_orders
 from services.demo.market import WEBHOOKS, Market
 from services.demo.settings import demo_settings
 from services.domain.orders import OrderRecord
 from services.store.continuity.uptime import RECEIVER
 from services.store.rows import new_id, upsert
 from services.store.tables.work import uptime
-from services.workflows.imports.storing import store_orders
 
 # Where Waffo was told to notify by mistake.
 RETIRED_URL = "https://old-shop.example/waffo"

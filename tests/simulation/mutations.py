@@ -20,7 +20,7 @@ from services.store.continuity import restores
 from services.workflows.closing import report
 from services.workflows.closing.bridge.statement_items import StatementItems
 from services.workflows.imports import withdrawing
-from services.workflows.imports.importing import FileImport, Outcome
+from services.workflows.imports.importing import FileImport, ImportResult
 from services.workflows.recovery import resend
 from services.workflows.support import trace
 from services.workflows.support.verdicts import order_money, paid_order
@@ -159,7 +159,7 @@ def a_file_that_was_imported_before_changes_nothing(patch):
     def run_once(job):
         is_new = (job.desk.db.url, job.content) not in seen
         seen.add((job.desk.db.url, job.content))
-        return run(job) if is_new else Outcome(job._batch(), None, [])
+        return run(job) if is_new else ImportResult(job._batch(), None, [])
 
     patch(FileImport, "run", run_once)
 

@@ -9,16 +9,16 @@ from services.state.projection import catch_up
 from services.workflows.closing.bridge.model import Span
 from services.workflows.closing.closing import close_period, prepare_close
 from services.workflows.imports.importing import FileImport
+from services.workflows.imports.kinds.orders.records import OrdersImport
+from services.workflows.imports.kinds.portal_log.records import PortalLogImport
+from services.workflows.imports.kinds.statement.records import StatementImport
 from services.workflows.imports.options import DecimalMark, ImportOptions
-from services.workflows.imports.orders import Orders
-from services.workflows.imports.portal_log import PortalLog
-from services.workflows.imports.statements import Statement
 from services.workflows.imports.withdrawing import withdraw
 from tests.admin.maintenance.restoring import restore, take_backup
 from tests.simulation import files
 from tests.world import FINANCE, START
 
-KINDS = {"orders": Orders, "log": PortalLog, "statement": Statement}
+KINDS = {"orders": OrdersImport, "log": PortalLogImport, "statement": StatementImport}
 
 
 class Staff:

@@ -17,8 +17,8 @@ from services.store.tables import metadata
 from services.workflows.closing.bridge.model import Span
 from services.workflows.closing.closing import close_period
 from services.workflows.decisions.deciding import decide
-from services.workflows.imports.portal_log import PortalLog
-from services.workflows.imports.statements import Statement
+from services.workflows.imports.kinds.portal_log.records import PortalLogImport
+from services.workflows.imports.kinds.statement.records import StatementImport
 from services.workflows.listings import LISTINGS
 from tests.store.test_released_formats import AS_OF, FORMATS, RELEASED, SETTINGS
 from tests.workflows.imports.files import LOG, STATEMENT, bring, orders, take_back
@@ -40,9 +40,9 @@ def fill(world):
 
     take_back(world, bring(world, orders("9001 paid 5")))
     bring(world, orders(f"1001 paid 100 {paid.id}", "1002 pending 100", "1003 failed 100"))
-    bring(world, f"{LOG}PAYMENT_NOTIFICATION,SUCCESS,{paid.id},{at},\n", PortalLog)
+    bring(world, f"{LOG}PAYMENT_NOTIFICATION,SUCCESS,{paid.id},{at},\n", PortalLogImport)
     booked = [f"{paid.id},payment,100", f"{refund.id},refund,-30", "S1,payout,-70"]
-    bring(world, STATEMENT + "".join(f"{row},USD,{at}\n" for row in booked), Statement)
+    bring(world, STATEMENT + "".join(f"{row},USD,{at}\n" for row in booked), StatementImport)
     world.work()
 
     case = world.one("exceptions", kind="paid_not_recorded")

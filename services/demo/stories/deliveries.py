@@ -1,12 +1,12 @@
 """Notifications that do not get through, each for another reason."""
 
 from services.demo.history import History, Story, ago
+from services.demo.imports import store_log
 from services.demo.sandbox import Notification
 from services.demo.stage import RETIRED_URL, STAGING_URL
 from services.demo.stories.staff import decide_open_cases
 from services.domain.delivery_log import LogRecord
 from services.domain.findings import CaseKind
-from services.workflows.imports.storing import store_log
 
 LOG_DAYS = 4
 

@@ -4,11 +4,11 @@ from decimal import Decimal
 from functools import partial
 
 from services.demo.history import History, Story, ago
+from services.demo.imports import store_orders
 from services.demo.stories.staff import FINANCE
 from services.domain.orders import OrderRecord
 from services.store.rows import Page
 from services.workflows.imports.past import list_imports
-from services.workflows.imports.storing import store_orders
 from services.workflows.imports.withdrawing import withdraw
 
 

@@ -3,9 +3,9 @@
 from decimal import Decimal
 
 from services.demo.history import DAYS, History, Story, ago
+from services.demo.imports import store_statement
 from services.demo.sandbox.waffo.objects import Payment
 from services.domain.objects import Kind, Snapshot
-from services.workflows.imports.storing import store_statement
 
 SALES_A_DAY = 5
 FEE = Decimal("0.03")

@@ -1,1 +1,5 @@
-"""Orders, delivery logs and statements from files: all of a file, or nothing."""
+"""Imports orders, Portal logs, statements and earlier notifications: a whole file, or nothing.
+
+`importing` runs an import. It reads the file with `reading/`, has one of `kinds/` turn its rows
+into records, and hands those to `previewing` or `storing`. `events/` imports earlier notifications.
+"""

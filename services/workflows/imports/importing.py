@@ -1,8 +1,9 @@
-"""One import: check the whole file, then read it again into the store."""
+"""Runs one file's import: checks every row, then reads the file again into the store."""
 
 import json
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 from hashlib import sha256
@@ -21,22 +22,22 @@ from services.store.facts.batches import Batch, write_marker
 from services.store.rows import AnyRow
 from services.store.tables.state import objects
 from services.workflows.imports import mappings
-from services.workflows.imports.cells import Cell, Unsettled
-from services.workflows.imports.files import Content, content_digest
-from services.workflows.imports.headers import check_mapping, find_header, map_columns
-from services.workflows.imports.kinds import Agreement, ImportKind, R
+from services.workflows.imports.kinds.base import ConflictCheck, ImportKind, R
+from services.workflows.imports.kinds.orders.records import OrdersImport
+from services.workflows.imports.kinds.orders.shops import shop_name
+from services.workflows.imports.kinds.portal_log.records import PortalLogImport
+from services.workflows.imports.kinds.statement.columns import UNTYPED
+from services.workflows.imports.kinds.statement.records import StatementImport
+from services.workflows.imports.mappings import distinct_words, merge_words, translate_words
 from services.workflows.imports.options import ImportOptions
-from services.workflows.imports.orders import Orders
-from services.workflows.imports.portal_log import PortalLog
-from services.workflows.imports.reading import Reader
-from services.workflows.imports.shops import shop_name
-from services.workflows.imports.statements import UNTYPED, Statement
+from services.workflows.imports.reading.cells import AmbiguousCell, Cell
+from services.workflows.imports.reading.content import Content, content_digest
+from services.workflows.imports.reading.headers import check_mapping, find_header, map_columns
+from services.workflows.imports.reading.rows import FileReader
+from services.workflows.imports.reading.time_columns import pair_time_columns
 from services.workflows.imports.storing import audit_import, last_import, new_batch, publish
-from services.workflows.imports.tally import Tally
-from services.workflows.imports.time_columns import pair_time_columns
-from services.workflows.imports.words import distinct_words, merge_words, translate_words
 
-KINDS: tuple[type[ImportKind[Any]], ...] = (Orders, PortalLog, Statement)
+KINDS: tuple[type[ImportKind[Any]], ...] = (OrdersImport, PortalLogImport, StatementImport)
 PREVIEW_ROWS = 100
 _PROGRESS_ROWS = 5000
 _PAYMENTS_SAMPLED = 200
@@ -45,8 +46,24 @@ _PAYMENTS_SAMPLED = 200
 Progress = Callable[[int, int | None], None]
 
 
+class SkippedRows:
+    """Counts skipped rows by reason. A message is not hashable, so its text is the key."""
+
+    def __init__(self) -> None:
+        self._messages: dict[str, Message] = {}
+        self._counts = Counter[str]()
+
+    def add(self, reason: Message) -> None:
+        text = " ".join(str(reason).casefold().split())
+        self._messages.setdefault(text, reason)
+        self._counts[text] += 1
+
+    def items(self) -> Iterator[tuple[Message, int]]:
+        return ((self._messages[text], count) for text, count in self._counts.items())
+
+
 @dataclass
-class Preview(Generic[R]):
+class ImportPreview(Generic[R]):
     """A file that can be imported."""
 
     count: int = 0
@@ -58,7 +75,7 @@ class Preview(Generic[R]):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ImportResult:
     batch: Batch
     # None if the same file was the last one imported, with the same options and times.
     count: int | None
@@ -81,7 +98,7 @@ class FileImport(Generic[R]):
         self.desk, self.actor, self.account, self.content = desk, actor, account, content
         self.kind = kind(desk.account(account))
         options = options or ImportOptions()
-        if options.shop and kind is not Orders:
+        if options.shop and kind is not OrdersImport:
             raise InputError("Only orders belong to a shop.")
         self.columns = kind.all_columns()
         self.header = find_header(content, self.columns, options)
@@ -97,10 +114,10 @@ class FileImport(Generic[R]):
         self.options = self.kind.options = replace(
             options, timezone=zone, shop=shop_name(desk, options.shop)
         )
-        self._reader = Reader(self.header, self.mapping, kind.time_columns, options, zone)
+        self._reader = FileReader(self.header, self.mapping, kind.time_columns, options, zone)
         self._reader.drops_hash = drops_hash
 
-    def preview(self, progress: Progress | None = None) -> Preview[R]:
+    def preview(self, progress: Progress | None = None) -> ImportPreview[R]:
         """Checks every row, and writes nothing."""
         return self._check(progress, self._batch())
 
@@ -112,7 +129,7 @@ class FileImport(Generic[R]):
             words["type"] = [UNTYPED]
         return words
 
-    def run(self, progress: Progress | None = None) -> Outcome:
+    def run(self, progress: Progress | None = None) -> ImportResult:
         self.actor.require_named(self.kind.role)
         batch = self._batch()
         with self.desk.db.read() as connection:
@@ -120,32 +137,32 @@ class FileImport(Generic[R]):
         checked = self._check(progress, None)
         if last and last.digest == batch.digest:
             return self._repeat(batch, last, checked.notes)
-        records = (record for _, record in self._records(Tally(), progress, checked.count))
+        records = (record for _, record in self._records(SkippedRows(), progress, checked.count))
         rows = self.kind.values(
             self.desk.keyring, batch.as_of, self.kind.keep_texts(self.desk, records)
         )
         remember = partial(self._remember, batch)
         count = publish(self.desk, self.actor, batch, self.kind.table, rows, remember)
-        return Outcome(batch, count, checked.notes)
+        return ImportResult(batch, count, checked.notes)
 
-    def _repeat(self, batch: Batch, last: AnyRow, notes: list[Message]) -> Outcome:
+    def _repeat(self, batch: Batch, last: AnyRow, notes: list[Message]) -> ImportResult:
         """An unchanged file gets a marker with its new times, and shares the stored rows."""
         times = attrgetter("as_of", "complete_from", "complete_to")
         if times(batch) == times(last):
-            return Outcome(batch, None, [])
+            return ImportResult(batch, None, [])
         batch = replace(batch, repeats=last.rows_id)
         with self.desk.db.write() as connection:
             write_marker(connection, batch, last.row_count)
             self._remember(batch, connection)
             audit_import(self.desk, connection, self.actor, batch, last.row_count)
-        return Outcome(batch, last.row_count, notes)
+        return ImportResult(batch, last.row_count, notes)
 
-    def _check(self, progress: Progress | None, batch: Batch | None) -> Preview[R]:
+    def _check(self, progress: Progress | None, batch: Batch | None) -> ImportPreview[R]:
         """Given the batch, it also works out the effects."""
         self._check_columns()
         try:
             return self._read_through(progress, batch)
-        except Unsettled:
+        except AmbiguousCell:
             self._reader.survey(self.kind.amount_columns)
             return self._read_through(progress, batch)
 
@@ -153,9 +170,9 @@ class FileImport(Generic[R]):
         self.kind.check_columns(self.header, self.mapping, self.options)
         check_mapping(self.header, self.columns, self.mapping)
 
-    def _read_through(self, progress: Progress | None, batch: Batch | None) -> Preview[R]:
-        preview: Preview[R] = Preview()
-        agreement, left_out = Agreement(), Tally()
+    def _read_through(self, progress: Progress | None, batch: Batch | None) -> ImportPreview[R]:
+        preview: ImportPreview[R] = ImportPreview()
+        agreement, left_out = ConflictCheck(), SkippedRows()
 
         def checked() -> Iterator[R]:
             for number, record in self._records(left_out, progress, None):
@@ -177,16 +194,15 @@ class FileImport(Generic[R]):
         return preview
 
     def _records(
-        self, left_out: Tally, progress: Progress | None, total: int | None
+        self, left_out: SkippedRows, progress: Progress | None, total: int | None
     ) -> Iterator[tuple[int, R]]:
         previous, done = None, 0
         above: Mapping[str, Cell] = {}
         for row in self._reader.rows():
             self.kind.fill_in(row, above)
             above = row.cells
-            record = translate_words(row, self.kind.word_columns, self.words) or self.kind.record(
-                row
-            )
+            skipped = translate_words(row, self.kind.word_columns, self.words)
+            record = skipped or self.kind.record(row)
             if isinstance(record, Message):
                 left_out.add(record)
             elif not (self.kind.repeats_rows and record == previous):
@@ -229,3 +245,18 @@ def _provider_has_hashes(connection: Connection, provider: Provider) -> bool:
 
 def _digest(*parts: object) -> str:
     return sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
+
+
+class BackgroundImport:
+    """Runs an import in a thread, so that it goes on when its page is closed."""
+
+    def __init__(self, job: FileImport[Any]) -> None:
+        self.done = 0
+        # None while the file is being checked.
+        self.total: int | None = None
+        thread = ThreadPoolExecutor(1, "import")
+        self.outcome = thread.submit(job.run, self._note)
+        thread.shutdown(wait=False)
+
+    def _note(self, done: int, total: int | None) -> None:
+        self.done, self.total = done, total

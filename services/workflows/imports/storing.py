@@ -1,76 +1,19 @@
-"""Records as a published batch, with its audit entry."""
+"""Stores an import's rows as one batch, with its audit entry."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
-from datetime import datetime
 
 from sqlalchemy import Connection, Table, select
 
 from services.core.access import audit
 from services.core.desk import Desk
-from services.domain.actors import SYSTEM, Actor
-from services.domain.delivery_log import LogRecord
+from services.domain.actors import Actor
 from services.domain.errors import InputError
-from services.domain.objects import Snapshot
-from services.domain.orders import OrderRecord
 from services.domain.text import storable
 from services.store.facts.batches import OLDEST_FIRST, Batch, Source, write_batch
 from services.store.facts.filters import counting, rows_id
-from services.store.rows import AnyRow, Values, new_id
+from services.store.rows import AnyRow, Values
 from services.store.tables.facts import batches
 from services.workflows.imports.options import ImportOptions
-from services.workflows.imports.orders import Orders, order_values
-from services.workflows.imports.portal_log import PortalLog
-from services.workflows.imports.statements import Statement
-
-Span = tuple[datetime, datetime]
-
-
-def store_orders(
-    desk: Desk,
-    account: str,
-    records: Iterable[OrderRecord],
-    *,
-    as_of: datetime | None = None,
-    complete: Span | None = None,
-    source: Source = Source.ORDERS_FILE,
-    shop: str | None = None,
-    actor: Actor = SYSTEM,
-) -> int:
-    batch = replace(_fresh_batch(desk, actor, account, source, as_of, complete), shop=shop)
-    if shop:
-        records = (replace(record, shop=shop) for record in records)
-    rows = order_values(desk.keyring, source, batch.as_of, records)
-    return publish(desk, actor, batch, Orders.table, rows)
-
-
-def store_log(
-    desk: Desk,
-    account: str,
-    records: Iterable[LogRecord],
-    *,
-    as_of: datetime | None = None,
-    complete: Span | None = None,
-    actor: Actor = SYSTEM,
-) -> int:
-    batch = _fresh_batch(desk, actor, account, PortalLog.source, as_of, complete)
-    log = PortalLog(desk.account(account))
-    rows = log.values(desk.keyring, batch.as_of, log.keep_texts(desk, records))
-    return publish(desk, actor, batch, PortalLog.table, rows)
-
-
-def store_statement(
-    desk: Desk,
-    account: str,
-    records: Iterable[Snapshot],
-    *,
-    as_of: datetime | None = None,
-    complete: Span | None = None,
-    actor: Actor = SYSTEM,
-) -> int:
-    batch = _fresh_batch(desk, actor, account, Statement.source, as_of, complete)
-    rows = Statement(desk.account(account)).values(desk.keyring, batch.as_of, records)
-    return publish(desk, actor, batch, Statement.table, rows)
 
 
 def new_batch(
@@ -158,16 +101,3 @@ def audit_import(
         complete_to=batch.complete_to,
         **more,
     )
-
-
-def _fresh_batch(
-    desk: Desk,
-    actor: Actor,
-    account: str,
-    source: Source,
-    as_of: datetime | None,
-    complete: Span | None,
-) -> Batch:
-    start, end = complete or (None, None)
-    options = ImportOptions(as_of=as_of, complete_from=start, complete_to=end)
-    return new_batch(desk, actor, account, source, new_id(), options)

@@ -17,7 +17,7 @@ from services.store.tables.closing import closes
 from services.store.tables.facts import batches
 from services.store.tables.imports import withdrawals
 from services.workflows.imports.past import PastImport, find_import
-from services.workflows.imports.trial import Trial
+from services.workflows.imports.previewing import DryRun
 
 LONGEST_REASON = 2000
 
@@ -45,7 +45,7 @@ def withdraw(desk: Desk, actor: Actor, import_id: str, reason: str) -> PastImpor
 def effects_of(desk: Desk, actor: Actor, past: PastImport) -> list[Message]:
     """What withdrawing it would change."""
     actor.require(past.role)
-    trial = Trial(desk, desk.account(past.account).name)
+    trial = DryRun(desk, desk.account(past.account).name)
     trial.try_on_backlog(partial(_record, desk, actor, past, ""))
     effects = trial.effects()
     if past.complete_from and not past.replaced:

@@ -22,15 +22,15 @@ from services.store.facts.batches import Source, correct_clock
 from services.store.rows import insert, of_account
 from services.store.subjects import ORDER, mark_dirty
 from services.store.tables.facts import order_records
-from services.workflows.imports.cells import BLANKS, Cell, name_key, shown, tidy
-from services.workflows.imports.files import Grid
-from services.workflows.imports.headers import Header
+from services.workflows.imports.kinds.orders.records import OrdersImport, order_values
+from services.workflows.imports.kinds.orders.shops import shop_name
 from services.workflows.imports.options import DecimalMark, ImportOptions
-from services.workflows.imports.orders import Orders, order_values
-from services.workflows.imports.reading import Reader, Row
-from services.workflows.imports.shops import shop_name
+from services.workflows.imports.reading.cells import BLANKS, Cell, name_key, shown, tidy
+from services.workflows.imports.reading.content import Grid
+from services.workflows.imports.reading.headers import Header
+from services.workflows.imports.reading.rows import FileReader, FileRow
 
-_FIELDS = {name_key(column.name): column.name for column in Orders.columns} | {"shop": "shop"}
+_FIELDS = {name_key(column.name): column.name for column in OrdersImport.columns} | {"shop": "shop"}
 
 logger = logging.getLogger(__name__)
 
@@ -76,16 +76,16 @@ def announce_order(desk: Desk, account: str, body: bytes) -> bool:
 def read_order(desk: Desk, account: str, body: bytes) -> OrderRecord:
     """As a one-row orders file would be read."""
     given = _fields(body)
-    kind = Orders(desk.account(account))
+    kind = OrdersImport(desk.account(account))
     kind.options = ImportOptions(shop=shop_name(desk, given.pop("shop", None)))
     # A JSON number has only one reading, where the text 1.234 has two.
     numbers = all(
-        isinstance(given[name], _Number) for name in Orders.amount_columns if name in given
+        isinstance(given[name], _Number) for name in OrdersImport.amount_columns if name in given
     )
     options = ImportOptions(decimal=DecimalMark.POINT if numbers else None)
     header = Header(Grid(lambda: iter(())), 0, list(given), len(given))
     mapping = {name: name for name in given}
-    reader = Reader(header, mapping, Orders.time_columns, options, desk.settings.timezone)
+    reader = FileReader(header, mapping, OrdersImport.time_columns, options, desk.settings.timezone)
     reader.times.has_seen_all = reader.amounts.has_seen_all = True
     cells: dict[str, Cell] = {name: tidy(value) for name, value in given.items()}
     record = kind.record(_JsonRow(reader, 1, cells))
@@ -101,7 +101,7 @@ class _Pairs(list[tuple[str, object]]):
     """A JSON object, in which a repeated name still shows."""
 
 
-class _JsonRow(Row):
+class _JsonRow(FileRow):
     def error(self, name: str, reason: Message) -> InputError:
         return InputError("Field {field}: {reason}.", field=repr(name), reason=reason)
 

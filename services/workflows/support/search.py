@@ -22,7 +22,7 @@ from services.store.tables.cases import cases
 from services.store.tables.facts import events, log_records, order_records
 from services.store.tables.quarantine import refusals
 from services.store.tables.state import objects
-from services.workflows.imports.cells import tidy
+from services.workflows.imports.reading.cells import tidy
 
 MAX_MATCHES = 100
 

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from sqlalchemy import func, select
 
+from services.demo.imports import store_log
 from services.domain.delivery_log import LogRecord
 from services.domain.objects import Lookup
 from services.state.deliveries.queries import deliveries_of
@@ -13,9 +14,8 @@ from services.store.rows import new_id, upsert
 from services.store.tables.work import uptime
 from services.workflows.checks.direct import inquire_now
 from services.workflows.imports.importing import FileImport
+from services.workflows.imports.kinds.portal_log.records import PortalLogImport
 from services.workflows.imports.past import list_imports
-from services.workflows.imports.portal_log import PortalLog
-from services.workflows.imports.storing import store_log
 from services.workflows.imports.withdrawing import withdraw
 from services.workflows.recovery.diagnosis import diagnose
 from tests.world import FINANCE
@@ -70,7 +70,7 @@ def import_portal_log(world):
 
 
 def paste_log(world, content):
-    FileImport(world.desk, FINANCE, PortalLog, "shop", content).run()
+    FileImport(world.desk, FINANCE, PortalLogImport, "shop", content).run()
     catch_up(world.desk)
 
 

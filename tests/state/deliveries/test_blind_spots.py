@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from services.demo.imports import store_statement
 from services.providers.waffo.retry_schedule import SCHEDULE
 from services.state.coverage.blind_spots import all_blind_spots
 from services.state.coverage.gaps import Gap, GapKind, record_gap
 from services.state.coverage.retries import never_through
 from services.state.incidents.queries import list_incidents
 from services.store.tables.work import listening
-from services.workflows.imports.storing import store_statement
 from tests.admin.maintenance.restoring import restore, take_backup
 from tests.pages.harness import open_page, table_of, text_of
 from tests.state.deliveries.scenes import (

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from services.workflows.imports.statements import Statement
+from services.workflows.imports.kinds.statement.records import StatementImport
 from tests.state.outbox.shops import EVENTS, both, told
 from tests.workflows.imports.files import STATEMENT, bring
 from tests.world import START
@@ -18,7 +18,7 @@ def test_a_payment_that_a_statement_showed_first_is_announced_once_it_is_confirm
     world = new_world(accounts=both(EVENTS | since))
     payment = world.waffo.create_payment(order_id="1001", lose=True)
     world.later(hours=2)
-    bring(world, STATEMENT + f"{payment.id},payment,100,USD,{START.isoformat()}\n", Statement)
+    bring(world, STATEMENT + f"{payment.id},payment,100,USD,{START.isoformat()}\n", StatementImport)
     world.work()
     assert told(world) == []
 

@@ -6,11 +6,11 @@ import pytest
 from sqlalchemy import select
 
 from services.admin.maintenance.verifying import compare_with_rebuild
+from services.demo.imports import store_statement
 from services.domain.objects import Snapshot
 from services.state.reconciliation.model import MISMATCH_KINDS
 from services.state.reconciliation.queries import ComparisonFilter, list_comparisons, result_counts
 from services.store.tables.cases import case_history
-from services.workflows.imports.storing import store_statement
 from tests.state.reconciliation.stories import (
     ALL_TIME,
     FAULTS,

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from services.admin.maintenance.verifying import compare_with_rebuild
-from services.workflows.imports.storing import store_statement
+from services.demo.imports import store_statement
 from services.workflows.support.checkout import announce_order
 from tests.state.reconciliation.stories import ALL_TIME, pay, settle
 from tests.workflows.support.helpers import traced

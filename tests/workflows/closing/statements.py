@@ -6,9 +6,9 @@ from services.workflows.closing.bridge.building import adding_up, build_bridge
 from services.workflows.closing.bridge.items import LiveItems
 from services.workflows.closing.bridge.model import Book, Bridge, Span
 from services.workflows.imports.importing import FileImport
+from services.workflows.imports.kinds.statement.records import StatementImport
 from services.workflows.imports.options import ImportOptions
 from services.workflows.imports.past import list_imports
-from services.workflows.imports.statements import Statement
 from services.workflows.imports.withdrawing import withdraw
 from tests.world import FINANCE, START
 
@@ -23,7 +23,7 @@ def statement_job(world, *rows, complete=None, **options):
     if complete:
         options["complete_from"], options["complete_to"] = complete.inclusive
     options = ImportOptions(currency="USD", **options)
-    return FileImport(world.desk, FINANCE, Statement, "shop", "\n".join(lines), options)
+    return FileImport(world.desk, FINANCE, StatementImport, "shop", "\n".join(lines), options)
 
 
 def import_statement(world, *rows, **options):

@@ -5,6 +5,7 @@ from decimal import Decimal
 
 import pytest
 
+from services.demo.imports import store_statement
 from services.demo.sandbox.waffo import documents
 from services.domain.errors import PaydeskError
 from services.domain.objects import Snapshot
@@ -12,7 +13,6 @@ from services.store.tables.comparisons import differences
 from services.workflows.closing.bridge.building import build_bridge, live_items, month_of
 from services.workflows.closing.bridge.lines import EXPLAINING, SUMMED
 from services.workflows.closing.bridge.model import NO_BOOK, Book, Bridge, Span
-from services.workflows.imports.storing import store_statement
 from tests.state.reconciliation import stories
 from tests.state.reconciliation.stories import pay, settle
 from tests.workflows.closing.statements import checked_bridge

@@ -12,6 +12,7 @@ from sqlalchemy.exc import DBAPIError
 from pages.bridge.export import period_sheets
 from services.core.access.audit import AuditFilter, count_entries
 from services.core.exports import to_xlsx
+from services.demo.imports import store_statement
 from services.domain.actors import Forbidden, Role
 from services.domain.errors import InputError
 from services.domain.objects import Snapshot
@@ -22,7 +23,6 @@ from services.workflows.closing.bridge.model import Book, Span
 from services.workflows.closing.closed import list_closes
 from services.workflows.closing.closing import close_period, prepare_close
 from services.workflows.closing.report import make_report
-from services.workflows.imports.storing import store_statement
 from tests.pages.harness import open_page, table_of, text_of
 from tests.state.reconciliation import stories
 from tests.world import FINANCE, START

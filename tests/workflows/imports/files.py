@@ -5,8 +5,8 @@ from datetime import timedelta
 from services.admin.maintenance.verifying import compare_with_rebuild
 from services.state.projection import catch_up
 from services.workflows.imports.importing import FileImport
+from services.workflows.imports.kinds.orders.records import OrdersImport
 from services.workflows.imports.options import ImportOptions
-from services.workflows.imports.orders import Orders
 from services.workflows.imports.withdrawing import withdraw
 from tests.world import FINANCE, START
 
@@ -21,13 +21,13 @@ def orders(*rows):
     return ORDERS + "".join(f"{c[0]},{c[1]},{c[2]},USD,{START.isoformat()},{c[3]}\n" for c in cells)
 
 
-def job(world, content, kind=Orders, *, complete=False, **options):
+def job(world, content, kind=OrdersImport, *, complete=False, **options):
     if complete:
         options |= {"complete_from": START - timedelta(days=1), "complete_to": world.clock()}
     return FileImport(world.desk, FINANCE, kind, "shop", content, ImportOptions(**options))
 
 
-def bring(world, content, kind=Orders, **options):
+def bring(world, content, kind=OrdersImport, **options):
     """Returns the import's id."""
     outcome = job(world, content, kind, **options).run()
     catch_up(world.desk)

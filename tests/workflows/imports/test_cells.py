@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from services.domain.errors import InputError
-from services.workflows.imports.amounts import AmountReader
-from services.workflows.imports.cells import read_id, tidy
 from services.workflows.imports.options import DateOrder, DecimalMark
-from services.workflows.imports.times import TimeReader, parse_time
+from services.workflows.imports.reading.amounts import AmountReader
+from services.workflows.imports.reading.cells import read_id, tidy
+from services.workflows.imports.reading.times import TimeReader, parse_time
 
 TOKYO = ZoneInfo("Asia/Tokyo")
 

@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 
 from services.domain.errors import InputError
-from services.workflows.imports import history
-from services.workflows.imports.history_sources import database_rows, file_rows
+from services.workflows.imports.events import importing
+from services.workflows.imports.events.sources import database_rows, file_rows
 from services.workflows.imports.options import ImportOptions
 from tests.conftest import POSTGRESQL_URL
 from tests.workflows.support.helpers import everything_stored
@@ -32,13 +32,13 @@ def saved(world, rows):
 
 def bring_in(world, rows, account="shop"):
     source = file_rows(saved(world, rows)) if isinstance(rows, list) else rows
-    outcome = history.import_history(world.desk, FINANCE, account, source, ImportOptions())
+    outcome = importing.import_history(world.desk, FINANCE, account, source, ImportOptions())
     world.derive()
     return outcome
 
 
 def test_signed_history_becomes_state_and_importing_it_again_changes_nothing(world, monkeypatch):
-    monkeypatch.setattr(history, "CHUNK_ROWS", 2)
+    monkeypatch.setattr(importing, "CHUNK_ROWS", 2)
     for _ in range(2):
         world.waffo.create_payment(lose=True)
     rows = past(world) * 2
@@ -107,7 +107,7 @@ def test_the_command_reports_forged_and_foreign_rows_and_exits_1(world):
 
 
 def test_a_malformed_row_imports_nothing_and_is_named(world, monkeypatch):
-    monkeypatch.setattr(history, "CHUNK_ROWS", 1)
+    monkeypatch.setattr(importing, "CHUNK_ROWS", 1)
     world.waffo.create_payment(lose=True)
     (row,) = past(world)
     before = everything_stored(world)

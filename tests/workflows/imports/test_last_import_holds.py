@@ -10,9 +10,9 @@ from services.state.coverage.sources import load_coverage
 from services.state.projection import backlog
 from services.store.rows import count
 from services.store.tables.facts import order_records
+from services.workflows.imports.kinds.portal_log.records import PortalLogImport
 from services.workflows.imports.options import parse_zone
 from services.workflows.imports.past import list_imports
-from services.workflows.imports.portal_log import PortalLog
 from tests import bodies
 from tests.workflows.imports.files import LOG, amounts, bring, orders, settle, take_back
 from tests.world import START
@@ -110,8 +110,8 @@ def test_an_import_made_while_the_clock_was_ahead_outranks_no_later_one(world, a
 
 def test_the_same_file_read_in_another_way_replaces_its_first_reading(world):
     log = LOG + "Payment,FAILED,A1,2026-05-31 09:00,-\n"
-    bring(world, log, PortalLog)
-    second = bring(world, log, PortalLog, timezone=parse_zone("UTC+9"))
+    bring(world, log, PortalLogImport)
+    second = bring(world, log, PortalLogImport, timezone=parse_zone("UTC+9"))
     assert world.one("deliveries")["started_at"] == "2026-05-31T00:00:00Z"
     assert [past.replaced for past in list_imports(world.desk)] == [False, True]
     take_back(world, second)
@@ -119,5 +119,5 @@ def test_the_same_file_read_in_another_way_replaces_its_first_reading(world):
 
 
 def test_two_failed_rows_with_one_time_are_two_deliveries(world):
-    bring(world, LOG + "Payment,FAILED,A1,2026-05-31 09:00,-\n" * 2, PortalLog)
+    bring(world, LOG + "Payment,FAILED,A1,2026-05-31 09:00,-\n" * 2, PortalLogImport)
     assert [row["state"] for row in world.rows("deliveries")] == ["failed", "failed"]

@@ -6,10 +6,10 @@ from decimal import Decimal
 import pytest
 
 from services.domain.errors import InputError
+from services.workflows.imports.kinds.orders.records import OrdersImport
+from services.workflows.imports.kinds.portal_log.records import PortalLogImport
+from services.workflows.imports.kinds.statement.records import StatementImport
 from services.workflows.imports.options import parse_zone
-from services.workflows.imports.orders import Orders
-from services.workflows.imports.portal_log import PortalLog
-from services.workflows.imports.statements import Statement
 from tests import bodies
 from tests.workflows.imports import files
 
@@ -21,27 +21,29 @@ HALF_PAST_TEN = datetime(2025, 3, 4, 22, 30, tzinfo=UTC)
 
 @pytest.mark.parametrize("item", ["7,,,,2025-03-04 09:00,\n", "7,,,,,\n", ",,,USD,,\n"])
 def test_an_item_row_with_blank_order_columns_adds_nothing(read, item):
-    assert read(Orders, HEADER + ROW + item * 2) == read(Orders, HEADER + ROW)
+    assert read(OrdersImport, HEADER + ROW + item * 2) == read(OrdersImport, HEADER + ROW)
 
 
 def test_a_row_with_blank_order_columns_may_name_another_attempt(read):
-    first, second = read(Orders, HEADER + ROW + "7,,,,,R2\n")
+    first, second = read(OrdersImport, HEADER + ROW + "7,,,,,R2\n")
     assert (first.payment_request_id, second.payment_request_id, second.amount) == ("R1", "R2", 54)
 
 
 def test_item_rows_are_left_out_with_their_order(read):
     content = HEADER + ROW + "8,test,1,USD,2025-03-04,R2\n,,,,2025-03-04,\n"
-    assert [o.order_id for o in read(Orders, content, words={"status": {"test": ""}})] == ["7"]
+    assert [o.order_id for o in read(OrdersImport, content, words={"status": {"test": ""}})] == [
+        "7"
+    ]
 
 
 @pytest.mark.parametrize("row", ["8,,,,2025-03-04,\n", "7,,54,USD,2025-03-04,\n"])
 def test_any_other_blank_is_an_error(read, row):
     with pytest.raises(InputError, match=r"Row 3.*empty"):
-        read(Orders, HEADER + ROW + row)
+        read(OrdersImport, HEADER + ROW + row)
 
 
 def test_unknown_statuses_are_named(job):
-    (note,) = job(Orders, HEADER + ROW.replace("paid", "発送済み")).run().notes
+    (note,) = job(OrdersImport, HEADER + ROW.replace("paid", "発送済み")).run().notes
     assert "neither paid nor unpaid: '発送済み'" in str(note)
 
 
@@ -62,7 +64,7 @@ def test_analytics_gives_the_old_total_and_the_refund(
     rows = (
         f'2025-03-09,7,"{totals}",completed,0,{net}\n2025-03-04 09:00,7,"{totals}",completed,1,44'
     )
-    (order,) = read(Orders, ANALYTICS + rows, currency=currency)
+    (order,) = read(OrdersImport, ANALYTICS + rows, currency=currency)
     assert (order.amount, order.refunded, order.created_at.day) == (amount, refunded, 4)
 
 
@@ -86,25 +88,32 @@ def test_analytics_gives_the_old_total_and_the_refund(
     ],
 )
 def test_time_of_day_and_zone_may_have_columns_of_their_own(read, names, cells):
-    (order,) = read(Orders, f"order_id,status,amount,currency,{names}\n7,paid,5,USD,{cells}")
+    (order,) = read(OrdersImport, f"order_id,status,amount,currency,{names}\n7,paid,5,USD,{cells}")
     assert order.created_at == HALF_PAST_TEN
 
 
 def test_so_they_may_in_a_statement_a_log_and_a_workbook(read, workbook):
-    (row,) = read(Statement, "id,amount,currency,Date,Time,TimeZone\nA1,5,USD,2025-03-04,23:30,CET")
+    (row,) = read(
+        StatementImport, "id,amount,currency,Date,Time,TimeZone\nA1,5,USD,2025-03-04,23:30,CET"
+    )
     log = "Event,Status,Order ID,Triggered at,Time\nPayment,SUCCESS,A1,2025-03-05,07:30"
     names = ["order_id", "status", "amount", "currency", "Date", "Time"]
-    book = workbook(Orders=[names, [7, "paid", 5, "USD", date(2025, 3, 5), time(7, 30)]])
-    times = row.changed_at, read(PortalLog, log)[0].triggered_at, read(Orders, book)[0].created_at
+    book = workbook(OrdersImport=[names, [7, "paid", 5, "USD", date(2025, 3, 5), time(7, 30)]])
+    times = (
+        row.changed_at,
+        read(PortalLogImport, log)[0].triggered_at,
+        read(OrdersImport, book)[0].created_at,
+    )
     assert times == (HALF_PAST_TEN,) * 3
 
 
 def test_an_ambiguous_zone_is_never_guessed(read):
     content = "order_id,status,amount,currency,Date,Time zone\n7,paid,5,USD,2025-03-05 06:30,CST"
     with pytest.raises(InputError, match="column 'Time zone': 'CST'"):
-        read(Orders, content)
+        read(OrdersImport, content)
     assert (
-        read(Orders, content, timezone=parse_zone("Asia/Shanghai"))[0].created_at == HALF_PAST_TEN
+        read(OrdersImport, content, timezone=parse_zone("Asia/Shanghai"))[0].created_at
+        == HALF_PAST_TEN
     )
 
 
@@ -113,17 +122,17 @@ def test_an_ambiguous_zone_is_never_guessed(read):
     [",,54,,Total,", ",,54,USD,Total (1 order):,", "合計,,54,,2025-03-31,", ",Subtotal:,54,USD,,"],
 )
 def test_a_total_row_may_be_labelled_in_any_column(read, total):
-    assert read(Orders, HEADER + ROW + total) == read(Orders, HEADER + ROW)
+    assert read(OrdersImport, HEADER + ROW + total) == read(OrdersImport, HEADER + ROW)
 
 
 def test_an_order_for_something_called_total_is_kept(read):
     content = HEADER.replace("\n", ",product\n") + "TOTAL-1,paid,5,USD,2025-03-04,,Total"
-    assert read(Orders, content)[0].order_id == "TOTAL-1"
+    assert read(OrdersImport, content)[0].order_id == "TOTAL-1"
 
 
 @pytest.mark.parametrize("id_", ["#7", "# 7", "'7", "`7", '"=""7"""', "'#7", "＃７", "\t7"])
 def test_marks_before_an_id_are_dropped(read, id_):
-    assert read(Orders, HEADER + id_ + ROW[1:])[0].order_id == "7"
+    assert read(OrdersImport, HEADER + id_ + ROW[1:])[0].order_id == "7"
 
 
 @pytest.mark.parametrize("amount", ["'-10.50", "`-10.50", '"=""-10.50"""', "\t-10.50"])
@@ -131,7 +140,7 @@ def test_marks_before_a_negative_number_are_dropped(read, amount):
     content = (
         f"order_id,status,amount,currency,created_at,refunded\n7,paid,54,USD,'2025-03-04,{amount}"
     )
-    assert read(Orders, content)[0].refunded == Decimal("10.5")
+    assert read(OrdersImport, content)[0].refunded == Decimal("10.5")
 
 
 def test_a_hash_stays_where_the_providers_order_ids_have_it(world):

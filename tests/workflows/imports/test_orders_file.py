@@ -8,14 +8,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from services.demo.imports import store_orders
 from services.domain.actors import Actor, Forbidden, Proof, Role
 from services.domain.errors import InputError
 from services.domain.orders import OrderRecord
 from services.store.tables.audit import audit_entries
 from services.store.tables.facts import batches, order_records
+from services.workflows.imports.kinds.orders.records import OrdersImport
 from services.workflows.imports.options import DateOrder
-from services.workflows.imports.orders import Orders
-from services.workflows.imports.storing import store_orders
 
 HEADER = "order_id,status,amount,currency,created_at\n"
 ROW = "1001,on-hold,1234.50,USD,2025-03-04 09:00\n"
@@ -39,7 +39,7 @@ CELLS = [1001, "On hold", 1234.5, "usd", ORDER.created_at.replace(hour=9, tzinfo
     ],
 )
 def test_a_file_as_people_save_it_reads_as_the_clean_one(read, content):
-    assert read(Orders, content) == [ORDER]
+    assert read(OrdersImport, content) == [ORDER]
 
 
 @pytest.mark.parametrize(
@@ -68,25 +68,25 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(read, content):
 )
 def test_a_bad_file_names_its_cause_and_stores_nothing(job, stored, content, reason):
     with pytest.raises(InputError, match=reason):
-        job(Orders, content).run()
+        job(OrdersImport, content).run()
     assert stored(order_records) == stored(batches) == []
 
 
 def test_a_bad_row_after_many_good_ones_stores_nothing(job, stored):
     rows = "".join(f"{n},paid,5,USD,2025-03-04\n" for n in range(4500))
     with pytest.raises(InputError, match="Row 4502"):
-        job(Orders, HEADER + rows + "x,paid,,USD,2025-03-04").run()
+        job(OrdersImport, HEADER + rows + "x,paid,,USD,2025-03-04").run()
     assert stored(order_records) == []
 
 
 def test_later_rows_settle_how_earlier_ones_are_read(read):
     rows = '1001,on-hold,"1.234",USD,04/03/2025 09:00\n1002,paid,"5,50",USD,13/03/2025\n'
-    assert read(Orders, HEADER + rows)[0] == replace(ORDER, amount=1234)
+    assert read(OrdersImport, HEADER + rows)[0] == replace(ORDER, amount=1234)
 
 
 def test_options_settle_what_the_file_does_not(read):
     content = (HEADER + "1001,保留中,1234.50,USD,03/04/2025 09:00\n").encode("cp932")
-    assert read(Orders, content, encoding="cp932", date_order=DateOrder.MDY) == [ORDER]
+    assert read(OrdersImport, content, encoding="cp932", date_order=DateOrder.MDY) == [ORDER]
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ def test_options_settle_what_the_file_does_not(read):
 )
 def test_totals_repeated_on_item_rows_count_once(read, header):
     rows = "".join(f"\n1001,On hold,2025-03-04 09:00,{sku},,1234.50" for sku in "AB")
-    assert read(Orders, header + rows, currency="usd") == [replace(ORDER, refunded=0)]
+    assert read(OrdersImport, header + rows, currency="usd") == [replace(ORDER, refunded=0)]
 
 
 def test_listed_refunds_add_up(read):
@@ -106,19 +106,19 @@ def test_listed_refunds_add_up(read):
         "order_id,order_number,order_date,status,order_total,order_currency,refund_items\n"
         "1001,N-1,2025-03-04 09:00,on-hold,1234.5,USD,amount:4.00|reason:x;amount:1.50|reason:\n"
     )
-    assert read(Orders, content) == [replace(ORDER, refunded=Decimal("5.5"))]
+    assert read(OrdersImport, content) == [replace(ORDER, refunded=Decimal("5.5"))]
 
 
 def test_the_sheet_with_the_orders_is_found(read, workbook):
-    content = workbook(Notes=[["March"]], Empty=[], Orders=[[], ["Title"], NAMES, CELLS])
-    assert read(Orders, content) == [ORDER]
+    content = workbook(Notes=[["March"]], Empty=[], OrdersImport=[[], ["Title"], NAMES, CELLS])
+    assert read(OrdersImport, content) == [ORDER]
 
 
 def test_two_sheets_of_orders_need_a_choice(read, workbook):
     content = workbook(March=[NAMES, CELLS], April=[NAMES])
     with pytest.raises(InputError, match="--sheet"):
-        read(Orders, content)
-    assert read(Orders, content, sheet="march") == [ORDER]
+        read(OrdersImport, content)
+    assert read(OrdersImport, content, sheet="march") == [ORDER]
 
 
 @pytest.mark.parametrize(
@@ -126,18 +126,18 @@ def test_two_sheets_of_orders_need_a_choice(read, workbook):
 )
 def test_a_sparse_sheet_or_a_formula_error_is_refused(read, workbook, cells, reason):
     with pytest.raises(InputError, match=reason):
-        read(Orders, workbook(Orders={"A1": "order_id", **cells}))
+        read(OrdersImport, workbook(OrdersImport={"A1": "order_id", **cells}))
 
 
 def test_a_formula_counts_only_with_its_result(read, workbook):
-    calculated = workbook(Orders=[NAMES, [*CELLS[:2], "=0*1", *CELLS[3:]]])
-    assert read(Orders, calculated) == [replace(ORDER, amount=0)]
+    calculated = workbook(OrdersImport=[NAMES, [*CELLS[:2], "=0*1", *CELLS[3:]]])
+    assert read(OrdersImport, calculated) == [replace(ORDER, amount=0)]
     file = io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(calculated)) as old, zipfile.ZipFile(file, "w") as new:
         for name in old.namelist():
             new.writestr(name, old.read(name).replace(b"</f><v>0</v>", b"</f><v/>"))
     with pytest.raises(InputError, match="C2 holds a formula that was never calculated"):
-        read(Orders, file.getvalue())
+        read(OrdersImport, file.getvalue())
 
 
 def test_a_zip_bomb_is_refused(read):
@@ -145,7 +145,7 @@ def test_a_zip_bomb_is_refused(read):
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", b" " * 30_000_000)
     with pytest.raises(InputError, match="unpacks"):
-        read(Orders, file.getvalue())
+        read(OrdersImport, file.getvalue())
 
 
 def damaged(draw, content):
@@ -160,7 +160,7 @@ def damaged(draw, content):
 
 @pytest.mark.parametrize("part", ["csv", "zip", "xl/worksheets/sheet1.xml", "xl/styles.xml"])
 def test_any_damaged_file_is_read_or_refused_with_a_reason(read, workbook, part):
-    book, outcomes = workbook(Orders=[NAMES, CELLS]), set()
+    book, outcomes = workbook(OrdersImport=[NAMES, CELLS]), set()
 
     @settings(max_examples=150)
     @given(st.data())
@@ -175,7 +175,7 @@ def test_any_damaged_file_is_read_or_refused_with_a_reason(read, workbook, part)
                     new.writestr(name, damaged(data.draw, kept) if name == part else kept)
             content = file.getvalue()
         try:
-            read(Orders, content)
+            read(OrdersImport, content)
             outcomes.add("read")
         except InputError:
             outcomes.add("refused")
@@ -185,32 +185,32 @@ def test_any_damaged_file_is_read_or_refused_with_a_reason(read, workbook, part)
 
 
 def test_importing_twice_changes_nothing(desk, job, stored):
-    assert job(Orders, CLEAN).run().count == 1
-    assert job(Orders, CLEAN).run().count is None
+    assert job(OrdersImport, CLEAN).run().count == 1
+    assert job(OrdersImport, CLEAN).run().count is None
     assert len(stored(order_records)) == 1
     assert [entry.details["rows"] for entry in stored(audit_entries)] == ["1"]
 
 
 def test_a_mapping_is_remembered_for_its_account(job, read):
     content = CLEAN.replace("amount", "Brutto")
-    job(Orders, content, columns={"amount": "brutto"}).run()
-    assert job(Orders, content).run().count is None
-    assert read(Orders, content + "\n") == [ORDER]
+    job(OrdersImport, content, columns={"amount": "brutto"}).run()
+    assert job(OrdersImport, content).run().count is None
+    assert read(OrdersImport, content + "\n") == [ORDER]
     with pytest.raises(InputError, match="--column amount=NAME"):
-        read(Orders, content, "funds")
+        read(OrdersImport, content, "funds")
 
 
 def test_a_file_cannot_speak_for_the_time_after_its_export(desk, job):
     tomorrow = desk.clock() + timedelta(days=1)
     with pytest.raises(InputError, match="future"):
-        job(Orders, CLEAN, as_of=tomorrow).run()
-    outcome = job(Orders, CLEAN, complete_from=ORDER.created_at, complete_to=tomorrow).run()
+        job(OrdersImport, CLEAN, as_of=tomorrow).run()
+    outcome = job(OrdersImport, CLEAN, complete_from=ORDER.created_at, complete_to=tomorrow).run()
     assert outcome.batch.complete_to == desk.clock()
 
 
 def test_orders_need_the_finance_role(job):
     with pytest.raises(Forbidden):
-        job(Orders, CLEAN, actor=Actor("sam", Role.SUPPORT, Proof.SIGNED_IN))
+        job(OrdersImport, CLEAN, actor=Actor("sam", Role.SUPPORT, Proof.SIGNED_IN))
 
 
 def test_a_user_id_is_stored_as_a_keyed_hash(desk, stored):

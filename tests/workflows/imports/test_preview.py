@@ -4,10 +4,10 @@ from datetime import timedelta
 
 import pytest
 
-from services.workflows.imports import trial
+from services.workflows.imports import previewing
+from services.workflows.imports.kinds.portal_log.records import PortalLogImport
 from services.workflows.imports.options import parse_zone
 from services.workflows.imports.past import list_imports, load_import
-from services.workflows.imports.portal_log import PortalLog
 from services.workflows.imports.withdrawing import effects_of
 from tests import bodies
 from tests.state.outbox.shops import EVENTS, both
@@ -35,7 +35,7 @@ def paid(world):
 
 @pytest.mark.parametrize("chunk", [3, 1000])
 def test_wrong_amounts_are_counted_and_nothing_is_stored(paid, monkeypatch, chunk):
-    monkeypatch.setattr(trial, "PASS_SIZE", chunk)
+    monkeypatch.setattr(previewing, "PASS_SIZE", chunk)
     before = everything_stored(paid)
     assert effects(paid, ten(97), complete=True) == [
         "All 10 amounts differ from what the provider confirmed.",
@@ -64,8 +64,8 @@ def test_it_tells_what_a_complete_file_changes_by_leaving_orders_out(paid):
 
 
 def test_it_says_when_it_has_not_tried_everything(paid, monkeypatch):
-    monkeypatch.setattr(trial, "PASS_SIZE", 2)
-    monkeypatch.setattr(trial, "MAX_TRIED", 4)
+    monkeypatch.setattr(previewing, "PASS_SIZE", 2)
+    monkeypatch.setattr(previewing, "MAX_TRIED", 4)
     preview = job(paid, ten(97)).preview()
     assert (preview.count, str(preview.effects[0])[:27]) == (10, "Only the first 4 were tried")
 
@@ -92,10 +92,10 @@ def test_a_log_in_another_zone_is_noticed(world, hours, zone):
     world.derive()
     log = log_of(world, payments, hours)
     world.later(days=1)
-    (note,) = job(world, log, PortalLog).preview().notes
+    (note,) = job(world, log, PortalLogImport).preview().notes
     assert f"in 3 of 3 rows compared. They seem to be in {zone}" in str(note)
-    assert job(world, log, PortalLog, timezone=parse_zone(zone)).preview().notes == []
-    assert job(world, log, PortalLog).run().notes == [note]
+    assert job(world, log, PortalLogImport, timezone=parse_zone(zone)).preview().notes == []
+    assert job(world, log, PortalLogImport).run().notes == [note]
 
 
 def test_notifications_that_all_came_an_hour_late_are_no_wrong_zone(world):
@@ -104,11 +104,11 @@ def test_notifications_that_all_came_an_hour_late_are_no_wrong_zone(world):
     world.later(hours=1)
     for sent in world.waffo.notifications:
         world.inbox.receive("shop", world.waffo.headers_for(sent.body), sent.body)
-    assert job(world, log, PortalLog).preview().notes == []
+    assert job(world, log, PortalLogImport).preview().notes == []
 
 
 def test_a_log_tells_which_failures_it_would_show(world):
-    assert effects(world, LOG + "Payment,FAILED,A1,2026-05-31 09:00,-\n", PortalLog) == [
+    assert effects(world, LOG + "Payment,FAILED,A1,2026-05-31 09:00,-\n", PortalLogImport) == [
         "Deliveries that would be added: 1.",
         "Deliveries that would show as finally failed: 1.",
         "Exceptions that would open: 1.",

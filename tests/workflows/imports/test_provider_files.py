@@ -6,8 +6,8 @@ import pytest
 from services.domain.errors import InputError
 from services.store.tables.facts import log_records, observations
 from services.store.texts import load_texts
-from services.workflows.imports.portal_log import PortalLog
-from services.workflows.imports.statements import Statement
+from services.workflows.imports.kinds.portal_log.records import PortalLogImport
+from services.workflows.imports.kinds.statement.records import StatementImport
 
 LOG = "Event type\tStatus\tOrder ID\tNotify URL\tTriggered at\tNext retry\tHTTP response\n"
 STATEMENT = "Transaction ID,Type,Status,Amount,Currency,Time,Fee\n"
@@ -19,7 +19,7 @@ def failed_row(next_retry):
 
 
 def test_pasted_pages_of_the_log_are_stored_without_secrets(job, stored, desk):
-    job(PortalLog, LOG + failed_row("2025-03-04 10:00") + LOG + failed_row("—")).run()
+    job(PortalLogImport, LOG + failed_row("2025-03-04 10:00") + LOG + failed_row("—")).run()
     retrying, failed = sorted(stored(log_records))
     assert (retrying.kind, retrying.event_type) == ("refund", "REFUND_NOTIFICATION")
     assert retrying.next_retry_at == datetime(2025, 3, 4, 1, tzinfo=UTC)
@@ -41,17 +41,17 @@ def test_pasted_pages_of_the_log_are_stored_without_secrets(job, stored, desk):
 )
 def test_an_unreadable_next_retry_is_never_finally_failed(read, content):
     with pytest.raises(InputError, match=r"Row 2, column '[Nn]ext.retry'"):
-        read(PortalLog, content)
+        read(PortalLogImport, content)
 
 
 def test_a_provider_without_a_log_is_refused(read):
     with pytest.raises(InputError, match="6MM keeps no Portal log"):
-        read(PortalLog, LOG, "funds")
+        read(PortalLogImport, LOG, "funds")
 
 
 def test_a_statement_is_stored_in_the_providers_words(desk, job, stored):
     outcome = job(
-        Statement,
+        StatementImport,
         STATEMENT + "A1,Sale,,100,USD,2025-03-04,-3.2\nR1,refund,Completed,-40,USD,2025-03-05,\n"
         "A2,payment,order close,7,USD,2025-03-05,\nC1,dispute,lost,-9,USD,2025-03-06,\n"
         "C2,chargeback,settled,-9,USD,2025-03-06,\nP1,payout,,-50,USD,2025-03-07,\n",
@@ -72,7 +72,7 @@ def test_a_statement_is_stored_in_the_providers_words(desk, job, stored):
 
 def test_a_statement_without_types_holds_what_the_provider_takes(read):
     content = "orderNo,amount,currency,time,direction\nT1,1.234,USDT,2025-03-04,in\n"
-    (transfer,) = read(Statement, content, "funds")
+    (transfer,) = read(StatementImport, content, "funds")
     assert (transfer.kind, transfer.status, transfer.order_id) == ("transfer", "SUCCESS", "T1")
     assert (transfer.amount, transfer.direction) == (Decimal("1.234"), "IN")
 
@@ -92,7 +92,7 @@ def test_a_statement_without_types_holds_what_the_provider_takes(read):
 )
 def test_a_statement_is_never_guessed_at(read, row, reason):
     with pytest.raises(InputError, match=reason):
-        read(Statement, f"{STATEMENT}A1,payment,,5,USD,2025-03-04,1\n{row}\n")
+        read(StatementImport, f"{STATEMENT}A1,payment,,5,USD,2025-03-04,1\n{row}\n")
 
 
 def money_of(rows):
@@ -103,7 +103,7 @@ def money_of(rows):
 def test_a_fee_with_the_other_sign_than_the_payments_was_given_back(read, cost):
     returned = "" if cost else "-"
     rows = f"R1,refund,,-5,USD,2025-03-04,{returned}0.20\nA1,payment,,5,USD,2025-03-03,{cost}1\n"
-    assert money_of(read(Statement, STATEMENT + rows)) == [
+    assert money_of(read(StatementImport, STATEMENT + rows)) == [
         ("refund", "5", "-0.20"),
         ("payment", "5", "1.00"),
     ]
@@ -112,13 +112,16 @@ def test_a_fee_with_the_other_sign_than_the_payments_was_given_back(read, cost):
 def test_the_net_column_tells_a_returned_fee_where_no_payment_does(read):
     header = "id,type,gross,fee,net,currency,time\n"
     rows = "R1,refund,-40,1.20,-38.80,USD,2025-03-04\nR2,refund,-9,-1,-10,USD,2025-03-04\n"
-    assert [fee for _, _, fee in money_of(read(Statement, header + rows))] == ["-1.20", "1.00"]
+    assert [fee for _, _, fee in money_of(read(StatementImport, header + rows))] == [
+        "-1.20",
+        "1.00",
+    ]
 
 
 def test_a_plain_fee_or_payout_takes_money_unless_the_file_has_signs(read):
     rows = ",fee,,15,USD,2025-03-04,\nP1,payout,,50,USD,2025-03-04,\n"
-    assert [row.amount for row in read(Statement, STATEMENT + rows)] == [-15, -50]
-    signed = read(Statement, f"{STATEMENT}{rows}R1,refund,,-5,USD,2025-03-04,\n")
+    assert [row.amount for row in read(StatementImport, STATEMENT + rows)] == [-15, -50]
+    signed = read(StatementImport, f"{STATEMENT}{rows}R1,refund,,-5,USD,2025-03-04,\n")
     assert [row.amount for row in signed[:2]] == [15, 50]
 
 
@@ -134,7 +137,7 @@ def test_debit_and_credit_columns_with_the_providers_own_types(job):
         ",2025-03-03 04:00,MerchantPayout,,,,EUR,46.00,,\n"
     )
     words = {"type": {"Settled": "payment", "Balancetransfer": ""}}
-    preview = job(Statement, content, words=words).preview()
+    preview = job(StatementImport, content, words=words).preview()
     assert money_of(preview.first) == [
         ("payment", "70.00", "1.90"),
         ("payment", "10.00", "0.30"),
@@ -151,11 +154,11 @@ def test_debit_and_credit_columns_with_the_providers_own_types(job):
 def test_without_types_a_row_that_names_another_payment_is_no_payment(read):
     content = "id,payment_id,amount,currency,time\nA1,A1,9,USD,2025-03-04\nR1,A1,4,USD,2025-03-05\n"
     with pytest.raises(InputError, match=r"Row 3, column 'payment_id'.*untyped=refund"):
-        read(Statement, content)
-    rows = read(Statement, content, words={"type": {"untyped": "refund"}})
+        read(StatementImport, content)
+    rows = read(StatementImport, content, words={"type": {"untyped": "refund"}})
     assert [(row.kind, row.payment_id) for row in rows] == [("payment", None), ("refund", "A1")]
 
 
 def test_a_credit_column_alone_is_no_amount(read):
     with pytest.raises(InputError, match="no column for amount, nor one each"):
-        read(Statement, "id,credit,currency,time\nA1,9,USD,2025-03-04\n")
+        read(StatementImport, "id,credit,currency,time\nA1,9,USD,2025-03-04\n")

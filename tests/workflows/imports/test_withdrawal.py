@@ -17,9 +17,9 @@ from services.state.outbox.hold_queries import list_held
 from services.state.projection import backlog, scheduler
 from services.store.tables.audit import audit_entries
 from services.workflows.checks.freshness import freshness_of
+from services.workflows.imports.kinds.portal_log.records import PortalLogImport
+from services.workflows.imports.kinds.statement.records import StatementImport
 from services.workflows.imports.past import list_imports
-from services.workflows.imports.portal_log import PortalLog
-from services.workflows.imports.statements import Statement
 from services.workflows.imports.withdrawing import withdraw
 from services.workflows.support.search import search
 from tests import bodies
@@ -41,8 +41,11 @@ from tests.world import FINANCE, START
 WHEN = START.isoformat()
 WRONG = {
     "orders": (orders("1001 pending 90 A2", "7 paid 5"),),
-    "log": (LOG + f"Payment,FAILED,A1,{WHEN},-\nRefund,FAILED,R7,{WHEN},-\n", PortalLog),
-    "statement": (STATEMENT + f"A1,payment,97,USD,{WHEN}\nA7,payment,5,USD,{WHEN}\n", Statement),
+    "log": (LOG + f"Payment,FAILED,A1,{WHEN},-\nRefund,FAILED,R7,{WHEN},-\n", PortalLogImport),
+    "statement": (
+        STATEMENT + f"A1,payment,97,USD,{WHEN}\nA7,payment,5,USD,{WHEN}\n",
+        StatementImport,
+    ),
 }
 
 
@@ -155,7 +158,10 @@ def test_the_shop_is_told_nothing_again(new_world):
     world.post(bodies.payment("PAY_IN_PROGRESS"))
     world.post(bodies.payment(id_="A2", merchantOrderId=None))
     world.derive()
-    files = [(orders("2 paid 100 A2"),), (STATEMENT + f"A1,payment,100,USD,{WHEN}\n", Statement)]
+    files = [
+        (orders("2 paid 100 A2"),),
+        (STATEMENT + f"A1,payment,100,USD,{WHEN}\n", StatementImport),
+    ]
     ids = [bring(world, *file) for file in files]
     sent = world.rows("deliveries", direction="onward")
     assert len(sent) == 3

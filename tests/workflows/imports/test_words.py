@@ -6,9 +6,9 @@ from typer.testing import CliRunner
 from services.cli import app
 from services.domain.errors import InputError
 from services.store.tables.facts import order_records
-from services.workflows.imports.orders import Orders
-from services.workflows.imports.portal_log import PortalLog
-from services.workflows.imports.statements import Statement
+from services.workflows.imports.kinds.orders.records import OrdersImport
+from services.workflows.imports.kinds.portal_log.records import PortalLogImport
+from services.workflows.imports.kinds.statement.records import StatementImport
 from tests.pages.harness import open_page, table_of, text_of
 
 ORDERS = "order_id,status,amount,currency,created_at\n" + "".join(
@@ -27,16 +27,16 @@ def test_mapped_words_are_read_as_ours_and_remembered(desk, tmp_path, stored, re
     assert "Left out: rows whose 'status' is 'Test order' (2)." in result.stdout
     statuses = ["paid", "completed", "cancelled"]
     assert [row.status for row in stored(order_records)] == statuses
-    assert [order.status for order in read(Orders, ORDERS)] == statuses
-    assert read(Orders, ORDERS, "funds")[0].status == "入金済み"
-    assert read(Orders, ORDERS, words={"status": {"1": "1"}})[1].status == "1"
+    assert [order.status for order in read(OrdersImport, ORDERS)] == statuses
+    assert read(OrdersImport, ORDERS, "funds")[0].status == "入金済み"
+    assert read(OrdersImport, ORDERS, words={"status": {"1": "1"}})[1].status == "1"
 
 
 def test_a_word_cannot_be_mapped_to_one_that_means_nothing(job):
     with pytest.raises(InputError, match="Choose one of: paid, unpaid"):
-        job(Orders, ORDERS, words={"status": {"1": "payed"}})
+        job(OrdersImport, ORDERS, words={"status": {"1": "payed"}})
     with pytest.raises(InputError, match="no type words"):
-        job(Orders, ORDERS, words={"type": {"1": "paid"}})
+        job(OrdersImport, ORDERS, words={"type": {"1": "paid"}})
 
 
 def test_the_page_asks_for_the_words_that_it_does_not_know(desk, read):
@@ -51,9 +51,9 @@ def test_the_page_asks_for_the_words_that_it_does_not_know(desk, read):
     press("Use these words")
     assert table_of(page)[0]["Event type"] == "PAYMENT_NOTIFICATION"
     press("Import into")
-    assert read(PortalLog, LOG)[0].succeeded
+    assert read(PortalLogImport, LOG)[0].succeeded
 
 
 def test_rows_that_name_a_payment_but_no_type_have_a_word_to_map(job):
     content = "id,payment_id,amount,currency,time\nR1,A1,5,USD,2025-03-04\n"
-    assert job(Statement, content).own_words()["type"] == ["untyped"]
+    assert job(StatementImport, content).own_words()["type"] == ["untyped"]

@@ -5,12 +5,12 @@ import pytest
 
 from pages.widgets.panels.timeline import show_timeline
 from services.core.access.audit import AuditFilter, list_entries
+from services.demo.imports import store_log
 from services.domain.actors import Forbidden
 from services.domain.delivery_log import LogRecord
 from services.store.tables.facts import bodies
 from services.workflows.decisions.deciding import decide
 from services.workflows.decisions.model import Action
-from services.workflows.imports.storing import store_log
 from services.workflows.support.bodies import MASK, masked_body, reveal_body
 from services.workflows.support.timeline.building import timeline_of
 from tests.pages.harness import open_page, text_of

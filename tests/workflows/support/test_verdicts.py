@@ -1,6 +1,6 @@
+from services.demo.imports import store_log
 from services.domain.delivery_log import LogRecord
 from services.domain.objects import Ref
-from services.workflows.imports.storing import store_log
 from services.workflows.support.asking import ask_again
 from services.workflows.support.trace import trace_of
 from tests.workflows.support.helpers import SUPPORT, answers, traced

@@ -1,4 +1,4 @@
-"""Amounts as people and spreadsheets write them."""
+"""Reads amounts as people and spreadsheets write them."""
 
 import re
 from contextlib import suppress
@@ -10,8 +10,8 @@ from babel.numbers import get_currency_symbol, is_currency
 
 from services.domain.errors import InputError
 from services.domain.money import parse_amount, usual_decimals
-from services.workflows.imports.cells import Cell, Unsettled, shown, tidy
 from services.workflows.imports.options import DecimalMark
+from services.workflows.imports.reading.cells import AmbiguousCell, Cell, shown, tidy
 
 _PLAIN = re.compile(r"[0-9]{1,16}(\.[0-9]{1,2})?")
 # Splits a cell into the text before the number, the number, and the text after it.
@@ -77,7 +77,7 @@ class AmountReader:
         if len(set(readings.values())) == 1:
             return next(iter(readings.values()))
         if not self.has_seen_all:
-            raise Unsettled
+            raise AmbiguousCell
         marks = self._seen or _natural_marks(text, currency)
         if len(marks) != 1:
             raise InputError(

@@ -1,4 +1,4 @@
-"""A provider's own delivery log, as its portal shows it."""
+"""Turns the rows of a Portal log into log records."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
@@ -18,33 +18,24 @@ from services.store.keyring import Keyring
 from services.store.rows import Values, as_values, chunks
 from services.store.tables.facts import log_records
 from services.store.texts import OutsideText, store_texts, text_id
-from services.workflows.imports.cells import Cell, name_key, read_word, shown
-from services.workflows.imports.headers import Column
-from services.workflows.imports.kinds import ImportKind
-from services.workflows.imports.log_offset import Offsets
-from services.workflows.imports.reading import Row
+from services.workflows.imports.kinds.base import ImportKind
+from services.workflows.imports.kinds.portal_log.columns import COLUMNS, STATUS_WORDS
+from services.workflows.imports.kinds.portal_log.zone_check import ZoneCheck
+from services.workflows.imports.reading.cells import Cell, name_key, read_word, shown
+from services.workflows.imports.reading.rows import FileRow
 
 MAX_RESPONSE_LENGTH = 300
 _MAX_URL_LENGTH = 2000
-_OUTCOMES = {"success": True, "failed": False}
 
 
-class PortalLog(ImportKind[LogRecord]):
+class PortalLogImport(ImportKind[LogRecord]):
     title = msg("Portal log")
     source = Source.DELIVERY_LOG
     role = Role.SUPPORT
     table = log_records
     time_columns = ("triggered_at", "next_retry")
     word_columns: ClassVar = {"status": "status", "type": "event_type"}
-    columns = (
-        Column("event_type", msg("Event type"), ("Event",), required=True),
-        Column("status", msg("Status"), required=True),
-        Column("order_id", msg("Order id"), ("object_id",), required=True),
-        Column("notify_url", msg("Notify URL")),
-        Column("triggered_at", msg("Triggered at"), required=True),
-        Column("next_retry", msg("Next retry"), ("Next retry at", "Next retry time")),
-        Column("http_response", msg("HTTP response")),
-    )
+    columns = COLUMNS
 
     def __init__(self, provider: Provider) -> None:
         if not self.suits(provider):
@@ -64,9 +55,9 @@ class PortalLog(ImportKind[LogRecord]):
         return list(self.provider.logged_events) if option == "type" else ["SUCCESS", "FAILED"]
 
     def knows_word(self, option: str, word: str) -> bool:
-        return name_key(word) in (self._types if option == "type" else _OUTCOMES)
+        return name_key(word) in (self._types if option == "type" else STATUS_WORDS)
 
-    def record(self, row: Row) -> LogRecord | Message:
+    def record(self, row: FileRow) -> LogRecord | Message:
         event_type = row.need("event_type", row.read("event_type", self._event_type))
         succeeded = row.need("status", row.read("status", _succeeded))
         object_id = row.id("order_id")
@@ -90,7 +81,7 @@ class PortalLog(ImportKind[LogRecord]):
     def inspect(
         self, desk: Desk, records: Iterable[LogRecord], notes: list[Message]
     ) -> Iterator[LogRecord]:
-        offsets = Offsets(desk, self.provider.name)
+        offsets = ZoneCheck(desk, self.provider.name)
         yield from offsets.watch(records)
         if warning := offsets.warning(self.options.timezone or desk.settings.timezone):
             notes.append(warning)
@@ -138,7 +129,7 @@ class PortalLog(ImportKind[LogRecord]):
 
 
 def _succeeded(cell: Cell) -> bool:
-    outcome = _OUTCOMES.get(name_key(read_word(cell)))
+    outcome = STATUS_WORDS.get(name_key(read_word(cell)))
     if outcome is None:
         raise InputError(
             "{value} is not one of {known}", value=shown(cell), known="SUCCESS, FAILED"

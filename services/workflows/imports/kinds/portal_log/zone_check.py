@@ -1,4 +1,4 @@
-"""Noticing that a Portal log was read in the wrong time zone."""
+"""Warns when a Portal log seems to have been read in the wrong time zone."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -27,7 +27,7 @@ _arrivals_of = finder(
 )
 
 
-class Offsets:
+class ZoneCheck:
     """Compares the times in a log with our own receipts of the same notifications."""
 
     def __init__(self, desk: Desk, account: str) -> None:

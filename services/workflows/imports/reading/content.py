@@ -1,4 +1,4 @@
-"""A file to import, and the grids of cells that it may hold."""
+"""Opens a file or pasted text, and splits delimited text into rows of cells."""
 
 import csv
 import hashlib
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from services.domain.errors import InputError
-from services.workflows.imports.cells import Cell
+from services.workflows.imports.reading.cells import Cell
 
 MAX_BYTES = 1024**3
 MAX_ROWS = 2_000_000

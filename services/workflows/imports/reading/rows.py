@@ -1,4 +1,4 @@
-"""The rows under a header, with errors that name row and column."""
+"""Reads the rows under a header as typed values. Errors name the row and the column."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -12,23 +12,23 @@ from typing import Any, TypeVar
 from services.domain.errors import InputError
 from services.domain.money import parse_currency
 from services.domain.text import Message, msg
-from services.workflows.imports.amounts import AmountReader
-from services.workflows.imports.cells import (
+from services.workflows.imports.options import ImportOptions
+from services.workflows.imports.reading.amounts import AmountReader
+from services.workflows.imports.reading.cells import (
     BLANKS,
     TEXT_MARKS,
+    AmbiguousCell,
     Cell,
-    Unsettled,
     read_id,
     read_id_after_hash,
     read_word,
     tidy,
     unmarked,
 )
-from services.workflows.imports.files import MAX_ROWS
-from services.workflows.imports.headers import Header, columns_named
-from services.workflows.imports.options import ImportOptions
-from services.workflows.imports.time_columns import ZONE, clock_columns, read_zone
-from services.workflows.imports.times import (
+from services.workflows.imports.reading.content import MAX_ROWS
+from services.workflows.imports.reading.headers import Header, columns_named
+from services.workflows.imports.reading.time_columns import ZONE, clock_columns, read_zone
+from services.workflows.imports.reading.times import (
     TimeReader,
     has_time_of_day,
     named_zone,
@@ -45,7 +45,7 @@ _SHOWN_WITH_HASH = frozenset({"order_id", "transaction_id", "payment_id"})
 _NO_TIME = frozenset({"0000-00-00", "0000-00-00 00:00:00", "NULL"})
 
 
-class Reader:
+class FileReader:
     """Reads one file, as often as needed."""
 
     def __init__(
@@ -68,7 +68,7 @@ class Reader:
         # Whether to drop the # before an id, as mere decoration.
         self.drops_hash = False
 
-    def rows(self) -> Iterator["Row"]:
+    def rows(self) -> Iterator["FileRow"]:
         header, width = self.header, len(self.header.names)
         places = [(ours, header.names.index(theirs)) for ours, theirs in self.mapping.items()]
         header_again = dict(self.mapping)
@@ -91,7 +91,7 @@ class Reader:
                 if cell not in BLANKS:
                     filled[ours] = cell
             if filled and filled != header_again and not self._is_total(filled, cells):
-                yield Row(self, number, filled, cells)
+                yield FileRow(self, number, filled, cells)
 
     def _is_total(self, filled: Mapping[str, Cell], cells: Sequence[Cell]) -> bool:
         """Whether the row is a totals row.
@@ -110,21 +110,21 @@ class Reader:
         """Reads the whole file once, to learn its date order and its decimal mark."""
         for row in self.rows():
             for name in self._time_columns:
-                with suppress(Unsettled, InputError):
+                with suppress(AmbiguousCell, InputError):
                     row.time(name)
             for name in amount_columns:
-                with suppress(Unsettled, InputError):
+                with suppress(AmbiguousCell, InputError):
                     row.amount(name, row.currency())
         self.times.has_seen_all = self.amounts.has_seen_all = True
 
 
-class Row:
+class FileRow:
     """One row of a file. Its readers return None for an empty cell or a missing column."""
 
     __slots__ = ("cells", "number", "reader", "whole")
 
     def __init__(
-        self, reader: Reader, number: int, cells: dict[str, Cell], whole: Sequence[Cell] = ()
+        self, reader: FileReader, number: int, cells: dict[str, Cell], whole: Sequence[Cell] = ()
     ) -> None:
         self.whole = whole
         self.reader = reader

@@ -1,4 +1,4 @@
-"""Times whose time of day or zone stands in a column of its own."""
+"""Handles files that give the time of day or the zone in a column of its own."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -7,9 +7,9 @@ from functools import lru_cache
 
 from services.domain.errors import InputError
 from services.domain.text import msg
-from services.workflows.imports.cells import Cell, shown
-from services.workflows.imports.headers import Column, Header, columns_named
 from services.workflows.imports.options import parse_zone
+from services.workflows.imports.reading.cells import Cell, shown
+from services.workflows.imports.reading.headers import Column, Header, columns_named
 
 ZONE = "time_zone"
 _TIME_OF_DAY = "time_of_day"

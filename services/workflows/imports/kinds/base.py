@@ -1,4 +1,4 @@
-"""What each kind of import provides."""
+"""The interface that every kind of import implements."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
@@ -15,12 +15,12 @@ from services.providers.base import Provider
 from services.store.facts.batches import Batch, Source
 from services.store.keyring import Keyring
 from services.store.rows import Values
-from services.workflows.imports.cells import Cell, name_key
-from services.workflows.imports.headers import Column, Header
 from services.workflows.imports.options import ImportOptions, Words
-from services.workflows.imports.reading import Row
-from services.workflows.imports.time_columns import with_time_columns
-from services.workflows.imports.trial import try_import
+from services.workflows.imports.previewing import preview_import
+from services.workflows.imports.reading.cells import Cell, name_key
+from services.workflows.imports.reading.headers import Column, Header
+from services.workflows.imports.reading.rows import FileRow
+from services.workflows.imports.reading.time_columns import with_time_columns
 
 R = TypeVar("R")
 
@@ -83,18 +83,20 @@ class ImportKind(ABC, Generic[R]):
 
     def effects(self, desk: Desk, batch: Batch, records: Iterable[R]) -> list[Message]:
         """What importing would change, for the preview. Read `records` once, in chunks."""
-        return try_import(desk, batch, self.table, self.values(desk.keyring, batch.as_of, records))
+        return preview_import(
+            desk, batch, self.table, self.values(desk.keyring, batch.as_of, records)
+        )
 
     def keep_texts(self, desk: Desk, records: Iterable[R]) -> Iterator[R]:
         """Yields the records unchanged, after storing the free text that `values` refers to."""
         return iter(records)
 
-    def fill_in(self, row: Row, above: Mapping[str, Cell]) -> None:
+    def fill_in(self, row: FileRow, above: Mapping[str, Cell]) -> None:
         """Copies into the row any cells that the file gives only in the row above."""
         return
 
     @abstractmethod
-    def record(self, row: Row) -> R | Message:
+    def record(self, row: FileRow) -> R | Message:
         """Returns the row's record, or the reason for which the row is skipped."""
 
     def terms(self, record: R) -> tuple[str, Hashable] | None:
@@ -106,7 +108,7 @@ class ImportKind(ABC, Generic[R]):
         """Turns records into rows for `table`."""
 
 
-class Agreement:
+class ConflictCheck:
     """Refuses two rows that disagree about one subject.
 
     To save memory, it keeps one integer for each subject: the hash of the first row's values,

@@ -1,4 +1,4 @@
-"""A statement row's amount and fee. Each provider signs and splits them in its own way."""
+"""Reads a statement row's amount and fee, which each provider signs and splits differently."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -7,14 +7,14 @@ from functools import cached_property
 
 from services.domain.money import Money
 from services.domain.text import msg
-from services.workflows.imports.reading import Row, read_currency
+from services.workflows.imports.reading.rows import FileRow, read_currency
 
 GROSS = ("amount", "debit", "credit")
 NET = ("net", "net_debit", "net_credit")
 ZERO = Decimal(0)
 
 
-def written(row: Row, columns: tuple[str, str, str], currency: str) -> Decimal | None:
+def written(row: FileRow, columns: tuple[str, str, str], currency: str) -> Decimal | None:
     """Reads a signed amount from one column, or from a debit and a credit column."""
     amount, debit, credit = (row.amount(name, currency) for name in columns)
     if amount is not None or (debit is None and credit is None):
@@ -24,11 +24,11 @@ def written(row: Row, columns: tuple[str, str, str], currency: str) -> Decimal |
     return -abs(debit) if debit else credit or ZERO
 
 
-def net_currency(row: Row) -> str | None:
+def net_currency(row: FileRow) -> str | None:
     return row.read("net_currency", read_currency)
 
 
-def row_currency(row: Row) -> str:
+def row_currency(row: FileRow) -> str:
     """The row's currency. A row such as a fee may name one only for its net amount."""
     return (None if "currency" in row.cells else net_currency(row)) or row.currency()
 
@@ -38,7 +38,7 @@ class Signs:
     """Works out what plus and minus mean in one file, reading ahead only as far as needed."""
 
     # The rows that are imported, each with whether it is a payment.
-    rows: Callable[[], Iterator[tuple[Row, bool]]]
+    rows: Callable[[], Iterator[tuple[FileRow, bool]]]
 
     @cached_property
     def has_negatives(self) -> bool:
@@ -52,7 +52,7 @@ class Signs:
         """Signs the amount of a fee or payout. In a file without signs, it is money going out."""
         return -amount if amount > 0 and not self.has_negatives else amount
 
-    def fee(self, row: Row, amount: Money, *, is_payment: bool) -> Money | None:
+    def fee(self, row: FileRow, amount: Money, *, is_payment: bool) -> Money | None:
         """What the row cost, which is negative for a fee that was given back.
 
         `amount` is what the row adds to the balance before its fee.
@@ -94,11 +94,11 @@ class Signs:
         return first
 
 
-def _fee_currency(row: Row) -> str:
+def _fee_currency(row: FileRow) -> str:
     return row.read("fee_currency", read_currency) or net_currency(row) or row_currency(row)
 
 
-def _gap_to_net(row: Row, amount: Money) -> Decimal | None:
+def _gap_to_net(row: FileRow, amount: Money) -> Decimal | None:
     if net_currency(row) not in {None, amount.currency}:
         return None
     net = written(row, NET, amount.currency or "")

@@ -1,4 +1,4 @@
-"""One request from a merchant's earlier event store."""
+"""Parses one source row into the time, headers and body of a request."""
 
 import json
 from collections.abc import Callable
@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 
 from services.domain.errors import InputError
 from services.domain.text import Message, msg
-from services.workflows.imports.cells import tidy
-from services.workflows.imports.history_sources import SourceRow
+from services.workflows.imports.events.sources import SourceRow
 from services.workflows.imports.options import DateOrder
-from services.workflows.imports.times import TimeReader
+from services.workflows.imports.reading.cells import tidy
+from services.workflows.imports.reading.times import TimeReader
 
 T = TypeVar("T")
 
@@ -30,7 +30,7 @@ class PastRequest:
 
 
 @dataclass(frozen=True)
-class RowReader:
+class RequestReader:
     # The headers that carry the provider's signature; no others are read.
     header_names: tuple[str, ...]
     now: datetime

@@ -1,4 +1,4 @@
-"""Dates and times as people and spreadsheets write them."""
+"""Reads dates and times as people and spreadsheets write them."""
 
 import re
 from contextlib import suppress
@@ -8,8 +8,8 @@ from functools import lru_cache
 from dateutil import parser
 
 from services.domain.errors import InputError
-from services.workflows.imports.cells import Cell, Unsettled, shown, tidy
 from services.workflows.imports.options import DateOrder
+from services.workflows.imports.reading.cells import AmbiguousCell, Cell, shown, tidy
 
 YEARS = range(1990, 2101)
 
@@ -88,7 +88,7 @@ class TimeReader:
         days = set(readings.values())
         if len(days) > 1:
             if not self.has_seen_all:
-                raise Unsettled
+                raise AmbiguousCell
             days = {readings[order] for order in self._possible}
         if len(days) != 1:
             raise InputError(

@@ -1,4 +1,4 @@
-"""Importing a merchant's earlier notifications, through the receiver's own verification."""
+"""Runs an import of earlier notifications, verifying each as the receiver would."""
 
 import pickle
 from collections import Counter
@@ -18,9 +18,9 @@ from services.providers.base import Provider
 from services.providers.webhooks import RefusalReason, Refused
 from services.receiver.admission import Arrival, Refusal, admit, check_addressee
 from services.store.facts.batches import Source, write_marker
-from services.workflows.imports.history_rows import PastRequest, RowReader
-from services.workflows.imports.history_sources import SourceRow
-from services.workflows.imports.history_store import HistoryStore
+from services.workflows.imports.events.rows import PastRequest, RequestReader
+from services.workflows.imports.events.sources import SourceRow
+from services.workflows.imports.events.storing import HistoryStore
 from services.workflows.imports.options import ImportOptions
 from services.workflows.imports.storing import audit_import, new_batch
 
@@ -30,7 +30,7 @@ REFUSALS_LISTED = 20
 
 
 @dataclass
-class HistoryOutcome:
+class HistoryResult:
     rows: int = 0
     verified: int = 0
     unsigned: int = 0
@@ -59,15 +59,15 @@ def import_history(
     rows: Iterable[SourceRow],
     options: ImportOptions,
     on_progress: Callable[[int, int | None], None] = lambda _done, _total: None,
-) -> HistoryOutcome:
+) -> HistoryResult:
     """Reads every row before it stores any. No row counts until all are stored."""
     actor.require_named(Role.FINANCE)
     provider = desk.account(account)
     zone = options.timezone or desk.settings.timezone
-    reader = RowReader(
+    reader = RequestReader(
         provider.require_webhooks().signature_headers, desk.clock(), zone, options.date_order
     )
-    outcome, digest = HistoryOutcome(), sha256()
+    outcome, digest = HistoryResult(), sha256()
     # The rows are copied to a file, because a live database might give others on a second read.
     with TemporaryFile() as spool:
         for chunk in _chunks(map(reader.read, rows)):
@@ -133,7 +133,7 @@ def _spooled(desk: Desk, spool: IO[bytes]) -> Iterator[list[PastRequest]]:
 
 
 def _admitted(
-    desk: Desk, provider: Provider, chunk: list[PastRequest], outcome: HistoryOutcome
+    desk: Desk, provider: Provider, chunk: list[PastRequest], outcome: HistoryResult
 ) -> list[Arrival]:
     """Verifies the requests. Refused ones are not kept, or they would look like a new incident."""
     arrivals = []

@@ -1,4 +1,4 @@
-"""Where a merchant's earlier notifications come from: JSON Lines, or a query that can only read."""
+"""Reads earlier notifications from JSON Lines, or from a read-only database query."""
 
 import json
 import sqlite3
@@ -13,7 +13,7 @@ from sqlalchemy import URL, exc, make_url
 
 from services.domain.errors import InputError
 from services.domain.text import Message, msg
-from services.workflows.imports.cells import name_key
+from services.workflows.imports.reading.cells import name_key
 
 FIELDS = ("received_at", "headers", "body")
 # This leaves room for a body of 1 MiB in which every character is escaped.

@@ -1,4 +1,4 @@
-"""A provider's transaction or settlement export. No provider publishes its columns."""
+"""Turns the rows of a statement into snapshots of payments, refunds, fees and the like."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
@@ -29,12 +29,8 @@ from services.store.facts.bodies import snapshot_values
 from services.store.keyring import Keyring
 from services.store.rows import Values
 from services.store.tables.facts import observations
-from services.workflows.imports.cells import name_key, shown
-from services.workflows.imports.headers import Column, Header
-from services.workflows.imports.kinds import ImportKind
-from services.workflows.imports.options import ImportOptions
-from services.workflows.imports.reading import Reader, Row
-from services.workflows.imports.statement_amounts import (
+from services.workflows.imports.kinds.base import ImportKind
+from services.workflows.imports.kinds.statement.amounts import (
     GROSS,
     NET,
     ZERO,
@@ -43,39 +39,24 @@ from services.workflows.imports.statement_amounts import (
     row_currency,
     written,
 )
-from services.workflows.imports.words import translate_words
+from services.workflows.imports.kinds.statement.columns import (
+    COLUMNS,
+    STATUS_WORDS,
+    TYPE_WORDS,
+    UNTYPED,
+)
+from services.workflows.imports.mappings import translate_words
+from services.workflows.imports.options import ImportOptions
+from services.workflows.imports.reading.cells import name_key, shown
+from services.workflows.imports.reading.headers import Header
+from services.workflows.imports.reading.rows import FileReader, FileRow
 
-# Words for a row's type. The first of each line is the one that paydesk offers.
-_KIND_WORDS: dict[str, str] = {
-    Kind.PAYMENT: "payment pay sale charge capture purchase 決済 支払い 売上",
-    Kind.REFUND: "refund refunded 返金 払い戻し",
-    Kind.CHARGEBACK: "chargeback dispute チャージバック",
-    Kind.TRANSFER: "transfer 振替",
-    BalanceEntry.FEE: "fee 手数料",
-    BalanceEntry.RESERVE: "reserve",
-    BalanceEntry.ADJUSTMENT: "adjustment 調整",
-    BalanceEntry.SETTLEMENT: "payout merchantpayout",
-}
-# In a file without a type column, a row that names another payment gets this type.
-# A person then says what such rows are.
-UNTYPED = "untyped"
-_PHASE_WORDS = {
-    Phase.SUCCEEDED: "success successful succeeded paid completed complete settled captured "
-    "refunded partiallyrefunded 成功 完了",
-    Phase.FAILED: "failed failure declined closed cancelled canceled expired 失敗 キャンセル",
-    Phase.PENDING: "pending processing inprogress 処理中 保留中",
-    Phase.AUTHORISED: "authorised authorized",
-    Phase.REVERSED: "reversed",
-    Phase.WON: "won",
-    Phase.LOST: "lost",
-    Phase.UNDER_REVIEW: "underreview",
-}
-_KINDS = {word: kind for kind, words in _KIND_WORDS.items() for word in words.split()}
-_PHASES = {word: phase for phase, words in _PHASE_WORDS.items() for word in words.split()}
+_KINDS = {word: kind for kind, words in TYPE_WORDS.items() for word in words.split()}
+_PHASES = {word: phase for phase, words in STATUS_WORDS.items() for word in words.split()}
 _OUTGOING = frozenset({BalanceEntry.FEE, BalanceEntry.SETTLEMENT})
 
 
-class Statement(ImportKind[Snapshot]):
+class StatementImport(ImportKind[Snapshot]):
     title = msg("Provider statement")
     source = Source.STATEMENT
     role = Role.FINANCE
@@ -83,50 +64,7 @@ class Statement(ImportKind[Snapshot]):
     time_columns = ("time",)
     amount_columns = (*GROSS, *NET, "fee")
     word_columns: ClassVar[Mapping[str, str]] = {"type": "type", "status": "status"}
-    columns = (
-        Column(
-            "transaction_id",
-            msg("Transaction id"),
-            ("acquiringOrderId", "orderNo", "source_id", "Psp Reference", "id"),
-            required=True,
-        ),
-        Column("type", msg("Type"), ("Transaction type", "reporting_category", "kind")),
-        Column("status", msg("Status"), ("orderStatus", "Transaction status")),
-        Column("amount", msg("Amount before fees"), ("orderAmount", "Gross", "Gross amount")),
-        Column("debit", msg("Debit before fees"), ("Gross debit", "Gross Debit (GC)")),
-        Column("credit", msg("Credit before fees"), ("Gross credit", "Gross Credit (GC)")),
-        Column("currency", msg("Currency"), ("orderCurrency", "Gross currency")),
-        Column(
-            "time",
-            msg("Time"),
-            (
-                "Transaction time",
-                "Completed at",
-                "Paid at",
-                "Transaction date",
-                "Date",
-                "Created at",
-                "Creation date",
-                "created_utc",
-            ),
-            required=True,
-        ),
-        Column("order_id", msg("Order id"), ("merchantOrderId", "Merchant reference")),
-        Column("request_id", msg("Request id"), ("paymentRequestId",)),
-        Column(
-            "payment_id",
-            msg("Original payment id"),
-            ("Original payment id", "originalOrderId", "charge_id"),
-        ),
-        Column("fee", msg("Fee"), ("Fee amount", "Fees", "Commission (NC)")),
-        Column("fee_currency", msg("Fee currency")),
-        Column("net", msg("Amount after fees"), ("Net amount",)),
-        Column("net_debit", msg("Debit after fees"), ("Net Debit (NC)",)),
-        Column("net_credit", msg("Credit after fees"), ("Net Credit (NC)",)),
-        Column("net_currency", msg("Currency after fees")),
-        Column("user_id", msg("User id")),
-        Column("direction", msg("Direction")),
-    )
+    columns = COLUMNS
 
     def __init__(self, provider: Provider) -> None:
         super().__init__(provider)
@@ -145,13 +83,13 @@ class Statement(ImportKind[Snapshot]):
                 "(row {row}) has: {names}. Choose the amount before fees under Columns "
                 "(on the command line, --column amount=NAME).",
                 row=header.row,
-                names=", ".join(filter(None, header.names))[:600],
+                names=header.listed_names,
             )
 
     def our_words(self, option: str) -> Sequence[str]:
         if option == "type":
-            return [_KIND_WORDS[kind].split()[0] for kind in self._kinds]
-        return [words.split()[0] for words in _PHASE_WORDS.values()]
+            return [TYPE_WORDS[kind].split()[0] for kind in self._kinds]
+        return [words.split()[0] for words in STATUS_WORDS.values()]
 
     def knows_word(self, option: str, word: str) -> bool:
         if option == "type":
@@ -167,7 +105,7 @@ class Statement(ImportKind[Snapshot]):
         yield from check.passing(records)
         notes += check.notes()
 
-    def record(self, row: Row) -> Snapshot | Message:
+    def record(self, row: FileRow) -> Snapshot | Message:
         signs = self._signs = self._signs or Signs(partial(self._rows_ahead, row.reader))
         kind = self._kind(row)
         if kind is None:
@@ -226,14 +164,14 @@ class Statement(ImportKind[Snapshot]):
             snapshot_values(keyring, self.provider.name, snapshot) | said for snapshot in records
         )
 
-    def _rows_ahead(self, reader: Reader) -> Iterator[tuple[Row, bool]]:
+    def _rows_ahead(self, reader: FileReader) -> Iterator[tuple[FileRow, bool]]:
         for row in reader.rows():
             if not translate_words(row, self.word_columns, self.words) and (
                 kind := self._kind(row)
             ):
                 yield row, kind in PAYMENT_KINDS
 
-    def _kind(self, row: Row) -> str | None:
+    def _kind(self, row: FileRow) -> str | None:
         """The kind of object or entry that the row is about, or None to skip the row."""
         if "type" not in row.reader.mapping:
             return self._kind_without_types(row)
@@ -248,7 +186,7 @@ class Statement(ImportKind[Snapshot]):
             raise row.error("type", reason)
         return str(_KINDS[name_key(word)])
 
-    def _kind_without_types(self, row: Row) -> str | None:
+    def _kind_without_types(self, row: FileRow) -> str | None:
         if row.id("payment_id") in {None, row.id("transaction_id")}:
             return self._kinds[0]
         word = self.words.get("type", {}).get(UNTYPED)
@@ -261,7 +199,7 @@ class Statement(ImportKind[Snapshot]):
         return str(_KINDS[name_key(word)]) if word else None
 
     def _moved(
-        self, row: Row, kind: str, status: str | None, amount: Decimal, signs: Signs
+        self, row: FileRow, kind: str, status: str | None, amount: Decimal, signs: Signs
     ) -> Decimal:
         """What the row adds to the balance, if it has succeeded."""
         if kind == Kind.PAYMENT and amount < 0:
@@ -277,7 +215,7 @@ class Statement(ImportKind[Snapshot]):
             return amount if signs.has_negatives else ZERO
         return signs.outgoing(amount)
 
-    def _status(self, row: Row, kind: str) -> str | None:
+    def _status(self, row: FileRow, kind: str) -> str | None:
         """The provider's status for the row. A row without one counts as successful."""
         word = row.word("status") or "success"
         own = _as_providers(word)
@@ -301,7 +239,7 @@ class Statement(ImportKind[Snapshot]):
         )
 
 
-def _entry(row: Row, kind: str, signs: Signs) -> Snapshot:
+def _entry(row: FileRow, kind: str, signs: Signs) -> Snapshot:
     """A fee, reserve, adjustment or settlement. Its amount is what it adds to the balance."""
     currency, fee = row_currency(row), None
     amount = written(row, GROSS, currency)
@@ -331,7 +269,7 @@ def _entry(row: Row, kind: str, signs: Signs) -> Snapshot:
     )
 
 
-def _entry_phase(row: Row) -> Phase:
+def _entry_phase(row: FileRow) -> Phase:
     word = row.word("status") or "success"
     phase = _PHASES.get(name_key(word))
     if phase is None or phase not in {Phase.SUCCEEDED, Phase.PENDING, Phase.FAILED}:
@@ -340,7 +278,7 @@ def _entry_phase(row: Row) -> Phase:
     return phase
 
 
-def _amount_column(row: Row) -> str:
+def _amount_column(row: FileRow) -> str:
     """The column that holds the row's amount, or else the first that could."""
     mapped = [name for name in GROSS if name in row.reader.mapping]
     return next((name for name in mapped if row.amount(name, row_currency(row))), mapped[0])

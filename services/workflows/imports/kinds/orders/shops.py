@@ -1,4 +1,4 @@
-"""The names that tell apart several shops of one account."""
+"""Names the shop that orders belong to, where several shops share an account."""
 
 from sqlalchemy import select
 
@@ -7,7 +7,7 @@ from services.domain.errors import InputError
 from services.store.facts.batches import Source
 from services.store.facts.filters import counting
 from services.store.tables.facts import batches
-from services.workflows.imports.cells import read_word, tidy
+from services.workflows.imports.reading.cells import read_word, tidy
 
 
 def known_shops(desk: Desk, account: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Storing history's requests once each, and noting which import brought them."""
+"""Stores each earlier request once, and records which import brought it."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Finding a file's header, and which of its columns is which."""
+"""Finds a file's header row, and matches its column names to ours."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -7,11 +7,11 @@ from itertools import islice
 
 from services.domain.errors import InputError
 from services.domain.text import Message
-from services.workflows.imports.cells import name_key, tidy
-from services.workflows.imports.files import Content, Grid, MalformedRow, text_grids
 from services.workflows.imports.options import ImportOptions
-from services.workflows.imports.times import without_zone_name
-from services.workflows.imports.workbooks import is_workbook, sheet_grids
+from services.workflows.imports.reading.cells import name_key, tidy
+from services.workflows.imports.reading.content import Content, Grid, MalformedRow, text_grids
+from services.workflows.imports.reading.times import without_zone_name
+from services.workflows.imports.reading.workbooks import is_workbook, sheet_grids
 
 HEADER_WITHIN_ROWS = 50
 _MAX_NAME_LENGTH = 200
@@ -33,6 +33,11 @@ class Header:
     names: list[str]
     # How many of the names match a column of the import.
     known: int
+
+    @property
+    def listed_names(self) -> str:
+        """The column names as an error message lists them."""
+        return ", ".join(filter(None, self.names))[:600]
 
     @property
     def rank(self) -> tuple[int, int]:
@@ -90,7 +95,7 @@ def check_mapping(header: Header, columns: Sequence[Column], mapping: Mapping[st
             "Choose it under Columns (on the command line, --column {first}=NAME).",
             missing=", ".join(missing),
             row=header.row,
-            names=", ".join(filter(None, header.names))[:600],
+            names=header.listed_names,
             first=missing[0],
         )
     for theirs in mapping.values():
@@ -127,7 +132,7 @@ def _chosen(header: Header, theirs: str) -> str:
         "The file has no column {name}. Its header (row {row}) has: {names}.",
         name=repr(theirs),
         row=header.row,
-        names=", ".join(filter(None, header.names))[:600],
+        names=header.listed_names,
     )
 
 

@@ -1,4 +1,4 @@
-"""Cells as text: words, names and ids."""
+"""Reads words and ids from cells, and refuses ids that a spreadsheet has damaged."""
 
 import re
 from datetime import date, time, timedelta
@@ -27,7 +27,7 @@ _NO_VALUE = frozenset({"null", "none", "nan", "n/a", "\\n"})
 _FORMULA_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?]|#+)")
 
 
-class Unsettled(Exception):
+class AmbiguousCell(Exception):
     """A cell can be read in two ways. The import then scans the whole file to decide."""
 
 

@@ -1,17 +1,15 @@
-"""WooCommerce Analytics' orders export, which shows totals as the shop's pages do."""
+"""Reads totals from WooCommerce Analytics' export, which writes them as formatted text."""
 
 import re
 from decimal import Decimal
 
 from services.domain.errors import InputError
 from services.domain.text import msg
-from services.workflows.imports.cells import name_key
-from services.workflows.imports.reading import Row
+from services.workflows.imports.kinds.orders.columns import ANALYTICS_TOTAL, ITEMS_SOLD, NET_SALES
+from services.workflows.imports.reading.cells import name_key
+from services.workflows.imports.reading.rows import FileRow
 
-TOTAL = ("N. Revenue (formatted)", "N.収益 (フォーマット済み)")
-NET_SALES = ("Net sales", "N. Revenue", "純売上高", "N.収益")
-_ITEMS_SOLD = ("Items sold", "販売済み商品")
-_TOTAL_KEYS = frozenset(map(name_key, TOTAL))
+_TOTAL_KEYS = frozenset(map(name_key, ANALYTICS_TOTAL))
 
 _NUMBER, _SIGN = r"\d(?:[\d.,' ]*\d)?", r"[^\d\s.,'-][^\d\s]{0,5}"
 # After a refund, the cell has the struck-out total followed by what is left of it.
@@ -22,11 +20,11 @@ _TWO_TOTALS = (
 _ABOVE_ZERO = re.compile(r"[^-−(]*[1-9].*")
 
 
-def is_analytics(row: Row) -> bool:
+def is_analytics(row: FileRow) -> bool:
     return name_key(row.reader.mapping.get("amount", "")) in _TOTAL_KEYS
 
 
-def read_totals(row: Row, currency: str) -> tuple[Decimal, Decimal | None] | None:
+def read_totals(row: FileRow, currency: str) -> tuple[Decimal, Decimal | None] | None:
     """Returns the order's amount and refunded total, or None if the row is a refund's."""
     text = str(row.need("amount", row.cells.get("amount")))[:100]
     totals = next(filter(None, (pattern.fullmatch(text) for pattern in _TWO_TOTALS)), None)
@@ -42,9 +40,9 @@ def read_totals(row: Row, currency: str) -> tuple[Decimal, Decimal | None] | Non
     return None if _is_refund(row) else (old, old - new)
 
 
-def _is_refund(row: Row) -> bool:
+def _is_refund(row: FileRow) -> bool:
     """A refund's row repeats the order's totals under the refund's date, and sells nothing."""
-    sold = [cell for names in (NET_SALES, _ITEMS_SOLD) if (cell := row.unmapped(names)) is not None]
+    sold = [cell for names in (NET_SALES, ITEMS_SOLD) if (cell := row.unmapped(names)) is not None]
     if not sold:
         reason = msg("without the Net sales column, a refund's row cannot be told from its order's")
         raise row.error("amount", reason)

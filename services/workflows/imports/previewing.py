@@ -1,23 +1,38 @@
-"""How the state of some subjects differs before and after a trial, in words."""
+"""Previews an import or a withdrawal: writes it, derives the state, and rolls back.
+
+The answer thus comes from the worker's own rules. The work is split into short transactions,
+so that the receiver is not kept waiting.
+"""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from sqlalchemy import Column, Connection, select
+from sqlalchemy import Column, Connection, Table, select
 
+from services.core.desk import Desk
 from services.domain.findings import CaseKind
 from services.domain.objects import Ref
 from services.domain.text import Message, msg
 from services.state.cases.model import CaseState
+from services.state.cases.sync import sync_cases
 from services.state.deliveries.model import State as DeliveryState
-from services.store.rows import AnyRow, of_account, where_in
-from services.store.subjects import ORDER
+from services.state.passes import Pass
+from services.state.projection import backlog_size
+from services.state.projection.backlog import take_from_backlog
+from services.state.projection.scheduler import PASS_SIZE
+from services.state.projection.steps import derive
+from services.store.facts.batches import Batch, write_marker
+from services.store.rows import AnyRow, Values, chunks, insert, of_account, where_in
+from services.store.subjects import ORDER, lock_account
 from services.store.tables.cases import cases
 from services.store.tables.comparisons import comparisons, mismatches
 from services.store.tables.onward import onward
 from services.store.tables.state import deliveries, objects
+from services.store.tables.work import backlogs
 
 _WRONG_MONEY = {CaseKind.AMOUNT_MISMATCH, CaseKind.CURRENCY_MISMATCH}
 # The preview shows one sentence for each count that is not zero, in this order.
@@ -38,9 +53,15 @@ _SENTENCES = {
     "sent": msg("Messages that would go to the shop, and cannot be taken back: {count}."),
 }
 
+# A person waits for the answer, and the subjects that were tried are kept in memory.
+MAX_TRIED = 100_000
+
+# Writes the facts to try.
+WriteFacts = Callable[[Connection], None]
+
 
 @dataclass(frozen=True)
-class State:
+class VisibleState:
     """The parts of the state that a preview compares before and after."""
 
     orders: Mapping[str, tuple[Any, ...]]
@@ -54,7 +75,7 @@ class State:
     messages: set[str]
 
 
-def read_state(connection: Connection, account: str, subjects: Collection[Ref]) -> State:
+def read_state(connection: Connection, account: str, subjects: Collection[Ref]) -> VisibleState:
     def rows(key: Column[Any], values: set[str], names: str) -> Iterator[AnyRow]:
         query = select(*(key.table.c[name] for name in names.split()))
         return where_in(connection, query.where(of_account(key.table, account)), key, values)
@@ -73,7 +94,7 @@ def read_state(connection: Connection, account: str, subjects: Collection[Ref]) 
     differing = rows(mismatches.c.key, keys, "key kind")
     found = rows(cases.c.subject_key, keys | ids, "subject_kind subject_key id state")
     told = (*rows(onward.c.order_id, keys, "id"), *rows(onward.c.object_id, ids, "id"))
-    return State(
+    return VisibleState(
         orders={row.key: row[1:7] for row in compared if row.shop_status},
         objects={row[:2]: row[2:] for row in known if row[:2] in subjects},
         deliveries={row[:3]: row.state for row in sent if row[:2] in subjects},
@@ -85,11 +106,11 @@ def read_state(connection: Connection, account: str, subjects: Collection[Ref]) 
     )
 
 
-class Changes:
+class ChangeCounts:
     def __init__(self) -> None:
         self._counts = Counter[str]()
 
-    def add(self, before: State, after: State) -> None:
+    def add(self, before: VisibleState, after: VisibleState) -> None:
         for name in ("orders", "objects", "deliveries"):
             old, new = getattr(before, name), getattr(after, name)
             self._counts[f"{name} added"] += len(new.keys() - old.keys())
@@ -130,3 +151,103 @@ class Changes:
             count=f"{wrong:,}",
             total=f"{paid:,}",
         )
+
+
+def preview_import(desk: Desk, batch: Batch, table: Table, rows: Iterable[Values]) -> list[Message]:
+    def publish(some: list[Values], connection: Connection) -> None:
+        labels = {"account": batch.account, "batch_id": batch.id}
+        insert(connection, table, [{**row, **labels} for row in some])
+        write_marker(connection, batch, row_count)
+
+    trial, row_count = DryRun(desk, batch.account), 0
+    for chunk in chunks(rows, PASS_SIZE):
+        if trial.is_full():
+            return trial.effects()
+        row_count += len(chunk)
+        trial.try_on(partial(publish, chunk), set(map(_subject, chunk)))
+    trial.try_on_backlog(partial(publish, []))
+    return trial.effects()
+
+
+def _subject(row: Values) -> Ref:
+    return Ref(row["kind"], row["object_id"]) if "kind" in row else Ref(ORDER, row["order_id"])
+
+
+class _RollBack(Exception):
+    pass
+
+
+class DryRun:
+    def __init__(self, desk: Desk, account: str) -> None:
+        self._desk, self._account = desk, account
+        self._changes = ChangeCounts()
+        self._tried: set[Ref] = set()
+        self._given = 0
+        self._cut_short = False
+
+    def is_full(self) -> bool:
+        """Ask only when there is more to try."""
+        self._cut_short = self._given >= MAX_TRIED
+        return self._cut_short
+
+    def effects(self) -> list[Message]:
+        effects = self._changes.describe()
+        if self._cut_short:
+            limit = f"{MAX_TRIED:,}"
+            return [
+                msg("Only the first {count} were tried. More may change.", count=limit),
+                *effects,
+            ]
+        return effects or [msg("No status, amount or exception would change.")]
+
+    def try_on(self, change: WriteFacts, subjects: Collection[Ref]) -> None:
+        with self._rolled_back() as connection:
+            change(connection)
+            reviewed = self._derive(connection, subjects) - self._tried
+            after = read_state(connection, self._account, reviewed)
+        with self._rolled_back() as connection:
+            # What the worker has yet to do is not this change's doing.
+            if backlog_size(connection):
+                self._derive(connection, reviewed)
+            before = read_state(connection, self._account, reviewed)
+        self._changes.add(before, after)
+        self._tried |= reviewed
+        self._given += len(subjects)
+
+    def try_on_backlog(self, change: WriteFacts) -> None:
+        """On the subjects that the worker would take after the change."""
+        untried = (subject for subject in self._walk(change) if subject not in self._tried)
+        for subjects in chunks(untried, PASS_SIZE):
+            if self.is_full():
+                return
+            self.try_on(change, set(subjects))
+
+    def _walk(self, change: WriteFacts) -> Iterator[Ref]:
+        """The backlog's place is rolled back too, so it is carried to the next transaction."""
+        ours = backlogs.c.account == self._account
+        place: list[Values] | None = None
+        while place != []:
+            with self._rolled_back() as connection:
+                connection.execute(backlogs.delete().where(ours))
+                change(connection)
+                if place:
+                    connection.execute(backlogs.delete().where(ours))
+                    insert(connection, backlogs, place)
+                subjects = take_from_backlog(connection, self._account, PASS_SIZE) or []
+                place = [row._asdict() for row in connection.execute(select(backlogs).where(ours))]
+            yield from subjects
+
+    def _derive(self, connection: Connection, subjects: Collection[Ref]) -> set[Ref]:
+        desk = self._desk
+        pass_ = Pass(desk, connection, desk.account(self._account), desk.clock())
+        derive(pass_, subjects)
+        sync_cases(pass_)
+        return pass_.reviewed
+
+    @contextmanager
+    def _rolled_back(self) -> Iterator[Connection]:
+        with suppress(_RollBack), self._desk.db.write() as connection:
+            lock_account(connection, self._account)
+            yield connection
+            raise _RollBack
+        self._desk.db.give_way()

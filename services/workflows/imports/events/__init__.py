@@ -1,0 +1,1 @@
+"""Imports notifications from the event store that a merchant used before paydesk."""

@@ -1,0 +1,1 @@
+"""The provider's own log of the notifications that it sent."""

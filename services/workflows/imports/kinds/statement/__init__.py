@@ -1,0 +1,1 @@
+"""A provider's transaction or settlement export."""
