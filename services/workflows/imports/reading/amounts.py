@@ -20,7 +20,7 @@ _SIGNED = re.compile(
     r"([^0-9#]{0,12}?)((?:(?<!\w)[.,])?[0-9](?:[0-9.,' ’]{0,40}[0-9])?)([^0-9]{0,12})"
 )
 _EXPONENT = re.compile(r"-?[0-9.,]+[eE][+-]?[0-9]+")
-_MINUS = re.compile(r"[-−–▲△]|^\((?=.*\)$)")
+_MINUS = re.compile(r"[-−–▲△]")
 _AROUND_SIGN = re.compile(r"[-−–▲△+() ]")
 _SPELLINGS = {
     mark: re.compile(
@@ -51,8 +51,7 @@ class AmountReader:
         parts = _SIGNED.fullmatch(cell)
         if not parts:
             raise _no_amount(cell)
-        around = parts[1] + parts[3]
-        sign = _AROUND_SIGN.sub("", around)
+        sign = _AROUND_SIGN.sub("", parts[1] + parts[3])
         if sign and sign.upper().rstrip(".") not in _signs(currency):
             raise InputError(
                 "{value} has {sign}, which is not a sign of {currency}",
@@ -61,7 +60,7 @@ class AmountReader:
                 currency=currency,
             )
         amount = parse_amount(self._digits(parts[2], currency))
-        return -amount if _MINUS.search(around) else amount
+        return -amount if _is_negative(cell, before=parts[1], after=parts[3]) else amount
 
     def _digits(self, text: str, currency: str) -> str:
         readings = {
@@ -86,6 +85,14 @@ class AmountReader:
                 value=shown(text),
             )
         return readings[next(iter(marks))]
+
+
+def _is_negative(cell: str, before: str, after: str) -> bool:
+    """Brackets are a minus when they enclose the number, as in $(5), but not in (USD) 5."""
+    opened = before.count("(") - before.count(")")
+    if opened != after.count(")") - after.count("("):
+        raise _no_amount(cell)
+    return opened > 0 or bool(_MINUS.search(before + after))
 
 
 def _natural_marks(text: str, currency: str) -> set[DecimalMark]:
