@@ -3,6 +3,8 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 # Only tests and benchmarks use it. As a dependency it would hold `cryptography` back for everyone.
 WAFFO_SDK := waffo==0.6.0b0
+# The sign-in tests' provider needs an older Authlib than users get, so it has its own environment.
+OIDC_PROVIDER := tests/browser/oidc-provider.txt
 
 .PHONY: demo test test-quick lint bench constraints messages
 
@@ -33,6 +35,8 @@ messages: .venv/.dev
 constraints: .venv/.dev
 	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
 		--no-annotate --no-header --quiet --output-file constraints.txt
+	printf 'oidc-provider-mock==0.3.4\nauthlib<1.10\n' | $(BIN)/uv pip compile - --universal \
+		--python-version 3.11 --no-annotate --no-header --quiet --output-file $(OIDC_PROVIDER)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -42,8 +46,10 @@ $(BIN)/python:
 	$(INSTALL) .
 	@touch $@
 
-.venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
+.venv/.dev: pyproject.toml constraints.txt $(OIDC_PROVIDER) | $(BIN)/python
 	@echo "Installing paydesk and its test tools into .venv"
 	$(INSTALL) '.[dev]'
 	$(BIN)/python -m pip install --quiet --no-deps $(WAFFO_SDK)
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv/oidc-provider
+	$(BIN)/uv pip sync --quiet --python .venv/oidc-provider $(OIDC_PROVIDER)
 	@touch $@ .venv/.product

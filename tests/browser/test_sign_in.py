@@ -1,9 +1,12 @@
+import json
+import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from types import SimpleNamespace
 
 import httpx
 import pytest
-from oidc_provider_mock import User, run_server_in_thread
 from playwright.sync_api import expect
 
 from pages.frame.screens import SCREENS
@@ -11,7 +14,10 @@ from services.core.access.audit import AuditFilter, list_entries
 from services.core.access.people import names_with_role
 from tests.browser.harness import free_port, running_dashboard, visit, wait_until_idle
 from tests.core.access.stores import AUDITOR, add_entries, configured_desk
+from tests.processes import answers, eventually
 
+# `make` installs it there, in an environment of its own.
+OIDC_PROVIDER = Path(sys.prefix, "oidc-provider/bin/oidc-provider-mock")
 SECRET = "orders-of-june.csv"
 NAMES = ("admin", "finance", "leaver", "viewer", "stranger", "unverified")
 CONFIG = """
@@ -35,22 +41,29 @@ PROXY = '[dashboard.proxy]\nuser_header = "X-User"\naddresses = ["127.0.0.1"]'
 
 
 @pytest.fixture(scope="module")
-def team(browser, tmp_path_factory):
+def issuer_port():
+    port = free_port()
+    command = [OIDC_PROVIDER, "--host=127.0.0.1", f"--port={port}"]
+    for name in NAMES:
+        user = {"sub": name, "email": f"{name}@example.com", "email_verified": name != "unverified"}
+        command.append(f"--user-claims={json.dumps(user)}")
+    with subprocess.Popen(command) as provider:
+        try:
+            eventually(lambda: answers(f"http://127.0.0.1:{port}/.well-known/openid-configuration"))
+            yield port
+        finally:
+            provider.kill()
+
+
+@pytest.fixture(scope="module")
+def team(browser, issuer_port, tmp_path_factory):
     folder, port = tmp_path_factory.mktemp("team"), free_port()
-    users = [
-        User(
-            sub=name,
-            claims={"email": f"{name}@example.com", "email_verified": name != "unverified"},
+    config = CONFIG.format(port=port) + OIDC.format(port=issuer_port)
+    with configured_desk(folder, config) as desk, running_dashboard(folder, port=port) as url:
+        add_entries(desk, SECRET)
+        yield SimpleNamespace(
+            url=url, desk=desk, folder=folder, log=folder / f"dashboard-{port}.log"
         )
-        for name in NAMES
-    ]
-    with run_server_in_thread(user_claims=users) as issuer:
-        config = CONFIG.format(port=port) + OIDC.format(port=issuer.server_port)
-        with configured_desk(folder, config) as desk, running_dashboard(folder, port=port) as url:
-            add_entries(desk, SECRET)
-            yield SimpleNamespace(
-                url=url, desk=desk, folder=folder, log=folder / f"dashboard-{port}.log"
-            )
 
 
 def is_outside(address):

@@ -1,12 +1,13 @@
-"""Laying out plain text as a PDF, in an embedded font that has Japanese."""
+"""Laying out plain text as a PDF, in embedded fonts that cover Japanese."""
 
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from html import escape
-from importlib.metadata import distribution
+from importlib.resources import files
 from io import BytesIO
+from itertools import groupby
 from threading import Lock
 from typing import Any
 
@@ -19,7 +20,9 @@ from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import Flowable, Paragraph, SimpleDocTemplate, Spacer, Table
 
-_FONT = "IPAexGothic"
+_FONT = "NotoSansJP-Regular"
+# The second font has the Latin, Greek and Cyrillic letters that the Japanese one lacks.
+_FONTS = (_FONT, "NotoSans-Regular")
 # Where the template's default margin and padding start the text.
 _MARGIN = inch + 6
 _TEXT = ParagraphStyle("text", fontName=_FONT, fontSize=9, leading=13)
@@ -34,7 +37,7 @@ _making = Lock()
 @dataclass(frozen=True)
 class Section:
     heading: str
-    # Each a label and its text.
+    # Each row is a label and its text.
     rows: Sequence[tuple[str, str]]
 
 
@@ -56,7 +59,7 @@ def render_pdf(title: str, footer: str, sections: Sequence[Section]) -> bytes:
 
 
 def _row(row: tuple[str, str]) -> Table:
-    """A table for each row: a heading is kept with the next table, which must then be short."""
+    """Each row is its own table, because a heading is kept on one page with the next table."""
     lines = [
         _paragraph(line, _TEXT) if line.strip() else Spacer(0, 6) for line in row[1].splitlines()
     ]
@@ -73,7 +76,11 @@ def _paragraph(text: str, style: ParagraphStyle) -> Paragraph:
     if any(unicodedata.east_asian_width(character) == "W" for character in text):
         # Japanese has no spaces to break a line at.
         style = ParagraphStyle("wide", style, wordWrap="CJK")
-    return Paragraph(escape(_printable(text.expandtabs()), quote=False), style)
+    runs = (
+        f'<font name="{font}">{escape("".join(run), quote=False)}</font>'
+        for font, run in groupby(_printable(text.expandtabs()), _font_of)
+    )
+    return Paragraph("".join(runs), style)
 
 
 def can_print(text: str) -> bool:
@@ -82,16 +89,17 @@ def can_print(text: str) -> bool:
 
 
 def _printable(text: str) -> str:
-    """A character that the font lacks shows as its code, not as a blank."""
-    glyphs = _font().face.charToGlyph
+    """A character that the fonts lack shows as its code, not as a blank."""
     composed = unicodedata.normalize("NFC", text)
-    return "".join(c if ord(c) in glyphs else f"[U+{ord(c):04X}]" for c in composed)
+    return "".join(c if _font_of(c) else f"[U+{ord(c):04X}]" for c in composed)
+
+
+def _font_of(character: str) -> str | None:
+    return next((name for name in _FONTS if ord(character) in _font(name).face.charToGlyph), None)
 
 
 @cache
-def _font() -> TTFont:
-    # Only the package's file is wanted: importing it would load Matplotlib.
-    path = distribution("matplotlib-fontja").locate_file("matplotlib_fontja/fonts/ipaexg.ttf")
-    font = TTFont(_FONT, str(path))
+def _font(name: str) -> TTFont:
+    font = TTFont(name, str(files("rendercv_fonts") / "Noto Sans" / f"{name}.ttf"))
     registerFont(font)
     return font
