@@ -21,9 +21,9 @@ from benchmarks.onward_outcomes import attempt_queued
 from benchmarks.outages import InterruptedTraffic
 from benchmarks.traffic import record
 from services.core.desk import Desk
+from services.demo.direct_inbox import DirectInbox
 from services.demo.imports import store_orders
 from services.domain.clock import ManualClock
-from services.receiver.inbox import Inbox
 from services.state.incidents.step import INCIDENTS
 from services.state.inquiry.asking import record_answers
 from services.state.inquiry.queue import INQUIRIES
@@ -68,7 +68,7 @@ def _fill(merchant: Merchant, events: int) -> None:
     with merchant.desk(clock) as desk:
         for provider in desk.accounts.values():
             follow_changed_rules(desk, provider)
-        Inbox(desk).beat()
+        DirectInbox(desk).beat()
         for done in range(0, events, STRETCH):
             size = min(STRETCH, events - done)
             of_funds = size // FUNDS_ONE_IN

@@ -16,12 +16,12 @@ import httpx
 from services.cli.output import to_json
 from services.core.config import Settings
 from services.core.desk import create_store, open_desk
+from services.demo.direct_inbox import DirectInbox
 from services.demo.imports import store_orders
 from services.demo.sandbox import Courier, ShopEndpoint, SixmmSandbox, WaffoSandbox, WooSandbox
 from services.domain.actors import Actor, Proof, Role
 from services.domain.clock import ManualClock
 from services.domain.orders import OrderRecord
-from services.receiver.inbox import Inbox
 from services.state.projection import catch_up
 from services.worker import Worker
 from services.workflows.checks.runs import load_check, request_check, results_of
@@ -96,7 +96,7 @@ class World:
         else:
             create_store(settings)
         self.desk = open_desk(settings, self.clock, httpx.MockTransport(self._route))
-        self.inbox = Inbox(self.desk)
+        self.inbox = DirectInbox(self.desk)
         self.worker = Worker(self.desk)
         self.inbox.beat()
 

@@ -11,7 +11,7 @@ from pages.widgets import _, actor, desk, download, format_time, plain, showing_
 from services.domain.actors import Role
 from services.domain.objects import EVIDENCE_DUE
 from services.state.chargebacks.model import Response
-from services.workflows.evidence.dossier import Act, Dossier, Entry
+from services.workflows.evidence.dossier import Act, Dossier, DossierEntry
 from services.workflows.evidence.pack import ZIP_TYPE, evidence_pack, submitted_pack
 from services.workflows.evidence.responding import (
     intend,
@@ -101,7 +101,7 @@ def _confirm_submission(section: EvidenceSection) -> None:
             st.rerun()
 
 
-def _show_response(section: EvidenceSection, entry: Entry) -> None:
+def _show_response(section: EvidenceSection, entry: DossierEntry) -> None:
     what = _("Taken back") if entry.act == Act.WITHDRAW else _(RESPONSES[entry.act])
     said = _("{what}: {name}, {time}", what=what, name=entry.by, time=format_time(entry.at))
     with st.container(horizontal=True, vertical_alignment="center"):

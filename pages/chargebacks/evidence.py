@@ -13,7 +13,7 @@ from services.state.chargebacks.model import Chargeback, Response
 from services.workflows.evidence import recording
 from services.workflows.evidence.checklist import ITEMS, checklist_for
 from services.workflows.evidence.dossier import Act, dossier_of
-from services.workflows.evidence.files import MAX_FILE_MB, MAX_FILES
+from services.workflows.evidence.recording import MAX_FILE_MB, MAX_FILES
 
 
 def show_evidence(case: Chargeback) -> None:

@@ -11,7 +11,7 @@ from pages.widgets.errors import show_failure
 from services.domain.actors import Role
 from services.domain.errors import PaydeskError
 from services.state.chargebacks.model import Chargeback, Response
-from services.workflows.evidence.dossier import Dossier, Entry
+from services.workflows.evidence.dossier import Dossier, DossierEntry
 from services.workflows.evidence.recording import remove
 
 
@@ -53,7 +53,7 @@ class EvidenceSection:
             if failure := st.session_state.pop(self.key(f"{self.name}_failure"), None):
                 show_failure(failure)
 
-    def show_entry(self, entry: Entry, *, removable: bool) -> None:
+    def show_entry(self, entry: DossierEntry, *, removable: bool) -> None:
         with st.container(horizontal=True, wrap=False):
             st.markdown(f"{text_of(entry)}  \n:small[{signature(entry)}]", width="stretch")
             if not removable:
@@ -67,11 +67,11 @@ class EvidenceSection:
                 )
 
 
-def text_of(entry: Entry) -> str:
+def text_of(entry: DossierEntry) -> str:
     if entry.text is not None:
         return plain(entry.text)
     return _("(erased)") if actor().may(Role.SUPPORT) else _("(hidden)")
 
 
-def signature(entry: Entry) -> str:
+def signature(entry: DossierEntry) -> str:
     return _("{name}, {time}", name=entry.by, time=format_time(entry.at))

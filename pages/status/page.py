@@ -17,9 +17,8 @@ from pages.widgets import (
 )
 from pages.widgets.formats import Value
 from pages.widgets.panels import setup_steps
-from services.admin.setup.activity import Activity, Last, load_activity
-from services.admin.setup.health import MAX_COUNTED, SHOP_SYNC, Health, Poll, Pulse, load_health
-from services.admin.setup.upkeep import Upkeep, load_upkeep
+from services.admin.setup.health import MAX_COUNTED, SHOP_SYNC, Health, Liveness, Poll, load_health
+from services.admin.setup.status import Activity, LastEvent, Upkeep, load_activity, load_upkeep
 from services.admin.setup.urls import Reception, receptions
 
 REFRESH_SECONDS = 10
@@ -29,13 +28,13 @@ def counted(number: int) -> str:
     return f"{MAX_COUNTED:,}+" if number >= MAX_COUNTED else f"{number:,}"
 
 
-def show_pulse(label: str, pulse: Pulse, job: str) -> None:
-    if pulse.seen_at is None:
+def show_pulse(label: str, liveness: Liveness, job: str) -> None:
+    if liveness.seen_at is None:
         figure(label, _("Not started"), tone=Tone.NEUTRAL, note=job)
-    elif pulse.is_up:
+    elif liveness.is_up:
         figure(label, _("Running"), tone=Tone.GOOD, note=job)
     else:
-        note = _("Last seen {when}", when=format_time_and_relative(pulse.seen_at))
+        note = _("Last seen {when}", when=format_time_and_relative(liveness.seen_at))
         figure(label, _("Stopped"), tone=Tone.BAD, note=note)
 
 
@@ -81,7 +80,7 @@ def show_upkeep(upkeep: Upkeep) -> None:
             figure(label, _("On"), note=_("None has been sent yet"))
 
 
-def last_time(last: Last) -> Value:
+def last_time(last: LastEvent) -> Value:
     if last.at:
         return format_time_and_relative(last.at)
     return _("None among the newest records") if last.perhaps_earlier else _("None yet")

@@ -1,1 +1,1 @@
-"""Setting paydesk up and keeping it well: doctor, maintenance, alerts and metrics."""
+"""Administration: set-up, health checks, maintenance, alerts and metrics."""

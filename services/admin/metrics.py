@@ -149,6 +149,6 @@ def _app(desk: Desk) -> Starlette:
     def metrics(_request: Request) -> Response:
         return Response(generate_latest(registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
-    # Or a web page could read it by pointing a name of its own at loopback.
+    # Without this, a web page could read the metrics by pointing its own name at loopback.
     only_local = Middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])
     return Starlette(routes=[Route("/metrics", metrics)], middleware=[only_local])

@@ -8,7 +8,7 @@ import httpx
 import typer
 
 from services.admin.setup.doctor import examine_configuration
-from services.admin.setup.health import pulse_of
+from services.admin.setup.health import liveness_of
 from services.cli.base import app, opened_desk, printable, say
 from services.domain.checkup import Check, Grade
 from services.domain.clock import system_clock
@@ -43,7 +43,7 @@ def doctor(alive: Annotated[Part | None, typer.Option(help=_ALIVE)] = None) -> N
 
 def _check_alive(part: Part) -> int:
     with opened_desk() as desk, desk.db.read() as connection:
-        is_up = pulse_of(connection, part.value, desk.clock()).is_up
+        is_up = liveness_of(connection, part.value, desk.clock()).is_up
     say(f"The {part} is running." if is_up else f"The {part} is not running.")
     return 0 if is_up else 1
 

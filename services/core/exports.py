@@ -45,7 +45,9 @@ def record_export(desk: Desk, actor: Actor, subject: str, **details: object) -> 
 
 
 def check_fetcher(desk: Desk, fetcher: Actor, offered_to: Actor, subject: str) -> None:
-    """A file holds what its page showed to one person in one role. A refusal is recorded."""
+    """Refuse a download to anyone but the person and role it was made for, and audit
+    the refusal.
+    """
     if fetcher.name == offered_to.name and fetcher.may(offered_to.role):
         return
     with desk.db.write() as connection:
@@ -55,9 +57,9 @@ def check_fetcher(desk: Desk, fetcher: Actor, offered_to: Actor, subject: str) -
 
 
 def to_csv(sheet: Sheet, zone: tzinfo) -> bytes:
-    """UTF-8 with the mark that Excel needs to read it as such."""
+    """The file is UTF-8 with a byte order mark, which Excel needs to recognise the encoding."""
     text = io.StringIO()
-    # Quoted, text stays one cell where the spreadsheet expects another separator.
+    # Quoting keeps a text in one cell even if the spreadsheet expects another separator.
     writer = csv.writer(text, quoting=csv.QUOTE_ALL)
     for row in chain([sheet.headers], sheet.rows):
         writer.writerow([_csv_text(cell, zone) for cell in row])
@@ -136,7 +138,7 @@ class _WorkbookWriter:
     def _write_number(self, worksheet: Any, place: tuple[int, int], number: Decimal) -> None:
         text = f"{number:f}"
         if len(text.replace(".", "").strip("-0")) > _EXACT_DIGITS:
-            # As a number, Excel would round it.
+            # Excel would round this many digits, so they are written as text.
             self._write_text(worksheet, place, text)
             return
         decimals = "0" * len(text.partition(".")[2])

@@ -7,8 +7,8 @@ from heapq import heappop, heappush
 
 import httpx
 
+from services.demo.direct_inbox import DirectInbox
 from services.demo.stage import Stage
-from services.receiver.inbox import Inbox
 from services.worker import Worker
 
 DAYS = 30
@@ -32,7 +32,7 @@ class History:
         )
         urls = {name: f"https://{name}.example{peer.base_path}" for name, peer in peers.items()}
         self.desk = stage.open(urls, 1000, transport)
-        self._inbox = Inbox(self.desk)
+        self._inbox = DirectInbox(self.desk)
         self._worker = Worker(self.desk)
         self.start_receiver()
 

@@ -1,4 +1,4 @@
-"""Whether a request is a genuine notification, and for which account."""
+"""Deciding whether a request is a genuine notification, and for which account."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -22,7 +22,9 @@ class Arrival:
 
     @property
     def identity(self) -> str:
-        """Anyone could have written unsigned history: it must not make a real event a duplicate."""
+        """Unsigned history has identities of its own, so that it cannot make a real event look
+        like a duplicate.
+        """
         prefix = "unverified " if self.trust is Trust.UNVERIFIED else ""
         return prefix + self.notification.identity
 
@@ -42,7 +44,7 @@ def admit(
     content: bytes,
     at: datetime,
 ) -> Arrival | Refusal:
-    """The body is read only once some key has verified it."""
+    """Verify the request with each account that it may be for. Only a verified body is parsed."""
     webhooks = addressed.require_webhooks()
     body = Body({n: headers[n] for n in webhooks.signature_headers if n in headers}, content)
     candidates = [addressed]
@@ -63,7 +65,7 @@ def admit(
 
 
 def check_addressee(provider: Provider, notification: Notification) -> Trust:
-    """A valid signature proves the provider, not the merchant."""
+    """Check the merchant and environment, because a signature proves only the provider."""
     if notification.merchant not in {None, provider.merchant}:
         raise Refused(RefusalReason.WRONG_MERCHANT)
     if notification.environment not in {None, provider.settings.environment}:

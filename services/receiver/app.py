@@ -1,4 +1,4 @@
-"""The receiver: the only part that faces the internet."""
+"""The receiver's HTTP application. It is the only part of paydesk that faces the internet."""
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
@@ -26,7 +26,8 @@ def receiver_app(desk: Desk, more_routes: Sequence[Route] = ()) -> ASGIApp:
     shared = SharedCommit(inbox)
     reader = BodyReader()
 
-    # A provider follows no redirect, and its URL stays frozen on each record.
+    # Both spellings of the path are served: a provider follows no redirect, and keeps using the URL
+    # that a payment was created with.
     by_path = {
         f"/webhooks/{n}{end}": each
         for n, each in desk.accounts.items()
@@ -77,7 +78,9 @@ def receiver_app(desk: Desk, more_routes: Sequence[Route] = ()) -> ASGIApp:
     routed = Starlette(routes=routes, lifespan=lifespan)
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
-        """Notifications skip Starlette's routing and middleware, a tenth of their cost."""
+        """Notifications bypass Starlette's routing and middleware, which saves a tenth of their
+        cost.
+        """
         if scope.get("method") == "POST" and (provider := by_path.get(scope["path"])):
             response = await webhook(provider, Request(scope, receive))
             await response(scope, receive, send)

@@ -1,4 +1,4 @@
-"""An event's place among the bodies that share its identity."""
+"""Telling an event's first body from its variants: other bodies with the same identity."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -25,7 +25,9 @@ _PLACED = select(
 
 
 class Identities:
-    """The stored readings, superseded ones too, under the identities of some rows."""
+    """The stored events that share an identity with the given rows, superseded readings
+    included.
+    """
 
     def __init__(self, connection: Connection, rows: Sequence[EventRow]) -> None:
         self._held: dict[tuple[str, str], list[EventRow]] = defaultdict(list)
@@ -35,11 +37,11 @@ class Identities:
             self._held[stored.account, stored.identity].append(stored._asdict())
 
     def sharing(self, row: EventRow) -> list[EventRow]:
-        """The other events that have its identity now."""
+        """The other events whose latest reading has this row's identity."""
         return [held for held in self._under(row) if held["latest"] and held["id"] != row["id"]]
 
     def place(self, provider: Provider, row: EventRow, rivals: Iterable[EventRow]) -> None:
-        """Make it the first body of its event, or a variant of the first among `rivals`."""
+        """Mark `row` as its event's first body, or as a variant if one of `rivals` is the first."""
         first = next((rival for rival in rivals if rival["variant"] == FIRST), None)
         row["variant"], row["conflict"] = FIRST, False
         if first and first["digest"] != row["digest"]:
@@ -60,8 +62,8 @@ class Identities:
 
 
 def insert_events(connection: Connection, rows: Sequence[EventRow]) -> int:
-    """Returns how many were stored. Another writer has taken the place of each of the rest."""
-    # One order for all writers, so that two batches cannot deadlock on each other's keys.
+    """Returns how many were stored. The rest exist already, perhaps from another writer."""
+    # All writers insert in the same order, so that two batches cannot deadlock.
     return insert_new(
         connection, events, sorted(rows, key=itemgetter("account", "identity", "variant"))
     )

@@ -1,4 +1,4 @@
-"""The receiver's work, apart from HTTP: judge requests, and commit them in batches."""
+"""Verifying requests and committing them in batches. Nothing here knows HTTP."""
 
 import logging
 from collections.abc import Sequence
@@ -7,9 +7,9 @@ from typing import Any
 from services.core.desk import Desk
 from services.domain.errors import StoreUnavailable
 from services.providers.base import Provider
-from services.providers.webhooks import Headers, ReceiptVerdict, Reply
+from services.providers.webhooks import Headers, ReceiptVerdict
 from services.receiver.admission import Arrival, Refusal, admit
-from services.receiver.quarantine import Gate, Quarantine, add_counts
+from services.receiver.quarantine import Quarantine, RefusalLimiter, add_counts
 from services.receiver.recording import record_arrivals
 from services.store.continuity.heartbeat import Heartbeat
 from services.store.continuity.restores import last_receipt, remember_receipt
@@ -17,7 +17,7 @@ from services.store.continuity.uptime import RECEIVER
 from services.store.rows import insert_new
 from services.store.tables.work import listening
 
-# Under the 5 s that 6MM waits.
+# 6MM waits 5 s for an answer, so the receiver gives up sooner.
 LOCK_WAIT_SECONDS = 4
 
 logger = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ class Beat:
     """Asks for a heartbeat to be committed."""
 
 
-Entry = Arrival | Refusal | Beat
+InboxItem = Arrival | Refusal | Beat
 
 
 class Inbox:
@@ -36,17 +36,17 @@ class Inbox:
         self._heartbeat = Heartbeat(RECEIVER)
         self._quarantine = Quarantine(desk.keyring, desk.settings.receiver.quarantine_megabytes)
         self._remembered = 0
-        self.gate = Gate()
+        self.gate = RefusalLimiter()
 
-    def judge(self, provider: Provider, headers: Headers, content: bytes) -> Entry | None:
-        """What to commit; None for a refusal that is only counted."""
+    def judge(self, provider: Provider, headers: Headers, content: bytes) -> InboxItem | None:
+        """Returns what to commit, or None for a refusal that is counted but not kept."""
         entry = admit(self._desk.accounts.values(), provider, headers, content, self._desk.clock())
         return None if isinstance(entry, Refusal) and not self.gate.keeps(entry) else entry
 
     def commit(
-        self, entries: Sequence[Entry], counts: Sequence[dict[str, Any]]
+        self, entries: Sequence[InboxItem], counts: Sequence[dict[str, Any]]
     ) -> list[ReceiptVerdict]:
-        """A verdict for each entry. Whatever was not committed is UNAVAILABLE."""
+        """Returns a result for each entry. A genuine one that was not committed is UNAVAILABLE."""
         try:
             return self._commit(entries, counts)
         except StoreUnavailable as error:
@@ -62,18 +62,8 @@ class Inbox:
             for e in entries
         ]
 
-    def receive(self, account: str, headers: Headers, content: bytes) -> Reply:
-        """One request with a commit of its own, for callers in this process."""
-        provider = self._desk.account(account)
-        entry = self.judge(provider, {k.lower(): v for k, v in headers.items()}, content)
-        verdicts = self.commit([entry] if entry else [], self.gate.take_counts())
-        return provider.require_webhooks().reply(verdicts[0] if entry else ReceiptVerdict.REFUSED)
-
-    def beat(self) -> None:
-        self.commit([Beat()], self.gate.take_counts())
-
     def _commit(
-        self, entries: Sequence[Entry], counts: Sequence[dict[str, Any]]
+        self, entries: Sequence[InboxItem], counts: Sequence[dict[str, Any]]
     ) -> list[ReceiptVerdict]:
         desk = self._desk
         arrivals = [entry for entry in entries if isinstance(entry, Arrival)]
@@ -85,7 +75,7 @@ class Inbox:
             if any(isinstance(entry, Beat) for entry in entries):
                 now = desk.clock()
                 self._heartbeat.beat(connection, now)
-                # Providers' times may have whole seconds only.
+                # A provider's times may be in whole seconds, and must not seem to precede this.
                 since = now.replace(microsecond=0)
                 starts = [{"account": name, "since": since} for name in desk.accounts]
                 insert_new(connection, listening, starts)

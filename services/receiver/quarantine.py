@@ -22,25 +22,25 @@ from services.store.tables.quarantine import refusal_counts, refusals
 MAX_KEPT_BYTES = 64 * 2**10
 KEPT_PER_SECOND = 100
 KEPT_BURST = 2000
-# What a row costs beyond its body: columns, indexes and the delivery derived from it.
+# A row takes this much room beyond its body: columns, indexes and its derived delivery.
 ROW_OVERHEAD = 1000
 TRIMS_PER_FILL = 100
 
 
 @dataclass
-class Tally:
+class _RefusalCount:
     first_at: datetime
     last_at: datetime
     refused: int = 0
     dropped: int = 0
 
 
-class Gate:
-    """Counts every refusal and says which to keep. A dropped one costs no write of its own."""
+class RefusalLimiter:
+    """Counts every refusal, and limits how many are kept. A dropped one causes no write."""
 
     def __init__(self) -> None:
         self._allowance: dict[str, tuple[float, datetime]] = {}
-        self._tallies: dict[tuple[str, datetime, str], Tally] = {}
+        self._counts: dict[tuple[str, datetime, str], _RefusalCount] = {}
 
     def keeps(self, refusal: Refusal) -> bool:
         account, at = refusal.provider.name, refusal.at
@@ -50,17 +50,17 @@ class Gate:
         kept = left >= 1 and size <= MAX_KEPT_BYTES
         self._allowance[account] = (left - kept, at)
         hour = at.replace(minute=0, second=0, microsecond=0)
-        tally = self._tallies.setdefault((account, hour, refusal.reason), Tally(at, at))
-        tally.last_at = at
-        tally.refused += 1
-        tally.dropped += not kept
+        count = self._counts.setdefault((account, hour, refusal.reason), _RefusalCount(at, at))
+        count.last_at = at
+        count.refused += 1
+        count.dropped += not kept
         return kept
 
     def take_counts(self) -> list[dict[str, Any]]:
-        tallies, self._tallies = self._tallies, {}
+        counts, self._counts = self._counts, {}
         return [
-            {"account": account, "hour": hour, "reason": reason, **vars(tally)}
-            for (account, hour, reason), tally in tallies.items()
+            {"account": account, "hour": hour, "reason": reason, **vars(count)}
+            for (account, hour, reason), count in counts.items()
         ]
 
 
@@ -89,13 +89,13 @@ class Quarantine:
             self._since_trim[account] += row["size"]
             if first_write or self._since_trim[account] * TRIMS_PER_FILL >= self._capacity:
                 to_trim.add(account)
-        # Last, as it locks rows out of the digests' order.
+        # Trimming comes last, because it locks rows in another order than by digest.
         for account in to_trim:
             self._trim(connection, account)
 
     def _values(self, refusal: Refusal) -> dict[str, Any]:
         body = refusal.body
-        # The headers count, so that a forged copy cannot take a genuine request's place.
+        # The digest covers the headers, so that a forged copy cannot replace a genuine request.
         digest = sha256(json.dumps(body.headers).encode() + body.content).hexdigest()[:32]
         sealed = body.seal(self._keyring, digest)
         return {
@@ -144,7 +144,7 @@ def claim_values(provider: Provider, content: bytes) -> dict[str, Any]:
 
 
 def add_counts(connection: Connection, counts: Sequence[dict[str, Any]]) -> None:
-    # One order for all receivers, so that two cannot deadlock.
+    # All receivers write in the same order, so that two cannot deadlock.
     for row in sorted(counts, key=itemgetter("account", "hour", "reason")):
         added = {
             "last_at": row["last_at"],

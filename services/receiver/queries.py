@@ -1,4 +1,4 @@
-"""Reading events."""
+"""The query behind the listing of events."""
 
 from sqlalchemy import func, select
 
@@ -8,7 +8,7 @@ from services.store.tables.facts import events, receipts
 
 
 def events_query() -> AnySelect:
-    """One row for each thing that a provider said, whatever bodies it came in."""
+    """One row for each event, with its variants and duplicates counted together."""
     said = events.c["account", "identity", "type", "kind", "object_id", "status"]
     first_at = func.min(receipts.c.received_at).label("received_at")
     return (

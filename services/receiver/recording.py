@@ -60,7 +60,7 @@ def texts_of(arrival: Arrival) -> list[OutsideText]:
 
 
 def event_values(keyring: Keyring, arrival: Arrival, event_id: str) -> EventRow:
-    """As the first body under its identity."""
+    """The row for `events`, assuming that no other body has its identity."""
     notification = arrival.notification
     snapshot = notification.snapshot
     return {
@@ -82,7 +82,7 @@ def event_values(keyring: Keyring, arrival: Arrival, event_id: str) -> EventRow:
 
 
 def _create_events(connection: Connection, rows: list[EventRow]) -> set[str]:
-    """The ids of those that were stored."""
+    """Insert the rows, and return the ids of those that were new."""
     ids = {row["id"] for row in rows}
     if insert_events(connection, rows) == len(rows):
         return ids

@@ -11,11 +11,11 @@ from threading import Lock
 from typing import Any
 
 from services.providers.webhooks import ReceiptVerdict
-from services.receiver.inbox import Entry, Inbox
+from services.receiver.inbox import Inbox, InboxItem
 
 MAX_BATCH = 500
 MAX_WAITING = 5000
-# Under the 5 s that 6MM waits, even if the database hangs.
+# 6MM waits 5 s, so the receiver answers sooner even if the database hangs.
 ANSWER_WITHIN_SECONDS = 4.5
 
 
@@ -23,7 +23,7 @@ ANSWER_WITHIN_SECONDS = 4.5
 class _Group:
     """The requests of one turn of the event loop."""
 
-    entries: list[Entry]
+    entries: list[InboxItem]
     answers: list[asyncio.Future[ReceiptVerdict]]
     counts: list[dict[str, Any]]
     deadline: asyncio.TimerHandle
@@ -34,13 +34,13 @@ class SharedCommit:
         self._inbox = inbox
         self._writer = ThreadPoolExecutor(1, thread_name_prefix="commit")
         self._gathering: _Group | None = None
-        # The writer takes these by itself: the loop may be busy when a commit ends.
+        # The writer thread takes groups from here, so it need not wait for a busy event loop.
         self._handed_over: deque[_Group] = deque()
         self._lock = Lock()
         self._turn: Future[None] | None = None
         self._waiting = 0
 
-    async def commit(self, entry: Entry) -> ReceiptVerdict:
+    async def commit(self, entry: InboxItem) -> ReceiptVerdict:
         """Returns a success only once the entry is durable."""
         if self._waiting >= MAX_WAITING:
             return ReceiptVerdict.UNAVAILABLE
@@ -71,7 +71,7 @@ class SharedCommit:
         self._gathering, group.counts = None, self._inbox.gate.take_counts()
         with self._lock:
             self._handed_over.append(group)
-        # A turn that has not begun will find this group too.
+        # A write that is queued but has not begun will pick up this group too.
         if self._turn is None or self._turn.running() or self._turn.done():
             self._turn = self._writer.submit(self._write, asyncio.get_running_loop())
 
@@ -93,7 +93,7 @@ class SharedCommit:
         return groups
 
     def _give_up(self, group: _Group) -> None:
-        # Unless the writer has it already, it is not written.
+        # The group is withdrawn, unless the writer has already taken it.
         with self._lock, suppress(ValueError):
             self._handed_over.remove(group)
         self._answer(group, repeat(ReceiptVerdict.UNAVAILABLE))

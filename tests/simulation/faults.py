@@ -7,8 +7,8 @@ from functools import partial
 import httpx
 from sqlalchemy import func, select
 
+from services.demo.direct_inbox import DirectInbox
 from services.domain.errors import StoreUnavailable
-from services.receiver.inbox import Inbox
 from services.store.continuity.uptime import RECEIVER
 from services.store.tables.work import uptime
 from services.worker import Worker
@@ -108,7 +108,7 @@ class Faults:
             self.scene.outages.append(Stretch(self.world.clock()))
 
     def start_receiver(self):
-        self.world.inbox = Inbox(self.world.desk)
+        self.world.inbox = DirectInbox(self.world.desk)
         self.world.inbox.beat()
         self.scene.note_receiver_up()
 

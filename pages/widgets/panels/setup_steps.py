@@ -3,14 +3,14 @@
 import streamlit as st
 
 from pages.widgets import N_, Link, _, bullet_list, desk, link
-from services.admin.setup.progress import Progress, Step, load_progress
+from services.admin.setup.progress import Progress, SetupStep, load_progress
 from services.admin.setup.urls import Reception, example_url, receptions
 
 TITLES = {
-    Step.ADD_ACCOUNT: N_("Add an account"),
-    Step.START_RECEIVER: N_("Start the receiver"),
-    Step.GET_NOTIFICATION: N_("Receive a first notification"),
-    Step.BRING_ORDERS: N_("Bring in the shop's orders"),
+    SetupStep.ADD_ACCOUNT: N_("Add an account"),
+    SetupStep.START_RECEIVER: N_("Start the receiver"),
+    SetupStep.GET_NOTIFICATION: N_("Receive a first notification"),
+    SetupStep.BRING_ORDERS: N_("Bring in the shop's orders"),
 }
 
 
@@ -43,33 +43,33 @@ def show_reception(reception: Reception) -> None:
     st.caption(_("Your TLS proxy forwards it to {url}.", url=reception.local_url))
 
 
-def _explain(step: Step, progress: Progress) -> None:
+def _explain(step: SetupStep, progress: Progress) -> None:
     match step:
-        case Step.ADD_ACCOUNT:
+        case SetupStep.ADD_ACCOUNT:
             st.markdown(
                 _(
                     "Fill in one of the commented accounts in `paydesk.toml`, check it with "
                     "`paydesk doctor`, and restart paydesk."
                 )
             )
-        case Step.START_RECEIVER:
+        case SetupStep.START_RECEIVER:
             st.markdown(
                 _(
                     "Nothing can arrive until it runs. Run `paydesk receive` beside this "
                     "dashboard, or `paydesk serve` in its place."
                 )
             )
-        case Step.GET_NOTIFICATION if progress.has_refusals:
+        case SetupStep.GET_NOTIFICATION if progress.has_refusals:
             st.markdown(
                 _("Requests arrive, but each was refused. Check the keys with `paydesk doctor`.")
             )
             link(_("See what was refused"), Link("recovery", view="refused"))
-        case Step.GET_NOTIFICATION:
+        case SetupStep.GET_NOTIFICATION:
             st.markdown(_("Send notifications to these addresses, then make a test payment."))
             for reception in receptions(desk().settings):
                 st.markdown(_("**Account {name}**", name=reception.account))
                 show_reception(reception)
-        case Step.BRING_ORDERS:
+        case SetupStep.BRING_ORDERS:
             st.markdown(
                 _(
                     "Payments are compared with the shop's orders, and there are none yet. "

@@ -19,7 +19,7 @@ from services.domain.errors import InputError
 from services.store.rows import columns_for, delete, insert_new, upsert
 from services.store.tables.alerts import alert_channels, alerts, unsent_alerts
 
-# What is raised meanwhile goes out together.
+# Alerts that are raised during this pause go out together in one message.
 QUIET_AFTER_SENDING = timedelta(seconds=30)
 DEADLINE_SECONDS = 60
 LEASE = timedelta(minutes=2)
@@ -50,7 +50,7 @@ class Channel:
                 return False
             new = self._unsent(connection, _UNTRIED, ALERTS_PER_MESSAGE)
             batch = new or self._to_retry(connection, failures)
-            # It counts as failed until it is sent, in case this very message ends the turn.
+            # The try is recorded as failed first, in case sending this message crashes the process.
             wait = self._note_try(connection, batch, None if new else failures + 1, desk.clock())
         sent = not batch or self.send(*compose(batch, desk.settings.dashboard))
         with desk.db.write() as connection:
@@ -75,7 +75,7 @@ class Channel:
     def _unsent(
         self, connection: Connection, which: ColumnElement[bool], limit: int
     ) -> list[Alert]:
-        """Those that were tried longest ago first, so that each gets its turn."""
+        """Alerts that were tried longest ago come first, so that every one is tried again."""
         same = and_(*(unsent_alerts.c[name] == alerts.c[name] for name in ("account", "key")))
         query = (
             select(*columns_for(alerts, Alert))
@@ -91,7 +91,7 @@ class Channel:
         return waiting[: max(1, len(waiting) >> failures)]
 
     def _lease(self, connection: Connection, now: datetime) -> int | None:
-        """The failures so far; None if another process was faster."""
+        """Take the channel. Returns its number of failures, or None if another process has it."""
         insert_new(connection, alert_channels, [{"id": self.id, "free_at": now, "failures": 0}])
         taking = self._row.where(alert_channels.c.free_at <= now).values(free_at=now + LEASE)
         failures: int | None = connection.scalar(taking.returning(alert_channels.c.failures))

@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 
 
 def notify(url: str, title: str, body: str, seconds: float) -> bool:
-    """Whether it was taken in time."""
-    # Not as arguments, which other users of the machine can read: the URL holds a token.
+    """Returns whether the service accepted the message in time."""
+    # The URL holds a token, so it goes by standard input: other users can read arguments.
     message = json.dumps([url, title, body]).encode()
     command = [sys.executable, "-P", __file__]
     try:
@@ -26,11 +26,11 @@ def notify(url: str, title: str, body: str, seconds: float) -> bool:
 
 
 def apprise_for(url: str) -> "Apprise | None":
-    """None for a URL that it cannot use."""
-    # Imported here: loading its plugins takes a second, which only those who use it should pay.
+    """Returns None if Apprise cannot use the URL."""
+    # Apprise is imported late because loading its plugins takes a second.
     from apprise import Apprise, AppriseAsset, OverflowMode
 
-    # Its log lines can quote a URL or an answer, and with them a token.
+    # Apprise's log lines can quote a URL or an answer, and so leak a token.
     logging.getLogger("apprise").setLevel(logging.CRITICAL)
     apprise = Apprise(asset=AppriseAsset(app_id="paydesk", app_desc="paydesk", async_mode=False))
     if not apprise.add(url):

@@ -1,4 +1,4 @@
-"""Alerts about what has gone on for too long: no case opens for these."""
+"""Alerts about lasting problems that open no case: failing APIs, restores and held payments."""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -24,7 +24,7 @@ from services.store.tables.state import objects
 from services.workflows.checks.shop_sync import SHOP_SYNC
 
 EVERY = timedelta(seconds=30)
-# Longer than a provider's or a shop's ordinary maintenance break.
+# This is longer than the ordinary maintenance break of a provider or a shop.
 FAILING_FOR = timedelta(minutes=15)
 
 _STATUS = {"page": "status"}
@@ -85,7 +85,9 @@ class TroubleWatch:
     def _held_payments(
         self, connection: Connection, account: str, now: datetime
     ) -> Iterator[Alert]:
-        """Whatever the amount: a buyer has paid and gets nothing."""
+        """A held payment of any amount raises an alert, because its buyer has paid and gets
+        nothing.
+        """
         settling = timedelta(minutes=self._desk.settings.settling_minutes)
         same = (objects.c[name] == changes.c[name] for name in ("object_id", "kind", "account"))
         held = (

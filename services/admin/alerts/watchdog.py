@@ -1,4 +1,4 @@
-"""A part that has stopped cannot say so: the receiver and the worker watch each other."""
+"""Alerts about a stopped receiver or worker, which watch each other, and an unwritable store."""
 
 from datetime import timedelta
 from threading import Event
@@ -11,7 +11,7 @@ from services.state.outbox import raise_alert
 from services.store.continuity.uptime import MAX_GAP, RECEIVER, WORKER, last_seen
 from services.store.tables.alerts import alerts
 
-# Long enough for a restart or an upgrade.
+# This is long enough that a restart or an upgrade raises no alert.
 STOPPED_AFTER = timedelta(minutes=5)
 
 _MESSAGES = {
@@ -28,10 +28,10 @@ class Watchdog:
     def turn(self, _stop: Event) -> bool:
         desk, now = self._desk, self._desk.clock()
         if now < self._looked_at:
-            # The clock was set back, and the other's last heartbeat is about to be moved too.
+            # The clock was set back. Wait for the other process to correct its last heartbeat.
             self._started_at = now
         self._looked_at = now
-        # When both start together, the other has yet to beat.
+        # When both start together, the other process needs time to write its first heartbeat.
         if now - self._started_at < MAX_GAP:
             return False
         with desk.db.read() as connection:

@@ -1,4 +1,4 @@
-"""Many alerts as one text that no chat service reads as markup."""
+"""Composing many alerts into one text that no chat service reads as markup."""
 
 import re
 from collections import defaultdict
@@ -12,7 +12,7 @@ from services.domain.text import Message
 SHOWN_OF_A_GROUP = 5
 MAX_VALUE_LENGTH = 120
 
-# Services escape in different ways, or not at all. A full-width twin is inert in all of them.
+# Services escape markup differently, so its characters are replaced by full-width ones.
 _MARKUP = re.compile(
     r"""[<>&\[\]()*`~@#|\\{}!$]
     | (?<![^\W_])_ | _(?![^\W_])  # emphasis, but not the inside of ACTION_REQUIRED

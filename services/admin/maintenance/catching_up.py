@@ -89,7 +89,7 @@ def erasures_notice(desk: Desk, restore: Restore) -> Message:
 
 
 def declare_restore(desk: Desk, actor: Actor, since: datetime | None = None) -> None:
-    """For a restore that leaves no trace in the store, such as that of a whole disk."""
+    """Record a restore that paydesk cannot notice by itself, such as that of a whole disk."""
     actor.require_named(Role.ADMIN)
     if since and since > desk.clock():
         raise InputError("--since lies in the future.")
@@ -109,7 +109,7 @@ def stop_waiting(desk: Desk, actor: Actor, account: str) -> None:
 
 
 def _resume(desk: Desk, restore: Restore) -> bool:
-    """The gap ends only now: the old store may have been receiving until a moment ago."""
+    """Record the restore's gap. It ends now, as the old store may have been receiving until now."""
     repeat_lost_erasures(desk, restore.account)
     now = desk.clock()
     with desk.db.write() as connection:
@@ -122,7 +122,7 @@ def _resume(desk: Desk, restore: Restore) -> bool:
 
 
 def _sources_are_read(desk: Desk, provider: Provider, restore: Restore) -> bool:
-    """Their own loops read them: noticing the restore made them due."""
+    """Whether the shop's orders and the provider's list have been read since the restore."""
     names = [SHOP_SYNC] if desk.shops_of(provider.name) else []
     names += [LISTING] if provider.payment_kind in provider.listable else []
     with desk.db.read() as connection:
@@ -130,7 +130,7 @@ def _sources_are_read(desk: Desk, provider: Provider, restore: Restore) -> bool:
     began = restore.noticed_at
     if not all(s and s.due_at > began and not s.failure for s in statuses):
         return False
-    # A turn that was under way at the time proves nothing.
+    # A read that began before the restore was noticed may have missed data, so it is repeated.
     early = [s.name for s in statuses if s and (s.succeeded_at is None or s.succeeded_at < began)]
     if early:
         with desk.db.write() as connection:
@@ -140,7 +140,7 @@ def _sources_are_read(desk: Desk, provider: Provider, restore: Restore) -> bool:
 
 
 def _plan(desk: Desk, provider: Provider, restore: Restore) -> bool:
-    """If it is cut off, it is done again, and the queue drops the repeats."""
+    """Queue the inquiries. This is safe to repeat after a crash, as the queue drops duplicates."""
     catch_up(desk)
     for questions in _questions(desk, provider, restore.lost_from - MARGIN):
         with desk.db.write() as connection:
@@ -153,7 +153,7 @@ def _plan(desk: Desk, provider: Provider, restore: Restore) -> bool:
 
 
 def _questions(desk: Desk, provider: Provider, since: datetime) -> Iterator[list[Question]]:
-    """About everything since then, and about older payments that had no outcome yet."""
+    """Inquiries about everything since that time, and about older payments with no outcome yet."""
     yield from questions_in(desk, provider, Scope(desk.clock(), since, None))
     if provider.payment_kind not in provider.askable:
         return
@@ -191,5 +191,5 @@ def _release(
 
 
 def _row(restore: Restore) -> Update:
-    """Unless the store has been restored again since."""
+    """An update of this restore's row. It matches nothing if a newer restore has replaced it."""
     return restores.update().filter_by(account=restore.account, noticed_at=restore.noticed_at)

@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from sqlalchemy import Column, ColumnElement, Connection, select, tuple_, union
 
-from services.admin.maintenance.belonging import Belonging, belonging_to
+from services.admin.maintenance.erasure_scope import ErasureScope, erasure_scope_of
 from services.core.access import audit
 from services.core.desk import Desk
 from services.domain.actors import Actor, Role
@@ -40,7 +40,7 @@ STILL_NEEDED = union(
 @dataclass(frozen=True)
 class Erased:
     bodies: int
-    # Still to be sent to the shop, or evidence in a chargeback that is not decided.
+    # Bodies kept because the shop has yet to get them, or an open chargeback needs them.
     spared: int
     # Orders of the same subscription that still have bodies.
     other_orders: tuple[str, ...] = ()
@@ -57,19 +57,19 @@ def erase_older_than(desk: Desk, actor: Actor, days: int) -> Erased:
 
 
 def erase_before(desk: Desk, before: datetime) -> Erased:
-    # So that every body that is to be relayed has its message by now.
+    # Catching up first queues every pending relay, which protects its body from erasure.
     catch_up(desk)
     _drop_texts(desk, texts.c.stored_at < before)
     return _erase(desk, bodies.c.stored_at < before, refusals.c.last_at < before)
 
 
 def erase_order(desk: Desk, actor: Actor, account: str, order_id: str) -> Erased:
-    """The bodies of all that belongs to it, and what was sent on about that. It lasts."""
+    """Erase the bodies in the order's scope. The worker erases those that arrive later."""
     actor.require_named(Role.ADMIN)
     catch_up(desk)
     with desk.db.write() as connection:
         lock_account(connection, account)
-        found = belonging_to(connection, account, order_id)
+        found = erasure_scope_of(connection, account, order_id)
         remember_erasure(connection, account, order_id, found, desk.clock())
         audit.record(desk, connection, actor, "erase", f"{account} {order_id}")
         note_erasure(desk.db, desk.keyring, ErasedOrder(account, order_id))
@@ -86,7 +86,11 @@ def erase_order(desk: Desk, actor: Actor, account: str, order_id: str) -> Erased
 
 
 def remember_erasure(
-    connection: Connection, account: str, order_id: str, found: Belonging, due_at: datetime | None
+    connection: Connection,
+    account: str,
+    order_id: str,
+    found: ErasureScope,
+    due_at: datetime | None,
 ) -> None:
     order = {"account": account, "order_id": order_id}
     upsert(connection, erased_orders, [order | {"due_at": due_at}])
@@ -153,7 +157,7 @@ def _drop_texts(desk: Desk, chosen: ColumnElement[bool]) -> None:
 def _drop_refusals(desk: Desk, chosen: ColumnElement[bool]) -> int:
     query = select(*refusals.c["account", "digest", "kind", "object_id"]).where(chosen)
     with desk.db.read() as connection:
-        # In the receiver's order of locks.
+        # Rows are deleted in the order in which the receiver locks them, to avoid a deadlock.
         found = sorted(connection.execute(query), key=attrgetter("digest", "account"))
     for chunk in chunks(found, CHUNK):
         with desk.db.write() as connection:

@@ -8,7 +8,6 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import ColumnElement, Connection, select
 
-from services.admin.maintenance.belonging import Belonging, belonging_to
 from services.admin.maintenance.erasing import (
     STILL_NEEDED,
     bodies_of,
@@ -17,6 +16,7 @@ from services.admin.maintenance.erasing import (
     remember_erasure,
     texts_of,
 )
+from services.admin.maintenance.erasure_scope import ErasureScope, erasure_scope_of
 from services.core.access import audit
 from services.core.desk import Desk
 from services.domain.actors import SYSTEM
@@ -42,7 +42,7 @@ LOOK_AGAIN_AFTER = timedelta(minutes=1)
 
 
 def erase_again(desk: Desk) -> bool:
-    """For one order that is due, if there is any."""
+    """Erase the new bodies of one erased order that is due. Returns False if none is due."""
     due = select(*erased_orders.c["account", "order_id"]).where(
         erased_orders.c.due_at <= desk.clock(), erased_orders.c.account.in_(desk.accounts)
     )
@@ -57,14 +57,14 @@ def erase_again(desk: Desk) -> bool:
 
 
 def repeat_lost_erasures(desk: Desk, account: str) -> None:
-    """After a restore: those that the journal has and the backup lacks. Safe to repeat."""
+    """After a restore, repeat the erasures that the journal has and the backup lacks."""
     noted = set(noted_erasures(desk.db, desk.keyring))
     orders = {e.order_id for e in noted if isinstance(e, ErasedOrder) and e.account == account}
     with desk.db.write() as connection:
         lock_account(connection, account)
         known = connection.scalars(select(erased_orders.c.order_id).filter_by(account=account))
         for order_id in sorted(orders - set(known)):
-            found = _belonging(connection, account, order_id)
+            found = _remembered_scope(connection, account, order_id)
             remember_erasure(connection, account, order_id, found, desk.clock())
             audit.record(desk, connection, SYSTEM, "erase_again", f"{account} {order_id}")
     if before := max((each for each in noted if isinstance(each, datetime)), default=None):
@@ -78,10 +78,11 @@ def repeat_lost_erasures(desk: Desk, account: str) -> None:
 
 def _erase(connection: Connection, provider: Provider, order_id: str, now: datetime) -> None:
     account = provider.name
-    found = _belonging(connection, account, order_id)
+    found = _remembered_scope(connection, account, order_id)
     ids = found.object_ids
     stored = set(connection.scalars(select(bodies.c.id).where(bodies_of(account, ids))))
-    # After the bodies are read: a notification that no round has seen is not queued for relay yet.
+    # A notification that is not in the state yet may still need relaying, so the erasure waits.
+    # This check must follow the reading of `stored`.
     unseen = select(dirty.c.id).where(dirty.c.account == account, dirty.c.key.in_(ids)).limit(1)
     if connection.scalar(unseen):
         remember_erasure(connection, account, order_id, found, now + LOOK_AGAIN_AFTER)
@@ -101,12 +102,14 @@ def _erase(connection: Connection, provider: Provider, order_id: str, now: datet
     remember_erasure(connection, account, order_id, found, look_again_at)
 
 
-def _belonging(connection: Connection, account: str, order_id: str) -> Belonging:
-    """With all that ever belonged to it, even if the order is gone or shares its id by now."""
+def _remembered_scope(connection: Connection, account: str, order_id: str) -> ErasureScope:
+    """The order's scope with all that it ever held, even if the order is gone or its id is now
+    shared.
+    """
     try:
-        found = belonging_to(connection, account, order_id)
+        found = erasure_scope_of(connection, account, order_id)
     except InputError:
-        found = Belonging(set(), {}, set())
+        found = ErasureScope(set(), {}, set())
     earlier = select(erased_ids.c.value).filter_by(account=account, order_id=order_id, is_own=True)
     found.object_ids.update(connection.scalars(earlier))
     of_its_payments = objects_by(connection, account, "payment_id", found.object_ids)
@@ -117,7 +120,9 @@ def _belonging(connection: Connection, account: str, order_id: str) -> Belonging
 def _drop_refusals(
     connection: Connection, provider: Provider, chosen: ColumnElement[bool], now: datetime
 ) -> None:
-    """One may be genuine, and cannot be verified again now, so its object is asked about."""
+    """A refused request may be genuine, and cannot be verified once erased, so an inquiry is
+    queued.
+    """
     dropping = refusals.delete().where(chosen).returning(*refusals.c["kind", "object_id"])
     refs = sorted({Ref(*row) for row in connection.execute(dropping) if row.object_id})
     mark_dirty(connection, provider.name, refs)

@@ -11,7 +11,7 @@ from services.store.subjects import lock_account
 
 
 def rebuild(desk: Desk, on_progress: Callable[[int], None] | None = None) -> None:
-    """In place: emptying the state first would close cases, only to open them again."""
+    """Rebuild in place, because emptying the state first would close cases and reopen them."""
     for account in desk.accounts:
         mark_all_dirty(desk, account)
     catch_up(desk, on_progress)

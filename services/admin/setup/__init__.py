@@ -1,1 +1,1 @@
-"""Setting paydesk up, and telling whether it is well."""
+"""Setting paydesk up, and checking its health."""

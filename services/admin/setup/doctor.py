@@ -61,7 +61,7 @@ def _configuration_checks(settings: Settings, path: Path) -> Iterator[Check]:
 
 
 def _alert_checks(settings: Settings) -> Iterator[Check]:
-    """Nothing is sent."""
+    """Check the alert URLs without sending anything."""
     if not settings.alerts.urls:
         found = "Nobody is told of an outage or a deadline."
         yield Check(Grade.NOTE, "Alerts", found, "Set alerts.urls (docs/alerts.md).")
@@ -76,7 +76,7 @@ def _alert_checks(settings: Settings) -> Iterator[Check]:
 
 
 def _mode_check(path: Path) -> Check:
-    """Only a note: a group or a mounted secret may be meant to have such a mode."""
+    """A wide mode is only a note, because a group or a mounted secret may need it."""
     mode = path.stat().st_mode & 0o777
     if mode & _GROUP_OR_OTHERS:
         found = f"Other users of this machine have access to it (mode {mode:04o})."

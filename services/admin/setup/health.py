@@ -17,13 +17,13 @@ from services.store.tables.imports import withdrawals
 from services.store.tables.work import backlogs, dirty
 from services.workflows.checks import shop_sync
 
-# Counting stops here.
+# Counts stop at this number, so that they stay fast.
 MAX_COUNTED = 10_000
-# A working worker clears fewer than this before anyone could notice.
+# A running worker clears a smaller backlog before anyone could notice it.
 BACKLOG_CHANGES = 1000
 BACKLOG_AGE = timedelta(minutes=1)
 MISSED_TURNS = 3
-# A nightly backup has then failed at least once.
+# At this age, a nightly backup has failed at least once.
 BACKUP_OLD_AFTER = timedelta(hours=36)
 
 SHOP_SYNC, LISTING = shop_sync.SHOP_SYNC, listing.LISTING
@@ -31,7 +31,7 @@ _EVERY = {SHOP_SYNC: shop_sync.EVERY, LISTING: listing.EVERY}
 
 
 @dataclass(frozen=True)
-class Pulse:
+class Liveness:
     seen_at: datetime | None
     is_up: bool
 
@@ -40,15 +40,15 @@ class Pulse:
 class Poll:
     account: str
     name: str
-    # None until a worker first takes it.
+    # None until a worker first runs the job.
     status: PeriodicStatus | None
     is_stale: bool
 
 
 @dataclass(frozen=True)
 class Health:
-    receiver: Pulse
-    worker: Pulse
+    receiver: Liveness
+    worker: Liveness
     waiting_changes: int
     # Imports and syncs that were stored over a minute ago, and do not show in full yet.
     waiting_batches: int
@@ -78,8 +78,8 @@ def load_health(desk: Desk) -> Health:
     )
     with desk.db.read() as connection:
         return Health(
-            pulse_of(connection, RECEIVER, now),
-            pulse_of(connection, WORKER, now),
+            liveness_of(connection, RECEIVER, now),
+            liveness_of(connection, WORKER, now),
             count(connection, changes),
             count(connection, waiting.limit(MAX_COUNTED)),
             [_poll(connection, account, name, now) for account, name in _expected_polls(desk)],
@@ -88,9 +88,9 @@ def load_health(desk: Desk) -> Health:
         )
 
 
-def pulse_of(connection: Connection, part: str, now: datetime) -> Pulse:
+def liveness_of(connection: Connection, part: str, now: datetime) -> Liveness:
     seen_at = last_seen(connection, part)
-    return Pulse(seen_at, is_up(seen_at, now))
+    return Liveness(seen_at, is_up(seen_at, now))
 
 
 def _expected_polls(desk: Desk) -> list[tuple[str, str]]:

@@ -1,4 +1,4 @@
-"""The files that an account's settings name."""
+"""Finding and creating the key files that an account's settings name."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +16,7 @@ class OwnKey:
     pair: KeyPair
 
     def create(self) -> bool:
-        """False if the file is there already."""
+        """Write a new private key. Returns False if the file exists already."""
         if self.path.exists():
             return False
         write_secret_file(self.path, self.pair.new_private_key())
@@ -39,7 +39,7 @@ def own_keys(settings: Settings, folder: Path) -> list[OwnKey]:
 
 
 def missing_files(settings: Settings) -> dict[Path, str]:
-    """Each with what belongs in it."""
+    """The configured files that do not exist, each with a description of its content."""
     missing: dict[Path, str] = {}
     for account in settings.accounts.values():
         for setting in PROVIDERS[account.provider].setup.settings:

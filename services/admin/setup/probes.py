@@ -18,12 +18,12 @@ from services.providers.settings import AccountSettings
 from services.providers.shop import ShopSettings
 from services.workflows.checks.payment_methods import methods_check
 
-# Well inside the few minutes for which a signed timestamp is accepted.
+# This is well inside the few minutes for which a signed timestamp is accepted.
 MAX_SKEW = timedelta(seconds=60)
 
 
 class _Unpaced:
-    """The shared rate limit lives in the store, which may be what is broken."""
+    """Stands in for the shared rate limit, which needs the store. The store may be broken."""
 
     def wait(self) -> None:
         pass

@@ -1,4 +1,4 @@
-"""How far a new installation has come."""
+"""Which set-up steps a new installation has yet to take."""
 
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -14,7 +14,7 @@ from services.store.tables.work import periodic_results
 from services.workflows.checks.shop_sync import SHOP_SYNC
 
 
-class Step(Enum):
+class SetupStep(Enum):
     ADD_ACCOUNT = auto()
     START_RECEIVER = auto()
     GET_NOTIFICATION = auto()
@@ -24,7 +24,7 @@ class Step(Enum):
 @dataclass(frozen=True)
 class Progress:
     # In the order to take them.
-    remaining: list[Step]
+    remaining: list[SetupStep]
     has_refusals: bool
     is_empty: bool
 
@@ -33,17 +33,17 @@ def load_progress(desk: Desk) -> Progress:
     with desk.db.read() as connection:
         received, ordered, refused, *others = _have_rows(connection)
         done = {
-            Step.ADD_ACCOUNT: bool(desk.accounts),
-            Step.START_RECEIVER: last_seen(connection, RECEIVER) is not None,
-            Step.GET_NOTIFICATION: received,
-            Step.BRING_ORDERS: ordered or _has_read_a_shop(connection),
+            SetupStep.ADD_ACCOUNT: bool(desk.accounts),
+            SetupStep.START_RECEIVER: last_seen(connection, RECEIVER) is not None,
+            SetupStep.GET_NOTIFICATION: received,
+            SetupStep.BRING_ORDERS: ordered or _has_read_a_shop(connection),
         }
-    remaining = [step for step in Step if not done[step]]
+    remaining = [step for step in SetupStep if not done[step]]
     return Progress(remaining, refused, not any([received, ordered, refused, *others]))
 
 
 def _have_rows(connection: Connection) -> list[bool]:
-    """Receipts, orders, refusals and the other facts. A withdrawn import's do not count."""
+    """Whether there are receipts, orders, refusals and other facts, withdrawn imports aside."""
     found = (
         exists().select_from(receipts).where(receipt_counts()),
         exists().select_from(order_records).where(published(order_records)),
@@ -54,7 +54,7 @@ def _have_rows(connection: Connection) -> list[bool]:
 
 
 def _has_read_a_shop(connection: Connection) -> bool:
-    """A new shop is connected before it has an order."""
+    """A successful sync counts as bringing orders, because a new shop may have none yet."""
     synced = exists().where(
         periodic_results.c.name == SHOP_SYNC, periodic_results.c.succeeded_at.is_not(None)
     )

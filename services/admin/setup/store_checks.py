@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, exc, exists, func, or_, select
 
-from services.admin.setup.health import BACKUP_OLD_AFTER, pulse_of
+from services.admin.setup.health import BACKUP_OLD_AFTER, liveness_of
 from services.admin.setup.key_files import missing_files
 from services.core.config import Settings
 from services.core.desk import open_desk
@@ -69,7 +69,8 @@ def _checks(settings: Settings, database: Database, now: datetime) -> Iterator[C
         known = set(connection.scalars(select(accounts.c.name)))
     yield from checks
     if not missing_files(settings):
-        # Opening binds a name for good, and a new account may have a typing error yet.
+        # Opening a new account would bind its name for good, typing errors included, so only known
+        # accounts are opened.
         bound = {name: each for name, each in settings.accounts.items() if name in known}
         open_desk(settings.model_copy(update={"accounts": bound})).close()
 
@@ -103,13 +104,13 @@ def _backup_check(connection: Connection, now: datetime) -> Check:
 
 
 def _process_check(connection: Connection, part: str, now: datetime) -> Check:
-    pulse, subject = pulse_of(connection, part, now), part.capitalize()
+    liveness, subject = liveness_of(connection, part, now), part.capitalize()
     fix = f"Run `paydesk serve`, or `paydesk {_COMMANDS[part]}` alone."
-    if pulse.seen_at is None:
+    if liveness.seen_at is None:
         return Check(Grade.NOTE, subject, "Not started yet.", fix)
-    if pulse.is_up:
+    if liveness.is_up:
         return Check(Grade.OK, subject, "Running.")
-    found = f"No sign of it since {pulse.seen_at:%Y-%m-%d %H:%M} UTC."
+    found = f"No sign of it since {liveness.seen_at:%Y-%m-%d %H:%M} UTC."
     return Check(Grade.FAILED, subject, found, f"{fix} If it is running, read its log.")
 
 

@@ -28,7 +28,7 @@ class Reception:
     # What the provider is given, if the configuration says.
     public_url: str | None
     places: list[Message]
-    # Families that are not in `notified`, so that a missing one goes unnoticed.
+    # Where to register the families outside `notified`, whose absence paydesk does not report.
     optional_places: list[Message]
 
 
@@ -60,12 +60,12 @@ def receptions(settings: Settings) -> list[Reception]:
 
 
 def shown_url(url: str) -> str:
-    """Without the parts that may hold secrets."""
+    """The URL without the parts that may hold secrets."""
     return f"{urlsplit(url).scheme}://{public_address(url)}"
 
 
 def url_checks(provider: Provider) -> Iterator[Check]:
-    """By reading alone: nothing is sent to these URLs."""
+    """Check the URLs' form. Nothing is sent to them."""
     if provider.webhooks:
         yield _notify_url_check(provider, provider.webhooks)
     settings = provider.settings

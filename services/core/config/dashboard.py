@@ -9,7 +9,7 @@ from services.domain.actors import Role
 from services.providers.settings import ApiUrl, Secret, Section, Text, is_loopback
 
 Language = Literal["en", "ja"]
-# Streamlit's cookie lasts no longer.
+# Streamlit's sign-in cookie expires after 30 days.
 LONGEST_SIGN_IN_HOURS = 720
 
 
@@ -41,7 +41,7 @@ class DashboardSettings(Section):
     port: int = Field(8501, ge=1, le=65535)
     # The address that people open.
     url: ApiUrl | None = None
-    # By default, the browser's.
+    # Without this, the dashboard uses the browser's language.
     language: Language | None = None
     oidc: OidcSettings | None = None
     proxy: ProxySettings | None = None

@@ -20,7 +20,7 @@ def config_path() -> Path:
 
 
 def is_configured() -> bool:
-    """False only where nothing points at a real store, so that the demo may run."""
+    """Whether anything points at a real store. The demo may run only if nothing does."""
     return (
         bool(os.environ.get("PAYDESK_CONFIG"))
         or config_path().exists()
@@ -77,7 +77,7 @@ def _override(values: dict[str, Any], keys: list[str], text: str) -> None:
 
 
 def _problems(error: ValidationError) -> str:
-    """Each bad key by name, never with its value, which may be a secret."""
+    """Name each bad key, but never its value, which may be a secret."""
     lines = []
     for problem in error.errors():
         name = ".".join(str(part) for part in problem["loc"])

@@ -31,7 +31,7 @@ ITEMS: dict[str, Message] = {
 class Checklist:
     name: Message
     items: tuple[str, ...]
-    # Matched against the whole reason code, and searched for in the reason.
+    # These are patterns: `codes` must match the whole reason code, `words` any part of the reason.
     codes: str = ""
     words: str = ""
 

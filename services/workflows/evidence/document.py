@@ -1,4 +1,4 @@
-"""The PDF that the provider and the bank read."""
+"""The content of the evidence PDF, which the provider and the bank read."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,8 +11,8 @@ from services.domain.text import Message, msg
 from services.state.chargebacks.context import ChargebackContext, context_of
 from services.state.chargebacks.model import Chargeback
 from services.state.reconciliation.payment_money import first_cycle_of
-from services.workflows.evidence.dossier import Dossier, Entry
-from services.workflows.evidence.pdf import Section, render_pdf
+from services.workflows.evidence.dossier import Dossier, DossierEntry
+from services.workflows.evidence.pdf import PdfSection, render_pdf
 from services.workflows.support.timeline.building import timeline_of
 from services.workflows.support.timeline.model import EntrySource, TimelineEntry
 from services.workflows.support.wording import Mood
@@ -33,8 +33,8 @@ def evidence_document(
     return _Writer(desk, render).document(case, dossier)
 
 
-def attachment_names(dossier: Dossier) -> dict[str, Entry]:
-    """By their place in the pack, without those that have been erased."""
+def attachment_names(dossier: Dossier) -> dict[str, DossierEntry]:
+    """The attachments by their path in the pack. Erased ones are left out."""
     numbered = enumerate(dossier.attachments, 1)
     return {f"attachments/{number:02}-{each.text}": each for number, each in numbered if each.text}
 
@@ -52,11 +52,11 @@ class _Writer:
         files = [(str(number), name) for number, name in enumerate(attachment_names(dossier), 1)]
         sections = [
             self.chargeback(case),
-            Section(self.text(msg("The merchant's statement")), statement),
+            PdfSection(self.text(msg("The merchant's statement")), statement),
             self.order(case, context),
             self.payment(case, context),
             self.refunds(context),
-            Section(self.text(msg("Attachments")), files),
+            PdfSection(self.text(msg("Attachments")), files),
             self.timeline(case),
         ]
         title = self.text(msg("Evidence for chargeback {id}", id=case.id))
@@ -68,11 +68,11 @@ class _Writer:
             return local_time(value, self.desk.settings.timezone)
         return self.render(value) if isinstance(value, Message) else str(value)
 
-    def section(self, heading: Message, *rows: tuple[object, object]) -> Section:
+    def section(self, heading: Message, *rows: tuple[object, object]) -> PdfSection:
         known = [(self.text(label), self.text(value)) for label, value in rows if value]
-        return Section(self.text(heading), known)
+        return PdfSection(self.text(heading), known)
 
-    def chargeback(self, case: Chargeback) -> Section:
+    def chargeback(self, case: Chargeback) -> PdfSection:
         state, provider = case.state, self.desk.accounts.get(case.account)
         return self.section(
             msg("Chargeback"),
@@ -85,7 +85,7 @@ class _Writer:
             (msg("First cycle"), first_cycle_of(state)),
         )
 
-    def order(self, case: Chargeback, context: ChargebackContext) -> Section:
+    def order(self, case: Chargeback, context: ChargebackContext) -> PdfSection:
         named, order = (msg("Order"), case.state.order_id), context.order
         if order is None:
             return self.section(msg("Order"), named, (msg("Status"), msg("Not on record")))
@@ -99,7 +99,7 @@ class _Writer:
             (msg("Payment method"), order.payment_method),
         )
 
-    def payment(self, case: Chargeback, context: ChargebackContext) -> Section:
+    def payment(self, case: Chargeback, context: ChargebackContext) -> PdfSection:
         named, payment = (msg("Payment"), case.state.payment_id), context.payment
         if payment is None:
             return self.section(msg("Payment"), named, (msg("Status"), msg("Not on record")))
@@ -113,14 +113,14 @@ class _Writer:
             (msg("Subscription"), payment.subscription_id),
         )
 
-    def refunds(self, context: ChargebackContext) -> Section:
+    def refunds(self, context: ChargebackContext) -> PdfSection:
         rows: list[tuple[object, object]] = [
             (refund.happened_at, f"{refund.money or '?'} · {refund.status} · {refund.object_id}")
             for refund in context.refunds
         ]
         return self.section(msg("Refunds"), *(rows or [(msg("Status"), msg("Not on record"))]))
 
-    def timeline(self, case: Chargeback) -> Section:
+    def timeline(self, case: Chargeback) -> PdfSection:
         entries = timeline_of(self.desk, case.account, case.state.ref)
         told = (e for e in entries if e.source in _TOLD and not _is_failed_inquiry(e))
         rows = [(e.at, f"{self.text(e.text)}\n{e.about}") for e in told]

@@ -1,4 +1,4 @@
-"""All that people have recorded for one chargeback."""
+"""The dossier: all that people have recorded for one chargeback."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,14 +19,14 @@ from services.store.tables.chargebacks import evidence_entries
 class Act(StrEnum):
     """An entry's act is one of these, or a Response."""
 
-    # The whole statement, in place of the one before.
+    # This replaces the whole statement.
     STATEMENT = "statement"
-    # One more paragraph of it. Only stores of format 0001 have these.
+    # This adds a paragraph to the statement. Only stores of format 0001 have it.
     PARAGRAPH = "note"
     INTERNAL_NOTE = "internal_note"
     ATTACH = "attach"
     REMOVE = "remove"
-    # Erases what no pack would hold: an internal note, or an earlier statement.
+    # This erases an internal note or an earlier statement, neither of which a pack holds.
     ERASE = "erase"
     TICK = "tick"
     UNTICK = "untick"
@@ -35,7 +35,7 @@ class Act(StrEnum):
 
 
 @dataclass(frozen=True)
-class Entry:
+class DossierEntry:
     id: int
     act: str
     item: str | None
@@ -51,14 +51,14 @@ class Entry:
 @dataclass(frozen=True)
 class Dossier:
     # Oldest first.
-    entries: Sequence[Entry]
+    entries: Sequence[DossierEntry]
 
-    def of(self, *acts: str) -> list[Entry]:
-        """Without those that were removed."""
+    def of(self, *acts: str) -> list[DossierEntry]:
+        """The entries with any of these acts, except removed ones."""
         removed = {entry.item for entry in self.entries if entry.act in {Act.REMOVE, Act.ERASE}}
         return [e for e in self.entries if e.act in acts and str(e.id) not in removed]
 
-    def as_at(self, last: Entry) -> "Dossier":
+    def as_at(self, last: DossierEntry) -> "Dossier":
         return Dossier([entry for entry in self.entries if entry.id <= last.id])
 
     @property
@@ -67,7 +67,7 @@ class Dossier:
         return {item for item, act in ticks.items() if item and act == Act.TICK}
 
     @property
-    def statement_parts(self) -> list[Entry]:
+    def statement_parts(self) -> list[DossierEntry]:
         written = self.of(Act.STATEMENT, Act.PARAGRAPH)
         return written[-1:] if written and written[-1].act == Act.STATEMENT else written
 
@@ -76,17 +76,17 @@ class Dossier:
         return "\n\n".join(part.text for part in self.statement_parts if part.text)
 
     @property
-    def earlier_statements(self) -> list[Entry]:
+    def earlier_statements(self) -> list[DossierEntry]:
         written, present = self.of(Act.STATEMENT, Act.PARAGRAPH), self.statement_parts
         return [entry for entry in written if entry.text and entry not in present]
 
     @property
-    def attachments(self) -> list[Entry]:
+    def attachments(self) -> list[DossierEntry]:
         return self.of(Act.ATTACH)
 
     @property
     def revision(self) -> int:
-        """It rises whenever what a pack would hold changes."""
+        """A number that rises whenever the content of a pack would change."""
         return max((entry.id for entry in self.entries if entry.act in EDITS), default=0)
 
     @property
@@ -96,8 +96,8 @@ class Dossier:
         return {entry.id for then in submitted for entry in then.statement_parts + then.attachments}
 
     @property
-    def last_pack(self) -> Entry | None:
-        """The newest that was downloaded since the last submission."""
+    def last_pack(self) -> DossierEntry | None:
+        """The newest pack that was downloaded since the last submission."""
         made = self.of(Act.PACK, Response.SUBMITTED)
         return made[-1] if made and made[-1].act == Act.PACK else None
 
@@ -117,10 +117,10 @@ def load_dossier(
     columns = ("id", "act", "item", "text_body_id", "file_body_id", "size", "by", "at")
     query = select(*evidence_entries.c[columns]).filter_by(chargeback_id=case.id)
     query = query.where(of_account(evidence_entries, case.account)).order_by("id")
-    entries = [Entry(*row) for row in connection.execute(query)]
+    entries = [DossierEntry(*row) for row in connection.execute(query)]
     return Dossier([_with_text(desk, connection, e) for e in entries] if with_texts else entries)
 
 
-def _with_text(desk: Desk, connection: Connection, entry: Entry) -> Entry:
+def _with_text(desk: Desk, connection: Connection, entry: DossierEntry) -> DossierEntry:
     body = load_body(connection, desk.keyring, entry.text_body_id) if entry.text_body_id else None
     return replace(entry, text=body.content.decode()) if body else entry

@@ -25,7 +25,7 @@ from services.workflows.evidence.dossier import Dossier, load_dossier
 
 @dataclass
 class NewEntry:
-    """With the chargeback as it is now, which may not be as the person saw it."""
+    """An entry being written. Its state is the current one, which the person may not have seen."""
 
     desk: Desk
     connection: Connection
@@ -60,7 +60,7 @@ class NewEntry:
 
 @contextmanager
 def new_entry(desk: Desk, actor: Actor, case: Chargeback, act: str) -> Iterator[NewEntry]:
-    """The caller completes it, or raises so that nothing is kept."""
+    """Yield an entry for the caller to complete. If the caller raises, nothing is stored."""
     actor.require_named(Role.SUPPORT)
     account, ref = case.account, case.state.ref
     with _transaction(desk, case) as connection:
@@ -80,7 +80,9 @@ def new_entry(desk: Desk, actor: Actor, case: Chargeback, act: str) -> Iterator[
 
 
 def _transaction(desk: Desk, case: Chargeback) -> AbstractContextManager[Connection]:
-    """The chargeback's exception follows a response at once, while its account is configured."""
+    """Derive in the same transaction, so that the chargeback's case shows a response at once.
+    That needs a configured account.
+    """
     if case.account not in desk.accounts:
         return desk.db.write()
     return deriving(desk, case.account, case.state.ref)

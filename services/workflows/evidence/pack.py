@@ -12,7 +12,7 @@ from services.domain.text import Message
 from services.state.chargebacks.model import Chargeback, Response
 from services.store.facts.bodies import load_body
 from services.workflows.evidence.document import attachment_names, evidence_document
-from services.workflows.evidence.dossier import Act, Dossier, Entry, dossier_of
+from services.workflows.evidence.dossier import Act, Dossier, DossierEntry, dossier_of
 from services.workflows.evidence.entries import new_entry
 from services.workflows.evidence.pdf import can_print
 
@@ -22,7 +22,9 @@ ZIP_TYPE = "application/zip"
 def evidence_pack(
     desk: Desk, actor: Actor, case: Chargeback, render: Callable[[Message], str] = str
 ) -> bytes:
-    """Its PDF is kept, so that a submission can freeze the very file that was uploaded."""
+    """Build the pack and store its PDF, so that a submission can freeze the file that
+    was uploaded.
+    """
     actor.require_named(Role.SUPPORT)
     dossier = dossier_of(desk, actor, case)
     document = evidence_document(desk, case, dossier, render)
@@ -41,7 +43,7 @@ def submitted_pack(
     submission_id: int,
     render: Callable[[Message], str] = str,
 ) -> bytes:
-    """As it was when that submission was recorded."""
+    """The pack as it was when that submission was recorded."""
     actor.require_named(Role.SUPPORT)
     dossier = dossier_of(desk, actor, case)
     (submission,) = (e for e in dossier.of(Response.SUBMITTED) if e.id == submission_id)
@@ -58,7 +60,7 @@ def submitted_pack(
     return _zipped(desk, document, then)
 
 
-def stored_document(desk: Desk, entry: Entry | None) -> bytes | None:
+def stored_document(desk: Desk, entry: DossierEntry | None) -> bytes | None:
     """The entry's file, unless it has been erased."""
     if entry is None or entry.file_body_id is None:
         return None

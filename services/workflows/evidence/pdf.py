@@ -35,13 +35,13 @@ _making = Lock()
 
 
 @dataclass(frozen=True)
-class Section:
+class PdfSection:
     heading: str
     # Each row is a label and its text.
     rows: Sequence[tuple[str, str]]
 
 
-def render_pdf(title: str, footer: str, sections: Sequence[Section]) -> bytes:
+def render_pdf(title: str, footer: str, sections: Sequence[PdfSection]) -> bytes:
     file = BytesIO()
     document = SimpleDocTemplate(file, pagesize=A4, title=title, author="")
 

@@ -1,5 +1,8 @@
 """Preparing a chargeback's evidence. Nothing here reaches the provider."""
 
+import re
+from pathlib import PureWindowsPath
+
 from services.core.desk import Desk
 from services.domain.actors import Actor
 from services.domain.errors import InputError
@@ -8,10 +11,14 @@ from services.state.chargebacks.model import Chargeback
 from services.workflows.evidence.checklist import ITEMS
 from services.workflows.evidence.dossier import Act
 from services.workflows.evidence.entries import new_entry
-from services.workflows.evidence.files import MAX_FILES, checked_name
 
 MAX_STATEMENT_LENGTH = 200_000
 MAX_NOTE_LENGTH = 4000
+
+MAX_FILE_MB = 10
+MAX_FILES = 20
+_MAX_NAME_LENGTH = 60
+_SIGNATURES = {b"%PDF-": "pdf", b"\x89PNG\r\n\x1a\n": "png", b"\xff\xd8\xff": "jpg"}
 
 
 def save_statement(desk: Desk, actor: Actor, case: Chargeback, text: str, *, seen: str) -> None:
@@ -24,7 +31,7 @@ def save_statement(desk: Desk, actor: Actor, case: Chargeback, text: str, *, see
 
 
 def add_note(desk: Desk, actor: Actor, case: Chargeback, text: str) -> None:
-    """For colleagues. No pack holds it."""
+    """Add a note for colleagues. It never goes into a pack."""
     with new_entry(desk, actor, case, Act.INTERNAL_NOTE) as entry:
         if not (note := checked_text(text, MAX_NOTE_LENGTH)):
             raise InputError("The note is empty.")
@@ -75,7 +82,7 @@ def tick(desk: Desk, actor: Actor, case: Chargeback, item: str, *, done: bool) -
 
 
 def checked_text(text: str, limit: int) -> str:
-    """Refused rather than cut, as a box with a limit would cut a pasted text without a word."""
+    """Refuse a long text here, because a limit on the input box would silently cut a pasted one."""
     if len(text) > limit:
         raise InputError(
             "That text has {length} characters; the limit is {limit}.",
@@ -87,3 +94,15 @@ def checked_text(text: str, limit: int) -> str:
 
 def as_stored(text: str) -> str:
     return storable(text).strip()
+
+
+def checked_name(name: str, content: bytes) -> str:
+    """A name that is safe in any archive, with the ending that its content calls for."""
+    # Windows paths take both kinds of slash.
+    stem = re.sub(r"[^\w-]+", "_", PureWindowsPath(name).stem).strip("_-")[:_MAX_NAME_LENGTH]
+    if len(content) > MAX_FILE_MB * 2**20:
+        raise InputError("{name} is larger than {limit} MB.", name=name[:80], limit=MAX_FILE_MB)
+    for signature, ending in _SIGNATURES.items():
+        if content.startswith(signature):
+            return f"{stem or 'file'}.{ending}"
+    raise InputError("{name} is not a PDF, PNG or JPEG file.", name=name[:80])

@@ -26,7 +26,7 @@ def responses_open_to(actor: Actor, case: Chargeback) -> list[Response]:
 
 
 def intend(desk: Desk, actor: Actor, case: Chargeback, response: Response) -> None:
-    """To contest or to accept. `case` is as the person saw it."""
+    """Record the intention to contest or to accept. `case` is as the person saw it."""
     if response == Response.SUBMITTED:
         raise ValueError("A submission goes through `submit`, which freezes the evidence.")
     actor.require(_role_for(case, response))
@@ -60,7 +60,7 @@ def submit(
 
 
 def withdraw_submission(desk: Desk, actor: Actor, case: Chargeback, reason: str) -> None:
-    """For a mistaken Submitted. What it froze can still be downloaded."""
+    """Take back a mistaken Submitted. The evidence that it froze can still be downloaded."""
     actor.require(Role.FINANCE)
     with new_entry(desk, actor, case, Act.WITHDRAW) as entry:
         if not (entry.answer and entry.answer.response == Response.SUBMITTED):
@@ -71,7 +71,7 @@ def withdraw_submission(desk: Desk, actor: Actor, case: Chargeback, reason: str)
 
 
 def _role_for(case: Chargeback, response: Response) -> Role:
-    """Giving the money up is for finance, and so is undoing that."""
+    """Accepting gives the money up, so only finance may accept or undo an acceptance."""
     return Role.FINANCE if Response.ACCEPT in {response, case.response} else Role.SUPPORT
 
 

@@ -12,9 +12,15 @@ from services.store.tables import metadata
 from services.workflows.decisions.triage import comment
 from services.workflows.evidence.checklist import checklist_for
 from services.workflows.evidence.dossier import Act, dossier_of
-from services.workflows.evidence.files import MAX_FILES
 from services.workflows.evidence.pack import evidence_pack
-from services.workflows.evidence.recording import add_note, attach, remove, save_statement, tick
+from services.workflows.evidence.recording import (
+    MAX_FILES,
+    add_note,
+    attach,
+    remove,
+    save_statement,
+    tick,
+)
 from services.workflows.evidence.responding import intend, submit
 from tests.pages.harness import open_page, text_of
 from tests.state.chargebacks.work import PNG, SUPPORT, VIEWER, labels, press, unpacked, write

@@ -3,7 +3,7 @@
 from sqlalchemy import select
 
 from services.admin.maintenance.verifying import compare_with_rebuild
-from services.admin.setup.activity import load_activity
+from services.admin.setup.status import load_activity
 from services.providers.sixmm.provider import SixMM
 from services.providers.waffo import periods
 from services.store.tables.facts import observations

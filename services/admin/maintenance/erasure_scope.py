@@ -1,4 +1,4 @@
-"""The objects whose bodies an order's erasure covers."""
+"""Finding the objects whose bodies are erased with an order."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -17,17 +17,17 @@ from services.store.tables.comparisons import comparisons
 
 
 @dataclass(frozen=True)
-class Belonging:
-    # With the references under which an answer or a log may speak of an object that is not known.
+class ErasureScope:
+    # This includes request ids, by which an answer or a log may name an unknown object.
     object_ids: set[str]
-    # What the shop's other orders hold of the same subscription, by order id.
+    # The objects of the shop's other orders in the same subscription, by order id.
     other_orders: dict[str, set[str]]
-    # Hashed. Such a user's new subscription or reversal may turn out to belong to the order.
+    # These ids are hashed. A later subscription or reversal of such a user may be the order's.
     user_ids: set[str]
 
 
-def belonging_to(connection: Connection, account: str, order_id: str) -> Belonging:
-    """A subscription has one customer, so it goes with any of its orders."""
+def erasure_scope_of(connection: Connection, account: str, order_id: str) -> ErasureScope:
+    """The scope includes the order's subscriptions, because each has only one customer."""
     _require_one_order(connection, account, order_id)
     own = objects_by(connection, account, "comparison", {order_id})
     own += load_objects(connection, account, {Ref(Kind.REVERSAL, order_id)}).values()
@@ -39,7 +39,7 @@ def belonging_to(connection: Connection, account: str, order_id: str) -> Belongi
     shops = _known_to_the_shop(connection, account, keys)
     ids = subscriptions | {s.object_id for s in (*own, *_reversals(connection, account, own))}
     ids |= _references(connection, account, order_id, own)
-    found = Belonging(ids, {key: set() for key in shops}, {s.user_id for s in own if s.user_id})
+    found = ErasureScope(ids, {key: set() for key in shops}, {s.user_id for s in own if s.user_id})
     for state in objects_by(connection, account, "comparison", keys):
         found.other_orders.get(state.comparison or "", ids).add(state.object_id)
     return found
@@ -78,7 +78,7 @@ def _require_one_order(connection: Connection, account: str, order_id: str) -> N
 
 
 def _subscriptions(connection: Connection, account: str, own: Iterable[ObjectState]) -> set[str]:
-    """With those that a plan change put before or after them."""
+    """The objects' subscriptions, and those that a plan change put before or after them."""
     ids: set[str] = set()
     named: set[str | None] = {state.subscription_id for state in own}
     while new := {id_ for id_ in named if id_} - ids:
