@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import httpx
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from services.core.config import Settings
 from services.domain.clock import Clock, system_clock
@@ -21,6 +21,8 @@ from services.store.setup import open_store, prepare_store, take_into_use
 from services.store.tables.facts import accounts
 from services.store.tables.work import listening
 from services.store.targets import remember_targets
+
+_FIRST_START = select(listening.c.since).where(listening.c.account == bindparam("account"))
 
 
 @dataclass(frozen=True)
@@ -85,8 +87,8 @@ def open_desk(
 
 def listening_since(connection: Connection, provider: Provider) -> datetime | None:
     """From when a missing notification means something; None if no receiver has run."""
-    first_start = select(listening.c.since).where(listening.c.account == provider.name)
-    return provider.settings.listening_since or connection.scalar(first_start)
+    configured = provider.settings.listening_since
+    return configured or connection.scalar(_FIRST_START, {"account": provider.name})
 
 
 def _remember_accounts(database: Database, providers: dict[str, Provider]) -> None:

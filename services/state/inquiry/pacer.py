@@ -2,14 +2,15 @@
 
 import time
 from dataclasses import dataclass
+from functools import lru_cache
 
-from sqlalchemy import case
+from sqlalchemy import BigInteger, Dialect, Executable, bindparam, case
 
 from services.core.desk import Desk
 from services.providers.api import MAX_THROTTLED_PAUSE, Api
 from services.providers.base import Provider
+from services.store.backends.bulk import insert_into
 from services.store.database import Database
-from services.store.rows import inserting
 from services.store.tables.work import rate_limits
 
 MICROSECONDS = 1_000_000
@@ -60,19 +61,32 @@ class SharedPacer:
 
     def _reserve(self, delay: int, length: int) -> int:
         """Book `length` at the first free moment after `delay`, and give its end."""
-        free_at = rate_limits.c.free_at
         with self.database.write() as connection:
             # Read under the lock: turns that passed while waiting for it would all leave at once.
             not_before = _now() + delay
-            is_booked = free_at.between(not_before, not_before + self._longest_wait)
-            start = case((is_booked, free_at), else_=not_before)
-            booking = (
-                inserting(connection, rate_limits)
-                .values(account=self.account, free_at=not_before + length)
-                .on_conflict_do_update(index_elements=["account"], set_={"free_at": start + length})
-            )
-            end: int = connection.execute(booking.returning(free_at)).scalar_one()
+            values = {
+                "name": self.account,
+                "not_before": not_before,
+                "not_after": not_before + self._longest_wait,
+                "length": length,
+            }
+            end: int = connection.execute(_booking(connection.dialect), values).scalar_one()
         return end
+
+
+@lru_cache(maxsize=4)
+def _booking(dialect: Dialect) -> Executable:
+    free_at = rate_limits.c.free_at
+    not_before, not_after, length = (
+        bindparam(name, type_=BigInteger) for name in ("not_before", "not_after", "length")
+    )
+    start = case((free_at.between(not_before, not_after), free_at), else_=not_before)
+    return (
+        insert_into(dialect, rate_limits)
+        .values(account=bindparam("name"), free_at=not_before + length)
+        .on_conflict_do_update(index_elements=["account"], set_={"free_at": start + length})
+        .returning(free_at)
+    )
 
 
 def api_for(desk: Desk, provider: Provider) -> Api:

@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from secrets import token_hex
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from services.store.continuity.uptime import RECEIVER, WORKER, last_seen
 from services.store.database import Database
@@ -32,9 +32,11 @@ class Restore:
     cut_short_by: str | None = None
 
 
+_LATEST = select(*columns_for(restores, Restore)).filter_by(account=bindparam("account"))
+
+
 def latest_restore(connection: Connection, account: str) -> Restore | None:
-    query = select(*columns_for(restores, Restore)).filter_by(account=account)
-    row = connection.execute(query).first()
+    row = connection.execute(_LATEST, {"account": account}).first()
     return Restore(*row) if row else None
 
 

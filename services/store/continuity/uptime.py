@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from services.store.tables.work import uptime
 
@@ -14,11 +14,11 @@ MAX_GAP = timedelta(seconds=60)
 # A stored time that is further ahead than this came from a clock that was wrong.
 MAX_AHEAD = timedelta(minutes=2)
 
+_LAST_SEEN = select(func.max(uptime.c.seen_at)).where(uptime.c.part == bindparam("part"))
+
 
 def last_seen(connection: Connection, part: str) -> datetime | None:
-    seen_at: datetime | None = connection.scalar(
-        select(func.max(uptime.c.seen_at)).where(uptime.c.part == part)
-    )
+    seen_at: datetime | None = connection.scalar(_LAST_SEEN, {"part": part})
     return seen_at
 
 
