@@ -8,19 +8,17 @@ import pytest
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
-from services.core.config import Settings
 from services.core.garbage import collect_less_often
-from tests.caches import share_between_stores
-from tests.stores import POSTGRESQL_URL, PostgresqlSchemas, SqliteFiles, give_key
+from tests.shortcuts import take_shortcuts
+from tests.stores import KEY_FILE, POSTGRESQL_URL, PostgresqlSchemas, SqliteFiles, give_key
 from tests.world import ROOT, World
 
-KEY_FILE = Settings().store.key_file
 # Their tests start browsers or servers, or play out days of trade.
 SLOW_FOLDERS = {ROOT / "tests" / name for name in ("browser", "demo", "faults", "simulation")}
 
 # Many tests start a process, which would otherwise compile all of the source again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-share_between_stores()
+take_shortcuts()
 
 hypothesis_settings.register_profile(
     "seeded",
@@ -70,8 +68,8 @@ def _no_outside_configuration(monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def _databases(tmp_path_factory):
-    kind = PostgresqlSchemas() if POSTGRESQL_URL else SqliteFiles(tmp_path_factory.mktemp("stores"))
+def _databases():
+    kind = PostgresqlSchemas() if POSTGRESQL_URL else SqliteFiles()
     with closing(kind):
         yield kind
 

@@ -5,20 +5,24 @@ A test of the migrations themselves asks for an empty database instead.
 """
 
 import os
-import shutil
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 from alembic import command
 from alembic.config import Config
 from sqlalchemy import create_engine, make_url, text
 
+from services.core.config import Settings
 from services.store.database import Database
 from services.store.keyring import KEY_BYTES, Keyring, create_key_file
 from services.store.setup import MIGRATIONS
 from services.store.tables.facts import store_keys
 
 POSTGRESQL_URL = os.environ.get("PAYDESK_TEST_DATABASE_URL")
+KEY_FILE = Settings().store.key_file
 
 
 def migrate(url):
@@ -36,25 +40,37 @@ def give_key(url, key_file):
         connection.execute(store_keys.insert(), {"id": Keyring.load(key_file).id})
 
 
+@cache
+def sqlite_template():
+    with TemporaryDirectory() as folder:
+        migrate(f"sqlite:///{folder}/template.db")
+        return Path(folder, "template.db").read_bytes()
+
+
+def copy_template(path):
+    path.touch(0o600, exist_ok=False)
+    path.write_bytes(sqlite_template())
+    return f"sqlite:///{path}"
+
+
+def new_sqlite_store(path):
+    """The URL of a migrated store. Its key is beside it, as a configuration there expects."""
+    url = copy_template(path)
+    give_key(url, path.parent / KEY_FILE)
+    return url
+
+
 class SqliteFiles:
     """Each migrated store is a copy of one template."""
 
-    def __init__(self, folder):
-        self._template = folder / "template.db"
-        self._template.touch(0o600)
-        migrate(f"sqlite:///{self._template}")
-
-    @contextmanager
     def empty(self, path):
-        yield f"sqlite:///{path}"
+        return nullcontext(f"sqlite:///{path}")
 
-    @contextmanager
     def migrated(self, path):
-        shutil.copy(self._template, path)
-        yield f"sqlite:///{path}"
+        return nullcontext(copy_template(path))
 
     def close(self):
-        self._template.unlink()
+        pass
 
 
 # PostgreSQL writes a new version of a catalogue row for each change, and `xmin` tells them apart.

@@ -7,9 +7,11 @@ assert table_of(app)[0]["Who"] == "alice"
 
 import json
 import re
+from functools import cache
 from types import SimpleNamespace
 
 import streamlit as st
+from streamlit.components.v2 import manifest_scanner
 from streamlit.testing.v1 import AppTest
 
 from pages.frame.screens import SCREENS
@@ -19,6 +21,9 @@ from pages.widgets.visit import Visit, set_visit
 from services.domain.actors import Actor, Proof, Role
 
 ADMIN = Actor("Test Admin", Role.ADMIN, Proof.SIGNED_IN)
+
+# For each AppTest, Streamlit would search every installed package for components again.
+manifest_scanner.scan_component_manifests = cache(manifest_scanner.scan_component_manifests)
 
 
 def open_page(page, desk, actor=ADMIN, /, *, demo=None, language="en", **params):

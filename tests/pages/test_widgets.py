@@ -16,8 +16,8 @@ NOW = datetime(2026, 6, 10, 2, tzinfo=UTC)
 
 
 @pytest.fixture
-def desk(tmp_path, store_url):
-    with configured_desk(tmp_path, store_url=store_url) as opened:
+def desk(tmp_path, migrated_store_url):
+    with configured_desk(tmp_path, store_url=migrated_store_url) as opened:
         yield replace(opened, clock=lambda: NOW)
 
 

@@ -6,7 +6,15 @@ from argparse import ArgumentParser
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 
+from services.core.garbage import collect_less_often
+from tests.shortcuts import take_shortcuts
 from tests.simulation.run import simulate
+
+
+def prepare_process():
+    logging.disable()
+    take_shortcuts()
+    collect_less_often()
 
 
 def main():
@@ -17,7 +25,7 @@ def main():
     options = parser.parse_args()
     seeds = range(options.first, options.first + options.seeds)
     faults, failed = Counter(), []
-    with ProcessPoolExecutor(options.jobs, initializer=logging.disable) as pool:
+    with ProcessPoolExecutor(options.jobs, initializer=prepare_process) as pool:
         for seed, run in [(seed, pool.submit(simulate, seed)) for seed in seeds]:
             if error := run.exception():
                 violations, digest = [f"error: {error!r}\n{error.__cause__}"], "-"

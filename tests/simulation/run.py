@@ -18,6 +18,7 @@ from tests.simulation.plan import draw_plan
 from tests.simulation.scene import Scene
 from tests.simulation.stillness import stillness
 from tests.simulation.stories import Market
+from tests.stores import new_sqlite_store, sqlite_template
 from tests.world import START, World
 
 STEPS = 16
@@ -43,13 +44,16 @@ class Report:
 def simulate(seed, plan=None, *, until=None):
     """With `until`, it stops at the first violation that starts with that text."""
     simulation = Simulation(seed, plan)
+    # If a seed made it, the first seed of a process would differ from the same seed later on.
+    sqlite_template()
     with (
         TemporaryDirectory(prefix="paydesk-simulation-", dir=IN_MEMORY) as folder,
         stillness(seed, simulation.now),
         simulation.commits.installed(),
     ):
         accounts = {"shop": EVENTS, "funds": EVENTS}
-        world = World(Path(folder), f"sqlite:///{folder}/s.db", with_shop=True, accounts=accounts)
+        store_url = new_sqlite_store(Path(folder, "s.db"))
+        world = World(Path(folder), store_url, with_shop=True, accounts=accounts)
         with closing(world):
             violations = {}
             for violation in simulation.run(world):

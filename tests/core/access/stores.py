@@ -13,14 +13,16 @@ from services.core.desk import create_store, open_desk
 from services.domain.actors import Actor, Proof, Role
 from services.store.seals import SEALED
 from tests.store.test_released_formats import AS_OF, RELEASED, SETTINGS
+from tests.stores import new_sqlite_store
 from tests.world import World
 
 AUDITOR = Actor("auditor@example.com", Role.FINANCE, Proof.SIGNED_IN)
 
 
 @contextmanager
-def configured_desk(folder, more="", store_url="sqlite:///paydesk.db"):
+def configured_desk(folder, more="", store_url=None):
     """Writes paydesk.toml into the folder."""
+    store_url = store_url or new_sqlite_store(folder / "paydesk.db")
     config = folder / "paydesk.toml"
     config.write_text(f'timezone = "America/Los_Angeles"\n[store]\nurl = "{store_url}"\n{more}')
     with pytest.MonkeyPatch.context() as patch:

@@ -32,8 +32,8 @@ Kim = "finance"
 
 
 @pytest.fixture
-def desk(tmp_path, store_url, monkeypatch):
-    with configured_desk(tmp_path, CONFIG, store_url) as opened:
+def desk(tmp_path, migrated_store_url, monkeypatch):
+    with configured_desk(tmp_path, CONFIG, migrated_store_url) as opened:
         monkeypatch.setenv("PAYDESK_CONFIG", str(tmp_path / "paydesk.toml"))
         yield opened
 
