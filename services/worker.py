@@ -12,7 +12,7 @@ from services.core.desk import Desk
 from services.core.loops import Loop, running
 from services.state.inquiry.retrying import probe_loop
 from services.state.outbox.loops import outbox_loops
-from services.state.projection import derive_next
+from services.state.projection import accounts_to_derive, derive_next
 from services.state.projection.rederiving import follow_changed_rules
 from services.store.continuity.clock_steps import bring_waits_back
 from services.store.continuity.heartbeat import Heartbeat
@@ -68,10 +68,10 @@ class Worker:
         while self._rules_unchecked:
             follow_changed_rules(desk, self._rules_unchecked[-1])
             self._rules_unchecked.pop()
-        rounds = [derive_next(desk, provider) for provider in desk.accounts.values()]
-        if any(rounds):
+        passes = [derive_next(desk, provider) for provider in accounts_to_derive(desk)]
+        if any(passes):
             desk.db.give_way()
-        return any(subjects is not None for subjects in rounds)
+        return any(size is not None for size in passes)
 
 
 @contextmanager

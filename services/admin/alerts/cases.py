@@ -24,6 +24,7 @@ from services.store.subjects import ORDER, lock_account
 from services.store.tables.alerts import alert_progress
 from services.store.tables.cases import case_history, cases
 from services.store.tables.comparisons import comparisons
+from services.store.tables.facts import accounts
 
 # What is older when alerts are turned on is not sent.
 WORTH_SENDING_FOR = timedelta(hours=24)
@@ -38,6 +39,15 @@ _ALWAYS = {
     CaseKind.TRANSFER_DEAD: msg("A transfer ended without an outcome: {case}"),
     CaseKind.PROCESSING_ERROR: msg("paydesk could not process something: {case}"),
 }
+_READ_UP_TO = select(alert_progress.c.history_id).where(alert_progress.c.account == accounts.c.name)
+_BEHIND = select(accounts.c.name).where(
+    func.coalesce(_READ_UP_TO.scalar_subquery(), 0)
+    < select(func.max(case_history.c.id)).scalar_subquery()
+)
+
+
+def accounts_with_unread_history(connection: Connection, _now: datetime) -> set[str]:
+    return set(connection.scalars(_BEHIND))
 
 
 @dataclass(frozen=True)

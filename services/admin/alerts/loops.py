@@ -1,6 +1,6 @@
 """The loops that raise and send alerts. Without `[alerts] urls` there are none."""
 
-from services.admin.alerts.cases import CaseWatch
+from services.admin.alerts.cases import CaseWatch, accounts_with_unread_history
 from services.admin.alerts.channels import channels_of, hand_out
 from services.admin.alerts.store_watch import StoreWatch
 from services.admin.alerts.troubles import TroubleWatch
@@ -15,7 +15,7 @@ def alert_loops(desk: Desk) -> list[Loop]:
     if not desk.settings.alerts.urls:
         return []
     watches = [
-        Loop(f"{name} alerts", CaseWatch(desk, provider).turn)
+        Loop(f"{name} alerts", CaseWatch(desk, provider).turn, name, [accounts_with_unread_history])
         for name, provider in desk.accounts.items()
     ]
     return [*watches, Loop("troubles", TroubleWatch(desk).turn), *_watching(desk, RECEIVER)]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 
-from sqlalchemy import Connection, Text, bindparam, exists, select
+from sqlalchemy import Connection, bindparam, exists, select
 
 from services.core.desk import Desk
 from services.domain.errors import StoreUnavailable
@@ -17,12 +17,13 @@ from services.state.cases.sync import sync_cases
 from services.state.inquiry.queue import enqueue
 from services.state.passes import Pass
 from services.state.projection.backlog import take_from_backlog
-from services.state.projection.rereading import reread_next
+from services.state.projection.rereading import accounts_to_reread, reread_next
 from services.state.projection.steps import derive
 from services.store.backends.key_lists import KEYS, is_listed
 from services.store.database import is_unavailable
 from services.store.rows import count, delete, upsert
 from services.store.subjects import lock_account
+from services.store.tables.facts import accounts
 from services.store.tables.readings import rereadings
 from services.store.tables.work import backlogs, dirty, timers
 
@@ -31,12 +32,12 @@ PASS_SIZE = 1000
 CAREFUL_PASS_SIZE = 100
 RETRY_FAILED_AFTER = timedelta(minutes=10)
 
-_ACCOUNT = bindparam("account", type_=Text)
-_HAS_WORK = select(
-    exists().where(dirty.c.account == _ACCOUNT)
-    | exists().where(backlogs.c.account == _ACCOUNT)
-    | exists().where(timers.c.account == _ACCOUNT, timers.c.due_at <= bindparam("now"))
+_WITH_WORK = select(accounts.c.name).where(
+    exists().where(dirty.c.account == accounts.c.name)
+    | exists().where(backlogs.c.account == accounts.c.name)
+    | exists().where(timers.c.account == accounts.c.name, timers.c.due_at <= bindparam("now"))
 )
+_HAS_WORK = _WITH_WORK.where(accounts.c.name == bindparam("account"))
 _TAKE_DIRTY = dirty.delete().where(is_listed(dirty.c.id))
 
 logger = logging.getLogger(__name__)
@@ -53,6 +54,15 @@ def catch_up(desk: Desk, on_progress: Callable[[int], None] | None = None) -> in
             if derived >= PASS_SIZE:
                 desk.db.give_way()
     return total
+
+
+def accounts_to_derive(desk: Desk) -> list[Provider]:
+    """Those for which `derive_next` has work. It takes two queries, however many accounts exist."""
+    providers = desk.accounts.values()
+    with desk.db.read() as connection:
+        names = set(connection.scalars(_WITH_WORK, {"now": desk.clock()}))
+        names |= accounts_to_reread(connection, providers)
+    return [provider for provider in providers if provider.name in names]
 
 
 def derive_next(desk: Desk, provider: Provider) -> int | None:

@@ -1,5 +1,7 @@
 """Walking an account's stored bodies in short transactions, which may stop at any point."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, select
@@ -9,7 +11,7 @@ from services.providers.base import Provider
 from services.state.projection.rereading.answers import read_answers
 from services.state.projection.rereading.notifications import read_notifications
 from services.state.projection.rereading.refusals import read_refusals
-from services.store.rows import upsert
+from services.store.rows import AnyRow, upsert
 from services.store.subjects import lock_account
 from services.store.tables.readings import rereadings
 
@@ -49,9 +51,20 @@ def look_for_older_readings(desk: Desk, provider: Provider) -> None:
         connection.execute(ours.values(done=False))
 
 
+def accounts_to_reread(connection: Connection, providers: Iterable[Provider]) -> set[str]:
+    stored: dict[str, dict[str, AnyRow]] = defaultdict(dict)
+    for row in connection.execute(select(rereadings)):
+        stored[row.account][row.source] = row
+    return {provider.name for provider in providers if _next_in(stored[provider.name], provider)}
+
+
 def _position(connection: Connection, provider: Provider) -> _Position | None:
-    """None when all is read, or a newer parser has taken over."""
-    stored = {row.source: row for row in connection.execute(_PROGRESS, {"account": provider.name})}
+    rows = connection.execute(_PROGRESS, {"account": provider.name})
+    return _next_in({row.source: row for row in rows}, provider)
+
+
+def _next_in(stored: dict[str, AnyRow], provider: Provider) -> _Position | None:
+    """Returns None when all is read, or a newer parser has taken over."""
     if any(walk.parser > provider.parser_version for walk in stored.values()):
         return None
     for source in _WALKS:
