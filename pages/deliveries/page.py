@@ -28,6 +28,7 @@ from pages.widgets import (
 from pages.widgets.panels.blind_spots import show_blind_spots
 from pages.widgets.panels.deliveries import show_delivery_chart, state_of, storage_label
 from pages.widgets.panels.onward_messages import show_onward
+from pages.widgets.presses import handle_presses
 from pages.widgets.vocabulary import DELIVERY_STATES, options, short_type, status, word
 from services.state.coverage.blind_spots import all_blind_spots
 from services.state.deliveries.filters import DeliveryFilter
@@ -147,6 +148,8 @@ def show_inbound() -> None:
 
 directions = {"inbound": _("From the provider"), "onward": _("To the shop")}
 if view_filter(_("Direction"), "direction", directions, clears=["state"]) == "onward":
+    with st.container():
+        handle_presses()
     show_onward()
 else:
     show_inbound()
