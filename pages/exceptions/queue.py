@@ -20,6 +20,7 @@ from pages.widgets import (
 )
 from pages.widgets.vocabulary import CASE_KINDS, CASE_STATES, case_deadline, options, status, word
 from services.domain.actors import Role
+from services.domain.text import storable
 from services.state.cases.model import Awaits, Case
 from services.state.cases.queries import (
     CaseFilter,
@@ -61,7 +62,7 @@ def _filters() -> CaseFilter:
         ref = text_filter(_("Find"), "ref", placeholder=_("Exception, order or id"))
         state = choice_filter(_("State"), "state", options(CASE_STATES))
         kind = choice_filter(_("Kind"), "kind", options(CASE_KINDS))
-        names = [*assignees(desk()), *st.query_params.get_all("assignee")]
+        names = [*assignees(desk()), *map(storable, st.query_params.get_all("assignee"))]
         assignee = choice_filter(_("Assignee"), "assignee", {name: name for name in names})
         account = account_filter()
     with st.container(horizontal=True, vertical_alignment="center"):

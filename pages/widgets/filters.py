@@ -61,7 +61,8 @@ def _write_to_url(name: str, changes: dict[str, Any]) -> None:
 
 
 def _given(name: str) -> list[str]:
-    return list(dict.fromkeys(filter(None, map(str.strip, st.query_params.get_all(name)))))
+    texts = (storable(text.strip()) for text in st.query_params.get_all(name))
+    return list(dict.fromkeys(filter(None, texts)))
 
 
 def _by_text(options: Iterable[T], text: str) -> T | None:

@@ -25,7 +25,7 @@ from pages.widgets import (
 from pages.widgets.panels.onward_replay import show_replay, show_replay_of_failed
 from pages.widgets.vocabulary import DELIVERY_STATES, TARGETS, options, short_type, status, word
 from services.domain.actors import Role
-from services.domain.text import msg
+from services.domain.text import msg, storable
 from services.state.deliveries.model import State
 from services.state.outbox.queries import OnwardFilter, count_onward, list_attempts, list_onward
 from services.state.outbox.stopping import list_targets
@@ -43,7 +43,7 @@ def show_onward() -> None:
     The screen must have called `handle_presses`, or the buttons here would do nothing.
     """
     with st.container():
-        if message_id := st.query_params.get("message"):
+        if message_id := storable(st.query_params.get("message", "")):
             for message in list_onward(desk(), OnwardFilter(reference=message_id))[:1]:
                 _show_message(message)
     with st.container(horizontal=True):
