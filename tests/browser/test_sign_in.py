@@ -81,9 +81,12 @@ def sign_in(page, url, name):
 
 def test_no_page_opens_without_sign_in(team, page):
     for screen in SCREENS:
-        page.goto(f"{team.url}/{screen.name}?entry=1")
+        # A screen would run after the form is drawn, so the check waits for the script to end.
+        visit(page, f"{team.url}/{screen.name}?entry=1")
         expect(page.get_by_role("button", name="Sign in")).to_be_visible()
         expect(page.get_by_role("heading")).to_have_text(["paydesk"])
+        shown = page.get_by_test_id("stMain").inner_text().split()
+        assert " ".join(shown) == "paydesk Sign in with your work account. Sign in", screen.name
         assert SECRET not in page.content()
 
 

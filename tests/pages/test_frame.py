@@ -1,8 +1,10 @@
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from streamlit.testing.v1 import AppTest
 
+import pages
 from services.core.access.people import set_role
 from services.domain.actors import Role
 from tests.core.access.stores import configured_desk
@@ -47,3 +49,8 @@ def test_without_sign_in_the_name_is_self_declared(open_dashboard):
     app.text_input(key="sidebar_name").input(" Kim ").run()
     actor = app.session_state["visit"].actor
     assert (actor.name, actor.proof) == ("Kim", "self_declared")
+
+
+def test_streamlit_finds_no_script_to_serve_without_the_frame():
+    # Streamlit can serve each file directly under pages/ by itself, and so without the sign-in.
+    assert [file.name for file in Path(pages.__file__).parent.glob("*.py")] == ["__init__.py"]
