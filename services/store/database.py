@@ -7,7 +7,7 @@ from pathlib import Path
 from time import sleep
 from typing import Any
 
-from sqlalchemy import Connection, Engine, create_engine, event, exc, make_url
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
 
 from services.domain.errors import StoreUnfit
 from services.store.backends.failures import is_unavailable, replaced, store_failure
@@ -41,7 +41,12 @@ _SQLITE_IDENTITY = "SELECT version_num FROM alembic_version"
 
 
 class Database:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str | URL, *, checks_constraints: bool = True) -> None:
+        """Without `checks_constraints`, SQLite ignores foreign keys and checks.
+
+        That is for copying stored rows, some of which may be older than a constraint.
+        """
+        self._checks_constraints = checks_constraints
         self.url = make_url(url)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self.engine = self._sqlite_engine() if self.is_sqlite else self._postgresql_engine()
@@ -58,8 +63,18 @@ class Database:
             pool_use_lifo=True,
             connect_args={"isolation_level": None, "cached_statements": 256},
         )
-        event.listen(engine, "connect", _prepare_sqlite)
+        event.listen(engine, "connect", self._prepare_sqlite)
         return engine
+
+    def _prepare_sqlite(self, connection: sqlite3.Connection, _record: Any) -> None:
+        # Without recursive triggers, INSERT OR REPLACE would pass the append-only triggers.
+        connection.executescript(
+            "PRAGMA synchronous=FULL; PRAGMA recursive_triggers=ON; PRAGMA secure_delete=ON;"
+            f"PRAGMA journal_size_limit={MAX_IDLE_LOG_BYTES};"
+            f"PRAGMA cache_size=-{CACHE_KILOBYTES}; PRAGMA wal_autocheckpoint={CHECKPOINT_PAGES};"
+            f"PRAGMA foreign_keys={self._checks_constraints};"
+            f"PRAGMA ignore_check_constraints={not self._checks_constraints};"
+        )
 
     def _postgresql_engine(self) -> Engine:
         return create_engine(
@@ -152,12 +167,3 @@ class Database:
         else:
             rows = connection.exec_driver_sql(f"{_POSTGRESQL_IDENTITY}; {also_run}").all()
         return tuple(rows[0]) if rows else ()
-
-
-def _prepare_sqlite(connection: sqlite3.Connection, _record: Any) -> None:
-    # Without recursive triggers, INSERT OR REPLACE would pass the append-only triggers.
-    connection.executescript(
-        "PRAGMA synchronous=FULL; PRAGMA recursive_triggers=ON; PRAGMA secure_delete=ON;"
-        f"PRAGMA journal_size_limit={MAX_IDLE_LOG_BYTES};"
-        f"PRAGMA cache_size=-{CACHE_KILOBYTES}; PRAGMA wal_autocheckpoint={CHECKPOINT_PAGES};"
-    )

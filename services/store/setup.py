@@ -1,5 +1,6 @@
 """Creating, migrating and opening a store."""
 
+from contextlib import closing
 from pathlib import Path
 
 from alembic import command
@@ -37,7 +38,9 @@ def prepare_store(database: Database, key_file: Path) -> None:
         write_secret_file(path, b"")
         forget_receipts(path)
     take_into_use(database)
-    with database.write() as connection:
+    # SQLite changes a table by copying and dropping it, which its foreign keys would refuse.
+    migrating = Database(database.url, checks_constraints=False)
+    with closing(migrating), migrating.write() as connection:
         if found not in {None, _latest_format()} and not database.is_sqlite:
             # Running processes read this table in each transaction, so none writes meanwhile.
             connection.exec_driver_sql("LOCK TABLE alembic_version")

@@ -17,6 +17,7 @@ from services.store.tables import metadata
 from services.store.tables.facts import events, order_records
 from services.workflows.imports.orders import order_values
 from tests import bodies
+from tests.store.sample_rows import add_sample_rows, sample_row
 
 FACT_TABLES = sorted(
     name for name, table in metadata.tables.items() if table.info.get("append_only")
@@ -30,21 +31,18 @@ def test_the_migrations_build_the_tables_that_the_code_uses(world):
 
 
 def test_no_fact_can_be_changed_or_deleted(world):
-    """A row of ones fits every fact table."""
     database = world.desk.db
+    add_sample_rows(database)
     for name in FACT_TABLES:
         first = metadata.tables[name].c[0].name
-        row = ", ".join("'1'" for _ in metadata.tables[name].c)
-        with database.write() as connection:
-            connection.execute(text(f"INSERT INTO {name} VALUES ({row}) ON CONFLICT DO NOTHING"))
-        sneaky = f"INSERT OR REPLACE INTO {name} VALUES ({row})"
+        sneaky = f"INSERT OR REPLACE INTO {name} VALUES ({sample_row(metadata.tables[name])})"
         for change in (
             f'UPDATE {name} SET "{first}" = "{first}"',
             f"DELETE FROM {name}",
-            sneaky if database.is_sqlite else f"TRUNCATE {name}",
+            sneaky if database.is_sqlite else f"TRUNCATE {name} CASCADE",
         ):
             with (
-                pytest.raises(exc.IntegrityError, match="append-only"),
+                pytest.raises(exc.IntegrityError, match=f"{name} is append-only"),
                 database.write() as connection,
             ):
                 connection.execute(text(change))

@@ -97,6 +97,8 @@ def _copy(store: sqlite3.Connection, copy: sqlite3.Connection, file: Path, at: d
         # In steps, between which Python handles a signal. The open read keeps it consistent.
         store.backup(copy, pages=4096, progress=lambda *_: None)
         copy.execute("PRAGMA journal_mode=DELETE")
+        # A row that is older than a constraint may break it, and that is no damage.
+        copy.execute("PRAGMA ignore_check_constraints=ON")
         if (found := copy.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
             raise StoreUnfit("The store is damaged: {why}. Restore it from a backup.", why=found)
         copy.execute("UPDATE store_origin SET place = ?", [NOWHERE])

@@ -66,7 +66,7 @@ def _scratch_copy(desk: Desk) -> Iterator[Desk]:
 def _nameless_database() -> Database:
     """Its files are deleted while they are open, so not even `kill -9` leaves them behind."""
     with TemporaryDirectory(prefix="paydesk-verify-") as folder, ExitStack() as opened:
-        database = Database(f"sqlite:///{Path(folder) / 'copy.db'}")
+        database = Database(f"sqlite:///{Path(folder) / 'copy.db'}", checks_constraints=False)
         # No connection can be made later. The pool keeps these, with the log open.
         for _ in range(CONNECTIONS):
             connection = opened.enter_context(database.outside_transaction())

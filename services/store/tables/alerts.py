@@ -1,6 +1,6 @@
 """Alerts, and their way to each channel."""
 
-from sqlalchemy import BigInteger, Boolean, Integer
+from sqlalchemy import BigInteger, Boolean, ForeignKeyConstraint, Integer
 
 from services.store.tables.base import key, optional, partial_index, required, work_table
 from services.store.types import Instant, Json, Wording
@@ -20,7 +20,12 @@ alerts = work_table(
 
 # An alert that a channel has yet to take.
 unsent_alerts = work_table(
-    "unsent_alerts", key("channel"), key("account"), key("key"), optional("tried_at", Instant)
+    "unsent_alerts",
+    key("channel"),
+    key("account"),
+    key("key"),
+    optional("tried_at", Instant),
+    ForeignKeyConstraint(["account", "key"], ["alerts.account", "alerts.key"]),
 )
 
 alert_channels = work_table(

@@ -1,6 +1,6 @@
 """The audit trail: each entry's seal covers the one before it."""
 
-from sqlalchemy import Integer
+from sqlalchemy import CheckConstraint, Integer
 
 from services.store.tables.base import fact_table, key, optional, required, work_table
 from services.store.types import Instant, Json
@@ -24,6 +24,7 @@ audit_head = work_table(
     required("number", Integer),
     required("last_seal"),
     required("seal"),
+    CheckConstraint("id = 1", "audit_head_one_row"),
 )
 
 # The seal over one exception's decisions or history, or over one part of a closed period.

@@ -7,7 +7,9 @@ from sqlalchemy.schema import SchemaItem
 
 from services.store.types import Amount, Instant, Json
 
-metadata = MetaData(naming_convention={"pk": "pk_%(table_name)s"})
+metadata = MetaData(
+    naming_convention={"pk": "pk_%(table_name)s", "fk": "fk_%(table_name)s_%(referred_table_name)s"}
+)
 
 
 def fact_table(name: str, *items: SchemaItem) -> Table:

@@ -1,6 +1,6 @@
 """Exceptions, and what people and paydesk did about them."""
 
-from sqlalchemy import Boolean, Index, Integer
+from sqlalchemy import Boolean, CheckConstraint, ForeignKeyConstraint, Index, Integer
 
 from services.store.tables.base import (
     fact_table,
@@ -45,6 +45,10 @@ cases = work_table(
     Index("cases_updated", "updated_at"),
     index_if_set("cases_order", "order_id"),
     index_if_set("cases_object", "object_id"),
+    CheckConstraint("state IN ('open', 'escalated', 'awaiting', 'resolved')", "cases_known_state"),
+    CheckConstraint("version >= 1", "cases_version_from_1"),
+    CheckConstraint("amount IS NULL OR currency IS NOT NULL", "cases_amount_has_currency"),
+    CheckConstraint("(awaits IS NULL) = (awaiting_until IS NULL)", "cases_wait_has_end"),
 )
 
 case_history = fact_table(
@@ -58,6 +62,7 @@ case_history = fact_table(
     required("proof"),
     required("at", Instant),
     Index("case_history_case", "case_id"),
+    ForeignKeyConstraint(["case_id"], ["cases.id"]),
 )
 
 decisions = fact_table(
@@ -74,6 +79,9 @@ decisions = fact_table(
     required("at", Instant),
     optional("evidence", Json),
     Index("decisions_once", "case_id", "version", unique=True),
+    ForeignKeyConstraint(["case_id"], ["cases.id"]),
+    CheckConstraint("reason <> ''", "decisions_has_reason"),
+    CheckConstraint("\"by\" <> ''", "decisions_has_author"),
 )
 
 # The standing decision of a case on whether the shop is told of a payment.
@@ -86,6 +94,7 @@ releases = work_table(
     # False where the payment is to be kept from the shop.
     required("released", Boolean),
     Index("releases_case", "case_id"),
+    ForeignKeyConstraint(["case_id"], ["cases.id"]),
 )
 
 # What a decision asked paydesk to do itself, stored before any call is made.
@@ -103,4 +112,6 @@ actions = work_table(
     # Set before the first call: from then on, only reading back tells what happened.
     required("called", Boolean),
     optional("failure", Wording),
+    ForeignKeyConstraint(["case_id"], ["cases.id"]),
+    CheckConstraint("state IN ('pending', 'done', 'failed', 'withdrawn')", "actions_known_state"),
 )

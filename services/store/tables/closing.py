@@ -1,6 +1,6 @@
 """Closed periods, frozen as they were."""
 
-from sqlalchemy import Index, Integer
+from sqlalchemy import CheckConstraint, Index, Integer
 
 from services.store.tables.base import fact_table, key, optional, required
 from services.store.types import Amount, Instant, Wording
@@ -20,6 +20,8 @@ closes = fact_table(
     # Which lines the bridge had at the time. None for the first store format.
     optional("layout", Integer),
     Index("closes_period", "account", "period_from", unique=True),
+    CheckConstraint("period_from < period_to", "closes_period_in_order"),
+    CheckConstraint("\"by\" <> ''", "closes_has_author"),
 )
 
 closed_figures = fact_table(

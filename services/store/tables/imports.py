@@ -1,6 +1,6 @@
 """What is recorded about imports, besides their rows."""
 
-from sqlalchemy import BigInteger, Index
+from sqlalchemy import BigInteger, CheckConstraint, ForeignKeyConstraint, Index
 
 from services.store.tables.base import fact_table, key, optional, required
 from services.store.types import Instant, Json
@@ -13,6 +13,7 @@ import_mappings = fact_table(
     key("header"),
     optional("columns", Json),
     optional("words", Json),
+    ForeignKeyConstraint(["batch_id"], ["batches.id"]),
 )
 
 withdrawals = fact_table(
@@ -21,11 +22,18 @@ withdrawals = fact_table(
     required("reason"),
     required("by"),
     required("at", Instant),
+    ForeignKeyConstraint(["batch_id"], ["batches.id"]),
+    CheckConstraint("reason <> ''", "withdrawals_has_reason"),
 )
 
 # An import was made while the clock was ahead. It cannot be newer than `latest`.
 # A sync of the shop that is here vouches for no time.
-clock_corrections = fact_table("clock_corrections", key("batch_id"), key("latest", Instant))
+clock_corrections = fact_table(
+    "clock_corrections",
+    key("batch_id"),
+    key("latest", Instant),
+    ForeignKeyConstraint(["batch_id"], ["batches.id"]),
+)
 
 # The receipts that an import of history brought. Overlapping imports share receipts.
 history_receipts = fact_table(

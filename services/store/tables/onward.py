@@ -1,6 +1,6 @@
 """What paydesk sends to the shop. None of it is derived: a rebuild must send nothing."""
 
-from sqlalchemy import BigInteger, Boolean, Index, Integer
+from sqlalchemy import BigInteger, Boolean, CheckConstraint, Index, Integer
 
 from services.store.tables.base import (
     index_if_set,
@@ -50,6 +50,8 @@ onward_targets = work_table(
     key("target"),
     required("mode"),
     optional("listening_since", Instant),
+    CheckConstraint("target IN ('relay', 'events')", "onward_targets_known_target"),
+    CheckConstraint("mode IN ('front', 'beside')", "onward_targets_known_mode"),
 )
 
 # So that a page need not count the delivered messages, which are nearly all.

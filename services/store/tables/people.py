@@ -1,6 +1,6 @@
 """Roles that an admin gave on the People page, and who is signed in."""
 
-from sqlalchemy import Boolean, Index
+from sqlalchemy import Boolean, CheckConstraint, Index
 
 from services.store.tables.base import key, optional, required, work_table
 from services.store.types import Instant
@@ -17,6 +17,9 @@ granted_roles = work_table(
     required("by"),
     required("at", Instant),
     required("seal"),
+    CheckConstraint(
+        "role IN ('viewer', 'support', 'finance', 'admin')", "granted_roles_known_role"
+    ),
 )
 
 sign_ins = work_table(
