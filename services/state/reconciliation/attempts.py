@@ -14,16 +14,22 @@ FOR_GOOD = datetime.max.replace(tzinfo=UTC)
 
 def attempts_known_until(provider: Provider, coverage: Coverage, sides: Sides) -> datetime | None:
     """No payment made before this time can have gone unseen. None if one can at any time."""
-    if provider.order_id_is_object_id:
+    if provider.order_id_is_object_id and provider.inquiries:
         return FOR_GOOD
     if sides.order is None:
         return None
-    times = named_until(sides.order, sides), _on_statements_until(coverage, sides.order, sides)
+    times = (
+        named_until(provider, sides.order, sides),
+        _on_statements_until(coverage, sides.order, sides),
+    )
     return max(filter(None, times), default=None)
 
 
-def named_until(order: ShopOrder, sides: Sides) -> datetime | None:
+def named_until(provider: Provider, order: ShopOrder, sides: Sides) -> datetime | None:
     """An attempt that the shop does not name shows that it does not name them all."""
+    if provider.inquiries is None:
+        # A named attempt helps only where the provider can be asked how it ended.
+        return None
     named = {lookup.value for lookup in order.references if lookup.kind != Kind.REFUND}
     if not named or any(named.isdisjoint((t.object_id, t.request_id)) for t in sides.payments):
         return None

@@ -44,7 +44,7 @@ class Examination:
         """Ask before saying that the order was not paid."""
         terms, sides = self.terms, self.sides
         if sides.order and not terms.provider.order_id_is_object_id:
-            self.by_statement |= named_until(sides.order, sides) is None
+            self.by_statement |= named_until(terms.provider, sides.order, sides) is None
         self.attempts_known = bool(attempts_known_until(terms.provider, terms.coverage, sides))
         return self.attempts_known
 

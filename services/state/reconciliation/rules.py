@@ -114,7 +114,9 @@ def _shop_says_unpaid(exam: Examination, order: ShopOrder) -> None:
         exam.doubts.append(doubt)
     elif not (ledger.paid or order.other_method or exam.knows_every_attempt()):
         exam.unknowns.append(
-            _UNSEEN_ATTEMPT if sides.payments or sides.loose_ends else _no_reference(order)
+            _UNSEEN_ATTEMPT
+            if sides.payments or sides.loose_ends
+            else _why_nothing_is_known(exam.terms.provider, order)
         )
 
 
@@ -152,7 +154,7 @@ def _provider_has_nothing(exam: Examination, order: ShopOrder) -> None:
         return
     all_known = exam.knows_every_attempt()
     if not (payments or ends or all_known):
-        exam.unknowns.append(_no_reference(order))
+        exam.unknowns.append(_why_nothing_is_known(exam.terms.provider, order))
         return
     last = payments[-1] if payments else None
     answer = last.status if last and not last.not_found else msg("not found")
@@ -187,7 +189,9 @@ def _said(payment: ObjectState) -> Money | Message:
     return payment.money or msg("an unknown amount")
 
 
-def _no_reference(order: ShopOrder) -> Message:
+def _why_nothing_is_known(provider: Provider, order: ShopOrder) -> Message:
+    if provider.inquiries is None:
+        return msg("The provider cannot be asked, and no complete statement covers this order yet")
     if order.shares_id:
         return msg("No payment reference, and another order has the same id")
     return msg("No payment reference and no notification: the provider cannot be asked by order id")

@@ -53,7 +53,7 @@ def load_sides(
         # Whatever the method is called, the order names a payment of this account.
         if one.order and one.order.record.transaction_id in {t.object_id for t in one.payments}:
             one.order.other_method = False
-    _add_loose_ends(connection, provider.name, sides.values())
+    _add_loose_ends(connection, provider, sides.values())
     _add_denied_subscriptions(connection, provider.name, sides.values())
     _add_possible_add_ons(connection, provider.name, sides.values())
     return list(sides.values())
@@ -97,7 +97,8 @@ def _add_denied_subscriptions(
             sides.denied_subscriptions |= {lookup.value}
 
 
-def _add_loose_ends(connection: Connection, account: str, all_sides: Iterable[Sides]) -> None:
+def _add_loose_ends(connection: Connection, provider: Provider, all_sides: Iterable[Sides]) -> None:
+    account = provider.name
     loose = []
     for sides in all_sides:
         if sides.order:
@@ -111,6 +112,9 @@ def _add_loose_ends(connection: Connection, account: str, all_sides: Iterable[Si
     answers = _answers(connection, account, lookups)
     for sides, order, lookup in loose:
         other, said = elsewhere.get(lookup), answers[lookup]
+        if provider.inquiries is None and not other:
+            # No answer will ever come, so only the statements can tell what became of it.
+            continue
         # What only an older file named counts until it turns out to have been a mistake.
         denied = any(answer.outcome == InquiryOutcome.NOT_FOUND for answer in said)
         if not (lookup in order.superseded and (other or denied)):
