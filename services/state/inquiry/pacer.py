@@ -14,18 +14,19 @@ from services.store.database import Database
 from services.store.tables.work import rate_limits
 
 MICROSECONDS = 1_000_000
-# Requests leave a little late, by varying amounts: without slack they could bunch up.
+# Turns are spaced a little wider than the limit, as uneven delays could bunch requests up.
 SLACK = 1.05
-# After a stall, all who missed their turns would leave at once. They take new ones.
+# A request that is later than this many microseconds books a new turn. Otherwise, all that had
+# missed their turns during a stall would leave at once.
 MAX_LATE = 15_000
-# No pause and no line of waiting requests is this long: such a booking had a wrong clock.
+# These two bound the longest real wait. A turn further ahead was booked under a wrong clock.
 MAX_PAUSE = 2 * MAX_THROTTLED_PAUSE * MICROSECONDS
 MAX_WAITING = 100
 
 
 @dataclass(frozen=True)
 class SharedPacer:
-    """Goes by real time, not the injected clock: it is about the provider's servers."""
+    """It uses real time, not the desk's clock, because the provider's servers do."""
 
     database: Database
     account: str
@@ -53,16 +54,16 @@ class SharedPacer:
             late = _now() - turn
             if late <= MAX_LATE:
                 return
-            # On a slow store, a turn that begins at once is over before it is committed.
+            # On a slow store a turn can pass before its booking commits, so book further ahead.
             lead = min(late, booking_took, MAX_PAUSE)
 
     def pause(self, seconds: float) -> None:
         self._reserve(round(seconds * MICROSECONDS), 0)
 
     def _reserve(self, delay: int, length: int) -> int:
-        """Book `length` at the first free moment after `delay`, and give its end."""
+        """Books `length` microseconds at the first free moment after `delay`. Returns their end."""
         with self.database.write() as connection:
-            # Read under the lock: turns that passed while waiting for it would all leave at once.
+            # The time is read under the lock, or those who waited for it would book past turns.
             not_before = _now() + delay
             values = {
                 "name": self.account,
