@@ -1,1 +1,1 @@
-"""paydesk beside its peers. `python -m benchmarks --help` lists the rows."""
+"""Benchmarks of paydesk against simpler peers. `python -m benchmarks --help` lists them."""

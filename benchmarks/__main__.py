@@ -28,7 +28,8 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.rows) - set(ROWS):
         parser.error(f"no such row: {', '.join(sorted(unknown))}")
-    # As in every paydesk command. Peers in this process get it too.
+    # Every paydesk command tunes the garbage collector like this. It also applies to the peers
+    # that run in this process.
     collect_less_often()
     with TemporaryDirectory(prefix="paydesk-bench-") as temporary, SCHEMAS:
         options.work = (options.work or Path(temporary)).resolve()

@@ -17,7 +17,7 @@ from benchmarks.traffic import order_id
 from pages.frame.screens import SCREENS
 from services.core.desk import Desk
 from services.domain.clock import ManualClock
-from services.runtime import Runtime
+from services.runtime import ConfiguredRuntime
 from services.store.tables.facts import events
 
 SMALL = 10_000
@@ -27,7 +27,7 @@ import streamlit as st
 from pages.frame.layout import show_dashboard
 show_dashboard(st.session_state["runtime"])
 """
-# A page, and the parameters of its URL.
+# Each view is a screen's name and the parameters of its URL.
 VIEWS: dict[str, tuple[str, dict[str, str]]] = {
     **{screen.name: (screen.name, {}) for screen in SCREENS if not screen.demo_only},
     "deliveries, failed": ("deliveries", {"state": "failed"}),
@@ -55,7 +55,7 @@ def measure(options: Namespace) -> None:
 
 
 def _desk(work: Path, stored: int) -> closing[Desk]:
-    """At the moment of its last event."""
+    """Opens the filled store, with its clock stopped at the last event."""
     merchant = filled_store(work, stored)
     with merchant.desk() as desk, desk.db.read() as connection:
         end = connection.execute(select(func.max(events.c.received_at))).scalar_one()
@@ -80,7 +80,7 @@ def open_view(view: str, desk: Desk) -> AppTest:
     page, parameters = VIEWS[view]
     screen = next(screen for screen in SCREENS if screen.name == page)
     app = AppTest.from_string(SCRIPT, default_timeout=300)
-    app.session_state["runtime"] = Runtime(desk)
+    app.session_state["runtime"] = ConfiguredRuntime(desk)
     app.run().switch_page(str(screen.file))
     app.query_params.update(parameters)
     return app

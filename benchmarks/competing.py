@@ -21,7 +21,8 @@ PAUSE_SECONDS = 0.05
 def measure(options: Namespace) -> None:
     requests = cycle(signed_requests(options.work, options.notifications))
     orders = options.orders // 10
-    # Bound but not listening: every inquiry fails at once, so its rows are written at full speed.
+    # The API's socket is bound but does not listen. Every inquiry thus fails at once, and its rows
+    # are written at full speed.
     with new_merchant(options.work) as merchant, socket.socket() as api:
         api.bind(("127.0.0.1", 0))
         merchant.configure(port := free_port(), api_url=f"http://127.0.0.1:{api.getsockname()[1]}")

@@ -43,9 +43,7 @@ class PeerObject(Base):
 
 def measure(options: Namespace) -> None:
     clock = ManualClock(datetime.now(UTC))
-    (business,) = Traffic(clock, timedelta(milliseconds=1)).stretches(
-        options.events, options.events
-    )
+    (business,) = Traffic(clock, timedelta(milliseconds=1)).batches(options.events, options.events)
     ours, peer = [], []
     for _ in range(options.rounds):
         ours.append(_paydesk(options.work, clock, business))
@@ -71,7 +69,7 @@ def _paydesk(work: Path, clock: ManualClock, business: Business) -> float:
 
 
 def _orm(work: Path, notifications: list[tuple[datetime, bytes]]) -> float:
-    """The last word wins: no guard, delivery, comparison, exception or onward event."""
+    """Measures the peer, which only overwrites each object's status and derives nothing else."""
     with new_merchant(work) as merchant:
         engine = durable_engine(merchant.store_url)
         Base.metadata.create_all(engine)

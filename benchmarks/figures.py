@@ -1,11 +1,11 @@
-"""Printing what was measured, and whether each target holds."""
+"""Prints what was measured, and whether each target is met."""
 
 from collections.abc import Sequence
 from statistics import median
 
 
 def spread(values: Sequence[float], digits: int = 0) -> str:
-    """The median, with the lowest and the highest."""
+    """Formats the median, followed by the lowest and the highest value."""
     middle, low, high = (f"{pick(values):,.{digits}f}" for pick in (median, min, max))
     return f"{middle} ({low}–{high})" if len(values) > 1 else middle
 
@@ -25,6 +25,6 @@ def judge_ratio(label: str, ours: Sequence[float], peer: Sequence[float], least:
 
 
 def expect(what: str, found: object, wanted: object) -> None:
-    """A figure counts only if the work was done."""
+    """Stops the benchmark if the work was not done, since its figure would mean nothing."""
     if found != wanted:
         raise SystemExit(f"{what}: expected {wanted}, found {found}")

@@ -37,16 +37,16 @@ from services.store.tables import metadata
 from services.store.tables.work import jobs, uptime
 
 SPAN = timedelta(days=90)
-STRETCH = 2000
+BATCH = 2000
 FUNDS_ONE_IN = 20
 
-# Closing it drops the stores on PostgreSQL.
+# Closing this stack drops the stores that were made on PostgreSQL.
 SCHEMAS = ExitStack()
 
 
 @cache
 def filled_store(work: Path, events: int) -> Merchant:
-    """Built once for all rows. On SQLite it stays in the work folder for the next run."""
+    """Builds the store once for all benchmarks. On SQLite it is kept for the next run."""
     if POSTGRESQL_URL:
         merchant = SCHEMAS.enter_context(new_merchant(work, full=True))
         _fill(merchant, events)
@@ -69,10 +69,10 @@ def _fill(merchant: Merchant, events: int) -> None:
         for provider in desk.accounts.values():
             follow_changed_rules(desk, provider)
         DirectInbox(desk).beat()
-        for done in range(0, events, STRETCH):
-            size = min(STRETCH, events - done)
+        for done in range(0, events, BATCH):
+            size = min(BATCH, events - done)
             of_funds = size // FUNDS_ONE_IN
-            businesses = {ACCOUNT: next(shop.stretches(size - of_funds, STRETCH))}
+            businesses = {ACCOUNT: next(shop.batches(size - of_funds, BATCH))}
             businesses[FUNDS] = funds.until(clock(), of_funds)
             for account, business in businesses.items():
                 store_orders(desk, account, business.orders, complete=(start, clock()))
@@ -82,7 +82,7 @@ def _fill(merchant: Merchant, events: int) -> None:
             mark_dirty(connection, ACCOUNT, [ONWARD])
         catch_up(desk)
         if POSTGRESQL_URL:
-            # Autovacuum would do it within a minute.
+            # Autovacuum would do this within a minute, so a real store has these statistics.
             with desk.db.engine.connect() as connection:
                 connection.execution_options(isolation_level="AUTOCOMMIT")
                 connection.exec_driver_sql(f"VACUUM ANALYZE {', '.join(metadata.tables)}")
@@ -90,7 +90,7 @@ def _fill(merchant: Merchant, events: int) -> None:
 
 
 def _work(desk: Desk, shop: InterruptedTraffic) -> None:
-    """What heartbeats, the worker and the outbox add to a stretch."""
+    """Adds the rows that heartbeats, the worker and the outbox would have written meanwhile."""
     stretches = [
         {"id": str(number), "part": RECEIVER, "started_at": start, "seen_at": end}
         for number, (start, end) in enumerate(shop.uptimes())
@@ -102,5 +102,5 @@ def _work(desk: Desk, shop: InterruptedTraffic) -> None:
     catch_up(desk)
     with desk.db.write() as connection:
         attempt_queued(connection, desk.clock())
-        # Nobody is there to answer the rest.
+        # No provider is running to answer the remaining inquiries, so they are dropped.
         connection.execute(jobs.delete().filter_by(queue=INQUIRIES.name))

@@ -16,7 +16,7 @@ WARNING_SHARE = 0.4
 
 
 class Funds(SixmmSandbox):
-    """Hands over its notifications unsigned, and forgets them."""
+    """A 6MM stand-in that returns its notifications unsigned, and keeps none."""
 
     def __init__(self, start: datetime) -> None:
         self._time = ManualClock(start)
@@ -25,7 +25,7 @@ class Funds(SixmmSandbox):
         self._business = Business()
 
     def until(self, end: datetime, events: int) -> Business:
-        """That many notifications, evenly spread."""
+        """Returns `events` notifications, spread evenly up to `end`, and their orders."""
         self._business = Business()
         self.transfers.clear()
         self.warnings.clear()

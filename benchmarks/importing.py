@@ -41,7 +41,7 @@ def _turn(work: Path, number: int) -> tuple[float, float]:
 
 
 def write_orders(path: Path, number: int) -> None:
-    """A year of orders. The provider's ids begin with the day, and request ids are random."""
+    """Writes a year of orders, with ids shaped like Waffo's."""
     choices, year = random.Random(0), timedelta(days=365)
     start = datetime.now(UTC) - year
     with path.open("w", newline="") as file:

@@ -1,4 +1,4 @@
-"""A light HTTP load: each connection posts its next request when the last is answered."""
+"""A light HTTP load generator. Each connection posts its next request once it has an answer."""
 
 import asyncio
 from collections.abc import Iterator, Sequence
@@ -12,15 +12,15 @@ LAST_ANSWER_WITHIN_SECONDS = 60
 
 
 @dataclass
-class Outcome:
+class LoadResult:
     sent: int = 0
     acknowledged: int = 0
     seconds: float = 0
     slowest: float = 0
 
 
-class Sender(asyncio.Protocol):
-    def __init__(self, requests: Iterator[bytes], outcome: Outcome, deadline: float) -> None:
+class LoadConnection(asyncio.Protocol):
+    def __init__(self, requests: Iterator[bytes], outcome: LoadResult, deadline: float) -> None:
         self._requests, self._outcome, self._deadline = requests, outcome, deadline
         self.closed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
@@ -51,13 +51,13 @@ class Sender(asyncio.Protocol):
 
 def post_all(
     port: int, requests: Sequence[bytes], seconds: float, connections: int = CONNECTIONS
-) -> Outcome:
-    """Until the requests or the seconds run out, and then until all that was sent is answered."""
+) -> LoadResult:
+    """Posts until the requests or the seconds run out, then waits for the open answers."""
 
-    async def post() -> Outcome:
-        loop, outcome, began = asyncio.get_running_loop(), Outcome(), perf_counter()
+    async def post() -> LoadResult:
+        loop, outcome, began = asyncio.get_running_loop(), LoadResult(), perf_counter()
         remaining = iter(requests)
-        senders = [Sender(remaining, outcome, began + seconds) for _ in range(connections)]
+        senders = [LoadConnection(remaining, outcome, began + seconds) for _ in range(connections)]
         async with asyncio.timeout(seconds + LAST_ANSWER_WITHIN_SECONDS):
             for sender in senders:
                 await loop.create_connection(lambda: sender, "127.0.0.1", port)  # noqa: B023

@@ -27,7 +27,7 @@ FUNDS = "funds"
 MERCHANT_ID = "M1000001"
 AGENT_CODE = "SANDBOX"
 API_KEY = "sandbox-api-key"
-# Nothing listens there. Without an `api_url`, inquiries would go to the real provider.
+# Nothing listens at this URL. Without an `api_url`, inquiries would go to the real provider.
 NO_API = "http://127.0.0.1:9/api/v1"
 _EVENTS = {"events_url": "http://127.0.0.1:9/events", "events_secret": "whsec_" + "A" * 32}
 _FUNDS = {
@@ -44,7 +44,7 @@ POSTGRESQL_URL = os.environ.get("PAYDESK_TEST_DATABASE_URL")
 class Merchant:
     folder: Path
     store_url: str
-    # With a 6MM account, and with events for the shop.
+    # A full merchant also has a 6MM account, and sends events to the shop.
     full: bool = False
 
     def config(self, **account: Any) -> dict[str, dict[str, Any]]:
@@ -71,7 +71,7 @@ class Merchant:
         return closing(open_desk(self.settings(), clock))
 
     def configure(self, port: int, **account: Any) -> None:
-        """For commands. Whichever server is started takes the port."""
+        """Writes paydesk.toml. Receiver and dashboard get the same port, as only one runs."""
         tables = self.config(**account) | {"receiver": {"port": port}, "dashboard": {"port": port}}
         lines = [f"{name} = {_toml(table)}" for name, table in tables.items()]
         (self.folder / "paydesk.toml").write_text("\n".join(lines))
@@ -101,7 +101,7 @@ def install(work: Path, merchant: Merchant) -> Merchant:
 
 @cache
 def key_pair(work: Path, name: str) -> KeyPair:
-    """Kept in the work folder, so that what was signed once stays valid."""
+    """Returns a key that is kept in the work folder, so that cached signatures stay valid."""
     path = work / f"{name}.key"
     if not path.exists():
         path.write_bytes(b64decode(generated_key(name).private_base64))

@@ -1,4 +1,4 @@
-"""What sending would make of the queued events. The real sender commits twice for each."""
+"""Marks queued events as sent, in bulk. The real sender's two commits for each would be slow."""
 
 from datetime import datetime
 
@@ -19,7 +19,7 @@ _REFUSED = _M.number % REFUSED_ONE_IN == 0
 
 
 def attempt_queued(connection: Connection, now: datetime) -> None:
-    """Once each. A refused one has finally failed when its time is up."""
+    """Records one attempt for each. A refused event fails for good once its time is up."""
     untried = _M.attempts == 0
     tried = {"attempts": 1, "tries": 1, "last_attempt_at": now}
     status = case((_REFUSED, 500), else_=200)

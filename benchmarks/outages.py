@@ -1,4 +1,4 @@
-"""The shop's traffic when the receiver is down now and then, and what inquiries answer."""
+"""The shop's traffic with regular receiver outages, and the answers to its inquiries."""
 
 from datetime import datetime, timedelta
 
@@ -16,7 +16,7 @@ from services.state.inquiry.asking import Asked
 
 OUTAGE = timedelta(hours=1)
 OUTAGE_EVERY = timedelta(days=10)
-# So that the last one's notifications are still being retried.
+# The last outage is recent enough that its notifications are still being retried.
 LAST_OUTAGE_AGO = timedelta(hours=12)
 ASKED_ONE_IN = 20
 
@@ -40,7 +40,7 @@ class InterruptedTraffic(Traffic):
         return [(start, min(end, now)) for start, end in spans if start <= now]
 
     def answers(self) -> list[Asked]:
-        """About the last stretch's payments: every lost one, and a share of the others."""
+        """Returns inquiry answers for every lost payment of the last batch, and for some others."""
         payments = enumerate(self.books.payments.values())
         return [self._asked(p) for n, p in payments if p.id in self._lost or n % ASKED_ONE_IN == 0]
 
@@ -54,7 +54,7 @@ class InterruptedTraffic(Traffic):
             super()._queue(event, object_id, body, sending)
 
     def _asked(self, payment: Payment) -> Asked:
-        """Read as the client reads it. Signing both ways would take longer than all the rest."""
+        """Parses an answer as the client does. It is unsigned, because signing is slow."""
         body = encode({"code": "0", "data": documents.payment(payment, self.merchant_id)})
         snapshot = READERS[Kind.PAYMENT](Fields.parse(body).child("data"))
         now = self.clock()

@@ -1,10 +1,10 @@
-"""The peers' way into the database."""
+"""The database engine that the peers use."""
 
 from sqlalchemy import Engine, create_engine, event
 
 
 def durable_engine(url: str) -> Engine:
-    """As durable as paydesk's. The file is paydesk's own, so it has a write-ahead log already."""
+    """Returns an engine as durable as paydesk's. On SQLite, the file is already in WAL mode."""
     engine = create_engine(url)
     if engine.dialect.name == "sqlite":
         event.listen(engine, "connect", lambda db, _: db.execute("PRAGMA synchronous=FULL"))

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from benchmarks.figures import expect, judge_ratio, show, spread
-from benchmarks.load import Outcome, post_all
+from benchmarks.load import LoadResult, post_all
 from benchmarks.merchant import ACCOUNT, MERCHANT_ID, key_pair, new_merchant
 from benchmarks.processes import free_port, started, wait_for_port
 from benchmarks.traffic import DESCRIPTION
@@ -39,7 +39,7 @@ def measure(options: Namespace) -> None:
         judge_ratio("  paydesk against it", rates["paydesk"], rates[name], least)
 
 
-def _turn(work: Path, name: str, requests: list[bytes]) -> Outcome:
+def _turn(work: Path, name: str, requests: list[bytes]) -> LoadResult:
     with new_merchant(work) as merchant:
         merchant.configure(port := free_port())
         peer = ("benchmarks.peer_receivers", name, str(port), merchant.store_url)

@@ -19,10 +19,10 @@ from services.receiver.admission import Arrival, check_addressee
 from services.receiver.recording import record_arrivals
 from services.store.facts.bodies import Body
 
-# Brings a payment's notification to about 1 KB.
+# This text brings a payment's notification to about 1 KB.
 DESCRIPTION = "Fictional goods, " * 24
 PRICES = (("49.90", "USD"), ("120.00", "USD"), ("18.50", "EUR"), ("5800", "JPY"))
-# What becomes of a thousand customers.
+# This is what happens to each thousand customers.
 MIX = {
     "pays": 875,
     "fails": 70,
@@ -41,7 +41,7 @@ class Business:
 
 
 class Traffic(WaffoSandbox):
-    """Hands over its notifications unsigned, and forgets them."""
+    """A Waffo stand-in that returns its notifications unsigned, and keeps none."""
 
     def __init__(self, clock: ManualClock, gap: timedelta) -> None:
         super().__init__(clock, MERCHANT_ID)
@@ -50,7 +50,7 @@ class Traffic(WaffoSandbox):
         self._business = Business()
         self._orders = 0
 
-    def stretches(self, events: int, size: int) -> Iterator[Business]:
+    def batches(self, events: int, size: int) -> Iterator[Business]:
         for done in range(0, events, size):
             self._business, self.books = Business(), Books()
             wanted = min(size, events - done)
@@ -65,30 +65,30 @@ class Traffic(WaffoSandbox):
             self._business.notifications.append((self.clock(), encode(body)))
 
     def _serve_customer(self) -> None:
-        (fate,) = self._choices.choices(list(MIX), list(MIX.values()))
+        (behaviour,) = self._choices.choices(list(MIX), list(MIX.values()))
         amount, currency = self._choices.choice(PRICES)
-        if fate == "subscribes":
+        if behaviour == "subscribes":
             self.create_subscription(amount, currency)
             return
         self._orders += 1
         payment = self.create_payment(
             amount,
             currency,
-            status="ORDER_CLOSE" if fate == "fails" else "PAY_SUCCESS",
+            status="ORDER_CLOSE" if behaviour == "fails" else "PAY_SUCCESS",
             order_id=order_id(self._orders),
             description=DESCRIPTION,
-            notify=fate != "is not heard of",
+            notify=behaviour != "is not heard of",
         )
         order = order_of(payment)
-        if fate == "is refunded":
+        if behaviour == "is refunded":
             refund = self.create_refund(payment)
             order.status, order.refunded, order.refunded_at = "refunded", order.amount, self.clock()
             order.refund_request_id = refund.request_id
-        elif fate == "disputes":
+        elif behaviour == "disputes":
             case = self.create_chargeback(payment)
             if self._choices.random() < 0.9:
                 self.advance_chargeback(case, "CASE_WON")
-        elif fate == "pays too little":
+        elif behaviour == "pays too little":
             order.amount += 1
         self._business.orders.append(order)
 
@@ -113,7 +113,7 @@ def order_of(payment: Payment) -> OrderRecord:
 
 
 def record(desk: Desk, notifications: list[tuple[datetime, bytes]], account: str = ACCOUNT) -> None:
-    """All that the receiver does after checking the signature."""
+    """Does all that the receiver does after it has checked the signature."""
     provider = desk.account(account)
     arrivals = []
     for at, content in notifications:

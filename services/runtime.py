@@ -1,4 +1,4 @@
-"""What runs behind the dashboard: the configured desk with a worker, or else the demo."""
+"""Opens what the dashboard runs on: the configured store with a worker, or else the demo."""
 
 import os
 from collections.abc import Iterator
@@ -11,18 +11,18 @@ from services.core.garbage import collect_less_often
 from services.demo.controls import Demo
 from services.worker import working
 
-# `paydesk dashboard` sets this variable.
+# `paydesk dashboard` sets this variable, because there the worker is a separate process.
 WITHOUT_WORKER = "PAYDESK_WITHOUT_WORKER"
 
 
 @dataclass(frozen=True)
-class Runtime:
+class ConfiguredRuntime:
     desk: Desk
     demo: None = None
 
 
 @contextmanager
-def dashboard_runtime() -> Iterator[Runtime | Demo]:
+def dashboard_runtime() -> Iterator[ConfiguredRuntime | Demo]:
     collect_less_often()
     if not is_configured():
         with closing(Demo()) as demo:
@@ -31,4 +31,4 @@ def dashboard_runtime() -> Iterator[Runtime | Demo]:
     with closing(open_desk(load_settings())) as desk, ExitStack() as stack:
         if WITHOUT_WORKER not in os.environ:
             stack.enter_context(working(desk))
-        yield Runtime(desk)
+        yield ConfiguredRuntime(desk)

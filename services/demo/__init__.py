@@ -1,1 +1,1 @@
-"""The demo: a fictional shop whose providers are the sandbox. It has a temporary store."""
+"""The demo: a real paydesk with a temporary store, a fictional shop and stand-in providers."""

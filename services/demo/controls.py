@@ -1,4 +1,4 @@
-"""What a person can make happen in the demo."""
+"""The actions behind the Demo screen's buttons."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -10,12 +10,12 @@ from services.demo.live import live_demo
 from services.demo.market import Market
 from services.state.projection import catch_up
 
-# Older than the settling time, so that a difference shows as a mismatch at once.
+# This is longer than the settling time, so a difference shows as a mismatch at once.
 SETTLED = timedelta(minutes=16)
 
 
 class Demo:
-    """Those of its methods that make an order or a case return its id."""
+    """The running demo. A method that creates an order or a chargeback returns its id."""
 
     def __init__(self) -> None:
         self._running = ExitStack()
@@ -39,7 +39,7 @@ class Demo:
         return self._live.stage.knows_waffos_key
 
     def reset(self) -> None:
-        """The old demo serves other tabs until the new one is ready."""
+        """Starts a new demo. The old one serves other tabs until the new one is ready."""
         with self._resetting:
             fresh = ExitStack()
             self._live = fresh.enter_context(live_demo())
@@ -50,45 +50,46 @@ class Demo:
         self._running.close()
 
     def take_payment(self) -> str:
-        with self._happening() as market:
+        with self._acting() as market:
             return market.sell().order_id
 
     def lose_notification(self) -> str:
-        with self._happening(then=SETTLED) as market:
+        with self._acting(then=SETTLED) as market:
             return market.sell(lose=True).order_id
 
     def pay_twice(self) -> str:
-        with self._happening(then=SETTLED) as market:
+        with self._acting(then=SETTLED) as market:
             return market.pay(market.sell().order).order_id
 
     def open_chargeback(self) -> str:
-        with self._happening() as market:
+        with self._acting() as market:
             return market.waffo.create_chargeback(market.sell().payment, deadline=timedelta(2)).id
 
     def take_endpoint_down(self) -> str:
-        with self._happening(then=SETTLED) as market:
+        with self._acting(then=SETTLED) as market:
             self._live.stop_receiver()
             return market.sell().order_id
 
     def bring_endpoint_up(self) -> None:
-        with self._happening():
+        with self._acting():
             self._live.start_receiver()
 
     def rotate_key(self) -> str:
-        with self._happening() as market:
+        with self._acting() as market:
             market.waffo.rotate_key()
             return market.sell().order_id
 
     def install_key(self) -> None:
-        with self._happening():
+        with self._acting():
             self._live.stage.install_waffos_key()
 
     def move_clock(self, by: timedelta) -> None:
-        with self._happening(then=by):
+        with self._acting(then=by):
             pass
 
     @contextmanager
-    def _happening(self, then: timedelta = timedelta(0)) -> Iterator[Market]:
+    def _acting(self, then: timedelta = timedelta(0)) -> Iterator[Market]:
+        """Wraps an action: afterwards it moves the clock on by `then`, and derives the state."""
         live = self._live
         with live.lock:
             yield live.stage.market

@@ -1,4 +1,4 @@
-"""Thirty days in a few seconds: through the real intake and worker, without sockets."""
+"""Plays the demo's thirty days quickly, through the real receiver and worker, without sockets."""
 
 from collections.abc import Generator, Iterator
 from contextlib import closing
@@ -13,8 +13,8 @@ from services.worker import Worker
 
 DAYS = 30
 
-# A story yields, between its steps, how long before the present the next one happens.
-Story = Generator[timedelta, None, None]
+# A scenario is a generator. Before each step, it yields how long ago that step happens.
+Scenario = Generator[timedelta, None, None]
 
 
 def ago(days: float = 0, hours: float = 0, minutes: float = 0) -> timedelta:
@@ -36,16 +36,16 @@ class History:
         self._worker = Worker(self.desk)
         self.start_receiver()
 
-    def play(self, stories: Iterator[Story]) -> None:
+    def play(self, scenarios: Iterator[Scenario]) -> None:
         with closing(self.desk):
-            waiting: list[tuple[datetime, int, Story]] = []
-            for position, story in enumerate(stories):
-                heappush(waiting, (self.present - next(story), position, story))
+            waiting: list[tuple[datetime, int, Scenario]] = []
+            for position, scenario in enumerate(scenarios):
+                heappush(waiting, (self.present - next(scenario), position, scenario))
             while waiting:
-                time, position, story = heappop(waiting)
+                time, position, scenario = heappop(waiting)
                 self.stage.move_to(time)
-                if (before := next(story, None)) is not None:
-                    heappush(waiting, (self.present - before, position, story))
+                if (before := next(scenario, None)) is not None:
+                    heappush(waiting, (self.present - before, position, scenario))
             self.stage.move_to(self.present)
             self.work()
 
@@ -60,7 +60,8 @@ class History:
     def _deliver(self, account: str, headers: dict[str, str], body: bytes) -> httpx.Response:
         reply = self._inbox.receive(account, headers, body)
         if reply.status == httpx.codes.OK:
-            # The worker runs seldom here; a real one would have relayed this at once.
+            # The worker seldom runs during the history. A real one would relay the notification at
+            # once, so the shop is told directly.
             self.market.hear(body)
         headers = {"Content-Type": "application/json", **reply.headers}
         return httpx.Response(reply.status, headers=headers, content=reply.body)

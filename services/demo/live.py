@@ -1,4 +1,4 @@
-"""The demo in the present: every part on loopback, and a trickle of new sales."""
+"""Runs the demo in real time: every part on loopback, with a new sale now and then."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -14,8 +14,8 @@ from services.core.loops import Loop, running
 from services.core.serving import serve_in_thread
 from services.demo.history import DAYS, History
 from services.demo.sandbox.courier import send_on_loopback
+from services.demo.scenarios import all_scenarios
 from services.demo.stage import Stage
-from services.demo.stories import all_stories
 from services.domain.clock import system_clock
 from services.receiver.app import receiver_app
 from services.worker import Worker
@@ -28,7 +28,7 @@ SALE_EVERY = timedelta(seconds=20)
 class LiveDemo:
     def __init__(self, stage: Stage) -> None:
         self.stage = stage
-        # Held by whoever makes something happen, so that the clock never jumps mid-story.
+        # Every action holds this lock, so that the clock cannot jump in the middle of one.
         self.lock = RLock()
         self._receiver = ExitStack()
         self._last_sale_at = stage.clock()
@@ -45,7 +45,7 @@ class LiveDemo:
             self._receiver.close()
 
     def settle(self) -> None:
-        """Hand paydesk the merchant's side now, instead of at the next sync."""
+        """Delivers what is due and gives paydesk the merchant's orders, ahead of the next sync."""
         desk = self.stage.desk
         self.stage.market.courier.deliver_due()
         self.stage.hand_over_transfer_orders()
@@ -57,7 +57,7 @@ class LiveDemo:
             if self.stage.clock() - self._last_sale_at >= SALE_EVERY:
                 self._last_sale_at = self.stage.clock()
                 self.settle()
-                # Only while all is well, or a demo left running would fill up with cases.
+                # Sales pause during a fault, or a demo left running would fill up with cases.
                 if self.stage.deliver and self.stage.knows_waffos_key:
                     self.stage.market.everyday_trade()
 
@@ -69,14 +69,14 @@ def live_demo() -> Iterator[LiveDemo]:
         present = system_clock()
         stage = Stage(folder, present - timedelta(days=DAYS))
         history = History(stage, present)
-        history.play(all_stories(history))
+        history.play(all_scenarios(history))
         stage.receiver_stopped()
         stage.clock.run()
 
         urls = {
             name: stack.enter_context(peer.serve()) for name, peer in stage.market.peers.items()
         }
-        # With a transport of its own, httpx ignores proxy settings.
+        # Passing a transport makes httpx ignore proxy settings, which keeps the calls on loopback.
         desk = stage.open(urls, REQUESTS_PER_SECOND, httpx.HTTPTransport())
         stack.enter_context(closing(desk))
         demo = LiveDemo(stage)

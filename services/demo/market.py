@@ -1,4 +1,4 @@
-"""Everyone but paydesk: the fictional shop, its customers, and the two providers."""
+"""The world around the demo's paydesk: the shop, its customers, and the two providers."""
 
 import json
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from services.demo.sandbox.woocommerce.objects import Order
 from services.domain.clock import Clock
 from services.domain.orders import OrderRecord
 
-# Names that cannot exist. The demo delivers to them by itself.
+# This host is in a reserved domain and is never contacted: the demo routes the deliveries.
 WEBHOOKS = "https://paydesk.example/webhooks"
 PRICES = {
     "JPY": ("1980", "3300", "4800", "6600", "12800", "24200"),
@@ -69,7 +69,7 @@ class Market:
         currency: str | None = None,
         **sending: Unpack[Sending],
     ) -> Sale:
-        """One attempt. The shop learns of its result only through the notification."""
+        """Makes one payment attempt. The shop learns its result only from the notification."""
         request_id = f"req-{order.id}-{next(self._numbers)}"
         self.woo.update_order(order, payment_request_id=request_id)
         payment = self.waffo.create_payment(
@@ -113,7 +113,7 @@ class Market:
         self.transfer_orders[record.order_id] = record
 
     def everyday_trade(self) -> None:
-        """Nothing here is a fault."""
+        """Makes one random sale or transfer that causes no exception."""
         dice = self.random.random()
         if dice < 0.2:
             self.transfer()
@@ -128,7 +128,7 @@ class Market:
             self.sell()
 
     def hear(self, body: bytes) -> None:
-        """What the shop's own handler does with a notification."""
+        """Handles a notification as the shop's own code would: it marks a pending order as paid."""
         result = json.loads(body).get("result", {})
         order_id = result.get("merchantOrderId", "")
         order = self.woo.orders.get(int(order_id)) if order_id.isdecimal() else None

@@ -1,4 +1,4 @@
-"""The demo's configuration. It is built here, never read from a file or the environment."""
+"""Builds the demo's configuration. It never reads a file or the environment for it."""
 
 from base64 import b64encode
 from collections.abc import Mapping

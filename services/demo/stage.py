@@ -1,26 +1,47 @@
-"""A paydesk in the fictional market, and the levers that stories and people pull."""
+"""The demo's paydesk installation: its store, keys and clock, and the route for notifications."""
 
 from collections.abc import Callable, Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import httpx
 
 from services.core.desk import Desk, create_store, open_desk
-from services.demo.clock import DemoClock
 from services.demo.imports import store_orders
 from services.demo.market import WEBHOOKS, Market
 from services.demo.settings import demo_settings
+from services.domain.clock import system_clock
 from services.domain.orders import OrderRecord
 from services.store.continuity.uptime import RECEIVER
 from services.store.rows import new_id, upsert
 from services.store.tables.work import uptime
 
-# Where Waffo was told to notify by mistake.
+# Some scenarios have Waffo send notifications to these wrong URLs.
 RETIRED_URL = "https://old-shop.example/waffo"
 STAGING_URL = "https://staging.shop.example/waffo"
 
 Deliver = Callable[[str, dict[str, str], bytes], httpx.Response]
+
+
+class DemoClock:
+    """A clock that is stepped through the history, then runs in real time and can skip ahead."""
+
+    def __init__(self, start: datetime) -> None:
+        self._stopped_at: datetime | None = start
+        self._ahead = timedelta(0)
+
+    def __call__(self) -> datetime:
+        return self._stopped_at or system_clock() + self._ahead
+
+    def move_to(self, time: datetime) -> None:
+        """Moves the clock forward. An earlier time changes nothing."""
+        if self._stopped_at:
+            self._stopped_at = max(self._stopped_at, time)
+        else:
+            self._ahead += max(timedelta(0), time - self())
+
+    def run(self) -> None:
+        self._stopped_at = None
 
 
 class Stage:
@@ -31,7 +52,7 @@ class Stage:
         self.start = start
         self.clock = DemoClock(start)
         self.market = Market(self.clock, self._send)
-        # Takes an account's name. None while the receiver is down.
+        # This posts a notification to the named account. It is None while the receiver is down.
         self.deliver: Deliver | None = None
         # Payments whose notifications a faulty proxy answers with the home page.
         self.misrouted: list[str] = []
@@ -47,7 +68,7 @@ class Stage:
         return self.desk
 
     def move_to(self, time: datetime) -> None:
-        """With the providers retrying on the way."""
+        """Moves the clock forward, and lets the providers make each retry that falls due."""
         courier, began = self.market.courier, self.clock()
         while (due := courier.next_due()) and due <= time:
             self.clock.move_to(due)
@@ -56,7 +77,7 @@ class Stage:
         self._count_as_up_since(began)
 
     def _count_as_up_since(self, began: datetime) -> None:
-        """Skipped time has no heartbeats, and would otherwise read as an outage."""
+        """Records the skipped time as uptime. Without heartbeats it would look like an outage."""
         if self.deliver is None:
             self._up_since = None
             return
@@ -69,7 +90,7 @@ class Stage:
         self.deliver = self._up_since = None
 
     def install_waffos_key(self) -> None:
-        """As adding it to `provider_key_files` and restarting would."""
+        """Has the effect of adding Waffo's key to `provider_key_files` and restarting."""
         self._save_waffos_key()
         provider = self.desk.account("shop")
         files = sorted(self.folder.glob("waffo-*.pub"))

@@ -1,4 +1,4 @@
-"""The demo's history has what it promises, and each lever does what it says."""
+"""The demo's history has what it promises, and each control does what it says."""
 
 from contextlib import closing
 from datetime import timedelta
@@ -18,7 +18,7 @@ def values(demo, what, key, **wanted):
     return {row[key] for row in rows(demo, what, **wanted)}
 
 
-def test_history_then_every_lever(tmp_path, monkeypatch):
+def test_history_then_every_control(tmp_path, monkeypatch):
     """One test, as starting the demo is what takes the time."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PAYDESK_STORE__URL", "sqlite:///real.db")

@@ -1,4 +1,4 @@
-"""Puts a transport-free handler behind a socket."""
+"""Serves an httpx request handler as an ASGI app, so that a stand-in can listen on a socket."""
 
 import asyncio
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 Handler = Callable[[httpx.Request], httpx.Response]
-# A handler keeps no real time. It names a delay in this extension of its response.
+# A handler never sleeps. It asks for a delay in this extension of its response.
 DELAY = "delay_seconds"
 
 
@@ -31,7 +31,7 @@ def as_asgi(handle: Handler) -> ASGIApp:
             await _hang_up(receive, send)
             return
         if delay := answer.extensions.get(DELAY):
-            # Ends early when the caller gives up, so that the server can stop.
+            # The wait ends early if the caller disconnects, so that the server can stop.
             await asyncio.wait([asyncio.ensure_future(receive())], timeout=delay)
         await Response(answer.content, answer.status_code, answer.headers)(scope, receive, send)
 
@@ -39,6 +39,6 @@ def as_asgi(handle: Handler) -> ASGIApp:
 
 
 async def _hang_up(receive: Receive, send: Send) -> None:
-    # ASGI has no message for this, so reach uvicorn's connection.
+    # ASGI cannot drop a connection, so this uses uvicorn's own transport.
     send.__self__.transport.abort()  # type: ignore[attr-defined]
     await receive()

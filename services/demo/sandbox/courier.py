@@ -15,8 +15,8 @@ Send = Callable[[str, dict[str, str], bytes], httpx.Response]
 LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
 
 
-class Sender(Protocol):
-    """One provider's side of a delivery."""
+class Notifier(Protocol):
+    """What the courier needs from a provider: how it signs, judges an answer and retries."""
 
     @property
     def retry_waits(self) -> Sequence[timedelta]: ...
@@ -38,7 +38,7 @@ class Attempt:
 class Notification:
     """The provider's record of one delivery. Its URL and body never change."""
 
-    sender: Sender = field(repr=False)
+    sender: Notifier = field(repr=False)
     event: str
     object_id: str
     url: str
@@ -69,19 +69,20 @@ def send_on_loopback(url: str, headers: dict[str, str], body: bytes) -> httpx.Re
 
 
 class Courier:
-    """Nothing is sent until `deliver_due` or `run_until` is called."""
+    """The queue of notifications. Nothing is sent until `deliver_due` or `run_until` is called."""
 
     def __init__(self, clock: Clock, send: Send = send_on_loopback) -> None:
         self.clock = clock
         self.send = send
         self.notifications: list[Notification] = []
         self._waiting: list[Notification] = []
-        # Queueing never waits for an endpoint, which may itself be calling the sandbox.
+        # The lists have their own lock so that queueing never waits for a delivery. The endpoint
+        # may be calling the sandbox at that moment, which would deadlock.
         self._lists = threading.Lock()
         self._sending = threading.RLock()
 
     def queue(
-        self, sender: Sender, event: str, object_id: str, url: str, body: bytes, *, lose: bool
+        self, sender: Notifier, event: str, object_id: str, url: str, body: bytes, *, lose: bool
     ) -> Notification:
         now = self.clock()
         notification = Notification(sender, event, object_id, url, body, now, now, lose)
@@ -97,7 +98,7 @@ class Courier:
         return min((when for when, _ in self._schedule()), default=None)
 
     def due(self) -> list[Notification]:
-        """Oldest first. To reorder them, pass each to `resend` in another order."""
+        """Returns the notifications that are due, oldest first. To reorder them, call `resend`."""
         now = self.clock()
         return [record for when, record in self._schedule() if when <= now]
 
@@ -118,7 +119,7 @@ class Courier:
             clock.now = max(clock.now, end)
 
     def resend(self, notification: Notification) -> Attempt:
-        """Attempt a record now, delivered or not. This spends one of its attempts."""
+        """Makes an attempt now, even if it was delivered. It counts towards the retry limit."""
         with self._sending:
             attempt = self.duplicate(notification)
             notification.attempts.append(attempt)

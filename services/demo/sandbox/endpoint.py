@@ -1,4 +1,4 @@
-"""A shop's own handler, as the target of relayed notifications and onward events."""
+"""A stand-in for the shop's own handler, which receives relayed notifications and events."""
 
 import httpx
 
@@ -12,7 +12,7 @@ class ShopEndpoint(StandIn):
     def __init__(self, answer: int | httpx.Response | Handler = 200) -> None:
         super().__init__()
         self.answer = answer
-        # Unlike `requests`, only those that no fault kept from the handler.
+        # Unlike `requests`, this leaves out the requests that a fault kept from the handler.
         self.received: list[httpx.Request] = []
 
     def _answer(self, request: httpx.Request) -> httpx.Response:

@@ -1,4 +1,4 @@
-"""Ways in which a stand-in's API fails on request."""
+"""The failures that a test or the demo can make a stand-in's API produce."""
 
 import re
 import threading

@@ -1,4 +1,4 @@
-"""A stand-in that sends notifications."""
+"""The base class of the stand-ins that send notifications."""
 
 import random
 from abc import abstractmethod
@@ -15,13 +15,13 @@ from services.domain.clock import Clock
 
 
 class Sending(TypedDict, total=False):
-    """What becomes of the notifications of a change."""
+    """Options for the notifications that a change causes."""
 
     notify: bool  # False: as with no URL, nothing is sent and no record is kept
     lose: bool  # True: every attempt fails before it reaches the endpoint
 
 
-class Provider(StandIn):
+class ProviderStandIn(StandIn):
     retry_waits: Sequence[timedelta]
 
     def __init__(
@@ -40,7 +40,7 @@ class Provider(StandIn):
     def accepts(self, answer: httpx.Response) -> bool: ...
 
     def signed(self, body: bytes | Json) -> tuple[dict[str, str], bytes]:
-        """Headers and bytes of a genuine notification with any body, past the courier."""
+        """Returns the headers and bytes of a validly signed notification, without queueing it."""
         raw = body if isinstance(body, bytes) else encode(body)
         return self.headers_for(raw), raw
 

@@ -1,4 +1,4 @@
-"""What every stand-in shares: faults, a record of requests, and a place on loopback."""
+"""The base class of every stand-in: it records requests, injects faults and serves on loopback."""
 
 import threading
 from abc import ABC, abstractmethod
@@ -17,8 +17,8 @@ REQUESTS_KEPT = 20_000
 MAINTENANCE_PAGE = "<html><body><h1>Down for maintenance</h1></body></html>"
 
 
-class Refusal(Exception):
-    """An error that the API answers in its provider's own envelope."""
+class ApiError(Exception):
+    """An error that the stand-in answers in its provider's own error format."""
 
     def __init__(self, code: str | int, message: str, status: int = 400) -> None:
         super().__init__(message)

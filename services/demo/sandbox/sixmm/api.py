@@ -7,7 +7,7 @@ import httpx
 
 from services.demo.sandbox.sixmm.objects import Transfer, WalletTransfer
 from services.demo.sandbox.sixmm.signing import sign_request
-from services.demo.sandbox.stand_in import Refusal
+from services.demo.sandbox.stand_in import ApiError
 from services.demo.sandbox.wire import Json, decode_object, read_instant
 from services.domain.clock import Clock
 
@@ -43,49 +43,49 @@ class AgentApi:
             self._authenticate(params, agent_code, secret)
             for name, choices in CHOICES.items():
                 if name in params and params[name] not in choices:
-                    raise Refusal(INVALID, f"invalid {name}")
+                    raise ApiError(INVALID, f"invalid {name}")
             result = call({"environment": "PRODUCTION"} | params)
-        except Refusal as refusal:
+        except ApiError as refusal:
             return httpx.Response(200, json={"code": refusal.code, "message": refusal.message})
         return httpx.Response(200, json={"code": 0, "message": "success"} | result)
 
     def _authenticate(self, params: Json, agent_code: str, secret: str) -> None:
         _require(params, "agentCode", "timestamp", "nonce", "sign")
         if params["agentCode"] != agent_code or params["sign"] != sign_request(secret, params):
-            raise Refusal(6001, "invalid signature")
+            raise ApiError(6001, "invalid signature")
         now, stamp = self.clock().timestamp(), params["timestamp"]
         if not isinstance(stamp, int) or abs(stamp - now) > WINDOW_SECONDS:
-            raise Refusal(6002, "timestamp expired")
+            raise ApiError(6002, "timestamp expired")
         nonces = self._nonces_expire
         while nonces and next(iter(nonces.values())) < now:
             nonces.popitem(last=False)
         if str(params["nonce"]) in nonces:
-            raise Refusal(6003, "nonce already used")
+            raise ApiError(6003, "nonce already used")
         nonces[str(params["nonce"])] = stamp + WINDOW_SECONDS
 
     def _query_order(self, params: Json) -> Json:
         _require(params, "orderNo", "orderType")
         found = self.transfers.get((params["environment"], str(params["orderNo"])))
         if found is None or found.order_type != params["orderType"]:
-            raise Refusal(NOT_FOUND, "order not found")
+            raise ApiError(NOT_FOUND, "order not found")
         return {"orderType": found.order_type} | found.as_queried()
 
     def _wallet_transfer_status(self, params: Json) -> Json:
         _require(params, "agentOrderNo")
         found = self.wallet_transfers.get((params["environment"], str(params["agentOrderNo"])))
         if found is None:
-            raise Refusal(NOT_FOUND, "order not found")
+            raise ApiError(NOT_FOUND, "order not found")
         return found.as_queried()
 
     def _list_orders(self, params: Json) -> Json:
         page, size = params.get("page", 1), params.get("pageSize", 20)
         if not isinstance(page, int) or not isinstance(size, int):
-            raise Refusal(INVALID, "page and pageSize must be numbers")
+            raise ApiError(INVALID, "page and pageSize must be numbers")
         if page < 1 or not 1 <= size <= LARGEST_PAGE:
-            raise Refusal(OUT_OF_RANGE, "page or pageSize is out of range")
+            raise ApiError(OUT_OF_RANGE, "page or pageSize is out of range")
         start, end = read_instant(params.get("startTime")), read_instant(params.get("endTime"))
         if ("startTime" in params and not start) or ("endTime" in params and not end):
-            raise Refusal(INVALID, "invalid startTime or endTime")
+            raise ApiError(INVALID, "invalid startTime or endTime")
         found = [
             it
             for it in reversed(self.transfers.values())
@@ -101,4 +101,4 @@ class AgentApi:
 def _require(params: Json, *names: str) -> None:
     for name in names:
         if name not in params:
-            raise Refusal(MISSING, f"{name} is required")
+            raise ApiError(MISSING, f"{name} is required")

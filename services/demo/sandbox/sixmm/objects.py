@@ -1,4 +1,4 @@
-"""What 6MM holds for one agent, and how it is written on the wire."""
+"""6MM's transfers and warnings, and their JSON in notifications and query answers."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,7 +9,7 @@ FAIL_REASONS = {"FAILED": "insufficient balance", "DEAD": "order dead"}
 
 
 @dataclass(eq=False, kw_only=True)
-class Order:
+class AgentOrder:
     order_no: str
     status: str
     direction: str
@@ -31,14 +31,14 @@ class Order:
 
 
 @dataclass(eq=False, kw_only=True)
-class WalletTransfer(Order):
+class WalletTransfer(AgentOrder):
     def as_queried(self) -> Json:
         result = "OK" if self.status == "SUCCESS" else ""
         return self.fields() | {"status": self.status, "transferAll": False, "resultCode": result}
 
 
 @dataclass(eq=False, kw_only=True)
-class Transfer(Order):
+class Transfer(AgentOrder):
     """A transfer or, with `reverses`, the reversal of one."""
 
     id: int

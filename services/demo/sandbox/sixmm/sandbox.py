@@ -1,4 +1,4 @@
-"""6MM as one agent sees it, in both environments."""
+"""The 6MM stand-in for one agent: creates transfers and warnings, in both environments."""
 
 import itertools
 import random
@@ -10,14 +10,14 @@ from typing import Unpack
 import httpx
 
 from services.demo.sandbox.courier import Courier
-from services.demo.sandbox.provider import Provider, Sending
+from services.demo.sandbox.provider import ProviderStandIn, Sending
 from services.demo.sandbox.sixmm.api import AgentApi
 from services.demo.sandbox.sixmm.objects import LiquidationWarning, Transfer, WalletTransfer
 from services.demo.sandbox.sixmm.signing import sign_webhook
 from services.domain.clock import Clock
 
 
-class SixmmSandbox(Provider):
+class SixmmSandbox(ProviderStandIn):
     # 6MM publishes a cap of 8 attempts, for warnings, and no waits: these are the sandbox's own.
     retry_waits = tuple(timedelta(minutes=minutes) for minutes in (1, 2, 5, 15, 60, 180, 360))
 
@@ -42,7 +42,7 @@ class SixmmSandbox(Provider):
         self.warnings: list[LiquidationWarning] = []
         self._api = AgentApi(clock, self.transfers, self.wallet_transfers)
         self._ids = itertools.count(int(self._digits(8)))
-        # Apart from the ids, so that the number of attempts does not change those.
+        # Nonces have their own generator, so that the number of attempts does not change the ids.
         self._nonces = random.Random(self._random.random())
 
     def headers_for(self, body: bytes) -> dict[str, str]:
@@ -107,7 +107,7 @@ class SixmmSandbox(Provider):
         order_no: str | None = None,
         **sending: Unpack[Sending],
     ) -> Transfer:
-        """Return the reversal. How queries show one is unknown, so here they leave it out."""
+        """Returns the reversal. 6MM does not document how queries show one, so they omit it."""
         with self.lock:
             number = next(self._ids)
             reversal = replace(
@@ -133,7 +133,7 @@ class SixmmSandbox(Provider):
         user: str | None = None,
         environment: str | None = None,
     ) -> WalletTransfer:
-        """Never notified, so to settle one just set its `status`."""
+        """Creates a wallet transfer. It is never notified: set its `status` to settle it."""
         with self.lock:
             user = user or self._new_user()
             transfer = WalletTransfer(

@@ -1,4 +1,4 @@
-"""6MM's two signatures."""
+"""Computes 6MM's signatures of notifications and of API requests."""
 
 import hmac
 

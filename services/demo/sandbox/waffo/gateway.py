@@ -1,4 +1,4 @@
-"""Waffo on the wire: keys, the API's envelope, and notifications."""
+"""The Waffo stand-in's protocol: its keys, the API's envelope, and signed notifications."""
 
 from collections.abc import Callable, Sequence
 
@@ -6,8 +6,8 @@ import httpx
 
 from services.demo.sandbox.courier import Courier
 from services.demo.sandbox.faults import ALL_KINDS, Fault
-from services.demo.sandbox.provider import Provider, Sending
-from services.demo.sandbox.stand_in import Refusal
+from services.demo.sandbox.provider import ProviderStandIn, Sending
+from services.demo.sandbox.stand_in import ApiError
 from services.demo.sandbox.waffo import webhooks
 from services.demo.sandbox.waffo.inquiries import Inquiries, bad_parameter
 from services.demo.sandbox.waffo.keys import KeyPair, generated_key
@@ -23,7 +23,7 @@ SYSTEM_ERRORS = {
 }
 
 
-class Gateway(Provider):
+class Gateway(ProviderStandIn):
     base_path = "/api/v1"
     fault_kinds = ALL_KINDS
     retry_waits = webhooks.RETRY_WAITS
@@ -81,7 +81,7 @@ class Gateway(Provider):
         return webhooks.is_success(answer, self.merchant_key)
 
     def acknowledgement(self) -> httpx.Response:
-        """The answer of a merchant's handler that works."""
+        """Returns the signed answer that a merchant's working handler gives."""
         headers = webhooks.signed_headers(webhooks.SUCCESS, self.merchant_key)
         return httpx.Response(200, content=webhooks.SUCCESS, headers=headers)
 
@@ -120,7 +120,7 @@ class Gateway(Provider):
             return httpx.Response(404, text="Not Found")
         try:
             data = call(self._authenticated_params(request))
-        except Refusal as refusal:
+        except ApiError as refusal:
             return self._envelope(refusal.code, refusal.message, refusal.status)
         return self._envelope("0", "Success", 200, data)
 
@@ -137,9 +137,9 @@ class Gateway(Provider):
 
     def _authenticated_params(self, request: httpx.Request) -> Json:
         if request.headers.get("X-API-KEY") != self.api_key:
-            raise Refusal("A0001", "Invalid API key", 401)
+            raise ApiError("A0001", "Invalid API key", 401)
         if not self.merchant_key.signed(request.content, request.headers.get("X-SIGNATURE", "")):
-            raise Refusal("A0002", "Invalid signature", 401)
+            raise ApiError("A0002", "Invalid signature", 401)
         params = decode_object(request.content)
         if params is None:
             raise bad_parameter("the body must be a JSON object")

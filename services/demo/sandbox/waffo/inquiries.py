@@ -1,4 +1,4 @@
-"""Waffo's read-only calls."""
+"""Answers Waffo's read-only API calls."""
 
 import math
 from collections.abc import Mapping
@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from dateutil.relativedelta import relativedelta
 
-from services.demo.sandbox.stand_in import Refusal
+from services.demo.sandbox.stand_in import ApiError
 from services.demo.sandbox.waffo import documents
 from services.demo.sandbox.waffo.objects import Books, Record
 from services.demo.sandbox.wire import Json, read_instant
@@ -16,13 +16,13 @@ R = TypeVar("R", bound=Record)
 LONGEST_WINDOW = relativedelta(months=3)
 
 
-def bad_parameter(reason: str) -> Refusal:
-    return Refusal("A0003", f"Parameter validation failed: {reason}")
+def bad_parameter(reason: str) -> ApiError:
+    return ApiError("A0003", f"Parameter validation failed: {reason}")
 
 
-def not_found() -> Refusal:
-    # Documented for orders. The code for other objects is unknown, so they share it.
-    return Refusal("A0009", "Order not found")
+def not_found() -> ApiError:
+    # Waffo documents this code for orders only. The sandbox uses it for every kind of object.
+    return ApiError("A0009", "Order not found")
 
 
 def require(params: Json, *names: str) -> None:
@@ -115,7 +115,7 @@ class Inquiries:
     def check_merchant(self, params: Json) -> None:
         require(params, "merchantId")
         if params["merchantId"] != self.merchant_id:
-            raise Refusal("A0004", "Permission denied", 401)
+            raise ApiError("A0004", "Permission denied", 401)
 
     def _listed_chargebacks(self, params: Json) -> list[Json]:
         start, end = read_instant(params.get("startTime")), read_instant(params.get("endTime"))

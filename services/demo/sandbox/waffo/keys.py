@@ -39,5 +39,5 @@ class KeyPair:
 
 @cache
 def generated_key(name: str) -> KeyPair:
-    """The same key for the same name within a process, because generating one is slow."""
+    """Returns a key that is generated once for each name, because generating is slow."""
     return KeyPair(rsa.generate_private_key(public_exponent=65537, key_size=2048))

@@ -1,4 +1,4 @@
-"""What Waffo holds for one merchant."""
+"""The records that the Waffo stand-in keeps for one merchant."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -52,7 +52,7 @@ class Subscription(Record):
     period_type: str
     period_interval: int
     max_attempts: int
-    # Each period's attempts, oldest first. An order that was retried stands there twice.
+    # These are each period's attempts, oldest first. A retried order is listed once for each.
     periods: dict[int, list[Payment]] = field(default_factory=dict, repr=False)
     # By period: later attempts to pay it after it failed, and the seats bought in it.
     repayments: dict[int, list[Payment]] = field(default_factory=dict, repr=False)

@@ -1,4 +1,4 @@
-"""Payments, and the refunds and chargebacks that follow them."""
+"""The part of the Waffo stand-in that creates payments, refunds and chargebacks."""
 
 from datetime import datetime, timedelta
 from decimal import Decimal

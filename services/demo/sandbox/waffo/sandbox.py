@@ -1,4 +1,4 @@
-"""The whole of Waffo: payments and subscriptions, with tokens and payouts."""
+"""The complete Waffo stand-in. It adds card tokens and payouts to payments and subscriptions."""
 
 from decimal import Decimal
 from typing import Unpack

@@ -1,4 +1,4 @@
-"""Subscriptions: their periods, retries, plan changes and cancellation."""
+"""The part of the Waffo stand-in that creates, renews, changes and cancels subscriptions."""
 
 from decimal import Decimal
 from typing import Unpack

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, tzinfo
 
 import httpx
 
-from services.demo.sandbox.stand_in import Refusal
+from services.demo.sandbox.stand_in import ApiError
 from services.demo.sandbox.wire import Json
 from services.demo.sandbox.woocommerce.objects import Order
 from services.demo.sandbox.woocommerce.shop import DRAFT
@@ -23,8 +23,8 @@ BOUNDS = {
 }
 
 
-def invalid(name: str) -> Refusal:
-    return Refusal("rest_invalid_param", f"Invalid parameter(s): {name}")
+def invalid(name: str) -> ApiError:
+    return ApiError("rest_invalid_param", f"Invalid parameter(s): {name}")
 
 
 def number(params: httpx.QueryParams, name: str, default: int, allowed: range) -> int:
@@ -77,7 +77,8 @@ def _bound(params: httpx.QueryParams, name: str, zone: tzinfo) -> datetime:
         written = datetime.fromisoformat(params[name])
     except ValueError:
         raise invalid(name) from None
-    # The trap: a time with a suffix becomes site time, even when it is compared with UTC.
+    # Like WooCommerce, this turns a time with a zone into site time, even if it is then compared
+    # with UTC dates.
     wall_time = written.astimezone(zone) if written.tzinfo else written
     return wall_time.replace(tzinfo=UTC if params.get("dates_are_gmt") in ("true", "1") else zone)
 

@@ -1,4 +1,4 @@
-"""A shop's REST v3 API for orders."""
+"""The WooCommerce stand-in's REST v3 API for orders."""
 
 import base64
 import re
@@ -7,11 +7,11 @@ from datetime import timedelta, timezone
 
 import httpx
 
-from services.demo.sandbox.stand_in import Refusal
+from services.demo.sandbox.stand_in import ApiError
 from services.demo.sandbox.wire import Json, decode_object, encode
 from services.demo.sandbox.woocommerce import listing
 from services.demo.sandbox.woocommerce.objects import Note, Order, Writer
-from services.demo.sandbox.woocommerce.shop import DRAFT, Shop
+from services.demo.sandbox.woocommerce.shop import DRAFT, WooShop
 from services.domain.clock import Clock
 
 ROUTE = re.compile(r"/wp-json/wc/v3/orders(?:/(\d+)(/refunds|/notes)?)?/?")
@@ -21,7 +21,7 @@ STATUSES = (*NEEDS_PAYMENT, "processing", "on-hold", "completed", "cancelled", "
 PHP_WARNING = b"<br />\n<b>Warning</b>: Undefined array key in <b>plugin.php</b><br />\n"
 
 
-class WooSandbox(Shop):
+class WooSandbox(WooShop):
     """Takes Basic auth on plain HTTP, which a real shop does only over HTTPS."""
 
     def __init__(
@@ -54,20 +54,21 @@ class WooSandbox(Shop):
         # The order's id and the request's body, of each call that was carried out.
         self.order_writes: list[tuple[int, Json]] = []
         self.note_writes: list[tuple[int, Json]] = []
-        # Runs once a page of orders is made up: edits in it make the next page drift.
+        # This runs after each page of orders is built. A test can edit orders in it to shift the
+        # next page.
         self.after_page: Callable[[list[Order]], object] = lambda page: None
 
     def _answer(self, request: httpx.Request) -> httpx.Response:
         try:
             return self._route(request)
-        except Refusal as it:
+        except ApiError as it:
             error = {"code": it.code, "message": it.message, "data": {"status": it.status}}
             return httpx.Response(it.status, json=error)
 
     def _route(self, request: httpx.Request) -> httpx.Response:
         route, params = ROUTE.fullmatch(request.url.path), request.url.params
         if route is None:
-            raise Refusal(*NO_ROUTE)
+            raise ApiError(*NO_ROUTE)
         self._authenticate(request)
         write = Writer(self.zone, listing.number(params, "dp", self.decimals, range(13)))
         if route[1] is None and request.method == "GET":
@@ -75,7 +76,7 @@ class WooSandbox(Shop):
         order = self.orders.get(int(route[1] or 0))
         if order is None:
             status = 400 if request.method == "PUT" else 404
-            raise Refusal("woocommerce_rest_shop_order_invalid_id", "Invalid ID.", status)
+            raise ApiError("woocommerce_rest_shop_order_invalid_id", "Invalid ID.", status)
         match request.method, route[2]:
             case "GET", None:
                 document = listing.only_asked(write.order(order), params)
@@ -90,18 +91,19 @@ class WooSandbox(Shop):
                 return httpx.Response(200, json=[write.note(each) for each in order.notes[::-1]])
             case "POST", "/notes":
                 return httpx.Response(201, json=write.note(self._add_note(order, _body(request))))
-        raise Refusal(*NO_ROUTE)
+        raise ApiError(*NO_ROUTE)
 
     def _authenticate(self, request: httpx.Request) -> None:
         key, secret = self._keys_in(request) if self.sees_tls else ("", "")
-        # The trap: keys that never arrive get the same answer as a key that the shop lacks.
+        # Like WooCommerce, this gives the same answer for keys that never arrived as for unknown
+        # ones.
         if key != self.consumer_key:
-            raise Refusal("woocommerce_rest_cannot_view", "Sorry, you cannot list resources.", 401)
+            raise ApiError("woocommerce_rest_cannot_view", "Sorry, you cannot list resources.", 401)
         code = "woocommerce_rest_authentication_error"
         if secret != self.consumer_secret:
-            raise Refusal(code, "Consumer secret is invalid.", 401)
+            raise ApiError(code, "Consumer secret is invalid.", 401)
         if self.read_only and request.method != "GET":
-            raise Refusal(code, "The API key provided does not have write permissions.", 401)
+            raise ApiError(code, "The API key provided does not have write permissions.", 401)
 
     def _keys_in(self, request: httpx.Request) -> tuple[str, str]:
         params = request.url.params
@@ -130,7 +132,8 @@ class WooSandbox(Shop):
             others = [pair for pair in order.meta if pair[0] != entry["key"]]
             order.meta = [*others, (entry["key"], entry["value"])]
         self.update_order(order, body.get("status"), transaction_id=body.get("transaction_id"))
-        # The trap: in any other status this does nothing, and the answer is still 200.
+        # Like WooCommerce, `set_paid` does nothing in any other status, and the answer is still
+        # 200.
         if body.get("set_paid") is True and order.status in NEEDS_PAYMENT and order.total > 0:
             self.update_order(order, "processing")
             order.completions += 1
@@ -139,7 +142,7 @@ class WooSandbox(Shop):
 
     def _add_note(self, order: Order, body: Json) -> Note:
         if not body.get("note"):
-            raise Refusal("rest_missing_callback_param", "Missing parameter(s): note")
+            raise ApiError("rest_missing_callback_param", "Missing parameter(s): note")
         for_customer = body.get("customer_note") is True
         order.notes.append(Note(next(self._other_ids), body["note"], for_customer, self.clock()))
         self.note_writes.append((order.id, body))
@@ -157,5 +160,5 @@ def _success(
 def _body(request: httpx.Request) -> Json:
     body = decode_object(request.content)
     if body is None:
-        raise Refusal("rest_invalid_json", "Invalid JSON body passed.")
+        raise ApiError("rest_invalid_json", "Invalid JSON body passed.")
     return body

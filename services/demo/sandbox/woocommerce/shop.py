@@ -1,4 +1,4 @@
-"""What happens in the shop itself: checkout, staff and their edits."""
+"""The WooCommerce stand-in's orders, and the changes that checkout and staff make to them."""
 
 import itertools
 from datetime import datetime, timedelta
@@ -12,7 +12,7 @@ PAID = ("processing", "completed")
 DRAFT = "checkout-draft"
 
 
-class Shop(StandIn):
+class WooShop(StandIn):
     def __init__(self, clock: Clock, first_id: int) -> None:
         super().__init__()
         self.clock = clock
@@ -101,7 +101,7 @@ class Shop(StandIn):
         payment_request_id: str | None = None,
         total: str | Decimal | None = None,
     ) -> None:
-        """On posts storage these are post metadata, and saving them leaves `date_modified`."""
+        """Edits an order without changing `date_modified`, as WooCommerce's posts storage does."""
         with self.lock:
             modified_at = order.modified_at
             self.update_order(
@@ -125,6 +125,6 @@ class Shop(StandIn):
                     self.delete_order(order)
 
     def delete_order(self, order: Order) -> None:
-        """For good, as when the trash is emptied."""
+        """Deletes the order permanently, as emptying the trash does."""
         with self.lock:
             del self.orders[order.id]

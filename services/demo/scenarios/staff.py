@@ -1,4 +1,4 @@
-"""What the fictional staff decided."""
+"""The decisions and notes that the fictional staff make in the scenarios."""
 
 from sqlalchemy import select
 

@@ -1,8 +1,8 @@
-"""What goes right."""
+"""Scenarios of everyday business in which nothing goes wrong."""
 
 from decimal import Decimal
 
-from services.demo.history import DAYS, History, Story, ago
+from services.demo.history import DAYS, History, Scenario, ago
 from services.demo.imports import store_statement
 from services.demo.sandbox.waffo.objects import Payment
 from services.domain.objects import Kind, Snapshot
@@ -11,7 +11,7 @@ SALES_A_DAY = 5
 FEE = Decimal("0.03")
 
 
-def trade(history: History) -> Story:
+def trade(history: History) -> Scenario:
     random = history.market.random
     times = (random.uniform(0.02, DAYS - 0.02) for _ in range(DAYS * SALES_A_DAY))
     for days in sorted(times, reverse=True):
@@ -19,13 +19,13 @@ def trade(history: History) -> Story:
         history.market.everyday_trade()
 
 
-def background_work(history: History) -> Story:
+def background_work(history: History) -> Scenario:
     for days in (23.9, 15.9, 6.9, 2.9, 1.1):
         yield ago(days)
         history.work()
 
 
-def refunds(history: History) -> Story:
+def refunds(history: History) -> Scenario:
     market = history.market
     for days, currency, amount in ((27, "JPY", None), (18, "USD", "10.00"), (6, "JPY", "500")):
         yield ago(days)
@@ -35,7 +35,7 @@ def refunds(history: History) -> Story:
         market.woo.refund_order(sale.order, amount, refund_request_id=refund.request_id)
 
 
-def reversal(history: History) -> Story:
+def reversal(history: History) -> Scenario:
     yield ago(9)
     transfer = history.market.transfer()
     yield ago(8)
@@ -43,7 +43,7 @@ def reversal(history: History) -> Story:
     history.market.book_transfer(transfer, "refunded", transfer.created_at)
 
 
-def liquidation_warnings(history: History) -> Story:
+def liquidation_warnings(history: History) -> Scenario:
     for hours, user, event_type in (
         (50, "trader-fictional-1", "FIRST"),
         (9, "trader-fictional-2", "FIRST"),
@@ -57,13 +57,13 @@ def liquidation_warnings(history: History) -> Story:
         )
 
 
-def card_token(history: History) -> Story:
+def card_token(history: History) -> Scenario:
     yield ago(4)
     history.market.waffo.create_token()
 
 
-def statement(history: History) -> Story:
-    """The only source of the fees on payments."""
+def statement(history: History) -> Scenario:
+    """Imports a statement, which is the only source of the fees on payments."""
     yield ago(hours=3)
     until = history.present - ago(7)
     payments = history.market.waffo.books.payments.values()
@@ -85,4 +85,4 @@ def _as_booked(payment: Payment) -> Snapshot:
     )
 
 
-STORIES = (trade, background_work, refunds, reversal, liquidation_warnings, card_token, statement)
+SCENARIOS = (trade, background_work, refunds, reversal, liquidation_warnings, card_token, statement)

@@ -1,6 +1,6 @@
-"""Weekly subscriptions, healthy and otherwise."""
+"""Scenarios of weekly subscriptions: paid, retried, unpaid, changed and cancelled."""
 
-from services.demo.history import History, Story, ago
+from services.demo.history import History, Scenario, ago
 from services.demo.sandbox.waffo.objects import Subscription
 
 DECLINED = "ORDER_CLOSE"
@@ -10,7 +10,7 @@ def _subscribe(history: History, amount: str, currency: str) -> Subscription:
     return history.market.waffo.create_subscription(amount, currency, period_type="WEEKLY")
 
 
-def pays_after_a_retry(history: History) -> Story:
+def pays_after_a_retry(history: History) -> Scenario:
     waffo = history.market.waffo
     yield ago(29.5)
     subscription = _subscribe(history, "980", "JPY")
@@ -23,7 +23,7 @@ def pays_after_a_retry(history: History) -> Story:
         waffo.renew(subscription)
 
 
-def stops_paying(history: History) -> Story:
+def stops_paying(history: History) -> Scenario:
     waffo = history.market.waffo
     yield ago(24.2)
     subscription = _subscribe(history, "12.00", "USD")
@@ -36,21 +36,21 @@ def stops_paying(history: History) -> Story:
         waffo.retry_renewal(subscription, DECLINED)
 
 
-def still_being_retried(history: History) -> Story:
+def still_being_retried(history: History) -> Scenario:
     yield ago(7.4)
     subscription = _subscribe(history, "1480", "JPY")
     yield ago(0.4)
     history.market.waffo.renew(subscription, DECLINED)
 
 
-def changes_plan(history: History) -> Story:
+def changes_plan(history: History) -> Scenario:
     yield ago(8.8)
     subscription = _subscribe(history, "980", "JPY")
     yield ago(2.8)
     history.market.waffo.change_plan(subscription, "1980")
 
 
-def pays_after_cancelling(history: History) -> Story:
+def pays_after_cancelling(history: History) -> Scenario:
     waffo = history.market.waffo
     yield ago(16.7)
     subscription = _subscribe(history, "12.00", "USD")
@@ -62,7 +62,7 @@ def pays_after_cancelling(history: History) -> Story:
     waffo.retry_renewal(subscription)
 
 
-STORIES = (
+SCENARIOS = (
     pays_after_a_retry,
     stops_paying,
     still_being_retried,

@@ -1,18 +1,18 @@
-"""Notifications that do not get through, each for another reason."""
+"""Scenarios in which notifications do not get through, each for a different reason."""
 
-from services.demo.history import History, Story, ago
+from services.demo.history import History, Scenario, ago
 from services.demo.imports import store_log
 from services.demo.sandbox import Notification
+from services.demo.scenarios.staff import decide_open_cases
 from services.demo.stage import RETIRED_URL, STAGING_URL
-from services.demo.stories.staff import decide_open_cases
 from services.domain.delivery_log import LogRecord
 from services.domain.findings import CaseKind
 
 LOG_DAYS = 4
 
 
-def key_rotation(history: History) -> Story:
-    """Waffo's retries outlast the delay, so nothing is lost."""
+def key_rotation(history: History) -> Scenario:
+    """The new key is installed before Waffo stops retrying, so nothing is lost."""
     yield ago(21, hours=6)
     history.market.waffo.rotate_key()
     for hours in (5.5, 4, 3):
@@ -26,8 +26,8 @@ def key_rotation(history: History) -> Story:
     decide_open_cases(history.desk, CaseKind.INVALID_SIGNATURE, "resolve", reason)
 
 
-def outage(history: History) -> Story:
-    """Longer than the retries. Staff put all but one of the orders right."""
+def outage(history: History) -> Scenario:
+    """The outage lasts longer than the retries. Staff correct all but one of the orders."""
     yield ago(13, hours=8)
     history.stage.receiver_stopped()
     for hours in (7.5, 7, 6, 5):
@@ -42,7 +42,7 @@ def outage(history: History) -> Story:
     history.work()
 
 
-def misdirected(history: History) -> Story:
+def misdirected(history: History) -> Scenario:
     waffo = history.market.waffo
     for hours, url in ((70, RETIRED_URL), (40, STAGING_URL), (30, None)):
         yield ago(hours=hours)
@@ -51,12 +51,12 @@ def misdirected(history: History) -> Story:
         waffo.notify_url = proper
 
 
-def answered_by_the_home_page(history: History) -> Story:
+def answered_by_the_home_page(history: History) -> Scenario:
     yield ago(hours=52)
     history.stage.misrouted.append(history.market.sell().payment.id)
 
 
-def lost_on_the_way(history: History) -> Story:
+def lost_on_the_way(history: History) -> Scenario:
     """The first is in the Portal log, still retrying; the second is newer than the log."""
     for hours in (6, 0.8):
         yield ago(hours=hours)
@@ -64,7 +64,7 @@ def lost_on_the_way(history: History) -> Story:
     history.market.transfer(booked="unpaid", lose=True)
 
 
-def final_lost_after_authorisation(history: History) -> Story:
+def final_lost_after_authorisation(history: History) -> Scenario:
     market = history.market
     yield ago(hours=60)
     sale = market.pay(market.place_order("USD"), "AUTHED_WAITING_CAPTURE")
@@ -72,13 +72,13 @@ def final_lost_after_authorisation(history: History) -> Story:
     market.waffo.advance_payment(sale.payment, lose=True)
 
 
-def simulated_on_live(history: History) -> Story:
+def simulated_on_live(history: History) -> Scenario:
     for hours in (33, 2):
         yield ago(hours=hours)
         history.market.sixmm.create_transfer("1000.00", environment="SIMULATED")
 
 
-def portal_log(history: History) -> Story:
+def portal_log(history: History) -> Scenario:
     yield ago(hours=2)
     now = history.stage.clock()
     since = now - ago(LOG_DAYS)
@@ -100,7 +100,7 @@ def _as_logged(notification: Notification) -> LogRecord:
     )
 
 
-STORIES = (
+SCENARIOS = (
     key_rotation,
     outage,
     misdirected,

@@ -1,14 +1,14 @@
-"""Chargebacks, with deadlines from yesterday to next week."""
+"""Scenarios of chargebacks: decided ones, and open ones due from yesterday to next week."""
 
-from services.demo.history import History, Story, ago
-from services.demo.stories.staff import take_on_chargeback
+from services.demo.history import History, Scenario, ago
+from services.demo.scenarios.staff import take_on_chargeback
 
 NOT_RECEIVED = ("13.1", "Merchandise not received")
 FRAUD = ("10.4", "Fraud: card not present")
 NOT_AS_DESCRIBED = ("13.3", "商品が説明と異なる")
 
 
-def open_cases(history: History) -> Story:
+def open_cases(history: History) -> Scenario:
     market = history.market
     yield ago(26)
     sales = [market.sell(currency) for currency in ("JPY", "USD", "JPY", "USD", "JPY")]
@@ -37,7 +37,7 @@ def open_cases(history: History) -> Story:
     take_on_chargeback(history.desk, opened[1].id, "配送業者の受領サインを取り寄せ中。(fictional)")
 
 
-def decided_cases(history: History) -> Story:
+def decided_cases(history: History) -> Scenario:
     waffo = history.market.waffo
     yield ago(29)
     sales = [history.market.sell(currency) for currency in ("USD", "JPY", "JPY")]
@@ -56,4 +56,4 @@ def decided_cases(history: History) -> Story:
     waffo.create_chargeback(appealed.payment, status="UNDER_REVIEW", first_cycle=appealed)
 
 
-STORIES = (open_cases, decided_cases)
+SCENARIOS = (open_cases, decided_cases)
