@@ -1,4 +1,4 @@
-"""An order's money, worked out apart from the product so that a fault there cannot hide itself."""
+"""Computes an order's money without the product's code, so that a fault there is not repeated."""
 
 from decimal import Decimal
 from typing import NamedTuple
@@ -16,7 +16,7 @@ PAID_IN_SHOP = {"processing", "completed", "refunded"}
 
 class Money(NamedTuple):
     payments: int
-    # Those of the successful payments. No story pays one order in two.
+    # These describe the successful payments. No story pays one order in two currencies.
     currency: str | None
     taken: Decimal
     refunded: Decimal
@@ -48,7 +48,8 @@ def money_in(belief):
         refunded=total(Refund, REFUNDED),
         being_refunded=total(Refund, {"REFUND_IN_PROGRESS"}),
         disputed=total(Chargeback, OPEN_DISPUTE),
-        # By a wrong statement, a payment may seem smaller than its dispute.
+        # The loss is capped because a wrong statement can make a payment seem smaller than its
+        # dispute.
         lost=min(total(Chargeback, {LOST}), taken),
     )
 

@@ -1,4 +1,4 @@
-"""Processes that die just before or just after a commit, and commits that fail."""
+"""Injects crashes just before or after a commit, and commits that fail."""
 
 import sys
 from collections import Counter
@@ -9,11 +9,11 @@ from sqlalchemy import exc
 
 from services.store.database import Database
 
-FATES = ("crash before", "crash after", "failure of")
+FAILURES = ("crash before", "crash after", "failure of")
 
 
 class Crash(BaseException):
-    """No handler in the services catches it, as none would see `kill -9`."""
+    """Stands for `kill -9`. As a BaseException, it passes the services' error handlers."""
 
 
 class Commits:
@@ -22,13 +22,13 @@ class Commits:
         # The chance that a commit of the running process goes wrong.
         self._risk = 0
         self._dead = False
-        # By fate and the function that was committing.
+        # This counts the injected failures, by their kind and the function that was committing.
         self.struck = Counter()
         self.number_struck = 0
 
     @contextmanager
     def at_risk(self, risk):
-        """One process's turn."""
+        """Wraps one process's turn, in which each commit goes wrong with the chance `risk`."""
         outer = self._risk
         self._risk = risk
         try:
@@ -49,18 +49,18 @@ class Commits:
     def _transaction(self, transaction, caller):
         if self._dead:
             raise Crash
-        fate = None
+        failure = None
         if self._risk and self._random.random() < self._risk:
-            fate = self._random.choice(FATES)
-            self.struck[f"{fate} {caller}"] += 1
+            failure = self._random.choice(FAILURES)
+            self.struck[f"{failure} {caller}"] += 1
             self.number_struck += 1
         with transaction as connection:
             yield connection
-            if fate == "failure of":
+            if failure == "failure of":
                 raise exc.OperationalError("COMMIT", None, OSError("disk I/O error"))
-            if fate == "crash before":
+            if failure == "crash before":
                 self._die()
-        if fate == "crash after":
+        if failure == "crash after":
             self._die()
 
     def _die(self):

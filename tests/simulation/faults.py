@@ -1,4 +1,4 @@
-"""What goes wrong between paydesk and the stand-ins, and in its own two processes."""
+"""Injects faults: in the network, in the stand-ins, and in the receiver and the worker."""
 
 from contextlib import suppress
 from datetime import timedelta
@@ -27,7 +27,7 @@ class Faults:
     def __init__(self, scene, commits):
         self.scene, self.world, self.random = scene, scene.world, scene.random
         self.commits = commits
-        # Each seed has its own mix: a rare fault shows best where the others are quiet.
+        # Each seed draws its own rates, because a rare fault shows best when the others are quiet.
         self.receiver_risk = self.random.choice([0.05, 0.15, 0.3])
         self.worker_risk = self.random.choice([0, 0.03, 0.1])
         self.network_risk = self.random.choice([0.05, 0.15, 0.3])
@@ -40,7 +40,7 @@ class Faults:
             peer.handle = partial(self._answer, name, peer.handle)
 
     def pass_time(self, time):
-        """A receiver that is up beats all the while. At one that is down, providers keep trying."""
+        """Moves the clock. A running receiver records uptime; otherwise the providers retry."""
         world = self.world
         if not world.receiver_is_up:
             world.courier.run_until(world.clock, world.clock() + time)
@@ -98,7 +98,7 @@ class Faults:
             scene.reach.catch_up(self._answers)
 
     def stop_api(self):
-        """Until the next change mends it."""
+        """Takes Waffo's API down until `change` happens to repair it."""
         self.world.waffo.faults.add("down")
         self._failing.add("waffo")
 
@@ -173,5 +173,5 @@ class Faults:
 
 
 def _html(name):
-    """A handler's HTTP 200 is an acknowledgement, whatever page comes with it."""
+    """The shop's handler gets no HTML fault, as its HTTP 200 would count as an acknowledgement."""
     return [] if name == "handler" else ["html"]

@@ -1,4 +1,4 @@
-"""The files that people export, rightly or wrongly, as CSV text with what each row claims."""
+"""Builds the CSV files that staff import, both correct and wrong, and records what each claims."""
 
 import csv
 import io
@@ -22,7 +22,7 @@ class File:
     kind: str
     account: str
     text: str
-    # By id.
+    # What each row claims, by its id.
     rows: dict
     is_wrong: bool
     options: dict = field(default_factory=dict)
@@ -36,12 +36,12 @@ class Booking(NamedTuple):
     fee: Decimal
     currency: str
     at: datetime
-    # Of the state that it books, in the object's history.
+    # This is the position, in the object's history, of the state that the row books.
     place: int
 
 
 def statement(history, *, is_wrong=False):
-    """Complete so far. The wrong one is read with its Payout column as the amount."""
+    """Returns a statement of everything so far. The wrong one maps the net column as amount."""
     now, objects = history.world.clock(), history.objects
     rows, lines = {}, []
     for id_, row in _bookings(history):
@@ -78,7 +78,7 @@ def _bookings(history):
 
 
 def shop_orders(history, *, is_wrong=False):
-    """The wrong one has each amount in hundredths."""
+    """Returns the shop's orders. In the wrong file, each amount is a hundred times too large."""
     rows = {number: history.states[number][-1] for number in history.orders}
     if is_wrong:
         rows = {number: state._replace(amount=state.amount * 100) for number, state in rows.items()}
@@ -98,7 +98,7 @@ def orders_of_another_shop(history):
 
 
 def deposit_orders(history, *, is_wrong=False):
-    """No shop is connected to this account, so only files tell of its orders."""
+    """Returns the 6MM account's orders. It has no shop, so files are their only source."""
     words = {"SUCCESS": "completed", "FAILED": "failed", "REVERSED": "refunded"}
     rows, lines = {}, []
     for number, transfer in history.objects["transfers"].items():
@@ -111,7 +111,7 @@ def deposit_orders(history, *, is_wrong=False):
 
 
 def portal_log(history, *, is_wrong=False):
-    """Complete so far. Its times name no zone, and the wrong one is read in Tokyo's."""
+    """Returns the log so far. Its times name no zone, and the wrong one is read as Tokyo time."""
     world = history.world
     rows = {each.object_id: each for each in world.waffo.notifications if each.attempts}
     text = world.waffo.portal_log_csv().replace("Z,", ",")

@@ -1,4 +1,4 @@
-"""What the shop's handler has heard, and what a shop that ignores seen ids makes of it."""
+"""Checks the events that the shop received, as a shop that ignores repeated ids would see them."""
 
 import json
 from collections import Counter, defaultdict
@@ -19,7 +19,7 @@ def violations(scene):
 
 
 def _ids(scene, events):
-    """A restored store does not remember its counters, so only then may one id's body differ."""
+    """Checks that each change has one id and each id one body. A restore may change a body."""
     ids, bodies, news, last = defaultdict(set), defaultdict(set), defaultdict(set), {}
     for number, event in enumerate(events):
         data, restores = event["data"], sum(r.requests <= number for r in scene.restores)
@@ -82,7 +82,7 @@ def _fulfilled_once(scene, events):
 
 
 def _after_a_restore(scene, order, paid):
-    """What else may become of an order that was paid twice, as the manual says."""
+    """Returns the other fulfilment counts that the manual allows for an order paid twice."""
     second, counts = paid[-1], set()
     bodies = {each.body for each in scene.world.courier.about(second.id)}
     for restore in scene.restores:

@@ -1,4 +1,4 @@
-"""The truth: every state that an order or object has had in the stand-ins' own books."""
+"""Records the truth: every state that an order or object has had at the stand-ins."""
 
 from collections import defaultdict
 from datetime import datetime
@@ -17,12 +17,12 @@ class State(NamedTuple):
 
 
 class History:
-    """A state is known by its place in `states`. Place 0 is the time before the thing existed."""
+    """A state's "place" is its index in `states`. Place 0 is the time before the thing existed."""
 
     def __init__(self, world):
         self.world = world
         self.states = defaultdict(lambda: [None])
-        # The place of the state that each notification tells of.
+        # For each notification, this has the place of the state that it reports.
         self.told = {}
         self._queue, world.courier.queue = world.courier.queue, self._note_notification
 
@@ -32,7 +32,7 @@ class History:
 
     @property
     def objects(self):
-        """By the name of their listing, then by id."""
+        """Returns the providers' objects, by the name of their listing and then by id."""
         books = self.world.waffo.books
         return {
             "payments": books.payments,
@@ -59,7 +59,7 @@ class History:
         return sum(state.since <= time for state in self.states[id_][1:])
 
     def place_of(self, id_, words):
-        """Of the newest state whose status is among the words, or else 0."""
+        """Returns the place of the newest state whose status is in `words`, or else 0."""
         states = list(enumerate(self.states[id_]))[1:]
         return max((place for place, state in states if state.status in words), default=0)
 

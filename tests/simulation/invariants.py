@@ -1,4 +1,4 @@
-"""What must hold, judged by the stand-ins' own books. Each violation starts with its name."""
+"""Checks the store against the stand-ins' records. Each violation starts with its kind."""
 
 from collections import Counter
 from decimal import Decimal
@@ -28,7 +28,7 @@ PROGRESS = {
 
 
 class Watch:
-    """Looks after every turn of the worker: a later inquiry would cover up a step back."""
+    """Checks after each worker turn that no status went back, before an inquiry can hide it."""
 
     def __init__(self, scene):
         self._scene, self._seen, self._restores = scene, {}, 0
@@ -40,7 +40,7 @@ class Watch:
         query = select(*objects.c["object_id", "status", "source"])
         with scene.world.desk.db.read() as connection:
             rows = connection.execute(query.where(objects.c.kind.in_(["payment", "transfer"])))
-            # What only a statement said goes when that file is withdrawn.
+            # A status known only from a statement may go back, when that file is withdrawn.
             verified = [row[:2] for row in rows if row.source != "statement"]
         for id_, status in verified:
             before, self._seen[id_] = self._seen.get(id_, status), status
@@ -49,7 +49,7 @@ class Watch:
 
 
 def unaided(scene):
-    """Before anyone has put things right."""
+    """Checks what must hold before the staff have corrected anything."""
     yield from _stored_once(scene)
     yield from _state(scene, partial(_can_be_found, scene))
 
@@ -73,7 +73,7 @@ def _stored_once(scene):
 
 
 def _can_be_found(scene, what, id_):
-    """The provider lists it, paydesk has heard of it, or the shop names it."""
+    """Whether the provider lists the object, paydesk has heard of it, or the shop names it."""
     if what in {"chargebacks", "transfers"} or scene.reach.read[id_]:
         return True
     record = scene.history.objects[what][id_]
@@ -93,7 +93,7 @@ def _state(scene, is_due):
 
 
 def _exceptions(scene):
-    """Faults and wrong files have exceptions of their own, but only those that happened."""
+    """Checks that each planted exception is open, and that every other one has a real cause."""
     world, faults = scene.world, scene.faults
     # After a restore, paydesk cannot tell a notification that it forgot from one that never came.
     undelivered = {

@@ -1,4 +1,4 @@
-"""What the merchant's staff do. Like a story, a chore yields where time may pass."""
+"""The chores of the merchant's staff. Like a story, a chore yields where time may pass."""
 
 from copy import deepcopy
 from datetime import timedelta
@@ -26,14 +26,14 @@ class Staff:
         self.scene, self.world, self.random = scene, scene.world, scene.random
 
     def bring(self, export, **options):
-        """As `paydesk import` does. Nobody imports a file that has no rows."""
+        """Imports a file as `paydesk import` does. A file without rows is skipped."""
         scene, desk = self.scene, self.world.desk
         file = export(scene.history, **options)
         if file.rows:
             chosen = ImportOptions(decimal=DecimalMark.POINT, **file.options)
             job = FileImport(desk, FINANCE, KINDS[file.kind], file.account, file.text, chosen)
             outcome = job.run()
-            # Only the last file again, at the same moment, may leave no import of its own.
+            # An import may go unrecorded only if it repeats the last file at the same moment.
             last = scene.reach.files_of(file.kind, file.account)[-1:]
             if outcome.count is not None or [each.text for each in last] != [file.text]:
                 file.import_id = outcome.batch.id
@@ -42,7 +42,7 @@ class Staff:
         return file
 
     def take_back(self, file):
-        """A restore may have undone the import, or have undone its withdrawal."""
+        """Withdraws the file if it is in force, which a restore may have changed."""
         reach = self.scene.reach
         if any(each.import_id == file.import_id for each in reach.files):
             withdraw(self.world.desk, FINANCE, file.import_id, "The wrong file")
@@ -51,7 +51,7 @@ class Staff:
             self._derive()
 
     def close(self, span):
-        """False while the shop cannot be read."""
+        """Closes the period. Returns False if the shop cannot be read."""
         desk = self.world.desk
         try:
             prepare_close(desk, FINANCE, ["shop"], span)
@@ -63,7 +63,7 @@ class Staff:
         return True
 
     def put_things_right(self):
-        """Takes back what is wrong, and brings every file that paydesk can ask for."""
+        """Withdraws the wrong files, and imports every file that paydesk can ask for."""
         for file in [each for each in self.scene.reach.files if each.is_wrong]:
             self.take_back(file)
         for export in (files.portal_log, files.statement, files.deposit_orders):
@@ -82,7 +82,7 @@ class Staff:
 
 
 def _mistake(export, staff):
-    """The wrong file, perhaps after a right one, and then a correction or a withdrawal."""
+    """Imports a wrong file, perhaps after a right one, and then corrects or withdraws it."""
     if staff.random.random() < 0.5:
         staff.bring(export)
         yield

@@ -1,4 +1,4 @@
-"""What one run has in it."""
+"""Chooses the stories, chores and faults of one run."""
 
 from dataclasses import dataclass
 
@@ -17,7 +17,7 @@ class Plan:
     has_dead_api: bool = False
     # The share of orders whose shop keeps no payment reference.
     unnamed: float = 0
-    # The chance that the judge asks after a step of trade.
+    # This is the chance that the judge checks paydesk's answers after a step of trade.
     asks: float = 1
 
 

@@ -1,4 +1,4 @@
-"""What has reached paydesk, as seen on the wire and not in its store."""
+"""Tracks what has reached paydesk, from the traffic alone and without reading its store."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ ID_FIELDS = ("chargebackId", "acquiringRefundOrderId", "acquiringOrderId", "orde
 
 @dataclass
 class Reach:
-    """A backup keeps a copy of it, and a restore puts that copy back."""
+    """What paydesk has been told. A backup copies this, and a restore puts the copy back."""
 
     # By id, the place in its history of the newest state that paydesk has had time to read.
     read: dict = field(default_factory=lambda: defaultdict(int))
@@ -41,7 +41,7 @@ class Reach:
         self.unread[body] = id_, place
 
     def catch_up(self, answers=()):
-        """paydesk has worked off all that it had, with no fault on the way."""
+        """Notes that paydesk has processed everything that it had, without a fault."""
         for id_, place in (*self.unread.values(), *answers):
             self.read[id_] = max(self.read[id_], place)
         for id_, place in answers:
@@ -57,7 +57,7 @@ class Reach:
 
     @property
     def statement(self):
-        """Each is complete from the start, so the newest replaces the others."""
+        """The statement in force. Each covers the whole run, so the newest replaces the others."""
         return next(reversed(self.files_of("statement")), None)
 
     @property
@@ -78,7 +78,7 @@ def states_in(history, document):
 
 
 class Beliefs:
-    """What paydesk may believe: no state older than the newest that it has read."""
+    """The states that paydesk may believe: any that is no older than the newest it has read."""
 
     def __init__(self, history, reach):
         self._history, self._reach = history, reach
@@ -99,7 +99,7 @@ class Beliefs:
         row = reach.statement and reach.statement.rows.get(id_)
         if not row:
             return states[oldest:]
-        # Only where the provider itself has said nothing does a file's amount hold.
+        # A statement's amount counts only if the provider itself has reported nothing.
         filed = [] if reach.read[id_] else [states[row.place]._replace(amount=abs(row.amount))]
         return [*states[max(oldest, row.place) :], *filed]
 

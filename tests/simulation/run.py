@@ -1,4 +1,4 @@
-"""One seed: hours of trade and faults, two days of peace, and then the staff put things right."""
+"""Runs one seed: hours of trade with faults, two days without, then corrections by the staff."""
 
 import os
 from contextlib import closing
@@ -11,12 +11,12 @@ from tempfile import TemporaryDirectory
 
 from tests.simulation import invariants
 from tests.simulation.crashes import Commits
+from tests.simulation.determinism import deterministic
 from tests.simulation.faults import LONG_OUTAGE, Faults
 from tests.simulation.judge.judge import Judge
 from tests.simulation.people import Staff
 from tests.simulation.plan import draw_plan
 from tests.simulation.scene import Scene
-from tests.simulation.stillness import stillness
 from tests.simulation.stories import Market
 from tests.stores import new_sqlite_store, sqlite_template
 from tests.world import START, World
@@ -24,9 +24,9 @@ from tests.world import START, World
 STEPS = 16
 STEP_SECONDS = (1, 30, 90, 600, 1800)
 PEACE_HOURS = (0.1, 1, 5, 8, 8, 12, 14)
-# After the last files. Inquiries follow from them, and mismatches settle.
+# These steps follow the last imports, so that inquiries are made and mismatches settle.
 LAST_HOURS = (0.1, 1)
-# Little changes in peace, so the judge seldom asks after one of its steps.
+# Little changes once the faults are over, so the judge seldom checks those steps.
 ASKS_IN_PEACE = 0.15
 IN_MEMORY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
 EVENTS = {"events_url": "https://handler.test/", "events_secret": "whsec_" + "c2VjcmV0" * 4}
@@ -35,7 +35,7 @@ EVENTS = {"events_url": "https://handler.test/", "events_secret": "whsec_" + "c2
 @dataclass(frozen=True)
 class Report:
     violations: list[str]
-    # Of everything that was sent, answered and stored.
+    # This is a hash of everything that was sent, answered and stored.
     digest: str
     # The faults, the staff's work and the statements that were judged.
     counts: dict[str, int]
@@ -48,7 +48,7 @@ def simulate(seed, plan=None, *, until=None):
     sqlite_template()
     with (
         TemporaryDirectory(prefix="paydesk-simulation-", dir=IN_MEMORY) as folder,
-        stillness(seed, simulation.now),
+        deterministic(seed, simulation.now),
         simulation.commits.installed(),
     ):
         accounts = {"shop": EVENTS, "funds": EVENTS}

@@ -1,4 +1,4 @@
-"""One run's world, with the records from which the judge works."""
+"""The state of one run: its world, and the records from which the judge works."""
 
 from collections import Counter
 from dataclasses import dataclass, field

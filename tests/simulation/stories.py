@@ -24,7 +24,7 @@ class Market:
         return order
 
     def reference(self, order, record):
-        """What the shop keeps of a payment or refund."""
+        """Returns the reference that the shop keeps for a payment or refund, if it keeps one."""
         return None if order in self._unnamed else record.request_id
 
     def pay(self, order, status="PAY_SUCCESS", amount=None, currency=None):
@@ -47,7 +47,7 @@ class Market:
         self.scene.planted.append((kind, order_id))
 
     def allow(self, kind, order_id):
-        """For a difference that is real, or seems so by all that paydesk has, and then ends."""
+        """Allows an exception that opens for a while, for a difference that later goes away."""
         self.scene.passing.add((kind, order_id))
 
 

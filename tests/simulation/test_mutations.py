@@ -1,4 +1,4 @@
-"""The proof that the simulation can fail."""
+"""Proves that the simulation can fail: it must catch each deliberate bug."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""A few seeds."""
+"""Runs a few seeds, and checks that a seed repeats in another process."""
 
 import os
 import subprocess

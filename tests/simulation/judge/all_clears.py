@@ -1,4 +1,4 @@
-"""What paydesk says of its own gaps: blind spots, incidents and the resend plan."""
+"""Checks what paydesk says about its own gaps: blind spots, incidents and the resend plan."""
 
 from datetime import timedelta
 
@@ -56,7 +56,7 @@ def _hidden(scene):
 
 
 def _was_kept_out(scene, notification):
-    """The provider has kept to its schedule, and every attempt so far met an outage."""
+    """Whether the provider kept to its schedule, and every attempt so far met an outage."""
     now, due_at = scene.world.clock(), notification.triggered_at
     waits = (*notification.sender.retry_waits, None)
     for attempt, wait in zip(notification.attempts, waits, strict=False):
@@ -75,7 +75,7 @@ def _was_kept_out(scene, notification):
 
 
 def _invented_signs(scene, incidents):
-    """An incident may last no longer than its cause, and the minute between two looks at it."""
+    """Checks that no incident outlasts its cause by more than the time to notice it."""
     now, lost = scene.world.clock(), [restore.lost for restore in scene.restores]
     causes = {
         "downtime": [*scene.outages, *lost],

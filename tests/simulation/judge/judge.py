@@ -1,11 +1,11 @@
-"""Asks paydesk what people ask it. It may answer "cannot tell", but nothing that is false."""
+"""Asks paydesk what people ask it. It may answer "cannot tell", but never something false."""
 
 from tests.simulation.judge import all_clears, matches, objects, traces
 from tests.simulation.judge.totals import Totals
 
 
 class Judge:
-    """Each violation starts with its name."""
+    """Runs every check of paydesk's answers. Each violation starts with its kind."""
 
     def __init__(self, scene):
         self._scene, self._totals = scene, Totals(scene)
@@ -17,5 +17,5 @@ class Judge:
         yield from self._totals.judge()
 
     def look_at_close(self):
-        """Frozen figures are judged by what had reached paydesk when they were frozen."""
+        """Checks a new close at once, against what had reached paydesk when it was made."""
         yield from self._totals.judge_new_close()

@@ -1,4 +1,4 @@
-"""The result that reconciliation gives each order."""
+"""Checks the result that reconciliation gives each order."""
 
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -6,7 +6,7 @@ from decimal import Decimal
 from tests.simulation.arithmetic import PAID, agree, money_in
 from tests.simulation.history import names
 
-# Enough for a reading of the shop, an inquiry, and a difference to settle.
+# This is long enough to read the shop, make an inquiry, and let a difference settle.
 KNOWN_AFTER = timedelta(minutes=30)
 
 
@@ -34,7 +34,7 @@ def _is_true(scene, order, row):
 
 
 def can_agree(scene, order, shop_as_of, answered_at=None):
-    """To match an order as unpaid is to claim that no attempt had paid it, seen or unseen."""
+    """Whether "matched" can be true. For an unpaid order, no attempt may have paid it."""
     if order.payment_method != "waffo":
         return False
     history, beliefs = scene.history, scene.beliefs
@@ -42,7 +42,7 @@ def can_agree(scene, order, shop_as_of, answered_at=None):
     paid = paid_by(scene, order, covered)
     for belief in beliefs.of_objects(history.objects_of(order)):
         money = money_in(belief)
-        # An attempt that it shows as open is no claim about how that attempt ends.
+        # If paydesk shows an attempt as open, it claims nothing about how that attempt ends.
         if money.payments or all(payment in belief for payment in paid):
             in_shop = beliefs.of_order(order.number, shop_as_of)
             if any(state and agree(state, money) for state in in_shop):
@@ -64,7 +64,7 @@ def paid_by(scene, order, time):
 
 
 def is_knowable(scene, order):
-    """Nothing about it has changed lately, and it is paid or the shop names every attempt."""
+    """Whether nothing has changed lately, and it is paid or the shop names every attempt."""
     history, long_ago = scene.history, scene.world.clock() - KNOWN_AFTER
     ids = (order.number, *(each.id for each in history.objects_of(order)))
     if any(history.states[id_][-1].since > long_ago for id_ in ids):
@@ -75,7 +75,7 @@ def is_knowable(scene, order):
 
 
 def _known_by_file(scene, rows):
-    """Orders that no shop tells of are exactly as the last file in force has them."""
+    """Checks that orders known only from files are as the last file in force has them."""
     filed = {
         (file.account, number): state
         for file in scene.reach.files

@@ -1,4 +1,4 @@
-"""The traces of refunds, disputes and transfers, each of which answers for itself."""
+"""Checks the traces of refunds, chargebacks and transfers."""
 
 from services.domain.objects import Ref
 from services.workflows.support.trace import trace_of

@@ -1,4 +1,4 @@
-"""A period's figures: open, as they were closed, and with the adjustments since."""
+"""Checks a period's figures: while open, as closed, and with the adjustments made since."""
 
 from collections import Counter, defaultdict
 from decimal import Decimal
@@ -24,7 +24,7 @@ class Totals:
             yield from self.judge()
 
     def judge(self):
-        """The report is that of all accounts, of which only one is closed."""
+        """Checks the report of all accounts. Only the account "shop" is ever closed."""
         scene, desk = self._scene, self._scene.world.desk
         if scene.period is None:
             return

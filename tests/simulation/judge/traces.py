@@ -1,4 +1,4 @@
-"""An order's trace: its four verdicts, and the reply for the customer."""
+"""Checks an order's trace: its four verdicts, and the reply for the customer."""
 
 from datetime import timedelta
 
@@ -57,7 +57,7 @@ def _money(scene, order, trace, text):
 
 
 def _holds(claims, money, order):
-    """Every sum that it names is right, and it leaves out no problem that is known."""
+    """Whether every sum in the text is right, and the text leaves out no known problem."""
     other_currency = order is not None and order.currency != money.currency
     gap = money.taken - order.amount if order and not other_currency and money.kept else 0
     true = money._asdict() | {
@@ -74,7 +74,7 @@ def _holds(claims, money, order):
 
 
 def _may_be_charged(scene, order, trace):
-    """By an attempt that paydesk has heard of, or that was made in the time it claims to cover."""
+    """Whether an attempt that paydesk should know of has not been declined."""
     history, reach = scene.history, scene.reach
     covered = max(scene.world.clock() - CURRENT_FOR, trace.ages["shop"].as_of or order.created_at)
     for payment in history.payments_of(order):
@@ -113,21 +113,21 @@ def _is_payment(scene, notification):
 
 
 def _is_known_to_be_due(scene, notification):
-    """It tells of a payment's outcome, and paydesk knows that outcome."""
+    """Whether the notification reports a payment's outcome that paydesk knows."""
     id_, place = notification.object_id, scene.history.told[notification]
     is_outcome = scene.history.states[id_][place].status in {PAID, DECLINED}
     return is_outcome and scene.reach.read[id_] >= place
 
 
 def _was_paid_unseen(scene, order, sent):
-    """By an attempt of which nothing has arrived, longer ago than a verdict may lag."""
+    """Whether an attempt of which nothing arrived paid the order over CURRENT_FOR ago."""
     arrived = {each.object_id for each in sent if each.body in scene.reach.offered}
     paid = paid_by(scene, order, scene.world.clock() - CURRENT_FOR)
     return any(payment.id not in arrived for payment in paid)
 
 
 def _all_arrived(scene, objects):
-    """Each object's newest state was notified, and everything that was sent is delivered."""
+    """Whether each object's newest state was notified, and every notification delivered."""
     history, courier = scene.history, scene.world.courier
     return all(
         history.latest(record.id) in map(history.told.get, courier.about(record.id))

@@ -1,4 +1,4 @@
-"""Reading a verdict or a reply as the person does who gets it: for what it claims."""
+"""Extracts the claims from the text of a verdict or a reply, as its reader would understand it."""
 
 import re
 from decimal import Decimal
@@ -13,7 +13,7 @@ CANNOT_TELL = ("Cannot tell", "We are still confirming")
 STILL_OPEN = ("Not decided yet", "Not yet: the money is reserved")
 OTHER_METHOD = "None seen through"
 
-# Each as the verdict words it, and as the reply does.
+# Each pattern has the verdict's wording, then the reply's.
 _SUMS = {
     "taken": rf"Yes: {SUM} was paid|We received (?:your payment of )?{SUM}",
     "refunded": rf"and {SUM} refunded|We refunded {SUM}",

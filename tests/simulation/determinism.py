@@ -1,4 +1,4 @@
-"""Takes threads, real time and chance out of the services, so that a seed repeats exactly."""
+"""Removes threads, real time and randomness from the services, so that a seed repeats exactly."""
 
 import random
 from concurrent.futures import Executor, Future
@@ -10,7 +10,7 @@ from unittest.mock import patch
 import stamina
 
 
-class InTurn(Executor):
+class InlineExecutor(Executor):
     def __init__(self, *_, **__):
         pass
 
@@ -21,7 +21,7 @@ class InTurn(Executor):
 
 
 @contextmanager
-def stillness(seed, clock):
+def deterministic(seed, clock):
     def seconds():
         return clock().timestamp()
 
@@ -29,7 +29,7 @@ def stillness(seed, clock):
         pass
 
     replacements = {
-        "services.state.inquiry.inquirer.ThreadPoolExecutor": InTurn,
+        "services.state.inquiry.inquirer.ThreadPoolExecutor": InlineExecutor,
         "services.state.inquiry.inquirer.wait": lambda futures, *_: (list(futures), []),
         "services.state.inquiry.inquirer.monotonic": seconds,
         "services.state.inquiry.pacer.time": SimpleNamespace(
