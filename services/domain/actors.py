@@ -16,7 +16,7 @@ class Role(StrEnum):
 
 
 class Proof(StrEnum):
-    """How paydesk knows the name."""
+    """How paydesk knows who the actor is."""
 
     SIGNED_IN = "signed_in"
     SELF_DECLARED = "self_declared"
@@ -46,7 +46,7 @@ class Actor:
             )
 
     def require_named(self, role: Role) -> None:
-        """For acts that must be attributable."""
+        """For an act that is recorded with the name of who did it."""
         self.require(role)
         if not self.name.strip():
             raise InputError("Enter your name first: it is recorded with this.")

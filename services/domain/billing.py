@@ -23,7 +23,7 @@ class ChargeKind(StrEnum):
 
 class PeriodReport(NamedTuple):
     number: int
-    # SUCCEEDED, FAILED, UNKNOWN where it may have been paid, or else PENDING.
+    # SUCCEEDED, FAILED or PENDING. It is UNKNOWN where the period may have been paid.
     phase: Phase
     changed_at: datetime | None
 
@@ -37,7 +37,7 @@ def period_number(text: str | None) -> int | None:
 
 
 def report_details(reports: Iterable[PeriodReport]) -> dict[str, str]:
-    """From the last paid period on: dunning needs no more, and each answer stays small."""
+    """Keeps the periods from the last paid one on, because dunning needs no earlier ones."""
     ordered = sorted(reports, key=lambda report: report.number)
     last_paid = max((r.number for r in ordered if r.phase == Phase.SUCCEEDED), default=0)
     kept = [

@@ -1,4 +1,4 @@
-"""The outcome of checking one part of an installation."""
+"""The result of one of the checks that `paydesk doctor` makes."""
 
 from dataclasses import dataclass
 from enum import StrEnum

@@ -1,7 +1,7 @@
-"""Mending the times of facts that were recorded while the clock was ahead.
+"""Correcting the times of facts that were recorded while the clock was ahead.
 
-Facts cannot be changed, but the store numbers them as they come. One that is dated well after a
-later-numbered one is read as having come just before that.
+Facts cannot be changed, but the store numbers them as they come. A fact that is dated well
+after one with a higher number is read as having come just before that one.
 """
 
 from collections.abc import Iterable
@@ -39,12 +39,12 @@ class Recorded(Protocol):
 
 
 # A fact, with the names of the fields that hold when it began and ended.
-_Entry = tuple[object, str, str]
+_TimedFact = tuple[object, str, str]
 
 
 def mend_times(events: Iterable[Received], answers: Iterable[Answered]) -> bool:
     """Changes one object's facts in place. Returns whether any time was wrong."""
-    numbered: list[tuple[tuple[int, int], _Entry]] = [
+    numbered: list[tuple[tuple[int, int], _TimedFact]] = [
         ((answer.after_receipt, answer.number), (answer, "asked_at", "observed_at"))
         for answer in answers
         if answer.after_receipt is not None
@@ -60,7 +60,7 @@ def mend_times(events: Iterable[Received], answers: Iterable[Answered]) -> bool:
 
 
 def mend_order_times(records: Iterable[Recorded]) -> None:
-    """Changes one order's records in place. A file is dated back as a whole, elsewhere."""
+    """Changes one order's records in place, except a file's, which are corrected together."""
     recorded_at = as_of = datetime.max.replace(tzinfo=UTC) - TOLERANCE
     for record in sorted(records, key=lambda record: record.id, reverse=True):
         if not record.is_file and record.as_of > recorded_at + TOLERANCE:
@@ -69,7 +69,7 @@ def mend_order_times(records: Iterable[Recorded]) -> None:
         as_of = min(as_of, record.recorded_at if record.is_file else record.as_of)
 
 
-def _mend(in_order: list[_Entry]) -> bool:
+def _mend(in_order: list[_TimedFact]) -> bool:
     mended = False
     later: tuple[datetime, datetime] | None = None
     for fact, began, ended in reversed(in_order):

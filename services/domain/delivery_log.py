@@ -36,7 +36,7 @@ class LogRecord:
 
 
 def gist_of(response: str | None) -> tuple[int | None, Symptom | None]:
-    """What a diagnosis needs of a logged response, whose text may echo personal data.
+    """What a diagnosis needs of a logged response, without its text, which may be personal.
 
     That is the HTTP status with which it begins, or else a symptom. The log's wording is not
     documented, so only plain signs count.

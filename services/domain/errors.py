@@ -22,4 +22,4 @@ class StoreUnavailable(PaydeskError):
 
 
 class StoreUnfit(StoreUnavailable):
-    """The store is gone, replaced, damaged or of another format. Waiting does not mend it."""
+    """The store is gone, replaced, damaged or of another format. Waiting will not help."""

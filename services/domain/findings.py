@@ -1,4 +1,4 @@
-"""Something in the state that needs a person."""
+"""Findings: what the rules report as needing a person. Each becomes a case."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -44,11 +44,11 @@ class Finding:
     kind: CaseKind
     summary: Message
     cause: str = ""
-    # A change in it is news: it reopens a decided case. By default, the summary.
+    # A decided case reopens when this changes. Without one, the summary is compared.
     fingerprint: str | None = None
     order_id: str | None = None
     about: Ref | None = None
     at_stake: Money | None = None
     due_at: datetime | None = None
-    # Too young to open a case, but no ground for closing one.
+    # The finding is too young to open a case, but it keeps an open one from closing.
     waiting: bool = False

@@ -37,7 +37,7 @@ def usual_decimals(currency: str | None) -> int:
 
 
 def amount_text(amount: Decimal, currency: str | None, *, grouped: bool = False) -> str:
-    """With the currency's decimals, and more where the amount has more: it never rounds."""
+    """Writes the currency's usual decimals, or more if the amount has more. It never rounds."""
     needed = len(f"{amount:f}".partition(".")[2].rstrip("0"))
     places = max(needed, usual_decimals(currency))
     return f"{amount:{',' if grouped else ''}.{places}f}"

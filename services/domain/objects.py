@@ -13,7 +13,7 @@ from services.domain.money import Money, parse_amount, parse_currency
 MAX_ID_LENGTH = 256
 # Marks an id that paydesk made up for a statement's row that has none of its own.
 STAND_IN_MARK = "#"
-# In the details of a dispute's row: what the row adds to the balance, with its sign.
+# A key in the details of a statement's row for a dispute: the signed change of the balance.
 MOVED_AMOUNT = "moved_amount"
 
 
@@ -60,11 +60,13 @@ class Phase(StrEnum):
     NOTICE = "notice"
 
 
+# The outcomes. A provider's transitions say whether one of them can still change.
 FINAL = frozenset({Phase.SUCCEEDED, Phase.FAILED, Phase.REVERSED})
+# The phases in which nothing more is expected, for every kind of object.
 CLOSED = FINAL | {Phase.ENDED, Phase.WON, Phase.WITHDRAWN, Phase.LOST, Phase.NOTICE}
 EVIDENCE_DUE = frozenset({Phase.NEEDS_EVIDENCE, Phase.UNKNOWN})
 
-# Kinds whose status can move back, so that only an inquiry tells the present.
+# Kinds whose status can move back, so that only an inquiry tells which is current.
 MOVABLE = frozenset({Kind.SUBSCRIPTION, Kind.CHARGEBACK})
 # Kinds that pay for an order.
 PAYMENT_KINDS = frozenset({Kind.PAYMENT, Kind.TRANSFER})
@@ -90,7 +92,7 @@ class Lookup(NamedTuple):
 
     @property
     def is_stand_in(self) -> bool:
-        """`PAYMENT#1`. The provider does not know such an id, so its answer would mean nothing."""
+        """Whether paydesk made the id up, as `PAYMENT#1`. Asking about one would mean nothing."""
         _, mark, number = self.value.rpartition(STAND_IN_MARK)
         is_marked = bool(mark) and number.isdecimal()
         return is_marked and self.kind in OF_A_PAYMENT and not self.by_request
@@ -111,7 +113,7 @@ class Snapshot:
     subscription_id: str | None = None
     period: str | None = None
     direction: str | None = None
-    # Plain as they come from a provider; the store keeps only their keyed hashes.
+    # These two are in clear when a provider gives them. The store keeps only their keyed hashes.
     user_id: str | None = None
     # A second id that is searchable but never shown: a card token, the provider's user id.
     private_id: str | None = None
@@ -119,7 +121,7 @@ class Snapshot:
     changed_at: datetime | None = None
     due_at: datetime | None = None
     reason_code: str | None = None
-    # Plain as it comes from a provider. The store keeps its id: see `services.store.texts`.
+    # Free text from the provider. The store encrypts it apart, and keeps only its id here.
     reason: str | None = None
     # Ids, codes and figures that only some kinds have. Never free text or personal data.
     details: dict[str, str] = field(default_factory=dict)
@@ -131,7 +133,7 @@ class Snapshot:
 
 
 def fee_in(details: Mapping[str, str]) -> Money | None:
-    """None where no fee is named that can be read. One that was given back is negative."""
+    """The fee in a snapshot's details, if it has a readable one. A returned fee is negative."""
     if "fee_amount" not in details:
         return None
     try:

@@ -35,7 +35,7 @@ class OrderRecord:
     refund_request_id: str | None = None
     user_id: str | None = None
     direction: str | None = None
-    # Tells apart two shops of one account. None stands for the account's only shop.
+    # The shop's name, where an account has several shops.
     shop: str | None = None
     # The platform's own key for the order, which stays when `order_id_field` changes.
     platform_id: str | None = None

@@ -13,6 +13,8 @@ class Origin(StrEnum):
 
 
 class Trust(StrEnum):
+    """How sure it is that a notification is the provider's, and is meant for this merchant."""
+
     CONFIRMED = "confirmed"
     # Signed by the provider, but naming no merchant.
     UNCONFIRMED = "unconfirmed"
@@ -33,6 +35,8 @@ class StatusSource(StrEnum):
 
 
 class InquiryOutcome(StrEnum):
+    """UNCHECKED means that there was no believable answer, which is not "not found"."""
+
     FOUND = "found"
     NOT_FOUND = "not_found"
     UNCHECKED = "unchecked"

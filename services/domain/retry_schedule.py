@@ -1,4 +1,7 @@
-"""How long a provider keeps trying to deliver a notification."""
+"""A retry schedule: how long a provider keeps trying to deliver a notification.
+
+Each provider gives its own in `Webhooks.retry_schedule`.
+"""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -6,7 +9,7 @@ from datetime import datetime, timedelta
 
 @dataclass(frozen=True)
 class RetrySchedule:
-    # The whole schedule plus grace for the provider's backlog.
+    # After this long, a delivery counts as finally failed. It allows for the provider's backlog.
     horizon: timedelta
     max_attempts: int | None = None
     # The least wait after each failed attempt; empty where the provider publishes none.

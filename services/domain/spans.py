@@ -15,10 +15,10 @@ class Spans:
         return reached is not None and (end or start) <= reached
 
     def reach(self, start: datetime) -> datetime | None:
-        """How far they go on from `start` without a gap; None if `start` is not covered."""
+        """The end of the unbroken cover that includes `start`, or None if there is none."""
         reached = None
         for span_start, span_end in sorted(self.spans):
-            # A declared day ends one tick before the next begins.
+            # A day ends one microsecond before the next begins, and that is no gap.
             wanted = start if reached is None else reached + timedelta.resolution
             if span_start <= wanted <= span_end:
                 reached = span_end

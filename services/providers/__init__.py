@@ -1,1 +1,1 @@
-"""Wire formats in, domain types out."""
+"""Payment providers and shop platforms: their wire formats, read into the domain's types."""

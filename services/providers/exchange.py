@@ -11,11 +11,11 @@ from typing import Any
 
 import httpx
 
-# A write waits anew for each part that the peer takes, so it is made in small pieces.
+# A write's time-out restarts whenever the peer takes some bytes, so large writes are split.
 _WRITE_BYTES = 16 * 1024
 _NEW_STREAM = (".connect_tcp.complete", ".start_tls.complete")
 
-# Not kept with the connection, which serves many exchanges in turn.
+# The deadline is not kept with the connection, because that serves many exchanges in turn.
 _deadline: ContextVar[float] = ContextVar("deadline")
 
 

@@ -1,6 +1,7 @@
 """The configuration that every provider's account has, and its building blocks."""
 
 from base64 import b64decode
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from ipaddress import ip_address
 from pathlib import Path
@@ -40,7 +41,7 @@ def _well_formed(url: str) -> str:
 
 
 def _signing_secret(secret: SecretStr) -> SecretStr:
-    """A wrong one would otherwise show only as every event being refused."""
+    """Checked here, because a malformed secret would only show as the shop refusing events."""
     text = secret.get_secret_value().removeprefix("whsec_").rstrip("=")
     try:
         size = len(b64decode(text + "=" * (-len(text) % 4), validate=True))
@@ -58,7 +59,7 @@ def _in_utc(time: datetime) -> datetime:
     return time.astimezone(UTC)
 
 
-# Credentials travel to such a URL, and money facts come back.
+# It must be https, because credentials go to it and paydesk believes its answers.
 ApiUrl = Annotated[str, AfterValidator(_encrypted_or_local)]
 WebUrl = Annotated[str, AfterValidator(_well_formed)]
 Secret = Annotated[SecretStr, Field(min_length=1)]
@@ -93,12 +94,14 @@ class AccountSettings(Section):
     environment: str
     api_url: ApiUrl | None = None
     mode: Literal["front", "beside"] = "front"
-    notified: list[Family]
+    # What the provider sends here. Its own settings narrow the names and give the default.
+    notified: Sequence[str] = ()
     requests_per_second: float = Field(5, gt=0, le=1000)
     listening_since: Annotated[AwareDatetime, AfterValidator(_in_utc)] | None = None
     # Where the provider is told to send notifications.
     notify_url: WebUrl | None = None
-    # The shop's names for this account's payment methods. Empty: any but well-known others.
+    # The shop's names for this account's payment methods. If it is empty, every method counts
+    # except those of well-known other gateways.
     payment_methods: list[str] = []
     relay_url: WebUrl | None = None
     events_url: WebUrl | None = None
@@ -117,4 +120,4 @@ class AccountSettings(Section):
         return self
 
     def start_paths_at(self, folder: Path) -> None:
-        """Anchor the provider's relative file settings."""
+        """Makes the provider's relative file settings start at `folder`."""

@@ -13,7 +13,7 @@ from services.providers.settings import ApiUrl, Section
 
 # The status of a record that only stands in for an order that could not be read.
 UNREAD = "unknown"
-# Its creation time, where not even that could be read.
+# Such a record's creation time, where not even that could be read.
 UNDATED = datetime.min.replace(tzinfo=UTC)
 
 # One order's records. Each has the `platform_id`, and a `problem` if some of it could not be read.
@@ -21,7 +21,7 @@ Order = list[OrderRecord]
 
 
 class Sighting(NamedTuple):
-    """An order that has this id under some choice of settings."""
+    """An order that would have this id under some value of `order_id_field`."""
 
     order_id: str
     platform_id: str

@@ -6,10 +6,10 @@ from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
 from itertools import permutations
-from typing import get_args
 
 import httpx
 import pytest
+from pydantic import TypeAdapter
 from services.workflows.imports.statements import Statement
 
 from services.admin.setup.config_file import FirstAccount, config_text
@@ -21,7 +21,6 @@ from services.domain.provenance import InquiryOutcome
 from services.domain.status import Report, resolve
 from services.providers import api
 from services.providers.registry import PROVIDERS
-from services.providers.settings import Family
 from services.providers.webhooks import ReceiptVerdict
 from services.state.inquiry.asking import ask
 from services.state.inquiry.listing import list_period
@@ -88,7 +87,7 @@ def test_init_asks_for_every_required_setting_and_writes_known_keys(name):
     fields = provider_type.settings_type.model_fields
     assert {key for key, field in fields.items() if field.is_required()} <= written <= set(fields)
     assert set(fields["notified"].default) <= set(provider_type.setup.url_places)
-    assert set(provider_type.setup.url_places) <= set(get_args(Family))
+    TypeAdapter(fields["notified"].annotation).validate_python([*provider_type.setup.url_places])
 
 
 def test_its_declarations_agree(provider):

@@ -147,7 +147,6 @@ class Cards(Provider):
 
 class WalletSettings(AccountSettings):
     environment: str = "production"
-    notified: list[Family] = []  # noqa: RUF012
 
 
 class Wallet(Provider):

@@ -50,7 +50,7 @@ def _understood(body: bytes, event_type: str | None, data: Fields) -> Notificati
     if snapshot.object_id is None:
         return unparsed(_comparable(data), event_type, msg("the body has no id"))
     fingerprint = digest(_comparable(data))
-    # An incomplete key would merge different events.
+    # Different events could share an incomplete key, so then the whole body is the identity.
     identity = digest(json.dumps(key).encode()) if all(key) else fingerprint
     return Notification(event_type, identity, fingerprint, snapshot)
 

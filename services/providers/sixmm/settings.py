@@ -1,3 +1,5 @@
+"""The configuration of a 6MM account."""
+
 from typing import Literal
 
 from pydantic import Field

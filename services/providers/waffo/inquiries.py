@@ -172,7 +172,7 @@ def _read_answer(merchant_id: str, lookup: Lookup, body: bytes) -> Answer:
 
 
 def _read_token(merchant_id: str, object_id: str, body: bytes, envelope: Fields) -> Answer:
-    """The token that was asked by is not stored, so its record is known by the object's id."""
+    """Finds the token's record by the object's id, because the token itself is not stored."""
     if envelope.values.get("data") == []:
         return Answer(body, [])
     records = envelope.children("data")

@@ -43,7 +43,10 @@ def _understood(body: bytes, event_type: str | None, data: Fields) -> Notificati
 
 
 def _identity(event_type: str, snapshot: Snapshot, data: Fields) -> str:
-    """Waffo sends no event id. A subscription repeats its statuses, so it needs more parts."""
+    """Waffo sends no event id, so one is made from the type, the object and its status.
+
+    A subscription and its payments repeat their statuses, so their period and time count too.
+    """
     parts: list[object] = [event_type, snapshot.object_id, snapshot.status]
     if snapshot.kind == Kind.SUBSCRIPTION:
         parts += [snapshot.period, snapshot.changed_at]

@@ -50,9 +50,9 @@ def _repayment_phases(detail: Fields) -> set[Phase]:
 
 
 def payments(subscription_id: str | None, data: Fields) -> tuple[list[Snapshot], list[Snapshot]]:
-    """Those that the periods describe, and those that they only mention.
+    """The payments that the periods describe, and those that they only mention.
 
-    An unbilled period has no id. A further charge has no time, so it is only a mention.
+    An unbilled period has no id. A repayment or add-on has no time, so it is only a mention.
     """
     described, mentioned = [], []
     for detail in data.children("paymentDetails"):

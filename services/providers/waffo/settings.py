@@ -1,3 +1,5 @@
+"""The configuration of a Waffo account."""
+
 from pathlib import Path
 from typing import Literal
 

@@ -25,9 +25,9 @@ LISTS = (DRAFT, "any", "trash")
 # With more than this on one page, the fault is the shop's and not an order's.
 MAX_GARBLED_PER_PAGE = 10
 ORDER_PARAMS: Params = {
-    # Amounts are rounded to the shop's own decimals otherwise: dollars to 0 in a yen shop.
+    # Without this, the shop rounds to its own decimals, so a yen shop would drop cents.
     "dp": 6,
-    # Names and addresses stay in the shop.
+    # Only these fields are fetched, so names and addresses stay in the shop.
     "_fields": "id,number,order_key,status,currency,total,payment_method,transaction_id,"
     "date_created_gmt,date_paid_gmt,meta_data,refunds",
 }
@@ -53,7 +53,7 @@ class OrderLists:
             yield from scan(self._page, params, newest_first=newest_first)
 
     def fetch(self, platform_ids: Collection[int]) -> Iterator[tuple[int, Fields | None]]:
-        """Missing from a list proves nothing, so each such order is asked for by itself."""
+        """An order that no list has may still exist, so it is then asked for by itself."""
         ids = sorted(platform_ids)
         for start in range(0, len(ids), PAGE_SIZE):
             wanted = set(ids[start : start + PAGE_SIZE])

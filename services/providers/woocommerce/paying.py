@@ -69,7 +69,7 @@ class Paying:
         return {field: transaction_id}
 
     def _holds_request_instead(self) -> bool:
-        """The shop keeps its request id where the transaction id would go: it must survive."""
+        """Whether the shop keeps its request id in the transaction id's field, which then stays."""
         return (
             self.rest.settings.transaction_id_field == self.rest.settings.payment_request_id_field
         )

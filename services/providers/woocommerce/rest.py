@@ -26,7 +26,7 @@ Params = dict[str, str | int]
 
 
 class NoSuchOrder(CouldNotCheck):
-    """The shop itself said so, which a 404 from a wrong address does not."""
+    """The shop said that it has no such order. A 404 from a wrong address is not this."""
 
 
 class BadParameter(CouldNotCheck):
@@ -42,7 +42,8 @@ def _hide_keys(record: logging.LogRecord) -> bool:
     return True
 
 
-# httpx logs each URL. httpcore logs the answer's headers, where `Link` repeats the URL.
+# With `query_string_auth`, the keys are in each URL. httpx logs that, and httpcore logs the
+# answer's `Link` header, which repeats it.
 for _logger in ("httpx", "httpcore.http11"):
     logging.getLogger(_logger).addFilter(_hide_keys)
 
@@ -62,7 +63,7 @@ class Rest:
         return [Fields(row) for row in rows], headers
 
     def write(self, method: str, path: str, body: dict[str, Any]) -> Fields:
-        """Never repeated here: after a lost answer the caller reads before it writes again."""
+        """Never retries. After a lost answer, the caller reads before it writes again."""
         return Fields(self._call(method, path, {}, body)[0])
 
     def _call(

@@ -1,3 +1,5 @@
+"""The configuration of a WooCommerce shop."""
+
 from typing import Annotated
 
 from pydantic import AfterValidator
@@ -20,7 +22,7 @@ def _meta_or(*own_fields: str) -> AfterValidator:
 class WooCommerceSettings(ShopSettings):
     consumer_key: Secret
     consumer_secret: Secret
-    # For a host that drops the Authorization header. Its access log then holds the keys.
+    # This is for a host that drops the Authorization header. Its access log then holds the keys.
     query_string_auth: bool = False
     # Where the shop keeps what it tells the provider: a field of the order, or its metadata.
     order_id_field: Annotated[str, _meta_or("id", "number")] = "id"

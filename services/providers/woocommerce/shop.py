@@ -28,7 +28,7 @@ from services.providers.woocommerce.paying import Paying
 from services.providers.woocommerce.rest import Params, Rest, record_id
 from services.providers.woocommerce.settings import WooCommerceSettings
 
-# Bounds are exclusive and in whole seconds, and the shop's clock is not ours.
+# Reads overlap, because bounds are exclusive, in whole seconds, and by the shop's clock.
 OVERLAP = timedelta(minutes=10)
 ORDERS_SAMPLED = 500
 
@@ -89,7 +89,7 @@ class WooCommerce(Shop):
             return [unread_record(order, self.settings, error.message)]
 
     def _with_refunds(self, order: Fields) -> Order:
-        """The order itself has its refunds' amounts. Their times and references come apart."""
+        """The order has its refunds' amounts. Their times and references need another request."""
         records = read_records(order, [], self.settings)
         if not order.children("refunds"):
             return records
