@@ -6,11 +6,10 @@ charts do not render Markdown: there, use `msg(...)`, `tr(message)` or the text 
 """
 
 from pages.widgets.charts import show_chart, status_bars
-from pages.widgets.downloads import download, export_menu
+from pages.widgets.downloads import download
 from pages.widgets.errors import showing_errors
 from pages.widgets.figures import facts, figure
 from pages.widgets.filters import (
-    DateRange,
     account_filter,
     choice_filter,
     choices_filter,
@@ -34,7 +33,6 @@ from pages.widgets.visit import actor, desk, runtime
 __all__ = [
     "N_",
     "Column",
-    "DateRange",
     "Link",
     "Status",
     "Tone",
@@ -51,7 +49,6 @@ __all__ = [
     "clear_selection",
     "desk",
     "download",
-    "export_menu",
     "facts",
     "figure",
     "format_relative",

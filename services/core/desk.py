@@ -32,7 +32,7 @@ class Desk:
     keyring: Keyring
     accounts: dict[str, Provider]
     clock: Clock
-    # For every outgoing request, through `exchange`. It follows no redirects.
+    # Every outgoing request uses this client, through `exchange`. It follows no redirects.
     http: httpx.Client
 
     def account(self, name: str) -> Provider:
@@ -86,13 +86,15 @@ def open_desk(
 
 
 def listening_since(connection: Connection, provider: Provider) -> datetime | None:
-    """From when a missing notification means something; None if no receiver has run."""
+    """The time from which notifications should have arrived, or None if no receiver has run."""
     configured = provider.settings.listening_since
     return configured or connection.scalar(_FIRST_START, {"account": provider.name})
 
 
 def _remember_accounts(database: Database, providers: dict[str, Provider]) -> None:
-    """A name keeps its first meaning, so configuration cannot turn test history into money."""
+    """Bind each name to its merchant and environment, so that test data cannot become
+    real money.
+    """
     with database.read() as connection:
         known = {row.name: row._asdict() for row in connection.execute(select(accounts))}
     new = []

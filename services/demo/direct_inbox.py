@@ -9,8 +9,8 @@ class DirectInbox(Inbox):
         """Verify one request, and commit it by itself."""
         provider = self._desk.account(account)
         entry = self.judge(provider, {k.lower(): v for k, v in headers.items()}, content)
-        verdicts = self.commit([entry] if entry else [], self.gate.take_counts())
+        verdicts = self.commit([entry] if entry else [], self.limiter.take_counts())
         return provider.require_webhooks().reply(verdicts[0] if entry else ReceiptVerdict.REFUSED)
 
     def beat(self) -> None:
-        self.commit([Beat()], self.gate.take_counts())
+        self.commit([Beat()], self.limiter.take_counts())

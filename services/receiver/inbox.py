@@ -36,12 +36,12 @@ class Inbox:
         self._heartbeat = Heartbeat(RECEIVER)
         self._quarantine = Quarantine(desk.keyring, desk.settings.receiver.quarantine_megabytes)
         self._remembered = 0
-        self.gate = RefusalLimiter()
+        self.limiter = RefusalLimiter()
 
     def judge(self, provider: Provider, headers: Headers, content: bytes) -> InboxItem | None:
         """Returns what to commit, or None for a refusal that is counted but not kept."""
         entry = admit(self._desk.accounts.values(), provider, headers, content, self._desk.clock())
-        return None if isinstance(entry, Refusal) and not self.gate.keeps(entry) else entry
+        return None if isinstance(entry, Refusal) and not self.limiter.keeps(entry) else entry
 
     def commit(
         self, entries: Sequence[InboxItem], counts: Sequence[dict[str, Any]]

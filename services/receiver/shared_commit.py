@@ -68,7 +68,7 @@ class SharedCommit:
     def _hand_over(self) -> None:
         if not (group := self._gathering):
             return
-        self._gathering, group.counts = None, self._inbox.gate.take_counts()
+        self._gathering, group.counts = None, self._inbox.limiter.take_counts()
         with self._lock:
             self._handed_over.append(group)
         # A write that is queued but has not begun will pick up this group too.

@@ -87,7 +87,7 @@ def test_two_receivers_count_refusals_that_they_met_in_opposite_orders(world, ca
             counts = []
             for account in accounts:
                 ours.judge(world.desk.account(account), {}, b"unsigned %d" % number)
-                counts += ours.gate.take_counts()
+                counts += ours.limiter.take_counts()
             together.wait(30)
             verdicts += ours.commit([inbox.Beat()], counts)
         return set(verdicts)

@@ -24,7 +24,9 @@ def test_only_a_password_names_the_person(tmp_path):
         server = server_in(tmp_path / "Caddyfile", USERS_FILE=str(tmp_path / "users"))
         with (
             running(tmp_path, server) as port,
-            httpx.Client(headers={"X-Paydesk-User": "admin"}, trust_env=False, timeout=60) as client,
+            httpx.Client(
+                headers={"X-Paydesk-User": "admin"}, trust_env=False, timeout=60
+            ) as client,
         ):
             url = f"http://127.0.0.1:{port}"
             assert client.get(url).status_code == 401

@@ -12,7 +12,8 @@ from services.demo.sandbox import WooSandbox
 from services.domain.clock import ManualClock
 from services.domain.errors import CouldNotCheck, InputError
 from services.domain.orders import OrderRecord
-from services.providers.woocommerce import WooCommerce, WooCommerceSettings
+from services.providers.woocommerce import WooCommerce
+from services.providers.woocommerce.settings import WooCommerceSettings
 
 START = datetime(2026, 3, 2, 9, tzinfo=UTC)
 

@@ -26,7 +26,7 @@ from services.store.tables.cases import case_history, cases
 from services.store.tables.comparisons import comparisons
 from services.store.tables.facts import accounts
 
-# What is older when alerts are turned on is not sent.
+# Older cases raise no alert, so that turning alerts on does not send the whole history.
 WORTH_SENDING_FOR = timedelta(hours=24)
 ENTRIES_PER_TURN = 1000
 
@@ -61,7 +61,7 @@ class CaseWatch:
         if read >= newest:
             return False
         with self.desk.db.write() as connection:
-            # Under this lock none of the account's entries is uncommitted, so none is skipped.
+            # The lock waits for the account's uncommitted history entries, so none is skipped.
             lock_account(connection, self.provider.name)
             read, newest = self._progress(connection)
             until = min(newest, read + ENTRIES_PER_TURN)
@@ -93,7 +93,7 @@ class CaseWatch:
                 raise_alert(connection, case.account, key, message, {"case": case.id}, now)
 
     def _message(self, case: AnyRow) -> Message | None:
-        # An outage is worth knowing of even once it is over.
+        # A resolved case raises no alert, except an outage, which people should know of.
         if case.state == CaseState.RESOLVED and case.kind != CaseKind.OUTAGE:
             return None
         at_stake = money(case.amount, case.currency)
@@ -103,14 +103,16 @@ class CaseWatch:
         thresholds = self.desk.settings.alerts.thresholds
         threshold = thresholds.get(case.currency)
         if not thresholds and case.kind != CaseKind.CHARGEBACK_DUE:
-            # Until somebody says what is small, nothing is. A chargeback has its reminders.
+            # With no thresholds, any amount raises an alert. Chargebacks have reminders instead.
             threshold = Decimal(0)
         if threshold is not None and at_stake and at_stake.amount > threshold:
             return msg("New exception, {kind}: {case}", kind=case.kind, case=named)
         return None
 
     def _about_the_past(self, connection: Connection, found: list[AnyRow]) -> set[str]:
-        """The cases that only imports, or the time before listening, have brought up."""
+        """The ids of the cases that concern only imported history or the time before listening
+        began.
+        """
         account, since = self.provider.name, listening_since(connection, self.provider)
         refs = {case.id: Ref(case.object_kind, case.object_id) for case in found if case.object_id}
         states = load_objects(connection, account, set(refs.values()))

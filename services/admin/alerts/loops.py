@@ -2,16 +2,15 @@
 
 from services.admin.alerts.cases import CaseWatch, accounts_with_unread_history
 from services.admin.alerts.channels import channels_of, hand_out
-from services.admin.alerts.store_watch import StoreWatch
 from services.admin.alerts.troubles import TroubleWatch
-from services.admin.alerts.watchdog import Watchdog
+from services.admin.alerts.watchdog import StoreWatch, Watchdog
 from services.core.desk import Desk
 from services.core.loops import Loop
 from services.store.continuity.uptime import RECEIVER, WORKER
 
 
 def alert_loops(desk: Desk) -> list[Loop]:
-    """The worker's."""
+    """The loops that the worker runs."""
     if not desk.settings.alerts.urls:
         return []
     watches = [
@@ -22,7 +21,7 @@ def alert_loops(desk: Desk) -> list[Loop]:
 
 
 def watchdog_loops(desk: Desk) -> list[Loop]:
-    """The receiver's: they report a stalled worker or a lost store, without either."""
+    """The loops that the receiver runs. They report a stalled worker or an unwritable store."""
     if not desk.settings.alerts.urls:
         return []
     store_watch = StoreWatch(desk, channels_of(desk))

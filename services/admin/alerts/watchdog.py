@@ -1,14 +1,20 @@
 """Alerts about a stopped receiver or worker, which watch each other, and an unwritable store."""
 
-from datetime import timedelta
+from collections.abc import Sequence
+from datetime import datetime, timedelta
 from threading import Event
 
 from sqlalchemy import select
 
+from services.admin.alerts.channels import Channel
+from services.admin.alerts.wording import Alert, compose
 from services.core.desk import Desk
+from services.domain.errors import StoreUnavailable
 from services.domain.text import msg
 from services.state.outbox import raise_alert
 from services.store.continuity.uptime import MAX_GAP, RECEIVER, WORKER, last_seen
+from services.store.database import LOCK_WAIT_SECONDS
+from services.store.setup import commit_a_write
 from services.store.tables.alerts import alerts
 
 # This is long enough that a restart or an upgrade raises no alert.
@@ -18,6 +24,10 @@ _MESSAGES = {
     WORKER: msg("The worker has stalled: notifications are stored, but nothing follows from them"),
     RECEIVER: msg("The receiver is down: providers cannot deliver notifications"),
 }
+
+CHECK_STORE_EVERY = timedelta(minutes=1)
+
+_STORE_MESSAGE = msg("The store cannot be written: every notification is being refused")
 
 
 class Watchdog:
@@ -44,3 +54,35 @@ class Watchdog:
         with desk.db.write() as connection:
             raise_alert(connection, "", key, _MESSAGES[self._part], {"page": "status"}, now)
         return True
+
+
+class StoreWatch:
+    """Sends its alert directly, because the queue of alerts is in the store that is failing."""
+
+    def __init__(self, desk: Desk, channels: Sequence[Channel]) -> None:
+        self._desk, self._channels = desk, channels
+        self._looked_at: datetime | None = None
+        self._failing_since: datetime | None = None
+        self._not_alerted = list(channels)
+
+    def turn(self, _stop: Event) -> bool:
+        now = self._desk.clock()
+        if self._looked_at and abs(now - self._looked_at) < CHECK_STORE_EVERY:
+            return False
+        self._looked_at = now
+        try:
+            commit_a_write(self._desk.db, LOCK_WAIT_SECONDS)
+        except StoreUnavailable:
+            self._failing_since = min(self._failing_since or now, now)
+            if now - self._failing_since >= STOPPED_AFTER:
+                self._alert()
+        else:
+            self._failing_since, self._not_alerted = None, list(self._channels)
+        return False
+
+    def _alert(self) -> None:
+        alert = Alert("", "store", _STORE_MESSAGE, {"page": "status"})
+        title, body = compose([alert], self._desk.settings.dashboard)
+        self._not_alerted = [
+            channel for channel in self._not_alerted if not channel.send(title, body)
+        ]

@@ -27,12 +27,14 @@ _ANY_TIME = f"{'[0-9]' * 8}T{'[0-9]' * 6}Z"
 @dataclass(frozen=True)
 class Backup:
     file: Path
-    # Older backups that made room for it.
+    # The older backups that `--keep` deleted.
     removed: list[Path]
 
 
 def back_up(desk: Desk, target: Path, keep: int | None = None) -> Backup:
-    """Into a new file, or a dated one if `target` is a folder. It appears only once it is whole."""
+    """Write a backup to `target`, or to a dated file if that is a folder. The file appears only
+    when complete.
+    """
     store = sqlite_path(desk.db)
     if store is None:
         raise InputError("This store is on PostgreSQL: back it up with pg_dump.")
@@ -60,7 +62,7 @@ def back_up(desk: Desk, target: Path, keep: int | None = None) -> Backup:
 
 @contextmanager
 def _only_backup_of(store: Path) -> Iterator[None]:
-    """Waits for any other, so that a partial file is known to be that of a killed one."""
+    """Wait for any running backup. A partial file found afterwards was left by a killed one."""
     with Path(f"{store}-backing-up").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
@@ -94,7 +96,7 @@ def _write(desk: Desk, file: Path, partial: Path, began_at: datetime) -> None:
 
 def _copy(store: sqlite3.Connection, copy: sqlite3.Connection, file: Path, at: datetime) -> None:
     try:
-        # In steps, between which Python handles a signal. The open read keeps it consistent.
+        # Copying in steps lets Python handle signals. The open read keeps the copy consistent.
         store.backup(copy, pages=4096, progress=lambda *_: None)
         copy.execute("PRAGMA journal_mode=DELETE")
         # A row that is older than a constraint may break it, and that is no damage.
@@ -116,7 +118,7 @@ def _remove_partial(partial: Path) -> None:
 
 
 def _remove_older(newest: Path, prefix: str, keep: int) -> list[Path]:
-    """The one just written stays, whatever the others' dates."""
+    """Delete all but `keep` backups. The one just written stays, whatever the others' dates."""
     others = set(newest.parent.glob(f"{escape(prefix)}{_ANY_TIME}.db")) - {newest}
     removed = sorted(others, reverse=True)[keep - 1 :]
     for file in removed:

@@ -22,7 +22,7 @@ from services.store.tables.facts import bodies
 from services.store.tables.texts import texts
 
 STATE_TABLES = [table for table in metadata.tables.values() if table.info.get("derived")]
-# The size of the pool. A rebuild holds one to read and one to write.
+# This is the size of SQLAlchemy's pool. A rebuild uses one to read and one to write.
 CONNECTIONS = 5
 
 
@@ -37,7 +37,7 @@ def compare_with_rebuild(
     desk: Desk, on_progress: Callable[[int], None] | None = None
 ) -> list[Difference]:
     with _scratch_copy(desk) as scratch:
-        # Facts that a worker has yet to reach are no difference.
+        # The copy catches up first, so that the worker's backlog does not count as a difference.
         catch_up(scratch, on_progress)
         with scratch.db.write() as connection:
             stored = {table: _move_aside(connection, table) for table in STATE_TABLES}
@@ -67,7 +67,7 @@ def _nameless_database() -> Database:
     """Its files are deleted while they are open, so not even `kill -9` leaves them behind."""
     with TemporaryDirectory(prefix="paydesk-verify-") as folder, ExitStack() as opened:
         database = Database(f"sqlite:///{Path(folder) / 'copy.db'}", checks_constraints=False)
-        # No connection can be made later. The pool keeps these, with the log open.
+        # The deleted file cannot be opened later, so the pool's connections are all made now.
         for _ in range(CONNECTIONS):
             connection = opened.enter_context(database.outside_transaction())
             connection.exec_driver_sql("PRAGMA journal_mode=WAL").all()
@@ -84,7 +84,7 @@ def _move_aside(connection: Connection, table: Table) -> Table:
 
 
 def _compare(connection: Connection, desk: Desk, table: Table, was: Table) -> Difference | None:
-    """An account that has left the configuration cannot be rebuilt."""
+    """Only configured accounts are compared, because no other can be rebuilt."""
     rebuilt, stored = (select(t).where(t.c.account.in_(desk.accounts)) for t in (table, was))
     names = [key.name for key in table.primary_key]
     sides = (except_(rebuilt, stored).subquery(), except_(stored, rebuilt).subquery())

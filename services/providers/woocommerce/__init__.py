@@ -1,6 +1,5 @@
 """WooCommerce: reading a shop's orders through its REST API, and marking one paid."""
 
-from services.providers.woocommerce.settings import WooCommerceSettings
 from services.providers.woocommerce.shop import WooCommerce
 
-__all__ = ["WooCommerce", "WooCommerceSettings"]
+__all__ = ["WooCommerce"]
