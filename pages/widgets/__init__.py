@@ -24,7 +24,7 @@ from pages.widgets.links import Link, go, here, link
 from pages.widgets.markup import plain
 from pages.widgets.name_prompt import ask_name
 from pages.widgets.new_data import watch_for_new_data
-from pages.widgets.tables.columns import Column, as_sheet
+from pages.widgets.tables.columns import Column
 from pages.widgets.tables.paging import list_table, paged_table
 from pages.widgets.tables.selection import clear_selection
 from pages.widgets.tones import Status, Tone, badge
@@ -39,7 +39,6 @@ __all__ = [
     "_",
     "account_filter",
     "actor",
-    "as_sheet",
     "as_text",
     "ask_name",
     "badge",

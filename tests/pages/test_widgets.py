@@ -86,7 +86,9 @@ def test_ordinary_ids_and_times_pass_unchanged():
 
 def test_exported_money_is_a_number_and_a_currency(desk):
     def export():
-        sheet = w.as_sheet("s", [w.Column("Paid", lambda row: row)], rows)
+        from pages.widgets.tables.columns import as_sheet
+
+        sheet = as_sheet("s", [w.Column("Paid", lambda row: row)], rows)
         return [sheet.headers, *sheet.rows]
 
     rows = [None, Money(Decimal("1200.00000000"), "JPY")]

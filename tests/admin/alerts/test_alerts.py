@@ -6,10 +6,11 @@ from threading import Event
 import httpx
 import pytest
 
+from services.admin.alerts import watchdog_loops
 from services.demo.sandbox import ShopEndpoint
 from services.domain.errors import InputError
 from services.domain.text import Message, msg
-from services.state.outbox import raise_alert, watchdog_loops
+from services.state.outbox import raise_alert
 from tests import bodies
 from tests.pages.harness import open_page, text_of
 from tests.state.outbox.shops import EVENTS, import_as_history
