@@ -15,6 +15,7 @@ from services.core.config import load_settings
 from services.core.desk import Desk, open_desk
 from services.domain.actors import Actor, Proof, Role
 from services.domain.errors import InputError
+from services.state.projection import backlog_size
 from services.workflows.imports.reading.times import parse_time
 
 app = typer.Typer(
@@ -54,6 +55,12 @@ def say(text: object) -> None:
 
 def warn(text: object) -> None:
     typer.echo(printable(text), err=True)
+
+
+def warn_if_behind(desk: Desk) -> None:
+    with desk.db.read() as connection:
+        if backlog_size(connection):
+            warn("Some facts are not in the state yet. If no worker runs: paydesk work --once")
 
 
 def option_time(

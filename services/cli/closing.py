@@ -135,6 +135,12 @@ def _standing(desk: Desk, report: Report) -> Iterator[str]:
         yield f"Closed for {closed.account} by {closed.by} on {at}."
     if report.open_accounts:
         yield f"Not closed: {', '.join(report.open_accounts)}."
+    for closed in report.other_closes:
+        first, last = (time.astimezone(desk.settings.timezone) for time in closed.span.inclusive)
+        yield (
+            f"Some of these days are in a closed period of {closed.account}. "
+            f"For its closed figures: --from {first:%Y-%m-%d} --to {last:%Y-%m-%d}"
+        )
 
 
 def _caveats(desk: Desk, report: Report) -> Iterator[object]:

@@ -164,10 +164,12 @@ def _read(job: FileImport[Any], preview: bool) -> ImportPreview[Any] | ImportRes
 
 
 def _derive(desk: Desk) -> None:
-    """So that lists are current when the command ends, even with no worker running."""
+    """Derives the state now, so that lists are current even if no worker runs."""
     with _progress_bar() as bar:
         task = bar.add_task("Comparing", total=None)
-        catch_up(desk, lambda count: bar.advance(task, count))
+        # An event history can leave work for an account that the first call has passed already.
+        for _ in range(2):
+            catch_up(desk, lambda count: bar.advance(task, count))
 
 
 def _show_preview(preview: ImportPreview[Any]) -> None:
@@ -188,7 +190,7 @@ def _show_result(outcome: ImportResult, zone: ZoneInfo) -> None:
     batch = outcome.batch
     say(f"Rows imported into {batch.account}: {outcome.count:,}.")
     if batch.repeats:
-        say("The file has not changed. Its rows now count as of the later export.")
+        say("The file has not changed. Only its export time and complete period were recorded.")
     if batch.complete_from and batch.complete_to:
         start, end = (time.astimezone(zone) for time in (batch.complete_from, batch.complete_to))
         say(f"Complete from {start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} ({zone}).")
@@ -227,12 +229,10 @@ def import_events(
     options = ImportOptions(
         timezone=parse_zone(timezone) if timezone else None, date_order=date_order
     )
-    with opened_desk() as desk, progress_bar("Importing") as show:
-        outcome = import_history(desk, os_user(), account, rows, options, show)
-        show(0, None)
-        catch_up(desk)
-        # A history may leave work for an account that has had its turn.
-        catch_up(desk)
+    with opened_desk() as desk:
+        with progress_bar("Importing") as show:
+            outcome = import_history(desk, os_user(), account, rows, options, show)
+        _derive(desk)
     _show_events_result(outcome)
     if outcome.refused:
         raise typer.Exit(1)
@@ -282,10 +282,7 @@ def withdraw(
             say("Nothing was changed.")
             return
         past = withdrawing.withdraw(desk, os_user(), import_id, reason)
-        with progress_bar("Comparing"):
-            catch_up(desk)
-            # A history may leave work for an account that has had its turn.
-            catch_up(desk)
+        _derive(desk)
         say(f"Withdrawn from {past.account}: {past.title}, rows: {past.rows:,}.")
         for note in withdrawing.what_stays(desk, past):
             say(note)

@@ -6,9 +6,8 @@ from typing import Annotated
 
 import typer
 
-from services.cli.base import JsonOption, app, opened_desk, option_time, say, warn
+from services.cli.base import JsonOption, app, opened_desk, option_time, say, warn, warn_if_behind
 from services.cli.output import print_json_array, print_table
-from services.state.projection import backlog_size
 from services.workflows.listings import LISTINGS, list_rows
 
 TABLE_ROWS = 200
@@ -36,6 +35,4 @@ def list_(
                 warn(f"These are the first {TABLE_ROWS} rows; --json gives all.")
         else:
             say(f"No {what}.")
-        with desk.db.read() as connection:
-            if backlog_size(connection):
-                warn("Some facts are not in the state yet. If no worker runs: paydesk work --once")
+        warn_if_behind(desk)

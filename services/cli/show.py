@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from services.cli.base import JsonOption, app, opened_desk, os_user, say, warn
+from services.cli.base import JsonOption, app, opened_desk, os_user, say, warn, warn_if_behind
 from services.cli.output import print_table, to_json
 from services.core.desk import Desk
 from services.domain.clock import local_time
@@ -12,9 +12,8 @@ from services.domain.money import amount_text
 from services.domain.provenance import InquiryOutcome
 from services.state.coverage.gaps import GapKind
 from services.state.coverage.wording import doubt_about
-from services.state.projection import backlog_size
 from services.workflows.support.asking import ask_again, guess
-from services.workflows.support.search import search
+from services.workflows.support.search import MAX_MATCHES, search
 from services.workflows.support.trace import QUESTIONS, Trace, trace_of
 
 
@@ -36,11 +35,11 @@ def show(
         else:
             for trace in traces:
                 _print(desk, trace)
+        if len(traces) == MAX_MATCHES:
+            warn(f"These are the newest {MAX_MATCHES} matches. There may be more.")
         if not traces:
             warn("paydesk knows nothing by this id." + ("" if ask else " --ask asks the provider."))
-        with desk.db.read() as connection:
-            if backlog_size(connection):
-                warn("Some facts are not in the state yet. If no worker runs: paydesk work --once")
+        warn_if_behind(desk)
     if not (traces and checked):
         raise typer.Exit(1)
 
