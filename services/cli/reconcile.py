@@ -64,7 +64,7 @@ def reconcile(
 
 
 def _carry_out(desk: Desk, check_id: str) -> Check:
-    """Alongside any worker that is running. After an error, the rest is left to workers."""
+    """Runs the check, sharing it with any running worker. An error leaves the rest to workers."""
     check = load_check(desk, check_id)
     assert check
     checkers = [Checker(desk, desk.account(run.account)) for run in check.runs]

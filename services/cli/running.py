@@ -58,7 +58,7 @@ def work(
 @app.command()
 def dashboard() -> None:
     """Run the dashboard alone."""
-    # Imported here: it brings the demo with it, which no other command needs.
+    # This import is late because it loads the demo, which no other command needs.
     from services.runtime import WITHOUT_WORKER
 
     with opened_desk() as desk:
@@ -98,13 +98,13 @@ def _receive(desk: Desk, beside: list[str]) -> None:
 
 
 def _exit_on_signals() -> None:
-    """So that SIGTERM unwinds the stack, and what is open is drained and closed."""
+    """Makes a signal unwind the stack, so that open resources are drained and closed."""
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: sys.exit(0))
 
 
 def _run_streamlit(*options: str) -> None:
-    # Imported here: it takes a second, which no other command should pay.
+    # This import is late because it takes a second, which would slow every other command.
     from streamlit.web.cli import main
 
     main(["run", str(APP_FILE), *options], prog_name="streamlit")

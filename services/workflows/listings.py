@@ -81,7 +81,7 @@ def _deliveries(_: Desk, connection: Connection, at: datetime) -> Iterator[Liste
 
 
 def _subscriptions(desk: Desk, connection: Connection, at: datetime) -> Iterator[ListedRow]:
-    """Judged afresh, as the time and the policy may not be those of the stored state."""
+    """Judges dunning again, because `at` and the policy may differ from the stored state's."""
     for rows in chunks(_objects(Kind.SUBSCRIPTION, "period", desk, connection, at), 500):
         judged = _judged(desk, connection, rows, at)
         for row in rows:
@@ -92,7 +92,7 @@ def _subscriptions(desk: Desk, connection: Connection, at: datetime) -> Iterator
 def _judged(
     desk: Desk, connection: Connection, rows: Sequence[ListedRow], at: datetime
 ) -> dict[tuple[str, str], SubscriptionRow]:
-    """An account that has left the configuration has no policy to judge by."""
+    """Skips accounts that were removed from the configuration, as they have no policy."""
     judged = {}
     for account, provider in desk.accounts.items():
         refs = {Ref(Kind.SUBSCRIPTION, row["id"]) for row in rows if row["account"] == account}

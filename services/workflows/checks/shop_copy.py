@@ -17,7 +17,7 @@ from services.store.shop_orders import KnownOrder, known_orders
 from services.store.tables.facts import order_records
 from services.store.tables.shops import shop_orders
 from services.workflows.checks.reread_schedule import next_reading
-from services.workflows.imports.orders import order_values
+from services.workflows.imports.kinds.orders.records import order_values
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""What has changed in closed periods since they were closed."""
+"""Finds what has changed in closed periods since they were closed."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -40,7 +40,7 @@ def _of_close(connection: Connection, close: Close) -> list[Item]:
 
 
 def _without_renamings(found: list[Item]) -> list[Item]:
-    """Money that has only moved to a line which did not exist at the close is no news."""
+    """Leaves out money that has only moved to a line which did not exist at the close."""
     by_order = defaultdict(list)
     for item in found:
         if item.line in EXPLAINING:
@@ -55,7 +55,7 @@ def _without_renamings(found: list[Item]) -> list[Item]:
 
 
 def _changes(before: Iterable[Item], after: Iterable[Item]) -> Iterator[Item]:
-    """Both come in one order, so read side by side, only what differs stays in memory."""
+    """Yields the differences. Both are sorted alike, so reading in step needs little memory."""
     unmatched: dict[tuple[object, ...], tuple[Item, Decimal, Message]] = {}
     removed, added, changed = msg("No longer in it"), msg("New in it"), msg("Its amount changed")
     for pair in zip_longest(before, after):

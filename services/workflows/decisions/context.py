@@ -66,7 +66,7 @@ class CaseContext:
 
     @property
     def paid(self) -> Money | None:
-        """By all of `parts`."""
+        """The total that all of `parts` have paid."""
         if len(self.parts) > 1:
             return money(self.amounts.captured, self.parts[0].currency)
         return self.state.money if self.state else None

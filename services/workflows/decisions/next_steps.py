@@ -89,7 +89,7 @@ def update_step(known: CaseContext) -> Message:
 
 
 def refund_due(known: CaseContext) -> Money:
-    """An overpayment or a booked refund gives back its difference; any other, all that is left."""
+    """The amount to refund: an overpayment's excess, the shop's own refund, or all that is left."""
     case, payment, ledger = known.case, known.state, known.ledger
     if not (payment and payment.amount and is_money(payment)):
         raise InputError("The provider shows no successful payment to refund.")

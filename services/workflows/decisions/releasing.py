@@ -1,4 +1,4 @@
-"""Which payments a decision releases to the shop or keeps from it, and how that is said."""
+"""Picks the payments that a decision releases to the shop or withholds, and words that."""
 
 from collections.abc import Iterator, Sequence
 
@@ -24,7 +24,7 @@ def releasable(known: CaseContext) -> list[Ref]:
 
 def say_released(known: CaseContext, payments: Sequence[Ref]) -> Iterator[Message]:
     case, ids = known.case, _ids(payments)
-    # A payment from the past is announced only by the decision that the shop is to record it.
+    # A payment that is not held is announced only if the decision is that the shop must record it.
     if not payments or not (known.held or case.kind == CaseKind.PAID_NOT_RECORDED):
         return
     others = [h for h in known.holds if h.ref in payments and h.case_id != case.id]

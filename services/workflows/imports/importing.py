@@ -42,7 +42,7 @@ PREVIEW_ROWS = 100
 _PROGRESS_ROWS = 5000
 _PAYMENTS_SAMPLED = 200
 
-# Rows done, and of how many: None while the file is being checked.
+# Takes the number of rows done, and their total. The total is None during the first check.
 Progress = Callable[[int, int | None], None]
 
 
@@ -64,7 +64,7 @@ class SkippedRows:
 
 @dataclass
 class ImportPreview(Generic[R]):
-    """A file that can be imported."""
+    """What a file holds, once every row has passed its checks."""
 
     count: int = 0
     first: list[R] = field(default_factory=list)
@@ -146,7 +146,7 @@ class FileImport(Generic[R]):
         return ImportResult(batch, count, checked.notes)
 
     def _repeat(self, batch: Batch, last: AnyRow, notes: list[Message]) -> ImportResult:
-        """An unchanged file gets a marker with its new times, and shares the stored rows."""
+        """Imports an unchanged file: only its new times are stored, and its rows are shared."""
         times = attrgetter("as_of", "complete_from", "complete_to")
         if times(batch) == times(last):
             return ImportResult(batch, None, [])
@@ -158,7 +158,7 @@ class FileImport(Generic[R]):
         return ImportResult(batch, last.row_count, notes)
 
     def _check(self, progress: Progress | None, batch: Batch | None) -> ImportPreview[R]:
-        """Given the batch, it also works out the effects."""
+        """Checks every row. With a `batch`, it also works out what importing would change."""
         self._check_columns()
         try:
             return self._read_through(progress, batch)
@@ -212,7 +212,7 @@ class FileImport(Generic[R]):
                     progress(done, total)
 
     def _batch(self) -> Batch:
-        """Its digest is the same whether a mapping was given, remembered or recognised."""
+        """The digest covers the file and how it is read, but not where a mapping came from."""
         options, source = self.options, self.kind.source
         file = _digest(self.account, source, content_digest(self.content), self.header.grid.sheet)
         spellings = (options.encoding, options.date_order, options.decimal, options.timezone)
@@ -234,7 +234,7 @@ class FileImport(Generic[R]):
 
 
 def _provider_has_hashes(connection: Connection, provider: Provider) -> bool:
-    """Whether the shop sends the provider order ids such as #1001, which must then keep the #."""
+    """Whether the provider has order ids such as #1001. If so, imported ids keep their #."""
     latest = (
         objects_query(provider.payment_kind)
         .where(objects.c.account == provider.name)

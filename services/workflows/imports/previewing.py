@@ -53,10 +53,10 @@ _SENTENCES = {
     "sent": msg("Messages that would go to the shop, and cannot be taken back: {count}."),
 }
 
-# A person waits for the answer, and the subjects that were tried are kept in memory.
+# A preview stops here, because a person is waiting and every key tried stays in memory.
 MAX_TRIED = 100_000
 
-# Writes the facts to try.
+# A function that writes the facts whose effect is to be previewed.
 WriteFacts = Callable[[Connection], None]
 
 
@@ -186,7 +186,7 @@ class DryRun:
         self._cut_short = False
 
     def is_full(self) -> bool:
-        """Ask only when there is more to try."""
+        """Whether the limit is reached. Call it only if more is left: it marks the result cut."""
         self._cut_short = self._given >= MAX_TRIED
         return self._cut_short
 
@@ -206,7 +206,7 @@ class DryRun:
             reviewed = self._derive(connection, subjects) - self._tried
             after = read_state(connection, self._account, reviewed)
         with self._rolled_back() as connection:
-            # What the worker has yet to do is not this change's doing.
+            # Work that was already waiting is done first, so it is not counted as an effect.
             if backlog_size(connection):
                 self._derive(connection, reviewed)
             before = read_state(connection, self._account, reviewed)
@@ -215,7 +215,7 @@ class DryRun:
         self._given += len(subjects)
 
     def try_on_backlog(self, change: WriteFacts) -> None:
-        """On the subjects that the worker would take after the change."""
+        """Tries the change on the other keys that it puts in the worker's backlog."""
         untried = (subject for subject in self._walk(change) if subject not in self._tried)
         for subjects in chunks(untried, PASS_SIZE):
             if self.is_full():
@@ -223,7 +223,7 @@ class DryRun:
             self.try_on(change, set(subjects))
 
     def _walk(self, change: WriteFacts) -> Iterator[Ref]:
-        """The backlog's place is rolled back too, so it is carried to the next transaction."""
+        """Yields the backlog's keys. Each rollback loses the position, so it is put back."""
         ours = backlogs.c.account == self._account
         place: list[Values] | None = None
         while place != []:

@@ -59,7 +59,7 @@ def checkout_routes(desk: Desk) -> list[Route]:
 
 
 def announce_order(desk: Desk, account: str, body: bytes) -> bool:
-    """False for a repeat, however late: it must not undo what the shop has said since."""
+    """Stores the order. A repeat is ignored and gives False, or it could undo a newer record."""
     record = read_order(desk, account, body)
     (values,) = order_values(desk.keyring, Source.CHECKOUT, desk.clock(), [record])
     said = {name: value for name, value in values.items() if name != "as_of"}
@@ -74,11 +74,11 @@ def announce_order(desk: Desk, account: str, body: bytes) -> bool:
 
 
 def read_order(desk: Desk, account: str, body: bytes) -> OrderRecord:
-    """As a one-row orders file would be read."""
+    """Reads the JSON body with the same rules as a row of an orders file."""
     given = _fields(body)
     kind = OrdersImport(desk.account(account))
     kind.options = ImportOptions(shop=shop_name(desk, given.pop("shop", None)))
-    # A JSON number has only one reading, where the text 1.234 has two.
+    # In a JSON number the point is the decimal mark. In the text "1.234" it may not be.
     numbers = all(
         isinstance(given[name], _Number) for name in OrdersImport.amount_columns if name in given
     )
@@ -98,7 +98,7 @@ class _Number(str):
 
 
 class _Pairs(list[tuple[str, object]]):
-    """A JSON object, in which a repeated name still shows."""
+    """A JSON object as a list of pairs, so that a repeated name can be detected."""
 
 
 class _JsonRow(FileRow):
@@ -107,7 +107,7 @@ class _JsonRow(FileRow):
 
 
 def _fields(body: bytes) -> dict[str, str]:
-    """Those that have a value."""
+    """The body's fields that have a value, under our column names."""
     try:
         pairs = json.loads(body, parse_int=_Number, parse_float=_Number, object_pairs_hook=_Pairs)
     except (ValueError, RecursionError):

@@ -1,4 +1,4 @@
-"""The worker's part of the support desk."""
+"""The worker's periodic job that asks about new card tokens."""
 
 from datetime import timedelta
 

@@ -1,4 +1,4 @@
-"""The answer to "what happened to this?": verdicts, causes and the timeline."""
+"""Builds the trace of an order or object: its verdicts, delivery problems and timeline."""
 
 from dataclasses import dataclass
 
@@ -61,7 +61,7 @@ class Problem:
     """A notification that did not get through."""
 
     about: Ref
-    # None where nothing shows that one was due.
+    # The notification's name, or None if nothing shows that one was due.
     notification: str | None
     diagnosis: Diagnosis
     # The delivery's state now, if there is a delivery.
@@ -104,8 +104,8 @@ def trace_of(desk: Desk, account: str, subject: Ref) -> Trace:
         silent = [state for state in reversed(states) if state.ref not in found]
         attempt_claimed = any(ref.kind == Kind.PAYMENT for ref in claimed)
         money = money_verdict(desk, connection, story, attempt_claimed=attempt_claimed)
-        # An attempt that is not known would have a notification that is not known either.
-        # An open attempt rules out no other, except that a transfer is its order's only one.
+        # While the money is undecided, there may be unknown attempts with their own notifications.
+        # Transfers are the exception, because an order has only one.
         in_doubt = money.undecided and all(state.kind != Kind.TRANSFER for state in states)
         comparison = _comparison(connection, story)
         verdicts = {
@@ -146,7 +146,7 @@ def trace_of(desk: Desk, account: str, subject: Ref) -> Trace:
 
 
 def _blind_spots(desk: Desk, connection: Connection, story: Story) -> list[BlindSpot]:
-    """Those of the time in which the order could be paid."""
+    """The blind spots during the time in which the order could have been paid."""
     times = [record.created_at for record in story.records]
     times += [state.created_at or state.happened_at for state in story.states]
     if not times:
@@ -155,7 +155,7 @@ def _blind_spots(desk: Desk, connection: Connection, story: Story) -> list[Blind
 
 
 def _comparison(connection: Connection, story: Story) -> Comparison | None:
-    """None where the shop's records cannot speak of the subject."""
+    """The order's comparison, or None if the shop's records say nothing about such a subject."""
     row = load_comparison(connection, story.account, story.key)
     if row is None or story.subject.kind == Kind.CHARGEBACK or is_renewal(story):
         return None

@@ -26,7 +26,7 @@ class Line(StrEnum):
     NO_STATEMENT = "no_statement"
     STATEMENT = "statement"
     SETTLEMENTS = "settlements"
-    # These are in no sum.
+    # The remaining lines are only counted, and are in no sum.
     HAS_STATEMENT = "has_statement"
     STILL_OPEN = "still_open"
     NOT_COUNTED = "not_counted"
@@ -62,5 +62,5 @@ SHOWN = (
 )
 NOTED = (Line.STILL_OPEN, Line.NOT_COUNTED)
 TOTALS = (Line.SHOP, Line.PROVIDER, Line.NET, Line.STATEMENT)
-# Stored with each close. Raise it when lines are added, so that older closes can be told apart.
+# Each close stores this. Raise it when lines are added, so that older closes can be told apart.
 LAYOUT = 2

@@ -31,7 +31,7 @@ from services.workflows.support.verdicts.model import (
 from services.workflows.support.verdicts.paid_order import paid_order_verdict
 from services.workflows.support.wording import Mood
 
-# A few syncs of the shop. Older data may lack an attempt that the customer has made since.
+# This spans a few syncs of the shop. Older data may lack an attempt that was made since.
 CURRENT_FOR = timedelta(minutes=15)
 _PAYMENT_UNDECIDED = msg(
     "We are still confirming your payment with our payment provider. Please do not pay again. "
@@ -49,10 +49,10 @@ class AttemptCoverage:
 
     # No payment made before this time can have gone unseen.
     until: datetime | None
-    # That time is so recent that "not paid" holds for now.
+    # Whether `until` is recent enough to say "not paid" now.
     is_current: bool
     zone: tzinfo
-    # Why the state lags behind what has reached paydesk, where only that is in the way.
+    # Set if the only obstacle is that the worker has not processed everything yet.
     lag: Message | None = None
 
 
@@ -67,7 +67,7 @@ def attempt_coverage(
 
 
 def attempts_verdict(provider: Provider, sides: Sides, coverage: AttemptCoverage) -> MoneyFinding:
-    """For an order's payments or transfer, and the references that lead to none so far."""
+    """Judges an order's payments or transfer, and the shop's references that match none yet."""
     is_transfer = provider.payment_kind == Kind.TRANSFER
     ends = [end for end in sides.loose_ends if end.lookup.kind != Kind.REFUND]
     undecided = any(map(is_undecided, sides.payments)) or any(
@@ -106,7 +106,7 @@ def attempts_verdict(provider: Provider, sides: Sides, coverage: AttemptCoverage
 
 
 def _speaks_for_itself(sides: Sides) -> bool:
-    """A subscription's charge or a card check, which no customer repeats at a checkout."""
+    """Whether the attempts are subscription charges or card checks, which no customer repeats."""
     if not sides.payments or (sides.order and sides.order.record.amount):
         return False
     return all(payment.subscription_id or payment.amount == 0 for payment in sides.payments)
