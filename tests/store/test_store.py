@@ -15,7 +15,7 @@ from services.store.facts.bodies import load_body
 from services.store.keyring import create_key_file
 from services.store.tables import metadata
 from services.store.tables.facts import events, order_records
-from services.workflows.imports.orders import order_values
+from services.workflows.imports.kinds.orders.records import order_values
 from tests import bodies
 from tests.store.sample_rows import add_sample_rows, sample_row
 
