@@ -7,7 +7,7 @@ from sqlalchemy import false
 
 from services.domain import status
 from services.domain.text import msg
-from services.providers import base
+from services.providers.webhooks import ReceiptVerdict
 from services.receiver import recording
 from services.receiver.inbox import Inbox
 from services.state.coverage import blind_spots
@@ -71,7 +71,7 @@ def the_answer_comes_before_the_commit(patch):
     def commit_later(inbox, entries, counts):
         earlier, inbox.unwritten = getattr(inbox, "unwritten", []), entries
         commit(inbox, earlier, counts)
-        return [base.Verdict.STORED] * len(entries)
+        return [ReceiptVerdict.STORED] * len(entries)
 
     patch(Inbox, "commit", commit_later)
 
@@ -117,12 +117,12 @@ def the_resend_plan_lists_what_the_shop_has(patch):
     patch(resend, "SHOP_HAS_IT", false())
 
 
-@mutation("false provider's view", stories.sale_in_steps, people.wrong_zone)
+@mutation("false provider's view", stories.sale_in_steps, people.wrong_zone, first_seed=3)
 def a_log_outranks_a_newer_arrival(patch):
     patch(delivery_rules, "_is_superseded", lambda *_: False)
 
 
-@mutation("false verdict", stories.reopened_dispute, has_dead_api=True)
+@mutation("false verdict", stories.reopened_dispute, first_seed=2, has_dead_api=True)
 def a_won_dispute_stays_won(patch):
     patch(status, "_new_demands", lambda *_: [])
 
