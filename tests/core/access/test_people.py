@@ -16,8 +16,8 @@ from services.domain.actors import Actor, Forbidden, Proof, Role
 from services.domain.clock import ManualClock
 from services.domain.errors import InputError
 from tests.core.access.stores import configured_desk, tamper
-from tests.core.access.test_gate import ALONE, OIDC, TEAM
 from tests.pages.harness import open_page, text_of
+from tests.pages.server.test_gate import ALONE, OIDC, TEAM
 from tests.world import START
 
 PROXY = {"user_header": "X-User", "addresses": ["127.0.0.1"]}

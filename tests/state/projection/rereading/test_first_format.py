@@ -10,7 +10,7 @@ import pytest
 from services.admin.maintenance.verifying import compare_with_rebuild
 from services.providers.waffo import snapshots
 from tests.state.outbox.shops import onward
-from tests.state.rereading.parsers import readings
+from tests.state.projection.rereading.parsers import readings
 from tests.store.test_released_formats import AS_OF, RELEASED, SETTINGS
 from tests.world import World
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.state.outbox.shops import EVENTS, RELAY
-from tests.state.rereading.parsers import Upgrades
+from tests.state.projection.rereading.parsers import Upgrades
 
 
 @pytest.fixture

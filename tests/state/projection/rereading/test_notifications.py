@@ -17,7 +17,7 @@ from services.workflows.support.bodies import masked_body
 from services.workflows.support.timeline.building import timeline_of
 from tests import bodies
 from tests.state.outbox.shops import onward, told
-from tests.state.rereading.parsers import Upgrades, readings
+from tests.state.projection.rereading.parsers import Upgrades, readings
 
 ADMIN = Actor("admin@example.com", Role.ADMIN, Proof.SIGNED_IN)
 NEW = "PAYMENT_SETTLED"

@@ -8,7 +8,7 @@ from services.providers.sixmm.provider import SixMM
 from services.providers.waffo import periods
 from services.store.tables.facts import observations
 from services.workflows.support.timeline.building import timeline_of
-from tests.state.rereading.parsers import readings
+from tests.state.projection.rereading.parsers import readings
 from tests.state.subscriptions.shop import fail_period
 
 

@@ -1,0 +1,3 @@
+from tests.state.chargebacks.conftest import case
+
+__all__ = ["case"]
