@@ -1,58 +1,101 @@
-"""One round of deriving state: a transaction, under its account's lock, over some subjects."""
+"""What each step of a projection pass is given, and what it returns.
 
+A pass is one transaction, under its account's lock, that derives the state of some keys. A key
+names an object, an order or a matter of the whole account. `projection/steps.py` runs the steps.
+"""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from services.core.desk import Desk
+from services.core.desk import Desk, listening_since
 from services.domain.findings import Finding
 from services.domain.objects import Lookup, Ref
 from services.domain.text import Message
 from services.providers.base import Provider
+from services.state.coverage.sources import Coverage, load_coverage
+from services.store.targets import InForce, targets_in_force
 
 
-@dataclass(slots=True)
-class Question:
-    """An inquiry that the state calls for."""
-
-    lookup: Lookup
-    due_at: datetime
-    subject: Ref
-    claimed: bool = False
-
-
-@dataclass
+@dataclass(frozen=True)
 class Pass:
-    """Features write their state through `connection`, and leave the rest here."""
+    """The inputs that all steps share. No step changes the cached ones, so each is read once."""
 
     desk: Desk
     connection: Connection
     provider: Provider
     now: datetime
-    # The subjects whose findings are all in `findings`: their other cases are over.
-    reviewed: set[Ref] = field(default_factory=set)
-    # Subjects about which too little is known just now to close a case.
-    in_doubt: set[Ref] = field(default_factory=set)
-    # What is known of a subject now, to record on a case that it closes.
-    evidence: dict[Ref, Message] = field(default_factory=dict)
-    findings: list[Finding] = field(default_factory=list)
-    questions: list[Question] = field(default_factory=list)
-    timers: dict[Ref, datetime] = field(default_factory=dict)
 
     @property
     def account(self) -> str:
         return self.provider.name
 
-    def afresh(self) -> "Pass":
-        """The same transaction, with nothing left to do."""
-        return Pass(self.desk, self.connection, self.provider, self.now)
+    @cached_property
+    def coverage(self) -> Coverage:
+        return load_coverage(self.connection, self.account)
 
-    def wake(self, subject: Ref, at: datetime) -> None:
-        """Derive the subject again at that time, if it lies ahead."""
-        if at > self.now:
-            self.timers[subject] = min(at, self.timers.get(subject, at))
+    @cached_property
+    def listening_since(self) -> datetime | None:
+        return listening_since(self.connection, self.provider)
 
-    def ask(self, lookup: Lookup, at: datetime, subject: Ref, *, claimed: bool = False) -> None:
-        if lookup.kind in self.provider.askable:
-            self.questions.append(Question(lookup, at, subject, claimed))
+    @cached_property
+    def targets(self) -> Mapping[str, InForce]:
+        """The targets for which the outbox queues messages."""
+        return targets_in_force(self.connection, self.account)
+
+
+@dataclass(slots=True)
+class Question:
+    """An inquiry to make at the provider."""
+
+    lookup: Lookup
+    due_at: datetime
+    # The key to derive again once the provider has answered.
+    subject: Ref
+    # No verified fact names the object, so the inquiry has low priority.
+    claimed: bool = False
+
+
+class Timer(NamedTuple):
+    """A key to derive again later. A timer whose time has already come is ignored."""
+
+    key: Ref
+    # None means as soon as the account has no dirty keys left.
+    due_at: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StepResult:
+    """A step writes its own tables, and returns all that concerns cases, inquiries and timers."""
+
+    findings: Sequence[Finding] = ()
+    # The keys for which `findings` is complete. Their other cases are closed.
+    checked: Collection[Ref] = ()
+    # The keys whose cases stay open all the same, because too little is known just now.
+    in_doubt: Collection[Ref] = ()
+    # For each key, the note to record on a case that is closed.
+    evidence: Mapping[Ref, Message] = field(default_factory=dict)
+    questions: Sequence[Question] = ()
+    timers: Sequence[Timer] = ()
+
+
+NOTHING = StepResult()
+
+
+def combine(results: Iterable[StepResult]) -> StepResult:
+    """Keeps the order, because the later of two findings for one case is the one that counts."""
+    parts = [result for result in results if result is not NOTHING]
+    if len(parts) <= 1:
+        return parts[0] if parts else NOTHING
+    return StepResult(
+        findings=[finding for part in parts for finding in part.findings],
+        checked={key for part in parts for key in part.checked},
+        in_doubt={key for part in parts for key in part.in_doubt},
+        evidence={key: note for part in parts for key, note in part.evidence.items()},
+        questions=[question for part in parts for question in part.questions],
+        timers=[timer for part in parts for timer in part.timers],
+    )

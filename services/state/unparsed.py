@@ -1,6 +1,6 @@
 """Cases about requests that were refused, and about events that could not be understood."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from datetime import timedelta
 
 from sqlalchemy import ColumnElement, exists, func, select
@@ -10,7 +10,7 @@ from services.domain.objects import Ref
 from services.domain.text import msg
 from services.providers.webhooks import WRONG_ACCOUNT, RefusalReason
 from services.state.coverage.refusals import BURST_GAP, UNVERIFIED
-from services.state.passes import Pass
+from services.state.passes import NOTHING, Pass, StepResult, Timer
 from services.store.continuity.uptime import RECEIVER
 from services.store.facts.filters import LATEST_EVENT, event_counts
 from services.store.rows import AnyRow
@@ -26,9 +26,9 @@ COUNTED_AT_ONCE = 1000
 COUNTED_EVERY = timedelta(minutes=5)
 
 
-def review_refusals(pass_: Pass) -> None:
+def check_refusals(pass_: Pass) -> StepResult:
     """One case for each kind of refusal. A new burst reopens it."""
-    pass_.reviewed.add(REFUSALS)
+    findings, timers = [], []
     for kind, reasons in (
         (CaseKind.INVALID_SIGNATURE, UNVERIFIED),
         (CaseKind.WRONG_ACCOUNT, WRONG_ACCOUNT),
@@ -42,9 +42,10 @@ def review_refusals(pass_: Pass) -> None:
         else:
             summary = msg("Requests refused as another merchant's or environment's: {n}", n=refused)
         began = min(hour.first_at for hour in burst)
-        pass_.findings.append(Finding(REFUSALS, kind, summary, fingerprint=began.isoformat()))
+        findings.append(Finding(REFUSALS, kind, summary, fingerprint=began.isoformat()))
         if pass_.now - max(hour.last_at for hour in burst) < BURST_GAP:
-            pass_.wake(REFUSALS, pass_.now + RETRIES_LOOKED_FOR_EVERY)
+            timers.append(Timer(REFUSALS, pass_.now + RETRIES_LOOKED_FOR_EVERY))
+    return StepResult(findings=findings, checked={REFUSALS}, timers=timers)
 
 
 def _latest_burst(pass_: Pass, reasons: tuple[RefusalReason, ...]) -> list[AnyRow]:
@@ -83,19 +84,17 @@ def _all_stored_since(pass_: Pass, reasons: tuple[RefusalReason, ...], burst: li
     return bool((connection.scalar(accounted_for) or 0) >= sum(hour.refused for hour in burst))
 
 
-def review_unparsed(pass_: Pass, subjects: Collection[Ref]) -> None:
-    arrived = [subject for subject in subjects if subject.kind == UNPARSED_EVENT]
-    pass_.reviewed.update(arrived)
-    if UNPARSED in subjects:
-        _count_unparsed(pass_)
-    elif arrived:
+def check_unparsed(pass_: Pass, keys: Collection[Ref]) -> StepResult:
+    arrived = {key for key in keys if key.kind == UNPARSED_EVENT}
+    if UNPARSED not in keys:
+        if not arrived:
+            return NOTHING
         ours = select(events.c.type).where(_is_unparsed(pass_))
-        if pass_.connection.execute(ours.offset(COUNTED_AT_ONCE).limit(1)).first() is None:
-            _count_unparsed(pass_)
-        else:
-            # A fixed time, which further events do not put off.
+        if pass_.connection.execute(ours.offset(COUNTED_AT_ONCE).limit(1)).first() is not None:
+            # The count is due at the end of a fixed interval, so more events cannot put it off.
             began_at = pass_.now - (pass_.now - EPOCH) % COUNTED_EVERY
-            pass_.wake(UNPARSED, began_at + COUNTED_EVERY)
+            return StepResult(checked=arrived, timers=[Timer(UNPARSED, began_at + COUNTED_EVERY)])
+    return StepResult(findings=list(_count_unparsed(pass_)), checked=arrived | {UNPARSED})
 
 
 def _is_unparsed(pass_: Pass) -> ColumnElement[bool]:
@@ -103,9 +102,8 @@ def _is_unparsed(pass_: Pass) -> ColumnElement[bool]:
     return ours & events.c.problem.is_not(None) & LATEST_EVENT & event_counts(events)
 
 
-def _count_unparsed(pass_: Pass) -> None:
+def _count_unparsed(pass_: Pass) -> Iterator[Finding]:
     """One case for each event type. Another such event reopens it."""
-    pass_.reviewed.add(UNPARSED)
     by_type = (
         select(events.c.type, func.count(), func.min(events.c.problem))
         .where(_is_unparsed(pass_))
@@ -118,4 +116,4 @@ def _count_unparsed(pass_: Pass) -> None:
             problem=problem,
             n=number,
         )
-        pass_.findings.append(Finding(UNPARSED, CaseKind.UNKNOWN_EVENT, summary, event_type))
+        yield Finding(UNPARSED, CaseKind.UNKNOWN_EVENT, summary, event_type)

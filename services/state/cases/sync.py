@@ -1,6 +1,6 @@
 """Opening, updating and closing cases to match a round's findings."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from services.domain.findings import CaseKind, Finding
@@ -10,33 +10,36 @@ from services.state.cases.fingerprints import fingerprint_of, is_same_cause
 from services.state.cases.model import Awaits, Case, CaseState, case_id
 from services.state.cases.records import CaseUpdate, What, cases_by, save
 from services.state.objects.state import load_objects, objects_by, refunds_and_disputes
-from services.state.passes import Pass
+from services.state.passes import Pass, StepResult, Timer
 from services.state.reconciliation.payment_money import amounts_of
 
 
-def sync_cases(pass_: Pass) -> list[Case]:
-    """The cases that this round opened or reopened."""
-    findings = {case_id(pass_.account, finding): finding for finding in pass_.findings}
-    stored = _stored_cases(pass_)
-    changes = [
+def sync_cases(pass_: Pass, result: StepResult) -> list[Timer]:
+    """Returns a timer for each case that awaits the result of a decision."""
+    findings = {case_id(pass_.account, finding): finding for finding in result.findings}
+    stored = _stored_cases(pass_, result)
+    updates = [
         CaseUpdate(_new_case(pass_, id_, finding), What.OPENED, finding.summary)
         for id_, finding in findings.items()
         if id_ not in stored and not finding.waiting
     ]
+    timers = []
     for old in stored.values():
         finding = findings.get(old.id)
-        change = _found_again(pass_, old, finding) if finding else _not_found(pass_, old)
-        change = _timed_out(pass_, change.case) or change
-        if change.case != old:
-            changes.append(change)
-    save(pass_.desk, pass_.connection, changes, pass_.now)
-    close_refunded(pass_)
-    return [change.case for change in changes if change.what in {What.OPENED, What.REOPENED}]
+        update = _found_again(pass_, old, finding) if finding else _not_found(pass_, old, result)
+        update = _timed_out(pass_, update.case) or update
+        if update.case.awaiting_until:
+            timers.append(Timer(old.subject, update.case.awaiting_until))
+        if update.case != old:
+            updates.append(update)
+    save(pass_.desk, pass_.connection, updates, pass_.now)
+    _close_refunded(pass_, {key.id for key in result.checked if key.kind == Kind.REFUND})
+    return timers
 
 
-def overtaken_cases(pass_: Pass, case_ids: Collection[str]) -> set[str]:
+def overtaken_cases(pass_: Pass, found: Sequence[Finding], case_ids: Collection[str]) -> set[str]:
     """Those of these cases for which the round has found other facts than were decided on."""
-    findings = {case_id(pass_.account, finding): finding for finding in pass_.findings}
+    findings = {case_id(pass_.account, finding): finding for finding in found}
     stored = cases_by(pass_.connection, pass_.account, "id", findings.keys() & case_ids)
     return {
         old.id
@@ -49,8 +52,8 @@ def _is_known(pass_: Pass, old: Case, found: Case) -> bool:
     return old.present and is_same_cause(pass_.connection, old, found)
 
 
-def _stored_cases(pass_: Pass) -> dict[str, Case]:
-    subjects = pass_.reviewed | {finding.subject for finding in pass_.findings}
+def _stored_cases(pass_: Pass, result: StepResult) -> dict[str, Case]:
+    subjects = {*result.checked, *(finding.subject for finding in result.findings)}
     found = cases_by(pass_.connection, pass_.account, "subject_key", {s.id for s in subjects})
     return {case.id: case for case in found if case.subject in subjects}
 
@@ -67,23 +70,20 @@ def _found_again(pass_: Pass, old: Case, finding: Finding) -> CaseUpdate:
     return CaseUpdate(case.moved(old.state, pass_.now), What.CHANGED, finding.summary)
 
 
-def _not_found(pass_: Pass, case: Case) -> CaseUpdate:
-    known = case.subject in pass_.reviewed and case.subject not in pass_.in_doubt
+def _not_found(pass_: Pass, case: Case, result: StepResult) -> CaseUpdate:
+    known = case.subject in result.checked and case.subject not in result.in_doubt
     if not (case.present and known):
         return CaseUpdate(case)
     case = replace(case, present=False)
     if case.state == CaseState.RESOLVED:
         return CaseUpdate(case)
-    evidence = pass_.evidence.get(case.subject) or msg("The cause no longer shows in the facts")
+    evidence = result.evidence.get(case.subject) or msg("The cause no longer shows in the facts")
     return CaseUpdate(case.moved(CaseState.RESOLVED, pass_.now), What.CLEARED, evidence)
 
 
 def _timed_out(pass_: Pass, case: Case) -> CaseUpdate | None:
     """Also while its subject is in doubt: no case may wait for ever."""
-    if case.awaiting_until is None:
-        return None
-    if case.awaiting_until > pass_.now:
-        pass_.wake(case.subject, case.awaiting_until)
+    if case.awaiting_until is None or case.awaiting_until > pass_.now:
         return None
     note = msg("The decision's result did not show in time")
     return CaseUpdate(case.moved(CaseState.OPEN, pass_.now), What.REOPENED, note)
@@ -127,10 +127,9 @@ def _new_case(pass_: Pass, id_: str, finding: Finding) -> Case:
     )
 
 
-def close_refunded(pass_: Pass) -> None:
+def _close_refunded(pass_: Pass, refund_ids: set[str]) -> None:
     """A refund ends a mismatch by itself; a payment after a cancellation stays what it was."""
     connection, account = pass_.connection, pass_.account
-    refund_ids = {subject.id for subject in pass_.reviewed if subject.kind == Kind.REFUND}
     refunds = objects_by(connection, account, "object_id", refund_ids)
     payment_ids = {refund.payment_id for refund in refunds if refund.payment_id}
     for case in cases_by(connection, account, "object_id", payment_ids):

@@ -1,5 +1,6 @@
 """A chargeback needs a person for as long as evidence is due and not submitted."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -16,7 +17,7 @@ from services.state.objects.findings import finding_about
 from services.state.objects.state import ObjectState
 from services.state.objects.step import Refreshed
 from services.state.outbox import announce, raise_alert
-from services.state.passes import Pass
+from services.state.passes import NOTHING, Pass, StepResult, Timer, combine
 
 # The most urgent first, each with the time that is left when it is sent.
 _REMINDERS = {
@@ -28,44 +29,51 @@ _REMINDERS = {
 _NO_DEADLINE = "deadline_unknown"
 
 
-def review_chargebacks(pass_: Pass, refreshed: dict[Ref, Refreshed]) -> None:
-    for ref, item in refreshed.items():
-        state = item.state
-        if state is None or state.kind != Kind.CHARGEBACK:
-            continue
-        if state.phase not in EVIDENCE_DUE:
-            pass_.evidence[ref] = msg("The provider says {status}", status=state.status)
-            continue
-        remind(pass_, state, item.facts)
-        if answer := standing_submission(pass_.connection, pass_.account, state, item.facts):
-            pass_.evidence[ref] = msg("{name} has submitted the evidence", name=answer.by)
-            continue
+def check_chargebacks(pass_: Pass, refreshed: Mapping[Ref, Refreshed]) -> StepResult:
+    return combine(
+        _check(pass_, item.state, item.facts)
+        for item in refreshed.values()
+        if item.state and item.state.kind == Kind.CHARGEBACK
+    )
+
+
+def _check(pass_: Pass, state: ObjectState, facts: Facts) -> StepResult:
+    if state.phase not in EVIDENCE_DUE:
+        note = msg("The provider says {status}", status=state.status)
+        return StepResult(evidence={state.ref: note})
+    submission = standing_submission(pass_.connection, pass_.account, state, facts)
+    if submission:
+        note = msg("{name} has submitted the evidence", name=submission.by)
+        of_case = StepResult(evidence={state.ref: note})
+    else:
         summary = msg("Evidence is due: {status}", status=state.status or "-")
         finding = finding_about(state, CaseKind.CHARGEBACK_DUE, summary, demand_of(state))
-        pass_.findings.append(replace(finding, due_at=state.due_at))
+        of_case = StepResult(findings=[replace(finding, due_at=state.due_at)])
+    times = [state.due_at - left for left in _REMINDERS.values()] if state.due_at else []
+    later_reminders = StepResult(timers=[Timer(state.ref, at) for at in times])
+    reminded = _remind(pass_, state, facts, is_submitted=submission is not None)
+    return combine([of_case, later_reminders, reminded])
 
 
-def remind(pass_: Pass, state: ObjectState, facts: Facts) -> None:
+def _remind(pass_: Pass, state: ObjectState, facts: Facts, *, is_submitted: bool) -> StepResult:
     """Only the most urgent one that applies, once for each deadline."""
-    if state.due_at:
-        for left in _REMINDERS.values():
-            pass_.wake(state.ref, state.due_at - left)
     reminder = _reminder_at(state.due_at, pass_.now)
     # Imported history may be long settled: its inquiry comes first.
     only_history = not facts.observations and all(e.origin == Origin.HISTORY for e in facts.events)
     if reminder is None or only_history:
-        return
+        return NOTHING
     key = f"chargeback reminder {reminder} {state.due_at} {state.object_id}"
     link = {"page": "chargebacks", "case": state.object_id}
     message = _message(pass_, state, reminder)
-    if standing_submission(pass_.connection, pass_.account, state, facts):
+    if is_submitted:
         message = msg(
             "{reminder}. It is recorded as submitted, but the provider has not confirmed that",
             reminder=message,
         )
     raise_alert(pass_.connection, pass_.account, key, message, link, pass_.now)
     if state.confirmed and not Lookup(*state.ref).is_stand_in:
-        announce(pass_, state.ref, "chargeback.reminder", _data(state, reminder), key)
+        return announce(pass_, state.ref, "chargeback.reminder", _data(state, reminder), key)
+    return NOTHING
 
 
 def _reminder_at(due_at: datetime | None, now: datetime) -> str | None:

@@ -1,25 +1,23 @@
 """Bringing objects' deliveries up to date."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import TypeVar
 
 from sqlalchemy import Connection, exists, func, or_, select
 
-from services.core.desk import listening_since
 from services.domain.findings import CaseKind, Finding
 from services.domain.objects import CLOSED, Lookup, Ref
 from services.domain.text import msg
 from services.providers.webhooks import WRONG_ACCOUNT
-from services.state.coverage.sources import load_coverage
 from services.state.deliveries.counts import update_counts
 from services.state.deliveries.filters import OF_ITS_OBJECT, SHOP_HAS_IT, UNDELIVERED, state_at
 from services.state.deliveries.logs import load_log
 from services.state.deliveries.model import Basis, Claim, Delivery, State
 from services.state.deliveries.rules import DeliveryRules
 from services.state.objects.step import Refreshed
-from services.state.passes import Pass
+from services.state.passes import NOTHING, Pass, Question, StepResult, Timer
 from services.store.rows import finder, of_account, record_finder, replace_rows
 from services.store.subjects import INCIDENT, mark_dirty
 from services.store.tables.cases import cases
@@ -58,28 +56,29 @@ _known_to_the_shop = finder(
 )
 
 
-def refresh_deliveries(pass_: Pass, refreshed: dict[Ref, Refreshed]) -> list[Delivery]:
+def refresh_deliveries(
+    pass_: Pass, refreshed: dict[Ref, Refreshed]
+) -> tuple[list[Delivery], StepResult]:
+    if not refreshed:
+        return [], NOTHING
     connection, account = pass_.connection, pass_.account
-    rules = DeliveryRules(
-        pass_.provider,
-        listening_since(connection, pass_.provider),
-        load_coverage(connection, account).delivery_log,
-    )
+    rules = DeliveryRules(pass_.provider, pass_.listening_since, pass_.coverage.delivery_log)
     claims = _load(connection, account, Claim, refreshed)
     log = load_log(connection, account, refreshed)
     current = []
+    questions: list[Question] = []
     for ref, item in refreshed.items():
         claimed, rows = claims.get(ref, []), log.get(ref, [])
         found = list(rules.deliveries(ref, item.state, item.facts.events, claimed, rows))
         if claimed or rows:
-            _ask_about_undelivered(pass_, ref, item, found, claimed)
+            questions += _ask_about_undelivered(pass_, ref, item, found, claimed)
         current += found
     before = load_deliveries(connection, account, refreshed)
     stored = [delivery for found in before.values() for delivery in found]
     replace_rows(connection, deliveries, account, stored, current)
     update_counts(connection, account, stored, current)
-    _recount_incidents(pass_, [*stored, *current])
-    return current
+    timers = _recount_incidents(pass_, [*stored, *current])
+    return current, StepResult(questions=questions, timers=timers)
 
 
 def load_deliveries(
@@ -98,46 +97,44 @@ def _load(
     return found
 
 
-def _recount_incidents(pass_: Pass, touched: Iterable[Delivery]) -> None:
+def _recount_incidents(pass_: Pass, touched: Iterable[Delivery]) -> list[Timer]:
     """A log can be imported or withdrawn long after an incident, and changes what it affected."""
     times = [d.started_at for d in touched if d.state != State.DELIVERED]
     if not times:
-        return
+        return []
     overlapping = select(incidents.c.id).where(
         incidents.c.account == pass_.account,
         incidents.c.started_at <= max(times),
         or_(incidents.c.ended_at.is_(None), incidents.c.ended_at >= min(times)),
     )
     # A timer, so that an incident is counted once after a run of rounds and not in each.
-    for incident_id in pass_.connection.scalars(overlapping):
-        pass_.timers[Ref(INCIDENT, incident_id)] = pass_.now
+    return [Timer(Ref(INCIDENT, id_)) for id_ in pass_.connection.scalars(overlapping)]
 
 
 def _ask_about_undelivered(
     pass_: Pass, ref: Ref, item: Refreshed, found: list[Delivery], claims: list[Claim]
-) -> None:
+) -> Iterator[Question]:
     """What did not get through is read from the inquiry API instead."""
     asked_at = item.facts.observations[-1].asked_at if item.facts.observations else None
     logged = [d.log_as_of for d in found if d.log_as_of and d.state != State.DELIVERED]
     settled = item.state is not None and item.state.phase in CLOSED
     if logged and not settled and (asked_at is None or max(logged) > asked_at):
-        pass_.ask(Lookup(*ref), pass_.now, ref)
+        yield Question(Lookup(*ref), pass_.now, ref)
     for claim in claims:
         is_news = item.state is None or item.state.status != claim.status
         may_be_ours = claim.reason not in WRONG_ACCOUNT
         if is_news and may_be_ours and (not asked_at or claim.last_at > asked_at):
-            pass_.ask(Lookup(*ref), pass_.now, ref, claimed=True)
+            yield Question(Lookup(*ref), pass_.now, ref, claimed=True)
 
 
-def review_deliveries(
-    pass_: Pass,
-    refreshed: dict[Ref, Refreshed],
-    current: Iterable[Delivery],
-) -> None:
+def check_deliveries(
+    pass_: Pass, refreshed: dict[Ref, Refreshed], current: Iterable[Delivery]
+) -> StepResult:
     """The round's comparisons must be current."""
     undelivered = [delivery for delivery in current if delivery.state != State.DELIVERED]
     ids = {delivery.object_id for delivery in undelivered}
     known = {tuple(row) for row in _known_to_the_shop(pass_.connection, pass_.account, ids)}
+    findings, timers = [], []
     for delivery in undelivered:
         ref = Ref(delivery.kind, delivery.object_id)
         state = refreshed[ref].state
@@ -146,7 +143,7 @@ def review_deliveries(
         if only_claimed or (*ref, delivery.slot) in known:
             continue
         if delivery.fails_at:
-            pass_.wake(ref, delivery.fails_at)
+            timers.append(Timer(ref, delivery.fails_at))
         if delivery.state_at(pass_.now) == State.FAILED:
             summary = msg("The provider has stopped sending {type}", type=delivery.event_type)
             if delivery.basis != Basis.PROVIDER_LOG or delivery.fails_at:
@@ -161,13 +158,16 @@ def review_deliveries(
                 about=ref,
                 at_stake=state.money if state and state.confirmed else None,
             )
-            pass_.findings.append(finding)
+            findings.append(finding)
+    return StepResult(findings=findings, timers=timers)
 
 
-def revisit_undelivered(pass_: Pass, keys: Collection[str]) -> None:
+def revisit_undelivered(
+    pass_: Pass, keys: Collection[str], refreshed: Mapping[Ref, Refreshed]
+) -> None:
     """These comparisons show something else of the shop now: review their other objects next."""
     rows = _undelivered_in(pass_.connection, pass_.account, keys)
-    refs = {Ref(*row) for row in rows} - pass_.reviewed
+    refs = {Ref(*row) for row in rows} - refreshed.keys()
     mark_dirty(pass_.connection, pass_.account, sorted(refs))
 
 

@@ -5,7 +5,6 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import func, select
 
-from services.core.desk import listening_since
 from services.domain.objects import Phase
 from services.domain.provenance import InquiryOutcome
 from services.state.coverage.gaps import Gap, GapKind, record_gap
@@ -40,7 +39,7 @@ def record_silences(pass_: Pass) -> None:
     first_start = connection.scalar(select(listening.c.since).where(listening.c.account == account))
     if first_start is None or any(gap.ended_at is None for gap in gaps):
         return
-    marks = [arrived_at, listening_since(connection, pass_.provider)]
+    marks = [arrived_at, pass_.listening_since]
     marks += [gap.ended_at for gap in gaps]
     if began := _unanswered_since(pass_, max(at for at in (first_start, *marks) if at)):
         record_gap(connection, [account], Gap(GapKind.SILENCE, began - timedelta.resolution, None))

@@ -1,6 +1,6 @@
 """One case for an outage, in place of one for each delivery that it made fail."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import timedelta
 
 from sqlalchemy import exists, select
@@ -16,7 +16,7 @@ from services.state.deliveries.model import State
 from services.state.incidents.effects import affected_objects, caused, unchecked_orders
 from services.state.incidents.queries import incidents_in_doubt
 from services.state.incidents.tracking import track_incidents
-from services.state.passes import Pass
+from services.state.passes import Pass, StepResult, Timer, combine
 from services.store.rows import AnyRow, count, of_account, where_in
 from services.store.subjects import INCIDENT, mark_dirty
 from services.store.tables.deliveries import incident_signs, incidents
@@ -29,26 +29,24 @@ AFTERMATH = timedelta(days=1)
 _NEEDS_A_PERSON = {Remedy.IMPORT_LOG, Remedy.INQUIRE, Remedy.IMPORT_STATEMENT}
 
 
-def review_incidents(pass_: Pass, subjects: Collection[Ref]) -> None:
-    """After the deliveries' review, whose findings an incident may take over."""
-    failures = {f.subject.id for f in pass_.findings if f.kind is CaseKind.DELIVERY_FAILED}
-    due = {subject.id for subject in subjects if subject.kind == INCIDENT}
-    if failures or INCIDENTS in subjects:
+def refresh_incidents(
+    pass_: Pass, keys: Collection[Ref], failures: Sequence[Finding]
+) -> tuple[list[Finding], StepResult]:
+    """Takes the findings about failed deliveries, and returns those that no incident explains."""
+    due = {key.id for key in keys if key.kind == INCIDENT}
+    if failures or INCIDENTS in keys:
         for incident_id in track_incidents(pass_):
             _revisit_failures(pass_, incident_id)
             due.add(incident_id)
-    if INCIDENTS in subjects:
+    if INCIDENTS in keys:
         # New orders, or a log that was withdrawn, can give an old incident a case.
         due |= incidents_in_doubt(pass_.desk, pass_.connection, pass_.account)
-    if failures:
-        _take_over_failures(pass_, failures)
-    for incident_id in due:
-        _review(pass_, incident_id)
+    unexplained = _unexplained(pass_, failures) if failures else []
+    return unexplained, combine(_check(pass_, incident_id) for incident_id in due)
 
 
-def _take_over_failures(pass_: Pass, object_ids: Collection[str]) -> None:
-    """Drops the findings that incidents account for."""
-    connection = pass_.connection
+def _unexplained(pass_: Pass, failures: Sequence[Finding]) -> list[Finding]:
+    connection, object_ids = pass_.connection, {finding.subject.id for finding in failures}
     by_incident = (
         select(incident_signs.c.incident_id)
         .where(caused(connection, pass_.provider, pass_.now))
@@ -60,12 +58,7 @@ def _take_over_failures(pass_: Pass, object_ids: Collection[str]) -> None:
     ).where(of_account(deliveries, pass_.account), state_at(pass_.now) == State.FAILED)
     rows = list(where_in(connection, failed, deliveries.c.object_id, object_ids))
     on_their_own = {(Ref(kind, id_), type_) for kind, id_, type_, incident in rows if not incident}
-    pass_.findings[:] = [
-        finding
-        for finding in pass_.findings
-        if finding.kind is not CaseKind.DELIVERY_FAILED
-        or (finding.subject, finding.cause) in on_their_own
-    ]
+    return [each for each in failures if (each.subject, each.cause) in on_their_own]
 
 
 def _revisit_failures(pass_: Pass, incident_id: str) -> None:
@@ -83,22 +76,24 @@ def _revisit_failures(pass_: Pass, incident_id: str) -> None:
     mark_dirty(pass_.connection, pass_.account, refs)
 
 
-def _review(pass_: Pass, incident_id: str) -> None:
-    connection, subject = pass_.connection, Ref(INCIDENT, incident_id)
-    pass_.reviewed.add(subject)
+def _check(pass_: Pass, incident_id: str) -> StepResult:
+    connection, key = pass_.connection, Ref(INCIDENT, incident_id)
     incident = _load(pass_, incident_id)
     if incident is None:
-        return
+        return StepResult(checked={key})
     affected = count(
         connection, affected_objects(connection, pass_.provider, incident_id, pass_.now)
     )
     if affected != incident.affected:
         this = incidents.update().filter_by(id=incident_id, account=pass_.account)
         connection.execute(this.values(affected=affected))
-    if finding := _finding(pass_, incident):
-        pass_.findings.append(finding)
-    if finding or pass_.now - (incident.ended_at or pass_.now) < AFTERMATH:
-        pass_.wake(subject, pass_.now + REVIEW_EVERY)
+    finding = _finding(pass_, incident)
+    is_recent = pass_.now - (incident.ended_at or pass_.now) < AFTERMATH
+    return StepResult(
+        findings=[finding] if finding else (),
+        checked={key},
+        timers=[Timer(key, pass_.now + REVIEW_EVERY)] if finding or is_recent else (),
+    )
 
 
 def _finding(pass_: Pass, incident: AnyRow) -> Finding | None:

@@ -71,9 +71,11 @@ class Placed:
     dropped: bool = False
 
 
-def refresh_entries(pass_: Pass, subjects: Collection[Ref]) -> None:
+def refresh_entries(pass_: Pass, keys: Collection[Ref]) -> None:
     """Books the rows that are about no payment: fees, reserves, adjustments and settlements."""
-    refs = {subject for subject in subjects if subject.kind in ENTRY_KINDS}
+    refs = {key for key in keys if key.kind in ENTRY_KINDS}
+    if not refs:
+        return
     statements, placed = Statements(pass_.connection, pass_.account), []
     for ref, facts in load_facts(pass_.connection, pass_.account, refs).items():
         rows = take_rows(facts)

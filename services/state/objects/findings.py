@@ -1,6 +1,6 @@
 """Cases about one object's own facts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from services.domain.findings import CaseKind, Finding
 from services.domain.money import money
@@ -8,23 +8,21 @@ from services.domain.objects import FINAL, ON_STATEMENTS, Lookup, Phase, Ref, Sn
 from services.domain.provenance import StatusSource
 from services.domain.text import Message, msg
 from services.providers.base import Provider
-from services.state.coverage.sources import load_coverage
 from services.state.objects.facts import Facts
 from services.state.objects.state import ObjectState
 from services.state.objects.step import Refreshed
-from services.state.passes import Pass
-
-# The kind of case, its summary, and the values in which a change is news.
-StatementDifference = tuple[CaseKind, Message, str]
+from services.state.passes import NOTHING, Pass, Question, StepResult, combine
 
 
-def review_objects(pass_: Pass, refreshed: dict[Ref, Refreshed]) -> None:
-    pass_.reviewed.update(refreshed)
-    statements = StatementReview(pass_)
+def check_objects(pass_: Pass, refreshed: Mapping[Ref, Refreshed]) -> StepResult:
+    findings: list[Finding] = []
+    on_statements = []
     for item in refreshed.values():
         if item.state:
-            pass_.findings.extend(_findings(item.state, item.facts))
-            pass_.findings += [finding_about(item.state, *d) for d in statements.differences(item)]
+            findings += _findings(item.state, item.facts)
+            if item.state.kind in ON_STATEMENTS:
+                on_statements.append(_check_statements(pass_, item.state, item.facts))
+    return combine([StepResult(findings=findings, checked=refreshed.keys()), *on_statements])
 
 
 def finding_about(
@@ -66,36 +64,33 @@ def _findings(state: ObjectState, facts: Facts) -> Iterator[Finding]:
         yield finding_about(state, CaseKind.TRANSFER_DEAD, summary)
 
 
-class StatementReview:
-    def __init__(self, pass_: Pass) -> None:
-        self._pass = pass_
-        self._coverage = load_coverage(pass_.connection, pass_.account)
+def _check_statements(pass_: Pass, state: ObjectState, facts: Facts) -> StepResult:
+    provider = pass_.provider
+    row = next((s for s in facts.observations if s.source == StatusSource.STATEMENT), None)
+    phase = provider.phase(state.kind, row.snapshot.status) if row else None
+    if row and phase and (summary := contradiction(provider, state, row.snapshot, phase)):
+        said = money(row.snapshot.amount, row.snapshot.currency)
+        fingerprint = f"{phase} {said} {state.phase} {state.money}"
+        may_be_newer = phase != state.phase and not (
+            state.asked_at and state.asked_at >= row.observed_at
+        )
+        return StepResult(
+            findings=[finding_about(state, CaseKind.STATEMENT_DIFFERS, summary, fingerprint)],
+            questions=[Question(Lookup(*state.ref), pass_.now, state.ref)] if may_be_newer else (),
+        )
+    if phase is not Phase.SUCCEEDED and _should_be_booked(pass_, state):
+        summary = msg(
+            "The provider confirmed {amount}, but its complete statements do not have it",
+            amount=state.money,
+        )
+        finding = finding_about(state, CaseKind.NOT_ON_STATEMENT, summary, str(state.money))
+        return StepResult(findings=[finding])
+    return NOTHING
 
-    def differences(self, item: Refreshed) -> Iterator[StatementDifference]:
-        state = item.state
-        if state is None or state.kind not in ON_STATEMENTS:
-            return
-        row = next((s for s in item.facts.observations if s.source == StatusSource.STATEMENT), None)
-        phase = self._pass.provider.phase(state.kind, row.snapshot.status) if row else None
-        if (
-            row
-            and phase
-            and (summary := contradiction(self._pass.provider, state, row.snapshot, phase))
-        ):
-            if phase != state.phase and (not state.asked_at or state.asked_at < row.observed_at):
-                self._pass.ask(Lookup(*state.ref), self._pass.now, state.ref)
-            said = money(row.snapshot.amount, row.snapshot.currency)
-            yield CaseKind.STATEMENT_DIFFERS, summary, f"{phase} {said} {state.phase} {state.money}"
-        elif phase is not Phase.SUCCEEDED and self._is_overdue(state):
-            summary = msg(
-                "The provider confirmed {amount}, but its complete statements do not have it",
-                amount=state.money,
-            )
-            yield CaseKind.NOT_ON_STATEMENT, summary, str(state.money)
 
-    def _is_overdue(self, state: ObjectState) -> bool:
-        is_money = state.phase == Phase.SUCCEEDED and state.is_sound and bool(state.amount)
-        return is_money and self._coverage.statements_rule_out(state.happened_at) is not None
+def _should_be_booked(pass_: Pass, state: ObjectState) -> bool:
+    is_money = state.phase == Phase.SUCCEEDED and state.is_sound and bool(state.amount)
+    return is_money and pass_.coverage.statements_rule_out(state.happened_at) is not None
 
 
 def contradiction(

@@ -31,14 +31,15 @@ _ORDERS_REFERRING = {
 _links_of = finder(select(links).order_by(links.c.id), links.c.object_id)
 
 
-def relate(pass_: Pass, states: Sequence[ObjectState]) -> None:
+def relate(pass_: Pass, states: Sequence[ObjectState]) -> list[Ref]:
     """Completes `states` in place. Their subscriptions and payments must be current."""
-    _take_from_parents(pass_, states)
+    unknown_parents = _take_from_parents(pass_, states)
     _take_from_shop(pass_, [s for s in states if not (s.confirmed and s.order_id)])
     _place_in_comparisons(pass_, [state for state in states if state.kind in PAYMENT_KINDS])
     for state in states:
         if state.kind in OF_A_PAYMENT:
             state.comparison = state.comparison or state.order_id
+    return unknown_parents
 
 
 def orphan_key(ref: Ref) -> str:
@@ -62,13 +63,12 @@ def inherited(state: ObjectState | None) -> tuple[object, ...] | None:
     return state.confirmed, state.order_id, state.comparison, state.currency, began
 
 
-def _take_from_parents(pass_: Pass, states: Sequence[ObjectState]) -> None:
+def _take_from_parents(pass_: Pass, states: Sequence[ObjectState]) -> list[Ref]:
     children = [(state, ref) for state in states if (ref := parent_of(state))]
     parents = load_objects(pass_.connection, pass_.account, {ref for _, ref in children})
     for state, ref in children:
         parent = parents.get(ref)
         if parent is None:
-            pass_.ask(Lookup(*ref), pass_.now, ref)
             continue
         # The provider's ids are its own, so what belongs to an object of ours is ours.
         state.confirmed = state.confirmed or parent.confirmed
@@ -78,6 +78,7 @@ def _take_from_parents(pass_: Pass, states: Sequence[ObjectState]) -> None:
             state.currency = state.currency or parent.currency
         if state.kind == Kind.PAYMENT and parent.confirmed:
             state.subscribed_at = parent.created_at or parent.first_seen_at
+    return [ref for _, ref in children if ref not in parents]
 
 
 def _take_from_shop(pass_: Pass, states: Sequence[ObjectState]) -> None:

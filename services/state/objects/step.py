@@ -11,7 +11,7 @@ from services.state.objects.judgement import judge
 from services.state.objects.relations import inherited, parent_of, relate
 from services.state.objects.state import ObjectState, load_objects, objects_by
 from services.state.objects.statement_matching import Placing
-from services.state.passes import Pass
+from services.state.passes import Pass, Question, StepResult
 from services.store.rows import replace_rows
 from services.store.tables.state import objects
 
@@ -23,16 +23,18 @@ class Refreshed:
     state: ObjectState | None
 
 
-def refresh_objects(pass_: Pass, refs: Iterable[Ref]) -> dict[Ref, Refreshed]:
+def refresh_objects(pass_: Pass, refs: Iterable[Ref]) -> tuple[dict[Ref, Refreshed], StepResult]:
     """The objects asked for, and those that take something from them."""
     pending = set(refs)
     done: dict[Ref, Refreshed] = {}
+    questions: list[Question] = []
     for generation in range(3):
         if due := {ref for ref in pending if _generation(ref) == generation}:
-            refreshed = _refresh(pass_, due)
+            refreshed, asked = _refresh(pass_, due)
+            questions += asked
             pending |= _affected_children(pass_, refreshed)
             done |= refreshed
-    return done
+    return done, StepResult(questions=questions)
 
 
 def _generation(ref: Ref) -> int:
@@ -40,7 +42,7 @@ def _generation(ref: Ref) -> int:
     return 0 if ref.kind == Kind.SUBSCRIPTION else 2 if ref.kind in OF_A_PAYMENT else 1
 
 
-def _refresh(pass_: Pass, refs: set[Ref]) -> dict[Ref, Refreshed]:
+def _refresh(pass_: Pass, refs: set[Ref]) -> tuple[dict[Ref, Refreshed], list[Question]]:
     connection, account = pass_.connection, pass_.account
     before = load_objects(connection, account, refs)
     placing = Placing(pass_)
@@ -51,7 +53,8 @@ def _refresh(pass_: Pass, refs: set[Ref]) -> dict[Ref, Refreshed]:
         for ref, facts in placing.facts.items()
     }
     states = {ref: item.state for ref, item in refreshed.items() if item.state}
-    relate(pass_, list(states.values()))
+    unknown_parents = relate(pass_, list(states.values()))
+    questions = [Question(Lookup(*ref), pass_.now, ref) for ref in unknown_parents]
     for placed in placing.placed:
         # Until its payment is known, only a statement tells a refund's currency.
         if placed.owner and (state := states.get(placed.owner)):
@@ -60,8 +63,8 @@ def _refresh(pass_: Pass, refs: set[Ref]) -> dict[Ref, Refreshed]:
     write_bookings(pass_, refreshed, placing.placed, states)
     for ref, item in refreshed.items():
         if due_at := next_inquiry(pass_.provider, item.state, item.facts, pass_.now):
-            pass_.ask(Lookup(*ref), due_at, ref)
-    return refreshed
+            questions.append(Question(Lookup(*ref), due_at, ref))
+    return refreshed, questions
 
 
 def _affected_children(pass_: Pass, refreshed: dict[Ref, Refreshed]) -> set[Ref]:

@@ -7,22 +7,20 @@ from datetime import datetime
 
 from sqlalchemy import select
 
-from services.core.desk import listening_since
 from services.domain.billing import is_add_on, period_number
-from services.domain.findings import CaseKind
+from services.domain.findings import CaseKind, Finding
 from services.domain.objects import Kind, Phase, Ref
 from services.state.cases.releases import Releases, load_releases, revoke_releases
 from services.state.cases.sync import overtaken_cases
 from services.state.objects.state import ObjectState, load_objects, objects_by
 from services.state.outbox.changes import Change, Disposition, changes_by
 from services.state.outbox.model import Target
-from services.state.passes import Pass
+from services.state.passes import Pass, StepResult
 from services.state.reconciliation.ledger import is_money
 from services.state.reconciliation.payment_money import amounts_of
 from services.store.continuity.restores import Restore, latest_restore
 from services.store.rows import finder
 from services.store.tables.onward import holds, onward
-from services.store.targets import targets_in_force
 
 _holds_of = finder(select(holds), holds.c.object_id)
 _announced_for = finder(
@@ -68,17 +66,17 @@ class OutboxContext:
         return self.restore is not None and self.restore.caught_up_at is None
 
 
-def load_context(pass_: Pass, states: Sequence[ObjectState]) -> OutboxContext:
+def load_context(pass_: Pass, states: Sequence[ObjectState], found: StepResult) -> OutboxContext:
     connection, account = pass_.connection, pass_.account
-    events = targets_in_force(connection, account).get(Target.EVENTS)
-    since = (events and events.listening_since) or listening_since(connection, pass_.provider)
+    events = pass_.targets.get(Target.EVENTS)
+    since = (events and events.listening_since) or pass_.listening_since
     known = changes_by(connection, account, "object_id", {state.object_id for state in states})
     context = OutboxContext(account, events is not None, since, known)
     if not context.sends:
         return context
     context.restore = latest_restore(connection, account)
     untold = {ref: change for ref, change in known.items() if change.fate != Disposition.TOLD}
-    context.releases = _standing_releases(pass_, untold)
+    context.releases = _standing_releases(pass_, untold, found.findings)
     twins = {Ref(Kind.REVERSAL, s.object_id) for s in states if s.kind == Kind.TRANSFER}
     context.reversals = {ref.id for ref in load_objects(connection, account, twins)}
     context.same_period = _same_period(pass_, states)
@@ -88,16 +86,18 @@ def load_context(pass_: Pass, states: Sequence[ObjectState]) -> OutboxContext:
     for row in _holds_of(connection, account, [change.object_id for change in held]):
         context.waited_for.setdefault(Ref(row.kind, row.object_id), []).append(row.case_id)
     context.announced = _announced(pass_, held)
-    context.rivals_missing = _with_rivals_missing(pass_, held)
+    context.rivals_missing = _with_rivals_missing(pass_, held, found.checked)
     return context
 
 
-def _standing_releases(pass_: Pass, payments: Collection[Ref]) -> Releases:
+def _standing_releases(
+    pass_: Pass, payments: Collection[Ref], findings: Sequence[Finding]
+) -> Releases:
     """A release ends as soon as its case's facts change, before the case opens again."""
     connection, account = pass_.connection, pass_.account
     releases = load_releases(connection, account, payments)
     releasing = {id_ for cases in releases.values() for id_, released in cases.items() if released}
-    if releasing and (overtaken := overtaken_cases(pass_, releasing)):
+    if releasing and (overtaken := overtaken_cases(pass_, findings, releasing)):
         revoke_releases(connection, overtaken)
         return load_releases(connection, account, payments)
     return releases
@@ -145,13 +145,15 @@ def _announced(pass_: Pass, held: Collection[Change]) -> dict[str, list[ObjectSt
     return dict(found)
 
 
-def _with_rivals_missing(pass_: Pass, held: Collection[Change]) -> set[Ref]:
+def _with_rivals_missing(
+    pass_: Pass, held: Collection[Change], checked: Collection[Ref]
+) -> set[Ref]:
     connection, account = pass_.connection, pass_.account
     found = set()
     for column in ("comparison", "subscription_id"):
         groups = {group for change in held if (group := getattr(change, column))}
         noted = changes_by(connection, account, column, groups)
-        missing = noted.keys() - load_objects(connection, account, noted).keys() - pass_.reviewed
-        lacking = {getattr(noted[ref], column) for ref in missing}
+        missing = noted.keys() - load_objects(connection, account, noted).keys()
+        lacking = {getattr(noted[ref], column) for ref in missing if ref not in checked}
         found |= {Ref(c.kind, c.object_id) for c in held if getattr(c, column) in lacking}
     return found

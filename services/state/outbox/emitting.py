@@ -21,7 +21,7 @@ from services.state.outbox.events import OnwardEvent, queue_events
 from services.state.outbox.hold_records import Judged, keep_cases, record_holds
 from services.state.outbox.hold_rules import parts_with
 from services.state.outbox.model import ONWARD, Target
-from services.state.passes import Pass
+from services.state.passes import Pass, StepResult, combine
 from services.state.reconciliation.examination import Examination
 from services.store.rows import chunks, of_account, replace_rows
 from services.store.subjects import mark_dirty
@@ -33,14 +33,17 @@ _CHANGE_TYPES = [f"{kind}.{phase}" for kind in sorted(_TOLD_KINDS) for phase in 
 _NUMBERED_FROM = datetime(2025, 1, 1, tzinfo=UTC)
 
 
-def tell_changes(
-    pass_: Pass, refreshed: dict[Ref, Refreshed], exams: Mapping[str, Examination]
-) -> None:
+def emit_changes(
+    pass_: Pass,
+    refreshed: dict[Ref, Refreshed],
+    exams: Mapping[str, Examination],
+    found: StepResult,
+) -> StepResult:
     states = _candidates(refreshed, exams)
-    keep_cases(pass_, refreshed, {state.ref for state in states})
+    kept = keep_cases(pass_, refreshed, {state.ref for state in states}, found.checked)
     if not states:
-        return
-    context = load_context(pass_, states)
+        return kept
+    context = load_context(pass_, states, found)
     stored = dict(context.known)
     moved_on = {s.ref for s in states if s.ref in stored and stored[s.ref].step != step_of(s)}
     forget_releases(pass_.connection, pass_.account, moved_on & context.releases.keys())
@@ -63,9 +66,9 @@ def tell_changes(
         outdated.update(_outdated_by(state, exam, change))
         change.told_step, change.compared = change.step, bool(exam and exam.sides.order)
     replace_rows(pass_.connection, changes, pass_.account, stored.values(), context.known.values())
-    record_holds(pass_, context, held)
+    of_holds = record_holds(pass_, context, held, found.findings)
     _outdate(pass_, outdated)
-    queue_events(pass_, events)
+    return combine([kept, of_holds, queue_events(pass_, events)])
 
 
 def resume_after_restore(pass_: Pass) -> None:

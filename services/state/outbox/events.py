@@ -11,12 +11,11 @@ from sqlalchemy import select
 from services.domain.objects import Ref
 from services.state.outbox.model import TRIED_FOR, Onward, Target, stable_id
 from services.state.outbox.queueing import queue_messages
-from services.state.passes import Pass
+from services.state.passes import NOTHING, Pass, StepResult
 from services.store.facts.bodies import Body, body_values
 from services.store.rows import insert_new, where_in
 from services.store.tables.facts import bodies
 from services.store.tables.onward import announcements, onward
-from services.store.targets import targets_in_force
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +37,7 @@ def announce(
     key: str,
     *,
     may_recur: bool = False,
-) -> None:
+) -> StepResult:
     """One event for each key, ever, unless the caller knows that it is news again (`may_recur`).
 
     The key says what is announced, and holds no counter. While events are not in force, the key
@@ -47,16 +46,17 @@ def announce(
     """
     connection = pass_.connection
     is_first = insert_new(connection, announcements, [{"id": _event_id(pass_, key)}])
-    if (is_first or may_recur) and Target.EVENTS in targets_in_force(connection, pass_.account):
+    if (is_first or may_recur) and Target.EVENTS in pass_.targets:
         chain = event_chain(pass_.account, subject)
-        queue_events(pass_, [OnwardEvent(subject, type, data, key, pass_.now, chain)])
+        return queue_events(pass_, [OnwardEvent(subject, type, data, key, pass_.now, chain)])
+    return NOTHING
 
 
 def event_chain(account: str, subject: Ref) -> str:
     return stable_id(account, Target.EVENTS, *subject)
 
 
-def queue_events(pass_: Pass, events: Sequence[OnwardEvent]) -> None:
+def queue_events(pass_: Pass, events: Sequence[OnwardEvent]) -> StepResult:
     """Each is news, so one whose key was announced before is a recurrence."""
     ids = _unused_ids(pass_, {event.key for event in events})
     messages = [_message(pass_, ids[event.key], event) for event in events]
@@ -65,7 +65,7 @@ def queue_events(pass_: Pass, events: Sequence[OnwardEvent]) -> None:
         for message, event in zip(messages, events, strict=True)
     ]
     insert_new(pass_.connection, bodies, sealed)
-    queue_messages(pass_, messages)
+    return queue_messages(pass_, messages)
 
 
 def _event_id(pass_: Pass, key: str, recurrence: int = 0) -> str:

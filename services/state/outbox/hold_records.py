@@ -1,6 +1,6 @@
 """Storing what each held payment waits for, and making sure that those cases are open."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
@@ -14,7 +14,7 @@ from services.state.outbox.changes import Change
 from services.state.outbox.context import OutboxContext
 from services.state.outbox.dispositions import Ruling
 from services.state.outbox.hold_rules import CHARGES
-from services.state.passes import Pass
+from services.state.passes import NOTHING, Pass, StepResult, Timer
 from services.store.rows import records_by, replace_rows
 from services.store.subjects import ORDER, mark_dirty
 from services.store.tables.onward import holds
@@ -47,11 +47,13 @@ class Judged:
     ruling: Ruling
 
 
-def record_holds(pass_: Pass, context: OutboxContext, judged: Mapping[Ref, Judged]) -> None:
+def record_holds(
+    pass_: Pass, context: OutboxContext, judged: Mapping[Ref, Judged], findings: Sequence[Finding]
+) -> StepResult:
     connection, account = pass_.connection, pass_.account
     ids = {ref.id for ref in judged}
     stored = records_by(connection, account, HoldRow, holds.c.object_id, ids)
-    rows = {}
+    rows, in_doubt = {}, set()
     for row in stored:
         ruling = judged[row.payment].ruling if row.payment in judged else None
         # The case that keeps a payment from the shop stays its case, to be decided again.
@@ -59,27 +61,29 @@ def record_holds(pass_: Pass, context: OutboxContext, judged: Mapping[Ref, Judge
         if ruling is None or ruling.cases is None or (withholds and ruling.held_for):
             rows[row.payment, row.case_id] = row
         if ruling and ruling.in_doubt:
-            pass_.in_doubt.add(row.subject)
+            in_doubt.add(row.subject)
     waiting = [(each, case) for each in judged.values() for case in each.ruling.cases or ()]
     for each, case in waiting:
         row = HoldRow(*each.state.ref, case_id(account, case), case.kind, *case.subject)
         rows[row.payment, row.case_id] = row
     replace_rows(connection, holds, account, stored, rows.values())
-    if waiting:
-        _open_cases(pass_, waiting)
+    of_cases = _open_cases(pass_, waiting, findings) if waiting else NOTHING
+    return replace(of_cases, in_doubt=in_doubt)
 
 
-def keep_cases(pass_: Pass, refreshed: Mapping[Ref, Refreshed], judged: set[Ref]) -> None:
+def keep_cases(
+    pass_: Pass, refreshed: Mapping[Ref, Refreshed], judged: set[Ref], checked: Collection[Ref]
+) -> StepResult:
     """A held payment that is not judged in this round keeps its case."""
-    subjects = {subject for subject in pass_.reviewed if subject.kind in {ORDER, CHARGES}}
+    subjects = {subject for subject in checked if subject.kind in {ORDER, CHARGES}}
     keys = {subject.id for subject in subjects}
     rows = records_by(pass_.connection, pass_.account, HoldRow, holds.c.subject_key, keys)
     unjudged = [row for row in rows if row.subject in subjects and row.payment not in judged]
-    pass_.in_doubt.update(row.subject for row in unjudged)
     # A period's other charges may count in other comparisons. Judge them next if money moved.
     charges = [row.payment for row in unjudged if row.subject_kind == CHARGES]
     if charges and any(_money_of(i.before) != _money_of(i.state) for i in refreshed.values()):
         mark_dirty(pass_.connection, pass_.account, charges)
+    return StepResult(in_doubt={row.subject for row in unjudged})
 
 
 def _money_of(state: ObjectState | None) -> object:
@@ -98,10 +102,13 @@ def _possible_add_ons(pass_: Pass, held: list[ObjectState]) -> set[Ref]:
     }
 
 
-def _open_cases(pass_: Pass, waiting: list[tuple[Judged, Finding]]) -> None:
+def _open_cases(
+    pass_: Pass, waiting: list[tuple[Judged, Finding]], earlier: Sequence[Finding]
+) -> StepResult:
     """A held payment needs its case even where the comparison waits for the shop's data."""
     settling = timedelta(minutes=pass_.desk.settings.settling_minutes)
-    found = {(f.subject, f.kind, f.cause): f for f in pass_.findings}
+    found = {(f.subject, f.kind, f.cause): f for f in earlier}
+    findings, timers = [], []
     unexplained = _possible_add_ons(pass_, [each.state for each, _ in waiting])
     for each, case in waiting:
         state, due_at = each.state, each.change.noted_at + settling
@@ -116,5 +123,6 @@ def _open_cases(pass_: Pass, waiting: list[tuple[Judged, Finding]]) -> None:
             # An inquiry may yet show that a subscription's charge is an add-on.
             finding = replace(case, waiting=bool(state.subscription_id))
         if finding.waiting:
-            pass_.wake(state.ref, due_at)
-        pass_.findings.append(replace(finding, waiting=finding.waiting and pass_.now < due_at))
+            timers.append(Timer(state.ref, due_at))
+        findings.append(replace(finding, waiting=finding.waiting and pass_.now < due_at))
+    return StepResult(findings=findings, timers=timers)

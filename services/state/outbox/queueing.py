@@ -7,7 +7,7 @@ from datetime import datetime
 from sqlalchemy import Connection, bindparam, select
 
 from services.state.outbox.model import ONWARD, UNSENT_AFTER, Onward, Target
-from services.state.passes import Pass
+from services.state.passes import NOTHING, Pass, StepResult, Timer
 from services.store.backends.key_lists import KEYS, is_listed
 from services.store.jobs import enqueue_selected
 from services.store.rows import as_values, chunks, insert, insert_new, where_in
@@ -26,8 +26,10 @@ _JOBS_FOR = select(
 ).where(is_listed(onward.c.id))
 
 
-def queue_messages(pass_: Pass, messages: Sequence[Onward]) -> None:
+def queue_messages(pass_: Pass, messages: Sequence[Onward]) -> StepResult:
     """In this order, leaving out any that was ever queued."""
+    if not messages:
+        return NOTHING
     connection = pass_.connection
     new: dict[str, Onward] = {}
     for message in messages:
@@ -42,9 +44,10 @@ def queue_messages(pass_: Pass, messages: Sequence[Onward]) -> None:
         insert_new(connection, onward_totals, [key | {"messages": 0}])
         total = onward_totals.c.messages + number
         connection.execute(onward_totals.update().filter_by(**key).values(messages=total))
-        if not Target(target).url(pass_.provider.settings):
-            # This process cannot send them, so it checks later that another one has.
-            pass_.wake(ONWARD, pass_.now + UNSENT_AFTER)
+    if all(Target(target).url(pass_.provider.settings) for _, target in added):
+        return NOTHING
+    # This process has no URL to send them to, so it checks later that another one has sent them.
+    return StepResult(timers=[Timer(ONWARD, pass_.now + UNSENT_AFTER)])
 
 
 def schedule(connection: Connection, ids: Collection[str], now: datetime) -> None:

@@ -12,13 +12,12 @@ from services.state.objects.facts import ACKNOWLEDGED
 from services.state.objects.step import Refreshed
 from services.state.outbox.model import TRIED_FOR, Onward, Target, stable_id
 from services.state.outbox.queueing import queue_messages
-from services.state.passes import Pass
+from services.state.passes import NOTHING, Pass, StepResult
 from services.store.facts.filters import LATEST_EVENT, earlier_readings
 from services.store.rows import as_values, new_id, upsert, where_in
 from services.store.subjects import UNPARSED_EVENT
 from services.store.tables.facts import events, receipts
 from services.store.tables.onward import onward, relay_starts
-from services.store.targets import targets_in_force
 from services.store.types import EPOCH
 
 
@@ -36,16 +35,18 @@ class RelayStart:
         return acknowledged_at is not None and acknowledged_at > self.after
 
 
-def relay_accepted(pass_: Pass, subjects: Collection[Ref], refreshed: dict[Ref, Refreshed]) -> None:
-    unparsed = [subject.id for subject in subjects if subject.kind == UNPARSED_EVENT]
+def relay_accepted(
+    pass_: Pass, keys: Collection[Ref], refreshed: dict[Ref, Refreshed]
+) -> StepResult:
+    unparsed = [key.id for key in keys if key.kind == UNPARSED_EVENT]
     if not refreshed and not unparsed:
-        return
+        return NOTHING
     connection = pass_.connection
-    relay = targets_in_force(connection, pass_.account).get(Target.RELAY)
+    relay = pass_.targets.get(Target.RELAY)
     if relay is None:
         row = as_values(RelayStart(pass_.now, new_id()), account=pass_.account)
         upsert(connection, relay_starts, [row])
-        return
+        return NOTHING
     stored = select(*relay_starts.c["after", "after_id"]).filter_by(account=pass_.account)
     start = RelayStart(*connection.execute(stored).first() or ())
     if relay.mode == "beside":
@@ -56,7 +57,7 @@ def relay_accepted(pass_: Pass, subjects: Collection[Ref], refreshed: dict[Ref, 
     if unparsed:
         messages += _unparsed(pass_, start, unparsed)
     messages = _not_relayed_before(pass_, messages)
-    queue_messages(pass_, sorted(messages, key=lambda message: message.body_id))
+    return queue_messages(pass_, sorted(messages, key=lambda message: message.body_id))
 
 
 def _about_objects(

@@ -1,6 +1,6 @@
 """The outbox's part of a round: its rows commit with the change that they tell of."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from sqlalchemy import func, select
 
@@ -9,11 +9,11 @@ from services.domain.objects import Ref
 from services.domain.text import msg
 from services.state.deliveries.model import State
 from services.state.objects.step import Refreshed
-from services.state.outbox.emitting import resume_after_restore, tell_changes
+from services.state.outbox.emitting import emit_changes, resume_after_restore
 from services.state.outbox.model import ONWARD, UNSENT_AFTER, FailureCause, Target
 from services.state.outbox.pauses import load_pause
 from services.state.outbox.relay import relay_accepted
-from services.state.passes import Pass
+from services.state.passes import NOTHING, Pass, StepResult, Timer, combine
 from services.state.reconciliation.step import Compared
 from services.store.tables.onward import onward
 from services.store.tables.work import jobs
@@ -27,20 +27,27 @@ _WHY = {
 
 
 def queue_onward(
-    pass_: Pass, subjects: Collection[Ref], refreshed: dict[Ref, Refreshed], compared: Compared
-) -> None:
-    relay_accepted(pass_, subjects, refreshed)
-    tell_changes(pass_, refreshed, compared.examinations)
-    if ONWARD in subjects:
-        review_failures(pass_)
+    pass_: Pass,
+    keys: Collection[Ref],
+    refreshed: dict[Ref, Refreshed],
+    compared: Compared,
+    found: StepResult,
+) -> StepResult:
+    """`found` is the combined result of the steps before this one."""
+    results = [
+        relay_accepted(pass_, keys, refreshed),
+        emit_changes(pass_, refreshed, compared.examinations, found),
+    ]
+    if ONWARD in keys:
+        without_url = [target for target in Target if not target.url(pass_.provider.settings)]
+        results += [_check_unsent(pass_, target) for target in without_url]
+        results.append(StepResult(findings=list(_check_failures(pass_)), checked={ONWARD}))
         resume_after_restore(pass_)
+    return combine(results)
 
 
-def review_failures(pass_: Pass) -> None:
-    pass_.reviewed.add(ONWARD)
-    for target in Target:
-        if not target.url(pass_.provider.settings):
-            _review_unsent(pass_, target)
+def _check_failures(pass_: Pass) -> Iterator[Finding]:
+    """One case stands for all finally failed messages of one target and cause."""
     groups = (
         select(
             onward.c.target,
@@ -61,18 +68,17 @@ def review_failures(pass_: Pass) -> None:
         )
         # Once a person knows that a type is refused, one more of it is no news.
         news = str(types) if cause == FailureCause.UNHANDLED_TYPE else latest.isoformat()
-        finding = Finding(ONWARD, CaseKind.ONWARD_FAILED, summary, f"{target} {cause}", news)
-        pass_.findings.append(finding)
+        yield Finding(ONWARD, CaseKind.ONWARD_FAILED, summary, f"{target} {cause}", news)
 
 
-def _review_unsent(pass_: Pass, target: Target) -> None:
+def _check_unsent(pass_: Pass, target: Target) -> StepResult:
     """The target is in force, but it may be that no worker has its URL."""
     waiting = select(func.count(), func.min(jobs.c.due_at), func.max(onward.c.last_attempt_at))
     waiting = waiting.where(target.queue.holds(pass_.account), onward.c.id == jobs.c.key)
     number, due_at, tried_at = pass_.connection.execute(waiting).one()
     if not number:
-        return
-    pass_.wake(ONWARD, pass_.now + UNSENT_AFTER)
+        return NOTHING
+    findings = []
     pause = load_pause(pass_.connection, pass_.account, target)
     times = [due_at, tried_at, pause.until if pause else None]
     if max(filter(None, times)) + UNSENT_AFTER <= pass_.now:
@@ -83,4 +89,5 @@ def _review_unsent(pass_: Pass, target: Target) -> None:
             n=number,
         )
         cause = f"{target} no url"
-        pass_.findings.append(Finding(ONWARD, CaseKind.ONWARD_FAILED, summary, cause, cause))
+        findings.append(Finding(ONWARD, CaseKind.ONWARD_FAILED, summary, cause, cause))
+    return StepResult(findings=findings, timers=[Timer(ONWARD, pass_.now + UNSENT_AFTER)])

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, bindparam, exists, select
@@ -13,15 +14,13 @@ from services.domain.findings import CaseKind, Finding
 from services.domain.objects import Ref
 from services.domain.text import msg
 from services.providers.base import Provider
-from services.state.cases.sync import sync_cases
-from services.state.inquiry.queue import enqueue
-from services.state.passes import Pass
+from services.state.passes import Pass, StepResult, Timer
 from services.state.projection.backlog import take_from_backlog
 from services.state.projection.rereading import accounts_to_reread, reread_next
-from services.state.projection.steps import derive
+from services.state.projection.steps import apply, derive
 from services.store.backends.key_lists import KEYS, is_listed
 from services.store.database import is_unavailable
-from services.store.rows import count, delete, upsert
+from services.store.rows import count, delete
 from services.store.subjects import lock_account
 from services.store.tables.facts import accounts
 from services.store.tables.readings import rereadings
@@ -74,15 +73,15 @@ def derive_next(desk: Desk, provider: Provider) -> int | None:
         if not _has_work(connection, provider.name, desk.clock()):
             return None
     try:
-        with _next_pass(desk, provider, PASS_SIZE) as (pass_, subjects, more_to_come):
-            _derive_together(pass_, subjects, more_to_come)
+        with _next_pass(desk, provider, PASS_SIZE) as (pass_, keys, more_to_come):
+            _derive_together(pass_, keys, more_to_come)
     except StoreUnavailable:
         raise
     except Exception:
         # Savepoints cost SQLite a copy of each page, so only a round that has failed gets them.
-        with _next_pass(desk, provider, CAREFUL_PASS_SIZE) as (pass_, subjects, more_to_come):
-            _derive_by_halves(pass_, subjects, more_to_come)
-    return len(subjects)
+        with _next_pass(desk, provider, CAREFUL_PASS_SIZE) as (pass_, keys, more_to_come):
+            _derive_by_halves(pass_, keys, more_to_come)
+    return len(keys)
 
 
 @contextmanager
@@ -90,41 +89,40 @@ def _next_pass(desk: Desk, provider: Provider, size: int) -> Iterator[tuple[Pass
     with desk.db.write() as connection:
         lock_account(connection, provider.name)
         now = desk.clock()
-        subjects, more_to_come = _take_subjects(connection, provider.name, now, size)
-        yield Pass(desk, connection, provider, now), subjects, more_to_come
+        keys, more_to_come = _take_keys(connection, provider.name, now, size)
+        yield Pass(desk, connection, provider, now), keys, more_to_come
 
 
-def _derive_together(pass_: Pass, subjects: Collection[Ref], more_to_come: bool) -> None:
-    if subjects:
-        derive(pass_, subjects)
-        _conclude(pass_, postpone_cases=more_to_come)
+def _derive_together(pass_: Pass, keys: Collection[Ref], more_to_come: bool) -> None:
+    if keys:
+        result = derive(pass_, keys)
+        apply(pass_, _postponing_cases(result) if more_to_come else result)
 
 
-def _derive_by_halves(pass_: Pass, subjects: Collection[Ref], more_to_come: bool) -> None:
+def _derive_by_halves(pass_: Pass, keys: Collection[Ref], more_to_come: bool) -> None:
     """One subject that cannot be derived must not hold up the rest."""
     try:
         with pass_.connection.begin_nested():
-            _derive_together(pass_.afresh(), subjects, more_to_come)
+            _derive_together(pass_, keys, more_to_come)
     except Exception as error:
         if is_unavailable(error):
             raise
-        if len(subjects) == 1:
-            _report_failure(pass_.afresh(), next(iter(subjects)), error)
+        if len(keys) == 1:
+            _report_failure(pass_, next(iter(keys)), error)
             return
-        ordered = sorted(subjects)
+        ordered = sorted(keys)
         for half in (ordered[: len(ordered) // 2], ordered[len(ordered) // 2 :]):
             _derive_by_halves(pass_, half, more_to_come)
 
 
 @contextmanager
-def deriving(desk: Desk, account: str, *subjects: Ref) -> Iterator[Connection]:
+def deriving(desk: Desk, account: str, *keys: Ref) -> Iterator[Connection]:
     """A transaction whose facts show in these subjects' state as it commits."""
     with desk.db.write() as connection:
         lock_account(connection, account)
         yield connection
         pass_ = Pass(desk, connection, desk.account(account), desk.clock())
-        derive(pass_, subjects)
-        _conclude(pass_, postpone_cases=False)
+        apply(pass_, derive(pass_, keys))
 
 
 def backlog_size(connection: Connection) -> int:
@@ -138,7 +136,7 @@ def _has_work(connection: Connection, account: str, now: datetime) -> bool:
     return bool(connection.scalar(_HAS_WORK, {"account": account, "now": now}))
 
 
-def _take_subjects(
+def _take_keys(
     connection: Connection, account: str, now: datetime, size: int
 ) -> tuple[set[Ref], bool]:
     """New facts first, then imports, then timers; and whether more facts are waiting."""
@@ -146,44 +144,41 @@ def _take_subjects(
     rows = connection.execute(oldest.limit(size)).all()
     # By id, not by range: on PostgreSQL a lower id may still be uncommitted.
     connection.execute(_TAKE_DIRTY, {KEYS: [id_ for id_, _, _ in rows]})
-    subjects = {Ref(kind, key) for _, kind, key in rows}
+    keys = {Ref(kind, key) for _, kind, key in rows}
     if len(rows) == size:
-        return subjects, True
+        return keys, True
     imported = take_from_backlog(connection, account, size)
     if imported is not None:
-        return subjects | set(imported), len(imported) >= size
+        return keys | set(imported), len(imported) >= size
     ringing = select(timers).where(timers.c.account == account, timers.c.due_at <= now)
     rows = connection.execute(ringing.order_by(timers.c.due_at).limit(size)).all()
     delete(connection, timers, [row._asdict() for row in rows])
-    return subjects | {Ref(row.kind, row.key) for row in rows}, False
+    return keys | {Ref(row.kind, row.key) for row in rows}, False
 
 
-def _conclude(pass_: Pass, *, postpone_cases: bool) -> None:
-    if postpone_cases:
-        # The facts that explain a finding may be next in the queue: look again after them.
-        postponed = {finding.subject for finding in pass_.findings}
-        pass_.timers |= dict.fromkeys(postponed, pass_.now)
-        pass_.reviewed -= postponed
-        pass_.findings.clear()
-    sync_cases(pass_)
-    enqueue(pass_.connection, pass_.account, pass_.questions)
-    rows = [
-        {"account": pass_.account, "kind": kind, "key": key, "due_at": due_at}
-        for (kind, key), due_at in pass_.timers.items()
-    ]
-    upsert(pass_.connection, timers, rows)
+def _postponing_cases(result: StepResult) -> StepResult:
+    """The facts that explain a finding may still be queued, so its key is checked after them."""
+    postponed = {finding.subject for finding in result.findings}
+    return replace(
+        result,
+        findings=(),
+        checked=set(result.checked) - postponed,
+        timers=[*result.timers, *map(Timer, postponed)],
+    )
 
 
-def _report_failure(pass_: Pass, subject: Ref, error: Exception) -> None:
-    logger.error("Could not derive %s %r", subject.kind, subject.id, exc_info=error)
+def _report_failure(pass_: Pass, key: Ref, error: Exception) -> None:
+    logger.error("Could not derive %s %r", key.kind, key.id, exc_info=error)
     summary = msg(
         "paydesk could not process {kind} {id} ({error}). It keeps the facts and tries again.",
-        kind=subject.kind,
-        id=subject.id,
+        kind=key.kind,
+        id=key.id,
         error=type(error).__name__,
     )
-    pass_.reviewed.add(subject)
-    pass_.in_doubt.add(subject)
-    pass_.findings.append(Finding(subject, CaseKind.PROCESSING_ERROR, summary))
-    pass_.wake(subject, pass_.now + RETRY_FAILED_AFTER)
-    _conclude(pass_, postpone_cases=False)
+    result = StepResult(
+        findings=[Finding(key, CaseKind.PROCESSING_ERROR, summary)],
+        checked={key},
+        in_doubt={key},
+        timers=[Timer(key, pass_.now + RETRY_FAILED_AFTER)],
+    )
+    apply(pass_, result)

@@ -1,55 +1,93 @@
-"""What one round does, in order."""
+"""The steps of a projection pass in their order, and what is done with their results."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from datetime import datetime
 
 from services.domain.objects import Kind, Ref
-from services.state.chargebacks.step import review_chargebacks
+from services.state.cases.sync import sync_cases
+from services.state.chargebacks.step import check_chargebacks
 from services.state.deliveries.step import (
+    check_deliveries,
     refresh_deliveries,
-    review_deliveries,
     revisit_undelivered,
 )
-from services.state.incidents.step import review_incidents
+from services.state.incidents.step import refresh_incidents
+from services.state.inquiry.queue import enqueue
 from services.state.objects.bookings import refresh_entries
-from services.state.objects.findings import review_objects
+from services.state.objects.findings import check_objects
 from services.state.objects.step import refresh_objects
 from services.state.outbox.step import queue_onward
-from services.state.passes import Pass
+from services.state.passes import NOTHING, Pass, StepResult, Timer, combine
 from services.state.reconciliation.step import (
     affected_by_orders,
-    awaiting_subscriptions,
     refresh_comparisons,
 )
 from services.state.subscriptions.step import refresh_subscriptions
-from services.state.unparsed import review_refusals, review_unparsed
+from services.state.unparsed import check_refusals, check_unparsed
 from services.store.facts.erasures import erase_again_soon
+from services.store.rows import upsert
 from services.store.subjects import ORDER, REFUSALS
+from services.store.tables.work import timers
 
 _OBJECT_KINDS = frozenset(Kind)
 
 
-def derive(pass_: Pass, subjects: Collection[Ref]) -> None:
-    """Write the state of the subjects and of all that depends on them."""
-    keys = {subject.id for subject in subjects if subject.kind == ORDER}
-    refs = {subject for subject in subjects if subject.kind in _OBJECT_KINDS}
-    keys, referred = affected_by_orders(pass_, keys)
-    refresh_entries(pass_, subjects)
-    refreshed = refresh_objects(pass_, refs | referred)
-    deliveries = refresh_deliveries(pass_, refreshed)
-    states = [item.state for item in refreshed.values() if item.state]
-    earlier = [item.before for item in refreshed.values() if item.before]
-    keys |= {state.comparison for state in (*earlier, *states) if state.comparison}
-    keys |= awaiting_subscriptions(pass_, refreshed)
-    compared = refresh_comparisons(pass_, keys, states)
+def derive(pass_: Pass, keys: Collection[Ref]) -> StepResult:
+    """Write the state of the keys and of all that depends on them. `apply` does the rest."""
+    orders = affected_by_orders(pass_, {key.id for key in keys if key.kind == ORDER})
+    refresh_entries(pass_, keys)
+    refs = {key for key in keys if key.kind in _OBJECT_KINDS}
+    objects, of_objects = refresh_objects(pass_, refs | orders.objects)
+    deliveries, of_deliveries = refresh_deliveries(pass_, objects)
+    compared, of_comparisons = refresh_comparisons(pass_, orders, objects)
 
-    review_objects(pass_, refreshed)
-    review_deliveries(pass_, refreshed, deliveries)
-    revisit_undelivered(pass_, compared.turned)
-    review_chargebacks(pass_, refreshed)
-    review_incidents(pass_, subjects)
-    refresh_subscriptions(pass_, subjects, refreshed, compared)
-    queue_onward(pass_, subjects, refreshed, compared)
-    review_unparsed(pass_, subjects)
+    # These steps read the comparisons, so they come after them.
+    object_checks = check_objects(pass_, objects)
+    failures = check_deliveries(pass_, objects, deliveries)
+    revisit_undelivered(pass_, compared.shop_side_changed, objects)
+    of_chargebacks = check_chargebacks(pass_, objects)
+    unexplained, of_incidents = refresh_incidents(pass_, keys, failures.findings)
+    of_subscriptions = refresh_subscriptions(pass_, keys, objects, compared)
+    found = combine(
+        [
+            of_objects,
+            of_deliveries,
+            of_comparisons,
+            object_checks,
+            replace(failures, findings=unexplained),
+            of_chargebacks,
+            of_incidents,
+            of_subscriptions,
+        ]
+    )
+
+    # The outbox needs the findings, because a held payment waits for their cases.
+    of_outbox = queue_onward(pass_, keys, objects, compared, found)
+    of_unparsed = check_unparsed(pass_, keys)
+    of_refusals = check_refusals(pass_) if REFUSALS in keys else NOTHING
+    states = [item.state for item in objects.values() if item.state]
     erase_again_soon(pass_.connection, pass_.account, states, pass_.now)
-    if REFUSALS in subjects:
-        review_refusals(pass_)
+    return combine([found, of_outbox, of_unparsed, of_refusals])
+
+
+def apply(pass_: Pass, result: StepResult) -> None:
+    """Open and close the cases, queue the inquiries and set the timers that the steps call for."""
+    case_timers = sync_cases(pass_, result)
+    askable = [each for each in result.questions if each.lookup.kind in pass_.provider.askable]
+    enqueue(pass_.connection, pass_.account, askable)
+    _set_timers(pass_, [*result.timers, *case_timers])
+
+
+def _set_timers(pass_: Pass, wanted: Sequence[Timer]) -> None:
+    earliest: dict[Ref, datetime] = {}
+    for key, due_at in wanted:
+        # A time that has come would make every later pass derive the key again.
+        if due_at is None or due_at > pass_.now:
+            at = due_at or pass_.now
+            earliest[key] = min(at, earliest.get(key, at))
+    rows = [
+        {"account": pass_.account, "kind": kind, "key": id_, "due_at": at}
+        for (kind, id_), at in earliest.items()
+    ]
+    upsert(pass_.connection, timers, rows)

@@ -1,6 +1,6 @@
 """Bringing comparisons and their mismatches up to date."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from operator import attrgetter
@@ -12,13 +12,12 @@ from services.domain.findings import CaseKind, Finding
 from services.domain.money import money
 from services.domain.objects import Kind, Phase, Ref
 from services.domain.provenance import InquiryOutcome
-from services.state.coverage.sources import load_coverage
-from services.state.objects.state import ObjectState, objects_by
+from services.state.objects.state import objects_by
 from services.state.objects.step import Refreshed
 from services.state.orders.keys import ambiguous_key, ids_behind
 from services.state.orders.loading import contested_ids, load_orders
 from services.state.orders.model import ShopOrder
-from services.state.passes import Pass
+from services.state.passes import NOTHING, Pass, Question, StepResult, Timer
 from services.state.reconciliation.counts import update_counts
 from services.state.reconciliation.differences import Difference, differences_of
 from services.state.reconciliation.examination import Examination, Terms
@@ -46,11 +45,21 @@ _what_the_shop_has = attrgetter(
 class Compared:
     examinations: dict[str, Examination]
     # Comparisons that now show something else of what the shop has.
-    turned: set[str]
+    shop_side_changed: set[str]
 
 
-def affected_by_orders(pass_: Pass, keys: set[str]) -> tuple[set[str], set[Ref]]:
+@dataclass(frozen=True)
+class AffectedByOrders:
+    comparisons: set[str]
+    objects: set[Ref]
+    # The orders that were read to find those, by key, so that they need not be read again.
+    loaded: dict[str, ShopOrder]
+
+
+def affected_by_orders(pass_: Pass, keys: set[str]) -> AffectedByOrders:
     """The comparisons and objects that new records of these orders may change."""
+    if not keys:
+        return AffectedByOrders(set(), set(), {})
     connection, account = pass_.connection, pass_.account
     orders = load_orders(connection, pass_.provider, keys)
     lookups = {lookup for order in orders.values() for lookup in order.references}
@@ -67,10 +76,10 @@ def affected_by_orders(pass_: Pass, keys: set[str]) -> tuple[set[str], set[Ref]]
     moving = {*contested, *shared, *map(ambiguous_key, contested)}
     moving.update(key for key, order in orders.items() if order.shares_id)
     refs.update(state.ref for state in objects_by(connection, account, "comparison", moving))
-    return keys | moving, refs
+    return AffectedByOrders(keys | moving, refs, orders)
 
 
-def awaiting_subscriptions(pass_: Pass, refreshed: Mapping[Ref, Refreshed]) -> set[str]:
+def _awaiting_subscriptions(pass_: Pass, refreshed: Mapping[Ref, Refreshed]) -> set[str]:
     """The comparisons of charges that the provider had not spoken of with their subscription."""
     answered_before = {
         ref.id: item.before.answered_at if item.before and item.before.confirmed else None
@@ -86,18 +95,23 @@ def awaiting_subscriptions(pass_: Pass, refreshed: Mapping[Ref, Refreshed]) -> s
 
 
 def refresh_comparisons(
-    pass_: Pass, keys: Collection[str], refreshed: Collection[ObjectState]
-) -> Compared:
+    pass_: Pass, orders: AffectedByOrders, refreshed: Mapping[Ref, Refreshed]
+) -> tuple[Compared, StepResult]:
+    """Compares the orders, and every comparison that one of the objects is or was part of."""
+    states = [item.state for item in refreshed.values() if item.state]
+    former = [item.before for item in refreshed.values() if item.before]
+    keys = {state.comparison for state in (*former, *states) if state.comparison}
+    keys |= orders.comparisons | _awaiting_subscriptions(pass_, refreshed)
     if not keys:
-        return Compared({}, set())
+        return Compared({}, set()), NOTHING
     connection, account = pass_.connection, pass_.account
     terms = Terms(
         pass_.provider,
         pass_.now,
         timedelta(minutes=pass_.desk.settings.settling_minutes),
-        load_coverage(connection, account),
+        pass_.coverage,
     )
-    all_sides = load_sides(connection, pass_.provider, keys, refreshed)
+    all_sides = load_sides(connection, pass_.provider, keys, states)
     exams = {sides.key: examine(terms, sides) for sides in all_sides}
     current = [comparison for exam in exams.values() if (comparison := summarise(exam))]
     before = records_by(connection, account, Comparison, comparisons.c.key, keys)
@@ -109,24 +123,30 @@ def refresh_comparisons(
     earlier = records_by(connection, account, Mismatch, mismatches.c.key, keys)
     found = [mismatch for exam in exams.values() for mismatch in exam.mismatches]
     replace_rows(connection, mismatches, account, earlier, found)
-    for exam in exams.values():
-        _follow_up(pass_, exam)
-    pass_.evidence |= {Ref(ORDER, row.key): evidence_of(row) for row in current}
     changed = set(map(_what_the_shop_has, before)) ^ set(map(_what_the_shop_has, current))
-    return Compared(exams, {key for key, *_ in changed})
+    return Compared(exams, {key for key, *_ in changed}), _follow_up(pass_, exams, current)
 
 
-def _follow_up(pass_: Pass, exam: Examination) -> None:
-    subject = Ref(ORDER, exam.sides.key)
-    pass_.reviewed.add(subject)
-    if exam.doubts:
-        pass_.in_doubt.add(subject)
-    for mismatch in exam.mismatches:
-        pass_.wake(subject, mismatch.since + exam.terms.settling)
-        pass_.findings.append(_as_finding(subject, mismatch))
-    for end in exam.sides.loose_ends:
-        if exam.sides.order and (due_at := _next_inquiry(pass_, exam.sides.order, end)):
-            pass_.ask(end.lookup, due_at, subject)
+def _follow_up(
+    pass_: Pass, exams: Mapping[str, Examination], rows: Sequence[Comparison]
+) -> StepResult:
+    keys = {id_: Ref(ORDER, id_) for id_ in exams}
+    findings, timers, questions = [], [], []
+    for id_, exam in exams.items():
+        for mismatch in exam.mismatches:
+            findings.append(_as_finding(keys[id_], mismatch))
+            timers.append(Timer(keys[id_], mismatch.since + exam.terms.settling))
+        for end in exam.sides.loose_ends:
+            if exam.sides.order and (due_at := _next_inquiry(pass_, exam.sides.order, end)):
+                questions.append(Question(end.lookup, due_at, keys[id_]))
+    return StepResult(
+        findings=findings,
+        checked=set(keys.values()),
+        in_doubt={keys[id_] for id_, exam in exams.items() if exam.doubts},
+        evidence={keys[row.key]: evidence_of(row) for row in rows},
+        questions=questions,
+        timers=timers,
+    )
 
 
 def _as_finding(subject: Ref, mismatch: Mismatch) -> Finding:

@@ -1,21 +1,22 @@
 """The cases and onward events that a subscription's billing calls for."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import datetime
 
 from sqlalchemy import select
 
 from services.domain.billing import period_number
 from services.domain.clock import local_time
-from services.domain.findings import CaseKind
+from services.domain.findings import CaseKind, Finding
 from services.domain.objects import Lookup, Phase, Ref
 from services.domain.text import Message, msg
 from services.state.objects.findings import finding_about
 from services.state.objects.state import ObjectState, refunds_and_disputes
 from services.state.outbox import announce
 from services.state.outbox.hold_rules import CHARGES
-from services.state.passes import Pass
+from services.state.passes import Pass, Question, StepResult, Timer
 from services.state.reconciliation.ledger import Ledger
 from services.state.reconciliation.payment_money import amounts_of
 from services.state.reconciliation.sides import load_sides
@@ -28,70 +29,73 @@ from services.store.tables.subscriptions import dunning_notices
 BILLING = "billing"
 
 
-def review_billing(pass_: Pass, subscriptions: Sequence[Subscription]) -> None:
+def check_billing(pass_: Pass, subscriptions: Sequence[Subscription]) -> Iterator[StepResult]:
     query = select(dunning_notices).where(of_account(dunning_notices, pass_.account))
     ids = [each.state.object_id for each in subscriptions]
     rows = where_in(pass_.connection, query, dunning_notices.c.object_id, ids)
     notices = {row.object_id: row for row in rows}
     for subscription in subscriptions:
         subject = Ref(BILLING, subscription.state.object_id)
-        _review_late_payments(pass_, subject, subscription)
-        _ask_about_new_charges(pass_, subscription)
-        _review_dunning(pass_, subject, subscription, notices.get(subject.id))
+        yield StepResult(
+            findings=list(_late_payments(subject, subscription)),
+            questions=list(_ask_about_new_charges(subscription)),
+        )
+        yield from _check_dunning(pass_, subject, subscription, notices.get(subject.id))
 
 
-def _review_late_payments(pass_: Pass, subject: Ref, subscription: Subscription) -> None:
+def _late_payments(subject: Ref, subscription: Subscription) -> Iterator[Finding]:
     for payment in subscription.paid_after_cancellation:
         summary = msg("It was paid after subscription {id} had been cancelled", id=subject.id)
         finding = finding_about(payment, CaseKind.PAID_AFTER_CANCELLATION, summary)
-        pass_.findings.append(replace(finding, subject=subject, cause=payment.object_id))
+        yield replace(finding, subject=subject, cause=payment.object_id)
 
 
-def _ask_about_new_charges(pass_: Pass, subscription: Subscription) -> None:
+def _ask_about_new_charges(subscription: Subscription) -> Iterator[Question]:
     """After a failed inquiry, the subscription's own schedule asks again."""
     state = subscription.state
     heard = [charge.first_seen_at for charge in subscription.paid if may_be_add_on(state, charge)]
     if heard and (state.asked_at is None or state.asked_at < max(heard)):
-        pass_.ask(Lookup(*state.ref), max(heard), state.ref)
+        yield Question(Lookup(*state.ref), max(heard), state.ref)
 
 
-def _review_dunning(
+def _check_dunning(
     pass_: Pass, subject: Ref, subscription: Subscription, notice: AnyRow | None
-) -> None:
+) -> Iterator[StepResult]:
     state, arrears, level = subscription.state, subscription.arrears, subscription.level
     if state.phase == Phase.ENDED:
-        pass_.evidence[subject] = msg("The subscription has ended: {status}", status=state.status)
+        note = msg("The subscription has ended: {status}", status=state.status)
+        yield StepResult(evidence={subject: note})
         return
-    if arrears.grows_at:
-        pass_.wake(subject, arrears.grows_at)
-    if state.check_failure and subscription.freshness.lapses_at:
-        pass_.wake(subject, subscription.freshness.lapses_at)
+    lapses_at = subscription.freshness.lapses_at if state.check_failure else None
+    yield StepResult(timers=[Timer(subject, at) for at in (arrears.grows_at, lapses_at) if at])
     announced = notice.dunning if notice else None
     if level:
-        checked = _was_checked(pass_, subscription)
+        question = _confirming_question(subscription, pass_.now)
         finding = finding_about(state, CaseKind.DUNNING_DUE, _summary(pass_, subscription), level)
-        pass_.findings.append(replace(finding, subject=subject, waiting=not checked))
-        if checked and subscription.dunning and announced not in {level, DunningLevel.CANCEL}:
-            _announce(pass_, subscription, "subscription.dunning_due", arrears.first_period)
+        yield StepResult(
+            findings=[replace(finding, subject=subject, waiting=question is not None)],
+            questions=[question] if question else (),
+        )
+        if not question and subscription.dunning and announced not in {level, DunningLevel.CANCEL}:
+            yield _announce(pass_, subscription, "subscription.dunning_due", arrears.first_period)
     elif arrears.doubt or state.phase != Phase.ACTIVE or not state.is_sound:
-        pass_.in_doubt.add(subject)
+        yield StepResult(in_doubt={subject})
     elif notice and announced and pass_.provider.settings.dunning:
-        count = arrears.failed_periods
-        pass_.evidence[subject] = msg("Unpaid periods in a row are down to {n}", n=count)
-        _announce(pass_, subscription, "subscription.dunning_cleared", notice.first_period)
+        note = msg("Unpaid periods in a row are down to {n}", n=arrears.failed_periods)
+        yield StepResult(evidence={subject: note})
+        yield _announce(pass_, subscription, "subscription.dunning_cleared", notice.first_period)
 
 
-def _was_checked(pass_: Pass, subscription: Subscription) -> bool:
-    """Whether an inquiry has been tried since the latest news. If not, it asks for one."""
+def _confirming_question(subscription: Subscription, now: datetime) -> Question | None:
+    """The inquiry that dunning waits for. None if one has been tried since the latest news."""
     state, freshness = subscription.state, subscription.freshness
     news = [subscription.last_notified_at, subscription.arrears.grew_at]
-    if freshness.has_lapsed(pass_.now):
+    if freshness.has_lapsed(now):
         news.append(freshness.lapses_at)
     news_at = max(filter(None, news), default=None)
     if news_at is None or (state.asked_at and state.asked_at >= news_at):
-        return True
-    pass_.ask(Lookup(*state.ref), news_at, state.ref)
-    return False
+        return None
+    return Question(Lookup(*state.ref), news_at, state.ref)
 
 
 def _summary(pass_: Pass, subscription: Subscription) -> Message:
@@ -116,7 +120,7 @@ def _summary(pass_: Pass, subscription: Subscription) -> Message:
 
 def _announce(
     pass_: Pass, subscription: Subscription, type_: str, first_period: int | None
-) -> None:
+) -> StepResult:
     """The first unpaid period names these arrears, so a restored store gives the same id."""
     state, freshness = subscription.state, subscription.freshness
     data = {
@@ -129,24 +133,24 @@ def _announce(
         "check_failure": freshness.check_failure and str(freshness.check_failure),
     }
     key = f"{type_} {state.object_id} {subscription.dunning} {first_period}"
-    announce(pass_, state.ref, type_, data, key, may_recur=True)
     row = {"object_id": state.object_id, "account": pass_.account, "first_period": first_period}
     upsert(pass_.connection, dunning_notices, [row | {"dunning": subscription.dunning}])
+    return announce(pass_, state.ref, type_, data, key, may_recur=True)
 
 
-def review_double_charges(pass_: Pass, subscription: Subscription) -> None:
+def check_double_charges(pass_: Pass, subscription: Subscription) -> Iterator[Finding]:
     by_period = defaultdict(list)
     for charge in subscription.paid:
         if (number := period_number(charge.period)) is not None:
             by_period[number].append(charge)
     for number, charges in by_period.items():
         if len(charges) > 1:
-            _review_period(pass_, subscription.state, number, charges)
+            yield from _check_period(pass_, subscription.state, number, charges)
 
 
-def _review_period(
+def _check_period(
     pass_: Pass, subscription: ObjectState, number: int, charges: list[ObjectState]
-) -> None:
+) -> Iterator[Finding]:
     # Apart from the billing's subject: a doubt about arrears must not keep these cases open.
     subject = Ref(CHARGES, subscription.object_id)
     charges.sort(key=lambda charge: (charge.happened_at, charge.object_id))
@@ -169,7 +173,7 @@ def _review_period(
             id=subject.id,
         )
     finding = finding_about((kept if waiting else certain)[-1], CaseKind.DOUBLE_PAYMENT, summary)
-    pass_.findings.append(replace(finding, subject=subject, cause=str(number), waiting=waiting))
+    yield replace(finding, subject=subject, cause=str(number), waiting=waiting)
 
 
 def _is_given_back(pass_: Pass, charge: ObjectState) -> bool:

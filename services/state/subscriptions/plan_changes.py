@@ -1,18 +1,20 @@
 """Plan changes, which end one subscription and start another."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from sqlalchemy import Connection, select
 
 from services.domain.objects import Kind, Lookup, Phase, Ref
 from services.state.objects.state import ObjectState, objects_by
 from services.state.objects.step import Refreshed
-from services.state.passes import Pass
+from services.state.passes import Pass, Question
 from services.store.rows import delete, insert, of_account, where_in
 from services.store.tables.subscriptions import plan_changes
 
 
-def refresh_plan_changes(pass_: Pass, changes: dict[Ref, Refreshed]) -> set[str]:
+def refresh_plan_changes(
+    pass_: Pass, changes: dict[Ref, Refreshed]
+) -> tuple[set[str], list[Question]]:
     """Returns the ids of the subscriptions that they concern."""
     account = pass_.account
     delete(pass_.connection, plan_changes, [_key(account, ref.id) for ref in changes])
@@ -26,22 +28,25 @@ def refresh_plan_changes(pass_: Pass, changes: dict[Ref, Refreshed]) -> set[str]
     insert(pass_.connection, plan_changes, rows)
     named = {request_id for state in states for request_id in _request_ids(state) if request_id}
     known = _by_request_id(pass_.connection, account, named)
-    for state in states:
-        for request_id in filter(None, _request_ids(state)):
-            _ask_after(pass_, state, request_id, known.get(request_id))
-    return {subscription.object_id for subscription in known.values()}
+    questions = [
+        question
+        for state in states
+        for request_id in filter(None, _request_ids(state))
+        for question in _ask_after(state, request_id, known.get(request_id))
+    ]
+    return {subscription.object_id for subscription in known.values()}, questions
 
 
 def _ask_after(
-    pass_: Pass, change: ObjectState, request_id: str, known: ObjectState | None
-) -> None:
+    change: ObjectState, request_id: str, known: ObjectState | None
+) -> Iterator[Question]:
     notified_at = change.notified_at or change.first_seen_at
     if known is None:
         lookup = Lookup(Kind.SUBSCRIPTION, request_id, by_request=True)
         # Not for the change itself: its next round would ask again.
-        pass_.ask(lookup, notified_at, Ref(Kind.SUBSCRIPTION, request_id))
+        yield Question(lookup, notified_at, Ref(Kind.SUBSCRIPTION, request_id))
     elif known.asked_at is None or known.asked_at < notified_at:
-        pass_.ask(Lookup(*known.ref), notified_at, known.ref)
+        yield Question(Lookup(*known.ref), notified_at, known.ref)
 
 
 def replaced_among(connection: Connection, account: str, states: Sequence[ObjectState]) -> set[str]:

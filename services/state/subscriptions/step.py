@@ -1,14 +1,14 @@
 """Bringing subscriptions' billing up to date in a round."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from services.domain.objects import OF_A_PAYMENT, Kind, Lookup, Ref
 from services.state.objects.state import load_objects
 from services.state.objects.step import Refreshed
 from services.state.outbox.hold_rules import CHARGES
-from services.state.passes import Pass
+from services.state.passes import Pass, Question, StepResult, combine
 from services.state.reconciliation.step import Compared
-from services.state.subscriptions.findings import BILLING, review_billing, review_double_charges
+from services.state.subscriptions.findings import BILLING, check_billing, check_double_charges
 from services.state.subscriptions.model import SubscriptionRow
 from services.state.subscriptions.plan_changes import refresh_plan_changes
 from services.state.subscriptions.rules import judge_subscriptions, row_of
@@ -16,44 +16,46 @@ from services.store.rows import records_by, replace_rows
 from services.store.subjects import ORDER
 from services.store.tables.subscriptions import subscriptions
 
-_SUBJECT_KINDS = (BILLING, CHARGES)
+_KEY_KINDS = (BILLING, CHARGES)
 
 
 def refresh_subscriptions(
-    pass_: Pass, subjects: Collection[Ref], refreshed: dict[Ref, Refreshed], compared: Compared
-) -> None:
-    _ask_about_mentioned(pass_, refreshed)
-    ids = _concerned(subjects, refreshed, compared)
+    pass_: Pass, keys: Collection[Ref], refreshed: dict[Ref, Refreshed], compared: Compared
+) -> StepResult:
+    questions = list(_ask_about_mentioned(refreshed))
+    ids = _concerned(keys, refreshed, compared)
     if changes := {ref: item for ref, item in refreshed.items() if ref.kind == Kind.PLAN_CHANGE}:
-        ids |= refresh_plan_changes(pass_, changes)
+        changed, asked = refresh_plan_changes(pass_, changes)
+        ids |= changed
+        questions += asked
     if not ids:
-        return
+        return StepResult(questions=questions)
     connection, account = pass_.connection, pass_.account
     states = load_objects(connection, account, {Ref(Kind.SUBSCRIPTION, id_) for id_ in ids})
     judged = judge_subscriptions(connection, pass_.provider, list(states.values()), pass_.now)
     old = records_by(connection, account, SubscriptionRow, subscriptions.c.object_id, ids)
     replace_rows(connection, subscriptions, account, old, map(row_of, judged))
-    pass_.reviewed.update(Ref(kind, id_) for id_ in ids for kind in _SUBJECT_KINDS)
-    review_billing(pass_, judged)
-    for subscription in judged:
-        review_double_charges(pass_, subscription)
+    checked = {Ref(kind, id_) for id_ in ids for kind in _KEY_KINDS}
+    doubles = [finding for each in judged for finding in check_double_charges(pass_, each)]
+    own = StepResult(findings=doubles, checked=checked, questions=questions)
+    return combine([own, *check_billing(pass_, judged)])
 
 
-def _ask_about_mentioned(pass_: Pass, refreshed: dict[Ref, Refreshed]) -> None:
+def _ask_about_mentioned(refreshed: dict[Ref, Refreshed]) -> Iterator[Question]:
     """A subscription's answer names a payment that is not known, or not with that status."""
     for ref, item in refreshed.items():
         for mention in item.facts.mentions[-1:]:
             is_news = item.state is None or item.state.status != mention.snapshot.status
             if is_news and all(o.asked_at < mention.asked_at for o in item.facts.observations):
-                pass_.ask(Lookup(*ref), mention.asked_at, ref)
+                yield Question(Lookup(*ref), mention.asked_at, ref)
 
 
 def _concerned(
-    subjects: Collection[Ref], refreshed: dict[Ref, Refreshed], compared: Compared
+    keys: Collection[Ref], refreshed: dict[Ref, Refreshed], compared: Compared
 ) -> set[str]:
     ids: set[str] = set()
-    for kind, key in subjects:
-        if kind in _SUBJECT_KINDS:
+    for kind, key in keys:
+        if kind in _KEY_KINDS:
             ids.add(key)
         # The shop's word decides whether the order has the case for a second charge.
         elif kind == ORDER and len(compared.examinations[key].sides.payments) > 1:

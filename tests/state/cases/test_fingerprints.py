@@ -7,7 +7,7 @@ from services.domain.objects import Ref
 from services.domain.text import msg
 from services.state.cases.queries import CaseFilter, list_cases
 from services.state.cases.sync import sync_cases
-from services.state.passes import Pass
+from services.state.passes import Pass, StepResult
 from services.state.projection import deriving
 from tests.workflows.decisions.stories import act, now
 
@@ -15,8 +15,8 @@ from tests.workflows.decisions.stories import act, now
 def find(world, summary):
     with deriving(world.desk, "shop") as connection:
         pass_ = Pass(world.desk, connection, world.desk.account("shop"), world.clock())
-        pass_.findings.append(Finding(Ref("test", "1"), CaseKind.BODY_CONFLICT, summary))
-        sync_cases(pass_)
+        finding = Finding(Ref("test", "1"), CaseKind.BODY_CONFLICT, summary)
+        sync_cases(pass_, StepResult(findings=[finding]))
 
 
 @pytest.mark.parametrize(
