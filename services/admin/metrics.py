@@ -38,7 +38,7 @@ def _counted(query: AnySelect) -> AnySelect:
 
 # Each query gives the labels, then the value.
 _GAUGES: dict[str, tuple[str, AnySelect]] = {
-    "backlog": ("Subjects whose facts are not in the state yet", _counted(select(dirty.c.account))),
+    "backlog": ("Keys whose facts are not in the state yet", _counted(select(dirty.c.account))),
     "inquiries": (
         "Inquiries that are due or planned",
         _counted(select(jobs.c.account)).where(jobs.c.queue == INQUIRIES.name),

@@ -43,13 +43,13 @@ def record_arrivals(
     insert(connection, receipts, [_receipt_values(a, row["id"], v) for a, row, v in paired])
     subjects = defaultdict(list)
     for row in rows:
-        subjects[row["account"]].append(subject_of(row))
+        subjects[row["account"]].append(key_of(row))
     for account, stale in subjects.items():
         mark_dirty(connection, account, stale)
     return verdicts
 
 
-def subject_of(row: EventRow) -> Ref:
+def key_of(row: EventRow) -> Ref:
     if row["object_id"]:
         return Ref(row["kind"], row["object_id"])
     return Ref(UNPARSED_EVENT, row["id"])

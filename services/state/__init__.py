@@ -1,1 +1,1 @@
-"""What follows from the facts, and the projection that derives it."""
+"""The state that follows from the facts, and the projection that derives it."""

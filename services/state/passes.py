@@ -55,7 +55,7 @@ class Question:
     lookup: Lookup
     due_at: datetime
     # The key to derive again once the provider has answered.
-    subject: Ref
+    key: Ref
     # No verified fact names the object, so the inquiry has low priority.
     claimed: bool = False
 

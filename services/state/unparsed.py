@@ -1,4 +1,4 @@
-"""Cases about requests that were refused, and about events that could not be understood."""
+"""Finds the cases about refused requests, and about events that could not be parsed."""
 
 from collections.abc import Collection, Iterator
 from datetime import timedelta
@@ -21,13 +21,13 @@ from services.store.tables.work import uptime
 from services.store.types import EPOCH
 
 RETRIES_LOOKED_FOR_EVERY = timedelta(minutes=5)
-# Counting reads every set-aside event. With more than these, it waits for the next interval.
+# Counting reads every unparsed event. With more than this many, it waits for the next interval.
 COUNTED_AT_ONCE = 1000
 COUNTED_EVERY = timedelta(minutes=5)
 
 
 def check_refusals(pass_: Pass) -> StepResult:
-    """One case for each kind of refusal. A new burst reopens it."""
+    """There is one case for each kind of refusal, and a new burst reopens it."""
     findings, timers = [], []
     for kind, reasons in (
         (CaseKind.INVALID_SIGNATURE, UNVERIFIED),
@@ -63,7 +63,7 @@ def _latest_burst(pass_: Pass, reasons: tuple[RefusalReason, ...]) -> list[AnyRo
 
 
 def _all_stored_since(pass_: Pass, reasons: tuple[RefusalReason, ...], burst: list[AnyRow]) -> bool:
-    """Each was verified again, or got through when it was retried after a restart."""
+    """Whether every refused request was verified again, or retried with success since."""
     connection, account = pass_.connection, pass_.account
     restarted = exists().where(
         uptime.c.part == RECEIVER,
@@ -103,7 +103,7 @@ def _is_unparsed(pass_: Pass) -> ColumnElement[bool]:
 
 
 def _count_unparsed(pass_: Pass) -> Iterator[Finding]:
-    """One case for each event type. Another such event reopens it."""
+    """There is one case for each event type, and another event of that type reopens it."""
     by_type = (
         select(events.c.type, func.count(), func.min(events.c.problem))
         .where(_is_unparsed(pass_))

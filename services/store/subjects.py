@@ -1,4 +1,8 @@
-"""Marking state as out of date. A subject is an object, an order or an account-wide matter."""
+"""Marks keys as dirty, so that the projection derives their state again.
+
+A key names an object, an order or a matter of the whole account. Its text is stored, and is part
+of the ids of its cases, so it cannot be reworded.
+"""
 
 from collections.abc import Iterable
 
@@ -9,7 +13,7 @@ from services.store.rows import insert
 from services.store.tables.facts import accounts
 from services.store.tables.work import dirty
 
-# An order's subject has its comparison's key as id.
+# An order's key has its comparison's key as id.
 ORDER = "order"
 # An event that is about no object, by its id.
 UNPARSED_EVENT = "set-aside event"
@@ -18,9 +22,9 @@ REFUSALS = Ref("account", "refusals")
 UNPARSED = Ref("account", "set aside")
 
 
-def mark_dirty(connection: Connection, account: str, subjects: Iterable[Ref]) -> None:
+def mark_dirty(connection: Connection, account: str, keys: Iterable[Ref]) -> None:
     """Call it in the transaction that writes the facts."""
-    rows = [{"account": account, "kind": kind, "key": key} for kind, key in dict.fromkeys(subjects)]
+    rows = [{"account": account, "kind": kind, "key": key} for kind, key in dict.fromkeys(keys)]
     insert(connection, dirty, rows)
 
 

@@ -50,7 +50,7 @@ def test_one_subject_that_cannot_be_derived_costs_few_attempts(world, monkeypatc
     assert len(attempts) < 20
 
 
-@pytest.mark.parametrize("body", [bodies.payment(), b"unreadable"], ids=["object", "set aside"])
+@pytest.mark.parametrize("body", [bodies.payment(), b"unreadable"], ids=["object", "unparsed"])
 def test_the_case_about_a_failure_ends_when_a_retry_works(world, monkeypatch, body):
     world.post(body)
     with monkeypatch.context() as broken:

@@ -1,4 +1,4 @@
-"""Whatever a provider sends or answers is applied, set aside or "could not check"."""
+"""Whatever a provider sends or answers is applied, kept unparsed or "could not check"."""
 
 import json
 from datetime import timedelta

@@ -122,7 +122,7 @@ class CaseWatch:
             ref
             for ref, state in states.items()
             if is_news(state, facts[ref], since)
-            or (ref in noted and noted[ref].fate != Disposition.PAST)
+            or (ref in noted and noted[ref].disposition != Disposition.PAST)
         }
         past = {id_ for id_, ref in refs.items() if ref not in news}
         orders = [case for case in found if case.subject_kind == ORDER and not case.object_id]

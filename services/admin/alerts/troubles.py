@@ -93,7 +93,7 @@ class TroubleWatch:
         held = (
             select(*changes.c["kind", "object_id", "noted_at"], *objects.c["amount", "currency"])
             .where(changes.c.held_for.is_not(None), changes.c.held_for != CATCHING_UP)
-            .where(changes.c.fate == Disposition.HELD, *same)
+            .where(changes.c.disposition == Disposition.HELD, *same)
             .where(of_account(changes, account), changes.c.noted_at <= now - settling)
         )
         for row in connection.execute(held):

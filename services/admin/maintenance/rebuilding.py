@@ -15,7 +15,7 @@ def rebuild(desk: Desk, on_progress: Callable[[int], None] | None = None) -> Non
     for account in desk.accounts:
         mark_all_dirty(desk, account)
     catch_up(desk, on_progress)
-    # Rounds only add to and take from the counts, which would carry damage forward.
+    # A pass only adds to the counts or takes from them, which would carry damage forward.
     for account in desk.accounts:
         with desk.db.read() as connection:
             lacking = miscounts(connection, account)

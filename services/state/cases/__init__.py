@@ -1,1 +1,1 @@
-"""Exceptions: the cases that need a person."""
+"""Cases: the matters that need a person. The dashboard calls them exceptions."""

@@ -1,4 +1,4 @@
-"""Whether a cause that is found again is the one that people have seen and decided."""
+"""Tells whether a finding repeats what people have already seen and decided, or is news."""
 
 import json
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from services.store.subjects import ORDER
 
 
 def fingerprint_of(finding: Finding) -> str:
-    """By default the summary's values, whatever their wording, names and order."""
+    """By default it is the summary's values, so that rewording a summary reopens no case."""
     return finding.fingerprint or json.dumps(sorted(_values_in(finding.summary)))
 
 
@@ -24,7 +24,7 @@ def is_same_cause(connection: Connection, old: Case, found: Case) -> bool:
     # A decision about one payment must not come to stand for another.
     if (found.fingerprint, found.about) == (old.fingerprint, old.about):
         return True
-    # New rules may give other values for the same facts, which is no news.
+    # An upgrade's new rules may give another fingerprint for the same facts, which is not news.
     return bool(old.facts_at_upgrade) and old.facts_at_upgrade == _facts_of(connection, old)
 
 
@@ -37,7 +37,7 @@ def _values_in(message: Message) -> Iterator[str]:
 
 
 def _facts_of(connection: Connection, case: Case) -> dict[str, str]:
-    """In the form in which a migration writes `facts_at_upgrade`."""
+    """The case's facts, in the form in which a migration writes `facts_at_upgrade`."""
     if case.subject_kind != ORDER:
         states = load_objects(connection, case.account, {case.subject}).values()
         return {

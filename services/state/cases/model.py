@@ -1,4 +1,4 @@
-"""A case, and what can happen to it."""
+"""A case, its states and its id."""
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -15,7 +15,7 @@ from services.domain.text import Message
 class CaseState(StrEnum):
     OPEN = "open"
     ESCALATED = "escalated"
-    # Decided; the shop or the provider has yet to show the result.
+    # A person has decided, and the shop or the provider has yet to show the result.
     AWAITING = "awaiting"
     RESOLVED = "resolved"
 
@@ -70,7 +70,7 @@ class Case:
         return money(self.amount, self.currency)
 
     def moved(self, state: str, now: datetime) -> "Case":
-        """Its next version, on which nobody has decided, and which awaits nothing."""
+        """The case's next version, which has no decision or snooze and awaits nothing."""
         return replace(
             self,
             state=state,
@@ -84,7 +84,7 @@ class Case:
 
 
 def case_id(account: str, finding: Finding) -> str:
-    """A function of the cause, so that finding it again, or rebuilding, gives the same id."""
+    """The id depends only on the cause, so a repeated finding or a rebuild gives the same id."""
     cause = "\n".join([account, *finding.subject, finding.kind, finding.cause])
     # The letter keeps a spreadsheet from reading it as a number.
     return "X" + sha256(cause.encode()).hexdigest()[:12].upper()

@@ -1,4 +1,4 @@
-"""The queue, its counts, and one case's history."""
+"""Reads the queue of cases, its counts and a case's history."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -17,23 +17,23 @@ from services.store.tables.cases import case_history, cases, decisions
 
 @dataclass(frozen=True)
 class CaseFilter:
-    """By default the queue: all that is neither resolved nor snoozed."""
+    """The default selects the queue: every case that is neither resolved nor snoozed."""
 
     state: str | None = None
     kind: str | None = None
     account: str | None = None
     assignee: str | None = None
-    # A case's, order's or object's whole id. It finds resolved and snoozed cases too.
+    # The whole id of a case, an order or an object. It also finds resolved and snoozed cases.
     ref: str = ""
     snoozed: bool = False
 
 
 @dataclass
 class QueueCounts:
-    """Of unresolved cases. Snoozed ones count in `snoozed` alone."""
+    """Counts of unresolved cases. A snoozed case counts only in `snoozed`."""
 
     by_state: Counter[str] = field(default_factory=Counter)
-    # Open and escalated ones: those that wait for a decision.
+    # This counts only open and escalated cases, which wait for a decision.
     by_kind: Counter[str] = field(default_factory=Counter)
     to_approve: int = 0
     snoozed: int = 0
@@ -97,7 +97,7 @@ def queue_counts(desk: Desk, account: str | None = None) -> QueueCounts:
 
 
 def assignees(desk: Desk) -> list[str]:
-    """Those who have an unresolved case."""
+    """The people to whom an unresolved case is assigned."""
     query = select(cases.c.assignee).where(
         cases.c.state.in_(UNRESOLVED), cases.c.assignee.is_not(None)
     )
@@ -106,7 +106,7 @@ def assignees(desk: Desk) -> list[str]:
 
 
 def last_change(desk: Desk) -> tuple[int | None, ...]:
-    """By ids, not times: machines' clocks differ."""
+    """A value that differs after any change to a case. It uses ids, because clocks differ."""
     with desk.db.read() as connection:
         return tuple(connection.scalar(select(func.max(t.c.id))) for t in (case_history, decisions))
 

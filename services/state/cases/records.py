@@ -49,7 +49,7 @@ def load_case(connection: Connection, case_id: str) -> Case:
 
 
 def lock_case(connection: Connection, case_id: str) -> Case:
-    """Nobody else changes it until this transaction ends."""
+    """Loads the case, and keeps others from changing it until this transaction ends."""
     lock_account(connection, load_case(connection, case_id).account)
     return load_case(connection, case_id)
 
@@ -68,7 +68,7 @@ def save(
     at: datetime,
     actor: Actor = SYSTEM,
 ) -> None:
-    """Under the account's lock."""
+    """The caller must hold the account's lock."""
     upsert(connection, cases, [as_values(change.case) for change in changes])
     author = {"by": storable(actor.name), "proof": actor.proof, "at": at}
     history = [

@@ -1,4 +1,4 @@
-"""What decisions say about telling the shop of a payment. The outbox goes by these rows."""
+"""Stores the decisions to release a payment to the shop or to withhold it, for the outbox."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -31,7 +31,7 @@ def record_release(
 
 
 def revoke_releases(connection: Connection, case_ids: Collection[str]) -> None:
-    """A release ends with the decision that made it. Keeping a payment back does not."""
+    """Ends the releases that these cases' decisions made. A withheld payment stays withheld."""
     for some in chunks(case_ids, 1000):
         connection.execute(
             releases.delete().where(releases.c.case_id.in_(some), releases.c.released)
@@ -39,6 +39,6 @@ def revoke_releases(connection: Connection, case_ids: Collection[str]) -> None:
 
 
 def forget_releases(connection: Connection, account: str, payments: Collection[Ref]) -> None:
-    """The payments have another status or order than the one that was decided on."""
+    """Drops all decisions on payments whose status or order has changed since they were decided."""
     rows = _releases_of(connection, account, {payment.id for payment in payments})
     delete(connection, releases, [r._asdict() for r in rows if (r.kind, r.object_id) in payments])

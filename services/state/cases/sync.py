@@ -1,4 +1,4 @@
-"""Opening, updating and closing cases to match a round's findings."""
+"""Opens, updates and closes cases to match the findings of a projection pass."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -38,7 +38,7 @@ def sync_cases(pass_: Pass, result: StepResult) -> list[Timer]:
 
 
 def overtaken_cases(pass_: Pass, found: Sequence[Finding], case_ids: Collection[str]) -> set[str]:
-    """Those of these cases for which the round has found other facts than were decided on."""
+    """Those of the cases whose findings have changed since a person decided them."""
     findings = {case_id(pass_.account, finding): finding for finding in found}
     stored = cases_by(pass_.connection, pass_.account, "id", findings.keys() & case_ids)
     return {
@@ -82,7 +82,7 @@ def _not_found(pass_: Pass, case: Case, result: StepResult) -> CaseUpdate:
 
 
 def _timed_out(pass_: Pass, case: Case) -> CaseUpdate | None:
-    """Also while its subject is in doubt: no case may wait for ever."""
+    """Reopens a case whose awaited result is late, even if its subject is in doubt."""
     if case.awaiting_until is None or case.awaiting_until > pass_.now:
         return None
     note = msg("The decision's result did not show in time")
@@ -128,7 +128,10 @@ def _new_case(pass_: Pass, id_: str, finding: Finding) -> Case:
 
 
 def _close_refunded(pass_: Pass, refund_ids: set[str]) -> None:
-    """A refund ends a mismatch by itself; a payment after a cancellation stays what it was."""
+    """Closes the cases about a payment after a cancellation once the awaited refund shows.
+
+    A refund makes a mismatch go away, but this finding remains, so the case is closed here.
+    """
     connection, account = pass_.connection, pass_.account
     refunds = objects_by(connection, account, "object_id", refund_ids)
     payment_ids = {refund.payment_id for refund in refunds if refund.payment_id}

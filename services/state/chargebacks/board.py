@@ -1,4 +1,7 @@
-"""Chargebacks by deadline. One that was submitted waits apart until the provider confirms it."""
+"""Lists chargebacks by deadline.
+
+Submitted ones are listed apart until the provider confirms them.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,25 +32,29 @@ from services.store.texts import with_reasons
 UNDER_REVIEW = frozenset({Phase.UNDER_REVIEW})
 DECIDED = frozenset({Phase.WON, Phase.WITHDRAWN, Phase.LOST})
 
-# Word for word the condition of the index objects_unsettled, so that the planner can use it.
+# This repeats the condition of the index objects_unsettled exactly, so the planner can use it.
 _UNSETTLED = text("phase NOT IN ('succeeded', 'failed')")
 
 
 @dataclass(frozen=True)
 class ChargebackFilter:
-    """By default, those that need evidence."""
+    """The default selects the chargebacks that need evidence."""
 
     phases: frozenset[Phase] = EVIDENCE_DUE
     account: str | None = None
     urgency: Urgency | None = None
-    # Of those for which the provider still asks: the submitted ones instead of the others.
+    # Among the chargebacks that need evidence, this selects the submitted ones instead of the
+    # others.
     submitted: bool = False
 
 
 def list_chargebacks(
     desk: Desk, wanted: ChargebackFilter, page: Page | None = None
 ) -> list[Chargeback]:
-    """Those that need evidence by deadline, unknown first; others newest first."""
+    """Open demands are sorted by deadline, with unknown deadlines first.
+
+    Others are newest first.
+    """
     by_deadline = wanted.phases <= EVIDENCE_DUE
     first = objects.c.due_at.nulls_first() if by_deadline else objects.c.happened_at.desc()
     query = _query(desk, wanted).order_by(first, objects.c.object_id, objects.c.account)
@@ -61,7 +68,7 @@ def count_chargebacks(desk: Desk, wanted: ChargebackFilter) -> int:
 
 
 def count_by_urgency(desk: Desk, account: str | None = None) -> dict[Urgency, int]:
-    """Every urgency, in the board's order."""
+    """A count for every urgency, in the board's order."""
     board = _query(desk, ChargebackFilter(account=account))
     rows = board.with_only_columns(_urgency(desk.clock()).label("urgency")).subquery()
     with desk.db.read() as connection:
@@ -70,7 +77,7 @@ def count_by_urgency(desk: Desk, account: str | None = None) -> dict[Urgency, in
 
 
 def find_chargebacks(desk: Desk, chargeback_id: str) -> list[Chargeback]:
-    """More than one only if several accounts use the id."""
+    """There are several results only if several accounts use the id."""
     query = select_objects().where(
         objects.c.object_id == chargeback_id, objects.c.kind == Kind.CHARGEBACK
     )
@@ -78,7 +85,7 @@ def find_chargebacks(desk: Desk, chargeback_id: str) -> list[Chargeback]:
 
 
 def submitted_chargebacks(desk: Desk) -> list[tuple[str, str]]:
-    """Account and id of each whose latest demand is recorded as answered."""
+    """The account and id of each chargeback whose latest demand is recorded as submitted."""
     return _submitted(desk, select_objects().where(objects.c.kind == Kind.CHARGEBACK))
 
 
@@ -89,7 +96,7 @@ def _query(desk: Desk, wanted: ChargebackFilter) -> AnySelect:
     if wanted.account:
         query = query.where(of_account(objects, wanted.account))
     if wanted.phases <= EVIDENCE_DUE:
-        # Few at any time, as the provider soon confirms a submission.
+        # The list is short, because the provider soon confirms a submission.
         submitted = tuple_(objects.c.account, objects.c.object_id).in_(_submitted(desk, query))
         query = query.where(submitted if wanted.submitted else ~submitted)
     return query.where(_urgency(desk.clock()) == wanted.urgency.value) if wanted.urgency else query

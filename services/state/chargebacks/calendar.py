@@ -19,7 +19,7 @@ _ALARMS = (timedelta(days=7), timedelta(days=3), timedelta(days=1))
 def deadlines_calendar(
     desk: Desk, account: str | None = None, render: Callable[[Message], str] = str
 ) -> bytes:
-    """Importing it again updates its events: each keeps its id when the deadline moves."""
+    """An event keeps its id when its deadline moves, so importing the file again updates it."""
     calendar = Calendar()
     calendar.add("prodid", "-//paydesk//chargeback deadlines//EN")
     calendar.add("version", "2.0")
@@ -31,7 +31,10 @@ def deadlines_calendar(
 
 
 def _utc() -> Timezone:
-    """RFC 5545 wants at least one component, and this one shows nowhere."""
+    """A filler for an empty calendar.
+
+    RFC 5545 requires a component, and a time zone is not shown.
+    """
     standard = TimezoneStandard()
     standard.add("dtstart", EPOCH.replace(tzinfo=None))
     standard.add("tzoffsetfrom", timedelta(0))
@@ -46,7 +49,7 @@ def _event(desk: Desk, case: Chargeback, render: Callable[[Message], str]) -> Ev
     event = Event()
     event.add("uid", sha256(f"{case.account}\n{case.id}".encode()).hexdigest()[:32] + "@paydesk")
     event.add("dtstamp", now)
-    # Calendars take an update only if this has risen.
+    # A calendar accepts an update only if the sequence number has risen.
     event.add("sequence", (now - state.first_seen_at) // timedelta(minutes=1))
     named = {"id": case.id, "amount": state.money or "?"}
     if state.due_at is None:
@@ -71,7 +74,7 @@ def _alarm(title: str, before: timedelta) -> Alarm:
 
 
 def _description(case: Chargeback) -> list[Message]:
-    """Without the provider's free text: calendars turn it into links and markup."""
+    """Leaves out the provider's free text, because calendars turn it into links and markup."""
     lines = [
         msg("Account: {account}", account=case.account),
         msg("Payment: {id}", id=case.state.payment_id or "?"),

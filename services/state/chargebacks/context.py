@@ -1,4 +1,4 @@
-"""What surrounds one chargeback: its payment, order, refunds, other cycles and history."""
+"""Loads a chargeback's payment, order, refunds, other cycles and history."""
 
 from dataclasses import dataclass
 from decimal import Decimal

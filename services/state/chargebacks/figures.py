@@ -22,7 +22,7 @@ _VERDICTS = {Phase.WON, Phase.LOST}
 
 @dataclass
 class DisputeTotals:
-    """In one currency. A fee counts in its own currency, which may not be its dispute's."""
+    """Totals in one currency. A fee counts in its own currency, which may not be its dispute's."""
 
     currency: str | None
     reason: str | None = None
@@ -49,18 +49,18 @@ class DisputeTotals:
 
 @dataclass(frozen=True)
 class Figures:
-    # Counts only: its amounts stay zero.
+    # This has only counts, because amounts in different currencies cannot be added.
     overall: DisputeTotals
     by_currency: list[DisputeTotals]
     by_reason: list[DisputeTotals]
-    # Not known to be this merchant's, or without an amount: in no sum.
+    # The number of disputes that are in no total, because they are unconfirmed or have no amount.
     left_out: int
 
 
 def chargeback_figures(
     desk: Desk, account: str | None, start: datetime | None, end: datetime | None
 ) -> Figures:
-    """For the disputes that were opened, and the payments that were made, in that time."""
+    """Covers the disputes that were opened, and the payments that were made, in the period."""
     with desk.db.read() as connection:
         disputes = [
             cycles
@@ -83,7 +83,7 @@ def chargeback_figures(
 
 
 def _deciding_cycle(cycles: Sequence[ObjectState]) -> ObjectState:
-    """A dispute's money moves once: by its latest verdict, or else as its latest cycle stands."""
+    """A dispute's money moves once, so one cycle counts: the last decided one, else the last."""
     return next((cycle for cycle in reversed(cycles) if cycle.phase in _VERDICTS), cycles[-1])
 
 

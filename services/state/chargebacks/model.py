@@ -19,7 +19,7 @@ class Urgency(StrEnum):
     LATER = "later"
 
 
-# The most time that is left in each.
+# A chargeback has the first urgency whose limit is at least the time that is left.
 TIME_LEFT = {
     Urgency.OVERDUE: timedelta(0),
     Urgency.DAY: timedelta(hours=24),
@@ -39,16 +39,16 @@ class Response(StrEnum):
 class Chargeback:
     account: str
     state: ObjectState
-    # None once no evidence is due, or it has been submitted.
+    # This is None once no evidence is due, or the evidence has been submitted.
     urgency: Urgency | None
     internal_due_at: datetime | None
     # The deadline before the provider last moved it.
     moved_from: datetime | None
-    # It should have been notified, and only polling found it.
+    # The provider should have sent a notification, but only polling found the chargeback.
     unannounced: bool
     exception_id: str | None
     owner: str | None
-    # The latest, since the provider made its present demand.
+    # The latest response to the provider's present demand.
     response: Response | None
 
     @property
@@ -70,7 +70,7 @@ def urgency_of(state: ObjectState, now: datetime) -> Urgency | None:
 
 
 def demand_of(state: ObjectState) -> str:
-    """It changes when the provider asks anew."""
+    """Identifies the provider's present demand for evidence. A new demand gives another value."""
     return f"{state.status} {state.due_at}"
 
 

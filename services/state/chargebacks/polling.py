@@ -1,4 +1,4 @@
-"""Whether the board can be trusted to hold every chargeback."""
+"""Tells whether polling works, and so whether the board has every chargeback."""
 
 from dataclasses import dataclass
 from datetime import datetime

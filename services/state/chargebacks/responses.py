@@ -1,4 +1,4 @@
-"""Which of people's responses to a chargeback still stands."""
+"""Finds the response that a person last recorded for a chargeback, if it still applies."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -45,7 +45,8 @@ def standing_response(
         since = {change.status for change in changes_of(facts) if change.heard_at > last.at}
         stands = last.demand == demand_of(state) and since <= {state.status}
     else:
-        # Edits after a submission were for a later demand, which has yet to be recorded as met.
+        # Edits after a submission show that there was a later demand, for which nobody has recorded
+        # a submission.
         stands = last.act == Response.SUBMITTED and last is newest_first[0]
     return RecordedResponse(Response(last.act), last.by, last.at) if stands else None
 

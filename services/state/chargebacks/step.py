@@ -1,4 +1,7 @@
-"""A chargeback needs a person for as long as evidence is due and not submitted."""
+"""The chargebacks' step of a projection pass: a case while evidence is due, and reminders.
+
+Recording a submission closes the case. Only the provider's status stops the reminders.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -19,7 +22,7 @@ from services.state.objects.step import Refreshed
 from services.state.outbox import announce, raise_alert
 from services.state.passes import NOTHING, Pass, StepResult, Timer, combine
 
-# The most urgent first, each with the time that is left when it is sent.
+# Each reminder is sent when this much time is left. The most urgent comes first.
 _REMINDERS = {
     "overdue": timedelta(0),
     "24_hours": timedelta(hours=24),
@@ -56,9 +59,9 @@ def _check(pass_: Pass, state: ObjectState, facts: Facts) -> StepResult:
 
 
 def _remind(pass_: Pass, state: ObjectState, facts: Facts, *, is_submitted: bool) -> StepResult:
-    """Only the most urgent one that applies, once for each deadline."""
+    """Sends the most urgent reminder that applies, once for each deadline."""
     reminder = _reminder_at(state.due_at, pass_.now)
-    # Imported history may be long settled: its inquiry comes first.
+    # A chargeback from imported history may be long settled, so the reminder waits for an inquiry.
     only_history = not facts.observations and all(e.origin == Origin.HISTORY for e in facts.events)
     if reminder is None or only_history:
         return NOTHING

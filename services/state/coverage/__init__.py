@@ -1,1 +1,1 @@
-"""What paydesk could have seen. Every statement that something did not happen asks here first."""
+"""What paydesk could have seen. Code checks this before it says that something did not happen."""

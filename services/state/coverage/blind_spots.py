@@ -1,4 +1,4 @@
-"""The gaps that may still hide a notification. An all-clear needs an account to have none."""
+"""Finds the gaps that may still hide a notification. Only an account with none is all clear."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -30,12 +30,12 @@ _LISTING = "listing"
 
 
 class Remedy(StrEnum):
-    """The one step that settles a blind spot, the most pressing first."""
+    """The step that settles a blind spot. The members are in order of urgency."""
 
-    # The gap is going on.
+    # The gap has not ended, so its cause must be repaired first.
     REPAIR = "repair"
     IMPORT_LOG = "import_log"
-    # A complete log names notifications, and the provider has not yet said what they told.
+    # A complete log names missed notifications, and the provider has yet to answer about them.
     INQUIRE = "inquire"
     READ_LIST = "read_list"
     IMPORT_STATEMENT = "import_statement"
@@ -71,7 +71,7 @@ def all_blind_spots(
     start: datetime | None = None,
     end: datetime | None = None,
 ) -> list[BlindSpot]:
-    """Of one account or of all, the most pressing first."""
+    """The blind spots of one account or of all, the most urgent first."""
     names = [name for name in desk.accounts if account in {None, name}]
     with desk.db.read() as connection:
         spots = [spot for name in names for spot in blind_spots(desk, connection, name, start, end)]
@@ -85,14 +85,15 @@ def blind_spots(
     start: datetime | None = None,
     end: datetime | None = None,
 ) -> list[BlindSpot]:
-    """Those that reach into the period, the most pressing first."""
+    """The blind spots that overlap the period, the most urgent first."""
     provider, now = desk.accounts.get(account), desk.clock()
     if provider is None or not provider.settings.notified:
         return []
     if listening_since(connection, provider) is None:
         return [BlindSpot(account, Remedy.REPAIR, [Gap(GapKind.NOT_STARTED, EPOCH, None)])]
     gaps = load_gaps(desk, connection, account, now)
-    # A refused request that was kept has been seen, and shows as a delivery.
+    # A refused request that was kept shows as a delivery, so refusals hide something only if
+    # requests were dropped.
     hiding = [g for g in gaps if g.kind != GapKind.REFUSALS or dropped_some(connection, account, g)]
     evidence = _Evidence(connection, provider, hiding, now)
     alike = defaultdict(list)
@@ -104,7 +105,7 @@ def blind_spots(
 
 
 def log_reaches_back_to(provider: Provider, now: datetime) -> datetime | None:
-    """None if the provider keeps no log."""
+    """The oldest time that the provider's delivery log still has, or None if it keeps no log."""
     log = provider.delivery_log
     return now - timedelta(days=log.kept_days) if log else None
 
@@ -121,13 +122,14 @@ class _Evidence:
     now: datetime
 
     def remedy_for(self, gap: Gap) -> Remedy | None:
-        """None once everything that was sent in the gap is known."""
+        """Returns None once every notification that was sent during the gap is known."""
         if gap.ended_at is None:
             return Remedy.REPAIR
         if gap not in self.hiding:
             return None
         whole = gap.started_at, gap.ended_at
-        # Nothing is sent again that was acknowledged before a restore.
+        # The provider does not retry what was acknowledged before a restore, so the whole gap
+        # counts.
         unheard = whole if gap.kind == GapKind.RESTORE else _part_of(whole, self._unheard)
         if unheard is None or self._is_listed(unheard):
             return None
@@ -161,7 +163,7 @@ class _Evidence:
 
     @property
     def _schedule(self) -> RetrySchedule:
-        # Beside another handler, a copy that fails may never be sent again.
+        # In `beside` mode paydesk gets only copies, and a copy that fails may never be sent again.
         if self.provider.settings.mode == "beside":
             return RetrySchedule(horizon=timedelta(0))
         return self.provider.require_webhooks().retry_schedule()
@@ -179,7 +181,10 @@ class _Evidence:
         return listing.succeeded_at if listing else None
 
     def _log_awaits_answers(self, span: Span) -> bool:
-        """A log's row has neither order nor status: only an inquiry says whose payment it was."""
+        """Whether the log names objects that still need an inquiry.
+
+        Its rows have no order or status.
+        """
         account = self.provider.name
         being_read = exists().where(
             backlogs.c.account == account,
@@ -191,7 +196,7 @@ class _Evidence:
             or_(objects.c.phase.in_(CLOSED), objects.c.answered_at >= deliveries.c.started_at),
         )
         unanswered = select(deliveries.c.slot).where(
-            # As the partial index spells it.
+            # The values are literals, because the partial index is not used for bound ones.
             deliveries.c.state != literal_column("'delivered'"),
             of_account(deliveries, account),
             deliveries.c.started_at.between(*span),
@@ -205,6 +210,6 @@ class _Evidence:
 
 
 def _part_of(whole: Span, spans: list[Span]) -> Span | None:
-    """From the first to the last moment of `whole` that the spans have."""
+    """The part of `whole` from its first to its last moment that lies in one of the spans."""
     inside = [(start, end) for start, end in spans if start < whole[1] and end > whole[0]]
     return (max(inside[0][0], whole[0]), min(inside[-1][1], whole[1])) if inside else None

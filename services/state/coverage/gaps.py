@@ -25,21 +25,21 @@ class GapKind(StrEnum):
 class Gap:
     kind: str
     started_at: datetime
-    # None while it lasts.
+    # This is None while the gap lasts.
     ended_at: datetime | None
 
     def covers(self, at: datetime) -> bool:
-        """At either end, the way was clear."""
+        """The ends are excluded, because notifications could get through at those moments."""
         return self.started_at < at and (self.ended_at is None or at < self.ended_at)
 
     def overlaps(self, start: datetime | None, end: datetime | None) -> bool:
-        """None is open."""
+        """A bound of None means that the period is open on that side."""
         ends_after = start is None or self.ended_at is None or self.ended_at > start
         return ends_after and (end is None or self.started_at < end)
 
 
 def record_gap(connection: Connection, accounts: Iterable[str], gap: Gap) -> None:
-    """For a gap that the receiver's own records do not show. Record it again to change its end.
+    """Stores a gap that the receiver's own records do not show. Store it again to change its end.
 
     The worker makes an incident of it within a minute, and catches up once it has ended.
     """

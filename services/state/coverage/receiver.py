@@ -1,4 +1,4 @@
-"""The times at which the receiver was not taking an account's notifications in."""
+"""Loads an account's gaps: the times at which the receiver was not accepting its notifications."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,7 +15,7 @@ from services.store.tables.work import uptime
 
 
 def load_gaps(desk: Desk, connection: Connection, account: str, now: datetime) -> list[Gap]:
-    """Of every kind, oldest first. They may overlap."""
+    """The gaps of every kind, oldest first. They may overlap."""
     recorded = load_recorded_gaps(connection, account)
     if (restore := latest_restore(connection, account)) and restore.resumed_at is None:
         # The worker records this gap when it first runs on the restored store.
@@ -35,7 +35,10 @@ def load_gaps(desk: Desk, connection: Connection, account: str, now: datetime) -
 
 
 def _downtimes(connection: Connection, now: datetime) -> list[Gap]:
-    """When every receiver was down. There is none before the first one ran."""
+    """The times at which every receiver was down.
+
+    The time before the first one ran is no downtime.
+    """
     stretches = select(*uptime.c["started_at", "seen_at"]).where(uptime.c.part == RECEIVER)
     gaps, up_until = [], None
     for started_at, seen_at in connection.execute(stretches.order_by(uptime.c.started_at)):
@@ -48,7 +51,7 @@ def _downtimes(connection: Connection, now: datetime) -> list[Gap]:
 
 
 def _apart_from_restores(downtime: Gap, recorded: list[Gap]) -> Iterator[Gap]:
-    """A restore also loses the heartbeats since the backup, which looks like a downtime."""
+    """Cuts restores out of a downtime. A restore loses heartbeats, which looks like a downtime."""
     for restore in recorded:
         if restore.kind != GapKind.RESTORE or restore.ended_at is None:
             continue

@@ -19,11 +19,11 @@ from services.store.tables.work import uptime
 
 # The reasons for which a genuine notification of this account can be refused.
 UNVERIFIED = tuple(reason for reason in RefusalReason if reason not in WRONG_ACCOUNT)
-# Longer than a provider's longest wait, so that one notification's retries are one burst.
+# This is longer than a provider's longest wait, so that one notification's retries are one burst.
 BURST_GAP = timedelta(hours=12)
-# More than one notification's attempts.
+# A burst has at least this many refusals, which is more than one notification's attempts.
 BURST_SIZE = 10
-# Fewer in an hour neither begin a burst nor keep one going.
+# An hour with fewer refusals neither begins a burst nor keeps one going.
 BURST_PER_HOUR = 3
 BURST_OVER_AFTER = timedelta(minutes=10)
 
@@ -56,14 +56,14 @@ def refusal_bursts(desk: Desk, connection: Connection, account: str, now: dateti
                     and (last_arrival(connection, account) or last_at) > last_at
                 )
             )
-            # The first and the last refusal are inside the span.
+            # A gap excludes its ends, so it is widened to include the first and the last refusal.
             end = last_at + timedelta.resolution if over else None
             bursts.append(Gap(GapKind.REFUSALS, first_at - timedelta.resolution, end))
     return bursts
 
 
 def dropped_some(connection: Connection, account: str, burst: Gap) -> bool:
-    """Some of its requests were over the size or rate limit, and nothing is known of them."""
+    """Whether some of the burst's requests were over a size or rate limit, and so were not kept."""
     counts = refusal_counts.c
     dropped = exists().where(
         counts.account == account,
@@ -78,7 +78,7 @@ def dropped_some(connection: Connection, account: str, burst: Gap) -> bool:
 def key_was_fixed(
     desk: Desk, connection: Connection, account: str, refused_at: datetime, about: str | None = None
 ) -> bool:
-    """Today's keys verify what was refused at that time, and the receiver has restarted since."""
+    """Whether today's keys verify a request refused then, and the receiver has restarted."""
     restarted = exists().where(uptime.c.part == RECEIVER, uptime.c.started_at >= refused_at)
     refused = select(*refusals.c["digest", "sealed", "first_at"]).where(
         refusals.c.account == account,

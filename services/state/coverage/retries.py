@@ -1,4 +1,4 @@
-"""Which notifications the provider's retries have not brought past the gaps. No I/O."""
+"""Works out which notifications the provider's retries cannot have brought through. No I/O."""
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
@@ -10,7 +10,7 @@ Span = tuple[datetime, datetime]
 
 
 def never_through(blocked: Iterable[Span], schedule: RetrySchedule) -> list[Span]:
-    """The times of sending for which every attempt fell in a blocked span."""
+    """The sending times for which the first attempt and every retry fell in blocked spans."""
     blocked = unheard = _merged(blocked)
     for delay in accumulate(schedule.waits):
         unheard = _common(unheard, _earlier(blocked, delay))
@@ -18,10 +18,10 @@ def never_through(blocked: Iterable[Span], schedule: RetrySchedule) -> list[Span
 
 
 def not_yet_through(blocked: Iterable[Span], schedule: RetrySchedule, now: datetime) -> list[Span]:
-    """The times of sending for which every attempt was blocked, or may still be to come."""
+    """The times at which a notification's every attempt was blocked, or may still be to come."""
     blocked = unheard = _merged(blocked)
     for delay in accumulate(schedule.waits):
-        # Each wait is a minimum. The horizon says how much longer they may be.
+        # The schedule's waits are minimums. Its horizon says how much longer they may be.
         longest = delay * (schedule.horizon / sum(schedule.waits, timedelta()))
         unheard = _common(unheard, _merged([*_earlier(blocked, delay), (now - longest, now)]))
     return unheard
@@ -42,7 +42,7 @@ def _merged(spans: Iterable[Span]) -> list[Span]:
 
 
 def _common(first: list[Span], second: list[Span]) -> list[Span]:
-    """Each list is in order and has no overlaps."""
+    """The intersection of two lists of spans. Each must be sorted and have no overlaps."""
     common, i, j = [], 0, 0
     while i < len(first) and j < len(second):
         start, end = max(first[i][0], second[j][0]), min(first[i][1], second[j][1])

@@ -14,15 +14,15 @@ BOOKING_LAG = timedelta(days=3)
 
 @dataclass(frozen=True)
 class Coverage:
-    # Every order of the shop, by its creation.
+    # All of the shop's orders that were created in these spans are known.
     orders: Spans
-    # Every movement of money at the provider, by its booking.
+    # All movements of money that the provider booked in these spans are known.
     statements: Spans
-    # Every notification that the provider tried to deliver.
+    # All notifications that the provider tried to deliver in these spans are known.
     delivery_log: Spans
 
     def statements_rule_out(self, since: datetime) -> datetime | None:
-        """Money that moved between `since` and this time would be on a complete statement."""
+        """Any money that moved from `since` to the time returned is on a complete statement."""
         reached = self.statements.reach(since)
         return reached - BOOKING_LAG if reached and reached - BOOKING_LAG >= since else None
 

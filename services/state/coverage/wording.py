@@ -31,13 +31,13 @@ class Doubt:
 
 
 def headline(gaps: Sequence[Gap]) -> Message:
-    """What is going on, or else all that happened, in the order of time."""
+    """Names the gaps that are going on or, if all have ended, every gap in order of time."""
     going_on = [gap for gap in gaps if gap.ended_at is None]
     return _listed([GAP_NAMES[kind] for kind in dict.fromkeys(g.kind for g in going_on or gaps)])
 
 
 def describe(gaps: Sequence[Gap], zone: tzinfo) -> Message:
-    """Each kind with its own times. The gaps are in the order of time."""
+    """Describes each kind of gap with its times. The gaps must be in order of time."""
     alike: dict[tuple[str, bool], list[Gap]] = {}
     for gap in gaps:
         alike.setdefault((gap.kind, gap.ended_at is None), []).append(gap)

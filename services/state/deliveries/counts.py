@@ -1,4 +1,7 @@
-"""Delivered counts by quarter of an hour, which add up to the days of any time zone."""
+"""Keeps counts of delivered notifications for each quarter of an hour.
+
+Quarters add up to the days of any time zone.
+"""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -15,7 +18,7 @@ from services.store.types import EPOCH, Instant
 QUARTER = timedelta(minutes=15)
 
 _MICROSECONDS = type_coerce(deliveries.c.started_at, BigInteger)
-# The quarter of a delivery's row.
+# The start of the quarter of an hour in which a delivery began.
 STARTED_IN = type_coerce(
     _MICROSECONDS - _MICROSECONDS % literal_column(str(QUARTER // timedelta.resolution)), Instant
 )
@@ -47,7 +50,7 @@ def update_counts(
 
 
 def recount(connection: Connection, account: str) -> None:
-    """From the rows themselves: changes alone would carry a damaged count forward."""
+    """Counts the rows afresh. Adding up changes would carry a damaged count forward."""
     counted = (
         select(STARTED_IN.label("quarter"), *deliveries.c["account", "event_type"], func.count())
         .filter_by(account=account, state=State.DELIVERED)

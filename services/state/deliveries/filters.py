@@ -1,4 +1,4 @@
-"""Choosing deliveries by how they stand at a time."""
+"""SQL conditions on deliveries: their state at a time, and whether the shop has their news."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -25,9 +25,9 @@ from services.store.tables.deliveries import delivered_counts
 from services.store.tables.onward import onward
 from services.store.tables.state import deliveries, objects
 
-# Spelt out, as a partial index is not used for a bound value.
+# The value is a literal, because a partial index is not used for a bound one.
 UNDELIVERED = deliveries.c.state != literal_column("'delivered'")
-# Nothing but refused requests speaks of it.
+# The only evidence of the delivery is requests that were refused.
 ONLY_CLAIMED = and_(deliveries.c.basis == Basis.OBSERVED, ~deliveries.c.recovered)
 OF_ITS_OBJECT = and_(*(deliveries.c[key.name] == key for key in objects.primary_key))
 
@@ -37,11 +37,12 @@ _ITS_ORDER = and_(_order.key == _object.comparison, _order.account == _object.ac
 _ORDER_SHOWS_PAYMENT = and_(
     _object.kind.in_(PAYMENT_KINDS),
     ~_order.other_method,
-    # An order speaks of one period of a subscription, not of its renewals.
+    # An order's status is about one period of a subscription, and says nothing of the others.
     or_(_object.subscription_id.is_(None), _order.object_id == _object.object_id),
     or_(
         _order.agreed,
-        # The two sides may differ in some other way, which no resend would mend.
+        # The shop knows the outcome although the sides differ in another way, which no resend would
+        # fix.
         and_(
             _object.phase == Phase.SUCCEEDED,
             _order.booked,
@@ -77,7 +78,8 @@ _ACCEPTED_ONWARD = (
         *(onward.c[key.name] == key for key in objects.primary_key),
         onward.c.state == "delivered",
         onward.c.status == func.coalesce(deliveries.c.status, _object.status),
-        # A status can come again, as a chargeback's does with a new deadline.
+        # The message must be newer, because a status can recur, as a chargeback's does with a new
+        # deadline.
         onward.c.queued_at >= deliveries.c.started_at,
         ~_STILL_UNPAID,
     )
@@ -93,7 +95,7 @@ def state_at(at: datetime) -> ColumnElement[str]:
 
 @dataclass(frozen=True)
 class DeliveryFilter:
-    """No states means all. Times count from the start of their quarter of an hour."""
+    """An empty `states` selects every state. Times are rounded down to a quarter of an hour."""
 
     states: tuple[str, ...] = ()
     event_type: str | None = None

@@ -1,4 +1,7 @@
-"""The rows of imported Portal logs that still count: a newer log supersedes an older one."""
+"""Loads the rows of imported delivery logs that still count.
+
+A newer log supersedes an older one.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -57,7 +60,10 @@ def load_log(
 
 
 def _newest_of_each(rows: Sequence[LogRow]) -> list[LogRow]:
-    """For one object's rows, oldest log first. Equal rows of one log are separate records."""
+    """Keeps the newest version of each record. `rows` are one object's, with the oldest log first.
+
+    Equal rows within one log are separate records.
+    """
     kept: list[LogRow] = []
     for _, of_one_log in groupby(rows, lambda row: row.batch_id):
         newer = list(of_one_log)
@@ -72,12 +78,15 @@ def _newest_of_each(rows: Sequence[LogRow]) -> list[LogRow]:
 
 
 def _place(row: LogRow) -> tuple[str, datetime]:
-    """To the minute, because some logs show no seconds."""
+    """Identifies a record by its type and minute, because some logs show no seconds."""
     return row.event_type, row.triggered_at.replace(second=0, microsecond=0)
 
 
 def _is_in_another_zone(old: LogRow, new: LogRow) -> bool:
-    """The older log should have had the newer row, and has one that a wrong zone would make."""
+    """Whether `old` is the same record as `new`, imported with the wrong time zone.
+
+    The older log covers the new row's time, and the two times differ as two zones could.
+    """
     shift = abs(_place(old)[1] - _place(new)[1])
     return (
         old.event_type == new.event_type
@@ -88,7 +97,7 @@ def _is_in_another_zone(old: LogRow, new: LogRow) -> bool:
 
 
 def response_of(logged: Delivery | LogRow, texts: Mapping[str | None, str]) -> Message | None:
-    """In the log's own words, or its gist once those are erased."""
+    """The response that the log shows, or only its kind once the text has been erased."""
     if text := texts.get(logged.response_id):
         return msg("{text}", text=text)
     if logged.response_id is None:

@@ -25,14 +25,14 @@ class Basis(StrEnum):
 class Delivery:
     kind: str
     object_id: str
-    # Tells an object's deliveries apart.
+    # This tells one object's deliveries apart.
     slot: str
     event_type: str
     status: str | None
     state: str
     basis: str
     estimated: bool
-    # At least this many: attempts that never reached us cannot be seen.
+    # This is a lower bound, because attempts that never reached paydesk cannot be seen.
     attempts: int
     started_at: datetime
     # When a retrying delivery is taken to have finally failed.
@@ -50,12 +50,14 @@ class Delivery:
 
     @property
     def is_failing_though_stored(self) -> bool:
-        """The provider's log rejects the answer that it got for a notification that we have."""
+        """Whether paydesk stored the notification, but the provider's log counts the answer as a
+        failure.
+        """
         return self.stored and self.basis == Basis.PROVIDER_LOG
 
     @property
     def is_only_claimed(self) -> bool:
-        """Nothing but refused requests speaks of it."""
+        """The only evidence of the delivery is requests that were refused."""
         return (
             self.refusal is not None
             and self.basis == Basis.OBSERVED
@@ -80,7 +82,7 @@ class Notice:
     slot: str
     event_type: str
     status: str | None
-    # False for a step on the way, such as an authorisation.
+    # This is False for an intermediate status, such as an authorisation.
     is_last: bool
     # The provider's time of the change that it tells of.
     changed_at: datetime | None
@@ -113,7 +115,7 @@ class LogRow:
 
 @dataclass(slots=True)
 class Claim:
-    """Refused requests that say they are one notification."""
+    """The refused requests that claim to be the same notification."""
 
     kind: str
     object_id: str

@@ -1,18 +1,21 @@
-"""Which row of the provider's log is which notification. A row does not name its status."""
+"""Matches the rows of the provider's log with notifications. A row does not name its status."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from services.state.deliveries.model import LogRow, Notice
 
-# Allows for clock skew, and for a log that shows whole minutes.
+# This allows for clock skew, and for a log that shows whole minutes.
 SLACK = timedelta(minutes=5)
 
 Pair = tuple[Notice | None, LogRow | None]
 
 
 def pair_up(notices: Sequence[Notice], rows: Sequence[LogRow]) -> list[Pair]:
-    """For one object and event type. What is ambiguous stays apart, so no failure is hidden."""
+    """Pairs one object's notices and rows of one event type.
+
+    Ambiguous ones stay unpaired, so that no failure is hidden.
+    """
     if not rows:
         return [(notice, None) for notice in notices]
     notices, rows = list(notices), sorted(rows, key=lambda row: row.triggered_at)
@@ -83,17 +86,18 @@ def _last_with_last(
         if finals[0].stored and not finals[0].changed_at and is_needed and not row.succeeded:
             # An earlier row's success must be this notification's.
             return None
-        # Of rows with one time, the one whose outcome fits what happened here.
+        # Among rows with the same time, take the one whose outcome fits what the receiver saw.
         tied = [other for other in rows if other.triggered_at == row.triggered_at]
         return finals[0], next((r for r in tied if r.succeeded == finals[0].stored), row)
     return None
 
 
 def _failed_with_retries(notices: list[Notice], rows: list[LogRow]) -> list[tuple[Notice, LogRow]]:
-    """For notifications with no time of their own, such as a chargeback's.
+    """Pairs failed rows with later retries, for notifications without a time, such as a
+    chargeback's.
 
-    The first to get through are the log's successes. A further one that arrives once a failed row's
-    retry is due is that retry, or else newer news, which makes the failure harmless.
+    The first notifications to get through are the log's successes. A further one that arrives once
+    a failed row's retry is due is that retry, or else newer news, which makes the failure harmless.
     """
     undated = [(n.last_arrived_at, n) for n in notices if n.stored and not n.changed_at]
     in_order = sorted(((at, n) for at, n in undated if at), key=lambda pair: pair[0])

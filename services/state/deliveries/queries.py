@@ -1,4 +1,7 @@
-"""Reading deliveries as they stand at a time, at a cost that delivered ones hardly add to."""
+"""Reads deliveries as they stand at a time.
+
+The number of delivered ones hardly affects the cost.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -41,7 +44,10 @@ class Listed:
 
 
 def deliveries_query(at: datetime) -> AnySelect:
-    """Newest first. One that has failed by running out of time is an estimate."""
+    """Newest first.
+
+    A delivery that counts as failed because its time ran out is marked as estimated.
+    """
     timed_out = deliveries.c.fails_at <= at
     next_retry_at = case((timed_out, null()), else_=deliveries.c.next_retry_at)
     judged: dict[str, ColumnElement[Any]] = {
@@ -66,7 +72,7 @@ def state_counts(desk: Desk, wanted: DeliveryFilter = EVERYTHING) -> dict[State,
 
 
 def daily_counts(desk: Desk, wanted: DeliveryFilter) -> dict[date, Counter[str]]:
-    """By the day on which a delivery began, in the configured zone."""
+    """Counts each delivery on the day on which it began, in the configured time zone."""
     days: dict[date, Counter[str]] = defaultdict(Counter)
     with desk.db.read() as connection:
         for quarter, state, number in _quarters(connection, wanted, desk.clock()):
@@ -105,7 +111,7 @@ def deliveries_of(desk: Desk, account: str, object_id: str) -> list[Listed]:
 
 
 def listed(connection: Connection, rows: list[AnyRow]) -> list[Listed]:
-    """From the rows of `deliveries_query`."""
+    """Turns rows of `deliveries_query` into deliveries with their orders' ids."""
     of_orders = select(*objects.c["account", "kind", "object_id", "order_id"])
     found = where_in(connection, of_orders, objects.c.object_id, {row.object_id for row in rows})
     orders = {tuple(row[:3]): row.order_id for row in found}
@@ -121,7 +127,7 @@ def listed(connection: Connection, rows: list[AnyRow]) -> list[Listed]:
 
 
 def event_types(desk: Desk) -> list[str]:
-    """Not those that only refused requests name: anyone can make those up."""
+    """Leaves out the types that only refused requests name, because anyone can make those up."""
     logged = {name for provider in desk.accounts.values() for name in provider.logged_events}
     known = deliveries.c.stored | deliveries.c.recovered
     seen = select(delivered_counts.c.event_type).union(

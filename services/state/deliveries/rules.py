@@ -1,4 +1,4 @@
-"""Still retrying or finally failed: an object's deliveries, from the evidence. No I/O."""
+"""Derives an object's deliveries from the evidence: delivered, retrying or failed. No I/O."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -71,10 +71,11 @@ class DeliveryRules:
             notice.accepted += event.requests
             times = [at for at in (notice.acknowledged_at, event.acknowledged_at) if at]
             notice.acknowledged_at = max(times, default=None)
-        # Beside another handler, the provider never sees our refusals.
+        # In `beside` mode the provider never sees paydesk's refusals, so they do not count.
         for claim in claims if self.provider.settings.mode == "front" else ():
             if claim.accepted_at and claim.identity not in notices:
-                # Verified again, it turned out to be another account's at the same URL.
+                # When it was verified again, the request turned out to be for another account at
+                # the same URL.
                 continue
             notice = notice_for(claim.identity, claim.type, claim.status, claim.changed_at)
             if notice.acknowledged_at is None or claim.first_at <= notice.acknowledged_at:
@@ -132,7 +133,8 @@ class DeliveryRules:
         elif notice.refused:
             _judge_by_refusals(delivery, notice, schedule)
         elif notice.stored:
-            # A copy or imported history: it arrived, but the provider's verdict is not known.
+            # The notification is a copy or imported history, so it is not known whether the
+            # provider counts it as delivered.
             delivery.estimated = True
         else:
             logged = notice.event_type in self.provider.logged_events and not unexplained_rows
@@ -142,7 +144,7 @@ class DeliveryRules:
 
 
 def _believed(events: Sequence[Event], state: ObjectState | None) -> list[Event]:
-    """Unsigned history shows an arrival only once the provider has confirmed its status."""
+    """Leaves out unsigned history, unless the provider has confirmed its status."""
     confirmed = {state.provider_status} - {None} if state else set()
     return [e for e in events if e.trust != Trust.UNVERIFIED or e.snapshot.status in confirmed]
 
@@ -153,7 +155,9 @@ def _note_arrival(notice: Notice, first_at: datetime, last_at: datetime) -> None
 
 
 def _is_superseded(row: LogRow, notice: Notice, schedule: RetrySchedule) -> bool:
-    """Since the attempt that the row tells of, it got through or was refused for the last time."""
+    """Whether the notification got through, or was refused for the last time, after the row's
+    attempt.
+    """
     until = _speaks_until(row, schedule)
     if notice.acknowledged_at:
         return notice.acknowledged_at > until
@@ -162,13 +166,16 @@ def _is_superseded(row: LogRow, notice: Notice, schedule: RetrySchedule) -> bool
 
 
 def _speaks_until(row: LogRow, schedule: RetrySchedule) -> datetime:
-    """A log is copied some time before it is imported, so a failed row is dated by its content."""
+    """The time up to which the row is known to be true.
+
+    A log is exported some time before it is imported, so a failed row is dated by its content.
+    """
     if row.succeeded:
         return row.as_of
     limits = [row.as_of]
     if row.next_retry_at:
         limits.append(row.next_retry_at - _CLOCK_SKEW)
-    # After a 2xx the provider has seen a success and rejected it, so one more proves nothing.
+    # If the provider counted a 2xx answer as a failure, one more 2xx does not prove a delivery.
     if schedule.waits and not 200 <= (row.http_status or 0) < 300:
         limits.append(_last_attempt(row, schedule) + SLACK)
     return min(limits)
@@ -219,7 +226,7 @@ def _judge_by_silence(delivery: Delivery, schedule: RetrySchedule, unlogged: boo
 
 
 def _is_recovered(delivery: Delivery, state: ObjectState | None) -> bool:
-    """paydesk has learnt by other means what the notification would have told it."""
+    """Whether paydesk has learnt by other means what the notification would have told it."""
     if delivery.state == State.DELIVERED or state is None:
         return False
     if delivery.stored:

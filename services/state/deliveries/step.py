@@ -1,4 +1,7 @@
-"""Bringing objects' deliveries up to date."""
+"""The deliveries' steps of a projection pass: their rows, and the cases about failed ones.
+
+A delivery that has finally failed needs a person, unless the shop is known to have its news.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -98,7 +101,10 @@ def _load(
 
 
 def _recount_incidents(pass_: Pass, touched: Iterable[Delivery]) -> list[Timer]:
-    """A log can be imported or withdrawn long after an incident, and changes what it affected."""
+    """Recounts the incidents of these deliveries' time.
+
+    A log that changes them can come much later.
+    """
     times = [d.started_at for d in touched if d.state != State.DELIVERED]
     if not times:
         return []
@@ -107,14 +113,14 @@ def _recount_incidents(pass_: Pass, touched: Iterable[Delivery]) -> list[Timer]:
         incidents.c.started_at <= max(times),
         or_(incidents.c.ended_at.is_(None), incidents.c.ended_at >= min(times)),
     )
-    # A timer, so that an incident is counted once after a run of rounds and not in each.
+    # With a timer, an incident is counted once after a run of passes, and not in each of them.
     return [Timer(Ref(INCIDENT, id_)) for id_ in pass_.connection.scalars(overlapping)]
 
 
 def _ask_about_undelivered(
     pass_: Pass, ref: Ref, item: Refreshed, found: list[Delivery], claims: list[Claim]
 ) -> Iterator[Question]:
-    """What did not get through is read from the inquiry API instead."""
+    """Asks the provider for the news of the notifications that did not get through."""
     asked_at = item.facts.observations[-1].asked_at if item.facts.observations else None
     logged = [d.log_as_of for d in found if d.log_as_of and d.state != State.DELIVERED]
     settled = item.state is not None and item.state.phase in CLOSED
@@ -130,7 +136,7 @@ def _ask_about_undelivered(
 def check_deliveries(
     pass_: Pass, refreshed: dict[Ref, Refreshed], current: Iterable[Delivery]
 ) -> StepResult:
-    """The round's comparisons must be current."""
+    """The comparisons must be up to date, because they show what the shop knows."""
     undelivered = [delivery for delivery in current if delivery.state != State.DELIVERED]
     ids = {delivery.object_id for delivery in undelivered}
     known = {tuple(row) for row in _known_to_the_shop(pass_.connection, pass_.account, ids)}
@@ -138,7 +144,8 @@ def check_deliveries(
     for delivery in undelivered:
         ref = Ref(delivery.kind, delivery.object_id)
         state = refreshed[ref].state
-        # Refused requests alone are claims, and have the one case about refusals.
+        # Anyone can send a request that is refused, so the account's one case about refusals covers
+        # it.
         only_claimed = delivery.basis == Basis.OBSERVED and not delivery.recovered
         if only_claimed or (*ref, delivery.slot) in known:
             continue
@@ -165,14 +172,14 @@ def check_deliveries(
 def revisit_undelivered(
     pass_: Pass, keys: Collection[str], refreshed: Mapping[Ref, Refreshed]
 ) -> None:
-    """These comparisons show something else of the shop now: review their other objects next."""
+    """Marks the comparisons' other undelivered objects dirty, as the shop may know more now."""
     rows = _undelivered_in(pass_.connection, pass_.account, keys)
     refs = {Ref(*row) for row in rows} - refreshed.keys()
     mark_dirty(pass_.connection, pass_.account, sorted(refs))
 
 
 def failures_known_to_the_shop(connection: Connection, account: str, now: datetime) -> list[Ref]:
-    """Objects with a case although the shop has their news, as when it has accepted a message."""
+    """The objects that have a case about a failed delivery although the shop has their news."""
     lacking = exists().where(
         deliveries.c.object_id == cases.c.subject_key,
         deliveries.c.kind == cases.c.subject_kind,

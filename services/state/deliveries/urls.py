@@ -10,7 +10,10 @@ from services.store.tables.state import deliveries
 
 
 def is_old_url(provider: Provider, url: str | None) -> bool:
-    """Only the account's `notify_url` can tell. The log keeps no query and no credentials."""
+    """Always False if `notify_url` is not set.
+
+    Query and credentials are ignored, as the log has none.
+    """
     present = provider.settings.notify_url
     return bool(url and present and _address(url) != _address(present))
 
@@ -22,7 +25,7 @@ def at_old_url(connection: Connection, provider: Provider) -> ColumnElement[bool
 
 
 def public_address(url: str) -> str:
-    """Without the parts that may hold secrets."""
+    """The URL's host and path, without the parts that may hold secrets."""
     return "".join(_address(url))
 
 

@@ -1,1 +1,1 @@
-"""Outages: many signs and many deliveries, told as one incident."""
+"""Incidents. Each joins the gaps of one outage, and the deliveries that they affected."""

@@ -1,4 +1,4 @@
-"""Which deliveries and objects a sign accounts for."""
+"""SQL for what a gap affected: deliveries, objects, and orders that may have been paid unseen."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -33,8 +33,8 @@ from services.store.tables.state import deliveries, objects
 _signs = incident_signs.c
 _LATEST = 2**62
 
-# An order is listed if it was placed up to this long before. Older ones are seldom paid, and
-# the step that settles the blind spot finds those too.
+# An order is listed if it was placed up to this long before a blind spot. Older orders are seldom
+# paid, and the step that settles the blind spot finds those too.
 PAID_WITHIN = timedelta(days=3)
 
 
@@ -48,7 +48,10 @@ _REFUSED = and_(_signs.kind == GapKind.REFUSALS, deliveries.c.refusal.is_not(Non
 
 
 def last_explained_start(gap: Gap, provider: Provider) -> datetime | None:
-    """A delivery that began later had the way clear for most of its retries."""
+    """The latest start of a delivery whose failure the gap can explain, or None for no limit.
+
+    A delivery that began later made most of its retries after the gap had ended.
+    """
     if provider.webhooks is None:
         return None
     schedule = provider.webhooks.retry_schedule()
@@ -60,7 +63,7 @@ def last_explained_start(gap: Gap, provider: Provider) -> datetime | None:
 
 
 def caused(connection: Connection, provider: Provider, now: datetime) -> ColumnElement[bool]:
-    """Joins a sign to the deliveries that are missing for no other known reason."""
+    """Joins a gap to the deliveries that are missing for no other known reason."""
     status = deliveries.c.http_status
     never_reached_us = and_(
         _signs.kind != GapKind.REFUSALS,
@@ -69,7 +72,8 @@ def caused(connection: Connection, provider: Provider, now: datetime) -> ColumnE
         ~at_old_url(connection, provider),
         # In a downtime, an HTTP status below 500 came from somebody else.
         or_(_signs.kind == GapKind.SILENCE, status.is_(None), status >= 500),
-        # Beside another handler, the provider's log is about that handler.
+        # In `beside` mode the provider's log is about the shop's own handler, and not about
+        # paydesk.
         deliveries.c.basis == Basis.INFERRED if provider.settings.mode == "beside" else true(),
         or_(
             state_at(now) == State.RETRYING,
@@ -88,7 +92,7 @@ def caused(connection: Connection, provider: Provider, now: datetime) -> ColumnE
 def affected_objects(
     connection: Connection, provider: Provider, incident_id: str, now: datetime
 ) -> AnySelect:
-    """Kind and id of those whose notification it kept out, or only delayed."""
+    """The kind and id of each object whose notification the incident blocked or delayed."""
     of_deliveries = select(*deliveries.c["kind", "object_id"])
     delayed = and_(
         objects.c.kind.in_(list(Kind)),
@@ -104,7 +108,9 @@ def affected_objects(
 
 
 def unchecked_orders(spots: Sequence[BlindSpot]) -> AnySelect:
-    """Rows of `comparisons`, oldest first."""
+    """The comparisons of the orders that may have been paid unseen in the blind spots, oldest
+    first.
+    """
     order = comparisons.c
     periods = [
         and_(

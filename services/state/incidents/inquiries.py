@@ -1,4 +1,4 @@
-"""When a gap has ended, asking the provider about everything that was open."""
+"""Asks the provider about everything that was unsettled during a gap, once the gap has ended."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -26,7 +26,7 @@ CHUNK = 500
 
 
 def inquire_after_incidents(desk: Desk, provider: Provider) -> None:
-    """If it is cut off, it is done again, and the queue drops the repeats."""
+    """If this is interrupted it runs again, and the queue drops the repeated inquiries."""
     account, known = provider.name, incidents.c
     # One gap may be over while another goes on, as when refusals follow a downtime.
     ended_at = (
@@ -59,7 +59,7 @@ def inquire_after_incidents(desk: Desk, provider: Provider) -> None:
 
 
 def read_lists_soon(connection: Connection, account: str, now: datetime) -> None:
-    """The provider's lists show what nobody here has heard of."""
+    """Makes the listing job due, because the provider's lists show what paydesk has missed."""
     run_soon(connection, account, LISTING, now)
 
 
@@ -68,16 +68,18 @@ def _open_matters(
 ) -> Iterator[tuple[Lookup, Ref]]:
     account = provider.name
     unsettled = select(*objects.c["kind", "object_id"]).where(
-        # As the partial index spells it.
+        # The values are literals, because the partial index is not used for bound ones.
         objects.c.phase.not_in([literal_column("'succeeded'"), literal_column("'failed'")]),
         objects.c.phase.not_in(CLOSED),
         of_account(objects, account),
         objects.c.first_seen_at <= end,
         or_(objects.c.asked_at.is_(None), objects.c.asked_at < end),
-        # Running subscriptions are many, and asked about daily: only those billed meanwhile.
+        # Active subscriptions are many and are asked about daily, so only those that were due in
+        # the gap are taken.
         or_(objects.c.phase != Phase.ACTIVE, objects.c.due_at.between(start, end)),
     )
-    # One that only refused requests speak of is asked about at the pace for claims.
+    # Only logged deliveries count. One that only refused requests name gets a low-priority inquiry
+    # of its own.
     unrecovered = select(*deliveries.c["kind", "object_id"]).where(
         UNDELIVERED,
         of_account(deliveries, account),

@@ -1,4 +1,4 @@
-"""Reading incidents. A downtime that is known to have affected nothing is none."""
+"""Reads incidents. A downtime that is known to have affected nothing is not listed."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -33,10 +33,10 @@ class Incident:
     started_at: datetime
     ended_at: datetime | None
     affected: int
-    # Everything that was open has been put to the provider.
+    # Inquiries have been queued for everything that was unsettled when the incident ended.
     inquired: bool
     gaps: list[Gap]
-    # What it may still hide.
+    # The parts of the incident that may still hide a notification.
     blind_spots: list[BlindSpot]
 
     @property
@@ -117,7 +117,7 @@ def list_unchecked(
 
 
 def incidents_in_doubt(desk: Desk, connection: Connection, account: str) -> set[str]:
-    """The ids of those that may hide something which no retry will bring."""
+    """The ids of the incidents that may hide a notification which no retry will bring."""
     starts = {
         gap.started_at
         for spot in blind_spots(desk, connection, account)

@@ -1,4 +1,4 @@
-"""Nothing arrives although the receiver is up and payments are waiting for news."""
+"""Detects silence: nothing arrives although the receiver is up and payments await news."""
 
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -19,14 +19,15 @@ from services.store.tables.state import deliveries, objects
 from services.store.tables.work import listening
 
 OVERDUE_AFTER = timedelta(hours=1)
-# Notifications known to be due and missing.
+# This many overdue notifications are enough to call it a silence.
 ENOUGH_MISSING = 3
-# With payments whose outcome is unknown. Abandoned checkouts look the same, so it takes more.
+# So are this many if payments with an unknown outcome are counted too. It takes more of those,
+# because abandoned checkouts look the same.
 ENOUGH_WAITING = 5
 
 
 def record_silences(pass_: Pass) -> None:
-    """Records the end of one, or the beginning. A silence leaves no trace to find it by later."""
+    """Stores the start or end of a silence, because the facts cannot show it later."""
     connection, account = pass_.connection, pass_.account
     arrived_at = last_arrival(connection, account)
     gaps = []
@@ -46,7 +47,7 @@ def record_silences(pass_: Pass) -> None:
 
 
 def _unanswered_since(pass_: Pass, since: datetime) -> datetime | None:
-    """When the first of those began that should have been heard of, if they are enough."""
+    """When the first overdue notification was expected, or None if too few are overdue."""
     provider, account, overdue = pass_.provider, pass_.account, pass_.now - OVERDUE_AFTER
     missing = select(func.count(), func.min(deliveries.c.started_at)).where(
         UNDELIVERED,
@@ -66,7 +67,8 @@ def _unanswered_since(pass_: Pass, since: datetime) -> datetime | None:
         comparisons.c.happened_at > since,
         comparisons.c.happened_at <= overdue,
     )
-    # One that the provider says is still pending explains its own silence.
+    # Only payments that could not be checked count. One that the provider calls pending has no news
+    # to send.
     unchecked = select(func.count(), func.min(objects.c.asked_at)).where(
         objects.c.kind == provider.payment_kind,
         of_account(objects, account),

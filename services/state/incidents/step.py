@@ -1,4 +1,4 @@
-"""One case for an outage, in place of one for each delivery that it made fail."""
+"""The incidents' step of a projection pass: one case for an outage, not one for each failure."""
 
 from collections.abc import Collection, Sequence
 from datetime import timedelta
@@ -23,8 +23,8 @@ from services.store.tables.deliveries import incident_signs, incidents
 from services.store.tables.state import deliveries
 
 INCIDENTS = Ref("account", "incidents")
-REVIEW_EVERY = timedelta(minutes=1)
-# Retries and inquiries bring its effects to light for about this long after its end.
+CHECK_EVERY = timedelta(minutes=1)
+# Retries and inquiries bring an incident's effects to light for about this long after its end.
 AFTERMATH = timedelta(days=1)
 _NEEDS_A_PERSON = {Remedy.IMPORT_LOG, Remedy.INQUIRE, Remedy.IMPORT_STATEMENT}
 
@@ -62,7 +62,7 @@ def _unexplained(pass_: Pass, failures: Sequence[Finding]) -> list[Finding]:
 
 
 def _revisit_failures(pass_: Pass, incident_id: str) -> None:
-    """The incident has changed, and with it which failures have a case of their own."""
+    """Marks the incident's failed deliveries dirty, as it may now explain more or fewer of them."""
     incident = _load(pass_, incident_id)
     if incident is None:
         return
@@ -92,13 +92,15 @@ def _check(pass_: Pass, incident_id: str) -> StepResult:
     return StepResult(
         findings=[finding] if finding else (),
         checked={key},
-        timers=[Timer(key, pass_.now + REVIEW_EVERY)] if finding or is_recent else (),
+        timers=[Timer(key, pass_.now + CHECK_EVERY)] if finding or is_recent else (),
     )
 
 
 def _finding(pass_: Pass, incident: AnyRow) -> Finding | None:
-    """Refusals have their own case. Nobody is needed once the shop has all that is missing,
-    and every order could be checked."""
+    """Returns None once the shop has all the missed news and every order could be checked.
+
+    Deliveries that were refused are left out, because refusals have their own case.
+    """
     connection, signs = pass_.connection, incident_signs.c
     its_signs = signs.incident_id == incident.id
     in_order = select(*signs["kind", "started_at", "ended_at"]).order_by(signs.started_at)
@@ -118,7 +120,7 @@ def _finding(pass_: Pass, incident: AnyRow) -> Finding | None:
     shop_lacks_some = connection.scalar(select(exists(missed.where(~SHOP_HAS_IT))))
     if not (unexplained_silence or unchecked or shop_lacks_some):
         return None
-    # Its end is news, and so is each delivery that turns out afterwards to have finally failed.
+    # The case reopens when the incident ends, and when one more delivery turns out to have failed.
     news = "going on"
     if incident.ended_at:
         news = f"{count(connection, missed.where(state_at(pass_.now) == State.FAILED))} failed"

@@ -1,4 +1,4 @@
-"""Joining an account's gaps into incidents. Each gap is one sign of its incident."""
+"""Joins an account's overlapping gaps into incidents. The table `incident_signs` has the gaps."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ from services.state.passes import Pass
 from services.store.rows import columns_for, replace_rows
 from services.store.tables.deliveries import incident_signs, incidents
 
-# A receiver that keeps crashing is one incident.
+# Gaps this close together are joined, so that a receiver that keeps crashing is one incident.
 JOIN_WITHIN = timedelta(minutes=10)
 _NEVER = datetime(9000, 1, 1, tzinfo=UTC)
 
@@ -35,7 +35,7 @@ class IncidentGap(Gap):
 
 
 def track_incidents(pass_: Pass) -> set[str]:
-    """Returns the ids of those that began, ended, grew or became part of another."""
+    """Returns the ids of the incidents that began, ended, grew or became part of another."""
     connection, account = pass_.connection, pass_.account
     record_silences(pass_)
     query = select(*columns_for(incident_signs, IncidentGap)).filter_by(account=account)

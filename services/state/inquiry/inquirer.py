@@ -108,7 +108,7 @@ class Inquirer:
             ]
             record_answers(desk, connection, account, [asked for _, asked in kept])
             note_failures(connection, account, [q for q, a in kept if a.failure], desk.clock())
-            mark_dirty(connection, account, [question.subject for question, _ in kept])
+            mark_dirty(connection, account, [question.key for question, _ in kept])
             forget_failures(connection, account, [q for q, a in answered if not a.failure])
             failed = Counter(job.parent for job, asked in finished if asked.failure)
             for run_id, number in failed.items():

@@ -34,7 +34,7 @@ def enqueue(
 
 
 def _job_for(account: str, question: Question, run_id: str | None) -> Job:
-    (kind, value, by_request), (for_kind, for_key) = question.lookup, question.subject
+    (kind, value, by_request), (for_kind, for_key) = question.lookup, question.key
     key = f"{kind}:{'request' if by_request else 'id'}:{value}"
     # Most questions are asked for the object that they name, and need no payload.
     payload = None if for_kind == kind and for_key == value else f"{for_kind}:{for_key}"

@@ -50,7 +50,7 @@ def forget_failures(connection: Connection, account: str, batch: Sequence[Questi
 
 
 def _row_for(account: str, question: Question) -> dict[str, object]:
-    asked_for = dict(zip(("for_kind", "for_key"), question.subject, strict=True))
+    asked_for = dict(zip(("for_kind", "for_key"), question.key, strict=True))
     return {"account": account, "due_at": question.due_at, **question.lookup._asdict(), **asked_for}
 
 

@@ -1,1 +1,1 @@
-"""Payments, refunds and the rest: their guarded state, from their facts."""
+"""The state of payments, refunds and the provider's other objects, derived from their facts."""

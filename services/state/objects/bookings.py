@@ -1,4 +1,4 @@
-"""What the statements have booked: one row for each of their rows that no newer file replaces."""
+"""Keeps the bookings: one for each statement row that no newer file replaces."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
@@ -38,22 +38,23 @@ class Booking:
     position: int
     batch_id: str
     booked_at: datetime
-    # Positive where it adds to the merchant's balance.
+    # The amount is positive if it adds to the merchant's balance.
     amount: Decimal
     currency: str
     direction: str | None
     phase: str
-    # False for a failed or pending row, whose amount counts nowhere.
+    # This is False for a failed or pending row, whose amount counts nowhere.
     moved: bool
-    # Negative where it was given back.
+    # The fee is negative if it was given back.
     fee: Decimal | None
     fee_currency: str | None
-    # A newer file lacks it, or has it under another id. It is kept in case that is withdrawn.
+    # A newer file lacks the row, or has it under another id. It is kept because that file may be
+    # withdrawn.
     dropped: bool
-    # None for an Entry, and for a dropped row.
+    # This is None for a BalanceEntry, and for a dropped row.
     object_id: str | None
     order_id: str | None
-    # When paydesk counts just this amount and fee; None if it counts anything else.
+    # The time at which paydesk counts the object's money, if its amount and fee equal this row's.
     counted_at: datetime | None = None
 
     @property
@@ -95,7 +96,10 @@ def write_bookings(
     placed: Iterable[Placed],
     states: Mapping[Ref, ObjectState],
 ) -> None:
-    """`placed` has all the rows that are left under `refs`."""
+    """Replaces the bookings under `refs`.
+
+    `placed` must have all the rows that remain under them.
+    """
     positions, current = Counter[Ref](), []
     for each in placed:
         positions[each.ref] += 1

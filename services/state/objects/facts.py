@@ -1,4 +1,4 @@
-"""All that has been said about an object."""
+"""Loads an object's facts: its events, and what inquiries and statements observed."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -34,12 +34,13 @@ class Event:
     origin: str
     received_at: datetime
     conflict: bool
-    # Requests that brought it. A reverified one is counted among the refusals instead.
+    # The number of requests that brought it. One that was verified again counts as a refusal
+    # instead.
     requests: int
     last_received_at: datetime
     # When the provider last got a success from us for it.
     acknowledged_at: datetime | None
-    # The numbers of its first and last receipts that were dated by our clock.
+    # The ids of its first and last receipts that were dated by paydesk's own clock.
     first_receipt: int | None = None
     last_receipt: int | None = None
 
@@ -67,14 +68,16 @@ class Facts:
 
     events: list[Event] = field(default_factory=list)
     observations: list[Observation] = field(default_factory=list)
-    # What its subscription's answers say of a payment. Its other facts carry the last one's role.
+    # What answers about a subscription say of this payment. The last one's subscription, period and
+    # details are copied into the payment's other facts.
     mentions: list[Observation] = field(default_factory=list)
 
 
 _WIDTH = len(columns_for(events, Snapshot))
 # The receipts for which the provider got a success from us.
 ACKNOWLEDGED = and_(receipts.c.origin == Origin.LIVE, receipts.c.answered.between(200, 299))
-# A withdrawn import may have stored the event, which then goes by the receipts that are left.
+# If the import that stored an event is withdrawn, the event's origin and time come from its other
+# receipts.
 _FROM_HISTORY = events.c.origin == Origin.HISTORY
 _ONLY_WITHDRAWN = _FROM_HISTORY & (func.count(case((receipts.c.origin == Origin.HISTORY, 1))) == 0)
 _ORIGIN = case((_ONLY_WITHDRAWN, func.min(receipts.c.origin)), else_=events.c.origin)
@@ -154,7 +157,9 @@ def _apply_mention(facts: Facts, mention: Snapshot) -> None:
 def new_mentions(
     connection: Connection, account: str, mentions: Collection[Snapshot]
 ) -> list[Snapshot]:
-    """Those that differ from the last one stored, so that daily answers do not grow the store."""
+    """The mentions that differ from the last stored one, so that daily answers do not grow the
+    store.
+    """
     refs = [Ref(mention.kind, mention.object_id or "") for mention in mentions]
     facts = load_facts(connection, account, refs)
     last = [known.snapshot for found in facts.values() for known in found.mentions[-1:]]

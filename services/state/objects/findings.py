@@ -1,4 +1,4 @@
-"""Cases about one object's own facts."""
+"""Finds the cases about one object: its facts contradict each other, or a statement."""
 
 from collections.abc import Iterator, Mapping
 
@@ -50,7 +50,8 @@ def _findings(state: ObjectState, facts: Facts) -> Iterator[Finding]:
             status=state.status,
         )
         yield finding_about(state, CaseKind.ILLEGAL_TRANSITION, summary)
-    # An inquiry settles the state, but the shop may have acted on the other body.
+    # This stays a case after an inquiry settles the state, because the shop may have acted on the
+    # other body.
     if conflicts := sum(event.conflict for event in facts.events):
         summary = msg("Bodies that contradict the first one of the same event: {n}", n=conflicts)
         yield finding_about(state, CaseKind.BODY_CONFLICT, summary)

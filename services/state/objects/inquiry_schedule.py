@@ -1,4 +1,7 @@
-"""When an object calls for an inquiry. A function of its facts, so a lost question returns."""
+"""Decides when to ask the provider about an object next.
+
+The time follows from the facts alone, so the next pass queues a lost inquiry again.
+"""
 
 from datetime import datetime, timedelta
 
@@ -41,7 +44,10 @@ def next_inquiry(
 
 
 def _awaits_true_time(facts: Facts, now: datetime) -> bool:
-    """Waits would count from a receipt that is dated in the future. An answer mends its time."""
+    """Whether a receipt is dated in the future, which would delay every wait.
+
+    An answer corrects it.
+    """
     answered_after = max((seen.after_receipt or 0 for seen in facts.observations), default=0)
     return any(
         event.last_received_at > now + TOLERANCE and (event.last_receipt or 0) > answered_after
@@ -50,7 +56,7 @@ def _awaits_true_time(facts: Facts, now: datetime) -> bool:
 
 
 def _prompted_at(state: ObjectState, facts: Facts) -> datetime | None:
-    """The last receipt, if it came after the last inquiry and cannot be taken at its word."""
+    """The time of the last receipt, if it is newer than the last inquiry and needs confirming."""
     doubtful = (
         state.kind in MOVABLE
         or state.phase in {Phase.UNKNOWN, Phase.UNDETERMINED}
@@ -62,7 +68,7 @@ def _prompted_at(state: ObjectState, facts: Facts) -> datetime | None:
 
 
 def _recheck(state: ObjectState) -> datetime | None:
-    """A recently settled object is confirmed once, after the dust has settled."""
+    """An object that has settled recently is confirmed once more, a while later."""
     if state.first_seen_at - state.happened_at > backoff.FOLLOWED_FOR:
         return None
     due_at = max(state.happened_at, state.first_seen_at) + backoff.RECHECK_SETTLED_AFTER
@@ -80,14 +86,14 @@ def _while_it_may_change(state: ObjectState, transitions: Transitions) -> dateti
 
 
 def _for_subscription(state: ObjectState, asked_at: datetime) -> datetime:
-    """Daily, and soon after a charge is due, in case it is never notified."""
+    """A subscription is asked about daily, and soon after a charge is due."""
     daily = asked_at + backoff.LONGEST_WAIT
     billed_at = state.due_at + backoff.RECHECK_SETTLED_AFTER if state.due_at else daily
     return min(daily, billed_at) if billed_at > asked_at else daily
 
 
 def _for_unknown(facts: Facts) -> datetime | None:
-    """Something that only unsigned history names, or that could not be checked so far."""
+    """The time for an object that only unsigned history names, or that could not be checked."""
     if not facts.observations:
         return facts.events[0].received_at if facts.events else None
     last = facts.observations[-1]

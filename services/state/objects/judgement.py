@@ -16,7 +16,7 @@ from services.store.rows import values_of
 
 
 def judge(provider: Provider, facts: Facts) -> ObjectState | None:
-    """None while nothing believable says that the object exists."""
+    """Returns None while no trusted fact says that the object exists."""
     verified, filed = _verified(provider, facts), _filed(provider, facts)
     reports = [*verified, filed] if filed else verified
     if not reports:
@@ -100,7 +100,7 @@ def _filed(provider: Provider, facts: Facts) -> Report | None:
 def _completed(
     provider: Provider, known: Resolution, verified: Sequence[Report], filed: Report
 ) -> Resolution:
-    """A file adds what the provider has left open or unsaid. It changes nothing else."""
+    """Adds what a statement says and the provider has left open. It overrides nothing else."""
     snapshot, row = known.snapshot, filed.snapshot
     if _tells_the_outcome(provider, filed, known, verified):
         snapshot = replace(

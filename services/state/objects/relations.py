@@ -1,4 +1,4 @@
-"""What an object takes from its subscription, its payment, the shop and people's links."""
+"""Completes an object from its subscription, its payment, the shop's records and people's links."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,8 @@ from services.store.facts.batches import published
 from services.store.rows import finder
 from services.store.tables.facts import links, order_records
 
-# The column of the shop's records that refers to an object, and the object's field in it.
+# Each entry has a kind, the column of the shop's records that refers to it, and the object's field
+# that the column holds.
 SHOP_REFERENCES = (
     (Kind.PAYMENT, "transaction_id", "object_id"),
     (Kind.PAYMENT, "payment_request_id", "request_id"),
@@ -32,7 +33,10 @@ _links_of = finder(select(links).order_by(links.c.id), links.c.object_id)
 
 
 def relate(pass_: Pass, states: Sequence[ObjectState]) -> list[Ref]:
-    """Completes `states` in place. Their subscriptions and payments must be current."""
+    """Completes `states` in place, and returns the parents that are not known yet.
+
+    The objects' subscriptions and payments must be up to date.
+    """
     unknown_parents = _take_from_parents(pass_, states)
     _take_from_shop(pass_, [s for s in states if not (s.confirmed and s.order_id)])
     _place_in_comparisons(pass_, [state for state in states if state.kind in PAYMENT_KINDS])
@@ -43,7 +47,10 @@ def relate(pass_: Pass, states: Sequence[ObjectState]) -> list[Ref]:
 
 
 def orphan_key(ref: Ref) -> str:
-    """No order id can be this: ids are printable, and the tab is not."""
+    """The comparison key of a payment with no order.
+
+    No order id can equal it, as none has a tab.
+    """
     return f"{ref.kind}\t{ref.id}"
 
 
@@ -70,7 +77,7 @@ def _take_from_parents(pass_: Pass, states: Sequence[ObjectState]) -> list[Ref]:
         parent = parents.get(ref)
         if parent is None:
             continue
-        # The provider's ids are its own, so what belongs to an object of ours is ours.
+        # The provider's ids are unique, so the child of a confirmed object is this merchant's too.
         state.confirmed = state.confirmed or parent.confirmed
         if state.kind in OF_A_PAYMENT:
             state.order_id, state.comparison = parent.order_id, parent.comparison
@@ -88,7 +95,8 @@ def _take_from_shop(pass_: Pass, states: Sequence[ObjectState]) -> None:
         rows = _ORDERS_REFERRING[column](connection, provider.name, {v for _, v in referred})
         orders = load_orders(connection, provider, {order_id for _, order_id in rows})
         by_request = field == "request_id"
-        # An id that an order has given up, or a reference that a newer file has dropped, is out.
+        # An id that an order has given up does not count, nor does a reference that a newer file
+        # has dropped.
         order_ids = {
             value: order_id
             for value, order_id in rows
@@ -119,7 +127,9 @@ def _place_in_comparisons(pass_: Pass, payments: Sequence[ObjectState]) -> None:
 
 
 def _choose_order(state: ObjectState, claimants: Claimants) -> None:
-    """The one that names the payment; else the only one that has the id, or had it."""
+    """Chooses the order that names the payment or, failing that, the only one that has or had the
+    id.
+    """
     every = claimants.former | claimants.holders
     naming = [key for key, order in every.items() if order.names(state.object_id, state.request_id)]
     keys = naming or list(claimants.holders or claimants.former)

@@ -20,7 +20,8 @@ class ObjectState(Snapshot):
     phase: str
     # The witness whose word the status is.
     source: str
-    # Known to be this merchant's. Until then it is in no total, match or onward event.
+    # The object is known to be this merchant's. Until then it is in no total, match or onward
+    # event.
     confirmed: bool
     contested: bool
     overturned: bool
@@ -53,18 +54,19 @@ class ObjectState(Snapshot):
 
     @property
     def is_sound(self) -> bool:
-        """Nothing speaks against its status or its money."""
+        """Whether it is confirmed, and no fact casts doubt on its status or its money."""
         return self.confirmed and not (self.contested or self.money_conflict or self.not_found)
 
 
 _COLUMNS = columns_for(objects, ObjectState)
-# The fields' own strings: Python matches those to keywords several times faster than copies.
+# These are the fields' interned names, which Python matches to keywords several times faster than
+# copies.
 _NAMES = [field.name for field in fields(ObjectState)]
 _members_of = finder(select(*objects.c["kind", "object_id"]), objects.c.comparison)
 
 
 def select_objects() -> AnySelect:
-    """Rows for `object_from`, with the account last."""
+    """Selects rows for `object_from`, with the account as the last column."""
     return select(*_COLUMNS, objects.c.account)
 
 

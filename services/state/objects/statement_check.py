@@ -65,7 +65,7 @@ class StatementCheck:
                 earlier[booking.kind, booking.row_id].append(booking)
         for ref, row in zip(refs, rows, strict=True):
             state = states.get(ref)
-            # Under any other id than an object's own, only the time tells two rows apart.
+            # Where the id is not an object's own, only the time tells two rows apart.
             before = [b for b in earlier[ref] if state or b.booked_at == row.changed_at]
             self.changed += bool(before) and not any(_says_the_same(b, row) for b in before)
             if state and row.kind in ON_STATEMENTS and (state.notified_at or state.answered_at):

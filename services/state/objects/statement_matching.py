@@ -1,8 +1,8 @@
-"""Giving each statement row to the object that it is about.
+"""Matches each statement row with the object that it is about.
 
-Many statements put the payment's id on the rows of its refunds and disputes. Such a row is
-paired with a refund or dispute that is known by its own id. A row that finds none becomes
-an object under a stand-in id, until the real one is heard of.
+Many statements put the payment's id on the rows of its refunds and disputes. Such a row is paired
+with a refund or dispute that is known by its own id. A row that finds none becomes an object under
+a stand-in id, until the real one is heard of.
 """
 
 from collections import Counter, defaultdict
@@ -23,7 +23,7 @@ from services.state.passes import Pass
 
 @dataclass
 class Placing:
-    """The facts of some objects, with only the statement rows that stand and are theirs."""
+    """Loads some objects' facts, each with only its own current statement rows."""
 
     pass_: Pass
     facts: dict[Ref, Facts] = field(default_factory=dict)
@@ -34,7 +34,7 @@ class Placing:
         self._statements = Statements(self.pass_.connection, self.pass_.account)
 
     def gather(self, refs: Collection[Ref], stored: Mapping[Ref, ObjectState]) -> None:
-        """Also gathers the other refunds and disputes that compete for the same rows."""
+        """Loads these objects, and the refunds and disputes that compete for the same rows."""
         self._load(refs)
         families = self._families(stored)
         while others := set(families).union(*families.values()) - self.facts.keys():
@@ -59,7 +59,7 @@ class Placing:
                 self._rows[ref] = rows
 
     def _families(self, stored: Mapping[Ref, ObjectState]) -> dict[Ref, set[Ref]]:
-        """For each id on a statement that may be a payment's, that payment's refunds or cases."""
+        """Maps each statement id that may be a payment's to that payment's refunds or disputes."""
         connection, account = self.pass_.connection, self.pass_.account
         children = [ref for ref in self.facts if ref.kind in OF_A_PAYMENT]
         ties = [
@@ -96,7 +96,7 @@ class Placing:
         }
 
     def _is_known(self, ref: Ref) -> bool:
-        """The provider itself has used this id."""
+        """Whether the provider has used this id in a notification or an answer."""
         facts = self.facts[ref]
         return any(event.counts for event in facts.events) or any(
             seen.outcome == InquiryOutcome.FOUND for seen in facts.observations
@@ -136,7 +136,9 @@ class Placing:
         self.placed += [Placed(ref, row, None, dropped=True) for row in rows.dropped]
 
     def _drop_twins(self) -> None:
-        """One file has a movement under its own id, another under its payment's: the newer wins."""
+        """Drops the older row where one file has a movement under its own id and one under its
+        payment's.
+        """
         twins = defaultdict(list)
         for placed in self.placed:
             if placed.owner:
@@ -152,7 +154,7 @@ class Placing:
 
 
 def _show_a_shared_id(head: Ref, rows: Sequence[Observation]) -> bool:
-    """The rows name their id as the payment's, or one file has several refunds under it."""
+    """Whether the rows' id is a payment's: they say so, or several refunds in a file share it."""
     if named := {row.snapshot.payment_id for row in rows} - {None}:
         return head.id in named
     distinct = {(row.batch_id, time_of(row), row.snapshot.amount) for row in rows}
@@ -164,7 +166,10 @@ def _pair(
     known: Sequence[ObjectState],
     may_be: Callable[[Observation, ObjectState], bool],
 ) -> dict[int, Ref]:
-    """By position. Equal amounts pair first, the nearest in time before the others."""
+    """Maps rows' positions to objects.
+
+    Equal amounts pair first, and among those the nearest in time.
+    """
     options = sorted(
         (row.snapshot.amount != state.amount, abs(time_of(row) - state.happened_at), n, state.ref)
         for n, row in enumerate(rows)
@@ -174,7 +179,8 @@ def _pair(
     paired: dict[int, Ref] = {}
     taken: set[Ref] = set()
     for other_amount, distance, position, ref in options:
-        # A refund has one row. One of another amount, made days apart, is another refund.
+        # A refund has only one row. A row with another amount, booked days apart, is another
+        # refund.
         unfit = ref.kind == Kind.REFUND and (
             ref in taken or (other_amount and distance > BOOKING_LAG)
         )

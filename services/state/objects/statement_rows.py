@@ -1,4 +1,4 @@
-"""Which rows of the imported statements still stand. A newer file supersedes an older one."""
+"""Picks the statement rows that still count. A newer file supersedes an older one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Bringing objects' rows up to date with their facts."""
+"""The objects' step of a projection pass: it brings their rows up to date with their facts."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class Refreshed:
 
 
 def refresh_objects(pass_: Pass, refs: Iterable[Ref]) -> tuple[dict[Ref, Refreshed], StepResult]:
-    """The objects asked for, and those that take something from them."""
+    """Refreshes these objects, and the children whose inherited values have changed."""
     pending = set(refs)
     done: dict[Ref, Refreshed] = {}
     questions: list[Question] = []

@@ -16,7 +16,7 @@ Identity = tuple[str | None, str | None]
 
 
 def by_key(order_id: str, records: Sequence[StoredRecord]) -> dict[str, list[StoredRecord]]:
-    """The records under one id, for each order that has that id today."""
+    """Splits the records under one id among the orders that have that id today, by their keys."""
     if len(records) == 1:
         is_gone = records[0].source == Source.RENAMED or records[0].is_superseded
         return {} if is_gone else {order_id: list(records)}
@@ -32,7 +32,7 @@ def by_key(order_id: str, records: Sequence[StoredRecord]) -> dict[str, list[Sto
 
 
 def ambiguous_key(order_id: str) -> str:
-    """For payments that name an id which several orders have."""
+    """The comparison key for payments that name an id which several orders have."""
     return f"{order_id} (?)"
 
 
@@ -66,7 +66,7 @@ def _still_under_the_id(records: Sequence[StoredRecord]) -> list[StoredRecord]:
 
 def _by_identity(records: Sequence[StoredRecord]) -> dict[Identity, list[StoredRecord]]:
     groups: dict[Identity, list[StoredRecord]] = {}
-    # The best identified records first, so that the others can join them.
+    # The best identified records come first, so that the others can join their groups.
     for stored in sorted(records, key=lambda s: (not s.record.platform_id, not s.record.shop)):
         identity: Identity = stored.record.shop, stored.record.platform_id
         if not stored.record.platform_id:
@@ -76,7 +76,7 @@ def _by_identity(records: Sequence[StoredRecord]) -> dict[Identity, list[StoredR
 
 
 def _group_for(stored: StoredRecord, groups: dict[Identity, list[StoredRecord]]) -> Identity | None:
-    """A file's or the checkout's record is of the only synced order, or of one made at its time."""
+    """For a record with no platform id: the group created at its time, or the only synced one."""
     record = stored.record
     possible = [identity for identity in groups if record.shop in {None, identity[0]}]
     synced = [identity for identity in possible if identity[1]]

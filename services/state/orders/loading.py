@@ -32,14 +32,14 @@ class Claimants:
     """The orders that a payment which names one id may mean, each by its key."""
 
     holders: dict[str, ShopOrder] = field(default_factory=dict)
-    # Those that had the id before the shop gave them another.
+    # The orders that had the id before the shop gave them another.
     former: dict[str, ShopOrder] = field(default_factory=dict)
 
 
 def load_orders(
     connection: Connection, provider: Provider, keys: Collection[str]
 ) -> dict[str, ShopOrder]:
-    """By key: these orders, and any others that share an id with one of them."""
+    """Loads these orders, and any others that share an id with one of them, by key."""
     records = load_records(connection, provider.name, ids_behind(keys))
     if not records:
         return {}
@@ -56,7 +56,7 @@ def load_orders(
 def contested_ids(
     connection: Connection, provider: Provider, order_ids: Collection[str]
 ) -> dict[str, Claimants]:
-    """Only the ids that several orders may have, or that an order has given up."""
+    """The claimants of those ids that several orders may have, or that an order has given up."""
     identities: dict[str, set[Identity]] = defaultdict(set)
     given_up: dict[str, set[Identity]] = defaultdict(set)
     for order_id, shop, platform_id, source in _identities_under(

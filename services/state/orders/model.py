@@ -11,8 +11,8 @@ from services.providers.base import Provider
 from services.state.orders.records import StoredRecord
 from services.store.facts.batches import Source
 
-# WooCommerce's own offline methods and widespread gateways, by slug or title. Any other
-# name counts as ours: a false alarm is better than a false "matches".
+# These are WooCommerce's own offline methods and widespread gateways, by slug or title. Any other
+# name counts as this account's, because a false alarm is better than a false "matches".
 _WELL_KNOWN_OTHERS = re.compile(
     r"(bacs|cod|cheque|check payments|(direct )?bank[ _-]transfer|cash([ _-]on[ _-]delivery)?"
     r"|銀行振込|代金引換|小切手支払い"
@@ -27,15 +27,15 @@ class ShopOrder:
 
     record: OrderRecord
     as_of: datetime
-    # Later than `as_of` where a sync has shown since that the order had not changed.
+    # This is later than `as_of` if a sync has shown since that the order had not changed.
     known_until: datetime
-    # Each with the time from which the attempt may have been made.
+    # Each reference has the earliest time at which its payment attempt may have been made.
     references: dict[Lookup, datetime]
-    # Those that only an older file gave. They may be another attempt's, or a mistake.
+    # The references that only an older file gave. They may be another attempt's, or a mistake.
     superseded: set[Lookup]
     other_method: bool
     synced: bool
-    # A file's record that holds only until the next sync of the shop.
+    # The record is a file's, and the next sync of the shop will replace it.
     outranks_sync: bool
     # The shop has counted it as paid at some time.
     was_paid: bool
@@ -65,7 +65,7 @@ def order_from(
         synced = stored.source == Source.SHOP
         return max(stored.as_of, synced_at) if synced and synced_at else stored.as_of
 
-    # Of records that hold equally long, the last one given.
+    # Among records that are current until the same time, the last one wins.
     newest = max(reversed(records), key=holds_until)
     record, is_synced = newest.record, newest.source == Source.SHOP
     references, superseded = _references(provider, records)
@@ -109,7 +109,8 @@ def _references(
             last_file, of_last_file = stored.batch_id, set()
         if not stored.is_superseded:
             (of_last_file if is_file else current).update(lookups)
-        # A checkout or a sync may show a new attempt before it is made. A file is long after it.
+        # A reference that a later checkout or sync adds is a new attempt, dated by that record. A
+        # file comes long after its attempts, so they are dated by the order.
         is_fresh = not is_file and stored.as_of != records[0].as_of
         for lookup in lookups:
             references.setdefault(lookup, stored.as_of if is_fresh else stored.record.created_at)
@@ -122,7 +123,7 @@ def _named_in(provider: Provider, record: OrderRecord) -> Iterator[Lookup]:
         return
     if record.payment_request_id:
         yield Lookup(provider.payment_kind, record.payment_request_id, by_request=True)
-    # With another method, these are another gateway's ids.
+    # With another payment method, the remaining references are another gateway's ids.
     if is_other_method(record.payment_method, provider.settings.payment_methods):
         return
     if record.transaction_id:

@@ -22,9 +22,9 @@ class StoredRecord:
     batch_id: str | None
     record: OrderRecord
     recorded_at: datetime
-    # A newer file is complete for its time.
+    # A newer file is complete for the time at which the order was created.
     is_superseded: bool = False
-    # Of records with the same `as_of`, the later file's holds.
+    # Among records with the same `as_of`, the one from the later file counts.
     place: int = 0
 
     @property
@@ -52,7 +52,7 @@ _records_of = finder(
 def load_records(
     connection: Connection, account: str, order_ids: Collection[str]
 ) -> dict[str, list[StoredRecord]]:
-    """By order id, oldest first."""
+    """The records under each order id, oldest first."""
     found = defaultdict(list)
     files: ImportedFiles | None = None
     for id_, source, as_of, batch_id, at, *values in _records_of(connection, account, order_ids):
@@ -60,7 +60,7 @@ def load_records(
         stored = StoredRecord(id_, source, as_of, batch_id, record, at)
         if source == Source.ORDERS_FILE:
             files = files or ImportedFiles(connection, account, Source.ORDERS_FILE)
-            # A file that was withdrawn just now. Its orders are derived again afterwards.
+            # The file was withdrawn a moment ago. Its orders will be derived again.
             if batch_id not in files.ages:
                 continue
             stored.as_of, stored.place = files.ages[batch_id]
@@ -76,7 +76,9 @@ def load_records(
 
 
 def _keep_last_unnamed_file(records: list[StoredRecord]) -> None:
-    """A complete file that names no shop and lacks the order may be another shop's."""
+    """Keeps an order that a newer complete file lacks if no shop is named: it may be another
+    shop's.
+    """
     unnamed = [r for r in records if r.source == Source.ORDERS_FILE and r.record.shop is None]
     for stored in unnamed:
         if stored.batch_id == unnamed[-1].batch_id:

@@ -1,4 +1,4 @@
-"""Queueing an alert in the transaction that finds its cause. `services.admin.alerts` sends it."""
+"""Queues an alert in the transaction that finds its cause. `services.admin.alerts` sends it."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -18,9 +18,10 @@ def raise_alert(
     link_params: Mapping[str, str],
     now: datetime,
 ) -> None:
-    """Once for each key, ever. Alerts with one template are grouped; put no personal data in it.
+    """Raises an alert, unless one with this key was ever raised.
 
-    The link opens the page `link_params["page"]`, by default Exceptions, with the other values.
+    Alerts with one template are grouped. The message must hold no personal data. The link opens the
+    page `link_params["page"]`, by default Exceptions, with the other values.
     """
     alert = {"message": message, "link": dict(link_params), "raised_at": now, "fresh": True}
     insert_new(connection, alerts, [{"account": account, "key": key, **alert}])

@@ -1,4 +1,4 @@
-"""The event that announces a change: its type, its data and what its id follows from. No I/O."""
+"""Builds the event for a change: its type, its data and the key that gives its id. No I/O."""
 
 from collections.abc import Sequence
 from decimal import Decimal
@@ -21,10 +21,11 @@ def change_event(
     data = _data(state, exam, change)
     if exam and state.kind == Kind.REFUND:
         data["order_still_paid"] = _is_still_paid(context, exam, state)
-    # Money that the shop has heard of, now tied to an order, is not new money.
-    if is_paid(state) and change.told_step == change.step:
+    # The shop already knows this payment, which now has an order. It must not look like a new one.
+    if is_paid(state) and change.emitted_step == change.step:
         return _event(context, state, "linked", data, f"linked to {state.order_id}")
-    # Each cycle of a chargeback passes through the same statuses, with a deadline of its own.
+    # Each cycle of a chargeback passes through the same statuses, so the deadline is part of the
+    # key.
     cycle = f" {state.due_at}" if state.kind == Kind.CHARGEBACK else ""
     return _event(context, state, state.phase, data, f"became {change.step}{cycle}")
 
@@ -32,13 +33,17 @@ def change_event(
 def parts_event(
     context: OutboxContext, exam: Examination, new: Sequence[ObjectState], change: Change
 ) -> OnwardEvent:
-    """One event for an order that several payments pay together. `change` is the last new one's."""
+    """Builds one event for an order that is paid in parts.
+
+    `change` is that of the last new part.
+    """
     order, state = exam.sides.order, new[-1]
     earlier = [context.known.get(part.ref) for part in exam.ledger.paying if part not in new]
-    told = [each for each in earlier if each and each.fate == Disposition.TOLD]
-    # A part that was announced before its order was known may have been found too small.
+    emitted = [each for each in earlier if each and each.disposition == Disposition.EMITTED]
+    # If a part was emitted before its order was known, the shop may have found it too small and not
+    # fulfilled the order.
     shop_says_paid = order is not None and order.record.status in PAID
-    is_fulfilled = any(each.compared or shop_says_paid for each in told)
+    is_fulfilled = any(each.compared or shop_says_paid for each in emitted)
     parts = new if is_fulfilled else exam.ledger.paying
     data = _data(state, exam, change) | {
         "amount": _amount(exam.ledger.total(parts).captured, state),
@@ -63,7 +68,7 @@ def _data(state: ObjectState, exam: Examination | None, change: Change) -> dict[
     return {
         "change": change.number,
         "status": state.status,
-        "previous": change.told_step,
+        "previous": change.emitted_step,
         "amount": _amount(state.amount, state),
         "currency": state.currency,
         "order_id": state.order_id,

@@ -1,4 +1,4 @@
-"""All that the rules need from the store to judge a round's changes, and loading it."""
+"""Loads all that the disposition and hold rules need, so that they do no I/O themselves."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -23,7 +23,7 @@ from services.store.rows import finder
 from services.store.tables.onward import holds, onward
 
 _holds_of = finder(select(holds), holds.c.object_id)
-_announced_for = finder(
+_emitted_for = finder(
     select(*onward.c["order_id", "kind", "object_id"]).where(
         onward.c.event_type == onward.c.kind.concat(f".{Phase.SUCCEEDED}")
     ),
@@ -43,10 +43,11 @@ class PeriodCharge:
 @dataclass
 class OutboxContext:
     account: str
-    # Whether events are in force.
+    # Whether events are switched on for the account.
     sends: bool
     listening_since: datetime | None
-    # The latest change of each object and of its rivals, as it stands in this round so far.
+    # The latest change of each object, and of the other charges of its period. It is updated as the
+    # pass judges them.
     known: dict[Ref, Change]
     restore: Restore | None = None
     releases: Releases = field(default_factory=dict)
@@ -56,9 +57,10 @@ class OutboxContext:
     reversals: set[str] = field(default_factory=set)
     # For each renewal, the other charges of its period.
     same_period: dict[Ref, list[PeriodCharge]] = field(default_factory=dict)
-    # For each order with a held second payment, the payments that were announced for it.
-    announced: dict[str, list[ObjectState]] = field(default_factory=dict)
-    # Held payments whose order or subscription lacks others, because state is being rebuilt.
+    # For each order with a held second payment, the payments that were emitted for it.
+    emitted: dict[str, list[ObjectState]] = field(default_factory=dict)
+    # The held payments whose order or subscription has other payments that a rebuild has yet to
+    # derive.
     rivals_missing: set[Ref] = field(default_factory=set)
 
     @property
@@ -75,17 +77,19 @@ def load_context(pass_: Pass, states: Sequence[ObjectState], found: StepResult) 
     if not context.sends:
         return context
     context.restore = latest_restore(connection, account)
-    untold = {ref: change for ref, change in known.items() if change.fate != Disposition.TOLD}
-    context.releases = _standing_releases(pass_, untold, found.findings)
+    unemitted = {
+        ref: change for ref, change in known.items() if change.disposition != Disposition.EMITTED
+    }
+    context.releases = _standing_releases(pass_, unemitted, found.findings)
     twins = {Ref(Kind.REVERSAL, s.object_id) for s in states if s.kind == Kind.TRANSFER}
     context.reversals = {ref.id for ref in load_objects(connection, account, twins)}
     context.same_period = _same_period(pass_, states)
     rivals = {each.state.object_id for some in context.same_period.values() for each in some}
     known |= changes_by(connection, account, "object_id", rivals)
-    held = [change for change in untold.values() if change.held_for]
+    held = [change for change in unemitted.values() if change.held_for]
     for row in _holds_of(connection, account, [change.object_id for change in held]):
         context.waited_for.setdefault(Ref(row.kind, row.object_id), []).append(row.case_id)
-    context.announced = _announced(pass_, held)
+    context.emitted = _emitted_payments(pass_, held)
     context.rivals_missing = _with_rivals_missing(pass_, held, found.checked)
     return context
 
@@ -93,7 +97,7 @@ def load_context(pass_: Pass, states: Sequence[ObjectState], found: StepResult) 
 def _standing_releases(
     pass_: Pass, payments: Collection[Ref], findings: Sequence[Finding]
 ) -> Releases:
-    """A release ends as soon as its case's facts change, before the case opens again."""
+    """Loads the releases, and revokes those whose case this pass is about to reopen."""
     connection, account = pass_.connection, pass_.account
     releases = load_releases(connection, account, payments)
     releasing = {id_ for cases in releases.values() for id_, released in cases.items() if released}
@@ -132,11 +136,11 @@ def _pays_a_period(state: ObjectState) -> bool:
     return paid and bool(state.amount) and has_period and not is_add_on(state)
 
 
-def _announced(pass_: Pass, held: Collection[Change]) -> dict[str, list[ObjectState]]:
-    """From the messages, because an announced payment may have been linked elsewhere since."""
+def _emitted_payments(pass_: Pass, held: Collection[Change]) -> dict[str, list[ObjectState]]:
+    """Finds the orders' emitted payments by their messages, as one may have been relinked since."""
     connection, account = pass_.connection, pass_.account
     orders = {c.order_id for c in held if c.order_id and c.held_for == CaseKind.DOUBLE_PAYMENT}
-    rows = _announced_for(connection, account, orders)
+    rows = _emitted_for(connection, account, orders)
     states = load_objects(connection, account, {Ref(row.kind, row.object_id) for row in rows})
     found = defaultdict(list)
     for order_id, kind, id_ in rows:

@@ -1,4 +1,4 @@
-"""Turning a round's changes of state into events."""
+"""Turns the changes of state in a projection pass into events for the shop."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -14,9 +14,16 @@ from services.state.deliveries.model import State
 from services.state.objects.state import ObjectState
 from services.state.objects.step import Refreshed
 from services.state.outbox.change_events import change_event, parts_event
-from services.state.outbox.changes import CATCHING_UP, Change, Disposition, step_of
+from services.state.outbox.changes import (
+    CATCHING_UP,
+    EMITTED,
+    Change,
+    Disposition,
+    Ruling,
+    step_of,
+)
 from services.state.outbox.context import OutboxContext, load_context
-from services.state.outbox.dispositions import TOLD, Ruling, is_paid, judge_again, judge_new
+from services.state.outbox.dispositions import is_paid, judge_again, judge_new
 from services.state.outbox.events import OnwardEvent, queue_events
 from services.state.outbox.hold_records import Judged, keep_cases, record_holds
 from services.state.outbox.hold_rules import parts_with
@@ -28,8 +35,8 @@ from services.store.subjects import mark_dirty
 from services.store.tables.onward import changes, onward
 
 # Tokens and warnings mean nothing without the personal ids that events leave out.
-_TOLD_KINDS = frozenset(Kind) - {Kind.TOKEN, Kind.WARNING}
-_CHANGE_TYPES = [f"{kind}.{phase}" for kind in sorted(_TOLD_KINDS) for phase in Phase]
+_EMITTED_KINDS = frozenset(Kind) - {Kind.TOKEN, Kind.WARNING}
+_CHANGE_TYPES = [f"{kind}.{phase}" for kind in sorted(_EMITTED_KINDS) for phase in Phase]
 _NUMBERED_FROM = datetime(2025, 1, 1, tzinfo=UTC)
 
 
@@ -64,7 +71,7 @@ def emit_changes(
     for state in news:
         exam, change = exams.get(state.comparison or ""), context.known[state.ref]
         outdated.update(_outdated_by(state, exam, change))
-        change.told_step, change.compared = change.step, bool(exam and exam.sides.order)
+        change.emitted_step, change.compared = change.step, bool(exam and exam.sides.order)
     replace_rows(pass_.connection, changes, pass_.account, stored.values(), context.known.values())
     of_holds = record_holds(pass_, context, held, found.findings)
     _outdate(pass_, outdated)
@@ -72,7 +79,7 @@ def emit_changes(
 
 
 def resume_after_restore(pass_: Pass) -> None:
-    """The changes that waited for paydesk to catch up are judged again in the next round."""
+    """Has the next pass judge the changes again that waited for paydesk to catch up."""
     waiting = select(*changes.c["kind", "object_id"]).where(
         changes.c.held_for == CATCHING_UP, of_account(changes, pass_.account)
     )
@@ -83,21 +90,27 @@ def resume_after_restore(pass_: Pass) -> None:
 def _candidates(
     refreshed: dict[Ref, Refreshed], exams: Mapping[str, Examination]
 ) -> list[ObjectState]:
-    """Payments first. A change of an order may release one that has not changed itself."""
+    """The objects to judge, payments first.
+
+    An order's change may release a payment that is unchanged.
+    """
     states = {payment.ref: payment for exam in exams.values() for payment in exam.sides.payments}
     states |= {ref: item.state for ref, item in refreshed.items() if item.state}
     certain = [
         state
         for state in states.values()
-        if state.kind in _TOLD_KINDS and state.is_sound and (state.money or not is_paid(state))
-        # What only a statement says is a person's claim. It is judged once the provider says it.
+        if state.kind in _EMITTED_KINDS and state.is_sound and (state.money or not is_paid(state))
+        # A status that only an imported statement gives waits until the provider confirms it.
         if state.source != StatusSource.STATEMENT and not _may_be_late(state)
     ]
     return sorted(certain, key=lambda s: (s.kind not in PAYMENT_KINDS, s.happened_at, s.object_id))
 
 
 def _may_be_late(state: ObjectState) -> bool:
-    """A chargeback's notification has no time. Against an inquiry, the next inquiry decides."""
+    """Whether a chargeback's notification contradicts an inquiry.
+
+    It has no time, so it may be the older word, and the next inquiry decides.
+    """
     notified = state.kind == Kind.CHARGEBACK and state.source == StatusSource.NOTIFICATION
     return notified and state.provider_status not in {None, state.status}
 
@@ -110,25 +123,29 @@ def _judge(
     now: datetime,
 ) -> Judged | None:
     earlier = context.known.get(state.ref)
-    ruling: Ruling = TOLD
+    ruling: Ruling = EMITTED
     if earlier and earlier.step == step_of(state):
         change = replace(earlier)
-        if change.fate != Disposition.TOLD:
+        if change.disposition != Disposition.EMITTED:
             ruling = judge_again(context, state, item.facts if item else None, exam, change)
         elif is_paid(state) and exam and exam.sides.order and state.order_id != change.order_id:
             change.number = _next_number(context, state, earlier)
     elif item:
         number = _next_number(context, state, earlier)
-        told_step = earlier.told_step if earlier else None
-        change = Change(*state.ref, number, step_of(state), now, told_step)
+        emitted_step = earlier.emitted_step if earlier else None
+        change = Change(*state.ref, number, step_of(state), now, emitted_step)
         ruling = judge_new(context, state, item.facts, exam, change)
     else:
         return None
-    change.fate, change.held_for = ruling.fate, ruling.held_for
+    change.disposition, change.held_for = ruling.disposition, ruling.held_for
     if state.kind in PAYMENT_KINDS:
         change.comparison, change.subscription_id = state.comparison, state.subscription_id
         has_order = bool(exam and exam.sides.order)
-        if earlier is None or earlier.fate != Disposition.TOLD or earlier.number != change.number:
+        if (
+            earlier is None
+            or earlier.disposition != Disposition.EMITTED
+            or earlier.number != change.number
+        ):
             change.order_id = state.order_id
         if change.held_for and has_order:
             change.compared = True
@@ -144,12 +161,12 @@ def _next_number(context: OutboxContext, state: ObjectState, earlier: Change | N
 
 
 def _is_to_be_sent(earlier: Change | None, change: Change) -> bool:
-    if earlier is None or change.fate != Disposition.TOLD:
-        return change.fate == Disposition.TOLD
-    if earlier.step == change.step and earlier.fate == Disposition.TOLD:
+    if earlier is None or change.disposition != Disposition.EMITTED:
+        return change.disposition == Disposition.EMITTED
+    if earlier.step == change.step and earlier.disposition == Disposition.EMITTED:
         return earlier.number != change.number
-    # A return to what the shop last heard is no news to it.
-    return change.told_step != change.step
+    # A return to the status that the shop last heard of needs no event.
+    return change.emitted_step != change.step
 
 
 def _events(
@@ -158,7 +175,7 @@ def _events(
     parts = defaultdict(list)
     for state in news:
         exam, change = exams.get(state.comparison or ""), context.known[state.ref]
-        if exam and len(parts_with(exam, state)) > 1 and change.told_step != change.step:
+        if exam and len(parts_with(exam, state)) > 1 and change.emitted_step != change.step:
             parts[exam.sides.key].append(state)
     for state in news:
         exam, change = exams.get(state.comparison or ""), context.known[state.ref]
@@ -171,7 +188,7 @@ def _events(
 
 def _outdated_by(state: ObjectState, exam: Examination | None, change: Change) -> Iterator[str]:
     """The objects whose earlier events would mislead if they arrived after this one."""
-    if change.told_step not in {None, change.step}:
+    if change.emitted_step not in {None, change.step}:
         yield state.object_id
     for payment in exam.sides.payments if exam else ():
         if is_paid(state) and not is_paid(payment) and payment.period == state.period:

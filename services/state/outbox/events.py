@@ -1,4 +1,4 @@
-"""Queueing events for `events_url`, in the transaction of the change that they tell of."""
+"""Queues events for `events_url`, in the transaction that makes the change which they report."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -23,7 +23,8 @@ class OnwardEvent:
     subject: Ref
     type: str
     data: Mapping[str, object]
-    # What is announced. The id follows from it, so a restored store gives the same id again.
+    # This says what is announced. The id follows from it, so a restored store gives the same id
+    # again.
     key: str
     happened_at: datetime
     chain: str
@@ -38,11 +39,12 @@ def announce(
     *,
     may_recur: bool = False,
 ) -> StepResult:
-    """One event for each key, ever, unless the caller knows that it is news again (`may_recur`).
+    """Queues an event that is not an object's change, such as a reminder.
 
-    The key says what is announced, and holds no counter. While events are not in force, the key
-    is used up and nothing is sent. `data` holds JSON values, decimals and times, and no personal
-    data.
+    Each key gives at most one event, unless the caller knows that it is news again (`may_recur`).
+    The key says what is announced, and must hold no counter. It is recorded even while events are
+    off, so that switching them on sends no old news. `data` holds JSON values, decimals and times,
+    and no personal data.
     """
     connection = pass_.connection
     is_first = insert_new(connection, announcements, [{"id": _event_id(pass_, key)}])
@@ -57,7 +59,7 @@ def event_chain(account: str, subject: Ref) -> str:
 
 
 def queue_events(pass_: Pass, events: Sequence[OnwardEvent]) -> StepResult:
-    """Each is news, so one whose key was announced before is a recurrence."""
+    """Queues every event. One whose key was used before is a recurrence, and gets a new id."""
     ids = _unused_ids(pass_, {event.key for event in events})
     messages = [_message(pass_, ids[event.key], event) for event in events]
     sealed = [

@@ -1,4 +1,4 @@
-"""Reading which payments are held, and what each waits for."""
+"""Reads which payments are held, and what each waits for."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -36,7 +36,7 @@ class Hold:
     object_id: str
     # The kind of a case, or CATCHING_UP.
     reason: str
-    # None where it waits for no person, or its case has not opened yet.
+    # This is None if the hold needs no person, or its case has not opened yet.
     case_id: str | None
     since: datetime
     # What that case decided: True to release the payment, False to keep it from the shop.
@@ -107,17 +107,18 @@ def holds_around(connection: Connection, case: Case) -> list[Hold]:
     return holds_on(connection, case.account, ids | {case.object_id or ""})
 
 
-def never_announced(connection: Connection, account: str, payments: list[Ref]) -> list[Ref]:
-    """Those that events could tell of, but that were imported or passed over."""
+def never_emitted(connection: Connection, account: str, payments: list[Ref]) -> list[Ref]:
+    """Those of the payments for which no event was emitted, although events are switched on."""
     if Target.EVENTS not in targets_in_force(connection, account):
         return []
     noted = changes_by(connection, account, "object_id", {payment.id for payment in payments})
-    untold = {
+    unemitted = {
         ref
         for ref, change in noted.items()
-        if change.step == Phase.SUCCEEDED and change.fate in {Disposition.PAST, Disposition.PASSED}
+        if change.step == Phase.SUCCEEDED
+        and change.disposition in {Disposition.PAST, Disposition.SKIPPED}
     }
-    return [payment for payment in payments if payment in untold]
+    return [payment for payment in payments if payment in unemitted]
 
 
 def _held_query() -> AnySelect:
@@ -126,7 +127,7 @@ def _held_query() -> AnySelect:
         .join_from(holds, cases, cases.c.id == holds.c.case_id)
         .where(_same_object(holds, changes), holds.c.case_kind == changes.c.held_for)
     )
-    withheld = changes.c.fate == Disposition.WITHHELD.value
+    withheld = changes.c.disposition == Disposition.WITHHELD.value
     return (
         select(
             *changes.c["account", "kind", "object_id", "held_for", "noted_at"],
@@ -141,7 +142,7 @@ def _held_query() -> AnySelect:
 
 
 def list_held(desk: Desk, page: Page | None = None) -> list[AnyRow]:
-    """Those that wait come first, then those that are kept from the shop."""
+    """The held payments come first, and then the withheld ones."""
     with desk.db.read() as connection:
         return list(connection.execute(paged(_held_query(), page)))
 
@@ -149,4 +150,6 @@ def list_held(desk: Desk, page: Page | None = None) -> list[AnyRow]:
 def count_held(desk: Desk, *, with_withheld: bool = False) -> int:
     query = select(changes.c.kind).where(changes.c.held_for.is_not(None))
     with desk.db.read() as connection:
-        return count(connection, query if with_withheld else query.filter_by(fate=Disposition.HELD))
+        return count(
+            connection, query if with_withheld else query.filter_by(disposition=Disposition.HELD)
+        )

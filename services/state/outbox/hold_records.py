@@ -1,4 +1,4 @@
-"""Storing what each held payment waits for, and making sure that those cases are open."""
+"""Stores which cases each held payment waits for, and makes sure that those cases are open."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,9 +10,8 @@ from services.domain.objects import Kind, Ref
 from services.state.cases.model import case_id
 from services.state.objects.state import ObjectState, load_objects
 from services.state.objects.step import Refreshed
-from services.state.outbox.changes import Change
+from services.state.outbox.changes import Change, Ruling
 from services.state.outbox.context import OutboxContext
-from services.state.outbox.dispositions import Ruling
 from services.state.outbox.hold_rules import CHARGES
 from services.state.passes import NOTHING, Pass, StepResult, Timer
 from services.store.rows import records_by, replace_rows
@@ -40,7 +39,7 @@ class HoldRow:
 
 @dataclass(frozen=True)
 class Judged:
-    """An object that is held, or was until this round."""
+    """An object, with its latest change and the ruling on that."""
 
     state: ObjectState
     change: Change
@@ -56,7 +55,7 @@ def record_holds(
     rows, in_doubt = {}, set()
     for row in stored:
         ruling = judged[row.payment].ruling if row.payment in judged else None
-        # The case that keeps a payment from the shop stays its case, to be decided again.
+        # The case that withheld a payment stays linked to it, so that it can be decided again.
         withholds = context.releases.get(row.payment, {}).get(row.case_id) is False
         if ruling is None or ruling.cases is None or (withholds and ruling.held_for):
             rows[row.payment, row.case_id] = row
@@ -74,12 +73,13 @@ def record_holds(
 def keep_cases(
     pass_: Pass, refreshed: Mapping[Ref, Refreshed], judged: set[Ref], checked: Collection[Ref]
 ) -> StepResult:
-    """A held payment that is not judged in this round keeps its case."""
+    """Keeps open the cases of the held payments that this pass does not judge."""
     subjects = {subject for subject in checked if subject.kind in {ORDER, CHARGES}}
     keys = {subject.id for subject in subjects}
     rows = records_by(pass_.connection, pass_.account, HoldRow, holds.c.subject_key, keys)
     unjudged = [row for row in rows if row.subject in subjects and row.payment not in judged]
-    # A period's other charges may count in other comparisons. Judge them next if money moved.
+    # A period's other charges may be in other comparisons, so the next pass judges them if any
+    # money has changed.
     charges = [row.payment for row in unjudged if row.subject_kind == CHARGES]
     if charges and any(_money_of(i.before) != _money_of(i.state) for i in refreshed.values()):
         mark_dirty(pass_.connection, pass_.account, charges)
@@ -91,7 +91,7 @@ def _money_of(state: ObjectState | None) -> object:
 
 
 def _possible_add_ons(pass_: Pass, held: list[ObjectState]) -> set[Ref]:
-    """Until its known subscription has been asked about, a charge is no double payment."""
+    """The charges that may be add-ons, as their subscription has not been asked about since."""
     parents = {s.ref: Ref(Kind.SUBSCRIPTION, s.subscription_id) for s in held if s.subscription_id}
     known = load_objects(pass_.connection, pass_.account, set(parents.values()))
     return {
@@ -105,7 +105,7 @@ def _possible_add_ons(pass_: Pass, held: list[ObjectState]) -> set[Ref]:
 def _open_cases(
     pass_: Pass, waiting: list[tuple[Judged, Finding]], earlier: Sequence[Finding]
 ) -> StepResult:
-    """A held payment needs its case even where the comparison waits for the shop's data."""
+    """Gives each held payment its case, even if the comparison waits for the shop's data."""
     settling = timedelta(minutes=pass_.desk.settings.settling_minutes)
     found = {(f.subject, f.kind, f.cause): f for f in earlier}
     findings, timers = [], []
@@ -116,7 +116,7 @@ def _open_cases(
             continue
         finding = found.get((case.subject, case.kind, case.cause))
         if finding is None:
-            # A known subscription makes the finding about its charges itself.
+            # For a known subscription, the subscriptions' step finds the double charge.
             has_owner = case.subject.kind == CHARGES and state.subscribed_at
             if case.kind != CaseKind.DOUBLE_PAYMENT or has_owner:
                 continue

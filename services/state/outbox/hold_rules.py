@@ -1,4 +1,8 @@
-"""Money that the shop must not be told of until a person has decided. No I/O."""
+"""Decides whether a successful payment is held until a person has looked at it. No I/O.
+
+A payment is held if fulfilling its order could be wrong: it differs from the order, it may be a
+second payment, its order is cancelled, or several orders have the id that it names.
+"""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -10,9 +14,17 @@ from services.domain.orders import CANCELLED, PAID
 from services.domain.text import Message, msg
 from services.state.cases.model import case_id
 from services.state.objects.state import ObjectState
-from services.state.outbox.changes import Disposition
+from services.state.outbox.changes import (
+    CATCHING_UP,
+    EMITTED,
+    SKIPPED,
+    Change,
+    Disposition,
+    Ruling,
+)
 from services.state.outbox.context import OutboxContext
 from services.state.reconciliation.examination import Examination
+from services.state.reconciliation.payment_money import standing_disputes
 from services.store.subjects import ORDER
 
 # The subject of the cases about a subscription's charges.
@@ -23,11 +35,41 @@ _NOTIFIED_WITHIN = timedelta(days=1)
 HOLDING_KINDS = {*_DIFFERENCES, CaseKind.DOUBLE_PAYMENT, CaseKind.PAID_NOT_RECORDED}
 
 
-def grounds(context: OutboxContext, exam: Examination, state: ObjectState) -> list[Finding]:
+def judge_payment(
+    context: OutboxContext, state: ObjectState, exam: Examination, change: Change
+) -> Ruling:
+    """Whether a successful payment is emitted now, held, withheld or skipped."""
+    if _buys_nothing(state, exam):
+        return SKIPPED
+    cases = _reasons_to_hold(context, exam, state)
+    decided = context.releases.get(state.ref, {})
+    waiting = [case for case in cases if not decided.get(case_id(context.account, case))]
+    # One decision to withhold outweighs any number of releases.
+    if not all(decided.values()):
+        return Ruling(Disposition.WITHHELD, change.held_for or CaseKind.PAID_NOT_RECORDED, waiting)
+    if waiting:
+        return Ruling(Disposition.HELD, waiting[0].kind, waiting)
+    if change.held_for in {None, CATCHING_UP}:
+        return EMITTED
+    # The payment was held, and no case holds it any more. Check that it is safe to let it go.
+    released = all(decided.get(id_) for id_ in context.waited_for.get(state.ref, ()))
+    if not (cases or released) and _is_unsettled(context, exam, change):
+        return Ruling(Disposition.HELD, change.held_for, None, in_doubt=True)
+    if exam.ledger.total(parts_with(exam, state)).refund_pending:
+        return Ruling(Disposition.HELD, change.held_for, None)
+    if not cases and _replaces_an_emitted_one(context, state, exam, change):
+        return SKIPPED
+    return EMITTED
+
+
+def _reasons_to_hold(
+    context: OutboxContext, exam: Examination, state: ObjectState
+) -> list[Finding]:
     """The cases that a successful payment waits for. An order's parts wait together."""
     found = []
     if exam.sides.is_ambiguous:
-        # Its order's id is that of several orders, and the wrong one might be fulfilled.
+        # Several orders have the id that the payment names, and the shop might fulfil the wrong
+        # one.
         subject, kind = Ref(ORDER, exam.sides.key), CaseKind.UNLINKED_REFERENCE
         unlinked = (m for m in exam.mismatches if (m.kind, m.object_id) == (kind, state.object_id))
         found += [_about(state, subject, kind, m.summary, m.cause) for m in unlinked]
@@ -55,7 +97,7 @@ def _of_the_order(
         if mismatch.kind in _DIFFERENCES and mismatch.object_id in parts:
             yield _about(state, subject, CaseKind(mismatch.kind), mismatch.summary, mismatch.cause)
     for part in parts_with(exam, state):
-        # A part that was too small alone, and is kept from the shop, keeps the whole back.
+        # If a part was withheld because it was too small alone, the other parts are held with it.
         short = _about(
             state, subject, CaseKind.AMOUNT_MISMATCH, msg("Paid in parts"), part.object_id
         )
@@ -93,7 +135,7 @@ def _about(
 
 
 def _is_second(context: OutboxContext, exam: Examination, state: ObjectState) -> bool:
-    """Another payment pays the order, or has been dealt with as if it did."""
+    """Whether another payment pays the order, or the shop may already believe that one does."""
     period = state.subscription_id, state.period
     # The ledger leaves out a contested payment, which may yet turn out to be paid.
     for payment in exam.sides.payments:
@@ -110,7 +152,10 @@ def _is_second(context: OutboxContext, exam: Examination, state: ObjectState) ->
 
 
 def _first(exam: Examination, rivals: list[ObjectState]) -> list[ObjectState]:
-    """Of equal payments, the one that the shop has booked: it may have heard of it already."""
+    """The payments that count as first.
+
+    Among equal ones, that is the one that the shop has booked.
+    """
     order, paying = exam.sides.order, exam.ledger.paying
     if order is None:
         return rivals[:1]
@@ -123,11 +168,16 @@ def _first(exam: Examination, rivals: list[ObjectState]) -> list[ObjectState]:
 
 def _is_dealt_with(context: OutboxContext, payment: ObjectState) -> bool:
     change = context.known.get(payment.ref)
-    return bool(change and change.step == Phase.SUCCEEDED and change.fate != Disposition.HELD)
+    return bool(
+        change and change.step == Phase.SUCCEEDED and change.disposition != Disposition.HELD
+    )
 
 
 def _is_second_charge(context: OutboxContext, exam: Examination, state: ObjectState) -> bool:
-    """Charges that pay one order are that order's matter."""
+    """Whether another charge has paid the same period.
+
+    `_is_second` covers the charges of one order.
+    """
     of_the_order = exam.ledger.kept if state in exam.ledger.kept else []
     rivals = [
         charge.state
@@ -142,7 +192,10 @@ def _is_second_charge(context: OutboxContext, exam: Examination, state: ObjectSt
 
 
 def _was_paid_before_restore(context: OutboxContext, exam: Examination, state: ObjectState) -> bool:
-    """A payment that was lost in a restore cannot be asked about if the shop does not name it."""
+    """Whether the shop had the order paid earlier, perhaps by a payment that a restore has lost.
+
+    paydesk cannot ask the provider about such a payment, because the shop does not name it.
+    """
     restore, order = context.restore, exam.sides.order
     if not (restore and order and order.record.status in PAID):
         return False
@@ -157,7 +210,10 @@ def _was_paid_before_restore(context: OutboxContext, exam: Examination, state: O
 def _has_rival_from_before_restore(
     context: OutboxContext, exam: Examination, state: ObjectState
 ) -> bool:
-    """Notifications come in any order, so the one that the shop heard of may be the later one."""
+    """Whether the shop may have been told of the order's other payment before a restore.
+
+    Notifications come in any order, so the shop may have heard of the later payment first.
+    """
     restore, order = context.restore, exam.sides.order
     if restore is None or (order and order.record.transaction_id == state.object_id):
         return False
@@ -165,4 +221,47 @@ def _has_rival_from_before_restore(
         rival.happened_at <= restore.noticed_at
         and (rival.subscription_id, rival.period) == (state.subscription_id, state.period)
         for rival in exam.ledger.extra
+    )
+
+
+def _buys_nothing(state: ObjectState, exam: Examination) -> bool:
+    """Whether the payment pays for nothing: its amount is zero, or its money has gone back."""
+    order, ledger = exam.sides.order, exam.ledger
+    if state.amount == 0 or ledger.is_gone(state):
+        return True
+    if order and order.record.status == "refunded" and state in ledger.paid:
+        return True
+    parts = {part.object_id for part in parts_with(exam, state)}
+    disputes = standing_disputes(exam.sides.disputes)
+    return any(each.phase == Phase.LOST and each.payment_id in parts for each in disputes)
+
+
+def _is_unsettled(context: OutboxContext, exam: Examination, change: Change) -> bool:
+    """Whether the reason for a hold may have vanished only because some data is missing or in
+    doubt.
+    """
+    if change.compared and exam.sides.order is None:
+        # The order's file was withdrawn, or a newer one lacks it.
+        return True
+    states = (*exam.sides.payments, *exam.sides.refunds)
+    in_doubt = any(not (state.is_sound or state.not_found) for state in states)
+    return in_doubt or Ref(change.kind, change.object_id) in context.rivals_missing
+
+
+def _replaces_an_emitted_one(
+    context: OutboxContext, state: ObjectState, exam: Examination, change: Change
+) -> bool:
+    """Whether the order was already fulfilled for another payment, since refunded or relinked."""
+    key = exam.sides.key
+    if change.held_for != CaseKind.DOUBLE_PAYMENT or change.comparison != key:
+        return False
+    if state in exam.ledger.renewals or state.ref in context.same_period:
+        rivals = (context.known.get(c.state.ref) for c in context.same_period.get(state.ref, ()))
+        return any(rival and rival.emitted_step == Phase.SUCCEEDED for rival in rivals)
+    parts = {part.ref for part in parts_with(exam, state)}
+    return any(
+        # The same id under another key is another shop's order.
+        emitted.ref not in parts
+        and (emitted.order_id != state.order_id or emitted.comparison == key)
+        for emitted in context.emitted.get(state.order_id or "", ())
     )

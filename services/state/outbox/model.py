@@ -1,4 +1,4 @@
-"""An onward message, and the times that it goes by."""
+"""An onward message, its targets and its time limits."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -11,7 +11,7 @@ from services.providers.settings import AccountSettings
 from services.state.deliveries.model import State
 from services.store.jobs import Queue
 
-# Longer than any provider's own retries, and than a weekend.
+# This is longer than any provider's own retries, and than a weekend.
 TRIED_FOR = timedelta(hours=72)
 # A target with messages due and no attempt for this long has no worker that knows its URL.
 UNSENT_AFTER = timedelta(minutes=15)
@@ -41,7 +41,7 @@ class FailureCause(StrEnum):
 
     UNREACHABLE = "unreachable"
     REFUSED = "refused"
-    # Refused, and of a type that the provider's own SDK does not handle.
+    # The shop refused a type of notification that the provider's own SDK does not handle.
     UNHANDLED_TYPE = "unhandled_type"
     ERASED = "erased"
 

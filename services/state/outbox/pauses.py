@@ -1,4 +1,4 @@
-"""A shop in trouble is reported, and one that does not answer gets only a probe now and then."""
+"""Pauses a target that does not answer, except for a probe now and then, and raises alerts."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -56,7 +56,7 @@ def note_no_answer(connection: Connection, account: str, target: str, now: datet
 
 
 def note_refusal(connection: Connection, message: Onward, now: datetime) -> None:
-    """A handler that keeps failing is reported long before its messages finally fail."""
+    """Reports a handler that keeps refusing, long before its messages finally fail."""
     if message.tries == REPORT_REFUSALS_AFTER:
         text = msg("The shop keeps refusing messages at {setting}", setting=f"{message.target}_url")
         key = f"refusing {message.target} {now.date()}"
@@ -64,7 +64,7 @@ def note_refusal(connection: Connection, message: Onward, now: datetime) -> None
 
 
 def _give_up_overdue(connection: Connection, account: str, target: str, now: datetime) -> None:
-    """The probe's failure stands for the messages that waited behind it."""
+    """Fails the messages whose time ran out in the pause. The probe counts as their attempt."""
     queue, is_idle = Target(target).queue, ~is_leased(now)
     overdue = (
         select(onward.c.id)

@@ -14,17 +14,17 @@ from services.providers.webhooks import Relay
 from services.state.outbox.model import FailureCause, Onward, Target
 from services.store.facts.bodies import Body
 
-# A handler that was written for a provider's limits has as long here.
+# A handler that was written for a provider's time limits gets as much time here.
 TIMEOUT = httpx.Timeout(15, connect=3, pool=3)
 DEADLINE_SECONDS = 20
 MAX_ANSWER_BYTES = 64 * 1024
-# These speak of the shop as a whole, not of one message.
+# These statuses mean that the whole shop is unavailable, and not that it refuses one message.
 _UNAVAILABLE = frozenset({429, 502, 503, 504})
 
 
 @dataclass(frozen=True)
 class AttemptResult:
-    """Never holds the answer's body, which may echo personal data."""
+    """It never holds the answer's body, which may echo personal data."""
 
     http_status: int | None = None
     cause: FailureCause | None = None
@@ -72,7 +72,7 @@ def _exchange(desk: Desk, url: str, headers: dict[str, str], body: Body) -> Resp
         timeout=TIMEOUT,
     ) as answer:
         content = bytearray()
-        # The status stands even if the rest is endless or breaks off.
+        # The status counts even if the body is endless or breaks off.
         with suppress(httpx.HTTPError):
             for chunk in answer.iter_bytes():
                 content += chunk[:MAX_ANSWER_BYTES]

@@ -108,7 +108,7 @@ def count_delivered(desk: Desk, ids: Collection[str]) -> int:
 
 
 def latest_activity(desk: Desk) -> tuple[int | None, int]:
-    """Differs once a message has been queued or has ended."""
+    """A value that differs once a message has been queued, delivered or given up."""
     with desk.db.read() as connection:
         newest = connection.scalar(select(func.max(onward.c.number)))
     return newest, count_onward(desk, OnwardFilter(State.RETRYING))

@@ -27,7 +27,7 @@ _JOBS_FOR = select(
 
 
 def queue_messages(pass_: Pass, messages: Sequence[Onward]) -> StepResult:
-    """In this order, leaving out any that was ever queued."""
+    """Queues the messages in their order, leaving out any that was ever queued before."""
     if not messages:
         return NOTHING
     connection = pass_.connection

@@ -23,13 +23,13 @@ from services.store.types import EPOCH
 
 @dataclass(frozen=True, slots=True)
 class RelayStart:
-    """Since when the account relays."""
+    """The time, and an id made then, after which the account's notifications are relayed."""
 
     after: datetime = EPOCH
     after_id: str = ""
 
     def includes(self, event_id: str, origin: str, acknowledged_at: datetime | None) -> bool:
-        """Whether the provider has sent it here since, and so not to the shop's handler."""
+        """Whether the event arrived after the start, and so not at the shop's own handler."""
         if event_id > self.after_id and (acknowledged_at or origin == Origin.REVERIFIED):
             return True
         return acknowledged_at is not None and acknowledged_at > self.after
@@ -50,7 +50,8 @@ def relay_accepted(
     stored = select(*relay_starts.c["after", "after_id"]).filter_by(account=pass_.account)
     start = RelayStart(*connection.execute(stored).first() or ())
     if relay.mode == "beside":
-        # The handler has had every copy, also one that paydesk refused and accepted later.
+        # In `beside` mode the shop's handler has had every notification, including one that paydesk
+        # refused and accepted later.
         start = RelayStart(start.after, new_id())
         upsert(connection, relay_starts, [as_values(start, account=pass_.account)])
     messages = list(_about_objects(pass_, start, refreshed))
@@ -66,7 +67,8 @@ def _about_objects(
     for ref, item in refreshed.items():
         for event in item.facts.events:
             if event.counts and start.includes(event.id, event.origin, event.acknowledged_at):
-                # Other bytes are the same event, except where a status can return with news.
+                # A different body is still the same event, except for the kinds whose status can
+                # recur with news.
                 variant = event.variant if ref.kind in MOVABLE else ""
                 message = _message(pass_, event.id, event.type, event.identity + variant)
                 message.kind, message.object_id = ref
@@ -77,7 +79,9 @@ def _about_objects(
 
 
 def _unparsed(pass_: Pass, start: RelayStart, ids: Collection[str]) -> Iterator[Onward]:
-    """What paydesk cannot read, the shop's handler may."""
+    """Relays the events that paydesk could not parse, because the shop's handler may understand
+    them.
+    """
     acknowledged_at = select(func.max(receipts.c.received_at)).where(
         receipts.c.event_id == events.c.id, ACKNOWLEDGED
     )
@@ -95,7 +99,7 @@ def _unparsed(pass_: Pass, start: RelayStart, ids: Collection[str]) -> Iterator[
 
 
 def _not_relayed_before(pass_: Pass, messages: list[Onward]) -> list[Onward]:
-    """A newer parser may give a relayed body another identity, and so another message id."""
+    """Drops the bodies that were relayed already under an id from an older parser's reading."""
     connection = pass_.connection
     earlier_ids = {
         _message_id(pass_, identity + suffix)

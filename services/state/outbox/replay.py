@@ -18,12 +18,12 @@ from services.store.rows import chunks, of_account
 from services.store.subjects import lock_account, mark_dirty
 from services.store.tables.onward import onward
 
-# Rows in one transaction: the receiver waits for it.
+# A transaction takes at most this many rows, because the receiver may have to wait for it.
 CHUNK = 500
 
 
 def replay(desk: Desk, actor: Actor, ids: Collection[str]) -> int:
-    """Returns how many were queued: none that is delivered, or misleading after a later change."""
+    """Returns how many were queued. Delivered and outdated messages are left out."""
     actor.require_named(Role.SUPPORT)
     undelivered = onward.c.state.concat("") != State.DELIVERED
     return sum(
@@ -32,7 +32,7 @@ def replay(desk: Desk, actor: Actor, ids: Collection[str]) -> int:
 
 
 def replay_delivered(desk: Desk, actor: Actor, attempts_seen: Mapping[str, int]) -> int:
-    """Messages that the person knows to be delivered, unless they have been sent since."""
+    """Sends delivered messages again, unless they had another attempt since the person looked."""
     actor.require_named(Role.SUPPORT)
     delivered = onward.c.state.concat("") == State.DELIVERED
     total = 0
@@ -43,7 +43,7 @@ def replay_delivered(desk: Desk, actor: Actor, attempts_seen: Mapping[str, int])
 
 
 def replay_failed(desk: Desk, actor: Actor, wanted: OnwardFilter) -> int:
-    """Every finally failed message that the filter matches."""
+    """Sends every finally failed message that the filter matches again."""
     actor.require_named(Role.SUPPORT)
     return _replay(desk, actor, replace(wanted, state=State.FAILED).conditions())
 
@@ -56,7 +56,8 @@ def _replay(desk: Desk, actor: Actor, conditions: list[ColumnElement[bool]]) -> 
             query = select(onward.c.id).where(*here).order_by(onward.c.number)
             ids = connection.scalars(query).all()
         for some in chunks(ids, CHUNK):
-            # The conditions again, as someone else may have sent them meanwhile.
+            # The conditions are checked again, because someone else may have sent the messages
+            # meanwhile.
             total += _queue_again(desk, actor, account, target, [onward.c.id.in_(some), *here])
             desk.db.give_way()
     return total

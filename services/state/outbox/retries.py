@@ -5,12 +5,12 @@ from datetime import datetime, timedelta
 from services.state.deliveries.model import State
 from services.state.outbox.model import FailureCause, Onward
 
-# The last one repeats.
+# The waits between attempts. The last one repeats.
 WAITS = tuple(
     timedelta(seconds=seconds)
     for seconds in (5, 15, 30, 60, 120, 300, 900, 1800, 3600, 2 * 3600, 4 * 3600, 6 * 3600)
 )
-# For a refusal that more attempts will not mend.
+# Every message gets this many attempts. A refusal that retrying cannot fix gets no more.
 FEW_TRIES = 3
 
 
@@ -21,7 +21,7 @@ def wait_after(failures: int) -> timedelta:
 def after_attempt(
     message: Onward, cause: FailureCause | None, now: datetime
 ) -> tuple[State, datetime | None]:
-    """Its state, and the time of its next attempt."""
+    """The message's new state, and the time of its next attempt."""
     if cause is None:
         return State.DELIVERED, None
     hopeless = cause is FailureCause.UNHANDLED_TYPE or (

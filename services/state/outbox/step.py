@@ -1,4 +1,7 @@
-"""The outbox's part of a round: its rows commit with the change that they tell of."""
+"""The outbox's step of a projection pass, and the cases about messages that were not delivered.
+
+Messages are queued in the transaction that makes the change which they report.
+"""
 
 from collections.abc import Collection, Iterator
 
@@ -66,13 +69,14 @@ def _check_failures(pass_: Pass) -> Iterator[Finding]:
             why=_WHY[cause],
             n=number,
         )
-        # Once a person knows that a type is refused, one more of it is no news.
+        # Once a person knows that the shop refuses a type, one more message of it does not reopen
+        # the case.
         news = str(types) if cause == FailureCause.UNHANDLED_TYPE else latest.isoformat()
         yield Finding(ONWARD, CaseKind.ONWARD_FAILED, summary, f"{target} {cause}", news)
 
 
 def _check_unsent(pass_: Pass, target: Target) -> StepResult:
-    """The target is in force, but it may be that no worker has its URL."""
+    """Finds messages that nobody sends, because no worker has the target's URL."""
     waiting = select(func.count(), func.min(jobs.c.due_at), func.max(onward.c.last_attempt_at))
     waiting = waiting.where(target.queue.holds(pass_.account), onward.c.id == jobs.c.key)
     number, due_at, tried_at = pass_.connection.execute(waiting).one()

@@ -1,4 +1,4 @@
-"""Taking a target out of force. Only a person does: a missing URL may be a mistake."""
+"""Stops sending to a target. Only a person does that, because a missing URL may be a mistake."""
 
 from sqlalchemy import select
 
@@ -25,7 +25,7 @@ def list_targets(desk: Desk) -> list[tuple[str, Target]]:
 
 
 def stop_sending(desk: Desk, actor: Actor, account: str, target: Target) -> int:
-    """Returns the number of messages that were waiting, and are now not sent."""
+    """Returns the number of waiting messages, which will now not be sent."""
     actor.require_named(Role.ADMIN)
     setting, key = f"{target}_url", {"account": account, "target": target}
     if target.url(desk.account(account).settings):

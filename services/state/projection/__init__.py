@@ -1,4 +1,4 @@
-"""Turning facts into state, in short transactions."""
+"""The projection: it turns facts into state, in short transactions called passes."""
 
 from services.state.projection.scheduler import (
     accounts_to_derive,

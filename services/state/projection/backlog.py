@@ -1,4 +1,4 @@
-"""Deriving what a batch affects, a few subjects at a time, when it comes or is withdrawn."""
+"""Hands out the keys that an imported or withdrawn batch affects, one pass's worth at a time."""
 
 from sqlalchemy import ColumnElement, Connection, select, tuple_
 
@@ -28,7 +28,7 @@ _OLDEST = (
 
 
 def take_from_backlog(connection: Connection, account: str, limit: int) -> list[Ref] | None:
-    """The next subjects, or None if no batch is waiting."""
+    """The next keys, or None if no batch is waiting."""
     backlog = connection.execute(_OLDEST.where(backlogs.c.account == account)).first()
     if backlog is None:
         return None
@@ -39,21 +39,21 @@ def take_from_backlog(connection: Connection, account: str, limit: int) -> list[
         connection.execute(backlogs.delete().where(this))
         return []
     if is_history:
-        subjects, last = _take_history(connection, backlog, limit)
+        keys, last = _take_history(connection, backlog, limit)
     else:
-        subjects, last = _take(connection, walks[backlog.step], backlog, limit)
-    kind, key = last or ("", "")
+        keys, last = _take(connection, walks[backlog.step], backlog, limit)
+    after_kind, after_key = last or ("", "")
     step = backlog.step + (last is None)
     connection.execute(
-        backlogs.update().where(this).values(step=step, after_kind=kind, after_key=key)
+        backlogs.update().where(this).values(step=step, after_kind=after_kind, after_key=after_key)
     )
-    return subjects
+    return keys
 
 
 def _take(
     connection: Connection, walk: Walk, backlog: AnyRow, limit: int
 ) -> tuple[list[Ref], Ref | None]:
-    """Also the place to go on from, or None at the end of the walk."""
+    """The next keys of a walk, and the place to go on from, which is None at its end."""
 
     def place(ref: Ref) -> ColumnElement[tuple[str, ...]]:
         return tuple_(*(ref.id if column is walk.key else ref.kind for column in walk.order))
@@ -66,15 +66,18 @@ def _take(
             edge = Ref(*row)
             query = query.where(tuple_(*walk.order) <= place(edge))
         query = query.where(walk.only)
-    subjects = [Ref(*row) for row in connection.execute(query.limit(limit))]
-    last = subjects[-1] if len(subjects) == limit else edge
+    keys = [Ref(*row) for row in connection.execute(query.limit(limit))]
+    last = keys[-1] if len(keys) == limit else edge
     if walk.frees_objects:
-        subjects += _once_referred_to(connection, backlog.account, {ref.id for ref in subjects})
-    return subjects, last
+        keys += _once_referred_to(connection, backlog.account, {ref.id for ref in keys})
+    return keys, last
 
 
 def _once_referred_to(connection: Connection, account: str, order_ids: set[str]) -> list[Ref]:
-    """An object may owe its order to a row that no longer counts."""
+    """The objects that the orders' files ever named.
+
+    One may have its order from a withdrawn row.
+    """
     query = select(*(order_records.c[column] for _, column, _ in SHOP_REFERENCES)).where(
         of_account(order_records, account), order_records.c.source == Source.ORDERS_FILE
     )
@@ -89,7 +92,7 @@ def _once_referred_to(connection: Connection, account: str, order_ids: set[str])
 def _take_history(
     connection: Connection, backlog: AnyRow, limit: int
 ) -> tuple[list[Ref], Ref | None]:
-    """Accounts that share a URL share a history, so some subjects are passed on to another."""
+    """Accounts that share a URL share a history, so other accounts' keys are marked dirty there."""
     link = history_receipts.c
     ids = connection.scalars(
         select(link.receipt_id)
@@ -100,11 +103,11 @@ def _take_history(
     query = select(*events.c["account", "kind", "object_id", "id"]).join_from(
         receipts, events, events.c.id == receipts.c.event_id
     )
-    subjects: dict[str, list[Ref]] = {backlog.account: []}
+    keys: dict[str, list[Ref]] = {backlog.account: []}
     for account, kind, object_id, event_id in where_in(connection, query, receipts.c.id, ids):
-        subject = Ref(kind, object_id) if object_id else Ref(UNPARSED_EVENT, event_id)
-        subjects.setdefault(account, []).append(subject)
-    own = subjects.pop(backlog.account)
-    for account, others in subjects.items():
+        key = Ref(kind, object_id) if object_id else Ref(UNPARSED_EVENT, event_id)
+        keys.setdefault(account, []).append(key)
+    own = keys.pop(backlog.account)
+    for account, others in keys.items():
         mark_dirty(connection, account, others)
     return own, Ref("receipt", str(ids[-1])) if len(ids) == limit else None

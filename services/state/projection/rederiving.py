@@ -1,4 +1,4 @@
-"""Deriving all of an account again: on request, and when the rules or settings have changed."""
+"""Marks all of an account's keys dirty, on request and when the rules or settings have changed."""
 
 import json
 from hashlib import sha256
@@ -26,7 +26,7 @@ _NOT_RULES = ("_url", "_file", "_files", "_key", "_token", "_secret", "secrets",
 
 
 def mark_all_dirty(desk: Desk, account: str) -> None:
-    """Objects first: an order is judged by their state."""
+    """Objects come first, because an order is compared with their state."""
     for query in (_every_object(account), _every_order(account), _every_unparsed(account)):
         with desk.db.read() as reading:
             found = reading.execute(query.execution_options(yield_per=CHUNK))

@@ -1,4 +1,4 @@
-"""Choosing each round's subjects, and committing what the round leaves to do."""
+"""Chooses the keys of each projection pass, runs it, and isolates a key that fails."""
 
 import logging
 from collections.abc import Callable, Collection, Iterator
@@ -27,7 +27,7 @@ from services.store.tables.readings import rereadings
 from services.store.tables.work import backlogs, dirty, timers
 
 PASS_SIZE = 1000
-# Looking for the subject that fails takes many attempts, during which the receiver waits.
+# Finding the key that fails takes many attempts, during which the receiver may have to wait.
 CAREFUL_PASS_SIZE = 100
 RETRY_FAILED_AFTER = timedelta(minutes=10)
 
@@ -43,7 +43,7 @@ logger = logging.getLogger(__name__)
 
 
 def catch_up(desk: Desk, on_progress: Callable[[int], None] | None = None) -> int:
-    """Derive all that is due, for every account. Returns the number of subjects."""
+    """Derive all that is due, for every account. Returns the number of keys."""
     total = 0
     for provider in desk.accounts.values():
         while (derived := derive_next(desk, provider)) is not None:
@@ -65,8 +65,9 @@ def accounts_to_derive(desk: Desk) -> list[Provider]:
 
 
 def derive_next(desk: Desk, provider: Provider) -> int | None:
-    """One round: the number of its subjects, or None if nothing is due."""
-    # State is not derived from a mix of old and new readings: the shop would be told of it.
+    """Run one pass. Returns the number of its keys, or None if nothing is due."""
+    # Rereading finishes first. State from a mix of old and new readings could send the shop wrong
+    # events.
     if reread_next(desk, provider):
         return 0
     with desk.db.read() as connection:
@@ -78,7 +79,8 @@ def derive_next(desk: Desk, provider: Provider) -> int | None:
     except StoreUnavailable:
         raise
     except Exception:
-        # Savepoints cost SQLite a copy of each page, so only a round that has failed gets them.
+        # A savepoint costs SQLite a copy of each page, so they are used only after a pass has
+        # failed.
         with _next_pass(desk, provider, CAREFUL_PASS_SIZE) as (pass_, keys, more_to_come):
             _derive_by_halves(pass_, keys, more_to_come)
     return len(keys)
@@ -100,7 +102,7 @@ def _derive_together(pass_: Pass, keys: Collection[Ref], more_to_come: bool) -> 
 
 
 def _derive_by_halves(pass_: Pass, keys: Collection[Ref], more_to_come: bool) -> None:
-    """One subject that cannot be derived must not hold up the rest."""
+    """Halves the keys until it finds those that fail, so that they do not hold up the rest."""
     try:
         with pass_.connection.begin_nested():
             _derive_together(pass_, keys, more_to_come)
@@ -117,7 +119,7 @@ def _derive_by_halves(pass_: Pass, keys: Collection[Ref], more_to_come: bool) ->
 
 @contextmanager
 def deriving(desk: Desk, account: str, *keys: Ref) -> Iterator[Connection]:
-    """A transaction whose facts show in these subjects' state as it commits."""
+    """A transaction that derives these keys before it commits, so that its facts show at once."""
     with desk.db.write() as connection:
         lock_account(connection, account)
         yield connection
@@ -126,7 +128,7 @@ def deriving(desk: Desk, account: str, *keys: Ref) -> Iterator[Connection]:
 
 
 def backlog_size(connection: Connection) -> int:
-    """Subjects, imports and walks through stored bodies that are not in the state yet."""
+    """The number of dirty keys, imports and walks through stored bodies that are waiting."""
     walks = select(rereadings.c.source).where(~rereadings.c.done)
     waiting = (select(dirty.c.id), select(backlogs.c.batch_id), walks)
     return sum(count(connection, query) for query in waiting)
@@ -139,10 +141,14 @@ def _has_work(connection: Connection, account: str, now: datetime) -> bool:
 def _take_keys(
     connection: Connection, account: str, now: datetime, size: int
 ) -> tuple[set[Ref], bool]:
-    """New facts first, then imports, then timers; and whether more facts are waiting."""
+    """Takes dirty keys first, then imports, then timers.
+
+    Also returns whether more facts are waiting.
+    """
     oldest = select(*dirty.c["id", "kind", "key"]).filter_by(account=account).order_by(dirty.c.id)
     rows = connection.execute(oldest.limit(size)).all()
-    # By id, not by range: on PostgreSQL a lower id may still be uncommitted.
+    # Rows are deleted by id and not by range, because on PostgreSQL a lower id may still be
+    # uncommitted.
     connection.execute(_TAKE_DIRTY, {KEYS: [id_ for id_, _, _ in rows]})
     keys = {Ref(kind, key) for _, kind, key in rows}
     if len(rows) == size:

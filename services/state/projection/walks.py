@@ -1,4 +1,4 @@
-"""The subjects that a batch affects: those that it names, and those that it changes unnamed."""
+"""Finds the keys that a batch affects: those that it names, and those that it leaves out."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -32,7 +32,7 @@ Condition = ColumnElement[bool]
 
 @dataclass(frozen=True)
 class Walk:
-    """Through the rows of one table, along an index."""
+    """A scan through the rows of one table along an index, which can be resumed."""
 
     kind: ColumnElement[str]
     key: ColumnElement[str]
@@ -46,7 +46,7 @@ class Walk:
 
 
 def walks_of(connection: Connection, batch: AnyRow) -> list[Walk]:
-    """The list must stay the same while it is walked."""
+    """A batch's list must not change while it is walked, as the backlog stores a position."""
     if batch.source == Source.DELIVERY_LOG:
         named, unnamed = _of_log(batch)
     elif batch.source == Source.STATEMENT:
@@ -66,7 +66,8 @@ def _of_orders(connection: Connection, batch: AnyRow) -> tuple[Walk, list[Walk]]
     if batch.source != Source.ORDERS_FILE or not batch.complete_from:
         return named, unnamed
     if batch.taken_back:
-        # The orders that it superseded have no comparison to find them by.
+        # The orders that the batch superseded have no comparison, so they are found by their
+        # records.
         superseded = and_(
             of_account(order_records, batch.account),
             row.source == Source.ORDERS_FILE,
@@ -127,12 +128,12 @@ def _of_statement(batch: AnyRow) -> tuple[Walk, list[Walk]]:
 
 
 def _awaiting_import(account: str) -> Walk:
-    # Spelt as in its partial index, which is not used otherwise.
+    # This repeats the condition of a partial index exactly, so the planner can use it.
     return _orders(comparisons.c.key, and_(comparisons.c.account == account, text("awaits_import")))
 
 
 def _everything(account: str) -> list[Walk]:
-    """Any verdict may have rested on the claim to be complete."""
+    """Walks every key, because any result may have relied on a withdrawn claim to be complete."""
     return [
         *(_by_id(t.c.kind, t.c.object_id, of_account(t, account)) for t in (objects, deliveries)),
         _orders(comparisons.c.key, comparisons.c.account == account),
@@ -173,7 +174,7 @@ def _objects(kind: ColumnElement[str], key: ColumnElement[str], among: Condition
 
 
 def _unbooked(account: str, start: datetime, end: datetime) -> ColumnElement[bool]:
-    """The objects whose money no statement has, and one of that time could."""
+    """Selects the successful objects that no statement has, and one of this period could have."""
     row, state = bookings.c, objects.c
     return and_(
         of_account(objects, account),

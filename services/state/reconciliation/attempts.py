@@ -13,7 +13,7 @@ FOR_GOOD = datetime.max.replace(tzinfo=UTC)
 
 
 def attempts_known_until(provider: Provider, coverage: Coverage, sides: Sides) -> datetime | None:
-    """No payment made before this time can have gone unseen. None if one can at any time."""
+    """The time before which no payment of the order can have gone unseen. None if there is none."""
     if provider.order_id_is_object_id and provider.inquiries:
         return FOR_GOOD
     if sides.order is None:
@@ -26,7 +26,10 @@ def attempts_known_until(provider: Provider, coverage: Coverage, sides: Sides) -
 
 
 def named_until(provider: Provider, order: ShopOrder, sides: Sides) -> datetime | None:
-    """An attempt that the shop does not name shows that it does not name them all."""
+    """The time up to which the shop has named every attempt.
+
+    None if it is known to leave one out.
+    """
     if provider.inquiries is None:
         # A named attempt helps only where the provider can be asked how it ended.
         return None
@@ -40,7 +43,9 @@ def named_until(provider: Provider, order: ShopOrder, sides: Sides) -> datetime 
 
 
 def _on_statements_until(coverage: Coverage, order: ShopOrder, sides: Sides) -> datetime | None:
-    """Only once they reach past all that is known to have happened to the order."""
+    """The time up to which statements rule out a payment, if that is after the order's known
+    events.
+    """
     if order.shares_id:
         return None
     record = order.record

@@ -29,14 +29,14 @@ Slot = tuple[datetime, Group]
 def update_counts(
     connection: Connection, account: str, old: Iterable[Comparison], new: Iterable[Comparison]
 ) -> None:
-    """Under the account's lock, as `old` is replaced by `new`."""
+    """Call this under the account's lock when `old` is replaced by `new`."""
     change = Counter(map(_slot, new))
     change.subtract(map(_slot, old))
     change_counts(connection, account, change)
 
 
 def miscounts(connection: Connection, account: str) -> Counter[Slot]:
-    """What the counts lack. It stays true while others change rows and counts together."""
+    """The corrections that the counts need. They stay valid while others change rows and counts."""
     rows = select(*comparisons.c["happened_at", "result", "waiting", "reason"])
     streamed = rows.filter_by(account=account).execution_options(yield_per=5000)
     lacking = Counter(
@@ -80,7 +80,8 @@ def count_groups(
     for standing, topic, number in connection.execute(query):
         # A reason that had no code yet was counted under its template.
         counted[Group(standing, code_of(topic))] += int(number)
-    # In some zones a day begins within an hour.
+    # In some time zones a day begins within an hour, so the partial hours are counted from the
+    # rows.
     for since, until in ((start, first), (last, end)):
         if since and until and since < until:
             counted += _count_rows(connection, accounts, since, until)

@@ -17,7 +17,7 @@ from services.state.reconciliation.payment_money import ZERO
 
 
 class DifferenceCause(StrEnum):
-    """Why the sides differ where that is no mismatch, or not known to be one."""
+    """The reasons for a difference that is not a mismatch, or is not known to be one."""
 
     OTHER_METHOD = "other_method"
     RENEWAL = "renewal"
@@ -30,7 +30,7 @@ class DifferenceCause(StrEnum):
     UNCHECKED = "unchecked"
 
 
-# The mismatches that can explain money on one side only; of several, the first does.
+# These mismatches can explain money on one side only. If several apply, the first one is used.
 _OF_AN_ORDER = (
     CaseKind.RECORDED_NOT_PAID,
     CaseKind.CURRENCY_MISMATCH,
@@ -53,21 +53,21 @@ Why = tuple[str, Message | None]
 @dataclass(slots=True)
 class Difference:
     key: str
-    # Empty for the shop's side.
+    # This is empty for money on the shop's side.
     object_id: str
     order_id: str | None
     at: datetime
-    # Positive where the provider has more than the shop.
+    # The amount is positive if the provider has more than the shop.
     amount: Decimal
     currency: str
     direction: str | None
-    # A Cause, or the kind of a mismatch.
+    # The line of the bridge: a DifferenceCause, or the kind of a mismatch.
     line: str
     note: Message | None
 
 
 def differences_of(exam: Examination, row: Comparison) -> Iterator[Difference]:
-    """With the order and its own payment, these account for all the money on both sides."""
+    """Yields all the money on either side, except the order and its own payment."""
     own, ledger = own_payment(exam), exam.ledger
     if row.booked and own is None and row.amount and row.currency:
         where = row.key, "", row.order_id, row.happened_at
@@ -78,7 +78,8 @@ def differences_of(exam: Examination, row: Comparison) -> Iterator[Difference]:
             continue
         found: list[tuple[str, Decimal, Why]]
         if payment is own:
-            # The earlier parts are taken off again where the last one pays the order.
+            # The earlier parts were listed as differences, so they are subtracted when the last one
+            # pays the order.
             earlier = ledger.total(parts).captured
             surplus = earlier + payment.amount - (row.amount or ZERO)
             found = [(payment.object_id, surplus, _other_amount(exam, row, [*parts, payment]))]

@@ -1,4 +1,4 @@
-"""Why the provider may hold other money for an order than its account shows. No I/O."""
+"""Lists the reasons to doubt that an order's money at the provider is fully known. No I/O."""
 
 from collections.abc import Iterator
 
@@ -24,7 +24,7 @@ def doubts(provider: Provider, sides: Sides) -> Iterator[Message]:
 
 
 def failed_checks(sides: Sides) -> Iterator[Message]:
-    """Latest inquiries that failed. What was known before them still stands."""
+    """The failures of the latest inquiries. What was known before them still counts."""
     failures = [s.check_failure for s in (*sides.payments, *sides.refunds)]
     failures += [end.answers[-1].failure for end in sides.loose_ends if end.answers]
     return (msg("Could not check: {why}", why=why) for why in failures if why)

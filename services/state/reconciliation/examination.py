@@ -1,4 +1,4 @@
-"""What comparing one order has found so far."""
+"""Collects what the comparison of one order finds, and picks the payment that the shop booked."""
 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -17,7 +17,7 @@ from services.state.reconciliation.model import Mismatch, Sides
 
 @dataclass(frozen=True)
 class Terms:
-    """What all of an account's comparisons go by."""
+    """The inputs that all of an account's comparisons share."""
 
     provider: Provider
     now: datetime
@@ -33,15 +33,15 @@ class Examination:
     mismatches: list[Mismatch] = field(default_factory=list)
     # Why the provider's side is undecided.
     doubts: list[Message] = field(default_factory=list)
-    # What else keeps the sides from being compared.
+    # What else is not known, and keeps the sides from being compared.
     unknowns: list[Message] = field(default_factory=list)
     awaits_import: bool = False
     by_statement: bool = False
-    # None while nothing hangs on it.
+    # This is None if the result does not depend on it.
     attempts_known: bool | None = None
 
     def knows_every_attempt(self) -> bool:
-        """Ask before saying that the order was not paid."""
+        """Call this before saying that the order was not paid. It also records the answer."""
         terms, sides = self.terms, self.sides
         if sides.order and not terms.provider.order_id_is_object_id:
             self.by_statement |= named_until(terms.provider, sides.order, sides) is None
@@ -86,7 +86,10 @@ def is_booked(record: OrderRecord) -> bool:
 
 
 def own_payment(exam: Examination) -> ObjectState | None:
-    """By preference one that was kept, has the amount and is named. Of parts, the last."""
+    """The payment that the shop booked or, for an order that is paid in parts, the last part.
+
+    It prefers a payment that was kept, has the order's amount and is named by the order.
+    """
     order, ledger = exam.sides.order, exam.ledger
     if order is None or order.other_method or not is_booked(order.record):
         return None

@@ -1,4 +1,4 @@
-"""The one account of an order's money. Whatever speaks of that money reads it here. No I/O."""
+"""Counts an order's money. All other code reads it from here, and computes none itself. No I/O."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -43,7 +43,7 @@ class Ledger:
 
         following = defaultdict(list)
         for state in (*sides.refunds, *sides.disputes):
-            # One that names no payment is the newest one's.
+            # A refund or dispute that names no payment is counted against the newest one.
             following[state.payment_id or (paid[-1].object_id if paid else "")].append(state)
         amounts = {t.object_id: amounts_of(t, following.get(t.object_id, ())) for t in succeeded}
         ids = {None, *(payment.object_id for payment in paid)}
@@ -58,11 +58,11 @@ class Ledger:
         return ledger
 
     def of_payment(self, payment: ObjectState) -> Amounts:
-        """All zero for one that has taken no money."""
+        """The amounts are all zero for a payment that has taken no money."""
         return self.amounts.get(payment.object_id) or Amounts()
 
     def total(self, payments: Iterable[ObjectState]) -> Amounts:
-        """Of payments in one currency."""
+        """The sum for payments that are all in one currency."""
         return added_up(map(self.of_payment, payments))
 
     def is_gone(self, payment: ObjectState) -> bool:
@@ -129,7 +129,7 @@ def _enough_parts(
 
 
 def _comes_to(amounts: Amounts, total: Decimal) -> bool:
-    """As it was taken, or once the excess has gone back."""
+    """Whether the payments equal the total, as captured or after the excess has gone back."""
     return total in (amounts.captured, amounts.captured - amounts.refunded, amounts.kept)
 
 
@@ -138,7 +138,9 @@ def _fits(payment: ObjectState, order: OrderRecord) -> bool:
 
 
 def _renewals(sides: Sides, succeeded: list[ObjectState]) -> list[ObjectState]:
-    """An order pays one period of a subscription: the one that it names, or else the first."""
+    """The charges for other periods than the order's own, which is the one it names or else the
+    first.
+    """
     if sides.order is None:
         return [payment for payment in succeeded if payment.subscribed_at]
     recurring = [payment for payment in succeeded if payment.subscription_id]
@@ -147,7 +149,8 @@ def _renewals(sides: Sides, succeeded: list[ObjectState]) -> list[ObjectState]:
     named = {lookup.value for lookup in sides.order.references}
     attempts = [payment for payment in sides.payments if payment.subscription_id]
     own = next((t for t in attempts if {t.object_id, t.request_id} & named), None)
-    # A free trial pays no period, and an order that names another payment pays no later one.
+    # No charge is the order's own if the order is a free trial, or names another payment and these
+    # are for later periods.
     if not own and (not sides.order.record.amount or (named and _is_later(recurring[0]))):
         return recurring
     return [payment for payment in recurring if payment.period != (own or recurring[0]).period]

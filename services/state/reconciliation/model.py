@@ -29,7 +29,7 @@ class Result(StrEnum):
     MATCHED = "matched"
     MISMATCHED = "mismatched"
     UNCHECKED = "unchecked"
-    # To be paid some other way, which no account here can check.
+    # The order is to be paid by another method, which no account here can check.
     OTHER_METHOD = "other_method"
 
 
@@ -40,7 +40,7 @@ class Standing(StrEnum):
     MISMATCHED = "mismatched"
     WAITING = "waiting"
     UNCHECKED = "unchecked"
-    # To be paid some other way, which no account here can check.
+    # The order is to be paid by another method, which no account here can check.
     OTHER_METHOD = "other_method"
 
 
@@ -50,7 +50,7 @@ class LooseEnd:
 
     lookup: Lookup
     answers: list[Observation]
-    # From when the attempt may have been made.
+    # The earliest time at which the attempt may have been made.
     named_at: datetime
     # The order that the provider says it belongs to instead.
     other_order: str | None = None
@@ -84,7 +84,7 @@ class Mismatch:
     currency: str | None
     summary: Message
     since: datetime
-    # Younger than the settling time, or newer than the shop's data.
+    # The mismatch is younger than the settling time, or newer than the shop's data.
     waiting: bool
 
 
@@ -95,7 +95,7 @@ class Comparison:
     result: str
     reason: Message
     happened_at: datetime
-    # It differs, but not yet for long enough to count.
+    # The sides differ, but have not done so for long enough to count.
     waiting: bool = False
     # Both sides are known and say the same, even if the latest inquiry failed.
     agreed: bool = False
@@ -103,9 +103,9 @@ class Comparison:
     in_doubt: bool = False
     # Newer or more complete data could change the result without naming this order.
     awaits_import: bool = False
-    # Whether a complete statement covers it decides the result.
+    # The result depends on whether a complete statement covers the order.
     by_statement: bool = False
-    # For an order with no payment: whether none can have gone unseen. Otherwise None.
+    # For an order with no payment, this says whether every attempt is known. Otherwise it is None.
     attempts_known: bool | None = None
     other_method: bool = False
     shop: str | None = None
@@ -117,7 +117,7 @@ class Comparison:
     paid_at: datetime | None = None
     payment_method: str | None = None
     shop_as_of: datetime | None = None
-    # The shop's word came by sync, so it holds until the latest complete one.
+    # The order came by sync, so it is current as of the latest complete sync.
     synced: bool = False
     # The attempt that matters most, and what each witness said of it.
     object_id: str | None = None

@@ -13,7 +13,7 @@ ZERO = Decimal(0)
 
 @dataclass(slots=True)
 class Amounts:
-    """In one currency: of one payment, or of several added up."""
+    """The amounts of one payment, or of several in one currency added up."""
 
     captured: Decimal = ZERO
     refunded: Decimal = ZERO

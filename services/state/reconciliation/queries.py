@@ -45,7 +45,7 @@ def result_counts(
     start: datetime | None = None,
     end: datetime | None = None,
 ) -> dict[Standing, int]:
-    """Each comparison counts once: `unchecked` is without those that are `waiting`."""
+    """Each comparison counts once, so `unchecked` leaves out those that are `waiting`."""
     counted = dict.fromkeys(Standing, 0)
     for group, number in _groups(desk, ComparisonFilter(account, start, end)).items():
         counted[Standing(group.standing)] += number
@@ -53,7 +53,7 @@ def result_counts(
 
 
 def unchecked_reasons(desk: Desk, wanted: ComparisonFilter) -> list[tuple[Message, int]]:
-    """The commonest first, with "…" for what varies. A reason's code is its topic."""
+    """The commonest reasons come first, with "…" in place of their values."""
     groups = _groups(desk, wanted).most_common()
     return [(_in_general(group.topic), number) for group, number in groups if group.topic]
 
@@ -119,7 +119,7 @@ def _query(desk: Desk, wanted: ComparisonFilter) -> AnySelect:
         within(table.happened_at, wanted.start, wanted.end),
     )
     if wanted.standing == Standing.WAITING:
-        # In the very words of the index, or SQLite would not use it.
+        # This repeats the condition of a partial index exactly, so SQLite can use it.
         query = query.where(text("waiting"))
     elif wanted.standing:
         query = query.where(table.result == wanted.standing, ~table.waiting)
@@ -143,7 +143,7 @@ def _add_mismatches(connection: Connection, rows: list[ComparisonRow]) -> None:
 
 
 def add_sync_times(connection: Connection, rows: list[ComparisonRow]) -> None:
-    """An order that a later sync did not bring again was still the same at that sync."""
+    """Moves `shop_as_of` up to the latest complete sync, for the orders that it found unchanged."""
     synced = [row for row in rows if row.comparison.synced]
     accounts = {row.account for row in synced}
     times = {account: complete_until(connection, account, Source.SHOP) for account in accounts}
@@ -158,6 +158,6 @@ def add_sync_times(connection: Connection, rows: list[ComparisonRow]) -> None:
     for row in synced:
         comparison, synced_at = row.comparison, times[row.account]
         as_of = comparison.shop_as_of
-        # A newer record that the worker has yet to compare leaves the result as old as it is.
+        # If the worker has yet to compare a newer record, the result keeps its age.
         if synced_at and as_of and brought.get((row.account, comparison.order_id), as_of) <= as_of:
             comparison.shop_as_of = max(as_of, synced_at)

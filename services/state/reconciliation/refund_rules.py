@@ -18,7 +18,8 @@ def compare_refunds(exam: Examination, order: ShopOrder) -> None:
     in_shop = record.refunded or (record.amount if record.status == "refunded" else ZERO)
     payments = ledger.in_currency(record.currency)
     if not payments or any(payment.amount is None for payment in payments):
-        # Paid in another currency and all given back, while the shop still counts on it.
+        # This covers an order that was paid in another currency and fully refunded, which the shop
+        # still counts as paid.
         if ledger.refunds and not (ledger.kept or order.other_method) and in_shop < record.amount:
             _refunds_differ(exam, order, CaseKind.UNEXPECTED_REFUND, in_shop, record.amount)
         return
@@ -42,7 +43,9 @@ def compare_refunds(exam: Examination, order: ShopOrder) -> None:
 def _refund_missing(
     exam: Examination, order: ShopOrder, in_shop: Decimal, at_provider: Decimal
 ) -> None:
-    """Refunds cannot be listed, so their absence needs the provider's word or a statement."""
+    """Calls a refund missing only on the provider's word or a statement, as refunds cannot be
+    listed.
+    """
     sides, terms, record = exam.sides, exam.terms, order.record
     ends = [end for end in sides.loose_ends if end.lookup.kind == Kind.REFUND]
     answers = {last_answer(terms.provider, end) for end in ends}

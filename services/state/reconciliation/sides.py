@@ -1,7 +1,7 @@
 """Gathering each comparison's sides from the store."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from sqlalchemy import Connection
 
@@ -13,6 +13,7 @@ from services.state.objects.facts import Observation, load_facts, load_unnamed_a
 from services.state.objects.state import ObjectState, compared_objects, load_objects, objects_by
 from services.state.orders.keys import ambiguous_key
 from services.state.orders.loading import load_orders
+from services.state.orders.model import ShopOrder
 from services.state.reconciliation.model import LooseEnd, Sides
 
 
@@ -37,8 +38,11 @@ def load_sides(
     provider: Provider,
     keys: Collection[str],
     at_hand: Collection[ObjectState] = (),
+    orders_at_hand: Mapping[str, ShopOrder] | None = None,
 ) -> list[Sides]:
-    orders = load_orders(connection, provider, keys)
+    """Objects and orders that the caller has at hand, as they are stored, are not read again."""
+    orders = dict(orders_at_hand or {})
+    orders |= load_orders(connection, provider, [key for key in keys if key not in orders])
     sides = {key: Sides(key, orders.get(key)) for key in sorted(keys)}
     states = compared_objects(connection, provider.name, keys, at_hand)
     for state in sorted(states, key=lambda state: (state.happened_at, state.object_id)):
@@ -50,7 +54,7 @@ def load_sides(
             sides[state.comparison or ""].disputes.append(state)
     for one in sides.values():
         one.is_ambiguous = any(one.key == ambiguous_key(t.order_id or "") for t in one.payments[:1])
-        # Whatever the method is called, the order names a payment of this account.
+        # An order that names a payment of this account is paid here, whatever its method is called.
         if one.order and one.order.record.transaction_id in {t.object_id for t in one.payments}:
             one.order.other_method = False
     _add_loose_ends(connection, provider, sides.values())
@@ -115,7 +119,7 @@ def _add_loose_ends(connection: Connection, provider: Provider, all_sides: Itera
         if provider.inquiries is None and not other:
             # No answer will ever come, so only the statements can tell what became of it.
             continue
-        # What only an older file named counts until it turns out to have been a mistake.
+        # A reference that only an older file gave counts until it turns out to have been a mistake.
         denied = any(answer.outcome == InquiryOutcome.NOT_FOUND for answer in said)
         if not (lookup in order.superseded and (other or denied)):
             end = LooseEnd(

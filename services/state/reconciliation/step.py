@@ -1,4 +1,4 @@
-"""Bringing comparisons and their mismatches up to date."""
+"""The reconciliation's step of a projection pass: it updates comparisons and their mismatches."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ from services.store.tables.comparisons import comparisons, differences, mismatch
 # A reference that the provider did not know is tried again for this long: a checkout
 # may announce an attempt before it makes it.
 NOT_FOUND_GRACE = timedelta(hours=1)
-# The condition is spelt as in its partial index, which is not used otherwise.
+# The condition repeats that of a partial index exactly, so the planner can use it.
 _sharing_an_id = finder(
     select(*comparisons.c["key", "order_id"]).where(text("key <> order_id")), comparisons.c.order_id
 )
@@ -44,7 +44,7 @@ _what_the_shop_has = attrgetter(
 @dataclass(frozen=True)
 class Compared:
     examinations: dict[str, Examination]
-    # Comparisons that now show something else of what the shop has.
+    # The keys of the comparisons that now say something different about what the shop knows.
     shop_side_changed: set[str]
 
 
@@ -80,7 +80,7 @@ def affected_by_orders(pass_: Pass, keys: set[str]) -> AffectedByOrders:
 
 
 def _awaiting_subscriptions(pass_: Pass, refreshed: Mapping[Ref, Refreshed]) -> set[str]:
-    """The comparisons of charges that the provider had not spoken of with their subscription."""
+    """The comparisons of charges that are newer than their subscription's previous answer."""
     answered_before = {
         ref.id: item.before.answered_at if item.before and item.before.confirmed else None
         for ref, item in refreshed.items()
@@ -111,7 +111,7 @@ def refresh_comparisons(
         timedelta(minutes=pass_.desk.settings.settling_minutes),
         pass_.coverage,
     )
-    all_sides = load_sides(connection, pass_.provider, keys, states)
+    all_sides = load_sides(connection, pass_.provider, keys, states, orders.loaded)
     exams = {sides.key: examine(terms, sides) for sides in all_sides}
     current = [comparison for exam in exams.values() if (comparison := summarise(exam))]
     before = records_by(connection, account, Comparison, comparisons.c.key, keys)

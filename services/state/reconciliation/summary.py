@@ -15,7 +15,7 @@ _NEVER_PLACED = (DRAFT, DELETED)
 
 
 def summarise(exam: Examination) -> Comparison | None:
-    """None where there is neither an order nor money to compare."""
+    """Returns None if there is neither an order nor money to compare."""
     sides = exam.sides
     record = sides.order.record if sides.order else None
     if record and record.status in _NEVER_PLACED and not (sides.payments or sides.loose_ends):

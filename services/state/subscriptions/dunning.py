@@ -15,7 +15,7 @@ from services.state.subscriptions.model import Arrears, DunningLevel, Period, Pe
 
 
 def count_failed(state: ObjectState, periods: Sequence[Period]) -> Arrears:
-    """Back from the newest period, up to one that was paid or may have been."""
+    """Counts closed periods back from the newest, up to one that was paid or may have been."""
     closed: list[int] = []
     doubt = None
     # The current period may not have been charged yet.
@@ -39,7 +39,9 @@ def _unknown(number: int) -> Message:
 def add_unbilled(
     arrears: Arrears, periods: Sequence[Period], cycle: relativedelta | None, now: datetime
 ) -> Arrears:
-    """On a payment-first contract, billing stops after a closed period while time goes on."""
+    """Adds the periods that were never billed: a payment-first contract stops after a closed
+    period.
+    """
     charged = [period for period in periods if period.state != PeriodState.OPEN]
     if not (arrears.failed_periods and charged[-1].state == PeriodState.CLOSED):
         return arrears

@@ -25,7 +25,7 @@ from services.state.subscriptions.periods import may_be_add_on
 from services.store.rows import AnyRow, of_account, upsert, where_in
 from services.store.tables.subscriptions import dunning_notices
 
-# A subject of its own, as a payment changes the billing and not the subscription.
+# Billing has a key of its own, because a payment changes the billing and not the subscription.
 BILLING = "billing"
 
 
@@ -51,7 +51,10 @@ def _late_payments(subject: Ref, subscription: Subscription) -> Iterator[Finding
 
 
 def _ask_about_new_charges(subscription: Subscription) -> Iterator[Question]:
-    """After a failed inquiry, the subscription's own schedule asks again."""
+    """Asks once whether new charges are add-ons.
+
+    If that fails, the subscription's schedule retries.
+    """
     state = subscription.state
     heard = [charge.first_seen_at for charge in subscription.paid if may_be_add_on(state, charge)]
     if heard and (state.asked_at is None or state.asked_at < max(heard)):
@@ -121,7 +124,7 @@ def _summary(pass_: Pass, subscription: Subscription) -> Message:
 def _announce(
     pass_: Pass, subscription: Subscription, type_: str, first_period: int | None
 ) -> StepResult:
-    """The first unpaid period names these arrears, so a restored store gives the same id."""
+    """The event's key has the first unpaid period, so a restored store gives the same id."""
     state, freshness = subscription.state, subscription.freshness
     data = {
         "id": state.object_id,
@@ -151,7 +154,8 @@ def check_double_charges(pass_: Pass, subscription: Subscription) -> Iterator[Fi
 def _check_period(
     pass_: Pass, subscription: ObjectState, number: int, charges: list[ObjectState]
 ) -> Iterator[Finding]:
-    # Apart from the billing's subject: a doubt about arrears must not keep these cases open.
+    # These cases have a subject of their own, so that a doubt about arrears does not keep them
+    # open.
     subject = Ref(CHARGES, subscription.object_id)
     charges.sort(key=lambda charge: (charge.happened_at, charge.object_id))
     kept = _one_for_each_order(pass_, [c for c in charges if not _is_given_back(pass_, c)])
@@ -177,13 +181,13 @@ def _check_period(
 
 
 def _is_given_back(pass_: Pass, charge: ObjectState) -> bool:
-    """By refunds, lost disputes or both."""
+    """Whether refunds and lost disputes have taken all of the charge back."""
     after = refunds_and_disputes(pass_.connection, pass_.account, charge.object_id)
     return charge.amount is not None and not amounts_of(charge, after).kept
 
 
 def _one_for_each_order(pass_: Pass, charges: Sequence[ObjectState]) -> list[ObjectState]:
-    """An order that several of them pay has a case of its own for all but the first."""
+    """Keeps one charge for each order, because the order has its own case about the others."""
     keys = {charge.comparison for charge in charges if charge.comparison}
     refs, extra = {charge.ref for charge in charges}, set()
     for sides in load_sides(pass_.connection, pass_.provider, keys):

@@ -15,9 +15,9 @@ class PeriodState(StrEnum):
     # An attempt failed, and the provider is not known to have given up.
     RETRYING = "retrying"
     CLOSED = "closed"
-    # Listed as unpaid, with no failed attempt known.
+    # The provider lists it as unpaid, and no failed attempt is known.
     OPEN = "open"
-    # It has an outcome, and nothing says which.
+    # The period has an outcome, but no fact says which.
     UNKNOWN = "unknown"
 
 
@@ -55,10 +55,10 @@ class ChargeAttempt:
 class Period:
     number: int
     state: PeriodState
-    # Those that paydesk has seen, oldest first.
+    # The attempts that paydesk has seen, oldest first.
     attempts: list[ChargeAttempt]
     changed_at: datetime | None
-    # Any notification told of it.
+    # Whether any notification reported the period.
     notified: bool
     # An estimate from the configured terms.
     next_attempt_at: datetime | None
@@ -66,10 +66,11 @@ class Period:
 
 @dataclass(frozen=True)
 class Arrears:
-    # In a row, since the last paid period.
+    # The number of unpaid periods in a row since the last paid one.
     failed_periods: int = 0
     first_period: int | None = None
-    # Those of them that a payment-first contract no longer billed, and when the last came due.
+    # How many of those a payment-first contract no longer billed, and when the last and the next
+    # come due.
     unbilled: int = 0
     grew_at: datetime | None = None
     grows_at: datetime | None = None
@@ -99,7 +100,7 @@ class Subscription:
     # What the policy makes of the arrears as they are known.
     level: DunningLevel | None
     freshness: Freshness
-    # The verdict has lapsed, and the provider cannot be asked.
+    # The result is out of date, and the provider cannot be asked.
     out_of_touch: bool
     # When it ended, or else when the provider says that it will.
     ends_at: datetime | None
@@ -133,7 +134,7 @@ class SubscriptionRow:
     next_attempt_at: datetime | None
     ends_at: datetime | None
     started_at: datetime
-    # None only between an upgrade and the worker's first round on it.
+    # This is None only between an upgrade and the worker's first pass over the subscription.
     as_of: datetime | None
     lapses_at: datetime | None
     check_failure: Message | None

@@ -19,7 +19,7 @@ from services.state.objects.facts import Facts
 from services.state.objects.state import ObjectState
 from services.state.subscriptions.model import ChargeAttempt, Period, PeriodState
 
-# Retries are whole days apart. Attempts closer than this are one turn, with backup methods.
+# Retries are whole days apart. Attempts closer than this are one try, with backup payment methods.
 SAME_TURN = timedelta(hours=12)
 # The time that an attempt, and then its notification, may be late.
 LATENESS = timedelta(days=1)
@@ -44,7 +44,7 @@ class _Heard:
     answered_open_at: datetime | None = None
     # The latest inquiry lists a repayment whose status paydesk does not know.
     answered_unknown: bool = False
-    # A later period has had an attempt; one is paid or closed.
+    # Whether a later period has had an attempt, and whether one is paid or closed.
     later_charged: bool = False
     later_over: bool = False
 
@@ -63,7 +63,7 @@ class _Heard:
         return finished or self.paid or bool(self.listed_closed_at or self.settled_at)
 
     def before(self, time: datetime) -> "_Heard":
-        """Without what happened from that time on."""
+        """A copy without what happened from that time on."""
         is_settled = self.settled_at is not None and self.settled_at < time
         attempts = [attempt for attempt in self.attempts if attempt.at < time]
         return replace(
@@ -79,7 +79,7 @@ class _Heard:
 def periods_of(
     billing: Billing, state: ObjectState, facts: Facts, attempts: Mapping[int, list[ChargeAttempt]]
 ) -> list[Period]:
-    """In order. A period of which nothing is known is left out."""
+    """The periods in order. A period of which nothing is known is left out."""
     heard: dict[int, _Heard] = defaultdict(_Heard)
     for number, some in attempts.items():
         period = heard[number]
@@ -176,7 +176,7 @@ def _period(billing: Billing, state: ObjectState, number: int, heard: _Heard) ->
 
 
 def _is_own_charge(heard: _Heard, success: ChargeAttempt) -> bool:
-    """Without an inquiry: nothing says that the period failed, or its outcome came after this."""
+    """Whether an unconfirmed success pays the period: nothing failed, or the outcome followed."""
     if not (heard.failures or heard.listed_closed_at):
         return True
     is_outcome = heard.settled_at is not None and heard.settled_at >= success.at
@@ -186,7 +186,7 @@ def _is_own_charge(heard: _Heard, success: ChargeAttempt) -> bool:
 def _closed_at(
     billing: Billing, state: ObjectState, heard: _Heard, changed_at: datetime
 ) -> datetime | None:
-    """A repayment that fails, or is under way, neither opens it again nor moves its end."""
+    """When the period closed. A repayment that fails or is under way does not move that time."""
     for failed_at, next_at in pairwise(sorted(heard.changes)):
         if _is_closed(billing, state, heard.before(next_at), failed_at):
             return failed_at
@@ -221,12 +221,16 @@ def _no_more_attempts_after(
     terms, cycle = billing.terms(state), billing.cycle(state)
     wait = timedelta(days=terms.interval_days) if terms else SHORTEST_RETRY_WAIT
     earliest = failed_at + wait + LATENESS
-    # Where notifications get through, the outcome's would have: the retry is only postponed.
+    # If notifications get through, a final outcome would have arrived, so the retry may only be
+    # postponed.
     return max(earliest, failed_at + cycle) if heard.notified and cycle else earliest
 
 
 def may_be_add_on(subscription: ObjectState, payment: ObjectState) -> bool:
-    """An add-on is notified like a period's charge. Only its subscription's answer tells."""
+    """Whether the payment may be an add-on.
+
+    Only an answer about its subscription tells the two apart.
+    """
     answered_at = subscription.answered_at
     is_answered = answered_at is not None and answered_at >= payment.first_seen_at
     return not (is_answered or CHARGE in payment.details)
@@ -235,7 +239,10 @@ def may_be_add_on(subscription: ObjectState, payment: ObjectState) -> bool:
 def attempts_of(
     provider: Provider, subscription: ObjectState, payment: ObjectState, facts: Facts
 ) -> list[ChargeAttempt]:
-    """A retry may reuse its order, so each failure notified for it is an attempt."""
+    """The payment's attempts.
+
+    A retry may reuse the payment's id, so each notified failure is one.
+    """
     latest = ChargeAttempt(
         payment.object_id,
         payment.happened_at,

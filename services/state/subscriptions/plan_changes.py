@@ -15,7 +15,7 @@ from services.store.tables.subscriptions import plan_changes
 def refresh_plan_changes(
     pass_: Pass, changes: dict[Ref, Refreshed]
 ) -> tuple[set[str], list[Question]]:
-    """Returns the ids of the subscriptions that they concern."""
+    """Returns the ids of the subscriptions that the changes concern, and the inquiries to make."""
     account = pass_.account
     delete(pass_.connection, plan_changes, [_key(account, ref.id) for ref in changes])
     states = [item.state for item in changes.values() if item.state]
@@ -43,7 +43,7 @@ def _ask_after(
     notified_at = change.notified_at or change.first_seen_at
     if known is None:
         lookup = Lookup(Kind.SUBSCRIPTION, request_id, by_request=True)
-        # Not for the change itself: its next round would ask again.
+        # The answer must not derive the change again, because that pass would repeat the question.
         yield Question(lookup, notified_at, Ref(Kind.SUBSCRIPTION, request_id))
     elif known.asked_at is None or known.asked_at < notified_at:
         yield Question(Lookup(*known.ref), notified_at, known.ref)

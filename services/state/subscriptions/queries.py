@@ -66,7 +66,7 @@ def count_failed_checks(desk: Desk, account: str | None = None) -> int:
 
 
 def find_subscriptions(desk: Desk, subscription_id: str) -> list[SubscriptionDetail]:
-    """More than one only if several accounts use the id."""
+    """There are several results only if several accounts use the id."""
     ref, found = Ref(Kind.SUBSCRIPTION, subscription_id), []
     with desk.db.read() as connection:
         for account, provider in desk.accounts.items():

@@ -1,4 +1,4 @@
-"""A subscription's billing, from the state and facts of it and of its payments."""
+"""Derives a subscription's billing from its own and its payments' facts, and dates it."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -30,7 +30,7 @@ from services.state.subscriptions.plan_changes import replaced_among
 
 _OUT_OF_TOUCH = msg("It may have been charged or repaid since, and the provider cannot be asked.")
 
-# A subscription is asked about daily. The rest is for a queue of inquiries that runs late.
+# A subscription is asked about daily. The extra time allows for inquiries that run late.
 GOOD_FOR = timedelta(hours=36)
 
 
@@ -42,7 +42,9 @@ def judge_subscriptions(
     *,
     every_attempt: bool = False,
 ) -> list[Subscription]:
-    """Earlier failures of an order that was paid in the end change nothing, and cost a read."""
+    """Only `every_attempt` loads the earlier failures of successful payments, as they change
+    nothing.
+    """
     billing = provider.billing
     if not states or billing is None:
         return []
@@ -113,7 +115,7 @@ def _stray_payment(paid: Sequence[ObjectState], periods: Sequence[Period]) -> Ar
 
 
 def _ended_at(state: ObjectState, facts: Facts) -> datetime | None:
-    """The first word of it: a later charge moves the provider's update time."""
+    """When the end was first reported. A later charge moves the provider's update time."""
     if state.phase != Phase.ENDED:
         return None
     said = [(event.snapshot, event.received_at) for event in facts.events if event.counts]
@@ -192,7 +194,10 @@ def freshness_of(
 
 
 def _last_word(state: ObjectState, facts: Facts, charges: Sequence[ObjectState]) -> datetime:
-    """A late or resent notification tells of the time at which it was made."""
+    """The time of the provider's latest word.
+
+    A late or resent notification counts from its change.
+    """
     times = [o.asked_at for o in facts.observations if o.outcome == InquiryOutcome.FOUND]
     times += [
         min(event.received_at, event.snapshot.changed_at or event.received_at)

@@ -1,4 +1,4 @@
-"""Bringing subscriptions' billing up to date in a round."""
+"""The subscriptions' step of a projection pass: it brings their billing up to date."""
 
 from collections.abc import Collection, Iterator
 
@@ -42,7 +42,7 @@ def refresh_subscriptions(
 
 
 def _ask_about_mentioned(refreshed: dict[Ref, Refreshed]) -> Iterator[Question]:
-    """A subscription's answer names a payment that is not known, or not with that status."""
+    """Asks about each payment that a subscription's answer names with a new status."""
     for ref, item in refreshed.items():
         for mention in item.facts.mentions[-1:]:
             is_news = item.state is None or item.state.status != mention.snapshot.status
@@ -57,7 +57,8 @@ def _concerned(
     for kind, key in keys:
         if kind in _KEY_KINDS:
             ids.add(key)
-        # The shop's word decides whether the order has the case for a second charge.
+        # The shop's record decides whether a second charge is the order's case or the
+        # subscription's.
         elif kind == ORDER and len(compared.examinations[key].sides.payments) > 1:
             ids |= _charged_in(compared, key)
     for ref, item in refreshed.items():

@@ -93,10 +93,10 @@ changes = work_table(
     key("account"),
     required("number", Integer),
     required("step"),
-    required("fate"),
+    required("disposition"),
     required("noted_at", Instant),
     # The step that the shop last heard of.
-    optional("told_step"),
+    optional("emitted_step"),
     optional("comparison"),
     optional("subscription_id"),
     optional("order_id"),

@@ -16,7 +16,7 @@ dirty = work_table(
     Index("stale_account", "account", "id"),
 )
 
-# Subjects to derive again at a time: when a horizon passes, or after a failure.
+# Keys to derive again at a time: when a horizon passes, or after a failure.
 timers = work_table(
     "timers",
     key("account"),
@@ -26,7 +26,7 @@ timers = work_table(
     Index("timers_due", "account", "due_at"),
 )
 
-# How far the subjects that a published batch affects have been derived.
+# How far the keys that a published batch affects have been derived.
 backlogs = work_table(
     "backlogs",
     key("batch_id"),

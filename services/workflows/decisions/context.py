@@ -11,7 +11,7 @@ from services.domain.objects import CLOSED, Kind, Phase, Ref
 from services.state.cases.model import Awaits, Case
 from services.state.cases.records import cases_by
 from services.state.objects.state import ObjectState, load_objects
-from services.state.outbox.hold_queries import Hold, holds_around, never_announced
+from services.state.outbox.hold_queries import Hold, holds_around, never_emitted
 from services.state.reconciliation.ledger import Ledger
 from services.state.reconciliation.model import Comparison, Sides
 from services.state.reconciliation.payment_money import Amounts, standing_disputes
@@ -132,7 +132,7 @@ def load_context(desk: Desk, connection: Connection, case: Case) -> CaseContext:
         ledger,
         parts,
         holds_around(connection, case),
-        never_announced(connection, account, [part.ref for part in parts]),
+        never_emitted(connection, account, [part.ref for part in parts]),
         [other for other in about_it if other.id != case.id],
         decision_on(connection, case.id, case.version - 1) if is_proposed else None,
     )

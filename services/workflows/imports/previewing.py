@@ -240,9 +240,9 @@ class DryRun:
     def _derive(self, connection: Connection, subjects: Collection[Ref]) -> set[Ref]:
         desk = self._desk
         pass_ = Pass(desk, connection, desk.account(self._account), desk.clock())
-        derive(pass_, subjects)
-        sync_cases(pass_)
-        return pass_.reviewed
+        result = derive(pass_, subjects)
+        sync_cases(pass_, result)
+        return set(result.checked)
 
     @contextmanager
     def _rolled_back(self) -> Iterator[Connection]:

@@ -7,7 +7,7 @@ from services.core.loops import Loop, periodic_loop
 from services.providers.base import Provider
 from services.state.deliveries.step import failures_known_to_the_shop
 from services.state.incidents.inquiries import inquire_after_incidents
-from services.state.incidents.step import INCIDENTS, REVIEW_EVERY
+from services.state.incidents.step import CHECK_EVERY, INCIDENTS
 from services.state.projection import deriving
 from services.store.periodic import PeriodicJob
 from services.store.subjects import mark_dirty
@@ -24,4 +24,4 @@ def _watch(desk: Desk, provider: Provider) -> Loop:
             mark_dirty(connection, provider.name, known)
         inquire_after_incidents(desk, provider)
 
-    return periodic_loop(desk, PeriodicJob(provider.name, "incidents", REVIEW_EVERY, look))
+    return periodic_loop(desk, PeriodicJob(provider.name, "incidents", CHECK_EVERY, look))

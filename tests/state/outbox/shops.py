@@ -83,7 +83,7 @@ def import_as_history(world, account="shop"):
 
 
 def rebuild_one_by_one(world, *, backwards=False):
-    """Each object in a round of its own, so that every half-built state is seen."""
+    """Each object in a pass of its own, so that every half-built state is seen."""
     objects = metadata.tables["objects"]
     with world.desk.db.write() as connection:
         rows = connection.execute(objects.select().order_by(objects.c.happened_at)).all()

@@ -31,7 +31,7 @@ Row = dict[str, Any]
 
 _OF_THE_ANSWER = ("account", "asked_at", "observed_at", "body_id")
 _READ = ("outcome", *(field.name for field in fields(Snapshot)))
-# Spelt as in its partial index, which is not used otherwise.
+# This repeats the condition of a partial index exactly, so the planner can use it.
 _BESIDE_THE_ASKED = text("observations.body_id IS NOT NULL AND observations.source <> 'inquiry'")
 
 
@@ -62,7 +62,10 @@ def read_answers(desk: Desk, connection: Connection, provider: Provider, after: 
 def _parse(
     desk: Desk, connection: Connection, provider: Provider, asked: list[Row]
 ) -> list[tuple[Row, Answer]]:
-    """In the order given. The same answer to several inquiries is one body."""
+    """Parses the answers and keeps their order.
+
+    Equal answers to several inquiries share one body.
+    """
     if (inquiries := provider.inquiries) is None:
         return []
     by_body = defaultdict(list)
@@ -85,7 +88,7 @@ def _lookup(row: Row) -> Lookup:
 
 
 def _said(asked: Row, answer: Answer) -> list[Snapshot]:
-    """Beginning with the object asked about."""
+    """The answer's snapshots, beginning with that of the object that was asked about."""
     first, *listed = answer.snapshots or [Snapshot(asked["kind"], asked["object_id"])]
     # An answer need not repeat the request id by which it was asked for.
     return [replace(first, request_id=first.request_id or asked["request_id"]), *listed]
@@ -112,7 +115,7 @@ def _rows_of(desk: Desk, provider: Provider, asked: Row, answer: Answer) -> Iter
 def _changes(
     connection: Connection, account: str, readings: list[tuple[Row, list[Row]]]
 ) -> Iterator[tuple[Row | None, Row]]:
-    """Each row to add, after the row that it supersedes, if any."""
+    """Yields pairs of the row that is superseded, if any, and the row to add."""
     latest = select(observations).where(of_account(observations, account), LATEST_OBSERVATION)
     body_ids = {asked["body_id"] for asked, _ in readings}
     stored: dict[object, dict[object, Row]] = defaultdict(dict)
@@ -136,7 +139,8 @@ def _changes(
                 earlier[:] = [row for row in earlier if not old or row.get("id") != old["id"]]
                 earlier.append(new)
                 yield old, new
-        # A row that names no object takes back what the answer is no longer read to say.
+        # If the new parser no longer finds an object in the answer, an empty row supersedes the old
+        # one.
         for old in unmatched.values():
             kept = {name: old[name] for name in ("outcome", "kind", "source")}
             yield old, first | dict.fromkeys(_READ) | kept
@@ -147,7 +151,10 @@ def _differs(old: Row, new: Row) -> bool:
 
 
 def _is_news(new: Row, heard: list[Row]) -> bool:
-    """Each day's answer lists the same objects again, and only what had changed was stored."""
+    """Whether a listed object differs from what was known.
+
+    Daily answers store only what has changed.
+    """
     is_mention = new["source"] == StatusSource.MENTION
     earlier = [
         row
@@ -182,7 +189,7 @@ def _store(
 
 
 def _place_of(superseded: Row | None) -> Row:
-    """A reading keeps its place in the order of recording. One that supersedes none has none."""
+    """A new reading takes the place of the row that it supersedes in the order of recording."""
     if superseded is None:
         return {"first_id": None, "after_receipt": None}
     first_id = superseded["first_id"] or superseded["id"]
@@ -190,7 +197,7 @@ def _place_of(superseded: Row | None) -> Row:
 
 
 def _orders_naming(connection: Connection, account: str, request_ids: set[str]) -> Iterator[Ref]:
-    """An answer that yields no object speaks only to the orders that it was asked for."""
+    """The orders that name these request ids. An answer with no object affects only those."""
     query = select(order_records.c.order_id).where(of_account(order_records, account))
     for column in order_records.c["payment_request_id", "refund_request_id"]:
         for row in where_in(connection, query, column, request_ids):

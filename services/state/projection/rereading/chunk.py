@@ -19,17 +19,18 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Chunk:
-    """Some bodies that have been parsed, which takes no lock, and are yet to be compared."""
+    """Bodies that were parsed without a lock, and are yet to be compared with old readings."""
 
     # The key after which the walk goes on.
     end: str
     is_last: bool
-    # Stores what differs. False if a receiver got in between, and the chunk must be read again.
+    # This stores the readings that differ. It returns False if a receiver wrote meanwhile, and the
+    # chunk must be read again.
     store: Callable[[Connection], bool]
 
 
 def sealed_bodies(connection: Connection, ids: Collection[str]) -> Iterator[tuple[str, bytes]]:
-    """By id. An erased one is left out, and so keeps its last reading."""
+    """Yields ids and sealed bodies. An erased body is left out, and so keeps its last reading."""
     for some in chunks(ids, BODIES_AT_ONCE):
         for row in where_in(connection, select(*bodies.c["id", "sealed"]), bodies.c.id, some):
             yield row.id, row.sealed
@@ -41,6 +42,6 @@ def keeping_last_reading(body_id: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        # The error's own text may quote the body.
+        # Only the error's type is logged, because its text may quote the body.
         why = type(error).__name__
         logger.error("Body %s could not be read again (%s), and keeps its reading", body_id, why)

@@ -12,7 +12,7 @@ from services.providers.base import Provider
 from services.providers.webhooks import Refused
 from services.receiver.admission import Arrival, check_addressee
 from services.receiver.identities import EventRow, Identities, insert_events
-from services.receiver.recording import event_values, subject_of, texts_of
+from services.receiver.recording import event_values, key_of, texts_of
 from services.state.projection.rereading.chunk import (
     CHUNK_ROWS,
     Chunk,
@@ -50,7 +50,7 @@ def read_notifications(desk: Desk, connection: Connection, provider: Provider, a
 
 
 def _read(provider: Provider, body: Body, old: EventRow) -> Arrival:
-    """The signature was judged on arrival. The addressee is part of the reading."""
+    """Parses a body again. The addressee is checked again, but the signature only on arrival."""
     notification, trust = provider.require_webhooks().read(body.content), Trust(old["trust"])
     try:
         addressed = check_addressee(provider, notification)
@@ -74,9 +74,10 @@ def _store(
 ) -> bool:
     identities = Identities(connection, [new for _, new in pairs])
     changed: list[EventRow] = []
-    subjects = []
+    keys = []
     for old, new in pairs:
-        # An event that the walk has yet to reach may be about to leave this identity.
+        # An event that has not been read again yet is no rival, because its identity may be about
+        # to change.
         rivals = [
             rival
             for rival in identities.sharing(new)
@@ -86,13 +87,13 @@ def _store(
         if _differs(old, new):
             identities.add(new, superseded=old)
             changed.append(new | {"reread_at": desk.clock()})
-            subjects += [subject_of(old), subject_of(new)]
+            keys += [key_of(old), key_of(new)]
     store_texts(connection, desk.keyring, texts, only={new["reason"] for new in changed})
-    mark_dirty(connection, provider.name, subjects)
+    mark_dirty(connection, provider.name, keys)
     return insert_events(connection, changed) == len(changed)
 
 
 def _differs(old: EventRow, new: EventRow) -> bool:
-    # No details are stored as NULL and read as an empty object.
+    # Empty details are stored as NULL, and are read back as an empty object.
     new = new | {"details": new["details"] or {}}
     return any(old[name] != new[name] for name in new if name not in {"parser", "turn"})

@@ -44,7 +44,7 @@ def reread_next(desk: Desk, provider: Provider) -> bool:
 
 
 def look_for_older_readings(desk: Desk, provider: Provider) -> None:
-    """Walk on through what was stored since: a process that was not upgraded may have read it."""
+    """Resumes the walks, because a process with an older parser may have stored more bodies."""
     ours = rereadings.update().filter_by(account=provider.name, parser=provider.parser_version)
     with desk.db.write() as connection:
         lock_account(connection, provider.name)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from services.store.migrations.to_0003 import constraints, jobs, message_codes
+from services.store.migrations.to_0003 import constraints, dispositions, jobs, message_codes
 
 revision = "0003"
 down_revision = "0002"
@@ -12,6 +12,7 @@ STEPS: tuple[Callable[[], None], ...] = (
     jobs.upgrade,
     message_codes.upgrade,
     constraints.upgrade,
+    dispositions.upgrade,
 )
 
 

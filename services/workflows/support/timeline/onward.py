@@ -48,7 +48,7 @@ def what_the_shop_was_told(
         if Ref(row.kind, row.object_id) == state.ref and row.status == state.status
     }
     change = changes_by(connection, story.account, "object_id", {state.object_id}).get(state.ref)
-    if change and change.told_step == state.phase:
+    if change and change.emitted_step == state.phase:
         # The order was paid in parts, and the message about the last part covers this one.
         return list(by_target.values())
     unsent = msg(
