@@ -66,7 +66,7 @@ logger = logging.getLogger(__name__)
 
 
 def note_step_back(connection: Connection, was: datetime, now: datetime) -> None:
-    """For a process whose own clock has just gone from `was` to `now`."""
+    """Records that this process's own clock has just gone back from `was` to `now`."""
     step = (was - now) // timedelta.resolution
     moved = {name: uptime.c[name] - literal(step, BigInteger) for name in ("started_at", "seen_at")}
     connection.execute(uptime.update().where(uptime.c.seen_at > now + MAX_AHEAD).values(moved))
@@ -74,7 +74,7 @@ def note_step_back(connection: Connection, was: datetime, now: datetime) -> None
 
 
 def leave_clock_reading(database: Database, now: datetime) -> None:
-    """For a command that ends. It may have set waits while no heartbeat recorded the clock."""
+    """Records the clock as a command ends, as it may have set waits while no heartbeat ran."""
     with suppress(StoreUnavailable):
         with database.read() as connection:
             latest = _latest_reading(connection)
@@ -84,7 +84,7 @@ def leave_clock_reading(database: Database, now: datetime) -> None:
 
 
 def follow_clock_at_start(database: Database, now: datetime) -> None:
-    """Heartbeats from the future show that the clock was set back while paydesk was stopped."""
+    """Handles a clock that was set back while paydesk was stopped, as future heartbeats show."""
     with database.read() as connection:
         latest = _latest_reading(connection)
     if latest is None or latest - now <= MAX_AHEAD:
@@ -98,7 +98,7 @@ def follow_clock_at_start(database: Database, now: datetime) -> None:
 
 
 def bring_waits_back(database: Database, now: datetime) -> None:
-    """Does nothing unless a reading from the future was left."""
+    """Moves every wait back by the clock's step, if a reading from the future has been left."""
     is_ahead = (uptime.c.id == _READING) & (uptime.c.seen_at > now + MAX_AHEAD)
     with database.read() as connection:
         if not connection.scalar(select(uptime.c.id).where(is_ahead)):
@@ -120,7 +120,10 @@ def bring_waits_back(database: Database, now: datetime) -> None:
 
 
 def _derive_recent_again(database: Database, now: datetime) -> None:
-    """Horizons passed too early. Timers do it, because new facts go before them."""
+    """Schedules recent state to be derived again, as its time limits passed too early.
+
+    It sets timers instead of marking keys dirty, so that new facts are still derived first.
+    """
     since = now - FOLLOWED_FOR
     recent: CompoundSelect[str, str, str] = union_all(
         select(*objects.c["account", "kind", "object_id"]).where(

@@ -1,4 +1,9 @@
-"""Each account's latest restore from a backup, and whether paydesk has caught up since."""
+"""Noticing that the store was restored from a copy, and recording how far it has caught up.
+
+A store records its place, which a backup or a dump does not share. A plain copy of a SQLite file
+does share it, so the receiver also keeps the number of its newest receipt in a file beside the
+store.
+"""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -51,7 +56,10 @@ def last_backup(connection: Connection) -> datetime | None:
 
 
 def record_restore(connection: Connection, now: datetime, since: datetime | None = None) -> None:
-    """For every account. By default, what is lost begins at the store's last sign of life."""
+    """Records a restore for every account.
+
+    Unless `since` is given, the lost time begins at the store's last heartbeat or backup.
+    """
     signs = last_seen(connection, RECEIVER), last_seen(connection, WORKER), last_backup(connection)
     since = min(now, since or max(filter(None, signs), default=now))
     for account in connection.scalars(select(accounts.c.name).order_by(accounts.c.name)).all():
@@ -61,7 +69,7 @@ def record_restore(connection: Connection, now: datetime, since: datetime | None
     restart_periodic_jobs(connection, now)
 
 
-# The place of a copy: no store is ever there.
+# A backup gets this as its place. No store is ever there, so a restore is always noticed.
 NOWHERE = "a copy"
 # A dump gives each table a new OID. Recovery to a point in time, or a failover, begins a new
 # timeline, which shows in the recovery record until the next checkpoint.
@@ -78,14 +86,14 @@ _POSTGRESQL_WAS_DUMPED = """
 
 
 def record_origin(connection: Connection, *, is_copy: bool) -> None:
-    """Once in a store's life."""
+    """Gives the store its id and place, unless it has them already."""
     if connection.scalar(select(store_origin.c.id)) is None:
         place = NOWHERE if is_copy else _place(connection)
         connection.execute(store_origin.insert().values(id=token_hex(8), place=place))
 
 
 def is_copy_of_first_format(connection: Connection) -> bool:
-    """That format records no place, so this goes by the traces that copying leaves."""
+    """Format 0001 records no place, so this goes by the traces that copying leaves."""
     if connection.dialect.name == "sqlite":
         # This counts changes of the schema, and SQLite's backup API starts it afresh.
         return bool(connection.exec_driver_sql("PRAGMA schema_version").scalar() == 1)
@@ -93,7 +101,7 @@ def is_copy_of_first_format(connection: Connection) -> bool:
 
 
 def notice_restore(database: Database, now: datetime) -> None:
-    """Call it before anything else is written, while the last heartbeat is the copy's."""
+    """Records a restore if there was one. Call it before this process writes its heartbeat."""
     acknowledged = _remembered_receipt(database)
     with database.read() as connection:
         if not (_has_moved(connection) or last_receipt(connection) < acknowledged):
@@ -118,7 +126,7 @@ def last_receipt(connection: Connection) -> int:
 
 
 def remember_receipt(database: Database, number: int) -> None:
-    """Call it after the commit. A failure here must not fail what was committed."""
+    """Notes the newest receipt, after its commit. A failure here must not fail the request."""
     if database.is_sqlite:
         with suppress(OSError):
             _receipt_file(_path(database)).write_text(f"{number}\n")
