@@ -32,7 +32,7 @@ def test_only_the_new_one_is_considered_for_the_relay(world, monkeypatch):
     post_unknown(world, *range(20))
     world.derive()
     considered, queue = [], relay.queue_messages
-    monkeypatch.setattr(relay, "queue_messages", lambda c, m: (considered.extend(m), queue(c, m)))
+    monkeypatch.setattr(relay, "queue_messages", lambda c, m: considered.extend(m) or queue(c, m))
     post_unknown(world, 20)
     world.derive()
     assert (len(considered), relayed(world)) == (1, 21)
