@@ -3,7 +3,7 @@ import streamlit as st
 
 from pages.frame import health_banner
 from pages.widgets.panels import setup_steps
-from services.admin.setup import activity
+from services.admin.setup import status as status_queries
 from services.core.config import Settings
 from services.core.desk import create_store, open_desk
 from services.domain.objects import Ref
@@ -117,7 +117,7 @@ def test_status_shows_each_accounts_last_notification_and_inquiry(running):
 
 
 def test_status_does_not_claim_none_for_rows_that_it_did_not_search(running, monkeypatch):
-    monkeypatch.setattr(activity, "NEWEST_ROWS", 0)
+    monkeypatch.setattr(status_queries, "NEWEST_ROWS", 0)
     assert "None among the newest records" in text_of(open_page("status", running.desk))
 
 
