@@ -194,7 +194,7 @@ def a_close_has_no_adjustments(patch):
     patch(report, "adjustments", lambda *_: [])
 
 
-@mutation("fulfilment", stories.sale_in_steps, people.restoring, asks=0, first_seed=17)
+@mutation("fulfilment", stories.sale_in_steps, people.restoring, asks=0, first_seed=19)
 def an_events_id_follows_from_a_counter(patch):
     event = change_events._event
     patch(emitting, "_next_number", lambda _c, _s, earlier: earlier.number + 1 if earlier else 1)
