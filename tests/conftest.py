@@ -13,8 +13,10 @@ from tests.shortcuts import take_shortcuts
 from tests.stores import KEY_FILE, POSTGRESQL_URL, PostgresqlSchemas, SqliteFiles, give_key
 from tests.world import ROOT, World
 
-# Their tests start browsers or servers, or play out days of trade.
-SLOW_FOLDERS = {ROOT / "tests" / name for name in ("browser", "demo", "faults", "simulation")}
+# Their tests start browsers and other processes, or play out days of trade.
+SLOW_FOLDERS = {
+    ROOT / "tests" / name for name in ("browser", "cli", "demo", "faults", "simulation")
+}
 
 # Many tests start a process, which would otherwise compile all of the source again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
