@@ -17,9 +17,9 @@ from services.state.projection.rederiving import follow_changed_rules
 from services.store.continuity.clock_steps import bring_waits_back
 from services.store.continuity.heartbeat import Heartbeat
 from services.store.continuity.uptime import BEAT_EVERY, WORKER, last_seen
-from services.workflows.actions.loops import action_loops
+from services.workflows.actions.runner import action_loops
 from services.workflows.checks.checker import Checker
-from services.workflows.recovery.loops import incident_loops
+from services.workflows.recovery.incident_watch import incident_loops
 from services.workflows.support.loops import token_loops
 
 

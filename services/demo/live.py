@@ -19,7 +19,7 @@ from services.demo.stage import Stage
 from services.domain.clock import system_clock
 from services.receiver.app import receiver_app
 from services.worker import Worker
-from services.workflows.checks.shop_sync import shop_sync_job
+from services.workflows.checks.shop.sync import shop_sync_job
 
 REQUESTS_PER_SECOND = 50
 SALE_EVERY = timedelta(seconds=20)

@@ -15,7 +15,7 @@ from services.domain.errors import CouldNotCheck
 from services.domain.objects import Lookup
 from services.domain.provenance import InquiryOutcome
 from services.workflows.checks.direct import inquire_now
-from services.workflows.checks.shop_sync import _sync
+from services.workflows.checks.shop.sync import _sync
 
 TRAPS = (
     *("", "\x00", "a\ud800", "NaN", "-Infinity", "1e999999", "1E-999999", "-1", "²", "٣", "1_0"),

@@ -15,7 +15,7 @@ from services.store.rows import count
 from services.store.tables.facts import batches
 from services.store.tables.imports import withdrawals
 from services.store.tables.work import backlogs, dirty
-from services.workflows.checks import shop_sync
+from services.workflows.checks.shop import sync as shop_sync
 
 # Counts stop at this number, so that they stay fast.
 MAX_COUNTED = 10_000

@@ -19,8 +19,8 @@ from services.state.reconciliation.payment_money import standing_disputes
 from services.state.reconciliation.queries import load_comparison
 from services.state.reconciliation.sides import load_sides
 from services.store.subjects import ORDER
-from services.workflows.checks.shop_copy import ShopCopy
-from services.workflows.checks.shop_reading import connected_shops
+from services.workflows.checks.shop.copy import ShopCopy
+from services.workflows.checks.shop.reading import connected_shops
 
 MARK_PAID_EFFECT = msg(
     "paydesk marks the order paid in the shop. The shop then e-mails the buyer, takes the items "

@@ -19,7 +19,7 @@ from services.store.subjects import lock_account
 from services.store.tables.work import jobs, runs
 from services.workflows.checks.runs import Run, Step
 from services.workflows.checks.scope import questions_in
-from services.workflows.checks.shop_sync import in_one, shop_sync_job
+from services.workflows.checks.shop.sync import in_one, shop_sync_job
 
 RUNS_PER_TURN = 100
 

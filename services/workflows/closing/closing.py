@@ -19,7 +19,7 @@ from services.store.shop_orders import period_read_at
 from services.store.subjects import lock_account
 from services.store.tables.closing import closed_figures, closed_items, closes
 from services.store.tables.work import backlogs, dirty
-from services.workflows.checks.shop_sync import read_period_again
+from services.workflows.checks.shop.sync import read_period_again
 from services.workflows.closing.bridge.building import adding_up, has_statement
 from services.workflows.closing.bridge.items import LiveItems
 from services.workflows.closing.bridge.lines import LAYOUT, Line

@@ -7,7 +7,7 @@ import pytest
 from services.domain.errors import CouldNotCheck
 from services.store.shop_orders import period_read_at
 from services.workflows.checks.freshness import freshness_of
-from services.workflows.checks.shop_sync import read_period_again
+from services.workflows.checks.shop.sync import read_period_again
 from tests.workflows.checks.shops import results, sell, sync
 from tests.world import START
 

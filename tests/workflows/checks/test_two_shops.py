@@ -4,7 +4,7 @@ import pytest
 
 from services.domain.errors import CouldNotCheck
 from services.workflows.checks.freshness import freshness_of
-from services.workflows.checks.shop_sync import read_period_again
+from services.workflows.checks.shop.sync import read_period_again
 from tests.workflows.checks.shops import add_shop, sell, sync
 from tests.workflows.decisions.stories import act, settle, the_case
 from tests.world import START

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from services.workflows.checks.shop_sync import shop_sync_job
+from services.workflows.checks.shop.sync import shop_sync_job
 from services.workflows.support.asking import ask_again
 from tests.admin.maintenance.restoring import restore, take_backup
 from tests.pages.harness import open_page, text_of

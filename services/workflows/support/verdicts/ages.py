@@ -16,7 +16,7 @@ from services.state.reconciliation.model import Comparison
 from services.store.continuity.uptime import RECEIVER, is_up, last_seen
 from services.store.periodic import periodic_status
 from services.store.rows import AnyRow
-from services.workflows.checks.shop_sync import SHOP_SYNC
+from services.workflows.checks.shop.sync import SHOP_SYNC
 
 
 @dataclass(frozen=True)

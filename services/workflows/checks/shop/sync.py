@@ -14,8 +14,8 @@ from services.store.tables.facts import order_records
 from services.store.tables.shops import shop_syncs
 from services.store.types import EPOCH
 from services.workflows.checks.scope import Scope
-from services.workflows.checks.shop_reading import ShopReading, connected_shops
-from services.workflows.checks.unplaced_orders import place_orders
+from services.workflows.checks.shop.reading import ShopReading, connected_shops
+from services.workflows.checks.shop.unplaced_orders import place_orders
 
 SHOP_SYNC = "shop sync"
 EVERY = timedelta(minutes=5)

@@ -13,7 +13,7 @@ from services.store.rows import chunks, upsert, within
 from services.store.tables.comparisons import comparisons
 from services.store.tables.shops import shop_orders, shop_syncs
 from services.workflows.checks.scope import Scope
-from services.workflows.checks.shop_copy import ShopCopy
+from services.workflows.checks.shop.copy import ShopCopy
 
 ORDERS_PER_BATCH = 1000
 # This bounds the load on the shop. Orders that are due beyond it wait for the next turn.

@@ -16,7 +16,7 @@ from services.store.rows import as_values, delete, new_id, upsert
 from services.store.shop_orders import KnownOrder, known_orders
 from services.store.tables.facts import order_records
 from services.store.tables.shops import shop_orders
-from services.workflows.checks.reread_schedule import next_reading
+from services.workflows.checks.shop.reread_schedule import next_reading
 from services.workflows.imports.kinds.orders.records import order_values
 
 

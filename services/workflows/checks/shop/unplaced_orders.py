@@ -12,7 +12,7 @@ from services.domain.orders import DELETED
 from services.providers.shop import Order, Shop
 from services.store.rows import chunks
 from services.store.tables.shops import shop_orders, unplaced_orders
-from services.workflows.checks.shop_copy import UNPLACED, load_stored, write_records
+from services.workflows.checks.shop.copy import UNPLACED, load_stored, write_records
 
 CHUNK = 1000
 

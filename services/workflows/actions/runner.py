@@ -18,7 +18,7 @@ from services.state.cases.records import CaseUpdate, What, lock_case, save
 from services.store.jobs import Job, chain_is_idle
 from services.store.subjects import lock_account
 from services.store.tables.cases import actions
-from services.workflows.actions.kinds import read_back
+from services.workflows.actions.read_back import read_back
 from services.workflows.actions.requests import (
     ACTIONS,
     WITHDRAWN_NOTE,

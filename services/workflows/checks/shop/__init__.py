@@ -1,0 +1,1 @@
+"""Syncing the orders of an account's shops into the store."""
