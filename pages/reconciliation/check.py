@@ -7,7 +7,7 @@ from services.domain.actors import Role
 from services.state.reconciliation.queries import ComparisonFilter
 from services.workflows.checks.freshness import freshness_of, worker_is_running
 from services.workflows.checks.outcome import not_covered_by, shortcomings_of
-from services.workflows.checks.runs import Check, Step, load_check, request_check
+from services.workflows.checks.runs import CheckProgress, RunStep, load_check, request_check
 
 
 def show_check(wanted: ComparisonFilter) -> None:
@@ -76,7 +76,7 @@ def show_freshness(account: str | None) -> None:
             st.warning(failed, icon=":material/sync_problem:")
 
 
-def _last_check(check: Check | None) -> str:
+def _last_check(check: CheckProgress | None) -> str:
     if check is None or check.finished_at is None:
         return _("Nobody has run a check yet. The worker also asks by itself.")
     return _(
@@ -92,7 +92,7 @@ def _follow(check_id: str) -> None:
     check = load_check(desk(), check_id)
     if check is None or check.finished_at:
         st.rerun()
-    if not check.planned and any(run.step == Step.SYNCING for run in check.runs):
+    if not check.planned and any(run.step == RunStep.SYNCING for run in check.runs):
         st.progress(0.0, _("Reading the shop and the providers' lists…"))
         return
     asked = _(

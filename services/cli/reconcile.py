@@ -21,7 +21,7 @@ from services.core.desk import Desk
 from services.core.loops import Loop, running
 from services.workflows.checks.checker import Checker
 from services.workflows.checks.outcome import count_not_covered, not_covered_by, shortcomings_of
-from services.workflows.checks.runs import Check, load_check, request_check, results_of
+from services.workflows.checks.runs import CheckProgress, load_check, request_check, results_of
 
 
 @app.command()
@@ -63,7 +63,7 @@ def reconcile(
         raise typer.Exit(1)
 
 
-def _carry_out(desk: Desk, check_id: str) -> Check:
+def _carry_out(desk: Desk, check_id: str) -> CheckProgress:
     """Runs the check, sharing it with any running worker. An error leaves the rest to workers."""
     check = load_check(desk, check_id)
     assert check

@@ -17,7 +17,7 @@ from services.store.jobs import AT_ONCE, Job
 from services.store.rows import columns_for, where_in
 from services.store.subjects import lock_account
 from services.store.tables.work import jobs, runs
-from services.workflows.checks.runs import Run, Step
+from services.workflows.checks.runs import Run, RunStep
 from services.workflows.checks.scope import questions_in
 from services.workflows.checks.shop.sync import in_one, shop_sync_job
 
@@ -42,12 +42,12 @@ class Checker:
         return [*periodic, Loop(f"{account} inquiries", self.turn, account, triggers)]
 
     def turn(self, stop: Event) -> bool:
-        began = [run for run, job in self._runs_at(Step.SYNCING) if self._begin(run, job)]
+        began = [run for run, job in self._runs_at(RunStep.SYNCING) if self._begin(run, job)]
         asked = self._inquirer.ask_due(stop)
-        finished = [run for run, _ in self._runs_at(Step.ASKING) if self._finish(run, stop)]
+        finished = [run for run, _ in self._runs_at(RunStep.ASKING) if self._finish(run, stop)]
         return bool(began or asked or finished)
 
-    def _runs_at(self, step: Step) -> list[tuple[Run, Job]]:
+    def _runs_at(self, step: RunStep) -> list[tuple[Run, Job]]:
         """The runs at this step that no worker has leased, the oldest first."""
         desk = self._desk
         at_step = select(runs.c.step).where(runs.c.id == jobs.c.key).scalar_subquery() == step
@@ -73,9 +73,9 @@ class Checker:
             catch_up(desk)
             self._plan(run)
         with desk.db.write() as connection:
-            this = runs.update().filter_by(id=run.id, step=Step.SYNCING)
+            this = runs.update().filter_by(id=run.id, step=RunStep.SYNCING)
             planned = count_of_runs(connection, [run.id])
-            connection.execute(this.values(step=Step.ASKING, planned=planned, failure=failure))
+            connection.execute(this.values(step=RunStep.ASKING, planned=planned, failure=failure))
             # The job stays due, so that any worker ends the run once its inquiries are made.
             CHECKS.retry_later(connection, job, AT_ONCE)
         return True
@@ -117,7 +117,7 @@ class Checker:
         if self._inquirer.ask_due(stop):
             catch_up(desk)
         with desk.db.write() as connection:
-            done = runs.update().filter_by(id=run.id, step=Step.ASKING)
-            connection.execute(done.values(step=Step.DONE, finished_at=desk.clock()))
+            done = runs.update().filter_by(id=run.id, step=RunStep.ASKING)
+            connection.execute(done.values(step=RunStep.DONE, finished_at=desk.clock()))
             CHECKS.cancel(connection, run.account, [run.id])
         return True

@@ -8,10 +8,10 @@ from services.domain.text import Message, msg
 from services.state.reconciliation.model import Result
 from services.store.rows import count
 from services.store.tables.comparisons import comparisons
-from services.workflows.checks.runs import Check
+from services.workflows.checks.runs import CheckProgress
 
 
-def shortcomings_of(check: Check) -> list[Message]:
+def shortcomings_of(check: CheckProgress) -> list[Message]:
     """What the check should have learnt, and could not."""
     said = [
         msg("{account}: {why}", account=run.account, why=run.failure)
@@ -29,7 +29,7 @@ def shortcomings_of(check: Check) -> list[Message]:
     return said
 
 
-def count_not_covered(desk: Desk, check: Check) -> int:
+def count_not_covered(desk: Desk, check: CheckProgress) -> int:
     """Counts the matched orders that a check without dates skipped because they are too old."""
     scope = check.runs[0].scope
     if scope.has_dates:
@@ -44,7 +44,7 @@ def count_not_covered(desk: Desk, check: Check) -> int:
         return count(connection, older)
 
 
-def not_covered_by(desk: Desk, check: Check) -> Message | None:
+def not_covered_by(desk: Desk, check: CheckProgress) -> Message | None:
     if not (number := count_not_covered(desk, check)):
         return None
     return msg(

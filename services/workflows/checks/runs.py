@@ -19,7 +19,7 @@ from services.store.tables.work import runs
 from services.workflows.checks.scope import Scope
 
 
-class Step(StrEnum):
+class RunStep(StrEnum):
     SYNCING = "syncing"
     ASKING = "asking"
     DONE = "done"
@@ -47,7 +47,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Check:
+class CheckProgress:
     runs: list[Run]
     remaining: int
 
@@ -93,7 +93,7 @@ def request_check(
         "requested_at": desk.clock(),
         "period_from": start,
         "period_to": end,
-        "step": Step.SYNCING,
+        "step": RunStep.SYNCING,
         "planned": 0,
         "failed": 0,
     }
@@ -104,7 +104,7 @@ def request_check(
     return str(check["check_id"])
 
 
-def load_check(desk: Desk, check_id: str | None = None) -> Check | None:
+def load_check(desk: Desk, check_id: str | None = None) -> CheckProgress | None:
     """Without an id, this loads the latest check."""
     with desk.db.read() as connection:
         check_id = check_id or connection.scalar(select(func.max(runs.c.check_id)))
@@ -112,11 +112,11 @@ def load_check(desk: Desk, check_id: str | None = None) -> Check | None:
         parts = [Run(*row) for row in connection.execute(query.order_by(runs.c.account))]
         # Nobody will carry on the run of an account that has left the configuration.
         parts = [run for run in parts if run.account in desk.accounts]
-        asking = [run.id for run in parts if run.step == Step.ASKING]
-        return Check(parts, count_of_runs(connection, asking)) if parts else None
+        asking = [run.id for run in parts if run.step == RunStep.ASKING]
+        return CheckProgress(parts, count_of_runs(connection, asking)) if parts else None
 
 
-def results_of(desk: Desk, check: Check) -> dict[str, int]:
+def results_of(desk: Desk, check: CheckProgress) -> dict[str, int]:
     """Today's counts for the check's accounts and dates, as the Reconciliation page has them."""
     counted: Counter[str] = Counter()
     for run in check.runs:
