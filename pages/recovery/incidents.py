@@ -36,7 +36,7 @@ from services.state.incidents.queries import (
 from services.store.rows import AnyRow
 from services.workflows.recovery.resend import resending_accounts
 
-SIGNS_SHOWN = 5
+GAPS_SHOWN = 5
 
 
 def show_incidents() -> None:
@@ -114,8 +114,8 @@ def _show_unchecked(incident: Incident) -> None:
 
 def _show_incident(incident: Incident) -> None:
     st.markdown(f"**{markdown(incident.headline)}** {badge(_state(incident))}")
-    for sign in incident.gaps[:SIGNS_SHOWN]:
-        st.caption(markdown(describe([sign], desk().settings.timezone)))
+    for gap in incident.gaps[:GAPS_SHOWN]:
+        st.caption(markdown(describe([gap], desk().settings.timezone)))
     show_blind_spots(incident.blind_spots, with_incidents=False)
     facts({_("Account"): incident.account, _("Inquiries"): _follow_up(incident)})
     _show_unchecked(incident)

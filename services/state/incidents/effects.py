@@ -30,7 +30,7 @@ from services.store.tables.comparisons import comparisons
 from services.store.tables.deliveries import incident_signs
 from services.store.tables.state import deliveries, objects
 
-_signs = incident_signs.c
+_gaps = incident_signs.c
 _LATEST = 2**62
 
 # An order is listed if it was placed up to this long before a blind spot. Older orders are seldom
@@ -39,12 +39,12 @@ PAID_WITHIN = timedelta(days=3)
 
 
 def _during(time: ColumnElement[datetime], account: ColumnElement[str]) -> ColumnElement[bool]:
-    end = func.coalesce(_signs.ended_at, literal(_LATEST, BigInteger))
-    return and_(account.concat("") == _signs.account, time > _signs.started_at, time < end)
+    end = func.coalesce(_gaps.ended_at, literal(_LATEST, BigInteger))
+    return and_(account.concat("") == _gaps.account, time > _gaps.started_at, time < end)
 
 
 _BEGAN_DURING = _during(deliveries.c.started_at, deliveries.c.account)
-_REFUSED = and_(_signs.kind == GapKind.REFUSALS, deliveries.c.refusal.is_not(None))
+_REFUSED = and_(_gaps.kind == GapKind.REFUSALS, deliveries.c.refusal.is_not(None))
 
 
 def last_explained_start(gap: Gap, provider: Provider) -> datetime | None:
@@ -66,24 +66,24 @@ def caused(connection: Connection, provider: Provider, now: datetime) -> ColumnE
     """Joins a gap to the deliveries that are missing for no other known reason."""
     status = deliveries.c.http_status
     never_reached_us = and_(
-        _signs.kind != GapKind.REFUSALS,
+        _gaps.kind != GapKind.REFUSALS,
         deliveries.c.refusal.is_(None),
         ~deliveries.c.stored,
         ~at_old_url(connection, provider),
         # In a downtime, an HTTP status below 500 came from somebody else.
-        or_(_signs.kind == GapKind.SILENCE, status.is_(None), status >= 500),
+        or_(_gaps.kind == GapKind.SILENCE, status.is_(None), status >= 500),
         # In `beside` mode the provider's log is about the shop's own handler, and not about
         # paydesk.
         deliveries.c.basis == Basis.INFERRED if provider.settings.mode == "beside" else true(),
         or_(
             state_at(now) == State.RETRYING,
-            _signs.explains_until.is_(None),
-            deliveries.c.started_at <= _signs.explains_until,
+            _gaps.explains_until.is_(None),
+            deliveries.c.started_at <= _gaps.explains_until,
         ),
     )
     failing = deliveries.c.state.in_([State.RETRYING, State.FAILED])
     lost_since = and_(
-        _signs.kind == GapKind.RESTORE, deliveries.c.state == State.DELIVERED_ELSEWHERE
+        _gaps.kind == GapKind.RESTORE, deliveries.c.state == State.DELIVERED_ELSEWHERE
     )
     kept_out = and_(failing, or_(_REFUSED, never_reached_us))
     return and_(_BEGAN_DURING, UNDELIVERED, or_(kept_out, lost_since))
@@ -97,14 +97,14 @@ def affected_objects(
     delayed = and_(
         objects.c.kind.in_(list(Kind)),
         _during(objects.c.happened_at, objects.c.account),
-        objects.c.notified_at >= _signs.ended_at,
+        objects.c.notified_at >= _gaps.ended_at,
     )
     parts = (
         of_deliveries.where(caused(connection, provider, now)),
         of_deliveries.where(_BEGAN_DURING, _REFUSED),
-        select(*objects.c["kind", "object_id"]).where(delayed, _signs.kind != GapKind.REFUSALS),
+        select(*objects.c["kind", "object_id"]).where(delayed, _gaps.kind != GapKind.REFUSALS),
     )
-    return select(union(*(p.where(_signs.incident_id == incident_id) for p in parts)).subquery())
+    return select(union(*(p.where(_gaps.incident_id == incident_id) for p in parts)).subquery())
 
 
 def unchecked_orders(spots: Sequence[BlindSpot]) -> AnySelect:

@@ -124,8 +124,8 @@ def incidents_in_doubt(desk: Desk, connection: Connection, account: str) -> set[
         for gap in spot.gaps
         if spot.remedy is not Remedy.WAIT
     }
-    signs = select(*incident_signs.c["incident_id", "started_at"]).filter_by(account=account)
-    return {id_ for id_, started_at in connection.execute(signs) if started_at in starts}
+    gaps = select(*incident_signs.c["incident_id", "started_at"]).filter_by(account=account)
+    return {id_ for id_, started_at in connection.execute(gaps) if started_at in starts}
 
 
 def _configured(desk: Desk) -> AnySelect:
@@ -145,10 +145,10 @@ def _listed(desk: Desk, connection: Connection) -> AnySelect:
 
 def _loaded(desk: Desk, connection: Connection, query: AnySelect) -> list[Incident]:
     rows = connection.execute(query).all()
-    signs = defaultdict(list)
+    gaps = defaultdict(list)
     in_order = select(incident_signs).order_by(incident_signs.c.started_at)
-    for sign in where_in(connection, in_order, incident_signs.c.incident_id, [r.id for r in rows]):
-        signs[sign.incident_id].append(Gap(sign.kind, sign.started_at, sign.ended_at))
+    for gap in where_in(connection, in_order, incident_signs.c.incident_id, [r.id for r in rows]):
+        gaps[gap.incident_id].append(Gap(gap.kind, gap.started_at, gap.ended_at))
     return [
         Incident(
             row.id,
@@ -157,7 +157,7 @@ def _loaded(desk: Desk, connection: Connection, query: AnySelect) -> list[Incide
             row.ended_at,
             row.affected,
             row.ended_at is not None and row.inquired_for == row.ended_at,
-            signs[row.id],
+            gaps[row.id],
             blind_spots(desk, connection, row.account, row.started_at, row.ended_at),
         )
         for row in rows

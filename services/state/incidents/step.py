@@ -101,13 +101,13 @@ def _finding(pass_: Pass, incident: AnyRow) -> Finding | None:
 
     Deliveries that were refused are left out, because refusals have their own case.
     """
-    connection, signs = pass_.connection, incident_signs.c
-    its_signs = signs.incident_id == incident.id
-    in_order = select(*signs["kind", "started_at", "ended_at"]).order_by(signs.started_at)
-    gaps = [Gap(*row) for row in connection.execute(in_order.where(its_signs))]
+    connection, stored = pass_.connection, incident_signs.c
+    its_gaps = stored.incident_id == incident.id
+    in_order = select(*stored["kind", "started_at", "ended_at"]).order_by(stored.started_at)
+    gaps = [Gap(*row) for row in connection.execute(in_order.where(its_gaps))]
     missed = (
         select(*deliveries.c["kind", "object_id"])
-        .where(its_signs, signs.kind != GapKind.REFUSALS)
+        .where(its_gaps, stored.kind != GapKind.REFUSALS)
         .where(caused(connection, pass_.provider, pass_.now))
         .distinct()
     )

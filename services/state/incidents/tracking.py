@@ -39,39 +39,39 @@ def track_incidents(pass_: Pass) -> set[str]:
     connection, account = pass_.connection, pass_.account
     record_silences(pass_)
     query = select(*columns_for(incident_signs, IncidentGap)).filter_by(account=account)
-    old_signs = [IncidentGap(*row) for row in connection.execute(query)]
+    old_gaps = [IncidentGap(*row) for row in connection.execute(query)]
     query = select(*columns_for(incidents, IncidentRow)).filter_by(account=account)
     old = {row.id: IncidentRow(*row) for row in connection.execute(query)}
-    owners = {(sign.kind, sign.started_at): sign.incident_id for sign in old_signs}
+    owners = {(gap.kind, gap.started_at): gap.incident_id for gap in old_gaps}
 
-    new, new_signs, unused = [], [], dict(old)
+    new, new_gaps, unused = [], [], dict(old)
     for group in _overlapping(load_gaps(pass_.desk, connection, account, pass_.now)):
-        start, end = group[0].started_at, max(sign.ended_at or _NEVER for sign in group)
-        ids = (owners.get((sign.kind, sign.started_at), "") for sign in group)
+        start, end = group[0].started_at, max(gap.ended_at or _NEVER for gap in group)
+        ids = (owners.get((gap.kind, gap.started_at), "") for gap in group)
         first_seen = IncidentRow(f"{account}-{start:%Y%m%d-%H%M%S}", start, None)
         incident = next((unused.pop(id_) for id_ in ids if id_ in unused), first_seen)
         new.append(replace(incident, started_at=start, ended_at=None if end == _NEVER else end))
-        new_signs += [
+        new_gaps += [
             IncidentGap(
-                s.kind,
-                s.started_at,
-                s.ended_at,
+                gap.kind,
+                gap.started_at,
+                gap.ended_at,
                 incident.id,
-                last_explained_start(s, pass_.provider),
+                last_explained_start(gap, pass_.provider),
             )
-            for s in group
+            for gap in group
         ]
     replace_rows(connection, incidents, account, old.values(), new)
-    replace_rows(connection, incident_signs, account, old_signs, new_signs)
-    return {sign.incident_id for sign in set(old_signs) ^ set(new_signs)}
+    replace_rows(connection, incident_signs, account, old_gaps, new_gaps)
+    return {gap.incident_id for gap in set(old_gaps) ^ set(new_gaps)}
 
 
-def _overlapping(signs: Sequence[Gap]) -> list[list[Gap]]:
+def _overlapping(gaps: Sequence[Gap]) -> list[list[Gap]]:
     groups: list[list[Gap]] = []
     reach = None
-    for sign in sorted(signs, key=lambda sign: sign.started_at):
-        if reach is None or sign.started_at > reach + JOIN_WITHIN:
+    for gap in sorted(gaps, key=lambda gap: gap.started_at):
+        if reach is None or gap.started_at > reach + JOIN_WITHIN:
             groups.append([])
-        groups[-1].append(sign)
-        reach = max(sign.ended_at or _NEVER, reach or sign.started_at)
+        groups[-1].append(gap)
+        reach = max(gap.ended_at or _NEVER, reach or gap.started_at)
     return groups

@@ -18,7 +18,7 @@ class ObjectState(Snapshot):
     object_id: str = ""
     _: KW_ONLY
     phase: str
-    # The witness whose word the status is.
+    # The source that gave the status.
     source: str
     # The object is known to be this merchant's. Until then it is in no total, match or onward
     # event.

@@ -87,7 +87,8 @@ class Sender:
         with self.desk.db.write() as connection:
             now = self.desk.clock()
             if outcome.cause is FailureCause.UNREACHABLE:
-                # It may change many rows, as a round does.
+                # Pausing may give up many messages, so it takes the account's lock as a projection
+                # pass does.
                 lock_account(connection, self.account)
             attempt = onward_attempts.update().filter_by(
                 message_id=message.id, number=message.attempts

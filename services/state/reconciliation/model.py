@@ -119,7 +119,7 @@ class Comparison:
     shop_as_of: datetime | None = None
     # The order came by sync, so it is current as of the latest complete sync.
     synced: bool = False
-    # The attempt that matters most, and what each witness said of it.
+    # The attempt that matters most, and what each source said of it.
     object_id: str | None = None
     notified_status: str | None = None
     notified_at: datetime | None = None
