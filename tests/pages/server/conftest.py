@@ -1,0 +1,3 @@
+from tests.core.access.conftest import desk
+
+__all__ = ["desk"]
