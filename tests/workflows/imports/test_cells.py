@@ -180,6 +180,13 @@ def test_an_id_stays_text(cell, expected):
     assert read_id(cell) == expected
 
 
+@pytest.mark.parametrize("cell", ["¥1,000-", "\\1,000-", "¥ 1000 −"])
+def test_a_dash_after_a_yen_amount_is_not_taken_for_a_minus(cell):
+    with pytest.raises(InputError, match="ends in a dash"):
+        amount(cell, "JPY")
+    assert amount("¥-1,000", "JPY") == -1000
+
+
 @given(st.one_of(st.text(), st.text("0123456789.,-/: eE+T$()Z"), st.floats()))
 def test_any_cell_is_read_or_refused_with_a_reason(cell):
     with suppress(InputError):

@@ -21,6 +21,8 @@ _SIGNED = re.compile(
 )
 _EXPONENT = re.compile(r"-?[0-9.,]+[eE][+-]?[0-9]+")
 _MINUS = re.compile(r"[-−–▲△]")
+# Japanese invoices write ¥1,000- for a positive amount, so that no digit can be added.
+_YEN_SIGN = re.compile(r"[¥\\]")
 _AROUND_SIGN = re.compile(r"[-−–▲△+() ]")
 _SPELLINGS = {
     mark: re.compile(
@@ -92,6 +94,12 @@ def _is_negative(cell: str, before: str, after: str) -> bool:
     opened = before.count("(") - before.count(")")
     if opened != after.count(")") - after.count("("):
         raise _no_amount(cell)
+    if _YEN_SIGN.search(before) and _MINUS.search(after):
+        raise InputError(
+            "{value} ends in a dash, which may be a minus or only the end of a yen amount. "
+            "Remove it, or put the minus in front",
+            value=shown(cell),
+        )
     return opened > 0 or bool(_MINUS.search(before + after))
 
 
