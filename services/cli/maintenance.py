@@ -11,7 +11,12 @@ import typer
 
 from services.admin.maintenance import catching_up, rebuilding
 from services.admin.maintenance.backup import back_up
-from services.admin.maintenance.erasing import erase_older_than, erase_order
+from services.admin.maintenance.erasing import (
+    count_of_order,
+    count_older_than,
+    erase_older_than,
+    erase_order,
+)
 from services.admin.maintenance.verifying import compare_with_rebuild
 from services.admin.setup.health import load_health
 from services.cli.base import app, opened_desk, option_time, os_user, progress_bar, say
@@ -117,12 +122,19 @@ def erase(
     older_than: Annotated[int | None, typer.Option(min=1, max=36500, metavar="DAYS")] = None,
     order: Annotated[str | None, typer.Option(help="An order's id; needs --account.")] = None,
     account: Annotated[str | None, typer.Option(help="The order's account.")] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask at a terminal.")] = False,
 ) -> None:
     """Erase stored bodies for good, by age or for one order. Money facts stay."""
+    # A nightly job has no terminal, and nobody to ask.
+    asks = sys.stdin.isatty() and not yes
     with opened_desk() as desk:
         if older_than and not (order or account):
+            if asks:
+                _confirm_erasure(count_older_than(desk, older_than))
             erased = erase_older_than(desk, os_user(), older_than)
         elif order and account and not older_than:
+            if asks:
+                _confirm_erasure(count_of_order(desk, account, order))
             erased = erase_order(desk, os_user(), account, order)
         else:
             raise InputError("Give either --older-than, or --order with --account.")
@@ -134,6 +146,12 @@ def erase(
         if order:
             say("The worker erases each as soon as it is no longer needed.")
         raise typer.Exit(1)
+
+
+def _confirm_erasure(bodies: int) -> None:
+    say(f"Stored bodies that this covers: {bodies:,}. Their texts and refused requests go too.")
+    if not typer.confirm("Erase them? This cannot be undone."):
+        raise InputError("Nothing was erased.")
 
 
 @contextmanager

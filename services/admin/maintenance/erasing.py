@@ -46,6 +46,19 @@ class Erased:
     other_orders: tuple[str, ...] = ()
 
 
+def count_older_than(desk: Desk, days: int) -> int:
+    before = desk.clock() - timedelta(days=days)
+    with desk.db.read() as connection:
+        return count(connection, select(bodies.c.id).where(bodies.c.stored_at < before))
+
+
+def count_of_order(desk: Desk, account: str, order_id: str) -> int:
+    catch_up(desk)
+    with desk.db.read() as connection:
+        ids = erasure_scope_of(connection, account, order_id).object_ids
+        return count(connection, select(bodies.c.id).where(bodies_of(account, ids)))
+
+
 def erase_older_than(desk: Desk, actor: Actor, days: int) -> Erased:
     actor.require_named(Role.ADMIN)
     before = desk.clock() - timedelta(days=days)

@@ -1,5 +1,7 @@
 """Bodies can go while the money stays."""
 
+import os
+import pty
 from datetime import timedelta
 from threading import Event
 
@@ -117,6 +119,26 @@ def test_another_order_of_the_subscription_is_kept_and_named(world):
     assert renewal.id in kept_text(world)
     assert erase_order(world.desk, SYSTEM, "shop", renewal.order_id).other_orders == ()
     assert "buyer@example.com" not in kept_text(world)
+
+
+@pytest.mark.parametrize(
+    ("scope", "answer", "status"),
+    [("--older-than 1", b"n\n", 2), ("--order 1001 --account shop", b"y\n", 0)],
+)
+def test_at_a_terminal_it_shows_its_effect_and_asks(world, scope, answer, status):
+    world.waffo.create_payment(order_id="1001", user="buyer@example.com")
+    world.derive()
+    world.write_config()
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, answer)
+
+    done = run_paydesk(world.folder, "erase", *scope.split(), stdin=terminal)
+    os.close(keyboard)
+    os.close(terminal)
+
+    assert "Stored bodies that this covers: 1." in done.stdout
+    assert done.returncode == status
+    assert ("buyer@example.com" in kept_text(world)) == bool(status)
 
 
 def test_a_transfer_takes_the_reversals_that_may_be_its_own(world):
