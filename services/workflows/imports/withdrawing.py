@@ -46,7 +46,8 @@ def effects_of(desk: Desk, actor: Actor, past: PastImport) -> list[Message]:
     """What withdrawing it would change."""
     actor.require(past.role)
     trial = DryRun(desk, desk.account(past.account).name)
-    trial.try_on_backlog(partial(_record, desk, actor, past, ""))
+    # The store refuses a withdrawal without a reason, even in a dry run that is rolled back.
+    trial.try_on_backlog(partial(_record, desk, actor, past, "dry run"))
     effects = trial.effects()
     if past.complete_from and not past.replaced:
         effects.append(msg("Its days would count as complete only where another import says so."))
