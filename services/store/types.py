@@ -76,7 +76,7 @@ class Json(TypeDecorator[dict[str, Any]]):
         return lambda text: _scan_json(text)[0] if text else {}
 
 
-class Wording(TypeDecorator[Message]):
+class CodedMessage(TypeDecorator[Message]):
     """A message as its code and values: see `messages.py`."""
 
     impl = Text

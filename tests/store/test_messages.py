@@ -22,7 +22,7 @@ from services.store import messages
 from services.store.messages import CODE, TABLE, TABLE_FILE, CodedText, MessageTable, code_of
 from services.store.tables import metadata
 from services.store.tables.comparisons import comparison_counts, comparisons
-from services.store.types import Wording
+from services.store.types import CodedMessage
 from tests.core.access.stores import upgraded_world
 from tests.pages.catalogue import storable_templates
 from tests.store.message_table import Refused, as_text, extended, placeholders, retired, reworded
@@ -30,7 +30,7 @@ from tests.store.test_released_formats import RELEASED
 
 # The table as it stood for the templates that formats 0001 and 0002 stored in English.
 FIRST_TABLE = Path(__file__).with_name("released_messages.json.gz")
-WORDINGS = [c for t in metadata.tables.values() for c in t.c if isinstance(c.type, Wording)]
+WORDINGS = [c for t in metadata.tables.values() for c in t.c if isinstance(c.type, CodedMessage)]
 PAID = {"orders.paid": CodedText("Paid {amount}")}
 
 

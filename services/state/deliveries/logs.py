@@ -14,7 +14,8 @@ from services.domain.delivery_log import Symptom
 from services.domain.objects import Ref
 from services.domain.text import Message, msg
 from services.state.deliveries.model import Delivery, LogRow
-from services.store.facts.batches import ImportedFiles, Source, published
+from services.store.facts.batches import ImportedFiles, Source
+from services.store.facts.filters import published
 from services.store.rows import columns_for, finder
 from services.store.tables.facts import log_records
 

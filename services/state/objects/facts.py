@@ -11,12 +11,12 @@ from services.domain.clock_correction import mend_times
 from services.domain.objects import Ref, Snapshot
 from services.domain.provenance import Origin, StatusSource, Trust
 from services.domain.text import Message
-from services.store.facts.batches import published
 from services.store.facts.filters import (
     FIRST_OBSERVATION_ID,
     LATEST_EVENT,
     LATEST_OBSERVATION,
     event_counts,
+    published,
     receipt_counts,
 )
 from services.store.rows import columns_for, finder

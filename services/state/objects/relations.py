@@ -9,7 +9,7 @@ from services.state.objects.state import ObjectState, load_objects
 from services.state.orders.keys import ambiguous_key
 from services.state.orders.loading import Claimants, contested_ids, load_orders
 from services.state.passes import Pass
-from services.store.facts.batches import published
+from services.store.facts.filters import published
 from services.store.rows import finder
 from services.store.tables.facts import links, order_records
 

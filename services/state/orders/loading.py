@@ -10,7 +10,8 @@ from services.providers.base import Provider
 from services.state.orders.keys import Identity, by_key, ids_behind, is_plain
 from services.state.orders.model import ShopOrder, order_from
 from services.state.orders.records import load_records
-from services.store.facts.batches import Source, complete_until, published
+from services.store.facts.batches import Source, complete_until
+from services.store.facts.filters import published
 from services.store.rows import finder
 from services.store.tables.facts import order_records
 

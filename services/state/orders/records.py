@@ -9,7 +9,8 @@ from sqlalchemy import Connection, func, select
 
 from services.domain.clock_correction import mend_order_times
 from services.domain.orders import OrderRecord
-from services.store.facts.batches import ImportedFiles, Source, published
+from services.store.facts.batches import ImportedFiles, Source
+from services.store.facts.filters import published
 from services.store.rows import columns_for, finder
 from services.store.tables.facts import batches, order_records
 

@@ -3,14 +3,14 @@
 from sqlalchemy import BigInteger, Boolean, ForeignKeyConstraint, Integer
 
 from services.store.tables.base import key, optional, partial_index, required, work_table
-from services.store.types import Instant, Json, Wording
+from services.store.types import CodedMessage, Instant, Json
 
 alerts = work_table(
     "alerts",
     # Empty for an alert about paydesk itself.
     key("account"),
     key("key"),
-    required("message", Wording),
+    required("message", CodedMessage),
     optional("link", Json),
     required("raised_at", Instant),
     # Not yet handed to the channels.

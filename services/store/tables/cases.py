@@ -10,7 +10,7 @@ from services.store.tables.base import (
     required,
     work_table,
 )
-from services.store.types import Amount, Instant, Json, Serial, Wording
+from services.store.types import Amount, CodedMessage, Instant, Json, Serial
 
 cases = work_table(
     "cases",
@@ -22,7 +22,7 @@ cases = work_table(
     optional("order_id"),
     optional("object_kind"),
     optional("object_id"),
-    required("summary", Wording),
+    required("summary", CodedMessage),
     optional("amount", Amount),
     optional("currency"),
     optional("due_at", Instant),
@@ -37,7 +37,7 @@ cases = work_table(
     optional("snoozed_until", Instant),
     optional("awaiting_until", Instant),
     optional("awaits"),
-    optional("next_step", Wording),
+    optional("next_step", CodedMessage),
     # The facts as they stood at an upgrade, until the new rules have found the case again.
     optional("facts_at_upgrade", Json),
     Index("cases_subject", "subject_key", "account"),
@@ -57,7 +57,7 @@ case_history = fact_table(
     required("case_id"),
     required("version", Integer),
     required("what"),
-    required("note", Wording),
+    required("note", CodedMessage),
     required("by"),
     required("proof"),
     required("at", Instant),
@@ -111,7 +111,7 @@ actions = work_table(
     required("state"),
     # Set before the first call: from then on, only reading back tells what happened.
     required("called", Boolean),
-    optional("failure", Wording),
+    optional("failure", CodedMessage),
     ForeignKeyConstraint(["case_id"], ["cases.id"]),
     CheckConstraint("state IN ('pending', 'done', 'failed', 'withdrawn')", "actions_known_state"),
 )

@@ -3,7 +3,7 @@
 from sqlalchemy import CheckConstraint, Index, Integer
 
 from services.store.tables.base import fact_table, key, optional, required
-from services.store.types import Amount, Instant, Wording
+from services.store.types import Amount, CodedMessage, Instant
 
 # One account's period. Written last: figures and items with no row here do not count.
 closes = fact_table(
@@ -46,5 +46,5 @@ closed_items = fact_table(
     optional("amount", Amount),
     optional("currency"),
     optional("direction"),
-    optional("note", Wording),
+    optional("note", CodedMessage),
 )

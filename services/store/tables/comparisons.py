@@ -10,7 +10,7 @@ from services.store.tables.base import (
     required,
     state_table,
 )
-from services.store.types import Amount, Instant, Wording
+from services.store.types import Amount, CodedMessage, Instant
 
 # One row for each order, and for each payment or transfer that names no order.
 comparisons = state_table(
@@ -19,7 +19,7 @@ comparisons = state_table(
     key("account"),
     optional("order_id"),
     required("result"),
-    required("reason", Wording),
+    required("reason", CodedMessage),
     required("waiting", Boolean),
     required("agreed", Boolean),
     required("in_doubt", Boolean),
@@ -70,7 +70,7 @@ mismatches = state_table(
     optional("object_id"),
     optional("amount", Amount),
     optional("currency"),
-    required("summary", Wording),
+    required("summary", CodedMessage),
     required("since", Instant),
     required("waiting", Boolean),
     Index("mismatches_kind", "kind"),
@@ -100,6 +100,6 @@ differences = state_table(
     required("amount", Amount),
     required("currency"),
     optional("direction"),
-    optional("note", Wording),
+    optional("note", CodedMessage),
     Index("differences_line", "line", "at"),
 )

@@ -12,7 +12,7 @@ from services.store.tables.base import (
     snapshot_columns,
     work_table,
 )
-from services.store.types import Amount, Instant, Serial, Wording
+from services.store.types import Amount, CodedMessage, Instant, Serial
 
 accounts = fact_table(
     "accounts",
@@ -46,9 +46,9 @@ events = fact_table(
     required("trust"),
     required("origin"),
     required("received_at", Instant),
-    # It contradicts the first body, and stays out of the state.
+    # True if this body contradicts the first under its identity. State then ignores it.
     required("conflict", Boolean),
-    optional("problem", Wording),
+    optional("problem", CodedMessage),
     optional("kind"),
     optional("object_id"),
     *snapshot_columns(),
@@ -84,7 +84,7 @@ observations = fact_table(
     required("outcome"),
     required("asked_at", Instant),
     required("observed_at", Instant),
-    optional("failure", Wording),
+    optional("failure", CodedMessage),
     optional("body_id"),
     optional("batch_id"),
     required("kind"),
@@ -127,7 +127,7 @@ order_records = fact_table(
     optional("direction"),
     optional("shop"),
     optional("platform_id"),
-    optional("problem", Wording),
+    optional("problem", CodedMessage),
     index_if_set("order_records_platform", "platform_id"),
     Index("order_records_order", "order_id", "account"),
     index_if_set("order_records_request", "payment_request_id"),
@@ -137,7 +137,7 @@ order_records = fact_table(
     index_if_set("order_records_batch", "batch_id", "order_id"),
 )
 
-# A person's word that a payment belongs to an order. The latest holds.
+# A person's statement that a payment belongs to an order. The latest one counts.
 links = fact_table(
     "links",
     key("id", Serial),

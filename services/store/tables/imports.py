@@ -27,7 +27,7 @@ withdrawals = fact_table(
 )
 
 # An import was made while the clock was ahead. It cannot be newer than `latest`.
-# A sync of the shop that is here vouches for no time.
+# A shop sync that is listed here no longer counts as complete for any time.
 clock_corrections = fact_table(
     "clock_corrections",
     key("batch_id"),

@@ -9,7 +9,7 @@ from services.store.tables.base import (
     required,
     work_table,
 )
-from services.store.types import Instant, Serial, Wording
+from services.store.types import CodedMessage, Instant, Serial
 
 onward = work_table(
     "onward",
@@ -27,7 +27,7 @@ onward = work_table(
     optional("chain"),
     # While it is "retrying", it has a job in the queue that is named after its target.
     required("state"),
-    # A later change has made it misleading on its own.
+    # True once a later change has made this message misleading on its own.
     required("outdated", Boolean),
     required("queued_at", Instant),
     required("attempts", Integer),
@@ -36,7 +36,7 @@ onward = work_table(
     required("gives_up_at", Instant),
     optional("last_attempt_at", Instant),
     optional("cause"),
-    optional("failure", Wording),
+    optional("failure", CodedMessage),
     Index("onward_id", "id", unique=True),
     Index("onward_state", "state", "number"),
     index_if_set("onward_object", "object_id"),
@@ -54,7 +54,7 @@ onward_targets = work_table(
     CheckConstraint("mode IN ('front', 'beside')", "onward_targets_known_mode"),
 )
 
-# So that a page need not count the delivered messages, which are nearly all.
+# Running totals, so that a page need not count the delivered messages, which are nearly all.
 onward_totals = work_table(
     "onward_totals", key("account"), key("target"), required("messages", BigInteger)
 )
@@ -67,10 +67,10 @@ onward_attempts = work_table(
     # Empty while it runs, and for good if the worker died meanwhile.
     optional("ended_at", Instant),
     optional("http_status", Integer),
-    optional("failure", Wording),
+    optional("failure", CodedMessage),
 )
 
-# A target that does not answer, for as long as it does not.
+# A target has a row here for as long as it does not answer, and sending to it is paused.
 onward_pauses = work_table(
     "onward_pauses",
     key("account"),
@@ -80,7 +80,8 @@ onward_pauses = work_table(
     required("until", Instant),
 )
 
-# The last time at which an account did not relay, and an id made then. What came before is past.
+# The last time at which an account did not relay, and an id made then. Earlier notifications are
+# never relayed.
 relay_starts = work_table(
     "relay_starts", key("account"), required("after", Instant), required("after_id")
 )

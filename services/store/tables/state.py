@@ -11,7 +11,7 @@ from services.store.tables.base import (
     snapshot_columns,
     state_table,
 )
-from services.store.types import Amount, Instant, Wording
+from services.store.types import Amount, CodedMessage, Instant
 
 objects = state_table(
     "objects",
@@ -36,7 +36,7 @@ objects = state_table(
     optional("answered_at", Instant),
     optional("asked_at", Instant),
     optional("check_outcome"),
-    optional("check_failure", Wording),
+    optional("check_failure", CodedMessage),
     Index("objects_time", "kind", "happened_at"),
     partial_index(
         "objects_unsettled", "kind", "phase", where="phase NOT IN ('succeeded', 'failed')"

@@ -10,7 +10,7 @@ from services.store.tables.base import (
     state_table,
     work_table,
 )
-from services.store.types import Amount, Instant, Wording
+from services.store.types import Amount, CodedMessage, Instant
 
 subscriptions = state_table(
     "subscriptions",
@@ -24,14 +24,14 @@ subscriptions = state_table(
     optional("period", Integer),
     required("failed_periods", Integer),
     optional("dunning"),
-    optional("doubt", Wording),
+    optional("doubt", CodedMessage),
     optional("next_charge_at", Instant),
     optional("next_attempt_at", Instant),
     optional("ends_at", Instant),
     required("started_at", Instant),
     optional("as_of", Instant),
     optional("lapses_at", Instant),
-    optional("check_failure", Wording),
+    optional("check_failure", CodedMessage),
     partial_index("subscriptions_unchecked", "account", where="check_failure IS NOT NULL"),
     Index("subscriptions_standing", "standing", "started_at", "account"),
     Index("subscriptions_time", "started_at"),

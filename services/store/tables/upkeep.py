@@ -42,5 +42,5 @@ erased_ids = work_table(
     Index("erased_ids_order", "order_id"),
 )
 
-# Each erasure by age.
+# One row for each erasure by age, with the time before which it erased.
 erased_ages = work_table("erased_ages", key("before", Instant))

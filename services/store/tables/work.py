@@ -3,7 +3,7 @@
 from sqlalchemy import BigInteger, Boolean, CheckConstraint, Column, Index, Integer, Table, text
 
 from services.store.tables.base import index_if_set, key, metadata, optional, required, work_table
-from services.store.types import Instant, Serial, Wording
+from services.store.types import CodedMessage, Instant, Serial
 
 # The keys whose state no longer reflects their facts. The table has no unique constraint, so no
 # insert ever waits. It keeps the name that it has had since the first store format.
@@ -95,7 +95,7 @@ runs = work_table(
     required("step"),
     required("planned", Integer),
     required("failed", Integer),
-    optional("failure", Wording),
+    optional("failure", CodedMessage),
     optional("finished_at", Instant),
     Index("runs_check", "check_id"),
 )
@@ -107,7 +107,7 @@ periodic_results = work_table(
     key("name"),
     optional("tried_at", Instant),
     optional("succeeded_at", Instant),
-    optional("failure", Wording),
+    optional("failure", CodedMessage),
     optional("failing_since", Instant),
 )
 
