@@ -15,7 +15,7 @@ from tests.world import ROOT, World
 
 # Their tests start browsers and other processes, or play out days of trade.
 SLOW_FOLDERS = {
-    ROOT / "tests" / name for name in ("browser", "cli", "demo", "faults", "simulation")
+    ROOT / "tests" / name for name in ("browser", "cli", "demo", "faults", "privacy", "simulation")
 }
 
 # Many tests start a process, which would otherwise compile all of the source again.
