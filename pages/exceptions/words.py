@@ -3,7 +3,7 @@
 from pages.widgets.language import N_
 from services.domain.actors import Proof
 from services.domain.text import Message, msg
-from services.state.cases.records import What
+from services.state.cases.records import HistoryKind
 from services.workflows.decisions.model import Action
 
 ACTIONS: dict[str, str] = {
@@ -17,14 +17,14 @@ ACTIONS: dict[str, str] = {
 }
 
 HAPPENINGS: dict[str, str] = {
-    What.OPENED: N_("Opened"),
-    What.REOPENED: N_("Opened again"),
-    What.CHANGED: N_("Changed"),
-    What.CLEARED: N_("Cleared"),
-    What.COMMENT: N_("Comment"),
-    What.ASSIGNED: N_("Assignee"),
-    What.SNOOZED: N_("Snooze"),
-    What.ACTION: N_("Automatic update"),
+    HistoryKind.OPENED: N_("Opened"),
+    HistoryKind.REOPENED: N_("Opened again"),
+    HistoryKind.CHANGED: N_("Changed"),
+    HistoryKind.CLEARED: N_("Cleared"),
+    HistoryKind.COMMENT: N_("Comment"),
+    HistoryKind.ASSIGNED: N_("Assignee"),
+    HistoryKind.SNOOZED: N_("Snooze"),
+    HistoryKind.ACTION: N_("Automatic update"),
 }
 
 EVIDENCE: dict[str, str] = {

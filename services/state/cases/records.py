@@ -20,7 +20,7 @@ from services.store.tables.cases import case_history, cases
 CASES = select(*columns_for(cases, Case))
 
 
-class What(StrEnum):
+class HistoryKind(StrEnum):
     OPENED = "opened"
     REOPENED = "reopened"
     CHANGED = "changed"
@@ -36,7 +36,7 @@ class CaseUpdate:
     """A case as it is to be stored, and the entry for its history, if any."""
 
     case: Case
-    what: What | None = None
+    what: HistoryKind | None = None
     note: Message | None = None
 
 

@@ -8,7 +8,7 @@ from services.domain.objects import Kind
 from services.domain.text import msg
 from services.state.cases.fingerprints import fingerprint_of, is_same_cause
 from services.state.cases.model import Awaits, Case, CaseState, case_id
-from services.state.cases.records import CaseUpdate, What, cases_by, save
+from services.state.cases.records import CaseUpdate, HistoryKind, cases_by, save
 from services.state.objects.state import load_objects, objects_by, refunds_and_disputes
 from services.state.passes import Pass, StepResult, Timer
 from services.state.reconciliation.payment_money import amounts_of
@@ -19,7 +19,7 @@ def sync_cases(pass_: Pass, result: StepResult) -> list[Timer]:
     findings = {case_id(pass_.account, finding): finding for finding in result.findings}
     stored = _stored_cases(pass_, result)
     updates = [
-        CaseUpdate(_new_case(pass_, id_, finding), What.OPENED, finding.summary)
+        CaseUpdate(_new_case(pass_, id_, finding), HistoryKind.OPENED, finding.summary)
         for id_, finding in findings.items()
         if id_ not in stored and not finding.waiting
     ]
@@ -66,8 +66,10 @@ def _found_again(pass_: Pass, old: Case, finding: Finding) -> CaseUpdate:
     if _is_known(pass_, old, case):
         return CaseUpdate(case)
     if old.state in {CaseState.RESOLVED, CaseState.AWAITING}:
-        return CaseUpdate(case.moved(CaseState.OPEN, pass_.now), What.REOPENED, finding.summary)
-    return CaseUpdate(case.moved(old.state, pass_.now), What.CHANGED, finding.summary)
+        return CaseUpdate(
+            case.moved(CaseState.OPEN, pass_.now), HistoryKind.REOPENED, finding.summary
+        )
+    return CaseUpdate(case.moved(old.state, pass_.now), HistoryKind.CHANGED, finding.summary)
 
 
 def _not_found(pass_: Pass, case: Case, result: StepResult) -> CaseUpdate:
@@ -78,7 +80,7 @@ def _not_found(pass_: Pass, case: Case, result: StepResult) -> CaseUpdate:
     if case.state == CaseState.RESOLVED:
         return CaseUpdate(case)
     evidence = result.evidence.get(case.subject) or msg("The cause no longer shows in the facts")
-    return CaseUpdate(case.moved(CaseState.RESOLVED, pass_.now), What.CLEARED, evidence)
+    return CaseUpdate(case.moved(CaseState.RESOLVED, pass_.now), HistoryKind.CLEARED, evidence)
 
 
 def _timed_out(pass_: Pass, case: Case) -> CaseUpdate | None:
@@ -86,7 +88,7 @@ def _timed_out(pass_: Pass, case: Case) -> CaseUpdate | None:
     if case.awaiting_until is None or case.awaiting_until > pass_.now:
         return None
     note = msg("The decision's result did not show in time")
-    return CaseUpdate(case.moved(CaseState.OPEN, pass_.now), What.REOPENED, note)
+    return CaseUpdate(case.moved(CaseState.OPEN, pass_.now), HistoryKind.REOPENED, note)
 
 
 _FROM_THE_FINDING = (
@@ -144,4 +146,4 @@ def _close_refunded(pass_: Pass, refund_ids: set[str]) -> None:
         if payment and amounts_of(payment, states).refunded >= case.amount:
             closed = case.moved(CaseState.RESOLVED, pass_.now)
             note = msg("The provider shows the refund")
-            save(pass_.desk, connection, [CaseUpdate(closed, What.CLEARED, note)], pass_.now)
+            save(pass_.desk, connection, [CaseUpdate(closed, HistoryKind.CLEARED, note)], pass_.now)

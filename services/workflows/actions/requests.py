@@ -9,7 +9,7 @@ from sqlalchemy import Connection, select
 from services.core.desk import Desk
 from services.domain.text import Message, msg
 from services.state.cases.model import Case
-from services.state.cases.records import CaseUpdate, What, save
+from services.state.cases.records import CaseUpdate, HistoryKind, save
 from services.store.jobs import Job, Queue, enqueue
 from services.store.rows import as_values, columns_for, insert
 from services.store.tables.cases import actions
@@ -72,4 +72,4 @@ def withdraw_actions(desk: Desk, connection: Connection, case: Case, now: dateti
     """An action whose call has gone out stays pending, so that the worker learns its result."""
     waiting = actions.update().filter_by(case_id=case.id, state=ActionState.PENDING, called=False)
     if connection.execute(waiting.values(state=ActionState.WITHDRAWN)).rowcount:
-        save(desk, connection, [CaseUpdate(case, What.ACTION, WITHDRAWN_NOTE)], now)
+        save(desk, connection, [CaseUpdate(case, HistoryKind.ACTION, WITHDRAWN_NOTE)], now)

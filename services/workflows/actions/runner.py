@@ -14,7 +14,7 @@ from services.domain.actors import SYSTEM
 from services.domain.errors import CouldNotCheck, InputError
 from services.domain.text import Message, msg
 from services.state.cases.model import CaseState
-from services.state.cases.records import CaseUpdate, What, lock_case, save
+from services.state.cases.records import CaseUpdate, HistoryKind, lock_case, save
 from services.store.jobs import Job, chain_is_idle
 from services.store.subjects import lock_account
 from services.store.tables.cases import actions
@@ -110,7 +110,7 @@ def _try_later(desk: Desk, job: Job, request: ActionRequest, why: Message) -> No
             and _change_if_pending(connection, request, failure=why)
         ):
             note = msg("paydesk could not finish the update, and tries again: {why}", why=why)
-            save(desk, connection, [CaseUpdate(case, What.ACTION, note)], desk.clock())
+            save(desk, connection, [CaseUpdate(case, HistoryKind.ACTION, note)], desk.clock())
 
 
 def _finish(
@@ -121,9 +121,11 @@ def _finish(
         is_mine = ACTIONS.finish(connection, job)
         if not (is_mine and _change_if_pending(connection, request, state=state)):
             return
-        change = CaseUpdate(case, What.ACTION, note)
+        change = CaseUpdate(case, HistoryKind.ACTION, note)
         if state is ActionState.FAILED and request.is_wanted_by(case):
-            change = CaseUpdate(case.moved(CaseState.OPEN, desk.clock()), What.REOPENED, note)
+            change = CaseUpdate(
+                case.moved(CaseState.OPEN, desk.clock()), HistoryKind.REOPENED, note
+            )
         save(desk, connection, [change], desk.clock())
         audit.record(desk, connection, SYSTEM, request.name, case.id, result=state, note=note)
 

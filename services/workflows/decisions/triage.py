@@ -12,7 +12,7 @@ from services.domain.clock import local_time
 from services.domain.errors import InputError
 from services.domain.text import msg
 from services.state.cases.model import Case, CaseState
-from services.state.cases.records import CaseUpdate, What, lock_case, save
+from services.state.cases.records import CaseUpdate, HistoryKind, lock_case, save
 from services.workflows.decisions.model import bounded
 
 MAX_NAME_LENGTH = 254
@@ -23,7 +23,7 @@ def comment(desk: Desk, actor: Actor, case_id: str, text: str) -> None:
     def change(case: Case) -> CaseUpdate:
         if not (typed := bounded(text)):
             raise InputError("The comment is empty.")
-        return CaseUpdate(case, What.COMMENT, msg("{text}", text=typed))
+        return CaseUpdate(case, HistoryKind.COMMENT, msg("{text}", text=typed))
 
     _apply(desk, actor, case_id, change)
 
@@ -38,7 +38,7 @@ def assign(desk: Desk, actor: Actor, case_id: str, assignee: str) -> None:
         if name and desk.settings.dashboard.has_sign_in:
             name = actor_named(desk, name).name
         note = msg("Assigned to {name}", name=name) if name else msg("Assigned to nobody")
-        return CaseUpdate(replace(case, assignee=name or None), What.ASSIGNED, note)
+        return CaseUpdate(replace(case, assignee=name or None), HistoryKind.ASSIGNED, note)
 
     _apply(desk, actor, case_id, change)
 
@@ -52,7 +52,7 @@ def snooze(desk: Desk, actor: Actor, case_id: str, until: datetime | None) -> No
             if refusal := snooze_refusal(actor, case, until, desk.clock()):
                 raise refusal
             note = msg("Snoozed until {time}", time=local_time(until, UTC))
-        return CaseUpdate(replace(case, snoozed_until=until), What.SNOOZED, note)
+        return CaseUpdate(replace(case, snoozed_until=until), HistoryKind.SNOOZED, note)
 
     _apply(desk, actor, case_id, change)
 

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select
 from services.core.desk import Desk
 from services.domain.money import Money
 from services.domain.text import Message, msg
-from services.state.cases.records import What
+from services.state.cases.records import HistoryKind
 from services.store.facts import batches
 from services.store.rows import where_in
 from services.store.seals import altered
@@ -23,9 +23,9 @@ _ORDER_SOURCES: dict[str, Message] = {
     batches.Source.CHECKOUT: msg("Announced by the checkout"),
 }
 _CASE_EVENTS: dict[str, tuple[Message, Mood]] = {
-    What.OPENED: (msg("Exception opened"), Mood.BAD),
-    What.REOPENED: (msg("Exception reopened"), Mood.BAD),
-    What.CLEARED: (msg("Exception resolved: its cause is gone"), Mood.GOOD),
+    HistoryKind.OPENED: (msg("Exception opened"), Mood.BAD),
+    HistoryKind.REOPENED: (msg("Exception reopened"), Mood.BAD),
+    HistoryKind.CLEARED: (msg("Exception resolved: its cause is gone"), Mood.GOOD),
 }
 _ACTIONS = {
     "update": msg("update the order"),
