@@ -155,7 +155,7 @@ def test_an_inquiry_keeps_what_it_asks_and_for_whom(upgraded):
     with world.desk.db.read() as connection:
         found = queue.INQUIRIES.due(connection, "shop", START + 5 * MINUTE, limit=9)
     questions = [queue.question_of(job) for job in found]
-    assert [(q.lookup, q.subject, q.claimed) for q in questions[2:]] == [
+    assert [(q.lookup, q.key, q.claimed) for q in questions[2:]] == [
         (Lookup("payment", "req:1", True), Ref("order", "a:b"), False),
         (Lookup("payment", "claimed"), Ref("payment", "claimed"), True),
     ]
