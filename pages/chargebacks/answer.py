@@ -25,7 +25,7 @@ PREVIEW_LENGTH = 600
 
 def show_answer(section: EvidenceSection) -> None:
     case = section.case
-    with section.box(_("4. Answer in the Portal, and record it here")):
+    with section.box(_("4. Answer at the provider, and record it here")):
         with st.container(horizontal=True):
             if section.may_edit:
                 _show_buttons(section)

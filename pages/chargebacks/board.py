@@ -13,6 +13,7 @@ from pages.chargebacks.words import (
     reason,
     remarks,
     time_left,
+    where_url_is_set,
 )
 from pages.widgets import (
     Column,
@@ -67,11 +68,12 @@ def show_board(account: str | None, *, complete: bool) -> None:
     calm = _("No chargeback here needs evidence.")
     _table(columns, wanted, calm if complete else _("None is known, but some may be missing."))
     first = list_chargebacks(desk(), wanted, Page(1, CHARTED))
-    if any(case.unannounced for case in first):
+    if unannounced := next((case for case in first if case.unannounced), None):
         st.warning(
             _(
                 "Some chargebacks were never notified, and only polling found them. The "
-                "Chargeback Notify URL in the provider's Portal is probably empty."
+                "notify URL for chargebacks is probably not set. {where}",
+                where=where_url_is_set(unannounced),
             ),
             icon=":material/notifications_off:",
         )

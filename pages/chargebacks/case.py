@@ -3,7 +3,7 @@
 import streamlit as st
 
 from pages.chargebacks.evidence import show_evidence
-from pages.chargebacks.words import deadline, provider_status, reason, time_left
+from pages.chargebacks.words import deadline, provider_status, reason, time_left, where_url_is_set
 from pages.widgets import (
     Link,
     _,
@@ -53,7 +53,7 @@ def _warnings(case: Chargeback, context: ChargebackContext) -> list[str]:
     if not case.urgency:
         return warnings
     if state.due_at is None:
-        warnings.append(_("The provider gave no deadline. Look it up in the Portal today."))
+        warnings.append(_("The provider gave no deadline. Look it up on its site today."))
     if case.moved_from:
         warnings.append(
             _("The deadline has moved. It was {old}.", old=format_time(case.moved_from))
@@ -73,8 +73,9 @@ def _never_notified(case: Chargeback) -> str:
     state = case.state
     gone = state.first_seen_at - (state.created_at or state.first_seen_at)
     return _(
-        "This was never notified. Hours gone before polling found it: {hours}. The Chargeback "
-        "Notify URL in the provider's Portal is probably empty.",
+        "This was never notified. Hours gone before polling found it: {hours}. The notify "
+        "URL for chargebacks is probably not set. {where}",
+        where=where_url_is_set(case),
         hours=max(int(gone.total_seconds() // 3600), 0),
     )
 

@@ -1,10 +1,12 @@
 """The labels for a chargeback's deadline, status and progress."""
 
+from pages.widgets import desk
 from pages.widgets.formats import format_relative, format_time
 from pages.widgets.language import N_, _
 from pages.widgets.tones import Status
 from pages.widgets.vocabulary import URGENCIES, object_status, status, word
 from services.domain.objects import Phase
+from services.domain.text import Message
 from services.state.chargebacks.model import Chargeback, Response
 from services.state.reconciliation.payment_money import first_cycle_of
 
@@ -48,3 +50,9 @@ def remarks(case: Chargeback) -> str | None:
 
 def reason(code: str | None, text: str | None) -> str:
     return " ".join(filter(None, [code, text])) or _("No reason given")
+
+
+def where_url_is_set(case: Chargeback) -> Message | str:
+    provider = desk().accounts.get(case.account)
+    webhooks = provider.webhooks if provider else None
+    return webhooks.where_url_is_set(webhooks.family(case.state)) if webhooks else ""

@@ -109,7 +109,7 @@ def _facts(row: Listed) -> dict[str, Value]:
         _("Counted as failed from"): delivery.fails_at if retrying else None,
         _("Stored here"): delivery.stored,
         _("Recovered"): None if delivery.state == State.DELIVERED else delivery.recovered,
-        _("Portal log taken"): log_at and format_time_and_relative(log_at),
+        _("Delivery log taken"): log_at and format_time_and_relative(log_at),
         _("Notify URL"): delivery.notify_url,
     }
 
@@ -123,4 +123,4 @@ def _next_retry(delivery: Delivery) -> Value:
     if delivery.basis == Basis.OBSERVED:
         return msg("Not before {time}", time=time)
     overdue = delivery.next_retry_at < desk().clock()
-    return msg("{time} (past: import a newer Portal log)", time=time) if overdue else time
+    return msg("{time} (past: import a newer delivery log)", time=time) if overdue else time

@@ -61,14 +61,14 @@ def show_figures(counts: dict[State, int], *, in_doubt: bool, needs_log: bool) -
         State.RETRYING: _("It has not got through, and the provider will try again."),
         State.FAILED: _("The provider has stopped trying."),
         State.DELIVERED_ELSEWHERE: _("The provider counts it delivered, but it is not here."),
-        State.NOT_SENT: _("It was due, but a complete Portal log has no record of it."),
+        State.NOT_SENT: _("It was due, but a complete delivery log has no record of it."),
     }
     for column, (state, number) in zip(st.columns([5, 5, 5, 6, 4]), counts.items(), strict=True):
         shown = status(DELIVERY_STATES, state)
         rows = here(state=state, deliveries_page=None, of=None, object=None, slot=None)
         note = None
         if needs_log and state in {State.DELIVERED_ELSEWHERE, State.NOT_SENT}:
-            note = _("Only a Portal log tells")
+            note = _("Only a delivery log tells")
         elif in_doubt and state != State.DELIVERED:
             note = _("Some may be missing")
         with column:
@@ -77,11 +77,11 @@ def show_figures(counts: dict[State, int], *, in_doubt: bool, needs_log: bool) -
 
 def show_log_age(logs: dict[str, datetime]) -> None:
     ages = [
-        _("Portal log of {account}: taken {ago}.", account=account, ago=format_relative(as_of))
+        _("Delivery log of {account}: taken {ago}.", account=account, ago=format_relative(as_of))
         for account, as_of in logs.items()
     ]
-    st.caption(" ".join(ages) or _("With a Portal log, estimates (est.) become facts."))
-    link(_("Import a Portal log"), Link("imports", kind="delivery_log"))
+    st.caption(" ".join(ages) or _("With a delivery log, estimates (est.) become facts."))
+    link(_("Import a delivery log"), Link("imports", kind="delivery_log"))
     link(_("Resend plan"), Link("recovery", view="resend"))
 
 
@@ -104,7 +104,7 @@ def columns() -> list[Column[Listed]]:
         Column(_("Estimated"), lambda row: row.delivery.estimated, export_only=True),
         Column(_("Recovered"), lambda row: row.delivery.recovered, export_only=True),
         Column(_("Finally failed at the earliest"), earliest_failure, export_only=True),
-        Column(_("Portal log taken"), lambda row: row.delivery.log_as_of, export_only=True),
+        Column(_("Delivery log taken"), lambda row: row.delivery.log_as_of, export_only=True),
     ]
 
 

@@ -9,7 +9,7 @@ from services.state.deliveries.queries import Listed
 
 BASES: dict[str, str] = {
     Basis.OBSERVED: N_("Seen here"),
-    Basis.PROVIDER_LOG: N_("Portal log"),
+    Basis.PROVIDER_LOG: N_("Delivery log"),
     Basis.INFERRED: N_("Inferred"),
 }
 

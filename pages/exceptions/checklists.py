@@ -131,7 +131,7 @@ CHECKLISTS: dict[str, CaseChecklist] = {
     CaseKind.CHARGEBACK_DUE: CaseChecklist(
         (
             N_("Read the reason and the deadline on the chargeback board."),
-            N_("Send evidence in the provider's Portal, or accept the chargeback. Do not refund."),
+            N_("Send evidence on the provider's site, or accept the chargeback. Do not refund."),
             N_(
                 "The exception clears when you record the submission, "
                 "or the provider shows your answer."

@@ -15,6 +15,7 @@ from pages.widgets import (
     view_filter,
 )
 from pages.widgets.filters import linked_choice
+from pages.widgets.language import tr
 from pages.widgets.panels.blind_spots import show_blind_spots
 from pages.widgets.panels.deliveries import state_of, storage_label
 from pages.widgets.vocabulary import short_type
@@ -44,15 +45,21 @@ def show_resend_plan() -> None:
     unverified = show_unverified(account)
     _show_batches(plan, in_doubt=bool(plan.blind_spots or unverified))
     _show_not_resendable(
+        plan,
         "dead_url",
         _("Set aside: bound for an old URL"),
         _("A resend goes to the same old URL. Bring that URL back, or update the shop directly."),
         plan.dead_url,
     )
     _show_not_resendable(
+        plan,
         "too_old",
         _("Set aside: too old to resend"),
-        _("The Portal log keeps {days} days. Update the shop directly.", days=plan.log.kept_days),
+        _(
+            "The {log} keeps {days} days. Update the shop directly.",
+            log=plan.log.name,
+            days=plan.log.kept_days,
+        ),
         plan.too_old,
     )
     if desk().account(account).settings.notify_url is None:
@@ -74,9 +81,9 @@ def _when_empty(plan: ResendPlan, in_doubt: bool) -> str:
     return _("Nothing needs to be resent.")
 
 
-def _columns() -> list[Column[Listed]]:
+def _columns(plan: ResendPlan) -> list[Column[Listed]]:
     return [
-        Column(_("Portal Order ID"), lambda row: row.delivery.object_id),
+        Column(tr(plan.rules.id_heading), lambda row: row.delivery.object_id),
         Column(_("Type"), lambda row: short_type(row.delivery.event_type)),
         Column(_("Began"), lambda row: row.delivery.started_at),
         Column(_("State"), lambda row: state_of(row.delivery)),
@@ -101,7 +108,7 @@ def _show_batches(plan: ResendPlan, in_doubt: bool) -> None:
 
     paged_table(
         "resend",
-        [*_columns(), Column(_("In paydesk"), lambda row: storage_label(row.delivery))],
+        [*_columns(plan), Column(_("In paydesk"), lambda row: storage_label(row.delivery))],
         fetch,
         plan.to_resend.total,
         empty=_when_empty(plan, in_doubt),
@@ -127,12 +134,14 @@ def _show_batch(plan: ResendPlan, number: int, rows: list[Listed]) -> None:
     )
 
 
-def _show_not_resendable(key: str, title: str, advice: str, records: Records) -> None:
+def _show_not_resendable(
+    plan: ResendPlan, key: str, title: str, advice: str, records: Records
+) -> None:
     if records.total:
         st.subheader(title, anchor=False)
         st.caption(advice)
         columns = [
-            *_columns(),
+            *_columns(plan),
             Column(_("Notify URL"), lambda row: row.delivery.notify_url, prose=True),
         ]
         paged_table(

@@ -35,7 +35,7 @@ def offer_inquiry(reference: str) -> None:
     st.warning(_("paydesk knows nothing by this id. That does not mean that nothing was paid."))
     st.caption(
         _(
-            "For an order number that is unknown here, find the payment in the provider's Portal "
+            "For an order number that is unknown here, find the payment on the provider's site "
             "and search for the id shown there. An id is recorded only if the provider knows it."
         )
     )

@@ -166,19 +166,25 @@ def _link_to_resend_plan(trace: Trace) -> None:
 def _offer_attaching(trace: Trace) -> None:
     story = trace.story
     provider = desk().accounts.get(story.account)
-    attachable = provider and not provider.order_id_is_object_id and actor().may(Role.SUPPORT)
-    if not (attachable and story.records and story.key):
+    # A reference is attached only once the provider has confirmed it.
+    if provider is None or provider.inquiries is None or provider.order_id_is_object_id:
+        return
+    if not (actor().may(Role.SUPPORT) and story.records and story.key):
         return
     key = f"attach_{story.account}_{story.key}"
     needed = trace.do_not_charge_again and not any(map(is_undecided, story.states))
     with (
-        st.expander(_("Attach a reference from the Portal"), expanded=needed),
+        st.expander(
+            _("Attach a reference from the provider's {site}", site=provider.site_name),
+            expanded=needed,
+        ),
         st.form(key, border=False),
     ):
         st.caption(
             _(
-                "Next step when no payment is known: find this order in the provider's Portal and "
-                "paste its payment id or payment request id. The provider is asked to confirm it."
+                "Next step when no payment is known: find this order in the provider's {site} and "
+                "paste its payment id or payment request id. The provider is asked to confirm it.",
+                site=provider.site_name,
             )
         )
         reference = st.text_input(_("Payment id or payment request id"), key=f"{key}_id")

@@ -92,6 +92,10 @@ class Provider(ABC):
         """What `doctor` can tell about the account's keys without a call."""
         return iter(())
 
+    @property
+    def log_name(self) -> Message:
+        return self.delivery_log.name if self.delivery_log else msg("delivery log")
+
     def require_webhooks(self) -> Webhooks:
         """For code that has a notification in hand, or was asked to import some."""
         if self.webhooks is None:

@@ -131,6 +131,8 @@ class ResendRules:
     """How a person has the provider send logged notifications again."""
 
     batch_size: int
+    # The heading under which the provider's log shows an object's id.
+    id_heading: Message
     how: Message
     warning: Message
     greyed_out: Message

@@ -10,7 +10,6 @@ from itertools import permutations
 import httpx
 import pytest
 from pydantic import TypeAdapter
-from services.workflows.imports.statements import Statement
 
 from services.admin.setup.config_file import FirstAccount, config_text
 from services.admin.setup.doctor import examine
@@ -26,6 +25,7 @@ from services.state.inquiry.asking import ask
 from services.state.inquiry.listing import list_period
 from services.state.inquiry.pacer import api_for
 from services.workflows.imports.importing import FileImport
+from services.workflows.imports.kinds.statement.records import StatementImport
 from services.workflows.imports.options import ImportOptions
 from tests.providers.peers import PEERS
 from tests.providers.toys import TOYS
@@ -209,7 +209,7 @@ def test_a_paid_order_is_matched_by_inquiry_or_else_by_a_statement(world, peer, 
     else:
         currency, rows = "USD", f"id,type,amount,time\n{id_},payment,100.00,{START.isoformat()}"
         options = ImportOptions(currency=currency)
-        FileImport(world.desk, FINANCE, Statement, peer.account, rows, options).run()
+        FileImport(world.desk, FINANCE, StatementImport, peer.account, rows, options).run()
     order = world.order("1001", currency=currency, transaction_id=id_)
     world.import_orders(order, account=peer.account)
     world.later(minutes=20)

@@ -4,8 +4,6 @@ from datetime import timedelta
 
 import httpx
 import pytest
-from services.workflows.imports.history import import_history
-from services.workflows.imports.statements import Statement
 
 from pages.frame.screens import SCREENS
 from services.core.serving import serve_in_thread
@@ -13,7 +11,9 @@ from services.domain.errors import InputError
 from services.domain.provenance import InquiryOutcome
 from services.receiver.app import receiver_app
 from services.state.coverage.blind_spots import all_blind_spots
+from services.workflows.imports.events.importing import import_history
 from services.workflows.imports.importing import FileImport
+from services.workflows.imports.kinds.statement.records import StatementImport
 from services.workflows.imports.options import ImportOptions
 from services.workflows.support.asking import guess
 from tests.pages.harness import open_page, text_of
@@ -35,7 +35,7 @@ def wallet(world):
 def import_statement(world, **options):
     rows = f"id,type,amount,time\nW1,payment,100.00,{START.isoformat()}"
     options = ImportOptions(currency="USD", **options)
-    FileImport(world.desk, FINANCE, Statement, "wallet", rows, options).run()
+    FileImport(world.desk, FINANCE, StatementImport, "wallet", rows, options).run()
     world.work()
 
 

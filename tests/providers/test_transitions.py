@@ -3,12 +3,12 @@
 from datetime import timedelta
 
 import pytest
-from services.workflows.imports.statements import Statement
 
 from services.workflows.closing.bridge.model import Book, Span
 from services.workflows.closing.closing import close_period
 from services.workflows.closing.report import make_report
 from services.workflows.imports.importing import FileImport
+from services.workflows.imports.kinds.statement.records import StatementImport
 from services.workflows.imports.options import ImportOptions
 from tests.providers.peers import CardsPeer
 from tests.state.outbox.shops import EVENTS, settle, told
@@ -114,7 +114,9 @@ def test_a_second_payment_needs_a_person_again_when_its_refund_fails(world, card
 def test_a_statement_from_before_the_failure_contradicts_nothing(world, cards):
     refunded_order(world, cards)
     rows = f"id,type,amount,time,payment_id\nR1,refund,100.00,{world.clock().isoformat()},P1"
-    FileImport(world.desk, FINANCE, Statement, "cards", rows, ImportOptions(currency="USD")).run()
+    FileImport(
+        world.desk, FINANCE, StatementImport, "cards", rows, ImportOptions(currency="USD")
+    ).run()
     tell(world, cards, "refund", "R1", "failed", payment="P1")
     assert world.one("refunds")["status"] == "failed"
     assert world.open_cases() == ["refund_not_at_provider"]

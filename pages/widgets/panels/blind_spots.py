@@ -45,7 +45,7 @@ def _step_link(spot: BlindSpot) -> tuple[str, Link] | None:
     if spot.remedy is Remedy.REPAIR and spot.kind == GapKind.REFUSALS:
         return _("Refused requests"), Link("recovery", view="refused")
     return {
-        Remedy.IMPORT_LOG: (_("Import a Portal log"), Link("imports", kind="delivery_log")),
+        Remedy.IMPORT_LOG: (_("Import a delivery log"), Link("imports", kind="delivery_log")),
         Remedy.IMPORT_STATEMENT: (_("Import a statement"), Link("imports", kind="statement")),
         Remedy.INQUIRE: (_("Deliveries"), Link("deliveries", account=spot.account)),
         Remedy.READ_LIST: (_("Status"), Link("status")),

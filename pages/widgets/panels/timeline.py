@@ -31,7 +31,7 @@ _SOURCES = {
     EntrySource.ATTEMPT: N_("Provider"),
     EntrySource.REFUSAL: N_("Refused"),
     EntrySource.RECEIPT: N_("Notification"),
-    EntrySource.PROVIDER_LOG: N_("Portal log"),
+    EntrySource.PROVIDER_LOG: N_("Delivery log"),
     EntrySource.INQUIRY: N_("Inquiry"),
     EntrySource.STATEMENT: N_("Statement"),
     EntrySource.LINK: N_("Reference"),

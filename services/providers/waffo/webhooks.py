@@ -64,6 +64,7 @@ PORTAL_LOG = DeliveryLog(
     kept_days=90,
     resend=ResendRules(
         batch_size=50,
+        id_heading=msg("Portal Order ID"),
         how=msg(
             "In the Portal's webhook log, select one batch by its Order IDs or its dates, and "
             "press Resend."

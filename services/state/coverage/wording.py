@@ -79,14 +79,16 @@ def _step(provider: Provider, spot: BlindSpot, zone: tzinfo) -> Message:
             return _repair(provider, spot.kind)
         case Remedy.IMPORT_LOG:
             return msg(
-                "Import the Portal log from {first} to {last}, and declare it complete.",
+                "Import the {log} from {first} to {last}, and declare it complete.",
+                log=provider.log_name,
                 first=first,
                 last=last,
             )
         case Remedy.INQUIRE:
             return msg(
-                "The Portal log is in, but {provider} has not answered about all that it names. "
+                "The {log} is in, but {provider} has not answered about all that it names. "
                 "Recover those deliveries by inquiry.",
+                log=provider.log_name,
                 provider=provider.title,
             )
         case Remedy.READ_LIST:
@@ -96,7 +98,7 @@ def _step(provider: Provider, spot: BlindSpot, zone: tzinfo) -> Message:
             )
         case Remedy.IMPORT_STATEMENT:
             return msg(
-                "No Portal log reaches that time. Import complete statements from {first} until "
+                "No delivery log reaches that time. Import complete statements from {first} until "
                 "three days after {last}.",
                 first=first,
                 last=last,

@@ -181,9 +181,9 @@ def _automatic_action(desk: Desk, known: CaseContext) -> ActionName | None:
 
 def _refund(desk: Desk, actor: Actor, known: CaseContext) -> Choice:
     amount = _refundable(desk, known)
-    awaits, step = Awaits.REFUND, refund_step(known, amount)
+    awaits, step = Awaits.REFUND, refund_step(desk.account(known.case.account), known, amount)
     effect = msg(
-        "Give back {amount} of {id}. paydesk moves no money: it names the step for the Portal.",
+        "Give back {amount} of {id}. paydesk moves no money: it names the step for you to take.",
         amount=amount,
         id=known.case.object_id,
     )
@@ -207,11 +207,11 @@ def _approve(desk: Desk, actor: Actor, known: CaseContext) -> Choice:
             "The refund would now be {amount} of {id}. Propose it again.", amount=amount, id=payment
         )
     effect = msg(
-        "Agree to give back {amount} of {id}. The step for the Portal shows next.",
+        "Agree to give back {amount} of {id}. The step to take at the provider shows next.",
         amount=amount,
         id=payment,
     )
-    step = refund_step(known, amount)
+    step = refund_step(desk.account(known.case.account), known, amount)
     return Choice(Action.APPROVE, [effect], CaseState.AWAITING, Awaits.REFUND, step, refund=amount)
 
 

@@ -4,6 +4,7 @@ from services.domain.errors import InputError
 from services.domain.findings import CaseKind
 from services.domain.money import Money
 from services.domain.text import Message, msg
+from services.providers.base import Provider
 from services.state.cases.model import Case
 from services.state.reconciliation.ledger import is_money
 from services.state.reconciliation.payment_money import ZERO
@@ -110,10 +111,11 @@ def refund_due(known: CaseContext) -> Money:
     return Money(left, payment.currency)
 
 
-def refund_step(known: CaseContext, amount: Money) -> Message:
+def refund_step(provider: Provider, known: CaseContext, amount: Money) -> Message:
     return msg(
-        "In the provider's Portal, refund {amount} of payment {id}, "
+        "In the provider's {site}, refund {amount} of payment {id}, "
         "unless it shows that refund already.",
+        site=provider.site_name,
         amount=amount,
         id=known.case.object_id,
     )

@@ -1,4 +1,4 @@
-"""Imports orders, Portal logs, statements and earlier notifications: a whole file, or nothing.
+"""Imports orders, delivery logs, statements and earlier notifications: a whole file, or nothing.
 
 `importing` runs an import. It reads the file with `reading/`, has one of `kinds/` turn its rows
 into records, and hands those to `previewing` or `storing`. `events/` imports earlier notifications.

@@ -97,7 +97,9 @@ def from_response(
     if found is None:
         return None
     code, cause, step = found
-    return Diagnosis(code, cause, msg("The Portal log says: {text}", text=response), step)
+    return Diagnosis(
+        code, cause, msg("The {log} says: {text}", log=provider.log_name, text=response), step
+    )
 
 
 def _by_status(provider: Provider, status: int) -> tuple[CauseCode, Message, Message]:

@@ -71,7 +71,10 @@ class _Diagnoser:
             return Diagnosis(
                 CauseCode.NO_URL,
                 msg("It was never sent: most likely no notify URL was set."),
-                msg("A Portal log that is complete for that time has no record of it."),
+                msg(
+                    "The {log} is complete for that time, and has no record of it.",
+                    log=self.provider.log_name,
+                ),
                 msg("Set the notify URL. {where}", where=self._where(delivery)),
             )
         reached_us = delivery.stored or delivery.refusal
@@ -83,7 +86,11 @@ class _Diagnoser:
             return Diagnosis(
                 CauseCode.OTHER_HANDLER,
                 msg("Another handler took it, and paydesk got no copy."),
-                msg("The Portal log shows it delivered to {url}.", url=delivery.notify_url or "?"),
+                msg(
+                    "The {log} shows it delivered to {url}.",
+                    log=self.provider.log_name,
+                    url=delivery.notify_url or "?",
+                ),
                 msg("Check that the handler at that URL passes every notification to paydesk."),
             )
         logged = from_response(self.provider, delivery, self._response(delivery))
@@ -161,7 +168,8 @@ class _Diagnoser:
             CauseCode.OLD_URL,
             msg("It went to an old URL."),
             msg(
-                "The Portal log shows {logged}; this account's URL is {present}.",
+                "The {log} shows {logged}; this account's URL is {present}.",
+                log=self.provider.log_name,
                 logged=delivery.notify_url,
                 present=public_address(self.provider.settings.notify_url or ""),
             ),
@@ -236,12 +244,15 @@ class _Diagnoser:
         cause, where = msg("The evidence does not tell why."), self._where(delivery)
         if delivery.basis == Basis.PROVIDER_LOG:
             said = self._response(delivery) or msg("no answer")
-            evidence = msg("The Portal log shows a failure with: {text}", text=said)
+            evidence = msg(
+                "The {log} shows a failure with: {text}", log=self.provider.log_name, text=said
+            )
             step = msg("Look for that time in the logs of the server behind the notify URL.")
         elif delivery.event_type in self.provider.logged_events:
             evidence = msg("An inquiry shows that it was due, but nothing reached paydesk.")
             step = msg(
-                "Import the Portal log for that day. If it has no record, no URL was set. {where}",
+                "Import the {log} for that day. If it has no record, no URL was set. {where}",
+                log=self.provider.log_name,
                 where=where,
             )
         else:

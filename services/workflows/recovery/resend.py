@@ -1,4 +1,4 @@
-"""What to resend from the provider's portal. An inquiry tells only paydesk, not the shop."""
+"""What to resend from the provider's site. An inquiry tells only paydesk, not the shop."""
 
 from dataclasses import dataclass
 from datetime import timedelta

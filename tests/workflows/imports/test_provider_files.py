@@ -45,7 +45,7 @@ def test_an_unreadable_next_retry_is_never_finally_failed(read, content):
 
 
 def test_a_provider_without_a_log_is_refused(read):
-    with pytest.raises(InputError, match="6MM keeps no Portal log"):
+    with pytest.raises(InputError, match="6MM keeps no delivery log"):
         read(PortalLogImport, LOG, "funds")
 
 

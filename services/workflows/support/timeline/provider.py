@@ -117,7 +117,7 @@ def log_entries(
         else:
             text, mood = msg("{type} failed; no retry is left", type=row.event_type), Mood.BAD
         detail = joined(
-            msg("Portal log as of {time}", time=local_time(row.as_of, zone)),
+            msg("Delivery log as of {time}", time=local_time(row.as_of, zone)),
             msg("Sent to {url}", url=row.notify_url) if row.notify_url else None,
             msg("Response: {response}", response=response) if response else None,
         )

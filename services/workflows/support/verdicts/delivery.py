@@ -76,7 +76,7 @@ def providers_view(
         why = msg("paydesk has only a copy, so the provider never saw its answer.")
         return Verdict(Mood.NEUTRAL, msg("Not known"), [why])
     logged = all(delivery.log_as_of for delivery in deliveries)
-    why = msg("The Portal log says so.") if logged else msg("We answered with success.")
+    why = msg("The delivery log says so.") if logged else msg("We answered with success.")
     if in_doubt:
         return Verdict(Mood.NEUTRAL, msg("Delivered, for the known attempts"), [why])
     return Verdict(Mood.GOOD, msg("Delivered"), [why])
@@ -86,12 +86,12 @@ def _grounds(delivery: Delivery, state: str, zone: tzinfo) -> list[Message]:
     grounds = []
     if delivery.log_as_of:
         grounds.append(
-            msg("By the Portal log as of {time}.", time=local_time(delivery.log_as_of, zone))
+            msg("By the delivery log as of {time}.", time=local_time(delivery.log_as_of, zone))
         )
     elif delivery.basis == Basis.OBSERVED:
         grounds.append(msg("Attempts seen here: at least {n}.", n=delivery.attempts))
     elif state == State.NOT_SENT:
-        grounds.append(msg("The Portal log has no record of it."))
+        grounds.append(msg("The delivery log has no record of it."))
     else:
         grounds.append(msg("If it was sent at all: no attempt was seen."))
     if delivery.stored:

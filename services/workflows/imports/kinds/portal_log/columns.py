@@ -1,4 +1,4 @@
-"""The column names and status words that a Portal log may use."""
+"""The column names and status words that a delivery log may use."""
 
 from services.domain.text import msg
 from services.workflows.imports.reading.headers import Column

@@ -1,4 +1,4 @@
-"""Turns the rows of a Portal log into log records."""
+"""Turns the rows of a delivery log into log records."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
@@ -29,7 +29,7 @@ _MAX_URL_LENGTH = 2000
 
 
 class PortalLogImport(ImportKind[LogRecord]):
-    title = msg("Portal log")
+    title = msg("Delivery log")
     source = Source.DELIVERY_LOG
     role = Role.SUPPORT
     table = log_records
@@ -39,7 +39,7 @@ class PortalLogImport(ImportKind[LogRecord]):
 
     def __init__(self, provider: Provider) -> None:
         if not self.suits(provider):
-            raise InputError("{provider} keeps no Portal log.", provider=provider.title)
+            raise InputError("{provider} keeps no delivery log.", provider=provider.title)
         super().__init__(provider)
         self._types = {
             key: event_type

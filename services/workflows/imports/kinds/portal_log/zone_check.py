@@ -1,4 +1,4 @@
-"""Warns when a Portal log seems to have been read in the wrong time zone."""
+"""Warns when a delivery log seems to have been read in the wrong time zone."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
