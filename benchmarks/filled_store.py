@@ -31,8 +31,8 @@ from services.state.outbox.model import ONWARD
 from services.state.projection import catch_up
 from services.state.projection.rederiving import follow_changed_rules
 from services.store.continuity.uptime import RECEIVER
+from services.store.dirty import mark_dirty
 from services.store.rows import upsert
-from services.store.subjects import mark_dirty
 from services.store.tables import metadata
 from services.store.tables.work import jobs, uptime
 

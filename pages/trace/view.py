@@ -21,7 +21,7 @@ from services.domain.objects import Kind, Ref
 from services.state.deliveries.model import State
 from services.state.objects.state import ObjectState
 from services.state.outbox.hold_queries import Hold
-from services.store.subjects import ORDER
+from services.store.dirty import ORDER
 from services.workflows.recovery.resend import resending_accounts
 from services.workflows.support.asking import ask_again, attach_reference, questions_about
 from services.workflows.support.story import Story

@@ -14,9 +14,9 @@ from sqlalchemy import Connection, func, select
 from services.domain.objects import Ref
 from services.providers.base import Provider
 from services.receiver.admission import Refusal
+from services.store.dirty import REFUSALS, mark_dirty
 from services.store.keyring import Keyring
 from services.store.rows import delete, inserting
-from services.store.subjects import REFUSALS, mark_dirty
 from services.store.tables.quarantine import refusal_counts, refusals
 
 MAX_KEPT_BYTES = 64 * 2**10

@@ -13,10 +13,10 @@ from services.domain.provenance import Origin
 from services.providers.webhooks import ReceiptVerdict
 from services.receiver.admission import Arrival
 from services.receiver.identities import FIRST, EventRow, Identities, insert_events
+from services.store.dirty import UNPARSED_EVENT, mark_dirty
 from services.store.facts.bodies import body_values, snapshot_values
 from services.store.keyring import Keyring
 from services.store.rows import insert, new_id, where_in
-from services.store.subjects import UNPARSED_EVENT, mark_dirty
 from services.store.tables.facts import bodies, events, receipts
 from services.store.texts import OutsideText, reasons_in, store_texts
 

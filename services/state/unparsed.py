@@ -12,9 +12,9 @@ from services.providers.webhooks import WRONG_ACCOUNT, RefusalReason
 from services.state.coverage.refusals import BURST_GAP, UNVERIFIED
 from services.state.passes import NOTHING, Pass, StepResult, Timer
 from services.store.continuity.uptime import RECEIVER
+from services.store.dirty import REFUSALS, UNPARSED, UNPARSED_EVENT
 from services.store.facts.filters import LATEST_EVENT, event_counts
 from services.store.rows import AnyRow
-from services.store.subjects import REFUSALS, UNPARSED, UNPARSED_EVENT
 from services.store.tables.facts import events
 from services.store.tables.quarantine import refusal_counts, refusals
 from services.store.tables.work import uptime

@@ -13,7 +13,7 @@ from services.providers.webhooks import ReceiptVerdict
 from services.receiver.inbox import Inbox
 from services.receiver.recording import record_arrivals
 from services.store import database
-from services.store.subjects import lock_account
+from services.store.dirty import lock_account
 from services.workflows.checks.runs import load_check, request_check
 from tests import bodies
 from tests.faults.site import postgresql_only

@@ -7,7 +7,7 @@ from services.admin.setup import status as status_queries
 from services.core.config import Settings
 from services.core.desk import create_store, open_desk
 from services.domain.objects import Ref
-from services.store.subjects import mark_dirty
+from services.store.dirty import mark_dirty
 from tests.pages.harness import open_page, text_of
 
 

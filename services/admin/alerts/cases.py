@@ -19,8 +19,8 @@ from services.state.objects.state import load_objects
 from services.state.outbox import raise_alert
 from services.state.outbox.changes import Disposition, changes_by
 from services.state.outbox.dispositions import is_news
+from services.store.dirty import ORDER, lock_account
 from services.store.rows import AnyRow, of_account, upsert, where_in
-from services.store.subjects import ORDER, lock_account
 from services.store.tables.alerts import alert_progress
 from services.store.tables.cases import case_history, cases
 from services.store.tables.comparisons import comparisons

@@ -29,10 +29,10 @@ from services.state.outbox.model import ONWARD
 from services.state.passes import Question
 from services.state.projection import catch_up
 from services.store.continuity.restores import Restore, latest_restore, record_restore
+from services.store.dirty import lock_account, mark_dirty
 from services.store.facts.erasures import journal_path
 from services.store.periodic import periodic_status, run_soon
 from services.store.rows import chunks, of_account
-from services.store.subjects import lock_account, mark_dirty
 from services.store.tables.state import objects
 from services.store.tables.upkeep import restores
 from services.workflows.checks.runs import request_check

@@ -14,9 +14,9 @@ from services.domain.actors import Actor, Role
 from services.domain.objects import CLOSED, Kind, Ref
 from services.state.deliveries.model import State
 from services.state.projection import catch_up
+from services.store.dirty import lock_account, mark_dirty
 from services.store.facts.erasures import ErasedOrder, note_erasure
 from services.store.rows import chunks, count, delete, insert_new, of_account, upsert
-from services.store.subjects import lock_account, mark_dirty
 from services.store.tables.chargebacks import evidence_entries
 from services.store.tables.facts import bodies, events, observations
 from services.store.tables.onward import onward

@@ -28,9 +28,9 @@ from services.state.inquiry.queue import enqueue
 from services.state.objects.state import objects_by
 from services.state.outbox.model import Target
 from services.state.passes import Question
+from services.store.dirty import lock_account, mark_dirty
 from services.store.facts.erasures import ErasedOrder, noted_erasures
 from services.store.rows import delete, insert_new
-from services.store.subjects import lock_account, mark_dirty
 from services.store.tables.facts import bodies
 from services.store.tables.onward import onward
 from services.store.tables.quarantine import refusals

@@ -7,7 +7,7 @@ from services.state.deliveries.counts import recount
 from services.state.projection import catch_up
 from services.state.projection.rederiving import mark_all_dirty
 from services.state.reconciliation.counts import change_counts, miscounts
-from services.store.subjects import lock_account
+from services.store.dirty import lock_account
 
 
 def rebuild(desk: Desk, on_progress: Callable[[int], None] | None = None) -> None:

@@ -12,7 +12,7 @@ from services.domain.text import Message
 from services.state.cases.model import Case
 from services.state.objects.state import load_objects, objects_by
 from services.state.reconciliation.queries import load_comparison
-from services.store.subjects import ORDER
+from services.store.dirty import ORDER
 
 
 def fingerprint_of(finding: Finding) -> str:

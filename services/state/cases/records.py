@@ -12,9 +12,9 @@ from services.domain.actors import SYSTEM, Actor
 from services.domain.errors import InputError
 from services.domain.text import Message, storable
 from services.state.cases.model import Case
+from services.store.dirty import lock_account
 from services.store.rows import as_values, columns_for, records_by, upsert
 from services.store.seals import insert_sealed
-from services.store.subjects import lock_account
 from services.store.tables.cases import case_history, cases
 
 CASES = select(*columns_for(cases, Case))

@@ -21,8 +21,8 @@ from services.state.deliveries.model import Basis, Claim, Delivery, State
 from services.state.deliveries.rules import DeliveryRules
 from services.state.objects.step import Refreshed
 from services.state.passes import NOTHING, Pass, Question, StepResult, Timer
+from services.store.dirty import INCIDENT, mark_dirty
 from services.store.rows import finder, of_account, record_finder, replace_rows
-from services.store.subjects import INCIDENT, mark_dirty
 from services.store.tables.cases import cases
 from services.store.tables.deliveries import incidents
 from services.store.tables.quarantine import refusals

@@ -15,9 +15,9 @@ from services.state.inquiry.queue import enqueue
 from services.state.passes import Question
 from services.state.reconciliation.model import Result
 from services.state.reconciliation.sides import load_sides
+from services.store.dirty import ORDER, lock_account
 from services.store.periodic import run_soon
 from services.store.rows import chunks, of_account
-from services.store.subjects import ORDER, lock_account
 from services.store.tables.comparisons import comparisons
 from services.store.tables.deliveries import incident_signs, incidents
 from services.store.tables.state import deliveries, objects

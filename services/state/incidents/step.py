@@ -17,8 +17,8 @@ from services.state.incidents.effects import affected_objects, caused, unchecked
 from services.state.incidents.queries import incidents_in_doubt
 from services.state.incidents.tracking import track_incidents
 from services.state.passes import Pass, StepResult, Timer, combine
+from services.store.dirty import INCIDENT, mark_dirty
 from services.store.rows import AnyRow, count, of_account, where_in
-from services.store.subjects import INCIDENT, mark_dirty
 from services.store.tables.deliveries import incident_signs, incidents
 from services.store.tables.state import deliveries
 

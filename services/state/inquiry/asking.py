@@ -20,10 +20,10 @@ from services.state.objects.facts import new_mentions
 from services.state.objects.relations import SHOP_REFERENCES
 from services.state.objects.state import ObjectState, load_objects
 from services.store.continuity.restores import last_receipt
+from services.store.dirty import ORDER, mark_dirty
 from services.store.facts.bodies import Body, body_values, snapshot_values
 from services.store.facts.erasures import erased_before, names_erased_order
 from services.store.rows import insert, insert_new, of_account, where_in
-from services.store.subjects import ORDER, mark_dirty
 from services.store.tables.facts import bodies, observations, order_records
 from services.store.texts import reasons_in, store_texts
 

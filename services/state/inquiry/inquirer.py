@@ -18,8 +18,8 @@ from services.state.inquiry.asking import Asked, ask, record_answers
 from services.state.inquiry.queue import INQUIRIES, question_of
 from services.state.inquiry.retrying import forget_failures, note_failures
 from services.state.objects.state import ObjectState, load_objects
+from services.store.dirty import lock_account, mark_dirty
 from services.store.jobs import Job
-from services.store.subjects import lock_account, mark_dirty
 from services.store.tables.work import runs
 
 MAX_CONCURRENT = 32

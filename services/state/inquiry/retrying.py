@@ -20,9 +20,9 @@ from services.state.inquiry.asking import unreadable
 from services.state.inquiry.pacer import api_for
 from services.state.inquiry.queue import enqueue, waiting_by
 from services.state.passes import Question
+from services.store.dirty import lock_account
 from services.store.periodic import PeriodicJob, periodic_queue, periodic_status
 from services.store.rows import delete, inserting, new_id, upsert
-from services.store.subjects import lock_account
 from services.store.tables.facts import accounts
 from services.store.tables.work import failed_inquiries as failed
 from services.store.tables.work import periodic_results

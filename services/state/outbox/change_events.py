@@ -12,7 +12,7 @@ from services.state.outbox.context import OutboxContext
 from services.state.outbox.dispositions import is_paid
 from services.state.outbox.events import OnwardEvent, event_chain
 from services.state.reconciliation.examination import Examination
-from services.store.subjects import ORDER
+from services.store.dirty import ORDER
 
 
 def change_event(

@@ -24,7 +24,7 @@ from services.state.outbox.changes import (
 from services.state.outbox.context import OutboxContext
 from services.state.outbox.hold_rules import judge_payment
 from services.state.reconciliation.examination import Examination
-from services.store.subjects import ORDER
+from services.store.dirty import ORDER
 
 
 def judge_new(

@@ -30,8 +30,8 @@ from services.state.outbox.hold_rules import parts_with
 from services.state.outbox.model import ONWARD, Target
 from services.state.passes import Pass, StepResult, combine
 from services.state.reconciliation.examination import Examination
+from services.store.dirty import mark_dirty
 from services.store.rows import chunks, of_account, replace_rows
-from services.store.subjects import mark_dirty
 from services.store.tables.onward import changes, onward
 
 # Tokens and warnings mean nothing without the personal ids that events leave out.

@@ -14,8 +14,8 @@ from services.state.outbox.changes import Change, Ruling
 from services.state.outbox.context import OutboxContext
 from services.state.outbox.hold_rules import CHARGES
 from services.state.passes import NOTHING, Pass, StepResult, Timer
+from services.store.dirty import ORDER, mark_dirty
 from services.store.rows import records_by, replace_rows
-from services.store.subjects import ORDER, mark_dirty
 from services.store.tables.onward import holds
 
 

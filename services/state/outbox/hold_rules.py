@@ -25,7 +25,7 @@ from services.state.outbox.changes import (
 from services.state.outbox.context import OutboxContext
 from services.state.reconciliation.examination import Examination
 from services.state.reconciliation.payment_money import standing_disputes
-from services.store.subjects import ORDER
+from services.store.dirty import ORDER
 
 # The subject of the cases about a subscription's charges.
 CHARGES = "charges"

@@ -10,9 +10,9 @@ from services.state.deliveries.model import State
 from services.state.outbox.alerts import raise_alert
 from services.state.outbox.model import ONWARD, FailureCause, Onward, Target
 from services.state.outbox.retries import wait_after
+from services.store.dirty import mark_dirty
 from services.store.jobs import KEYS_PER_STATEMENT, is_leased
 from services.store.rows import as_values, chunks, columns_for, upsert
-from services.store.subjects import mark_dirty
 from services.store.tables.onward import onward, onward_pauses
 from services.store.tables.work import jobs
 

@@ -13,9 +13,9 @@ from services.state.objects.step import Refreshed
 from services.state.outbox.model import TRIED_FOR, Onward, Target, stable_id
 from services.state.outbox.queueing import queue_messages
 from services.state.passes import NOTHING, Pass, StepResult
+from services.store.dirty import UNPARSED_EVENT
 from services.store.facts.filters import LATEST_EVENT, earlier_readings
 from services.store.rows import as_values, new_id, upsert, where_in
-from services.store.subjects import UNPARSED_EVENT
 from services.store.tables.facts import events, receipts
 from services.store.tables.onward import onward, relay_starts
 from services.store.types import EPOCH

@@ -14,8 +14,8 @@ from services.state.outbox.pauses import end_pause
 from services.state.outbox.queries import OnwardFilter
 from services.state.outbox.queueing import schedule
 from services.state.outbox.stopping import list_targets
+from services.store.dirty import lock_account, mark_dirty
 from services.store.rows import chunks, of_account
-from services.store.subjects import lock_account, mark_dirty
 from services.store.tables.onward import onward
 
 # A transaction takes at most this many rows, because the receiver may have to wait for it.

@@ -18,10 +18,10 @@ from services.state.outbox.pauses import (
 )
 from services.state.outbox.posting import AttemptResult, post
 from services.state.outbox.retries import after_attempt
+from services.store.dirty import lock_account, mark_dirty
 from services.store.facts.bodies import load_body
 from services.store.jobs import FIRST_IN_CHAIN, Job
 from services.store.rows import columns_for, insert
-from services.store.subjects import lock_account, mark_dirty
 from services.store.tables.onward import onward, onward_attempts
 
 MESSAGES_PER_TURN = 100

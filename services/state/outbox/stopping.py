@@ -11,8 +11,8 @@ from services.domain.text import msg
 from services.state.deliveries.model import State
 from services.state.outbox.model import ONWARD, Target
 from services.state.outbox.pauses import end_pause
+from services.store.dirty import lock_account, mark_dirty
 from services.store.rows import new_id, upsert
-from services.store.subjects import lock_account, mark_dirty
 from services.store.tables.onward import changes, onward, onward_targets, relay_starts
 
 

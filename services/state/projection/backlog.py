@@ -6,10 +6,10 @@ from services.domain.objects import Ref
 from services.state.objects.relations import SHOP_REFERENCES
 from services.state.objects.state import objects_by
 from services.state.projection.walks import Walk, walks_of
+from services.store.dirty import UNPARSED_EVENT, mark_dirty
 from services.store.facts.batches import Source
 from services.store.facts.filters import corrected, counting, rows_id
 from services.store.rows import AnyRow, of_account, where_in
-from services.store.subjects import UNPARSED_EVENT, mark_dirty
 from services.store.tables.facts import batches, events, order_records, receipts
 from services.store.tables.imports import history_receipts
 from services.store.tables.work import backlogs

@@ -9,9 +9,9 @@ from services.core.desk import Desk
 from services.domain.objects import Ref
 from services.providers.base import Provider
 from services.state.projection.rereading import look_for_older_readings
+from services.store.dirty import ORDER, UNPARSED_EVENT, mark_dirty
 from services.store.facts.filters import LATEST_EVENT
 from services.store.rows import chunks, upsert
-from services.store.subjects import ORDER, UNPARSED_EVENT, mark_dirty
 from services.store.tables.comparisons import comparisons
 from services.store.tables.facts import events, log_records, observations, order_records
 from services.store.tables.quarantine import refusals

@@ -20,8 +20,8 @@ from services.state.projection.rereading import accounts_to_reread, reread_next
 from services.state.projection.steps import apply, derive
 from services.store.backends.key_lists import KEYS, is_listed
 from services.store.database import is_unavailable
+from services.store.dirty import lock_account
 from services.store.rows import count, delete
-from services.store.subjects import lock_account
 from services.store.tables.facts import accounts
 from services.store.tables.readings import rereadings
 from services.store.tables.work import backlogs, dirty, timers

@@ -25,9 +25,9 @@ from services.state.reconciliation.step import (
 )
 from services.state.subscriptions.step import refresh_subscriptions
 from services.state.unparsed import check_refusals, check_unparsed
+from services.store.dirty import ORDER, REFUSALS
 from services.store.facts.erasures import erase_again_soon
 from services.store.rows import upsert
-from services.store.subjects import ORDER, REFUSALS
 from services.store.tables.work import timers
 
 _OBJECT_KINDS = frozenset(Kind)

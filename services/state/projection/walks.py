@@ -20,9 +20,9 @@ from services.domain.objects import ON_STATEMENTS, Phase
 from services.state.coverage.sources import BOOKING_LAG
 from services.state.deliveries.model import Basis, State
 from services.state.reconciliation.model import Result
+from services.store.dirty import ORDER
 from services.store.facts.batches import Source
 from services.store.rows import AnyRow, of_account
-from services.store.subjects import ORDER
 from services.store.tables.comparisons import comparisons
 from services.store.tables.facts import batches, log_records, observations, order_records
 from services.store.tables.state import bookings, deliveries, objects

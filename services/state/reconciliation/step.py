@@ -25,8 +25,8 @@ from services.state.reconciliation.model import Comparison, LooseEnd, Mismatch
 from services.state.reconciliation.rules import examine
 from services.state.reconciliation.sides import find_referenced, load_sides
 from services.state.reconciliation.summary import evidence_of, summarise
+from services.store.dirty import ORDER
 from services.store.rows import finder, records_by, replace_rows
-from services.store.subjects import ORDER
 from services.store.tables.comparisons import comparisons, differences, mismatches
 
 # A reference that the provider did not know is tried again for this long: a checkout

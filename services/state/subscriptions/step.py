@@ -12,8 +12,8 @@ from services.state.subscriptions.findings import BILLING, check_billing, check_
 from services.state.subscriptions.model import SubscriptionRow
 from services.state.subscriptions.plan_changes import refresh_plan_changes
 from services.state.subscriptions.rules import judge_subscriptions, row_of
+from services.store.dirty import ORDER
 from services.store.rows import records_by, replace_rows
-from services.store.subjects import ORDER
 from services.store.tables.subscriptions import subscriptions
 
 _KEY_KINDS = (BILLING, CHARGES)

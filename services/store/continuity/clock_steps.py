@@ -26,10 +26,10 @@ from services.domain.errors import StoreUnavailable
 from services.domain.objects import CLOSED
 from services.store.continuity.uptime import MAX_AHEAD, RECEIVER, WORKER, last_seen
 from services.store.database import Database
+from services.store.dirty import ORDER, lock_account
 from services.store.jobs import LEASE
 from services.store.periodic import forget_future_successes
 from services.store.rows import new_id, upsert
-from services.store.subjects import ORDER, lock_account
 from services.store.tables.alerts import alert_channels, unsent_alerts
 from services.store.tables.comparisons import comparisons
 from services.store.tables.facts import accounts

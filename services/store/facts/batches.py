@@ -16,9 +16,9 @@ from sqlalchemy import Connection, Table, bindparam, exists, func, select
 from services.domain.clock_correction import TOLERANCE
 from services.domain.spans import Spans
 from services.store.database import Database
+from services.store.dirty import lock_account
 from services.store.facts.filters import corrected, counting, rows_id
 from services.store.rows import Values, as_values, chunks, insert, insert_new, new_id, upsert
-from services.store.subjects import lock_account
 from services.store.tables.facts import batches
 from services.store.tables.imports import clock_corrections
 from services.store.tables.work import backlogs

@@ -15,8 +15,8 @@ from services.domain.errors import CouldNotCheck, InputError
 from services.domain.text import Message, msg
 from services.state.cases.model import CaseState
 from services.state.cases.records import CaseUpdate, HistoryKind, lock_case, save
+from services.store.dirty import lock_account
 from services.store.jobs import Job, chain_is_idle
-from services.store.subjects import lock_account
 from services.store.tables.cases import actions
 from services.workflows.actions.read_back import read_back
 from services.workflows.actions.requests import (

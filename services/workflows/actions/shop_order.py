@@ -18,7 +18,7 @@ from services.state.reconciliation.ledger import Ledger
 from services.state.reconciliation.payment_money import standing_disputes
 from services.state.reconciliation.queries import load_comparison
 from services.state.reconciliation.sides import load_sides
-from services.store.subjects import ORDER
+from services.store.dirty import ORDER
 from services.workflows.checks.shop.copy import ShopCopy
 from services.workflows.checks.shop.reading import connected_shops
 

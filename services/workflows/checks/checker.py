@@ -13,9 +13,9 @@ from services.state.inquiry.inquirer import Inquirer
 from services.state.inquiry.listing import list_period, listing_job
 from services.state.inquiry.queue import CHECKS, INQUIRIES, count_of_runs, enqueue
 from services.state.projection import catch_up
+from services.store.dirty import lock_account
 from services.store.jobs import AT_ONCE, Job
 from services.store.rows import columns_for, where_in
-from services.store.subjects import lock_account
 from services.store.tables.work import jobs, runs
 from services.workflows.checks.runs import Run, RunStep
 from services.workflows.checks.scope import questions_in

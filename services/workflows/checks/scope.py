@@ -14,8 +14,8 @@ from services.providers.base import Provider
 from services.state.passes import Question
 from services.state.reconciliation.model import Result
 from services.state.reconciliation.sides import load_sides
+from services.store.dirty import ORDER
 from services.store.rows import within
-from services.store.subjects import ORDER
 from services.store.tables.comparisons import comparisons
 from services.store.tables.state import objects
 from services.store.types import EPOCH

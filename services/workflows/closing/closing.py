@@ -12,11 +12,11 @@ from services.domain.actors import Actor, Role
 from services.domain.errors import InputError
 from services.domain.text import storable
 from services.state.projection import catch_up
+from services.store.dirty import lock_account
 from services.store.facts.batches import CHUNK_ROWS
 from services.store.rows import as_values, chunks, new_id
 from services.store.seals import insert_sealed
 from services.store.shop_orders import period_read_at
-from services.store.subjects import lock_account
 from services.store.tables.closing import closed_figures, closed_items, closes
 from services.store.tables.work import backlogs, dirty
 from services.workflows.checks.shop.sync import read_period_again

@@ -17,7 +17,7 @@ from services.state.reconciliation.model import Comparison, Sides
 from services.state.reconciliation.payment_money import Amounts, standing_disputes
 from services.state.reconciliation.queries import load_comparison
 from services.state.reconciliation.sides import load_sides
-from services.store.subjects import ORDER
+from services.store.dirty import ORDER
 from services.workflows.decisions.model import Decision
 from services.workflows.decisions.queries import decision_on
 

@@ -25,9 +25,9 @@ from services.state.projection import backlog_size
 from services.state.projection.backlog import take_from_backlog
 from services.state.projection.scheduler import PASS_SIZE
 from services.state.projection.steps import derive
+from services.store.dirty import ORDER, lock_account
 from services.store.facts.batches import Batch, write_marker
 from services.store.rows import AnyRow, Values, chunks, insert, of_account, where_in
-from services.store.subjects import ORDER, lock_account
 from services.store.tables.cases import cases
 from services.store.tables.comparisons import comparisons, mismatches
 from services.store.tables.onward import onward

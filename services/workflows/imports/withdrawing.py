@@ -9,10 +9,10 @@ from services.core.desk import Desk
 from services.domain.actors import Actor
 from services.domain.errors import InputError
 from services.domain.text import Message, msg, storable
+from services.store.dirty import lock_account
 from services.store.facts.batches import OLDEST_FIRST, Source, deriving_changes
 from services.store.facts.filters import counting
 from services.store.rows import insert
-from services.store.subjects import lock_account
 from services.store.tables.closing import closes
 from services.store.tables.facts import batches
 from services.store.tables.imports import withdrawals

@@ -21,8 +21,8 @@ from services.state.inquiry.listing import listing_job
 from services.state.inquiry.queue import count_of_runs, enqueue
 from services.state.passes import Question
 from services.state.projection import deriving
+from services.store.dirty import lock_account
 from services.store.rows import chunks, count, insert, new_id
-from services.store.subjects import lock_account
 from services.store.tables.deliveries import recoveries
 from services.store.tables.facts import observations
 from services.store.tables.state import deliveries

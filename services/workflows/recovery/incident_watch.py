@@ -9,8 +9,8 @@ from services.state.deliveries.step import failures_known_to_the_shop
 from services.state.incidents.inquiries import inquire_after_incidents
 from services.state.incidents.step import CHECK_EVERY, INCIDENTS
 from services.state.projection import deriving
+from services.store.dirty import mark_dirty
 from services.store.periodic import PeriodicJob
-from services.store.subjects import mark_dirty
 
 
 def incident_loops(desk: Desk) -> list[Loop]:

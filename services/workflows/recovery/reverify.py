@@ -15,9 +15,9 @@ from services.providers.base import Provider
 from services.providers.webhooks import ReceiptVerdict
 from services.receiver.admission import Arrival, admit
 from services.receiver.recording import record_arrivals
+from services.store.dirty import REFUSALS, lock_account, mark_dirty
 from services.store.facts.bodies import Body
 from services.store.rows import AnyRow, chunks
-from services.store.subjects import REFUSALS, lock_account, mark_dirty
 from services.store.tables.quarantine import refusals
 
 CHUNK = 200

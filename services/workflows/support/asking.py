@@ -16,8 +16,8 @@ from services.state.objects.state import load_objects
 from services.state.orders.loading import load_orders
 from services.state.projection import deriving
 from services.state.reconciliation.sides import lookups_of
+from services.store.dirty import ORDER
 from services.store.rows import insert
-from services.store.subjects import ORDER
 from services.store.tables.facts import links
 from services.workflows.checks.direct import inquire_now
 from services.workflows.support.search import cleaned

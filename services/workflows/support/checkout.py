@@ -18,9 +18,9 @@ from services.domain.orders import OrderRecord
 from services.domain.text import Message, storable
 from services.receiver.inbox import LOCK_WAIT_SECONDS
 from services.receiver.request_body import BodyReader
+from services.store.dirty import ORDER, mark_dirty
 from services.store.facts.batches import Source, correct_clock
 from services.store.rows import insert, of_account
-from services.store.subjects import ORDER, mark_dirty
 from services.store.tables.facts import order_records
 from services.workflows.imports.kinds.orders.records import OrdersImport, order_values
 from services.workflows.imports.kinds.orders.shops import shop_name

@@ -14,9 +14,9 @@ from services.state.coverage.refusals import UNVERIFIED
 from services.state.objects.state import object_from, select_objects
 from services.state.orders.keys import by_key, ids_behind
 from services.state.orders.records import load_records
+from services.store.dirty import ORDER
 from services.store.facts.filters import LATEST_EVENT, event_counts, published
 from services.store.rows import AnyRow, AnySelect
-from services.store.subjects import ORDER
 from services.store.tables.cases import cases
 from services.store.tables.facts import events, log_records, order_records
 from services.store.tables.quarantine import refusals

@@ -11,10 +11,10 @@ from services.state.objects.relations import orphan_key
 from services.state.objects.state import ObjectState, load_objects, objects_by
 from services.state.orders.keys import by_key, ids_behind
 from services.state.orders.records import load_records
+from services.store.dirty import ORDER
 from services.store.facts.batches import Source
 from services.store.facts.filters import LATEST_OBSERVATION, published
 from services.store.rows import AnyRow, AnySelect, of_account, where_in
-from services.store.subjects import ORDER
 from services.store.tables.cases import cases
 from services.store.tables.facts import observations, order_records
 from services.store.tables.quarantine import refusals

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from services.domain.objects import Ref
-from services.store.subjects import ORDER
+from services.store.dirty import ORDER
 from services.workflows.support.trace import trace_of
 from tests.simulation.arithmetic import DECLINED, PAID, money_in
 from tests.simulation.judge import words

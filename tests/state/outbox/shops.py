@@ -11,7 +11,7 @@ from services.domain.provenance import Origin
 from services.receiver.admission import admit
 from services.receiver.recording import record_arrivals
 from services.state.projection import catch_up
-from services.store.subjects import UNPARSED, mark_dirty
+from services.store.dirty import UNPARSED, mark_dirty
 from services.store.tables import metadata
 from services.workflows.decisions.deciding import decide
 from tests.world import FINANCE

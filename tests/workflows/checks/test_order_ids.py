@@ -4,7 +4,7 @@ import pytest
 
 from services.admin.maintenance.verifying import compare_with_rebuild
 from services.domain.objects import Ref
-from services.store.subjects import ORDER
+from services.store.dirty import ORDER
 from services.workflows.support.timeline.building import timeline_of
 from services.workflows.support.trace import trace_of
 from tests.workflows.checks.shops import results, sell, sync

@@ -19,10 +19,10 @@ from services.state.projection.rereading.chunk import (
     keeping_last_reading,
     sealed_bodies,
 )
+from services.store.dirty import ORDER, mark_dirty
 from services.store.facts.bodies import Body, snapshot_values
 from services.store.facts.filters import LATEST_OBSERVATION
 from services.store.rows import insert, of_account, where_in
-from services.store.subjects import ORDER, mark_dirty
 from services.store.tables.facts import observations, order_records
 from services.store.texts import OutsideText, reasons_in, store_texts
 

@@ -19,10 +19,10 @@ from services.state.projection.rereading.chunk import (
     keeping_last_reading,
     sealed_bodies,
 )
+from services.store.dirty import mark_dirty
 from services.store.facts.bodies import Body
 from services.store.facts.filters import LATEST_EVENT
 from services.store.rows import of_account
-from services.store.subjects import mark_dirty
 from services.store.tables.facts import events
 from services.store.texts import OutsideText, store_texts
 

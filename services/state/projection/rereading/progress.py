@@ -11,8 +11,8 @@ from services.providers.base import Provider
 from services.state.projection.rereading.answers import read_answers
 from services.state.projection.rereading.notifications import read_notifications
 from services.state.projection.rereading.refusals import read_refusals
+from services.store.dirty import lock_account
 from services.store.rows import AnyRow, upsert
-from services.store.subjects import lock_account
 from services.store.tables.readings import rereadings
 
 _WALKS = {"events": read_notifications, "observations": read_answers, "refusals": read_refusals}

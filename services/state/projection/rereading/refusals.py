@@ -10,9 +10,9 @@ from services.domain.objects import Ref
 from services.providers.base import Provider
 from services.receiver.quarantine import claim_values
 from services.state.projection.rereading.chunk import CHUNK_ROWS, Chunk, keeping_last_reading
+from services.store.dirty import mark_dirty
 from services.store.facts.bodies import Body
 from services.store.rows import AnyRow
-from services.store.subjects import mark_dirty
 from services.store.tables.quarantine import refusals
 
 

@@ -13,7 +13,7 @@ from services.state.coverage.receiver import load_gaps
 from services.state.objects.state import ObjectState
 from services.state.reconciliation.model import Sides
 from services.state.reconciliation.sides import load_sides
-from services.store.subjects import ORDER
+from services.store.dirty import ORDER
 from services.store.texts import with_reasons
 from services.workflows.support.story import Story
 from services.workflows.support.verdicts.model import (
