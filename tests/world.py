@@ -18,7 +18,14 @@ from services.core.config import Settings
 from services.core.desk import create_store, open_desk
 from services.demo.direct_inbox import DirectInbox
 from services.demo.imports import store_orders
-from services.demo.sandbox import Courier, ShopEndpoint, SixmmSandbox, WaffoSandbox, WooSandbox
+from services.demo.sandbox import (
+    Courier,
+    ShopEndpoint,
+    SixmmSandbox,
+    StripeSandbox,
+    WaffoSandbox,
+    WooSandbox,
+)
 from services.domain.actors import Actor, Proof, Role
 from services.domain.clock import ManualClock
 from services.domain.orders import OrderRecord
@@ -35,10 +42,13 @@ FINANCE = Actor("finance@example.com", Role.FINANCE, Proof.SIGNED_IN)
 class World:
     """Accounts `shop` (Waffo) and `funds` (6MM). Keyword arguments add to the configuration.
 
-    `with_shop` connects the WooCommerce stand-in. URLs on `handler.test` reach `self.handler`.
+    `with_shop` connects the WooCommerce stand-in, and `with_stripe` adds the account `cards`.
+    URLs on `handler.test` reach `self.handler`.
     """
 
-    def __init__(self, folder, store_url, *, now=START, with_shop=False, **overrides):
+    def __init__(
+        self, folder, store_url, *, now=START, with_shop=False, with_stripe=False, **overrides
+    ):
         self.folder = folder
         self.clock = ManualClock(now)
         self.receiver_is_up = True
@@ -46,15 +56,16 @@ class World:
         hooks = "https://paydesk.test/webhooks"
         self.waffo = WaffoSandbox(self.clock, courier=self.courier, notify_url=f"{hooks}/shop")
         self.sixmm = SixmmSandbox(self.clock, courier=self.courier, notify_url=f"{hooks}/funds")
+        self.stripe = StripeSandbox(self.clock, courier=self.courier, notify_url=f"{hooks}/cards")
         self.woo = WooSandbox(self.clock)
         self.handler = ShopEndpoint()
         (folder / "merchant.key").write_text(self.waffo.merchant_private_key)
         (folder / "waffo.pub").write_text(self.waffo.public_key)
-        self.config = self._config(store_url, with_shop)
+        self.config = self._config(store_url, with_shop, with_stripe)
         self.desk = None
         self.reconfigure(**overrides)
 
-    def _config(self, store_url, with_shop):
+    def _config(self, store_url, with_shop, with_stripe):
         shop = {
             "provider": "waffo",
             "environment": "production",
@@ -73,6 +84,15 @@ class World:
             "api_url": "https://sixmm.test",
             "requests_per_second": 1000,
         }
+        cards = {
+            "provider": "stripe",
+            "environment": "production",
+            "merchant_id": self.stripe.merchant_id,
+            "api_key": self.stripe.api_key,
+            "secrets": [self.stripe.secret],
+            "api_url": "https://stripe.test",
+            "requests_per_second": 1000,
+        }
         woo = {
             "platform": "woocommerce",
             "account": "shop",
@@ -82,7 +102,7 @@ class World:
         }
         return {
             "store": {"url": store_url},
-            "accounts": {"shop": shop, "funds": funds},
+            "accounts": {"shop": shop, "funds": funds} | ({"cards": cards} if with_stripe else {}),
             "shops": {"store": woo} if with_shop else {},
         }
 
@@ -102,6 +122,7 @@ class World:
 
     def _route(self, request):
         peers = {"waffo": self.waffo, "sixmm": self.sixmm, "woo": self.woo, "handler": self.handler}
+        peers["stripe"] = self.stripe
         return peers[request.url.host.removesuffix(".test")].handle(request)
 
     def _deliver(self, url, headers, body):
@@ -113,7 +134,7 @@ class World:
 
     def post(self, body, account="shop", *, signer=None):
         """A genuine notification with any body."""
-        signer = signer or (self.waffo if account == "shop" else self.sixmm)
+        signer = signer or {"shop": self.waffo, "cards": self.stripe}.get(account, self.sixmm)
         return self.inbox.receive(account, *signer.signed(body))
 
     def derive(self):

@@ -18,9 +18,11 @@ FaultKind = Literal[
     "E0001",  # Waffo only: outcome unknown
     "unsigned",  # Waffo only: the true answer without a signature
     "bad_signature",  # Waffo only: the true answer with a signature that does not fit
+    "cut_off",  # Stripe only: HTTP 200 with the first half of the true answer
 ]
 WAFFO_ONLY = frozenset({"E0001", "unsigned", "bad_signature"})
-ALL_KINDS = frozenset(get_args(FaultKind))
+STRIPE_ONLY = frozenset({"cut_off"})
+COMMON_KINDS = frozenset(get_args(FaultKind)) - WAFFO_ONLY - STRIPE_ONLY
 
 
 @dataclass(eq=False)
@@ -30,6 +32,7 @@ class Fault:
     only: str | None
     method: str | None
     seconds: float
+    after: int
 
     def concerns(self, request: httpx.Request) -> bool:
         if self.method not in (None, request.method):
@@ -54,12 +57,16 @@ class Faults:
         only: str | None = None,
         method: str | None = None,
         seconds: float = 1.0,
+        after: int = 0,
     ) -> None:
-        """Fail the next `times` calls, or all until cleared; `only` is an id in path or body."""
+        """Fail the next `times` calls, or all until cleared; `only` is an id in path or body.
+
+        The first `after` calls that it concerns still succeed, so that a list can break off.
+        """
         if kind not in self._kinds:
             raise ValueError(f"No fault {kind!r} here; choose from {sorted(self._kinds)}")
         with self._lock:
-            self._waiting.append(Fault(kind, times, only, method, seconds))
+            self._waiting.append(Fault(kind, times, only, method, seconds, after))
 
     def clear(self) -> None:
         with self._lock:
@@ -69,6 +76,9 @@ class Faults:
         with self._lock:
             self._waiting = [fault for fault in self._waiting if fault.times != 0]
             fault = next((fault for fault in self._waiting if fault.concerns(request)), None)
+            if fault and fault.after:
+                fault.after -= 1
+                return None
             if fault and fault.times is not None:
                 fault.times -= 1
             return fault

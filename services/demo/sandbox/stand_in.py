@@ -10,7 +10,7 @@ import httpx
 
 from services.core.serving import serve_in_thread
 from services.demo.sandbox.asgi import DELAY, as_asgi
-from services.demo.sandbox.faults import ALL_KINDS, WAFFO_ONLY, Fault, Faults
+from services.demo.sandbox.faults import COMMON_KINDS, Fault, Faults
 
 # The demo runs for days, so the oldest requests are forgotten.
 REQUESTS_KEPT = 20_000
@@ -27,7 +27,7 @@ class ApiError(Exception):
 
 class StandIn(ABC):
     base_path = ""
-    fault_kinds = ALL_KINDS - WAFFO_ONLY
+    fault_kinds = COMMON_KINDS
 
     def __init__(self) -> None:
         self.faults = Faults(self.fault_kinds)

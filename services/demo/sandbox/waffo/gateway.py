@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import httpx
 
 from services.demo.sandbox.courier import Courier
-from services.demo.sandbox.faults import ALL_KINDS, Fault
+from services.demo.sandbox.faults import COMMON_KINDS, WAFFO_ONLY, Fault
 from services.demo.sandbox.provider import ProviderStandIn, Sending
 from services.demo.sandbox.stand_in import ApiError
 from services.demo.sandbox.waffo import webhooks
@@ -25,7 +25,7 @@ SYSTEM_ERRORS = {
 
 class Gateway(ProviderStandIn):
     base_path = "/api/v1"
-    fault_kinds = ALL_KINDS
+    fault_kinds = COMMON_KINDS | WAFFO_ONLY
     retry_waits = webhooks.RETRY_WAITS
 
     def __init__(

@@ -1,0 +1,1 @@
+"""The Stripe stand-in, written from Stripe's documents and the source of its SDK."""
