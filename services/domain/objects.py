@@ -15,6 +15,12 @@ MAX_ID_LENGTH = 256
 STAND_IN_MARK = "#"
 # A key in the details of a statement's row for a dispute: the signed change of the balance.
 MOVED_AMOUNT = "moved_amount"
+# A key in the details of an object whose currency has an unknown unit: its amount as written.
+UNREAD_AMOUNT = "unread_amount"
+# A key in the details of a payment: the part of its authorisation that was never captured.
+RELEASED_AMOUNT = "released_amount"
+# The only key in the details of a snapshot that names an object and says nothing about it.
+POINTER = "pointer"
 
 
 class Kind(StrEnum):
@@ -130,6 +136,11 @@ class Snapshot:
     def is_renewal(self) -> bool:
         """Whether it is a payment that a subscription charged, its first one included."""
         return self.kind == Kind.PAYMENT and bool(self.subscription_id)
+
+
+def pointer_to(kind: str, object_id: str) -> Snapshot:
+    """For a notification that only says that an object has changed. It prompts an inquiry."""
+    return Snapshot(kind, object_id, details={POINTER: ""})
 
 
 def fee_in(details: Mapping[str, str]) -> Money | None:

@@ -23,6 +23,9 @@ class Transitions:
     followed_for: timedelta = FOLLOWED_FOR
     # The statuses with which the provider opens a decided dispute again.
     reopening_statuses: frozenset[str] = frozenset()
+    # The pending statuses in which no money is on its way, and none will be unless the customer
+    # acts. An abandoned checkout stays in one for good.
+    awaiting_customer: frozenset[str] = frozenset()
 
     def after(self, phase: str) -> frozenset[Phase]:
         if phase == Phase.FAILED:

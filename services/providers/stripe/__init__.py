@@ -1,0 +1,1 @@
+"""Stripe: payments, refunds, disputes, subscriptions, and the balance that it pays out."""

@@ -1,0 +1,42 @@
+"""One Stripe account, with its abilities."""
+
+from services.domain.objects import Kind, Snapshot
+from services.domain.text import msg
+from services.domain.transitions import Transitions
+from services.providers.base import Provider
+from services.providers.stripe.client import StripeClient
+from services.providers.stripe.inquiries import StripeInquiries
+from services.providers.stripe.safe_fields import SAFE_FIELDS
+from services.providers.stripe.settings import StripeSettings
+from services.providers.stripe.setup import SETUP
+from services.providers.stripe.statuses import PHASES, transitions_of
+from services.providers.stripe.webhooks import StripeRelay, StripeWebhooks
+
+
+class Stripe(Provider):
+    title = "Stripe"
+    settings_type = StripeSettings
+    setup = SETUP
+    payment_kind = Kind.PAYMENT
+    statuses = PHASES
+    site_name = msg("Dashboard")
+    safe_fields = SAFE_FIELDS
+
+    settings: StripeSettings
+
+    def __init__(self, name: str, settings: StripeSettings) -> None:
+        client = StripeClient(settings)
+        super().__init__(
+            name,
+            settings,
+            webhooks=StripeWebhooks(settings),
+            relay=StripeRelay(settings),
+            inquiries=StripeInquiries(client),
+        )
+
+    @property
+    def merchant(self) -> str:
+        return self.settings.merchant_id
+
+    def transitions(self, snapshot: Snapshot) -> Transitions:
+        return transitions_of(snapshot)
