@@ -58,7 +58,7 @@ def contents_of(world):
     kept = [t for t in metadata.sorted_tables if t.info.get("append_only") or t.name == "bodies"]
     with world.desk.db.read() as connection:
         rows = {table.name: count(connection, select(table)) for table in kept}
-    # CodedMessage may change from one release to the next.
+    # Wording may change from one release to the next.
     listings = {
         what: [
             {key: value for key, value in row.items() if key not in {"reason", "summary"}}
