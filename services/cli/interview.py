@@ -38,7 +38,8 @@ def ask_first_account() -> FirstAccount | None:
     if provider == _LATER:
         return None
     setup = PROVIDERS[provider].setup
-    name = _ask_valid("Account name, for its URL", setup.account_name, Name)
+    question = "Account name, for its URL" if setup.url_places else "Account name"
+    name = _ask_valid(question, setup.account_name, Name)
     values = {setting.key: _ask_setting(setting) for setting in setup.settings}
     if not setup.url_places:
         return FirstAccount(name, provider, values)

@@ -27,7 +27,8 @@ class Unsupported(InputError):
 class Provider(ABC):
     """One instance serves one account. An ability that the provider lacks is None."""
 
-    title: ClassVar[str]
+    # The provider's name for people. An account may replace it with its own.
+    title: str
     settings_type: ClassVar[type[AccountSettings]]
     setup: ClassVar[Setup]
     # The kind of object that pays for an order.

@@ -13,6 +13,7 @@ from services.state.chargebacks.board import find_chargebacks
 from services.workflows.decisions.deciding import decide
 from services.workflows.evidence.recording import add_note, attach
 from services.workflows.imports.importing import KINDS, FileImport
+from services.workflows.imports.kinds.statement.records import StatementImport
 from services.workflows.imports.options import ImportOptions
 from services.workflows.recovery.reverify import reverify
 from services.workflows.support.asking import guess
@@ -45,6 +46,12 @@ def waffo_traffic(world):
     guess(world.desk, FINANCE, "shop", waffo.create_payout(status="FAILURE").id)
 
 
+def wallet_traffic(world):
+    """A statement is all that such an account ever gets."""
+    rows = f"id,amount,currency,time,Name\nW1,7.00,USD,{world.clock():%F %T},{MARKER}"
+    FileImport(world.desk, FINANCE, StatementImport, "wallet", rows).run()
+
+
 def sixmm_traffic(world):
     sixmm = world.sixmm
     sixmm.reverse(sixmm.create_transfer(user=CUSTOMER))
@@ -53,7 +60,7 @@ def sixmm_traffic(world):
     sixmm.warn_of_liquidation(user=CUSTOMER)
 
 
-TRAFFIC = {"waffo": waffo_traffic, "6mm": sixmm_traffic}
+TRAFFIC = {"waffo": waffo_traffic, "6mm": sixmm_traffic, "statement": wallet_traffic}
 
 
 def refused_and_unreadable_requests(world, account):
@@ -147,7 +154,8 @@ def live_through_everything(world):
     for account in world.desk.accounts.values():
         TRAFFIC[account.settings.provider](world)
         world.work()
-        refused_and_unreadable_requests(world, account.name)
+        if account.webhooks:
+            refused_and_unreadable_requests(world, account.name)
     world.reconcile(start=world.clock() - timedelta(days=40), end=world.clock())
     imports(world)
     error_answers(world)

@@ -100,6 +100,7 @@ def test_no_table_log_address_export_name_metric_or_alert_shows_it(
     port = free_port()
     settings = {"alerts": {"urls": [chat.apprise_url]}, "metrics": {"port": port}}
     accounts = both(EVENTS | RELAY)
+    accounts["wallet"] = {"provider": "statement", "payment_methods": ["paypal"]}
     with closing(
         PlantedWorld(tmp_path, store_url, with_shop=True, accounts=accounts, **settings)
     ) as world:

@@ -93,11 +93,12 @@ class WalletPeer:
     account = "wallet"
 
     def __init__(self, world):
-        world.reconfigure(accounts={self.account: {"provider": "wallet"}})
+        settings = {"provider": "statement", "payment_methods": ["paypal"]}
+        world.reconfigure(accounts={self.account: settings})
 
     def pay(self, order_id):
         return f"W{order_id}"
 
 
 # By the provider's name in the configuration.
-PEERS = {"waffo": WaffoPeer, "6mm": SixMMPeer, "cards": CardsPeer, "wallet": WalletPeer}
+PEERS = {"waffo": WaffoPeer, "6mm": SixMMPeer, "cards": CardsPeer, "statement": WalletPeer}

@@ -66,7 +66,7 @@ def test_the_receiver_has_no_url_for_it(world, wallet):
 
 def test_what_needs_an_ability_says_that_it_is_missing(world, wallet):
     assert guess(world.desk, FINANCE, "wallet", "W9").outcome is InquiryOutcome.UNCHECKED
-    with pytest.raises(InputError, match="Wallet sends no notifications"):
+    with pytest.raises(InputError, match="wallet sends no notifications"):
         import_history(world.desk, FINANCE, "wallet", [], ImportOptions())
     with pytest.raises(InputError, match="Remove relay_url from account wallet"):
         world.reconfigure(accounts={"wallet": {"relay_url": "https://handler.test/relay"}})

@@ -1,7 +1,6 @@
-"""Two small providers that exist only in tests, with abilities that no shipped one has.
+"""A small provider that exists only in tests, and needs nothing but its registration to work.
 
-`Cards` has outcomes that can change, and an API that is read with GET. `Wallet` has no
-notifications and no API at all. Each needs nothing but its registration to work.
+`Cards` has outcomes that can change, and an API that is read with GET.
 """
 
 import hmac
@@ -11,7 +10,7 @@ from services.domain.errors import CouldNotCheck, InputError
 from services.domain.objects import FINAL, Kind, Lookup, Phase, Snapshot
 from services.domain.retry_schedule import RetrySchedule
 from services.domain.text import msg
-from services.domain.transitions import OUTCOMES_ARE_FINAL, Transitions
+from services.domain.transitions import Transitions
 from services.providers.api import Outage, retrying
 from services.providers.base import Provider
 from services.providers.inquiries import Answer, Inquiries
@@ -145,20 +144,4 @@ class Cards(Provider):
         return RETRIED if snapshot.kind == Kind.PAYMENT else RETURNED
 
 
-class WalletSettings(AccountSettings):
-    environment: str = "production"
-
-
-class Wallet(Provider):
-    title = "Wallet"
-    settings_type = WalletSettings
-    setup = Setup("wallet")
-    payment_kind = Kind.PAYMENT
-    statuses = dict.fromkeys((Kind.PAYMENT, Kind.REFUND), _OUTCOMES)
-    merchant = "wallet"
-
-    def transitions(self, snapshot):
-        return OUTCOMES_ARE_FINAL
-
-
-TOYS = {"cards": Cards, "wallet": Wallet}
+TOYS = {"cards": Cards}

@@ -40,13 +40,13 @@ def _account_lines(account: FirstAccount) -> list[str]:
     for setting in provider_type.setup.settings:
         value = values.get(setting.key, setting.default or "...")
         meaning = " or ".join(map(_toml, setting.choices)) or setting.meaning
-        if setting.is_list:
-            lines.append(_line(setting.key, [value], f"{meaning}; several during a rotation"))
-        else:
-            lines.append(_line(setting.key, value, meaning))
+        if setting.is_list and (setting.secret or setting.is_file):
+            meaning += "; several during a rotation"
+        lines.append(_line(setting.key, [value] if setting.is_list else value, meaning))
     if provider_type.setup.url_places:
         lines += _notification_lines(account)
-    if not provider_type.order_id_is_object_id:
+    has_methods = any(setting.key == "payment_methods" for setting in provider_type.setup.settings)
+    if not (has_methods or provider_type.order_id_is_object_id):
         meaning = "as the shop's orders name them; `paydesk doctor` lists those"
         lines.append("# " + _line("payment_methods", [account.provider], meaning))
     return lines

@@ -1,0 +1,1 @@
+"""Any provider that paydesk knows only by the statements that a person imports."""
