@@ -11,6 +11,7 @@ from cryptography.hazmat.primitives.serialization import load_der_private_key, l
 
 from services.admin.setup.config_file import FirstAccount, config_text
 from services.core.config import Settings
+from services.providers.registry import PROVIDERS
 from tests.world import paydesk_command, run_paydesk
 
 
@@ -38,7 +39,7 @@ def test_init_without_a_terminal_asks_nothing_and_a_repeat_replaces_nothing(tmp_
 def test_the_commented_examples_are_a_valid_configuration():
     text = re.sub(r"^# (?=\[|\w+ = )", "", config_text(), flags=re.MULTILINE)
     settings = Settings.model_validate(tomllib.loads(text))
-    assert [account.provider for account in settings.accounts.values()] == ["waffo", "6mm"]
+    assert [account.provider for account in settings.accounts.values()] == list(PROVIDERS)
     assert text.count('payment_methods = ["waffo"]') == 1
     assert settings.shops["store"].account == "shop"
     assert Settings.model_validate(tomllib.loads(config_text())).accounts == {}
