@@ -15,6 +15,7 @@ from services.providers.shop import Shop
 from services.store.continuity.clock_steps import follow_clock_at_start, leave_clock_reading
 from services.store.continuity.restores import notice_restore
 from services.store.database import Database
+from services.store.facts.regrouping import remember_shops
 from services.store.keyring import Keyring
 from services.store.rows import insert_new
 from services.store.setup import open_store, prepare_store, take_into_use
@@ -45,7 +46,7 @@ class Desk:
         return self.accounts[name]
 
     def shops_of(self, account: str) -> list[Shop]:
-        configured = (shop for shop in self.settings.shops.values() if shop.account == account)
+        configured = (shop for shop in self.settings.shops.values() if account in shop.accounts)
         return [SHOPS[shop.platform](shop, self.http) for shop in configured]
 
     def close(self) -> None:
@@ -77,6 +78,8 @@ def open_desk(
         database.bind_to_store()
         _remember_accounts(database, providers)
         remember_targets(database, settings.accounts)
+        shops = {name: shop.accounts for name, shop in settings.shops.items()}
+        remember_shops(database, shops, clock())
         notice_restore(database, clock())
         follow_clock_at_start(database, clock())
     except Exception:

@@ -4,9 +4,10 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterator
 from datetime import UTC, datetime
-from typing import ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 import httpx
+from pydantic import Field
 
 from services.domain.orders import OrderRecord
 from services.providers.settings import ApiUrl, Section
@@ -30,8 +31,13 @@ class Sighting(NamedTuple):
 
 class ShopSettings(Section):
     platform: str
-    account: str
+    # The accounts that take the shop's payments.
+    account: str | Annotated[list[str], Field(min_length=1)]
     url: ApiUrl
+
+    @property
+    def accounts(self) -> list[str]:
+        return [self.account] if isinstance(self.account, str) else self.account
 
 
 class Shop(ABC):

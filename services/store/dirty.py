@@ -6,9 +6,10 @@ of the ids of its cases, so it cannot be reworded.
 
 from collections.abc import Iterable
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from services.domain.objects import Ref
+from services.store.account_groups import forget_groups, in_one_group
 from services.store.rows import insert
 from services.store.tables.facts import accounts
 from services.store.tables.work import dirty
@@ -21,6 +22,10 @@ INCIDENT = "incident"
 REFUSALS = Ref("account", "refusals")
 UNPARSED = Ref("account", "set aside")
 
+# Everyone locks in the order of the names, so that no two transactions wait for each other.
+_LOCK_ALL = select(accounts.c.name).order_by(accounts.c.name).with_for_update(of=accounts)
+_LOCK_GROUP = _LOCK_ALL.where(in_one_group(accounts.c.name, bindparam("account")))
+
 
 def mark_dirty(connection: Connection, account: str, keys: Iterable[Ref]) -> None:
     """Call it in the transaction that writes the facts."""
@@ -31,7 +36,16 @@ def mark_dirty(connection: Connection, account: str, keys: Iterable[Ref]) -> Non
 def lock_account(connection: Connection, account: str) -> None:
     """Held until commit by whoever changes the account's state, cases or inquiry queue.
 
-    The receiver never takes it. On SQLite, the write lock does this already.
+    It also locks the accounts that share this one's orders. The receiver never takes it. On SQLite,
+    the write lock does this already.
     """
     if connection.dialect.name != "sqlite":
-        connection.execute(select(accounts.c.name).filter_by(name=account).with_for_update())
+        connection.execute(_LOCK_GROUP, {"account": account})
+        forget_groups(connection)
+
+
+def lock_all_accounts(connection: Connection) -> None:
+    """Held by whoever may change which accounts share orders. Take it before any other lock."""
+    if connection.dialect.name != "sqlite":
+        connection.execute(_LOCK_ALL)
+        forget_groups(connection)

@@ -185,13 +185,17 @@ def replace_rows(
 Finder = Callable[[Connection, str, Collection[Any]], Sequence[AnyRow]]
 
 
-def finder(query: AnySelect, column: Column[Any]) -> Finder:
+def finder(
+    query: AnySelect,
+    column: Column[Any],
+    whose: Callable[[Table, ColumnElement[str]], ColumnElement[bool]] = of_account,
+) -> Finder:
     """Makes a function that finds the query's rows whose indexed `column` has one of the keys.
 
     A projection pass makes dozens of look-ups, and building a query takes longer than running it,
     so each is built once.
     """
-    query = query.where(of_account(column.table, bindparam("of_account")), is_listed(column))
+    query = query.where(whose(column.table, bindparam("of_account")), is_listed(column))
 
     def find(connection: Connection, account: str, keys: Collection[Any]) -> Sequence[AnyRow]:
         return connection.execute(query, {"of_account": account, KEYS: keys}).all() if keys else ()

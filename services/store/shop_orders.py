@@ -6,6 +6,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, func, select
 
+from services.store.account_groups import of_group
 from services.store.rows import records_by, upsert
 from services.store.tables.shops import shop_orders, shop_periods_read
 
@@ -44,7 +45,7 @@ def period_read_at(
     """When all of the period's orders were last read again, after it had ended."""
     read = shop_periods_read.c
     query = select(func.max(read.read_at)).where(
-        read.account == account, read.period_from <= start, read.period_to >= end
+        of_group(shop_periods_read, account), read.period_from <= start, read.period_to >= end
     )
     read_at: datetime | None = connection.scalar(query)
     return read_at

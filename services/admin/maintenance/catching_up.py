@@ -28,6 +28,7 @@ from services.state.outbox.alerts import raise_alert
 from services.state.outbox.model import ONWARD
 from services.state.passes import Question
 from services.state.projection import catch_up
+from services.store.account_groups import group_of
 from services.store.continuity.restores import Restore, latest_restore, record_restore
 from services.store.dirty import lock_account, mark_dirty
 from services.store.facts.erasures import journal_path
@@ -123,19 +124,20 @@ def _resume(desk: Desk, restore: Restore) -> bool:
 
 def _sources_are_read(desk: Desk, provider: Provider, restore: Restore) -> bool:
     """Whether the shop's orders and the provider's list have been read since the restore."""
-    names = [SHOP_SYNC] if desk.shops_of(provider.name) else []
-    names += [LISTING] if provider.payment_kind in provider.listable else []
     with desk.db.read() as connection:
-        statuses = [periodic_status(connection, provider.name, name) for name in names]
+        lead = group_of(connection, provider.name).lead
+        jobs = [(lead, SHOP_SYNC)] if desk.shops_of(lead) else []
+        jobs += [(provider.name, LISTING)] if provider.payment_kind in provider.listable else []
+        statuses = [periodic_status(connection, *job) for job in jobs]
     began = restore.noticed_at
     if not all(s and s.due_at > began and not s.failure for s in statuses):
         return False
     # A read that began before the restore was noticed may have missed data, so it is repeated.
-    early = [s.name for s in statuses if s and (s.succeeded_at is None or s.succeeded_at < began)]
+    early = [s for s in statuses if s and (s.succeeded_at is None or s.succeeded_at < began)]
     if early:
         with desk.db.write() as connection:
-            for name in sorted(early):
-                run_soon(connection, provider.name, name, began)
+            for status in sorted(early, key=lambda status: status.name):
+                run_soon(connection, status.account, status.name, began)
     return not early
 
 

@@ -46,7 +46,7 @@ def examine(
     for name in settings.accounts:
         yield f"Account {name}", _account_checks(settings, name, clock, client)
     for name, shop in settings.shops.items():
-        yield f"Shop {name}", shop_checks(shop, settings.accounts[shop.account], client)
+        yield f"Shop {name}", shop_checks(shop, settings.accounts, client)
 
 
 def _configuration_checks(settings: Settings, path: Path) -> Iterator[Check]:
@@ -100,9 +100,9 @@ def _account_checks(
     yield from provider.key_checks()
     yield from api_checks(provider, clock, client)
     yield from url_checks(provider)
-    has_shop = any(shop.account == name for shop in settings.shops.values())
+    has_shop = any(name in shop.accounts for shop in settings.shops.values())
     if not (has_shop or provider.order_id_is_object_id):
-        yield methods_check(name, account.payment_methods, _imported_methods(settings, name, clock))
+        yield methods_check({name: account}, _imported_methods(settings, name, clock))
 
 
 def _imported_methods(settings: Settings, account: str, clock: Clock) -> Counter[str]:

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, func, select
 from services.core.desk import Desk
 from services.state.inquiry import listing
 from services.state.inquiry.retrying import ApiFailure, api_failure
+from services.store.account_groups import group_of
 from services.store.continuity.restores import Restore, latest_restore
 from services.store.continuity.uptime import RECEIVER, WORKER, is_up, last_seen
 from services.store.periodic import PeriodicStatus, periodic_status
@@ -82,7 +83,10 @@ def load_health(desk: Desk) -> Health:
             liveness_of(connection, WORKER, now),
             count(connection, changes),
             count(connection, waiting.limit(MAX_COUNTED)),
-            [_poll(connection, account, name, now) for account, name in _expected_polls(desk)],
+            [
+                _poll(connection, account, name, now)
+                for account, name in _expected_polls(desk, connection)
+            ],
             {name: found for name in accounts if (found := api_failure(connection, name))},
             [restore for name in accounts if (restore := latest_restore(connection, name))],
         )
@@ -93,8 +97,8 @@ def liveness_of(connection: Connection, part: str, now: datetime) -> Liveness:
     return Liveness(seen_at, is_up(seen_at, now))
 
 
-def _expected_polls(desk: Desk) -> list[tuple[str, str]]:
-    with_shop = {shop.account for shop in desk.settings.shops.values()}
+def _expected_polls(desk: Desk, connection: Connection) -> list[tuple[str, str]]:
+    with_shop = {group_of(connection, s.accounts[0]).lead for s in desk.settings.shops.values()}
     return [
         (account, name)
         for account, provider in desk.accounts.items()

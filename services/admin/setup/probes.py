@@ -1,6 +1,6 @@
 """Harmless questions that show whether credentials work and the clock is right."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import UTC, timedelta
 from email.utils import parsedate_to_datetime
 from secrets import token_hex
@@ -57,7 +57,7 @@ def api_checks(provider: Provider, clock: Clock, client: httpx.Client) -> Iterat
 
 
 def shop_checks(
-    settings: ShopSettings, account: AccountSettings, client: httpx.Client
+    settings: ShopSettings, accounts: Mapping[str, AccountSettings], client: httpx.Client
 ) -> Iterator[Check]:
     try:
         seen = SHOPS[settings.platform](settings, client).payment_methods()
@@ -66,7 +66,7 @@ def shop_checks(
         yield Check(Grade.FAILED, "API", f"Its orders cannot be read: {error}.", fix)
     else:
         yield Check(Grade.OK, "API", "Its orders can be read.")
-        yield methods_check(settings.account, account.payment_methods, seen)
+        yield methods_check({name: accounts[name] for name in settings.accounts}, seen)
 
 
 def _credentials_check(provider: Provider, inquiries: Inquiries, api: Api) -> Check:

@@ -108,8 +108,9 @@ class Settings(Section):
     @model_validator(mode="after")
     def _shops_have_accounts(self) -> "Settings":
         for name, shop in self.shops.items():
-            if shop.account not in self.accounts:
-                raise ValueError(f"shops.{name}.account: there is no account {shop.account!r}")
+            for account in shop.accounts:
+                if account not in self.accounts:
+                    raise ValueError(f"shops.{name}.account: there is no account {account!r}")
         return self
 
     @model_validator(mode="after")

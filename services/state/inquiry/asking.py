@@ -19,11 +19,12 @@ from services.state.inquiry.pacer import api_for
 from services.state.objects.facts import new_mentions
 from services.state.objects.relations import SHOP_REFERENCES
 from services.state.objects.state import ObjectState, load_objects
+from services.store.account_groups import of_group
 from services.store.continuity.restores import last_receipt
 from services.store.dirty import ORDER, mark_dirty
 from services.store.facts.bodies import Body, body_values, snapshot_values
 from services.store.facts.erasures import erased_before, names_erased_order
-from services.store.rows import insert, insert_new, of_account, where_in
+from services.store.rows import insert, insert_new, where_in
 from services.store.tables.facts import bodies, observations, order_records
 from services.store.texts import reasons_in, store_texts
 
@@ -105,9 +106,7 @@ def _other_orders_naming(
             for asked in answers
             if (asked.lookup.kind, asked.lookup.by_request) == (kind, field == "request_id")
         }
-        query = select(*order_records.c[column, "order_id"]).where(
-            of_account(order_records, account)
-        )
+        query = select(*order_records.c[column, "order_id"]).where(of_group(order_records, account))
         rows = where_in(connection, query, order_records.c[column], owners)
         orders |= {order_id for value, order_id in rows if order_id != owners[value]}
     return [Ref(ORDER, order_id) for order_id in sorted(orders)]

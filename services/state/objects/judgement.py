@@ -29,6 +29,7 @@ def judge(provider: Provider, facts: Facts) -> ObjectState | None:
     opened_at = snapshot.created_at if snapshot.kind == Kind.CHARGEBACK else None
     state = ObjectState(
         *values_of(snapshot),
+        account=provider.name,
         phase=resolution.phase,
         source=resolution.source,
         confirmed=any(s.source != StatusSource.NOTIFICATION for s in reports)

@@ -9,6 +9,7 @@ from services.state.objects.state import ObjectState, load_objects
 from services.state.orders.keys import ambiguous_key
 from services.state.orders.loading import Claimants, contested_ids, load_orders
 from services.state.passes import Pass
+from services.store.account_groups import of_group
 from services.store.facts.filters import published
 from services.store.rows import finder
 from services.store.tables.facts import links, order_records
@@ -26,6 +27,7 @@ _ORDERS_REFERRING = {
         .where(published(order_records))
         .order_by(order_records.c.as_of, order_records.c.id),
         order_records.c[column],
+        of_group,
     )
     for _, column, _ in SHOP_REFERENCES
 }
@@ -52,6 +54,11 @@ def orphan_key(ref: Ref) -> str:
     No order id can equal it, as none has a tab.
     """
     return f"{ref.kind}\t{ref.id}"
+
+
+def is_orphan_key(key: str) -> bool:
+    """Such a key is one account's own, because another account may have a payment with that id."""
+    return "\t" in key
 
 
 def parent_of(state: ObjectState) -> Ref | None:

@@ -43,6 +43,7 @@ class ObjectState(Snapshot):
     asked_at: datetime | None = None
     check_outcome: str | None = None
     check_failure: Message | None = None
+    account: str
 
     @property
     def ref(self) -> Ref:
@@ -66,8 +67,8 @@ _members_of = finder(select(*objects.c["kind", "object_id"]), objects.c.comparis
 
 
 def select_objects() -> AnySelect:
-    """Selects rows for `object_from`, with the account as the last column."""
-    return select(*_COLUMNS, objects.c.account)
+    """Selects rows for `object_from`."""
+    return select(*_COLUMNS)
 
 
 def object_from(row: AnyRow) -> ObjectState:

@@ -71,8 +71,21 @@ def _by_identity(records: Sequence[StoredRecord]) -> dict[Identity, list[StoredR
         identity: Identity = stored.record.shop, stored.record.platform_id
         if not stored.record.platform_id:
             identity = _group_for(stored, groups) or identity
+        elif identity not in groups:
+            identity = _copy_at_another_account(stored, groups) or identity
         groups.setdefault(identity, []).append(stored)
     return groups
+
+
+def _copy_at_another_account(
+    stored: StoredRecord, groups: dict[Identity, list[StoredRecord]]
+) -> Identity | None:
+    """Before the accounts shared orders, each may have synced one shop under a name of its own."""
+    order = stored.record.platform_id, stored.record.created_at
+    for identity, (first, *_) in groups.items():
+        if first.account != stored.account and (identity[1], first.record.created_at) == order:
+            return identity
+    return None
 
 
 def _group_for(stored: StoredRecord, groups: dict[Identity, list[StoredRecord]]) -> Identity | None:

@@ -10,6 +10,7 @@ from services.providers.base import Provider
 from services.state.orders.keys import Identity, by_key, ids_behind, is_plain
 from services.state.orders.model import ShopOrder, order_from
 from services.state.orders.records import load_records
+from services.store.account_groups import of_group
 from services.store.facts.batches import Source, complete_until
 from services.store.facts.filters import published
 from services.store.rows import finder
@@ -19,12 +20,14 @@ _R = order_records.c
 _identities_under = finder(
     select(_R.order_id, _R.shop, _R.platform_id, _R.source).where(published(order_records)),
     _R.order_id,
+    of_group,
 )
 _synced_as = finder(
     select(_R.shop, _R.platform_id, _R.order_id)
     .where(_R.source == Source.SHOP.value, published(order_records))
     .order_by(_R.as_of, _R.id),
     _R.platform_id,
+    of_group,
 )
 
 

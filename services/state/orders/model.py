@@ -1,13 +1,14 @@
 """An order as the shop has it now, from all its records. No I/O."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from services.domain.objects import Kind, Lookup
 from services.domain.orders import PAID, OrderRecord
 from services.providers.base import Provider
+from services.providers.settings import AccountSettings
 from services.state.orders.records import StoredRecord
 from services.store.facts.batches import Source
 
@@ -139,3 +140,12 @@ def is_other_method(method: str | None, ours: Sequence[str]) -> bool:
     if ours:
         return name not in {our.casefold() for our in ours}
     return _WELL_KNOWN_OTHERS.fullmatch(name) is not None
+
+
+def accounts_taking(method: str | None, accounts: Mapping[str, AccountSettings]) -> list[str]:
+    """Those of a shop's accounts that may take the method. One that lists it outranks a guess."""
+    taking = [
+        name for name, each in accounts.items() if not is_other_method(method, each.payment_methods)
+    ]
+    listing = [name for name in taking if method and accounts[name].payment_methods]
+    return listing or taking

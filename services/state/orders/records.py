@@ -9,6 +9,7 @@ from sqlalchemy import Connection, func, select
 
 from services.domain.clock_correction import mend_order_times
 from services.domain.orders import OrderRecord
+from services.store.account_groups import of_group
 from services.store.facts.batches import ImportedFiles, Source
 from services.store.facts.filters import published
 from services.store.rows import columns_for, finder
@@ -23,6 +24,7 @@ class StoredRecord:
     batch_id: str | None
     record: OrderRecord
     recorded_at: datetime
+    account: str
     # A newer file is complete for the time at which the order was created.
     is_superseded: bool = False
     # Among records with the same `as_of`, the one from the later file counts.
@@ -42,23 +44,25 @@ _PUBLISHED_AT = (
 )
 _records_of = finder(
     select(
-        *order_records.c["id", "source", "as_of", "batch_id"],
+        *order_records.c["id", "source", "as_of", "batch_id", "account"],
         func.coalesce(_PUBLISHED_AT, order_records.c.as_of),
         *columns_for(order_records, OrderRecord),
     ).where(published(order_records)),
     order_records.c.order_id,
+    of_group,
 )
 
 
 def load_records(
     connection: Connection, account: str, order_ids: Collection[str]
 ) -> dict[str, list[StoredRecord]]:
-    """The records under each order id, oldest first."""
+    """The records under each order id, oldest first, from every account of the group."""
     found = defaultdict(list)
     files: ImportedFiles | None = None
-    for id_, source, as_of, batch_id, at, *values in _records_of(connection, account, order_ids):
+    rows = _records_of(connection, account, order_ids)
+    for id_, source, as_of, batch_id, written_for, at, *values in rows:
         record = OrderRecord(*values)
-        stored = StoredRecord(id_, source, as_of, batch_id, record, at)
+        stored = StoredRecord(id_, source, as_of, batch_id, record, at, written_for)
         if source == Source.ORDERS_FILE:
             files = files or ImportedFiles(connection, account, Source.ORDERS_FILE)
             # The file was withdrawn a moment ago. Its orders will be derived again.

@@ -15,10 +15,20 @@ from sqlalchemy import Connection, Table, bindparam, exists, func, select
 
 from services.domain.clock_correction import TOLERANCE
 from services.domain.spans import Spans
+from services.store.account_groups import group_of
 from services.store.database import Database
 from services.store.dirty import lock_account
 from services.store.facts.filters import corrected, counting, rows_id
-from services.store.rows import Values, as_values, chunks, insert, insert_new, new_id, upsert
+from services.store.rows import (
+    AnySelect,
+    Values,
+    as_values,
+    chunks,
+    insert,
+    insert_new,
+    new_id,
+    upsert,
+)
 from services.store.tables.facts import batches
 from services.store.tables.imports import clock_corrections
 from services.store.tables.work import backlogs
@@ -36,6 +46,8 @@ class Source(StrEnum):
     DELIVERY_LOG = "delivery_log"
     STATEMENT = "statement"
     HISTORY = "history"
+    # The account now shares its orders with other accounts than before. Such a batch has no rows.
+    REGROUPING = "regrouping"
 
 
 # What people import, and can withdraw.
@@ -58,7 +70,12 @@ class Batch:
     file: str | None = None
     repeats: str | None = None
     shop: str | None = None
+    shared_with: str | None = None
     id: str = field(default_factory=new_id)
+
+    @property
+    def accounts(self) -> list[str]:
+        return [self.account, *(self.shared_with or "").split()]
 
 
 def write_batch(
@@ -176,12 +193,29 @@ _COMPLETE_UNTIL = select(func.max(_COMPLETE_TO)).where(*_OF_A_SOURCE, counting()
 _AS_OF = select(func.max(corrected(batches.c.as_of))).where(*_OF_A_SOURCE, counting())
 
 
+def _accounts_for(connection: Connection, account: str, source: Source) -> tuple[str, ...]:
+    """The accounts whose batches count for this one. Only orders are shared."""
+    is_shared = source in (Source.ORDERS_FILE, Source.SHOP)
+    return group_of(connection, account).accounts if is_shared else (account,)
+
+
+def _latest(
+    connection: Connection, query: AnySelect, account: str, source: Source
+) -> datetime | None:
+    times: list[datetime | None] = [
+        connection.scalar(query, {"account": name, "source": source})
+        for name in _accounts_for(connection, account, source)
+    ]
+    return max(filter(None, times), default=None)
+
+
 def complete_spans(connection: Connection, account: str, *sources: Source) -> Spans:
     found: list[tuple[datetime, datetime]] = []
     for source in sources:
         if source != Source.SHOP:
-            spans = connection.execute(_SPANS, {"account": account, "source": source})
-            found += [(start, end) for start, end in spans]
+            for name in _accounts_for(connection, account, source):
+                spans = connection.execute(_SPANS, {"account": name, "source": source})
+                found += [(start, end) for start, end in spans]
         # Each sync covers all time before it, so only the latest of the many is read.
         elif synced_at := complete_until(connection, account, source):
             found.append((EPOCH, synced_at))
@@ -189,24 +223,20 @@ def complete_spans(connection: Connection, account: str, *sources: Source) -> Sp
 
 
 def complete_until(connection: Connection, account: str, source: Source) -> datetime | None:
-    of = {"account": account, "source": source}
-    until: datetime | None = connection.scalar(
-        _COMPLETE_UNTIL if source in IMPORTED else _SYNCED_UNTIL, of
-    )
-    return until
+    query = _COMPLETE_UNTIL if source in IMPORTED else _SYNCED_UNTIL
+    return _latest(connection, query, account, source)
 
 
 def imported_as_of(connection: Connection, account: str, source: Source) -> datetime | None:
     """When the newest import that counts was exported."""
-    as_of: datetime | None = connection.scalar(_AS_OF, {"account": account, "source": source})
-    return as_of
+    return _latest(connection, _AS_OF, account, source)
 
 
 _FILES = (
     select(rows_id(), corrected(batches.c.as_of), batches.c.complete_from)
     .add_columns(corrected(batches.c.complete_to), batches.c.shop)
-    .where(batches.c.account == bindparam("account"), batches.c.source == bindparam("source"))
-    .where(counting())
+    .where(batches.c.account.in_(bindparam("accounts", expanding=True)))
+    .where(batches.c.source == bindparam("source"), counting())
     .order_by(*OLDEST_FIRST)
 )
 
@@ -225,7 +255,8 @@ class ImportedFiles:
     def __init__(self, connection: Connection, account: str, source: Source) -> None:
         self.ages: dict[str, Age] = {}
         self._complete: list[tuple[Age, datetime, datetime, str | None]] = []
-        found = connection.execute(_FILES, {"account": account, "source": source})
+        accounts = _accounts_for(connection, account, source)
+        found = connection.execute(_FILES, {"accounts": accounts, "source": source})
         for place, (batch_id, as_of, start, end, shop) in enumerate(found):
             age = Age(as_of, place)
             self.ages[batch_id] = max(age, self.ages.get(batch_id, age))

@@ -191,6 +191,8 @@ batches = fact_table(
     # The batch whose rows this one shares, because the file had not changed.
     optional("repeats"),
     optional("shop"),
+    # The other accounts that take payments for the file's orders, with spaces between their names.
+    optional("shared_with"),
     index_if_set("batches_number", "number"),
     index_if_set("batches_file", "file", "number"),
     index_if_set("batches_repeats", "repeats"),

@@ -1,9 +1,23 @@
-"""How far the connected shops have been read. What they said is in `order_records`."""
+"""The shops' accounts, and how far each shop has been read. Its orders are in `order_records`."""
 
-from sqlalchemy import Boolean, Index
+from sqlalchemy import Boolean, Index, Integer
 
 from services.store.tables.base import key, optional, required, work_table
 from services.store.types import Instant
+
+# The accounts that the configuration gives each shop, and those that were removed from its list.
+shop_accounts = work_table(
+    "shop_accounts",
+    key("shop"),
+    key("account"),
+    required("position", Integer),
+    optional("left_at", Instant),
+)
+
+# The accounts that share orders. Those of one group have the same lead. A lone account has no row.
+account_groups = work_table(
+    "account_groups", key("account"), required("lead"), optional("left_at", Instant)
+)
 
 # When the last complete sync of each shop began, and a digest of the settings that it went by.
 shop_syncs = work_table(

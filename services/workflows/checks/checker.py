@@ -13,12 +13,14 @@ from services.state.inquiry.inquirer import Inquirer
 from services.state.inquiry.listing import list_period, listing_job
 from services.state.inquiry.queue import CHECKS, INQUIRIES, count_of_runs, enqueue
 from services.state.projection import catch_up
+from services.store.account_groups import of_group
 from services.store.dirty import lock_account
 from services.store.jobs import AT_ONCE, Job
 from services.store.rows import columns_for, where_in
 from services.store.tables.work import jobs, runs
 from services.workflows.checks.runs import Run, RunStep
 from services.workflows.checks.scope import questions_in
+from services.workflows.checks.shop.reading import connected_shops
 from services.workflows.checks.shop.sync import in_one, shop_sync_job
 
 RUNS_PER_TURN = 100
@@ -30,14 +32,13 @@ class Checker:
         self._provider = provider
         self._inquirer = Inquirer(desk, provider)
         self._listing = listing_job(desk, provider)
-        has_shop = desk.shops_of(provider.name)
+        has_shop = connected_shops(desk, provider.name)
         self._shop_sync = shop_sync_job(desk, provider.name) if has_shop else None
 
     def loops(self) -> list[Loop]:
         account = self._provider.name
-        periodic = [
-            periodic_loop(self._desk, job) for job in (self._shop_sync, self._listing) if job
-        ]
+        own = [job for job in (self._shop_sync, self._listing) if job and job.account == account]
+        periodic = [periodic_loop(self._desk, job) for job in own]
         triggers = CHECKS.accounts_with_work, INQUIRIES.accounts_with_work
         return [*periodic, Loop(f"{account} inquiries", self.turn, account, triggers)]
 
@@ -64,12 +65,15 @@ class Checker:
     def _begin(self, run: Run, due: Job) -> bool:
         """Reads the shop and the lists, and queues the run's inquiries."""
         desk = self._desk
+        syncing_id, syncing_step = self._run_that_syncs(run)
+        if syncing_id != run.id and syncing_step == RunStep.SYNCING:
+            return False
         with desk.db.write() as connection:
             job = CHECKS.claim(connection, due, desk.clock())
         if job is None:
             return False
         with CHECKS.renewing(desk.db, desk.clock, job):
-            failure = self._sync(run)
+            failure = self._sync(run, with_shop=syncing_id == run.id)
             catch_up(desk)
             self._plan(run)
         with desk.db.write() as connection:
@@ -80,6 +84,17 @@ class Checker:
             CHECKS.retry_later(connection, job, AT_ONCE)
         return True
 
+    def _run_that_syncs(self, run: Run) -> tuple[str, str]:
+        """The id and step of the check's one run that reads this account's shop.
+
+        The others wait for it, because their inquiries follow from the orders.
+        """
+        query = select(runs.c.id, runs.c.step).filter_by(check_id=run.check_id)
+        query = query.where(of_group(runs, run.account), runs.c.account.in_(self._desk.accounts))
+        with self._desk.db.read() as connection:
+            id_, step = connection.execute(query.order_by(runs.c.id).limit(1)).one()
+        return id_, step
+
     def _plan(self, run: Run) -> None:
         desk, provider = self._desk, self._provider
         for questions in questions_in(desk, provider, run.scope):
@@ -88,10 +103,12 @@ class Checker:
                 enqueue(connection, provider.name, questions, run.id)
             desk.db.give_way()
 
-    def _sync(self, run: Run) -> Message | None:
+    def _sync(self, run: Run, *, with_shop: bool) -> Message | None:
         desk, failures = self._desk, []
-        shop_sync = self._shop_sync and shop_sync_job(desk, run.account, run.scope)
-        if why := shop_sync and shop_sync.run(desk.db, desk.clock):
+        sync = (
+            shop_sync_job(desk, run.account, run.scope) if with_shop and self._shop_sync else None
+        )
+        if why := sync and sync.run(desk.db, desk.clock):
             failures.append(msg("The shop could not be read: {why}", why=why))
         if why := self._list(run):
             failures.append(msg("The provider's list could not be read: {why}", why=why))

@@ -9,7 +9,7 @@ from services.state.inquiry.listing import LISTING
 from services.store.continuity.uptime import WORKER, is_up, last_seen
 from services.store.facts.batches import Source, complete_until, imported_as_of
 from services.store.periodic import periodic_status
-from services.workflows.checks.shop.sync import SHOP_SYNC
+from services.workflows.checks.shop.sync import shop_sync_status
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ def freshness_of(desk: Desk, account: str) -> Freshness:
     with desk.db.read() as connection:
         newest_file = imported_as_of(connection, account, Source.ORDERS_FILE)
         times = newest_file, complete_until(connection, account, Source.SHOP)
-        sync = periodic_status(connection, account, SHOP_SYNC) if desk.shops_of(account) else None
+        sync = shop_sync_status(desk, connection, account)
         listing = periodic_status(connection, account, LISTING)
     return Freshness(
         account,

@@ -1,13 +1,14 @@
 """Which of the payment methods in the shop's orders an account takes as its own."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, func, select
 
 from services.domain.checkup import Check, Grade
-from services.state.orders.model import is_other_method
+from services.providers.settings import AccountSettings
+from services.state.orders.model import accounts_taking
 from services.store.rows import of_account
 from services.store.tables.comparisons import comparisons
 
@@ -27,20 +28,28 @@ def stored_methods(connection: Connection, account: str, now: datetime) -> Count
     return Counter({row[0]: row[1] for row in connection.execute(query.group_by(method))})
 
 
-def methods_check(account: str, configured: Sequence[str], seen: Counter[str]) -> Check:
-    fix = f"List the methods that this account takes in accounts.{account}.payment_methods."
+def methods_check(accounts: Mapping[str, AccountSettings], seen: Counter[str]) -> Check:
+    """`accounts` are those of one shop."""
+    unset = [name for name, account in accounts.items() if not account.payment_methods]
+    keys = ", ".join(f"accounts.{name}.payment_methods" for name in unset or accounts)
+    fix = (
+        f"List the methods that {'each' if len(accounts) > 1 else 'this'} account takes in {keys}."
+    )
     if not seen:
         found = "No order with a payment method was seen, so they are not checked."
-        return Check(Grade.NOTE, SUBJECT, found, None if configured else fix)
-    others = Counter({name: n for name, n in seen.items() if is_other_method(name, configured)})
-    ours = seen - others
-    found = f"Taken as this account's: {_named(ours)}."
-    if others:
+        return Check(Grade.NOTE, SUBJECT, found, fix if unset else None)
+    takers = {method: accounts_taking(method, accounts) for method in seen}
+    found = " ".join(
+        f"Taken as {name if len(accounts) > 1 else 'this account'}'s: "
+        f"{_named(Counter({m: n for m, n in seen.items() if name in takers[m]}))}."
+        for name in accounts
+    )
+    if others := Counter({method: n for method, n in seen.items() if not takers[method]}):
         found += f" Taken as another's (other_method), so nothing checks them: {_named(others)}."
-    if not configured:
+    if unset:
         guess = " This is a guess, as payment_methods is not set."
         return Check(Grade.NOTE, SUBJECT, found + guess, fix)
-    if not ours:
+    if others == seen:
         return Check(Grade.FAILED, SUBJECT, found, f"{fix} Spell them as the orders do.")
     return Check(Grade.OK, SUBJECT, found)
 

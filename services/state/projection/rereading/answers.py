@@ -19,6 +19,7 @@ from services.state.projection.rereading.chunk import (
     keeping_last_reading,
     sealed_bodies,
 )
+from services.store.account_groups import of_group
 from services.store.dirty import ORDER, mark_dirty
 from services.store.facts.bodies import Body, snapshot_values
 from services.store.facts.filters import LATEST_OBSERVATION
@@ -198,7 +199,7 @@ def _place_of(superseded: Row | None) -> Row:
 
 def _orders_naming(connection: Connection, account: str, request_ids: set[str]) -> Iterator[Ref]:
     """The orders that name these request ids. An answer with no object affects only those."""
-    query = select(order_records.c.order_id).where(of_account(order_records, account))
+    query = select(order_records.c.order_id).where(of_group(order_records, account))
     for column in order_records.c["payment_request_id", "refund_request_id"]:
         for row in where_in(connection, query, column, request_ids):
             yield Ref(ORDER, row.order_id)

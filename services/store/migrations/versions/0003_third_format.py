@@ -2,7 +2,13 @@
 
 from collections.abc import Callable
 
-from services.store.migrations.to_0003 import constraints, dispositions, jobs, message_codes
+from services.store.migrations.to_0003 import (
+    account_groups,
+    constraints,
+    dispositions,
+    jobs,
+    message_codes,
+)
 
 revision = "0003"
 down_revision = "0002"
@@ -13,6 +19,7 @@ STEPS: tuple[Callable[[], None], ...] = (
     message_codes.upgrade,
     constraints.upgrade,
     dispositions.upgrade,
+    account_groups.upgrade,
 )
 
 

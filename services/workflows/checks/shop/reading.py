@@ -8,7 +8,9 @@ from sqlalchemy import ColumnElement, Select, or_, select
 
 from services.core.desk import Desk
 from services.domain.errors import CouldNotCheck
+from services.providers.registry import SHOPS
 from services.providers.shop import Order, Shop
+from services.store.account_groups import group_of, of_group
 from services.store.rows import chunks, upsert, within
 from services.store.tables.comparisons import comparisons
 from services.store.tables.shops import shop_orders, shop_syncs
@@ -23,9 +25,14 @@ CLOCK_TOLERANCE = timedelta(minutes=5)
 
 
 def connected_shops(desk: Desk, account: str) -> dict[str, Shop]:
-    """The account's shops, by their names in the configuration."""
-    names = [name for name, shop in desk.settings.shops.items() if shop.account == account]
-    return dict(zip(names, desk.shops_of(account), strict=True))
+    """The shops whose orders the account shares, by their names in the configuration."""
+    with desk.db.read() as connection:
+        accounts = set(group_of(connection, account).accounts)
+    return {
+        name: SHOPS[shop.platform](shop, desk.http)
+        for name, shop in desk.settings.shops.items()
+        if accounts.intersection(shop.accounts)
+    }
 
 
 class ShopReading:
@@ -61,7 +68,7 @@ class ShopReading:
         start, end = scope.period(asked_at)
         self._store_listed(self._shop.orders_placed(start, end), asked_at)
         compared = select(comparisons.c.order_id).where(
-            comparisons.c.account == self._copy.account,
+            of_group(comparisons, self._copy.account),
             scope.comparisons() | within(comparisons.c.paired_at, start, end),
         )
         times = shop_orders.c["created_at", "paid_at", "refunded_at"]

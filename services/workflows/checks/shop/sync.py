@@ -2,12 +2,15 @@
 
 from datetime import datetime, timedelta
 
+from sqlalchemy import Connection
+
 from services.core.desk import Desk
 from services.domain.actors import SYSTEM
 from services.domain.errors import CouldNotCheck
 from services.domain.text import Message, msg
+from services.store.account_groups import group_of
 from services.store.facts.batches import Batch, Source, write_batch
-from services.store.periodic import PeriodicJob
+from services.store.periodic import PeriodicJob, PeriodicStatus, periodic_status
 from services.store.rows import new_id
 from services.store.shop_orders import record_period_read
 from services.store.tables.facts import order_records
@@ -22,13 +25,24 @@ EVERY = timedelta(minutes=5)
 
 
 def shop_sync_job(desk: Desk, account: str, scope: Scope | None = None) -> PeriodicJob:
-    """With a check's scope, it also reads again every order that the check covers."""
-    return PeriodicJob(account, SHOP_SYNC, EVERY, lambda _: _sync(desk, account, scope))
+    """The one job that syncs for the account's whole group. It belongs to the group's lead.
+
+    With a check's scope, it also reads again every order that the check covers.
+    """
+    with desk.db.read() as connection:
+        lead = group_of(connection, account).lead
+    return PeriodicJob(lead, SHOP_SYNC, EVERY, lambda _: _sync(desk, lead, scope))
+
+
+def shop_sync_status(desk: Desk, connection: Connection, account: str) -> PeriodicStatus | None:
+    """Returns None if no shop is connected, or none has been synced yet."""
+    lead = group_of(connection, account).lead
+    return periodic_status(connection, lead, SHOP_SYNC) if desk.shops_of(lead) else None
 
 
 def read_period_again(desk: Desk, account: str, start: datetime, end: datetime) -> None:
     """Raises CouldNotCheck unless every shop of the account gave all of the period's orders."""
-    if desk.shops_of(account):
+    if connected_shops(desk, account):
         job = shop_sync_job(desk, account, Scope(desk.clock(), start, end))
         if failure := job.run(desk.db, desk.clock):
             raise CouldNotCheck("The shop could not be read: {why}", why=failure)

@@ -14,9 +14,8 @@ from services.state.deliveries.model import Delivery, State
 from services.state.objects.state import ObjectState
 from services.state.reconciliation.model import Comparison
 from services.store.continuity.uptime import RECEIVER, is_up, last_seen
-from services.store.periodic import periodic_status
 from services.store.rows import AnyRow
-from services.workflows.checks.shop.sync import SHOP_SYNC
+from services.workflows.checks.shop.sync import shop_sync_status
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ def shop_age(
     desk: Desk, connection: Connection, account: str, comparison: Comparison | None
 ) -> Age:
     as_of = comparison.shop_as_of if comparison else None
-    sync = periodic_status(connection, account, SHOP_SYNC) if desk.shops_of(account) else None
+    sync = shop_sync_status(desk, connection, account)
     if sync and sync.failure:
         return Age(as_of, msg("Could not check: {why}", why=sync.failure), sync.tried_at)
     return Age(as_of)

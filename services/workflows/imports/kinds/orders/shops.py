@@ -12,7 +12,7 @@ from services.workflows.imports.reading.cells import read_word, tidy
 
 def known_shops(desk: Desk, account: str) -> list[str]:
     """The account's configured shops, then any others that imports have named."""
-    configured = [name for name, shop in desk.settings.shops.items() if shop.account == account]
+    configured = [name for name, shop in desk.settings.shops.items() if account in shop.accounts]
     named = select(batches.c.shop).filter_by(account=account, source=Source.ORDERS_FILE)
     with desk.db.read() as connection:
         imported = connection.scalars(
