@@ -65,7 +65,7 @@ def test_the_environment_wins_and_a_secret_stays_as_typed(folder, monkeypatch, s
         (FUNDS + 'secret = "hunter2"', "accounts.my-funds.secret: unknown key"),
         (FUNDS + 'api_url = "http://api.example"', "accounts.my-funds.api_url: must be https"),
         (FUNDS.replace('"production"', '"sandbox"'), "accounts.my-funds.environment"),
-        (FUNDS.replace('"6mm"', '"stripe"'), "provider must be one of: waffo, 6mm"),
+        (FUNDS.replace('"6mm"', '"nobody"'), "provider must be one of: waffo, 6mm"),
         (FUNDS.replace('["hunter2"]', '[""]'), "accounts.my-funds.secrets"),
         ("[store", "not valid TOML"),
     ],

@@ -43,6 +43,24 @@ class SixMMPeer:
         return self.sixmm.signed(bodies.transfer(amount="100.00", agentCode=agent_code))
 
 
+class StripePeer:
+    account = "cards"
+
+    def __init__(self, world):
+        self.stripe = world.stripe
+        settings = world._config(None, with_shop=False, with_stripe=True)["accounts"]["cards"]
+        world.reconfigure(accounts={self.account: settings})
+
+    def pay(self, order_id):
+        return self.stripe.create_payment("100.00", "USD", order_id=order_id, notify=False).id
+
+    def notification(self, merchant=None):
+        intent = {"id": "pi_1", "object": "payment_intent", "status": "succeeded"}
+        money = {"amount": 10000, "amount_received": 10000, "currency": "usd"}
+        event = {"id": "evt_1", "type": "payment_intent.succeeded", "livemode": True}
+        return self.stripe.signed(event | {"account": merchant, "data": {"object": intent | money}})
+
+
 class CardsPeer:
     account = "cards"
     secret = "a secret"
@@ -101,4 +119,10 @@ class WalletPeer:
 
 
 # By the provider's name in the configuration.
-PEERS = {"waffo": WaffoPeer, "6mm": SixMMPeer, "cards": CardsPeer, "statement": WalletPeer}
+PEERS = {
+    "waffo": WaffoPeer,
+    "6mm": SixMMPeer,
+    "stripe": StripePeer,
+    "cards": CardsPeer,
+    "statement": WalletPeer,
+}
