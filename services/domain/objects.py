@@ -13,12 +13,18 @@ from services.domain.money import Money, parse_amount, parse_currency
 MAX_ID_LENGTH = 256
 # Marks an id that paydesk made up for a statement's row that has none of its own.
 STAND_IN_MARK = "#"
-# A key in the details of a statement's row for a dispute: the signed change of the balance.
+# A key in the details of a statement's row: the signed change of the balance, where the row's
+# status does not tell it. A dispute's row has it, and any row that the provider's API lists.
 MOVED_AMOUNT = "moved_amount"
+# A key in the details of a row that the provider's API lists: what tells it from every other row.
+TRANSACTION = "transaction"
 # A key in the details of an object whose currency has an unknown unit: its amount as written.
 UNREAD_AMOUNT = "unread_amount"
 # A key in the details of a payment: the part of its authorisation that was never captured.
 RELEASED_AMOUNT = "released_amount"
+# A key in the details of a refund: "yes" if it only releases such a part, and "no" if it is known
+# to give captured money back.
+IS_RELEASE = "is_release"
 # The only key in the details of a snapshot that names an object and says nothing about it.
 POINTER = "pointer"
 

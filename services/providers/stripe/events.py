@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from services.domain.errors import InputError
 from services.domain.objects import Kind, Snapshot, pointer_to
+from services.providers.stripe.balance import read_payout
 from services.providers.stripe.context import Context
 from services.providers.stripe.disputes import read_dispute
 from services.providers.stripe.invoices import read_invoice
@@ -24,6 +25,7 @@ READERS: dict[str, Callable[[Fields, Context], Snapshot | None]] = {
     "dispute": read_dispute,
     "subscription": read_subscription,
     "invoice": read_invoice,
+    "payout": read_payout,
 }
 # The kind to ask about, by the type of the object that a thin event names.
 _THIN_KINDS = {

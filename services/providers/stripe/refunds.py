@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from services.domain.objects import Kind, Snapshot
+from services.domain.objects import IS_RELEASE, Kind, Snapshot
 from services.providers.stripe.context import Context
 from services.providers.stripe.values import amount_of, id_of, time_of, unread_amount
 from services.providers.wire import Fields
@@ -21,8 +21,22 @@ def read_refund(refund: Fields, context: Context) -> Snapshot:
         created_at=time_of(refund, "created"),
         changed_at=_changed_at(refund, status, context),
         reason_code=refund.code("failure_reason") or refund.code("pending_reason"),
-        details=unread_amount(refund, "amount"),
+        details=unread_amount(refund, "amount") | _release_details(refund),
     )
+
+
+def _release_details(refund: Fields) -> dict[str, str]:
+    """Before the API version of 2025-03-31, Stripe released an authorisation by making a refund.
+
+    Its balance transaction tells such a refund from a real one, but only an answer contains that.
+    """
+    category = refund.child("balance_transaction").text("reporting_category")
+    if (
+        category == "partial_capture_reversal"
+        or refund.text("reason") == "expired_uncaptured_charge"
+    ):
+        return {IS_RELEASE: "yes"}
+    return {IS_RELEASE: "no"} if category else {}
 
 
 def _changed_at(refund: Fields, status: str | None, context: Context) -> datetime | None:
