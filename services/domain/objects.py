@@ -48,6 +48,8 @@ class BalanceEntry(StrEnum):
     FEE = "fee"
     RESERVE = "reserve"
     ADJUSTMENT = "adjustment"
+    # One side of an exchange: it takes money from one currency's balance, or adds it to another's.
+    CONVERSION = "conversion"
     # What the provider pays into the merchant's bank.
     SETTLEMENT = "settlement"
 

@@ -21,6 +21,7 @@ class Line(StrEnum):
     STATEMENT_DIFFERS = "statement_differs"
     ONLY_ON_STATEMENT = "only_on_statement"
     RESERVES = "reserves"
+    CONVERSIONS = "conversions"
     PROVIDER_ADJUSTMENTS = "provider_adjustments"
     # The net of the accounts that have no statement, where other accounts have one.
     NO_STATEMENT = "no_statement"
@@ -52,7 +53,7 @@ COMPARED = (
     *(Line.STATEMENT_TIMING, Line.NOT_BOOKED_YET, Line.NOT_ON_STATEMENT),
     *(Line.STATEMENT_DIFFERS, Line.ONLY_ON_STATEMENT),
 )
-TO_STATEMENT = (*COMPARED, Line.RESERVES, Line.PROVIDER_ADJUSTMENTS)
+TO_STATEMENT = (*COMPARED, Line.RESERVES, Line.CONVERSIONS, Line.PROVIDER_ADJUSTMENTS)
 OF_STATEMENTS = (*TO_STATEMENT, Line.STATEMENT, Line.SETTLEMENTS)
 # The lines that have items of their own, and all lines in the order in which they are shown.
 SUMMED = (Line.SHOP, *EXPLAINING, *IN_NET, *OF_STATEMENTS)
@@ -63,4 +64,4 @@ SHOWN = (
 NOTED = (Line.STILL_OPEN, Line.NOT_COUNTED)
 TOTALS = (Line.SHOP, Line.PROVIDER, Line.NET, Line.STATEMENT)
 # Each close stores this. Raise it when lines are added, so that older closes can be told apart.
-LAYOUT = 2
+LAYOUT = 3

@@ -32,6 +32,7 @@ _B, _O = bookings.c, objects.c
 _ENTRY_LINES: dict[str, Line] = {
     BalanceEntry.FEE: Line.FEES,
     BalanceEntry.RESERVE: Line.RESERVES,
+    BalanceEntry.CONVERSION: Line.CONVERSIONS,
     BalanceEntry.ADJUSTMENT: Line.PROVIDER_ADJUSTMENTS,
     BalanceEntry.SETTLEMENT: Line.SETTLEMENTS,
 }

@@ -62,6 +62,7 @@ TYPE_WORDS: dict[str, str] = {
     BalanceEntry.FEE: "fee 手数料",
     BalanceEntry.RESERVE: "reserve",
     BalanceEntry.ADJUSTMENT: "adjustment 調整",
+    BalanceEntry.CONVERSION: "conversion",
     BalanceEntry.SETTLEMENT: "payout merchantpayout",
 }
 # In a file without a type column, a row that names another payment gets this type.
