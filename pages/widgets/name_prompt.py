@@ -15,18 +15,31 @@ def ask_name(key: str) -> None:
     unknown = actor().proof is Proof.SELF_DECLARED and not actor().name
     if unknown and (name := _name_input(f"name_for_{key}").strip()):
         st.session_state["declared_name"] = name
+        given = st.session_state.get("names_given_elsewhere", 0)
+        st.session_state["names_given_elsewhere"] = given + 1
         visit().actor = replace(actor(), name=name)
 
 
 def show_name_box() -> None:
     """Draws the sidebar's box, in which the person can change the name that they gave."""
+    key = _sidebar_key()
 
     def keep() -> None:
-        st.session_state["declared_name"] = st.session_state["sidebar_name"].strip()
+        if key == _sidebar_key():
+            st.session_state["declared_name"] = st.session_state[key].strip()
 
-    if st.session_state.get("sidebar_name") != actor().name:
-        st.session_state["sidebar_name"] = actor().name
-    _name_input("sidebar_name", on_change=keep)
+    if st.session_state.get(key) != actor().name:
+        st.session_state[key] = actor().name
+    _name_input(key, on_change=keep)
+
+
+def _sidebar_key() -> str:
+    """A name given elsewhere gets a new box.
+
+    A browser that has not received the name yet sends the old box's empty text with its next
+    click, and Streamlit takes that for typing.
+    """
+    return f"sidebar_name{st.session_state.get('names_given_elsewhere', '')}"
 
 
 def _name_input(key: str, on_change: Callable[[], None] | None = None) -> str:

@@ -114,3 +114,30 @@ def cut_off_tables(page):
     return page.locator(".dvn-scroller").evaluate_all(
         "grids => grids.filter(grid => grid.scrollWidth > grid.clientWidth + 1).length"
     )
+
+
+class SlowLine:
+    """While `held` is a list, what the server sends waits there."""
+
+    def __init__(self, page):
+        self.held = None
+        page.route_web_socket("**/_stcore/stream", self._connect)
+
+    def _connect(self, browser):
+        self._browser = browser
+        browser.connect_to_server().on_message(self._pass_on)
+
+    def _pass_on(self, message):
+        self._browser.send(message) if self.held is None else self.held.append(message)
+
+    def wait_for(self, page, text, times=1):
+        for _ in range(600):
+            if b"".join(self.held).count(text.encode()) >= times:
+                return
+            page.wait_for_timeout(50)
+        raise AssertionError(f"The server never sent {text!r}")
+
+    def release(self):
+        held, self.held = self.held, None
+        for message in held:
+            self._browser.send(message)

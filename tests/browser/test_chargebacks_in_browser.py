@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.harness import visit, wait_until_idle
+from tests.browser.harness import SlowLine, visit, wait_until_idle
 from tests.state.chargebacks.work import read_pack
 
 
@@ -19,14 +19,23 @@ def case_url(new_world, start_dashboard):
 
 
 def test_what_is_typed_is_in_the_pack_and_then_frozen(case_url, page):
+    line = SlowLine(page)
     visit(page, case_url)
     page.get_by_test_id("stMain").get_by_role("textbox", name="Your name").fill("Fictional Fay")
     page.keyboard.press("Enter")
     statement = page.get_by_role("textbox", name="The bank reads this")
     statement.fill("Shipped on Friday.")
+    wait_until_idle(page)
+    # The link is clicked while the browser's sidebar still has no name, which must not erase it.
+    line.held = []
+    statement.blur()
+    line.wait_for(page, "Saved: Fictional Fay")
     page.get_by_role("link", name="All chargebacks").click()
+    line.wait_for(page, "The next deadlines")
+    line.release()
     expect(page.get_by_text("The next deadlines")).to_be_visible()
     wait_until_idle(page)
+    expect(page.get_by_role("textbox", name="Your name")).to_have_value("Fictional Fay")
     page.go_back()
     expect(statement).to_have_value("Shipped on Friday.")
     wait_until_idle(page)

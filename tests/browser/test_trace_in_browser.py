@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.harness import visit, wait_until_idle
+from tests.browser.harness import SlowLine, visit, wait_until_idle
 
 
 def test_from_a_pasted_id_to_cause_and_next_step_without_a_click(new_world, start_dashboard, page):
@@ -41,33 +41,6 @@ def test_from_a_pasted_id_to_cause_and_next_step_without_a_click(new_world, star
         page.get_by_placeholder("Order, payment").press_sequentially("1001", delay=150)
         page.keyboard.press("Enter")
         expect(page.get_by_text("Yes: 49.00 USD was paid")).to_be_visible()
-
-
-class SlowLine:
-    """While `held` is a list, what the server sends waits there."""
-
-    def __init__(self, page):
-        self.held = None
-        page.route_web_socket("**/_stcore/stream", self._connect)
-
-    def _connect(self, browser):
-        self._browser = browser
-        browser.connect_to_server().on_message(self._pass_on)
-
-    def _pass_on(self, message):
-        self._browser.send(message) if self.held is None else self.held.append(message)
-
-    def wait_for(self, page, text, times=1):
-        for _ in range(600):
-            if b"".join(self.held).count(text.encode()) >= times:
-                return
-            page.wait_for_timeout(50)
-        raise AssertionError(f"The server never sent {text!r}")
-
-    def release(self):
-        held, self.held = self.held, None
-        for message in held:
-            self._browser.send(message)
 
 
 @pytest.fixture
