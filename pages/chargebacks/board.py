@@ -30,6 +30,7 @@ from pages.widgets import (
 from pages.widgets.filters import linked_choice
 from pages.widgets.vocabulary import URGENCIES, status
 from services.state.chargebacks.board import (
+    UNDER_REVIEW,
     ChargebackFilter,
     count_by_urgency,
     count_chargebacks,
@@ -72,7 +73,7 @@ def show_board(account: str | None, *, complete: bool) -> None:
         st.warning(
             _(
                 "Some chargebacks were never notified, and only polling found them. The "
-                "notify URL for chargebacks is probably not set. {where}",
+                "provider is probably not set up to notify them. {where}",
                 where=where_url_is_set(unannounced),
             ),
             icon=":material/notifications_off:",
@@ -90,7 +91,7 @@ def show_list(wanted: ChargebackFilter) -> None:
         Column(_("Amount"), lambda case: case.state.money),
         Column(_("Fee"), lambda case: fee_of(case.state)),
         Column(_("Reason"), _reason, prose=True),
-        Column(_("Remarks"), remarks, export_only=True),
+        Column(_("Remarks"), remarks, prose=True, export_only=wanted.phases != UNDER_REVIEW),
     ]
     _table(columns, wanted, _("No chargebacks here."))
 

@@ -15,9 +15,17 @@ from pages.widgets import (
     link,
     plain,
 )
-from services.domain.objects import Phase
+from services.domain.disputes import (
+    SUBMITTED_LATE,
+    DisputeStage,
+    funds_of,
+    is_answerable,
+    stage_of,
+    submissions_of,
+)
+from services.domain.objects import CLOSED, Phase
 from services.state.chargebacks.context import ChargebackContext, context_of
-from services.state.chargebacks.model import Chargeback, fee_of
+from services.state.chargebacks.model import Chargeback, Response, fee_of
 from services.state.reconciliation.payment_money import first_cycle_of
 
 
@@ -28,6 +36,8 @@ def show_case(case: Chargeback) -> None:
     with st.container():
         for warning in _warnings(case, context):
             st.warning(warning, icon=":material/warning:")
+        for note in _notes(case):
+            st.info(note, icon=":material/info:")
     about, evidence = st.columns([2, 3], gap="medium")
     with about:
         _show_facts(case)
@@ -35,6 +45,7 @@ def show_case(case: Chargeback) -> None:
         st.markdown(f"**{_('History')}**")
         for change in context.history:
             due = format_time(change.due_at) if change.due_at else _("unknown")
+            due = due if change.is_answerable else _("No answer allowed")
             heard = f"{format_time(change.heard_at)}: {plain(change.status or _('No status'))}"
             st.caption(f"{heard}  \n{_('Deadline: {due}', due=due)}")
     with evidence:
@@ -50,6 +61,8 @@ def _warnings(case: Chargeback, context: ChargebackContext) -> list[str]:
             amount=context.refunded,
         )
         warnings.append(text)
+    if state.phase == Phase.UNDER_REVIEW and state.details.get(SUBMITTED_LATE) == "true":
+        warnings.append(_("The evidence was submitted late, so the bank may not get it."))
     if not case.urgency:
         return warnings
     if state.due_at is None:
@@ -69,24 +82,53 @@ def _warnings(case: Chargeback, context: ChargebackContext) -> list[str]:
     return warnings
 
 
+def _notes(case: Chargeback) -> list[str]:
+    state, stage, funds = case.state, stage_of(case.state), funds_of(case.state)
+    is_open = state.phase not in CLOSED
+    is_answered = state.phase == Phase.UNDER_REVIEW and submissions_of(state) > 0
+    applies = {
+        _(
+            "This is an early warning, which has taken no money. If it becomes a chargeback, "
+            "that needs an answer of its own."
+        ): is_open and stage is DisputeStage.EARLY_WARNING,
+        _("This is an appeal. The card network may charge a high fee for it."): (
+            is_open and stage is DisputeStage.APPEAL
+        ),
+        _("The bank allows no answer to this dispute."): is_open and not is_answerable(state),
+        _("The provider has evidence that was not submitted from paydesk."): (
+            is_answered and is_answerable(state) and case.response != Response.SUBMITTED
+        ),
+        _("It is won, but the provider does not show all the money as returned."): (
+            state.phase == Phase.WON and funds and funds.are_out
+        ),
+    }
+    return [note for note, holds in applies.items() if holds]
+
+
 def _never_notified(case: Chargeback) -> str:
     state = case.state
     gone = state.first_seen_at - (state.created_at or state.first_seen_at)
     return _(
-        "This was never notified. Hours gone before polling found it: {hours}. The notify "
-        "URL for chargebacks is probably not set. {where}",
+        "This was never notified. Hours gone before polling found it: {hours}. The provider "
+        "is probably not set up to notify chargebacks. {where}",
         where=where_url_is_set(case),
         hours=max(int(gone.total_seconds() // 3600), 0),
     )
 
 
 def _show_facts(case: Chargeback) -> None:
-    state = case.state
+    state, funds = case.state, funds_of(case.state)
+    moved = (
+        {_("Funds withdrawn"): funds.withdrawn, _("Funds returned"): funds.returned}
+        if funds
+        else {}
+    )
     facts(
         {
             _("Deadline"): deadline(case),
             _("Internal due date"): case.internal_due_at,
             _("Amount"): state.money,
+            **moved,
             _("Fee"): fee_of(state),
             _("Reason"): reason(state.reason_code, state.reason),
             _("Opened"): state.created_at,

@@ -34,6 +34,12 @@ def show_figures(account: str | None) -> None:
         figure(_("Win rate"), _percent(overall.win_rate, 0), note=note)
     if figures.left_out:
         st.warning(_("Left out, as unconfirmed or without an amount: {n}", n=figures.left_out))
+    if figures.not_chargebacks:
+        text = _(
+            "Early warnings and prevented disputes: {n}. Only their losses and fees are counted.",
+            n=figures.not_chargebacks,
+        )
+        st.caption(text)
     shared: list[Column[DisputeTotals]] = [
         Column(_("Chargebacks"), lambda tally: tally.disputes),
         Column(_("Win rate"), lambda tally: _percent(tally.win_rate, 0)),

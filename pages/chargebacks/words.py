@@ -5,6 +5,7 @@ from pages.widgets.formats import format_relative, format_time
 from pages.widgets.language import N_, _
 from pages.widgets.tones import Status
 from pages.widgets.vocabulary import URGENCIES, object_status, status, word
+from services.domain.disputes import DisputeStage, is_answerable, stage_of
 from services.domain.objects import Phase
 from services.domain.text import Message
 from services.state.chargebacks.model import Chargeback, Response
@@ -27,6 +28,8 @@ def time_left(case: Chargeback) -> Status | None:
 
 def deadline(case: Chargeback) -> str | None:
     """Formats the deadline, with a star if the provider gave no time zone."""
+    if not is_answerable(case.state):
+        return _("No answer allowed")
     due_at = case.state.due_at
     return format_time(due_at) + " *" * case.zone_assumed if due_at else None
 
@@ -39,7 +42,10 @@ def remarks(case: Chargeback) -> str | None:
     state = case.state
     applies = {
         word(RESPONSES, case.response or ""): case.response,
-        _("Deadline moved"): case.moved_from,
+        _("Early warning"): stage_of(state) is DisputeStage.EARLY_WARNING,
+        _("Appeal"): stage_of(state) is DisputeStage.APPEAL,
+        _("No answer allowed"): not is_answerable(state),
+        _("Deadline moved"): case.moved_from and state.due_at,
         _("Never notified"): case.unannounced,
         _("Second cycle"): first_cycle_of(state),
         _("Unknown status"): state.phase == Phase.UNKNOWN,

@@ -134,7 +134,9 @@ def _describe(
     desk: Desk, connection: Connection, account: str, states: Sequence[ObjectState]
 ) -> list[Chargeback]:
     provider = desk.accounts.get(account)
-    since = listening_since(connection, provider) if provider else None
+    # An account that is set up without notifications has missed none.
+    is_notified = provider is not None and bool(provider.settings.notified)
+    since = listening_since(connection, provider) if provider and is_notified else None
     lead = timedelta(days=provider.settings.evidence_lead_days if provider else 0)
     ids = [state.object_id for state in states]
     facts = load_facts(connection, account, [state.ref for state in states])

@@ -7,6 +7,7 @@ from hashlib import sha256
 from icalendar import Alarm, Calendar, Event, Timezone, TimezoneStandard
 
 from services.core.desk import Desk
+from services.domain.disputes import is_early_warning
 from services.domain.text import Message, msg
 from services.state.chargebacks.board import ChargebackFilter, list_chargebacks
 from services.state.chargebacks.model import Chargeback
@@ -79,6 +80,8 @@ def _description(case: Chargeback) -> list[Message]:
         msg("Account: {account}", account=case.account),
         msg("Payment: {id}", id=case.state.payment_id or "?"),
     ]
+    if is_early_warning(case.state):
+        lines.append(msg("This is an early warning, which has taken no money."))
     if case.zone_assumed:
         lines.append(msg("The provider named no time zone; this is the earlier reading."))
     return lines

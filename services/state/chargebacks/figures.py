@@ -9,6 +9,7 @@ from decimal import Decimal
 from sqlalchemy import Connection, func, select
 
 from services.core.desk import Desk
+from services.domain.disputes import DisputeStage, stage_of
 from services.domain.objects import CLOSED, Kind, Phase
 from services.state.chargebacks.model import fee_of
 from services.state.objects.state import ObjectState, object_from, select_objects
@@ -18,6 +19,7 @@ from services.store.tables.state import objects
 from services.store.texts import with_reasons
 
 _VERDICTS = {Phase.WON, Phase.LOST}
+_NO_CHARGEBACK = {DisputeStage.EARLY_WARNING, DisputeStage.PREVENTED}
 
 
 @dataclass
@@ -55,6 +57,8 @@ class Figures:
     by_reason: list[DisputeTotals]
     # The number of disputes that are in no total, because they are unconfirmed or have no amount.
     left_out: int
+    # Early warnings and prevented disputes. Only what they have cost is in the totals.
+    not_chargebacks: int
 
 
 def chargeback_figures(
@@ -77,9 +81,9 @@ def chargeback_figures(
     for tally in by_currency:
         tally.payments = payments.get(tally.currency, 0)
         overall.outcomes += tally.outcomes
-    return Figures(
-        overall, by_currency, _tallies(counted, by_reason=True), len(disputes) - len(counted)
-    )
+    by_reason, left_out = _tallies(counted, by_reason=True), len(disputes) - len(counted)
+    not_chargebacks = sum(stage_of(cycles[-1]) in _NO_CHARGEBACK for cycles in counted)
+    return Figures(overall, by_currency, by_reason, left_out, not_chargebacks)
 
 
 def _deciding_cycle(cycles: Sequence[ObjectState]) -> ObjectState:
@@ -100,9 +104,10 @@ def _tallies(disputes: Sequence[Sequence[ObjectState]], *, by_reason: bool) -> l
         if deciding.phase == Phase.WON and cycles[-1].phase not in CLOSED:
             deciding = cycles[-1]
         tally, amount = tally_for(deciding.currency, cycles[0]), deciding.amount or 0
-        tally.outcomes[deciding.phase if deciding.phase in CLOSED else None] += 1
+        if stage_of(deciding) not in _NO_CHARGEBACK:
+            tally.outcomes[deciding.phase if deciding.phase in CLOSED else None] += 1
+            tally.at_stake += 0 if deciding.phase in CLOSED else amount
         tally.losses += amount if deciding.phase == Phase.LOST else 0
-        tally.at_stake += 0 if deciding.phase in CLOSED else amount
         for cycle in cycles:
             if cycle.phase in CLOSED and (fee := fee_of(cycle)):
                 tally_for(fee.currency, cycles[0]).fees += fee.amount

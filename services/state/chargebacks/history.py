@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from services.domain.disputes import is_answerable
 from services.domain.provenance import InquiryOutcome, StatusSource
 from services.state.objects.facts import Facts
 
@@ -14,6 +15,7 @@ class StatusChange:
     source: str
     status: str | None
     due_at: datetime | None
+    is_answerable: bool
 
 
 def changes_of(facts: Facts) -> list[StatusChange]:
@@ -33,8 +35,9 @@ def changes_of(facts: Facts) -> list[StatusChange]:
     for heard_at, source, snapshot in sorted(said, key=lambda each: each[0]):
         before = status, due_at
         status, due_at = snapshot.status or status, snapshot.due_at or due_at
+        due_at = due_at if is_answerable(snapshot) else None
         if (status, due_at) != before or not changes:
-            changes.append(StatusChange(heard_at, source, status, due_at))
+            changes.append(StatusChange(heard_at, source, status, due_at, is_answerable(snapshot)))
     return changes
 
 

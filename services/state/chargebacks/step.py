@@ -8,9 +8,10 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from services.domain.clock import local_time
+from services.domain.disputes import is_answerable, is_early_warning
 from services.domain.findings import CaseKind
 from services.domain.money import amount_text
-from services.domain.objects import EVIDENCE_DUE, Kind, Lookup, Ref
+from services.domain.objects import EVIDENCE_DUE, Kind, Lookup, Phase, Ref
 from services.domain.provenance import Origin
 from services.domain.text import Message, msg
 from services.state.chargebacks.model import demand_of
@@ -42,6 +43,7 @@ def check_chargebacks(pass_: Pass, refreshed: Mapping[Ref, Refreshed]) -> StepRe
 
 def _check(pass_: Pass, state: ObjectState, facts: Facts) -> StepResult:
     if state.phase not in EVIDENCE_DUE:
+        _alert_if_unanswerable(pass_, state, facts)
         note = msg("The provider says {status}", status=state.status)
         return StepResult(evidence={state.ref: note})
     submission = standing_submission(pass_.connection, pass_.account, state, facts)
@@ -61,13 +63,15 @@ def _check(pass_: Pass, state: ObjectState, facts: Facts) -> StepResult:
 def _remind(pass_: Pass, state: ObjectState, facts: Facts, *, is_submitted: bool) -> StepResult:
     """Sends the most urgent reminder that applies, once for each deadline."""
     reminder = _reminder_at(state.due_at, pass_.now)
-    # A chargeback from imported history may be long settled, so the reminder waits for an inquiry.
-    only_history = not facts.observations and all(e.origin == Origin.HISTORY for e in facts.events)
-    if reminder is None or only_history:
+    if reminder is None or _is_only_history(facts):
         return NOTHING
     key = f"chargeback reminder {reminder} {state.due_at} {state.object_id}"
     link = {"page": "chargebacks", "case": state.object_id}
     message = _message(pass_, state, reminder)
+    if is_early_warning(state):
+        message = msg(
+            "{reminder}. It is an early warning, which has taken no money", reminder=message
+        )
     if is_submitted:
         message = msg(
             "{reminder}. It is recorded as submitted, but the provider has not confirmed that",
@@ -77,6 +81,21 @@ def _remind(pass_: Pass, state: ObjectState, facts: Facts, *, is_submitted: bool
     if state.confirmed and not Lookup(*state.ref).is_stand_in:
         return announce(pass_, state.ref, "chargeback.reminder", _data(state, reminder), key)
     return NOTHING
+
+
+def _alert_if_unanswerable(pass_: Pass, state: ObjectState, facts: Facts) -> None:
+    """Such a dispute gets no case and no reminder, so nobody would hear of it otherwise."""
+    if state.phase != Phase.UNDER_REVIEW or is_answerable(state) or _is_only_history(facts):
+        return
+    id_, amount = state.object_id, state.money or "?"
+    message = msg("The bank allows no answer to chargeback {id} ({amount})", id=id_, amount=amount)
+    key, link = f"chargeback unanswerable {id_}", {"page": "chargebacks", "case": id_}
+    raise_alert(pass_.connection, pass_.account, key, message, link, pass_.now)
+
+
+def _is_only_history(facts: Facts) -> bool:
+    """A chargeback from imported history may be long settled, so alerts wait for an inquiry."""
+    return not facts.observations and all(e.origin == Origin.HISTORY for e in facts.events)
 
 
 def _reminder_at(due_at: datetime | None, now: datetime) -> str | None:

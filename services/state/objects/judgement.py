@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
 
+from services.domain.disputes import dispute_phase, is_answerable
 from services.domain.money import amount_text
 from services.domain.objects import FINAL, MOVABLE, MOVED_AMOUNT, Kind, Snapshot, fee_in
 from services.domain.provenance import InquiryOutcome, StatusSource, Trust
@@ -41,6 +42,10 @@ def judge(provider: Provider, facts: Facts) -> ObjectState | None:
         happened_at=snapshot.changed_at or opened_at or heard_at,
         first_seen_at=min(report.heard_at for report in reports),
     )
+    if state.kind == Kind.CHARGEBACK:
+        state.phase = dispute_phase(resolution.phase, state)
+        # Any deadline here was filled in from an earlier stage.
+        state.due_at = state.due_at if is_answerable(state) else None
     _note_sources(provider, state, facts, verified)
     if filed and filed.phase == state.phase and not state.provider_status:
         state.provider_status = filed.snapshot.status

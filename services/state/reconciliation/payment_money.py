@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
+from services.domain.disputes import is_early_warning
 from services.domain.objects import CLOSED, Kind, Phase
 from services.state.objects.state import ObjectState
 
@@ -20,6 +21,8 @@ class Amounts:
     refund_pending: Decimal = ZERO
     in_dispute: Decimal = ZERO
     lost: Decimal = ZERO
+    # What open early warnings ask about. The merchant still has it.
+    questioned: Decimal = ZERO
 
     @property
     def kept(self) -> Decimal:
@@ -29,7 +32,9 @@ class Amounts:
     @property
     def is_intact(self) -> bool:
         """No refund or dispute has touched it, or is about to."""
-        return not (self.refunded or self.refund_pending or self.in_dispute or self.lost)
+        return not any(
+            (self.refunded, self.refund_pending, self.in_dispute, self.lost, self.questioned)
+        )
 
 
 def added_up(parts: Iterable[Amounts]) -> Amounts:
@@ -39,6 +44,7 @@ def added_up(parts: Iterable[Amounts]) -> Amounts:
         total.refunded += part.refunded
         total.refund_pending += part.refund_pending
         total.in_dispute += part.in_dispute
+        total.questioned += part.questioned
         # With exchange rates a dispute can exceed its payment. It takes nothing from another one.
         total.lost += min(part.lost, max(ZERO, part.captured - part.refunded))
     return total
@@ -59,13 +65,15 @@ def amounts_of(payment: ObjectState, following: Sequence[ObjectState]) -> Amount
         if dispute.amount and is_measurable(dispute, payment):
             if dispute.phase == Phase.LOST:
                 amounts.lost += dispute.amount
+            elif is_early_warning(dispute):
+                amounts.questioned += dispute.amount
             else:
                 amounts.in_dispute += dispute.amount
     return amounts
 
 
 def standing_disputes(states: Iterable[ObjectState]) -> list[ObjectState]:
-    """The chargebacks that hold money or have taken it. Two cycles of one case count once."""
+    """The disputes that are open or have taken money. Two cycles of one case count once."""
     disputes = [s for s in states if s.kind == Kind.CHARGEBACK and s.is_sound]
     later_cycles = defaultdict(set)
     for dispute in disputes:

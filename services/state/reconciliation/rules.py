@@ -124,9 +124,9 @@ def _provider_holds_money(exam: Examination, order: ShopOrder) -> None:
     ledger, status = exam.ledger, order.record.status
     payment, amounts = ledger.paying[-1], ledger.total(ledger.paying)
     held = None if payment.amount is None else Money(amounts.kept, payment.currency)
-    if amounts.in_dispute and order.was_paid:
+    if (at_stake := amounts.in_dispute + amounts.questioned) and order.was_paid:
         # Shops put an order on hold for a dispute. Marking it paid would ship it again.
-        disputed = Money(amounts.in_dispute, payment.currency)
+        disputed = Money(at_stake, payment.currency)
         exam.doubts.append(
             msg(
                 "{amount} is in dispute, and the shop says {status}", amount=disputed, status=status

@@ -87,6 +87,9 @@ def _why_it_matches(exam: Examination) -> Message:
     if amounts.in_dispute:
         disputed = Money(amounts.in_dispute, last.currency)
         return msg("Paid on both sides; {amount} is in dispute", amount=disputed)
+    if amounts.questioned and ledger.kept:
+        questioned = Money(amounts.questioned, last.currency)
+        return msg("Paid on both sides; the bank asks about {amount}", amount=questioned)
     if not ledger.kept:
         return msg("Paid and refunded")
     if len(ledger.paying) > 1:

@@ -1,7 +1,7 @@
 """What to gather, by the kind of reason.
 
-Providers do not publish their reason codes. The kind is a suggestion, from Visa's and
-Mastercard's codes or from the reason's words.
+The kind is a suggestion, from Visa's and Mastercard's codes or from the words of the reason or its
+code, such as `product_not_received`.
 """
 
 import re
@@ -42,7 +42,7 @@ _BY_REASON = (
         msg("Fraud or not recognised"),
         ("receipt", "authentication", "history", "delivery", "messages"),
         r"10\.\d|4837|4863",
-        "fraud|unauthori[sz]ed|recogni[sz]e|不正|覚え",
+        "fraud|(un|not )authori[sz]ed|recogni[sz]e|不正|覚え",
     ),
     Checklist(
         msg("Cancelled subscription"),
@@ -66,7 +66,7 @@ _BY_REASON = (
         msg("Not as described"),
         ("receipt", "description", "returns", "delivery", "messages"),
         r"13\.[345]",
-        "described|defective|counterfeit|不良|相違",
+        "described|unacceptable|defective|counterfeit|不良|相違",
     ),
     Checklist(
         msg("Duplicate or wrong amount"),

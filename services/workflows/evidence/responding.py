@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from services.core.desk import Desk
 from services.domain.actors import Actor, Role
+from services.domain.disputes import is_answerable
 from services.domain.errors import InputError
 from services.domain.objects import EVIDENCE_DUE, Phase
 from services.domain.text import Message
@@ -20,7 +21,7 @@ def responses_open_to(actor: Actor, case: Chargeback) -> list[Response]:
         return []
     fitting = list(Response) if case.state.phase in EVIDENCE_DUE else []
     # The provider may move on before anyone has pressed Submitted.
-    if case.state.phase == Phase.UNDER_REVIEW:
+    if case.state.phase == Phase.UNDER_REVIEW and is_answerable(case.state):
         fitting = [Response.SUBMITTED]
     return [each for each in fitting if each != case.response and actor.may(_role_for(case, each))]
 

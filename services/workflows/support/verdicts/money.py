@@ -5,6 +5,7 @@ from dataclasses import replace
 from sqlalchemy import Connection
 
 from services.core.desk import Desk
+from services.domain.disputes import funds_of, is_answerable, is_early_warning
 from services.domain.objects import PAYMENT_KINDS, Kind, Phase
 from services.domain.text import Message, msg
 from services.providers.base import Provider
@@ -61,7 +62,7 @@ def money_verdict(
         claim = msg("A refused request claims a payment. It is unverified: ask the provider now.")
         finding.verdict.details.insert(0, claim)
     for dispute in (state for state in story.states if state.kind == Kind.CHARGEBACK):
-        finding.verdict.details.extend(status_lines(dispute))
+        finding.verdict.details.extend([*status_lines(dispute), *_dispute_lines(dispute)])
     return finding
 
 
@@ -106,7 +107,7 @@ def _object_verdict(state: ObjectState) -> MoneyFinding:
         return MoneyFinding(Verdict(Mood.NEUTRAL, msg("See each period's payment"), details))
     amount = amount_of(state)
     if state.kind == Kind.CHARGEBACK and state.is_sound:
-        return MoneyFinding(_disputed(state, details))
+        return MoneyFinding(_disputed(state, [*details, *_dispute_lines(state)]))
     is_refund = state.kind == Kind.REFUND
     if is_undecided(state):
         reply = msg("Your refund is not confirmed yet. We will write to you as soon as it is.")
@@ -135,6 +136,15 @@ def _object_verdict(state: ObjectState) -> MoneyFinding:
     )
 
 
+def _dispute_lines(state: ObjectState) -> list[Message]:
+    lines = []
+    if (funds := funds_of(state)) and funds.withdrawn.amount:
+        lines.append(msg("Withdrawn: {withdrawn}. Returned: {returned}.", **funds._asdict()))
+    if state.phase == Phase.UNDER_REVIEW and not is_answerable(state):
+        lines.append(msg("The bank allows no answer to this dispute."))
+    return lines
+
+
 def _disputed(state: ObjectState, details: list[Message]) -> Verdict:
     amount = amount_of(state)
     if state.phase == Phase.LOST:
@@ -143,4 +153,7 @@ def _disputed(state: ObjectState, details: list[Message]) -> Verdict:
         )
     if state.phase in {Phase.WON, Phase.WITHDRAWN}:
         return Verdict(Mood.GOOD, msg("The disputed {amount} is not lost", amount=amount), details)
+    if is_early_warning(state):
+        answer = msg("No: this is an early warning about {amount}", amount=amount)
+        return Verdict(Mood.WAITING, answer, details)
     return Verdict(Mood.WAITING, msg("Not decided: {amount} is disputed", amount=amount), details)

@@ -137,6 +137,10 @@ def _given_back(ledger: Ledger, payments: list[ObjectState]) -> Iterator[_Point]
             amount=disputed,
         )
         yield _Point(Mood.WAITING, msg("and {amount} is in dispute", amount=disputed), reply)
+    if every.questioned:
+        asked = Money(every.questioned, currency)
+        reply = msg("Your bank has asked us about {amount} of this payment.", amount=asked)
+        yield _Point(Mood.WAITING, msg("and the bank asks about {amount}", amount=asked), reply)
     booked = (
         (ledger.order.refunded or 0) if ledger.order and ledger.order.currency == currency else 0
     )
