@@ -15,6 +15,8 @@ from services.workflows.imports.importing import ImportPreview
 
 
 def show_preview(preview: ImportPreview[Any]) -> None:
+    if preview.recognised_as:
+        st.caption(_("Recognised as {report}.", report=preview.recognised_as))
     st.caption(
         _(
             "Every row has been checked. Rows to import: {count}. The first are shown as read.",

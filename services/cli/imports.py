@@ -178,6 +178,8 @@ def _show_preview(preview: ImportPreview[Any]) -> None:
         for name in values.keys() & {"amount", "refunded"}:
             values[name] = amount_text(values[name], values["currency"])
         say(json.dumps(values, default=datetime.isoformat, ensure_ascii=False))
+    if preview.recognised_as:
+        say(f"Recognised as {preview.recognised_as}.")
     for note in (*preview.notes, *preview.effects):
         say(note)
     say(f"Rows that can be imported: {preview.count:,}. Nothing was changed.")

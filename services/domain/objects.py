@@ -16,6 +16,8 @@ STAND_IN_MARK = "#"
 # A key in the details of a statement's row: the signed change of the balance, where the row's
 # status does not tell it. A dispute's row has it, and any row that the provider's API lists.
 MOVED_AMOUNT = "moved_amount"
+# The statuses of a dispute at a provider that tells only where its money went.
+DEBITED, RETURNED = "debited", "returned"
 # A key in the details of a row that the provider's API lists: what tells it from every other row.
 TRANSACTION = "transaction"
 # A key in the details of an object whose currency has an unknown unit: its amount as written.

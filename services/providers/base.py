@@ -94,6 +94,11 @@ class Provider(ABC):
         return iter(())
 
     @property
+    def has_only_statements(self) -> bool:
+        """Whether imported files are all that paydesk can ever know of the account."""
+        return not (self.webhooks or self.inquiries or self.listing)
+
+    @property
     def log_name(self) -> Message:
         return self.delivery_log.name if self.delivery_log else msg("delivery log")
 

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from pydantic import Field, model_validator
 
-from services.domain.objects import Kind, Phase, Snapshot
+from services.domain.objects import DEBITED, RETURNED, Kind, Phase, Snapshot
 from services.domain.transitions import OUTCOMES_ARE_FINAL, Transitions
 from services.providers.base import Provider
 from services.providers.settings import AccountSettings, Text
@@ -40,7 +40,14 @@ class StatementOnly(Provider):
     statuses: ClassVar = {
         Kind.PAYMENT: _OUTCOMES | {"authorised": Phase.AUTHORISED},
         Kind.REFUND: _OUTCOMES,
-        Kind.CHARGEBACK: {"under_review": Phase.UNDER_REVIEW, "won": Phase.WON, "lost": Phase.LOST},
+        Kind.CHARGEBACK: {
+            "under_review": Phase.UNDER_REVIEW,
+            "won": Phase.WON,
+            "lost": Phase.LOST,
+            # No verdict will ever be heard, so the money counts as lost until a row returns it.
+            DEBITED: Phase.LOST,
+            RETURNED: Phase.WON,
+        },
     }
 
     def __init__(self, name: str, settings: StatementSettings) -> None:

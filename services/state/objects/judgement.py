@@ -7,7 +7,16 @@ from decimal import Decimal
 
 from services.domain.disputes import dispute_phase, is_answerable
 from services.domain.money import amount_text
-from services.domain.objects import FINAL, MOVABLE, MOVED_AMOUNT, Kind, Snapshot, fee_in
+from services.domain.objects import (
+    DEBITED,
+    FINAL,
+    MOVABLE,
+    MOVED_AMOUNT,
+    RETURNED,
+    Kind,
+    Snapshot,
+    fee_in,
+)
 from services.domain.provenance import InquiryOutcome, StatusSource, Trust
 from services.domain.status import RANK, Report, Resolution, filled, resolve
 from services.providers.base import Provider
@@ -93,6 +102,8 @@ def _filed(provider: Provider, facts: Facts) -> Report | None:
     if not said:
         return None
     filed = max(said, key=lambda report: RANK[report.phase])
+    if filed.snapshot.status in (DEBITED, RETURNED):
+        filed = _by_what_was_taken(said) or filed
     if filed.snapshot.kind == Kind.CHARGEBACK:
         details = {k: v for k, v in filed.snapshot.details.items() if k != MOVED_AMOUNT}
         if fees := [fee for row in rows if (fee := fee_in(row.snapshot.details))]:
@@ -101,6 +112,17 @@ def _filed(provider: Provider, facts: Facts) -> Report | None:
             details |= {"fee_amount": amount_text(total, currency), "fee_currency": currency}
         filed.snapshot = replace(filed.snapshot, details=details)
     return filed
+
+
+def _by_what_was_taken(rows: Sequence[Report]) -> Report | None:
+    """A dispute's first debit, for what all its rows have taken. None if all of it came back."""
+    debits = [row for row in rows if row.snapshot.status == DEBITED]
+    if not debits:
+        return None
+    first = min(debits, key=lambda row: row.snapshot.changed_at or row.heard_at)
+    alike = (row.snapshot for row in rows if row.snapshot.currency == first.snapshot.currency)
+    taken = -sum((Decimal(row.details[MOVED_AMOUNT]) for row in alike), Decimal(0))
+    return replace(first, snapshot=replace(first.snapshot, amount=taken)) if taken > 0 else None
 
 
 def _completed(

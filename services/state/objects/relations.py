@@ -1,5 +1,6 @@
 """Completes an object from its subscription, its payment, the shop's records and people's links."""
 
+import re
 from collections.abc import Sequence
 
 from sqlalchemy import select
@@ -40,7 +41,8 @@ def relate(pass_: Pass, states: Sequence[ObjectState]) -> list[Ref]:
     The objects' subscriptions and payments must be up to date.
     """
     unknown_parents = _take_from_parents(pass_, states)
-    _take_from_shop(pass_, [s for s in states if not (s.confirmed and s.order_id)])
+    only_filed = pass_.provider.has_only_statements
+    _take_from_shop(pass_, [s for s in states if only_filed or not (s.confirmed and s.order_id)])
     _place_in_comparisons(pass_, [state for state in states if state.kind in PAYMENT_KINDS])
     for state in states:
         if state.kind in OF_A_PAYMENT:
@@ -113,7 +115,14 @@ def _take_from_shop(pass_: Pass, states: Sequence[ObjectState]) -> None:
         for state, value in referred:
             if value in order_ids:
                 state.confirmed = True
+                if provider.has_only_statements and _decorates(state.order_id, order_ids[value]):
+                    state.order_id = None
                 state.order_id = state.order_id or order_ids[value]
+
+
+def _decorates(reference: str | None, order_id: str) -> bool:
+    """Whether the reference is the order's id with a gateway's prefix or suffix, as WC-1001."""
+    return bool(re.search(rf"(?<![0-9]){re.escape(order_id)}(?![0-9])", reference or ""))
 
 
 def _place_in_comparisons(pass_: Pass, payments: Sequence[ObjectState]) -> None:

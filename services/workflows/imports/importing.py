@@ -72,6 +72,8 @@ class ImportPreview(Generic[R]):
     notes: list[Message] = field(default_factory=list)
     # What importing it would change.
     effects: list[Message] = field(default_factory=list)
+    # The name of the provider's report that the file was recognised as.
+    recognised_as: Message | None = None
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,10 @@ class FileImport(Generic[R]):
         self._chosen = {**columns, **options.columns}
         self.words = merge_words(self.kind, words, options.words)
         self.kind.words = self.words
-        self.mapping = map_columns(self.header, self.columns, self._chosen)
+        usual, ours = self.kind.recognise(self.header), {column.name for column in self.columns}
+        offered = {name: theirs for name, theirs in usual.items() if name in ours}
+        self.mapping = {name: theirs for name, theirs in usual.items() if name not in ours}
+        self.mapping |= map_columns(self.header, self.columns, offered | self._chosen)
         pair_time_columns(self.header, kind.time_columns, self.mapping, self._chosen)
         zone = options.timezone or desk.settings.timezone
         self.options = self.kind.options = replace(
@@ -171,7 +176,7 @@ class FileImport(Generic[R]):
         check_mapping(self.header, self.columns, self.mapping)
 
     def _read_through(self, progress: Progress | None, batch: Batch | None) -> ImportPreview[R]:
-        preview: ImportPreview[R] = ImportPreview()
+        preview: ImportPreview[R] = ImportPreview(recognised_as=self.kind.recognised_as)
         agreement, left_out = ConflictCheck(), SkippedRows()
 
         def checked() -> Iterator[R]:
@@ -206,7 +211,8 @@ class FileImport(Generic[R]):
             if isinstance(record, Message):
                 left_out.add(record)
             elif not (self.kind.repeats_rows and record == previous):
-                yield row.number, record
+                for each in record if isinstance(record, list) else (record,):
+                    yield row.number, each
                 previous, done = record, done + 1
                 if progress and done % _PROGRESS_ROWS == 0:
                     progress(done, total)

@@ -47,6 +47,8 @@ class ImportKind(ABC, Generic[R]):
         # A person's word mappings, by `word_key`. They are applied before a row reaches `record`.
         self.words: Words = {}
         self.options = ImportOptions()
+        # The name of the provider's report that the file was recognised as.
+        self.recognised_as: Message | None = None
 
     @classmethod
     def suits(cls, provider: Provider) -> bool:
@@ -55,6 +57,13 @@ class ImportKind(ABC, Generic[R]):
     @classmethod
     def all_columns(cls) -> list[Column]:
         return with_time_columns(cls.columns, cls.time_columns)
+
+    def recognise(self, header: Header) -> Mapping[str, str]:
+        """If the header is that of a known report, the mapping of its columns.
+
+        Its keys may include columns that only this report has, and that a person cannot map.
+        """
+        return {}
 
     def check_columns(
         self, header: Header, mapping: Mapping[str, str], options: ImportOptions
@@ -96,8 +105,8 @@ class ImportKind(ABC, Generic[R]):
         return
 
     @abstractmethod
-    def record(self, row: FileRow) -> R | Message:
-        """Returns the row's record, or the reason for which the row is skipped."""
+    def record(self, row: FileRow) -> R | list[R] | Message:
+        """Returns the row's record or records, or the reason for which the row is skipped."""
 
     def terms(self, record: R) -> tuple[str, Hashable] | None:
         """The record's subject, and the values on which all rows about that subject must agree."""

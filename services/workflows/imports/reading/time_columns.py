@@ -19,7 +19,8 @@ _TIME_WORD = re.compile(r"time|時刻|時間", re.IGNORECASE)
 _ABBREVIATIONS = {
     **{"PST": -8, "PDT": -7, "MST": -7, "MDT": -6, "EST": -5, "EDT": -4},
     **{"WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3},
-    **{"HKT": 8, "SGT": 8, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13},
+    **{"HKT": 8, "SGT": 8, "JST": 9, "KST": 9},
+    **{"AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13},
 }
 
 
@@ -46,7 +47,9 @@ def pair_time_columns(
 
     def unused(*names: str) -> str | None:
         found = (theirs for name in names for theirs in columns_named(header, name))
-        return next((theirs for theirs in found if theirs not in mapping.values()), None)
+        # A column such as "created" beside "created_utc" is the same time in another zone.
+        used = {twin for theirs in mapping.values() for twin in columns_named(header, theirs)}
+        return next((theirs for theirs in found if theirs not in used), None)
 
     for day, clock in clock_columns(time_columns).items():
         if day not in mapping or clock in mapping or clock in chosen:

@@ -1,5 +1,6 @@
 """Turns the rows of a statement into snapshots of payments, refunds, fees and the like."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -11,9 +12,11 @@ from services.domain.actors import Role
 from services.domain.errors import InputError
 from services.domain.money import Money, amount_text
 from services.domain.objects import (
+    DEBITED,
     MOVED_AMOUNT,
     OF_A_PAYMENT,
     PAYMENT_KINDS,
+    RETURNED,
     STAND_IN_MARK,
     BalanceEntry,
     Kind,
@@ -45,6 +48,7 @@ from services.workflows.imports.kinds.statement.columns import (
     TYPE_WORDS,
     UNTYPED,
 )
+from services.workflows.imports.kinds.statement.layouts import LAYOUTS, Layout, Movement
 from services.workflows.imports.mappings import translate_words
 from services.workflows.imports.options import ImportOptions
 from services.workflows.imports.reading.cells import name_key, shown
@@ -72,11 +76,23 @@ class StatementImport(ImportKind[Snapshot]):
         following = (Kind.REFUND, Kind.CHARGEBACK) if takes == Kind.PAYMENT else ()
         self._kinds = (takes, *following, *BalanceEntry)
         self._signs: Signs | None = None
+        self._layout: Layout | None = None
+        # How many rows have each caveat, by its template.
+        self._caveats = Counter[str]()
+
+    def recognise(self, header: Header) -> Mapping[str, str]:
+        layout = next((layout for layout in LAYOUTS if layout.fits(header)), None)
+        if layout is None or self.provider.payment_kind != Kind.PAYMENT:
+            return {}
+        self._layout, self.recognised_as = layout(header), layout.title
+        return self._layout.mapping()
 
     def check_columns(
         self, header: Header, mapping: Mapping[str, str], options: ImportOptions
     ) -> None:
         super().check_columns(header, mapping, options)
+        if self._layout:
+            self._layout.check_columns(mapping)
         if "amount" not in mapping and not {"debit", "credit"} <= mapping.keys():
             raise InputError(
                 "The file has no column for amount, nor one each for debit and credit. Its header "
@@ -92,8 +108,12 @@ class StatementImport(ImportKind[Snapshot]):
         return [words.split()[0] for words in STATUS_WORDS.values()]
 
     def knows_word(self, option: str, word: str) -> bool:
+        layout = self._layout
         if option == "type":
-            return _KINDS.get(name_key(word)) in self._kinds
+            is_its_own = layout is not None and name_key(word) in layout.kinds
+            return is_its_own or _KINDS.get(name_key(word)) in self._kinds
+        if layout and layout.knows_status(word):
+            return True
         phases = (self.provider.phase(kind, _as_providers(word)) for kind in self._kinds)
         return name_key(word) in _PHASES or any(phase is not Phase.UNKNOWN for phase in phases)
 
@@ -102,17 +122,24 @@ class StatementImport(ImportKind[Snapshot]):
     ) -> Iterator[Snapshot]:
         start, end = self.options.complete_from, self.options.complete_to
         check = StatementCheck(desk, self.provider, (start, end) if start and end else None)
+        self._caveats.clear()
         yield from check.passing(records)
         notes += check.notes()
+        notes += [
+            msg("The file has {what} ({count}).", what=Message(template, {}), count=count)
+            for template, count in self._caveats.items()
+        ]
 
-    def record(self, row: FileRow) -> Snapshot | Message:
+    def record(self, row: FileRow) -> Snapshot | list[Snapshot] | Message:
+        if self._layout:
+            return self._in_layout(row, self._layout)
         signs = self._signs = self._signs or Signs(partial(self._rows_ahead, row.reader))
         kind = self._kind(row)
         if kind is None:
             return msg("rows that name a payment but have no type")
         if kind in ENTRY_KINDS:
             return _entry(row, kind, signs)
-        status, currency = self._status(row, kind), row_currency(row)
+        status, currency = self._status(row, kind, row.word("status")), row_currency(row)
         amount = row.need(_amount_column(row), written(row, GROSS, currency))
         moved = self._moved(row, kind, status, amount, signs)
         details = _fee_details(
@@ -120,6 +147,7 @@ class StatementImport(ImportKind[Snapshot]):
         )
         if kind == Kind.CHARGEBACK:
             details[MOVED_AMOUNT] = amount_text(moved, currency)
+            status = status or self._status_by_money(moved)
         payment_id = row.id("payment_id") if kind in OF_A_PAYMENT else None
         object_id = row.need("transaction_id", row.id("transaction_id") or payment_id)
         is_order = self.provider.order_id_is_object_id
@@ -164,6 +192,50 @@ class StatementImport(ImportKind[Snapshot]):
             snapshot_values(keyring, self.provider.name, snapshot) | said for snapshot in records
         )
 
+    def _in_layout(self, row: FileRow, layout: Layout) -> list[Snapshot] | Message:
+        if reason := layout.why_skipped(row):
+            return reason
+        word = row.need("type", row.word("type"))
+        movement = layout.movement(row, layout.kinds.get(name_key(word)) or self._named(row, word))
+        if movement.caveat:
+            self._caveats[movement.caveat.template] += 1
+        if movement.kind in ENTRY_KINDS:
+            return [_as_entry(row, movement)]
+        snapshots = [self._as_object(row, movement)]
+        if movement.converted:
+            given = Money(-movement.amount.amount, movement.amount.currency)
+            id_ = movement.conversion_id or movement.id
+            sides = (Movement(BalanceEntry.CONVERSION, id_, m) for m in (given, movement.converted))
+            snapshots += [_as_entry(row, side) for side in sides]
+        return snapshots
+
+    def _as_object(self, row: FileRow, movement: Movement) -> Snapshot:
+        kind, amount, currency = movement.kind, movement.amount.amount, movement.amount.currency
+        if (kind == Kind.PAYMENT and amount < 0) or (kind == Kind.REFUND and amount > 0):
+            reason = msg("its sign does not fit a {kind}", kind=kind)
+            raise row.error(_amount_column(row), reason)
+        status, details = self._status(row, kind, movement.status), _fee_details(movement.fee)
+        if kind == Kind.CHARGEBACK:
+            details[MOVED_AMOUNT] = amount_text(amount, currency)
+            status = status or self._status_by_money(amount)
+        return Snapshot(
+            kind=kind,
+            object_id=row.need("transaction_id", movement.id or movement.payment_id),
+            status=status,
+            amount=abs(amount),
+            currency=currency,
+            order_id=row.id("order_id"),
+            payment_id=movement.payment_id,
+            changed_at=row.need("time", row.time("time")),
+            details=details,
+        )
+
+    def _status_by_money(self, moved: Decimal) -> str | None:
+        """The status of a dispute's row, where the provider will never give a verdict."""
+        word = DEBITED if moved < 0 else RETURNED
+        is_declared = self.provider.phase(Kind.CHARGEBACK, word) is not Phase.UNKNOWN
+        return word if moved and is_declared else None
+
     def _rows_ahead(self, reader: FileReader) -> Iterator[tuple[FileRow, bool]]:
         for row in reader.rows():
             if not translate_words(row, self.word_columns, self.words) and (
@@ -175,7 +247,9 @@ class StatementImport(ImportKind[Snapshot]):
         """The kind of object or entry that the row is about, or None to skip the row."""
         if "type" not in row.reader.mapping:
             return self._kind_without_types(row)
-        word = row.need("type", row.word("type"))
+        return self._named(row, row.need("type", row.word("type")))
+
+    def _named(self, row: FileRow, word: str) -> str:
         if not self.knows_word("type", word):
             reason = msg(
                 "{value} is not one of {known}. Say which it is, or leave such rows out "
@@ -215,9 +289,9 @@ class StatementImport(ImportKind[Snapshot]):
             return amount if signs.has_negatives else ZERO
         return signs.outgoing(amount)
 
-    def _status(self, row: FileRow, kind: str) -> str | None:
+    def _status(self, row: FileRow, kind: str, word: str | None) -> str | None:
         """The provider's status for the row. A row without one counts as successful."""
-        word = row.word("status") or "success"
+        word = word or "success"
         own = _as_providers(word)
         # On a chargeback's row, "settled" describes the money and not the dispute's outcome.
         everyday = _PHASES.get(name_key(word))
@@ -255,22 +329,26 @@ def _entry(row: FileRow, kind: str, signs: Signs) -> Snapshot:
     # Some files repeat a fee row's amount in the fee column.
     if kind == BalanceEntry.FEE and fee and abs(fee.amount) == abs(amount):
         fee = None
-    time = row.need("time", row.time("time"))
+    id_, status = row.id("transaction_id") or row.id("payment_id"), row.word("status") or "success"
+    return _as_entry(row, Movement(kind, id_, Money(amount, currency), fee, status=status))
+
+
+def _as_entry(row: FileRow, movement: Movement) -> Snapshot:
+    time, currency = row.need("time", row.time("time")), movement.amount.currency
     stand_in = f"{STAND_IN_MARK}{currency}-{time.astimezone(UTC):%Y%m%dT%H%M}Z"
     return Snapshot(
-        kind=kind,
-        object_id=row.id("transaction_id") or row.id("payment_id") or stand_in,
-        status=_entry_phase(row).value,
-        amount=amount,
+        kind=movement.kind,
+        object_id=movement.id or stand_in,
+        status=_entry_phase(row, movement.status).value,
+        amount=movement.amount.amount,
         currency=currency,
         order_id=row.id("order_id"),
         changed_at=time,
-        details=_fee_details(fee),
+        details=_fee_details(movement.fee),
     )
 
 
-def _entry_phase(row: FileRow) -> Phase:
-    word = row.word("status") or "success"
+def _entry_phase(row: FileRow, word: str) -> Phase:
     phase = _PHASES.get(name_key(word))
     if phase is None or phase not in {Phase.SUCCEEDED, Phase.PENDING, Phase.FAILED}:
         reason = msg("{value} is not a word such as success, pending or failed", value=shown(word))
