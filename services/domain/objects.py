@@ -27,8 +27,12 @@ RELEASED_AMOUNT = "released_amount"
 # A key in the details of a refund: "yes" if it only releases such a part, and "no" if it is known
 # to give captured money back.
 IS_RELEASE = "is_release"
+# A key in the details of a refund whose report does not tell which of the two it is.
+MAY_BE_RELEASE = "may_be_release"
 # The only key in the details of a snapshot that names an object and says nothing about it.
 POINTER = "pointer"
+# A key in the details of a notification that leaves part of its news out. It prompts an inquiry.
+INCOMPLETE = "incomplete"
 
 
 class Kind(StrEnum):
@@ -141,6 +145,10 @@ class Snapshot:
     reason: str | None = None
     # Ids, codes and figures that only some kinds have. Never free text or personal data.
     details: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def is_pointer(self) -> bool:
+        return POINTER in self.details
 
     @property
     def is_renewal(self) -> bool:

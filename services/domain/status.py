@@ -169,7 +169,13 @@ def _precedence(report: Report) -> tuple[object, ...]:
         undated_end = snapshot.changed_at is None and report.phase is Phase.ENDED
         order: tuple[object, ...] = (undated_end, changed_at, rank)
     else:
-        order = (rank, changed_at)
+        # Within one second, the status that is further on wins: a final outcome over one that can
+        # change, and money on its way over a wait for the customer.
+        transitions = report.transitions
+        is_earlier = bool(transitions.after(report.phase)) or (
+            snapshot.status in transitions.awaiting_customer
+        )
+        order = (rank, changed_at, not is_earlier)
     earliest_deadline = _NEVER - snapshot.due_at if snapshot.due_at else None
     return (
         *order,

@@ -26,6 +26,8 @@ class Transitions:
     # The pending statuses in which no money is on its way, and none will be unless the customer
     # acts. An abandoned checkout stays in one for good.
     awaiting_customer: frozenset[str] = frozenset()
+    # Whether the merchant can change the amount and currency until the object has succeeded.
+    amount_can_change: bool = False
 
     def after(self, phase: str) -> frozenset[Phase]:
         if phase == Phase.FAILED:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import (
     AfterValidator,
@@ -90,6 +90,10 @@ class ChargeTerms(Section):
 
 
 class AccountSettings(Section):
+    # How the names of the provider's own shop plugins begin, in lower case. Without
+    # `payment_methods`, these count as the account's although they are well-known gateways.
+    gateways: ClassVar[tuple[str, ...]] = ()
+
     provider: str
     environment: str
     api_url: ApiUrl | None = None

@@ -15,6 +15,7 @@ from services.receiver.queries import events_query
 from services.state.chargebacks.board import submitted_chargebacks
 from services.state.deliveries.model import Basis, State
 from services.state.deliveries.queries import deliveries_query
+from services.state.objects.settlements import result_of
 from services.state.objects.state import load_objects, objects_query
 from services.state.outbox.queries import OnwardFilter, onward_query
 from services.state.subscriptions.model import SubscriptionRow
@@ -23,6 +24,7 @@ from services.store.rows import AnySelect, chunks
 from services.store.seals import altered
 from services.store.tables.cases import cases, decisions
 from services.store.tables.comparisons import comparisons, mismatches
+from services.store.tables.state import settlements
 from services.store.texts import load_texts
 from services.workflows.imports.past import import_rows
 
@@ -123,6 +125,14 @@ def _chargebacks(desk: Desk, connection: Connection, at: datetime) -> Iterator[L
         yield row | {"needs_evidence": needs_evidence, "overdue": overdue}
 
 
+def _settlements(_: Desk, connection: Connection, at: datetime) -> Iterator[ListedRow]:
+    query = select(settlements).order_by(settlements.c.sent_at.desc(), settlements.c.id)
+    keys = "account id amount currency phase sent_at arrives_at reason_code"
+    for row in _pick(connection, query, keys):
+        result = result_of(row.pop("phase"), row["arrives_at"], at)
+        yield row | {"result": result.value}
+
+
 def _orders(_: Desk, connection: Connection, at: datetime) -> Iterator[ListedRow]:
     query = select(comparisons).where(comparisons.c.shop_status.is_not(None))
     keys = (
@@ -163,6 +173,7 @@ LISTINGS: dict[str, Listing] = {
     "chargebacks": _chargebacks,
     "tokens": partial(_objects, Kind.TOKEN, ""),
     "payouts": partial(_objects, Kind.PAYOUT, "request_id"),
+    "settlements": _settlements,
     "warnings": partial(_objects, Kind.WARNING, "details"),
     "orders": _orders,
     "deliveries": _deliveries,

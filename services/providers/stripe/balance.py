@@ -103,7 +103,7 @@ def _row_of_object(transaction: Fields, context: Context, booked: Decimal) -> Sn
 
 
 def _rest_of(entry: Snapshot, own: Snapshot) -> Iterator[Snapshot]:
-    """Adjustments for what the object's own row leaves unexplained.
+    """Rows for what the object's own row leaves unexplained.
 
     That is both sides of a conversion, or the uncaptured part of an authorisation, which older
     versions of the API book and then reverse.
@@ -111,8 +111,8 @@ def _rest_of(entry: Snapshot, own: Snapshot) -> Iterator[Snapshot]:
     moved, booked = Decimal(own.details[MOVED_AMOUNT]), entry.amount or Decimal(0)
     entry = replace(entry, order_id=own.order_id)
     if own.currency != entry.currency:
-        yield replace(entry, amount=-moved, currency=own.currency)
-        yield entry
+        yield replace(entry, kind=BalanceEntry.CONVERSION, amount=-moved, currency=own.currency)
+        yield replace(entry, kind=BalanceEntry.CONVERSION)
     elif booked != moved:
         yield replace(entry, amount=booked - moved)
 

@@ -1,7 +1,9 @@
 """Calls to Stripe's API, and what its errors mean."""
 
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from threading import Event
 from urllib.parse import quote
 
 from services.domain.errors import CouldNotCheck, InputError
@@ -16,6 +18,7 @@ PAGE_SIZE = 100
 NOT_FOUND = "resource_missing"
 # Stripe gives these two errors no code, so paydesk names them.
 _UNCODED = {401: "api_key_invalid", 403: "permission_missing"}
+_ACCOUNT_ID = re.compile(rb"\bacct_\w{1,58}")
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class Fetched:
 
 
 def expanding(*fields: str) -> list[tuple[str, str | int]]:
-    return [("expand[]", field) for field in fields]
+    return [("expand[]", name) for name in fields]
 
 
 def path_of(collection: str, id_: str) -> str:
@@ -51,6 +54,7 @@ class StripeClient:
     """Every method raises CouldNotCheck for an answer that cannot be believed."""
 
     settings: StripeSettings
+    _key_is_checked: Event = field(default_factory=Event, compare=False)
 
     def url(self, path: str) -> str:
         return f"{self.settings.api_url or API_URL}/v1/{path}"
@@ -62,7 +66,26 @@ class StripeClient:
 
     def get(self, api: Api, path: str, params: Params = ()) -> Fetched:
         """Gets one object. Check `is_missing`, which is Stripe's own "no such object"."""
+        if not self._key_is_checked.is_set():
+            retrying(lambda: self._check_key(api))
         return retrying(lambda: self.read(api.get(self.url(path), params, self.headers)))
+
+    def _check_key(self, api: Api) -> None:
+        """Another account's key would deny all of this one's payments, and bring in its own."""
+        response = api.get(self.url("account"), (), self.headers)
+        if response.status in {403, 404}:
+            # A restricted key may not read the account, but Stripe's refusal names it.
+            named = _ACCOUNT_ID.search(response.body)
+            account = named[0].decode() if named else None
+        else:
+            account = self.read(response).data.code("id")
+        if account not in {None, self.settings.merchant_id}:
+            raise CouldNotCheck(
+                "api_key belongs to the account {other}, not to merchant_id",
+                other=account,
+                code="another_account",
+            )
+        self._key_is_checked.set()
 
     def page(self, api: Api, path: str, params: Params = ()) -> Fetched:
         """Gets one full page of a list."""

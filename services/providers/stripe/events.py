@@ -10,7 +10,7 @@ from services.providers.stripe.context import Context
 from services.providers.stripe.disputes import read_dispute
 from services.providers.stripe.invoices import read_invoice
 from services.providers.stripe.payments import read_charge, read_intent
-from services.providers.stripe.refunds import read_refund
+from services.providers.stripe.refunds import read_refund, read_refunded_charge
 from services.providers.stripe.settings import StripeSettings
 from services.providers.stripe.subscriptions import read_subscription
 from services.providers.stripe.values import time_of
@@ -89,6 +89,8 @@ def _carried_by(event: Fields, event_type: str, settings: StripeSettings) -> Sna
         if not carried.text("object") and event_type.partition(".")[0] in READERS:
             raise InputError("the event carries no object")
         return None
+    if read is read_charge and event_type == "charge.refunded":
+        read = read_refunded_charge
     at, previous = time_of(event, "created"), data.child("previous_attributes")
     snapshot = read(carried, Context(settings.order_id_field, event_type, at, previous))
     if snapshot and snapshot.object_id is None:

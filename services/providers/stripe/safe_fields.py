@@ -37,12 +37,14 @@ _OBJECT: dict[str, SafeFields | None] = {
 _LIST: SafeFields = {**safe_values("object has_more"), "data": _OBJECT}
 _CARRIED: SafeFields = {**_OBJECT, "charges": _LIST, "refunds": _LIST}
 
-# An event, an answer that is one object, or a PaymentIntent that is joined with its charges.
+# An event, an answer that is one object, or a payment joined with its charges and refunds.
 SAFE_FIELDS: SafeFields = {
     **_CARRIED,
     **safe_values("type api_version account context pending_webhooks"),
     "data": {"object": _CARRIED, "previous_attributes": _VALUES},
     "related_object": safe_values("id type"),
     "error": safe_values("type code"),
-    "payment_intent": _CARRIED,
+    "payment": _CARRIED,
+    "charges_pages": _LIST,
+    "refunds_pages": _LIST,
 }

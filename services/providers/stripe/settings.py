@@ -11,6 +11,8 @@ _KEY_MODES = {"live": "production", "test": "test"}
 
 
 class StripeSettings(AccountSettings):
+    gateways = ("stripe", "eh_stripe")
+
     environment: Literal["production", "test"]
     notified: list[Family] = Field(["payment", "refund", "subscription", "chargeback"])
     merchant_id: Text

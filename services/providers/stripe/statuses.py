@@ -58,6 +58,7 @@ _NOT_FOLLOWED = timedelta(0)
 _OPEN_INTENT = Transitions(
     after_failure=frozenset({Phase.PENDING, Phase.AUTHORISED, Phase.SUCCEEDED}),
     followed_for=_NOT_FOLLOWED,
+    amount_can_change=True,
     awaiting_customer=frozenset(
         {"requires_payment_method", "requires_confirmation", "requires_action"}
     ),

@@ -38,7 +38,11 @@ class DeliveryRules:
         if self.provider.webhooks is None:
             return
         notices = self._arrived(ref, _believed(events, state), claims)
-        if state and (expected := self._expected(state, notices)):
+        if (
+            state
+            and not _was_pointed_to(state, events)
+            and (expected := self._expected(state, notices))
+        ):
             notices.append(expected)
         for event_type in {notice.event_type for notice in notices} | {r.event_type for r in log}:
             rows = [row for row in log if row.event_type == event_type]
@@ -147,6 +151,12 @@ def _believed(events: Sequence[Event], state: ObjectState | None) -> list[Event]
     """Leaves out unsigned history, unless the provider has confirmed its status."""
     confirmed = {state.provider_status} - {None} if state else set()
     return [e for e in events if e.trust != Trust.UNVERIFIED or e.snapshot.status in confirmed]
+
+
+def _was_pointed_to(state: ObjectState, events: Sequence[Event]) -> bool:
+    """Whether a notification that names no status has arrived since the object's last change."""
+    since = state.happened_at - _CLOCK_SKEW
+    return any(event.snapshot.is_pointer and event.received_at >= since for event in events)
 
 
 def _note_arrival(notice: Notice, first_at: datetime, last_at: datetime) -> None:

@@ -1,7 +1,7 @@
 """Keeps the bookings: one for each statement row that no newer file replaces."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
@@ -21,6 +21,7 @@ from services.domain.objects import (
 )
 from services.providers.base import Provider
 from services.state.objects.facts import Observation, load_facts
+from services.state.objects.settlements import settlement_from, write_settlements
 from services.state.objects.state import ObjectState
 from services.state.objects.statement_rows import Statements, take_rows, time_of
 from services.state.passes import Pass
@@ -77,23 +78,29 @@ def refresh_entries(pass_: Pass, keys: Collection[Ref]) -> None:
     refs = {key for key in keys if key.kind in ENTRY_KINDS}
     if not refs:
         return
-    statements, placed = Statements(pass_.connection, pass_.account), []
+    statements, placed, settlements = Statements(pass_.connection, pass_.account), [], []
     for ref, facts in load_facts(pass_.connection, pass_.account, refs).items():
         rows = take_rows(facts)
         # A settlement's id is its own. A fee's may be a payment's, or a label such as "Monthly".
         has_own_id = ref.kind == BalanceEntry.SETTLEMENT and not ref.id.startswith(STAND_IN_MARK)
         # A settlement that the bank sent back has a second row under its id.
+        standing = []
         for group in _by_sign(rows) if has_own_id else [rows]:
             sifted = statements.sift(group, several=not has_own_id)
+            standing += sifted.standing
             placed += [Placed(ref, row, None) for row in sifted.standing]
             placed += [Placed(ref, row, None, dropped=True) for row in sifted.dropped]
+        if ref.kind == BalanceEntry.SETTLEMENT:
+            settlements.append(settlement_from(ref.id, facts, standing))
     write_bookings(pass_, refs, placed, {})
+    ids = {ref.id for ref in refs if ref.kind == BalanceEntry.SETTLEMENT}
+    write_settlements(pass_, ids, filter(None, settlements))
 
 
 def write_bookings(
     pass_: Pass,
     refs: Collection[Ref],
-    placed: Iterable[Placed],
+    placed: Collection[Placed],
     states: Mapping[Ref, ObjectState],
 ) -> None:
     """Replaces the bookings under `refs`.
@@ -101,10 +108,14 @@ def write_bookings(
     `placed` must have all the rows that remain under them.
     """
     positions, current = Counter[Ref](), []
+    rows_of = Counter(each.owner for each in placed)
     for each in placed:
         positions[each.ref] += 1
         state = states.get(each.owner) if each.owner else None
         current.append(_booking(pass_.provider, each, positions[each.ref], state))
+        if rows_of[each.owner] > 1:
+            # The bridge must compare all of an object's rows, even if one of them agrees with it.
+            current[-1].counted_at = None
     stored = bookings_under(pass_.connection, pass_.account, refs)
     replace_rows(pass_.connection, bookings, pass_.account, stored, current)
 
@@ -156,8 +167,8 @@ def _booking(
 
 def _movement(said: Snapshot, phase: Phase) -> tuple[Decimal, bool]:
     amount = said.amount or Decimal(0)
-    if said.kind != Kind.CHARGEBACK:
-        return -amount if said.kind == Kind.REFUND else amount, phase is Phase.SUCCEEDED
     if MOVED_AMOUNT in said.details:
         return Decimal(said.details[MOVED_AMOUNT]), True
+    if said.kind != Kind.CHARGEBACK:
+        return -amount if said.kind == Kind.REFUND else amount, phase is Phase.SUCCEEDED
     return -amount, phase not in {Phase.WON, Phase.WITHDRAWN}

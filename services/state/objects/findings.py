@@ -4,7 +4,16 @@ from collections.abc import Iterator, Mapping
 
 from services.domain.findings import CaseKind, Finding
 from services.domain.money import money
-from services.domain.objects import FINAL, ON_STATEMENTS, Lookup, Phase, Ref, Snapshot
+from services.domain.objects import (
+    FINAL,
+    MOVED_AMOUNT,
+    ON_STATEMENTS,
+    UNREAD_AMOUNT,
+    Lookup,
+    Phase,
+    Ref,
+    Snapshot,
+)
 from services.domain.provenance import StatusSource
 from services.domain.text import Message, msg
 from services.providers.base import Provider
@@ -58,6 +67,14 @@ def _findings(state: ObjectState, facts: Facts) -> Iterator[Finding]:
     elif state.money_conflict:
         summary = msg("The provider has reported different amounts or currencies for it")
         yield finding_about(state, CaseKind.BODY_CONFLICT, summary)
+    if state.amount is None and UNREAD_AMOUNT in state.details:
+        summary = msg(
+            "Its amount is written as {written} in the currency {currency}, whose decimals paydesk "
+            "does not know. It counts in no total: look it up at the provider",
+            written=state.details[UNREAD_AMOUNT],
+            currency=state.currency or "-",
+        )
+        yield finding_about(state, CaseKind.UNKNOWN_EVENT, summary)
     if state.phase == Phase.UNDETERMINED:
         summary = msg(
             "The provider gave up without an outcome: the money may or may not have moved"
@@ -79,7 +96,9 @@ def _check_statements(pass_: Pass, state: ObjectState, facts: Facts) -> StepResu
             findings=[finding_about(state, CaseKind.STATEMENT_DIFFERS, summary, fingerprint)],
             questions=[Question(Lookup(*state.ref), pass_.now, state.ref)] if may_be_newer else (),
         )
-    if phase is not Phase.SUCCEEDED and _should_be_booked(pass_, state):
+    # The provider may have booked the money while the object was still pending.
+    is_booked = phase is Phase.SUCCEEDED or (row and MOVED_AMOUNT in row.snapshot.details)
+    if not is_booked and _should_be_booked(pass_, state):
         summary = msg(
             "The provider confirmed {amount}, but its complete statements do not have it",
             amount=state.money,

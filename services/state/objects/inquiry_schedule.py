@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from services.domain import backoff
 from services.domain.clock_correction import TOLERANCE
-from services.domain.objects import CLOSED, MOVABLE, Kind, Phase
+from services.domain.objects import CLOSED, INCOMPLETE, IS_RELEASE, MOVABLE, Kind, Phase, Snapshot
 from services.domain.provenance import InquiryOutcome, Trust
 from services.domain.transitions import Transitions
 from services.providers.base import Provider
@@ -61,10 +61,19 @@ def _prompted_at(state: ObjectState, facts: Facts) -> datetime | None:
         state.kind in MOVABLE
         or state.phase in {Phase.UNKNOWN, Phase.UNDETERMINED}
         or not state.is_sound
+        or (state.is_release and IS_RELEASE not in state.details)
     )
-    times = [e.last_received_at for e in facts.events if doubtful or e.trust == Trust.UNVERIFIED]
+    times = [
+        event.last_received_at
+        for event in facts.events
+        if doubtful or event.trust == Trust.UNVERIFIED or _says_too_little(event.snapshot)
+    ]
     latest = max(times, default=None)
     return latest if latest and (state.asked_at is None or latest > state.asked_at) else None
+
+
+def _says_too_little(notified: Snapshot) -> bool:
+    return notified.is_pointer or INCOMPLETE in notified.details
 
 
 def _recheck(state: ObjectState) -> datetime | None:
@@ -93,10 +102,13 @@ def _for_subscription(state: ObjectState, asked_at: datetime) -> datetime:
 
 
 def _for_unknown(facts: Facts) -> datetime | None:
-    """The time for an object that only unsigned history names, or that could not be checked."""
+    """The time for an object that is only named, or that could not be checked."""
     if not facts.observations:
         return facts.events[0].received_at if facts.events else None
     last = facts.observations[-1]
+    for event in facts.events:
+        if event.snapshot.is_pointer and event.last_received_at > last.asked_at:
+            return event.last_received_at
     if last.outcome != InquiryOutcome.UNCHECKED:
         return None
     return backoff.while_followed(_failing_since(facts), last.asked_at)

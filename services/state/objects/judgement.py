@@ -14,6 +14,7 @@ from services.domain.objects import (
     MOVED_AMOUNT,
     RETURNED,
     Kind,
+    Phase,
     Snapshot,
     fee_in,
 )
@@ -66,7 +67,7 @@ def _verified(provider: Provider, facts: Facts) -> list[Report]:
     said = [
         (e.snapshot, StatusSource.NOTIFICATION.value, e.received_at, None)
         for e in facts.events
-        if e.counts
+        if e.counts and not e.snapshot.is_pointer
     ]
     observed = [
         (o.snapshot, o.source, o.observed_at, o.asked_at)
@@ -169,6 +170,7 @@ def _money_conflict(facts: Facts, reports: Sequence[Report]) -> bool:
         s.snapshot
         for s in reports
         if not settled_at or s.heard_at > settled_at or s.asked_at == settled_at
+        if s.phase is Phase.SUCCEEDED or not s.transitions.amount_can_change
     ]
     # An unfinished transfer of a whole balance does not know its amount yet.
     amounts = {(s.status, s.amount) for s in open_to_doubt if s.amount is not None}

@@ -2,10 +2,23 @@
 
 import re
 from collections.abc import Sequence
+from datetime import timedelta
+from decimal import Decimal
 
 from sqlalchemy import select
 
-from services.domain.objects import OF_A_PAYMENT, PAYMENT_KINDS, Kind, Lookup, Ref
+from services.domain.objects import (
+    IS_RELEASE,
+    MAY_BE_RELEASE,
+    OF_A_PAYMENT,
+    PAYMENT_KINDS,
+    RELEASED_AMOUNT,
+    Kind,
+    Lookup,
+    Phase,
+    Ref,
+)
+from services.state.objects.aliases import owners_of
 from services.state.objects.state import ObjectState, load_objects
 from services.state.orders.keys import ambiguous_key
 from services.state.orders.loading import Claimants, contested_ids, load_orders
@@ -33,6 +46,9 @@ _ORDERS_REFERRING = {
     for _, column, _ in SHOP_REFERENCES
 }
 _links_of = finder(select(links).order_by(links.c.id), links.c.object_id)
+# paydesk's own status for a refund that only releases an authorisation.
+RELEASED = "released"
+_RELEASED_WITHIN = timedelta(minutes=1)
 
 
 def relate(pass_: Pass, states: Sequence[ObjectState]) -> list[Ref]:
@@ -76,14 +92,23 @@ def inherited(state: ObjectState | None) -> tuple[object, ...] | None:
     if state is None:
         return None
     began = state.created_at or state.first_seen_at
-    return state.confirmed, state.order_id, state.comparison, state.currency, began
+    said = state.confirmed, state.order_id, state.comparison, state.currency, began
+    released = state.details.get(RELEASED_AMOUNT)
+    capture = state.phase == Phase.AUTHORISED, released, released and state.happened_at
+    return *said, *capture, state.aliases
 
 
 def _take_from_parents(pass_: Pass, states: Sequence[ObjectState]) -> list[Ref]:
+    connection, account = pass_.connection, pass_.account
+    owners = owners_of(connection, account, {s.payment_id for s in states if s.payment_id})
+    for state in states if owners else ():
+        state.payment_id = owners.get(state.payment_id or "", state.payment_id)
     children = [(state, ref) for state in states if (ref := parent_of(state))]
-    parents = load_objects(pass_.connection, pass_.account, {ref for _, ref in children})
+    parents = load_objects(connection, account, {ref for _, ref in children})
     for state, ref in children:
         parent = parents.get(ref)
+        if state.kind == Kind.REFUND and _only_releases(state, parent):
+            state.status, state.phase = RELEASED, Phase.NOTICE
         if parent is None:
             continue
         # The provider's ids are unique, so the child of a confirmed object is this merchant's too.
@@ -97,13 +122,34 @@ def _take_from_parents(pass_: Pass, states: Sequence[ObjectState]) -> list[Ref]:
     return [ref for _, ref in children if ref not in parents]
 
 
+def _only_releases(refund: ObjectState, payment: ObjectState | None) -> bool:
+    """Whether the refund frees what was authorised and never captured, so that no money moves.
+
+    Until the provider has said which it is, the payment's own capture decides.
+    """
+    if IS_RELEASE in refund.details or MAY_BE_RELEASE not in refund.details or payment is None:
+        return refund.details.get(IS_RELEASE) == "yes"
+    if RELEASED_AMOUNT not in payment.details:
+        return payment.phase == Phase.AUTHORISED
+    if payment.phase != Phase.SUCCEEDED:
+        return True
+    with_capture = abs(refund.happened_at - payment.happened_at) <= _RELEASED_WITHIN
+    return with_capture and refund.amount == Decimal(payment.details[RELEASED_AMOUNT])
+
+
 def _take_from_shop(pass_: Pass, states: Sequence[ObjectState]) -> None:
     connection, provider = pass_.connection, pass_.provider
     for kind, column, field in SHOP_REFERENCES:
-        referred = [(s, value) for s in states if s.kind == kind and (value := getattr(s, field))]
+        by_request = field == "request_id"
+        referred = [
+            (state, value)
+            for state in states
+            if state.kind == kind
+            for value in ([state.request_id] if by_request else sorted(state.ids))
+            if value
+        ]
         rows = _ORDERS_REFERRING[column](connection, provider.name, {v for _, v in referred})
         orders = load_orders(connection, provider, {order_id for _, order_id in rows})
-        by_request = field == "request_id"
         # An id that an order has given up does not count, nor does a reference that a newer file
         # has dropped.
         order_ids = {
@@ -147,7 +193,7 @@ def _choose_order(state: ObjectState, claimants: Claimants) -> None:
     id.
     """
     every = claimants.former | claimants.holders
-    naming = [key for key, order in every.items() if order.names(state.object_id, state.request_id)]
+    naming = [key for key, order in every.items() if order.names(state.ids, state.request_id)]
     keys = naming or list(claimants.holders or claimants.former)
     if len(keys) == 1:
         state.comparison, state.order_id = keys[0], every[keys[0]].record.order_id

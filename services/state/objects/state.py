@@ -6,8 +6,9 @@ from datetime import datetime
 
 from sqlalchemy import Connection, select
 
+from services.domain.attempts import aliases_in
 from services.domain.money import Money, money
-from services.domain.objects import Ref, Snapshot
+from services.domain.objects import Kind, Phase, Ref, Snapshot
 from services.domain.text import Message
 from services.store.rows import AnyRow, AnySelect, columns_for, finder, record_finder
 from services.store.tables.state import objects
@@ -50,8 +51,22 @@ class ObjectState(Snapshot):
         return Ref(self.kind, self.object_id)
 
     @property
+    def aliases(self) -> set[str]:
+        return aliases_in(self.details) - {self.object_id} if self.details else set()
+
+    @property
+    def ids(self) -> set[str]:
+        """Each id that a shop may have as the transaction's."""
+        return {self.object_id, *self.aliases}
+
+    @property
     def money(self) -> Money | None:
         return money(self.amount, self.currency)
+
+    @property
+    def is_release(self) -> bool:
+        """Whether it is a refund in name only, which frees an authorisation and moves no money."""
+        return self.kind == Kind.REFUND and self.phase == Phase.NOTICE
 
     @property
     def is_sound(self) -> bool:

@@ -13,8 +13,9 @@ from decimal import Decimal
 from services.domain.objects import MOVED_AMOUNT, OF_A_PAYMENT, STAND_IN_MARK, Kind, Phase, Ref
 from services.domain.provenance import InquiryOutcome
 from services.state.coverage.sources import BOOKING_LAG
+from services.state.objects.aliases import load_by_any_id
 from services.state.objects.bookings import Placed, named_on_statements
-from services.state.objects.facts import Facts, Observation, load_facts
+from services.state.objects.facts import Facts, Observation
 from services.state.objects.judgement import judge
 from services.state.objects.state import ObjectState, load_objects, objects_by
 from services.state.objects.statement_rows import Rows, Statements, give_rows, take_rows, time_of
@@ -53,7 +54,9 @@ class Placing:
 
     def _load(self, refs: Collection[Ref]) -> None:
         missing = sorted(ref for ref in refs if ref not in self.facts)
-        for ref, facts in load_facts(self.pass_.connection, self.pass_.account, missing).items():
+        for ref, facts in load_by_any_id(
+            self.pass_.connection, self.pass_.account, missing
+        ).items():
             self.facts[ref] = facts
             if rows := take_rows(facts):
                 self._rows[ref] = rows

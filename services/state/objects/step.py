@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from services.domain.objects import OF_A_PAYMENT, Kind, Lookup, Ref
+from services.state.objects.aliases import write_aliases
 from services.state.objects.bookings import named_on_statements, write_bookings
 from services.state.objects.facts import Facts
 from services.state.objects.inquiry_schedule import next_inquiry
@@ -60,6 +61,7 @@ def _refresh(pass_: Pass, refs: set[Ref]) -> tuple[dict[Ref, Refreshed], list[Qu
         if placed.owner and (state := states.get(placed.owner)):
             state.currency = state.currency or placed.row.snapshot.currency
     replace_rows(connection, objects, account, before.values(), states.values())
+    write_aliases(connection, account, before.values(), states.values())
     write_bookings(pass_, refreshed, placing.placed, states)
     for ref, item in refreshed.items():
         if due_at := next_inquiry(pass_.provider, item.state, item.facts, pass_.now):
@@ -70,6 +72,13 @@ def _refresh(pass_: Pass, refs: set[Ref]) -> tuple[dict[Ref, Refreshed], list[Qu
 def _affected_children(pass_: Pass, refreshed: dict[Ref, Refreshed]) -> set[Ref]:
     changed = {
         r for r, item in refreshed.items() if inherited(item.before) != inherited(item.state)
+    }
+    # A refund or dispute may have named its payment by an alias.
+    changed |= {
+        Ref(ref.kind, alias)
+        for ref in changed
+        if (state := refreshed[ref].state)
+        for alias in state.aliases
     }
     children = set()
     for kind, column in ((Kind.SUBSCRIPTION, "subscription_id"), (Kind.PAYMENT, "payment_id")):

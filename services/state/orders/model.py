@@ -49,9 +49,9 @@ class ShopOrder:
     # Another order has the same id.
     shares_id: bool = False
 
-    def names(self, object_id: str, request_id: str | None) -> bool:
+    def names(self, ids: set[str], request_id: str | None) -> bool:
         return any(
-            lookup.value == (request_id if lookup.by_request else object_id)
+            lookup.value == request_id if lookup.by_request else lookup.value in ids
             for lookup in self.references.keys() - self.superseded
         )
 
@@ -77,7 +77,7 @@ def order_from(
         known_until=holds_until(newest),
         references=references,
         superseded=superseded,
-        other_method=is_other_method(record.payment_method, provider.settings.payment_methods),
+        other_method=is_other_method(record.payment_method, provider.settings),
         synced=is_synced,
         outranks_sync=not is_synced and any(each.source == Source.SHOP for each in records),
         was_paid=any(each.record.paid_at or each.record.status in PAID for each in records),
@@ -125,7 +125,7 @@ def _named_in(provider: Provider, record: OrderRecord) -> Iterator[Lookup]:
     if record.payment_request_id:
         yield Lookup(provider.payment_kind, record.payment_request_id, by_request=True)
     # With another payment method, the remaining references are another gateway's ids.
-    if is_other_method(record.payment_method, provider.settings.payment_methods):
+    if is_other_method(record.payment_method, provider.settings):
         return
     if record.transaction_id:
         yield Lookup(provider.payment_kind, record.transaction_id)
@@ -133,19 +133,17 @@ def _named_in(provider: Provider, record: OrderRecord) -> Iterator[Lookup]:
         yield Lookup(Kind.REFUND, record.refund_request_id, by_request=True)
 
 
-def is_other_method(method: str | None, ours: Sequence[str]) -> bool:
+def is_other_method(method: str | None, account: AccountSettings) -> bool:
     if not method:
         return False
     name = method.strip().casefold()
-    if ours:
-        return name not in {our.casefold() for our in ours}
-    return _WELL_KNOWN_OTHERS.fullmatch(name) is not None
+    if account.payment_methods:
+        return name not in {ours.casefold() for ours in account.payment_methods}
+    return not name.startswith(account.gateways) and _WELL_KNOWN_OTHERS.fullmatch(name) is not None
 
 
 def accounts_taking(method: str | None, accounts: Mapping[str, AccountSettings]) -> list[str]:
     """Those of a shop's accounts that may take the method. One that lists it outranks a guess."""
-    taking = [
-        name for name, each in accounts.items() if not is_other_method(method, each.payment_methods)
-    ]
+    taking = [name for name, each in accounts.items() if not is_other_method(method, each)]
     listing = [name for name in taking if method and accounts[name].payment_methods]
     return listing or taking

@@ -102,6 +102,7 @@ def _candidates(
         if state.kind in _EMITTED_KINDS and state.is_sound and (state.money or not is_paid(state))
         # A status that only an imported statement gives waits until the provider confirms it.
         if state.source != StatusSource.STATEMENT and not _may_be_late(state)
+        if not state.is_release
     ]
     return sorted(certain, key=lambda s: (s.kind not in PAYMENT_KINDS, s.happened_at, s.object_id))
 

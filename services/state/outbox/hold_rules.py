@@ -161,7 +161,7 @@ def _first(exam: Examination, rivals: list[ObjectState]) -> list[ObjectState]:
         return rivals[:1]
     if order.record.status in PAID and len(paying) == 1:
         for rival in rivals:
-            if (rival.object_id, rival.money) == (order.record.transaction_id, paying[0].money):
+            if order.record.transaction_id in rival.ids and rival.money == paying[0].money:
                 return [rival]
     return paying
 
@@ -200,7 +200,7 @@ def _was_paid_before_restore(context: OutboxContext, exam: Examination, state: O
     if not (restore and order and order.record.status in PAID):
         return False
     record = order.record
-    if record.transaction_id in {payment.object_id for payment in exam.ledger.paid}:
+    if any(record.transaction_id in payment.ids for payment in exam.ledger.paid):
         return False
     earliest, latest = record.paid_at or record.created_at, record.paid_at or order.as_of
     in_the_gap = earliest <= restore.noticed_at and latest >= restore.lost_from - _NOTIFIED_WITHIN
@@ -215,7 +215,7 @@ def _has_rival_from_before_restore(
     Notifications come in any order, so the shop may have heard of the later payment first.
     """
     restore, order = context.restore, exam.sides.order
-    if restore is None or (order and order.record.transaction_id == state.object_id):
+    if restore is None or (order and order.record.transaction_id in state.ids):
         return False
     return any(
         rival.happened_at <= restore.noticed_at

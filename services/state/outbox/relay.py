@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import func, select
+from sqlalchemy import Column, func, select
 
-from services.domain.objects import MOVABLE, Ref
+from services.domain.objects import MOVABLE, BalanceEntry, Ref
 from services.domain.provenance import Origin
 from services.state.objects.facts import ACKNOWLEDGED
 from services.state.objects.step import Refreshed
@@ -15,7 +15,7 @@ from services.state.outbox.queueing import queue_messages
 from services.state.passes import NOTHING, Pass, StepResult
 from services.store.dirty import UNPARSED_EVENT
 from services.store.facts.filters import LATEST_EVENT, earlier_readings
-from services.store.rows import as_values, new_id, upsert, where_in
+from services.store.rows import as_values, new_id, of_account, upsert, where_in
 from services.store.tables.facts import events, receipts
 from services.store.tables.onward import onward, relay_starts
 from services.store.types import EPOCH
@@ -39,7 +39,8 @@ def relay_accepted(
     pass_: Pass, keys: Collection[Ref], refreshed: dict[Ref, Refreshed]
 ) -> StepResult:
     unparsed = [key.id for key in keys if key.kind == UNPARSED_EVENT]
-    if not refreshed and not unparsed:
+    settlements = [key.id for key in keys if key.kind == BalanceEntry.SETTLEMENT]
+    if not (refreshed or unparsed or settlements):
         return NOTHING
     connection = pass_.connection
     relay = pass_.targets.get(Target.RELAY)
@@ -56,7 +57,9 @@ def relay_accepted(
         upsert(connection, relay_starts, [as_values(start, account=pass_.account)])
     messages = list(_about_objects(pass_, start, refreshed))
     if unparsed:
-        messages += _unparsed(pass_, start, unparsed)
+        messages += _about_no_object(pass_, start, events.c.id, unparsed)
+    if settlements:
+        messages += _about_no_object(pass_, start, events.c.object_id, settlements)
     messages = _not_relayed_before(pass_, messages)
     return queue_messages(pass_, sorted(messages, key=lambda message: message.body_id))
 
@@ -78,10 +81,11 @@ def _about_objects(
                 yield message
 
 
-def _unparsed(pass_: Pass, start: RelayStart, ids: Collection[str]) -> Iterator[Onward]:
-    """Relays the events that paydesk could not parse, because the shop's handler may understand
-    them.
-    """
+def _about_no_object(
+    pass_: Pass, start: RelayStart, column: Column[str], ids: Collection[str]
+) -> Iterator[Onward]:
+    """Relays the events that paydesk cannot parse or keeps no object for. The shop may use them."""
+    is_no_object = events.c.object_id.is_(None) | (events.c.kind == BalanceEntry.SETTLEMENT)
     acknowledged_at = select(func.max(receipts.c.received_at)).where(
         receipts.c.event_id == events.c.id, ACKNOWLEDGED
     )
@@ -91,8 +95,13 @@ def _unparsed(pass_: Pass, start: RelayStart, ids: Collection[str]) -> Iterator[
         events.c.identity,
         events.c.origin,
         acknowledged_at.scalar_subquery(),
-    ).where(~events.c.conflict, events.c.problem.is_not(None), LATEST_EVENT)
-    rows = where_in(pass_.connection, query, events.c.id, ids)
+    ).where(
+        ~events.c.conflict,
+        is_no_object.self_group().is_(True),
+        of_account(events, pass_.account),
+        LATEST_EVENT,
+    )
+    rows = where_in(pass_.connection, query, column, ids)
     for id_, event_type, identity, origin, acknowledged in rows:
         if start.includes(id_, origin, acknowledged):
             yield _message(pass_, id_, event_type, identity)

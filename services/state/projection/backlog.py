@@ -3,6 +3,7 @@
 from sqlalchemy import ColumnElement, Connection, select, tuple_
 
 from services.domain.objects import Ref
+from services.state.objects.aliases import objects_named
 from services.state.objects.relations import SHOP_REFERENCES
 from services.state.objects.state import objects_by
 from services.state.projection.walks import Walk, walks_of
@@ -85,7 +86,12 @@ def _once_referred_to(connection: Connection, account: str, order_ids: set[str])
     return [
         state.ref
         for place, (_, _, field) in enumerate(SHOP_REFERENCES)
-        for state in objects_by(connection, account, field, {r[place] for r in rows if r[place]})
+        for ids in [{row[place] for row in rows if row[place]}]
+        for state in (
+            objects_named(connection, account, ids)
+            if field == "object_id"
+            else objects_by(connection, account, field, ids)
+        )
     ]
 
 

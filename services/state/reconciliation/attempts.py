@@ -2,10 +2,11 @@
 
 from datetime import UTC, datetime
 
-from services.domain.objects import Kind
+from services.domain.objects import Kind, Phase
 from services.domain.orders import CANCELLED
 from services.providers.base import Provider
 from services.state.coverage.sources import Coverage
+from services.state.objects.state import ObjectState
 from services.state.orders.model import ShopOrder
 from services.state.reconciliation.model import Sides
 
@@ -34,12 +35,28 @@ def named_until(provider: Provider, order: ShopOrder, sides: Sides) -> datetime 
         # A named attempt helps only where the provider can be asked how it ended.
         return None
     named = {lookup.value for lookup in order.references if lookup.kind != Kind.REFUND}
-    if not named or any(named.isdisjoint((t.object_id, t.request_id)) for t in sides.payments):
+    if not named or any(named.isdisjoint((*t.ids, t.request_id)) for t in sides.payments):
         return None
     # A cancelled order takes no new attempt.
-    if order.announces_attempts or order.record.status in CANCELLED:
-        return FOR_GOOD
-    return order.known_until
+    is_closed = order.announces_attempts or order.record.status in CANCELLED
+    # The shop does not see another attempt under the same id, so only the provider's word counts.
+    heard = [
+        payment.answered_at or payment.happened_at
+        for payment in sides.payments
+        if customer_may_retry(provider, payment)
+    ]
+    return min([FOR_GOOD if is_closed else order.known_until, *heard])
+
+
+def customer_may_retry(provider: Provider, payment: ObjectState) -> bool:
+    """Whether no money is on its way, but the customer can still pay under this same id."""
+    if payment.phase == Phase.FAILED:
+        return bool(provider.transitions(payment).after_failure) and not payment.is_renewal
+    return awaits_customer(provider, payment)
+
+
+def awaits_customer(provider: Provider, payment: ObjectState) -> bool:
+    return payment.status in provider.transitions(payment).awaiting_customer
 
 
 def _on_statements_until(coverage: Coverage, order: ShopOrder, sides: Sides) -> datetime | None:

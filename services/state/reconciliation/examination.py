@@ -104,7 +104,7 @@ def own_payment(exam: Examination) -> ObjectState | None:
     ]
 
     def preference(payment: ObjectState) -> tuple[bool, ...]:
-        named = payment.object_id == record.transaction_id
+        named = record.transaction_id in payment.ids
         return (
             not ledger.is_gone(payment),
             payment.amount == record.amount,

@@ -148,7 +148,7 @@ def _renewals(sides: Sides, succeeded: list[ObjectState]) -> list[ObjectState]:
         return []
     named = {lookup.value for lookup in sides.order.references}
     attempts = [payment for payment in sides.payments if payment.subscription_id]
-    own = next((t for t in attempts if {t.object_id, t.request_id} & named), None)
+    own = next((t for t in attempts if {*t.ids, t.request_id} & named), None)
     # No charge is the order's own if the order is a free trial, or names another payment and these
     # are for later periods.
     if not own and (not sides.order.record.amount or (named and _is_later(recurring[0]))):

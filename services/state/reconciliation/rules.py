@@ -8,6 +8,7 @@ from services.domain.text import Message, msg
 from services.providers.base import Provider
 from services.state.objects.state import ObjectState
 from services.state.orders.model import ShopOrder
+from services.state.reconciliation.attempts import awaits_customer, customer_may_retry
 from services.state.reconciliation.doubts import doubts, last_answer
 from services.state.reconciliation.examination import Examination, Terms
 from services.state.reconciliation.ledger import Ledger
@@ -144,7 +145,8 @@ def _provider_holds_money(exam: Examination, order: ShopOrder) -> None:
 def _provider_has_nothing(exam: Examination, order: ShopOrder) -> None:
     record, payments = order.record, exam.sides.payments
     ends = [end for end in exam.sides.loose_ends if end.lookup.kind != Kind.REFUND]
-    phases = {payment.phase for payment in payments if not payment.not_found}
+    provider = exam.terms.provider
+    phases = {p.phase for p in payments if not (p.not_found or awaits_customer(provider, p))}
     if Phase.PENDING in phases | {last_answer(exam.terms.provider, end) for end in ends}:
         exam.doubts.append(msg("The payment is still in progress at the provider"))
     payable = [p for p in payments if _may_yet_succeed(exam.terms.provider, p)]
@@ -180,9 +182,7 @@ def _provider_has_nothing(exam: Examination, order: ShopOrder) -> None:
 
 
 def _may_yet_succeed(provider: Provider, payment: ObjectState) -> bool:
-    if payment.phase == Phase.FAILED:
-        return provider.transitions(payment).is_followed(payment.phase)
-    return payment.phase == Phase.AUTHORISED
+    return payment.phase == Phase.AUTHORISED or customer_may_retry(provider, payment)
 
 
 def _said(payment: ObjectState) -> Money | Message:

@@ -9,6 +9,7 @@ from services.domain.billing import is_add_on
 from services.domain.objects import PAYMENT_KINDS, Kind, Lookup, Phase, Ref
 from services.domain.provenance import InquiryOutcome, StatusSource
 from services.providers.base import Provider
+from services.state.objects.aliases import objects_named
 from services.state.objects.facts import Observation, load_facts, load_unnamed_answers
 from services.state.objects.state import ObjectState, compared_objects, load_objects, objects_by
 from services.state.orders.keys import ambiguous_key
@@ -21,14 +22,14 @@ def find_referenced(
     connection: Connection, account: str, lookups: Collection[Lookup]
 ) -> dict[Lookup, ObjectState]:
     found = [
-        *objects_by(connection, account, "object_id", _values(lookups, by_request=False)),
+        *objects_named(connection, account, _values(lookups, by_request=False)),
         *objects_by(connection, account, "request_id", _values(lookups, by_request=True)),
     ]
     return {lookup: state for state in found for lookup in lookups_of(state) if lookup in lookups}
 
 
 def lookups_of(state: ObjectState) -> Iterator[Lookup]:
-    yield Lookup(state.kind, state.object_id)
+    yield from (Lookup(state.kind, id_) for id_ in state.ids)
     if state.request_id:
         yield Lookup(state.kind, state.request_id, by_request=True)
 
@@ -55,7 +56,7 @@ def load_sides(
     for one in sides.values():
         one.is_ambiguous = any(one.key == ambiguous_key(t.order_id or "") for t in one.payments[:1])
         # An order that names a payment of this account is paid here, whatever its method is called.
-        if one.order and one.order.record.transaction_id in {t.object_id for t in one.payments}:
+        if one.order and any(one.order.record.transaction_id in t.ids for t in one.payments):
             one.order.other_method = False
     _add_loose_ends(connection, provider, sides.values())
     _add_denied_subscriptions(connection, provider.name, sides.values())

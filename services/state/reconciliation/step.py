@@ -10,7 +10,7 @@ from sqlalchemy import select, text
 from services.domain import backoff
 from services.domain.findings import CaseKind, Finding
 from services.domain.money import money
-from services.domain.objects import Kind, Phase, Ref
+from services.domain.objects import Kind, Lookup, Phase, Ref
 from services.domain.provenance import InquiryOutcome
 from services.state.objects.state import objects_by
 from services.state.objects.step import Refreshed
@@ -18,6 +18,7 @@ from services.state.orders.keys import ambiguous_key, ids_behind
 from services.state.orders.loading import contested_ids, load_orders
 from services.state.orders.model import ShopOrder
 from services.state.passes import NOTHING, Pass, Question, StepResult, Timer
+from services.state.reconciliation.attempts import customer_may_retry
 from services.state.reconciliation.counts import update_counts
 from services.state.reconciliation.differences import Difference, differences_of
 from services.state.reconciliation.examination import Examination, Terms
@@ -136,6 +137,7 @@ def _follow_up(
         for mismatch in exam.mismatches:
             findings.append(_as_finding(keys[id_], mismatch))
             timers.append(Timer(keys[id_], mismatch.since + exam.terms.settling))
+        questions += _ask_again_if_marked_paid(exam)
         for end in exam.sides.loose_ends:
             if exam.sides.order and (due_at := _next_inquiry(pass_, exam.sides.order, end)):
                 questions.append(Question(end.lookup, due_at, keys[id_]))
@@ -147,6 +149,19 @@ def _follow_up(
         questions=questions,
         timers=timers,
     )
+
+
+def _ask_again_if_marked_paid(exam: Examination) -> list[Question]:
+    """The customer may have paid a declined payment since the provider last spoke of it."""
+    paid_at = exam.sides.order.record.paid_at if exam.sides.order else None
+    if paid_at is None or exam.ledger.paid:
+        return []
+    return [
+        Question(Lookup(*payment.ref), paid_at + backoff.FIRST_WAIT, payment.ref)
+        for payment in exam.sides.payments
+        if customer_may_retry(exam.terms.provider, payment)
+        and (payment.asked_at or payment.happened_at) <= paid_at
+    ]
 
 
 def _as_finding(subject: Ref, mismatch: Mismatch) -> Finding:

@@ -49,6 +49,21 @@ objects = state_table(
     index_if_set("objects_private", "private_id"),
 )
 
+# The ids of a payment's attempts, by which a shop or a person may name the payment.
+aliases = state_table("aliases", key("alias"), key("account"), required("object_id"))
+
+settlements = state_table(
+    "settlements",
+    key("id"),
+    key("account"),
+    optional("amount", Amount),
+    optional("currency"),
+    required("phase"),
+    required("sent_at", Instant),
+    optional("arrives_at", Instant),
+    optional("reason_code"),
+)
+
 # The statements' rows that no newer file replaces.
 bookings = state_table(
     "bookings",

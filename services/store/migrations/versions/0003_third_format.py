@@ -4,10 +4,12 @@ from collections.abc import Callable
 
 from services.store.migrations.to_0003 import (
     account_groups,
+    aliases,
     constraints,
     dispositions,
     jobs,
     message_codes,
+    settlements,
 )
 
 revision = "0003"
@@ -20,6 +22,8 @@ STEPS: tuple[Callable[[], None], ...] = (
     constraints.upgrade,
     dispositions.upgrade,
     account_groups.upgrade,
+    aliases.upgrade,
+    settlements.upgrade,
 )
 
 

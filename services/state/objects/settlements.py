@@ -1,0 +1,83 @@
+"""Keeps the settlements: what a provider pays into the merchant's bank, and how each stands."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from decimal import Decimal
+from enum import StrEnum
+
+from services.domain.objects import Phase, Snapshot
+from services.state.objects.facts import Facts, Observation
+from services.state.objects.statement_rows import time_of
+from services.state.passes import Pass
+from services.store.rows import records_by, replace_rows
+from services.store.tables.state import settlements
+
+# An arrival time is the start of the day on which the bank should get the money.
+_ARRIVAL_DAY = timedelta(days=1)
+
+
+class SettlementResult(StrEnum):
+    IN_TRANSIT = "in_transit"
+    # It failed or was cancelled, so the money is back in the provider's balance.
+    RETURNED = "returned"
+    # It should have arrived, but paydesk has no bank data that would show it.
+    UNCHECKED = "unchecked"
+
+
+@dataclass(slots=True)
+class Settlement:
+    id: str
+    # What the bank should get. It is negative where the provider debits the bank account.
+    amount: Decimal | None
+    currency: str | None
+    phase: str
+    sent_at: datetime
+    arrives_at: datetime | None
+    reason_code: str | None
+
+
+def result_of(phase: str, arrives_at: datetime | None, now: datetime) -> SettlementResult:
+    if phase == Phase.FAILED:
+        return SettlementResult.RETURNED
+    is_due = arrives_at is not None and now >= arrives_at + _ARRIVAL_DAY
+    on_its_way = phase == Phase.PENDING and not is_due
+    return SettlementResult.IN_TRANSIT if on_its_way else SettlementResult.UNCHECKED
+
+
+def settlement_from(id_: str, facts: Facts, rows: Sequence[Observation]) -> Settlement | None:
+    """`rows` are the statement rows that count, and `facts` all else that the provider has said."""
+    told = [(event.snapshot, event.received_at) for event in facts.events if event.counts]
+    told += [(seen.snapshot, seen.observed_at) for seen in facts.observations]
+    told.sort(key=lambda pair: pair[0].changed_at or pair[1])
+    booked = [(row.snapshot, time_of(row)) for row in rows]
+    # Of two rows with the same time, the one that sends the money comes before its return.
+    booked.sort(key=lambda pair: (pair[1], pair[0].amount or 0))
+    if not (told or booked):
+        return None
+    first, first_at = (told or booked)[0]
+    newest_first = [snapshot for snapshot, _ in reversed(booked + told)]
+    return Settlement(
+        id=id_,
+        amount=None if first.amount is None else -first.amount,
+        currency=first.currency,
+        phase=_phase([snapshot for snapshot, _ in told], [snapshot for snapshot, _ in booked]),
+        sent_at=first.created_at or first_at,
+        arrives_at=next((said.due_at for said in newest_first if said.due_at), None),
+        reason_code=next((said.reason_code for said in newest_first if said.reason_code), None),
+    )
+
+
+def _phase(told: Sequence[Snapshot], booked: Sequence[Snapshot]) -> Phase:
+    """A settlement that was paid can still fail, and never the other way round."""
+    came_back = len({(row.amount or 0) < 0 for row in booked if row.status == Phase.SUCCEEDED}) > 1
+    # A row with an arrival time says only that the money has left the balance.
+    said = {each.status for each in (*told, *(row for row in booked if row.due_at is None))}
+    if came_back or Phase.FAILED in said:
+        return Phase.FAILED
+    return next((p for p in (Phase.SUCCEEDED, Phase.UNKNOWN) if p in said), Phase.PENDING)
+
+
+def write_settlements(pass_: Pass, ids: Collection[str], current: Iterable[Settlement]) -> None:
+    stored = records_by(pass_.connection, pass_.account, Settlement, settlements.c.id, ids)
+    replace_rows(pass_.connection, settlements, pass_.account, stored, current)
