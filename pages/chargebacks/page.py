@@ -42,6 +42,10 @@ def warn_of(polling: Polling) -> None:
     st.error(text, icon=":material/sync_problem:")
 
 
+def accounts_without_deadlines() -> list[str]:
+    return [name for name, provider in desk().accounts.items() if provider.has_only_statements]
+
+
 def show_views(pollings: list[Polling]) -> None:
     views = {
         "due": _("Evidence due"),
@@ -51,13 +55,14 @@ def show_views(pollings: list[Polling]) -> None:
     }
     with st.container(horizontal=True, vertical_alignment="bottom"):
         view = view_filter(_("View"), "view", views)
-        accounts = [polling.account for polling in pollings]
+        accounts = [polling.account for polling in pollings] + accounts_without_deadlines()
         account = account_filter(accounts) if len(accounts) > 1 else None
         if view == "due":
             calendar = partial(deadlines_calendar, desk(), account, tr)
             download(_("Calendar"), "chargeback-deadlines.ics", calendar, mime=ICS_TYPE)
     if view == "due":
-        show_board(account, complete=not any(polling.problem for polling in pollings))
+        is_unseen = any(account in {None, name} for name in accounts_without_deadlines())
+        show_board(account, complete=not (is_unseen or any(each.problem for each in pollings)))
     elif view == "figures":
         show_figures(account)
     else:
@@ -80,6 +85,13 @@ with st.container():
     for polling in pollings:
         if polling.problem:
             warn_of(polling)
+    if unseen := accounts_without_deadlines():
+        text = _(
+            "Statements show a dispute only once it has taken money, and give no deadline. "
+            "For {accounts}, look on the provider's own site.",
+            accounts=", ".join(unseen),
+        )
+        st.info(text, icon=":material/receipt_long:")
 if opened := st.query_params.get("case", "").strip():
     show_one(storable(opened))
 else:

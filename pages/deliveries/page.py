@@ -44,12 +44,16 @@ from services.state.deliveries.queries import (
 TABLE = "deliveries"
 
 
+def notified_accounts() -> list[str]:
+    return [name for name, provider in desk().accounts.items() if provider.webhooks]
+
+
 def chosen_filter() -> DeliveryFilter:
     with st.container(horizontal=True):
         states = choices_filter(_("State"), "state", options(DELIVERY_STATES))
         types = {name: short_type(name) for name in event_types(desk())}
         event_type = choice_filter(_("Type"), "type", types)
-        account = account_filter()
+        account = account_filter(notified_accounts())
         basis = choice_filter(_("Basis"), "basis", options(BASES))
         period = period_filter(_("Began"))
     return DeliveryFilter(tuple(states), event_type, account, basis, period.start, period.end)
@@ -151,5 +155,7 @@ if view_filter(_("Direction"), "direction", directions, clears=["state"]) == "on
     with st.container():
         handle_presses()
     show_onward()
+elif desk().accounts and not notified_accounts():
+    st.info(_("No account gets notifications, so there are no deliveries."))
 else:
     show_inbound()

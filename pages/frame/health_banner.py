@@ -42,7 +42,7 @@ def _banner(kind: str, lines: list[str]) -> None:
 def _stopped(health: Health) -> Iterator[str]:
     """Yields a line for each of the receiver and the worker that is not running."""
     receiver, worker = health.receiver, health.worker
-    if receiver.seen_at and not receiver.is_up:
+    if receiver.seen_at and not receiver.is_up and desk().settings.needs_receiver:
         yield _(
             "The receiver is down (last seen {when}). No notification can arrive.",
             when=format_relative(receiver.seen_at),

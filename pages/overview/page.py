@@ -10,6 +10,7 @@ from pages.widgets import Column, Link, Tone, _, desk, figure, link, watch_for_n
 from pages.widgets.panels import setup_steps
 from pages.widgets.panels.blind_spots import show_blind_spots
 from pages.widgets.panels.deliveries import show_delivery_chart
+from pages.widgets.panels.known_days import show_known_days
 from pages.widgets.tables.grid import show_grid
 from pages.widgets.vocabulary import CASE_KINDS, case_deadline, word
 from services.admin.setup.health import load_health
@@ -25,6 +26,7 @@ from services.state.chargebacks.board import count_by_urgency
 from services.state.chargebacks.model import Urgency
 from services.state.chargebacks.polling import polling_of
 from services.state.coverage.blind_spots import all_blind_spots
+from services.state.coverage.statements import known_days
 from services.state.deliveries.model import State
 from services.state.deliveries.queries import state_counts
 from services.state.outbox.hold_queries import count_held
@@ -56,7 +58,10 @@ def show_chargebacks() -> None:
     pressing = counts[Urgency.UNKNOWN] + counts[Urgency.OVERDUE] + counts[Urgency.DAY]
     incomplete = any(polling.problem for polling in polling_of(desk()))
     note = _("Some may be missing") if incomplete else _("Urgent: {n}", n=pressing)
-    tone = Tone.WAITING if due and not pressing else tone_of(due, in_doubt=incomplete)
+    if unseen := [name for name, it in desk().accounts.items() if it.has_only_statements]:
+        note += "  \n" + _("Not known for {accounts}", accounts=", ".join(unseen))
+    in_doubt = incomplete or bool(unseen)
+    tone = Tone.WAITING if due and not pressing else tone_of(due, in_doubt=in_doubt)
     figure(_("Evidence due"), due, Link("chargebacks"), tone=tone, note=note)
 
 
@@ -116,21 +121,26 @@ if setup_steps.show():
 
 spots = all_blind_spots(desk(), start=desk().clock() - LOOKS_BACK)
 show_blind_spots(spots)
+only_filed = known_days(desk())
+show_known_days(only_filed)
 health = load_health(desk())
 stalled = health.worker.seen_at is not None and not health.worker.is_up
 in_doubt = bool(spots) or stalled or health.is_behind
+money_in_doubt = in_doubt or any(known.is_overdue(desk().clock()) for known in only_filed)
+has_notifications = len(only_filed) < len(desk().accounts)
 
 cards: list[Callable[[], None]] = [
-    partial(show_exceptions, queue, in_doubt),
+    partial(show_exceptions, queue, money_in_doubt),
     show_chargebacks,
-    partial(show_mismatches, in_doubt),
-    partial(show_deliveries, delivered, in_doubt),
+    partial(show_mismatches, money_in_doubt),
+    *[partial(show_deliveries, delivered, in_doubt)] * has_notifications,
 ]
 for column, show in zip(st.columns(len(cards)), cards, strict=True):
     with column:
         show()
 
-show_first_cases(in_doubt)
+show_first_cases(money_in_doubt)
 
-st.subheader(_("Notifications"), anchor=False)
-show_delivery_chart()
+if has_notifications:
+    st.subheader(_("Notifications"), anchor=False)
+    show_delivery_chart()

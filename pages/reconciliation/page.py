@@ -23,9 +23,11 @@ from pages.widgets import (
 )
 from pages.widgets.filters import linked_choice
 from pages.widgets.panels.blind_spots import show_blind_spots
+from pages.widgets.panels.known_days import show_known_days
 from pages.widgets.vocabulary import CASE_KINDS, options
 from services.domain.text import Message, storable
 from services.state.coverage.blind_spots import all_blind_spots
+from services.state.coverage.statements import known_days
 from services.state.reconciliation.model import MISMATCH_KINDS, Standing
 from services.state.reconciliation.queries import (
     ComparisonFilter,
@@ -94,6 +96,7 @@ with check:
 with coverage:
     show_coverage(scope, reasons)
     show_freshness(account)
+    show_known_days(known_days(desk(), account))
     show_blind_spots(all_blind_spots(desk(), account, scope.start, scope.end))
 paged_table(
     "reconciliation",

@@ -17,9 +17,11 @@ from pages.widgets import (
 )
 from pages.widgets.formats import Value
 from pages.widgets.panels import setup_steps
+from pages.widgets.panels.known_days import show_known_days
 from services.admin.setup.health import MAX_COUNTED, SHOP_SYNC, Health, Liveness, Poll, load_health
 from services.admin.setup.status import Activity, LastEvent, Upkeep, load_activity, load_upkeep
 from services.admin.setup.urls import Reception, receptions
+from services.state.coverage.statements import KnownDays, known_days
 
 REFRESH_SECONDS = 10
 
@@ -41,7 +43,10 @@ def show_pulse(label: str, liveness: Liveness, job: str) -> None:
 def show_figures(health: Health, due_inquiries: int) -> None:
     receiver, worker, backlog, inquiries = st.columns(4)
     with receiver:
-        show_pulse(_("Receiver"), health.receiver, _("Stores notifications"))
+        if desk().settings.needs_receiver:
+            show_pulse(_("Receiver"), health.receiver, _("Stores notifications"))
+        else:
+            figure(_("Receiver"), _("Not needed"), note=_("No account gets notifications"))
     with worker:
         show_pulse(_("Worker"), health.worker, _("Inquires and compares"))
     with backlog:
@@ -131,6 +136,18 @@ def show_account(reception: Reception, activity: Activity, health: Health) -> No
             setup_steps.show_reception(reception)
 
 
+def show_statement_account(known: KnownDays, health: Health) -> None:
+    exported = format_time_and_relative(known.exported_at) if known.exported_at else _("None yet")
+    shown: dict[str, Value] = {_("Newest statement"): exported}
+    for poll in health.polls:
+        if poll.account == known.account:
+            shown |= poll_facts(poll)
+    with st.container(border=True):
+        st.subheader(_("{account} · statements only", account=known.account), anchor=False)
+        facts(shown)
+        show_known_days([known])
+
+
 @st.fragment(run_every=REFRESH_SECONDS)
 def show_status() -> None:
     health, activities = load_health(desk()), load_activity(desk())
@@ -140,6 +157,8 @@ def show_status() -> None:
     setup_steps.show()
     for reception in receptions(desk().settings):
         show_account(reception, activities[reception.account], health)
+    for known in known_days(desk()):
+        show_statement_account(known, health)
 
 
 show_status()

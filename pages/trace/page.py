@@ -5,8 +5,10 @@ import streamlit as st
 from pages.trace.search_box import forget_search, search_box, take_out_of_address
 from pages.trace.view import kind_word, show_trace
 from pages.widgets import Column, Link, _, actor, desk, go, list_table, markdown, showing_errors
+from pages.widgets.panels.known_days import show_known_days
 from services.domain.actors import Role
 from services.domain.provenance import InquiryOutcome
+from services.state.coverage.statements import known_days
 from services.workflows.support.asking import Guess, guess
 from services.workflows.support.search import MAX_MATCHES, Match, search
 
@@ -39,11 +41,13 @@ def offer_inquiry(reference: str) -> None:
             "and search for the id shown there. An id is recorded only if the provider knows it."
         )
     )
+    show_known_days(known_days(desk()))
     with st.container(horizontal=True):
         asked = [
             name
             for name, provider in desk().accounts.items()
-            if st.button(
+            if provider.inquiries
+            and st.button(
                 _("Ask {provider} ({account})", provider=provider.title, account=name),
                 icon=":material/sync:",
                 disabled=not actor().may(Role.SUPPORT),

@@ -124,6 +124,12 @@ def _show_next_steps(settings: Settings, path: Path, awaited: dict[Path, str]) -
         for name, account in settings.accounts.items()
         if not (account.payment_methods or PROVIDERS[account.provider].order_id_is_object_id)
     ]
+    steps += [
+        f"Import a statement of account {name}, on the Imports page or with "
+        f"`paydesk import statement FILE --account {name}`."
+        for name, account in settings.accounts.items()
+        if PROVIDERS[account.provider].has_only_statements
+    ]
     say("\nNext:")
     for number, step in enumerate(steps, 1):
         say(f"  {number}. {step}")

@@ -19,6 +19,7 @@ from services.cli.base import (
 from services.cli.output import to_json
 from services.core.desk import Desk
 from services.core.loops import Loop, running
+from services.state.coverage.statements import known_days
 from services.workflows.checks.checker import Checker
 from services.workflows.checks.outcome import count_not_covered, not_covered_by, shortcomings_of
 from services.workflows.checks.runs import CheckProgress, load_check, request_check, results_of
@@ -41,6 +42,7 @@ def reconcile(
         check = _carry_out(desk, request_check(desk, os_user(), account, *period))
         results = results_of(desk, check)
         not_covered, note = count_not_covered(desk, check), not_covered_by(desk, check)
+        only_filed = [known.describe(zone) for known in known_days(desk, account)]
     unsettled = results["mismatched"] + results["waiting"] + results["unchecked"]
     if as_json:
         # As in `list orders`, the unchecked include those that are waiting.
@@ -56,6 +58,8 @@ def reconcile(
             say(str(note))
         if unsettled:
             say("For the reasons: paydesk list orders, paydesk list mismatches")
+    for reach in only_filed:
+        (warn if as_json else say)(str(reach))
     shortcomings = shortcomings_of(check)
     for shortcoming in shortcomings:
         warn(str(shortcoming))

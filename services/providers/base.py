@@ -41,6 +41,8 @@ class Provider(ABC):
     parser_version: ClassVar[int] = 1
     # Whether the merchant's order id is also the id of the object that pays it.
     order_id_is_object_id: ClassVar[bool] = False
+    # Whether imported files are all that paydesk can ever know of the account.
+    has_only_statements: ClassVar[bool] = False
     # The fields of a stored body that hold no personal data. All others are shown masked.
     safe_fields: ClassVar[SafeFields] = {}
 
@@ -92,11 +94,6 @@ class Provider(ABC):
     def key_checks(self) -> Iterator[Check]:
         """What `doctor` can tell about the account's keys without a call."""
         return iter(())
-
-    @property
-    def has_only_statements(self) -> bool:
-        """Whether imported files are all that paydesk can ever know of the account."""
-        return not (self.webhooks or self.inquiries or self.listing)
 
     @property
     def log_name(self) -> Message:

@@ -5,12 +5,14 @@ import streamlit as st
 from pages.widgets import N_, Link, _, bullet_list, desk, link
 from services.admin.setup.progress import Progress, SetupStep, load_progress
 from services.admin.setup.urls import Reception, example_url, receptions
+from services.state.coverage.statements import known_days
 
 TITLES = {
     SetupStep.ADD_ACCOUNT: N_("Add an account"),
     SetupStep.START_RECEIVER: N_("Start the receiver"),
     SetupStep.GET_NOTIFICATION: N_("Receive a first notification"),
     SetupStep.BRING_ORDERS: N_("Bring in the shop's orders"),
+    SetupStep.IMPORT_STATEMENT: N_("Import a statement"),
 }
 
 
@@ -22,12 +24,13 @@ def show() -> bool:
     step = progress.remaining[0]
     with st.container(border=True):
         with st.container(horizontal=True, gap="small"):
-            for each, title in TITLES.items():
+            for number, each in enumerate(progress.steps, start=1):
+                title = TITLES[each]
                 if each not in progress.remaining:
                     st.badge(_(title), icon=":material/check:", color="green")
                 else:
                     colour = "blue" if each is step else "gray"
-                    st.markdown(f":{colour}-badge[{each.value}. {_(title)}]", width="content")
+                    st.markdown(f":{colour}-badge[{number}. {_(title)}]", width="content")
         st.subheader(_("Next: {step}", step=_(TITLES[step])), anchor=False)
         _explain(step, progress)
     return progress.is_empty
@@ -77,3 +80,12 @@ def _explain(step: SetupStep, progress: Progress) -> None:
                 )
             )
             link(_("Import orders"), Link("imports"))
+        case SetupStep.IMPORT_STATEMENT:
+            st.markdown(
+                _(
+                    "Nothing is known of {accounts} until you import the provider's statement. "
+                    "Say for which days it is complete.",
+                    accounts=", ".join(k.account for k in known_days(desk()) if not k.exported_at),
+                )
+            )
+            link(_("Import a statement"), Link("imports", kind="statement"))

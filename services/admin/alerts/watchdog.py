@@ -37,6 +37,8 @@ class Watchdog:
 
     def turn(self, _stop: Event) -> bool:
         desk, now = self._desk, self._desk.clock()
+        if self._part == RECEIVER and not desk.settings.needs_receiver:
+            return False
         if now < self._looked_at:
             # The clock was set back. Wait for the other process to correct its last heartbeat.
             self._started_at = now

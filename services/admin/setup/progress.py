@@ -6,6 +6,7 @@ from enum import Enum, auto
 from sqlalchemy import Connection, exists, select
 
 from services.core.desk import Desk
+from services.state.coverage.statements import known_days
 from services.store.continuity.uptime import RECEIVER, last_seen
 from services.store.facts.filters import published, receipt_counts
 from services.store.tables.facts import log_records, observations, order_records, receipts
@@ -19,11 +20,13 @@ class SetupStep(Enum):
     START_RECEIVER = auto()
     GET_NOTIFICATION = auto()
     BRING_ORDERS = auto()
+    IMPORT_STATEMENT = auto()
 
 
 @dataclass(frozen=True)
 class Progress:
-    # In the order to take them.
+    # The steps that these accounts need, in the order to take them.
+    steps: list[SetupStep]
     remaining: list[SetupStep]
     has_refusals: bool
     is_empty: bool
@@ -38,8 +41,14 @@ def load_progress(desk: Desk) -> Progress:
             SetupStep.GET_NOTIFICATION: received,
             SetupStep.BRING_ORDERS: ordered or _has_read_a_shop(connection),
         }
-    remaining = [step for step in SetupStep if not done[step]]
-    return Progress(remaining, refused, not any([received, ordered, refused, *others]))
+    if only_filed := known_days(desk):
+        done[SetupStep.IMPORT_STATEMENT] = all(known.exported_at for known in only_filed)
+        if len(only_filed) == len(desk.accounts):
+            del done[SetupStep.GET_NOTIFICATION]
+    if not desk.settings.needs_receiver:
+        del done[SetupStep.START_RECEIVER]
+    remaining = [step for step in done if not done[step]]
+    return Progress(list(done), remaining, refused, not any([received, ordered, refused, *others]))
 
 
 def _have_rows(connection: Connection) -> list[bool]:

@@ -16,6 +16,7 @@ from services.domain.checkup import Check, Grade
 from services.domain.clock import Clock
 from services.domain.errors import InputError, StoreUnavailable, StoreUnfit
 from services.providers.registry import PROVIDERS
+from services.state.coverage.statements import KnownDays, load_known_days
 from services.store.continuity.restores import last_backup
 from services.store.continuity.uptime import RECEIVER, WORKER
 from services.store.database import Database
@@ -60,9 +61,12 @@ def _checks(settings: Settings, database: Database, now: datetime) -> Iterator[C
     commit_a_write(database, LOCK_WAIT_SECONDS)
     yield Check(Grade.OK, "Writing", "A commit works.")
     with database.read() as connection:
-        checks = [_process_check(connection, part, now) for part in _COMMANDS]
+        parts = _COMMANDS if settings.needs_receiver else [WORKER]
+        checks = [_process_check(connection, part, now) for part in parts]
         for name, account in settings.accounts.items():
-            if not PROVIDERS[account.provider].order_id_is_object_id:
+            if PROVIDERS[account.provider].has_only_statements:
+                checks.append(_statement_check(load_known_days(connection, name), settings, now))
+            elif not PROVIDERS[account.provider].order_id_is_object_id:
                 checks.append(_reference_check(connection, name, now))
         if database.is_sqlite:
             checks.append(_backup_check(connection, now))
@@ -112,6 +116,17 @@ def _process_check(connection: Connection, part: str, now: datetime) -> Check:
         return Check(Grade.OK, subject, "Running.")
     found = f"No sign of it since {liveness.seen_at:%Y-%m-%d %H:%M} UTC."
     return Check(Grade.FAILED, subject, found, f"{fix} If it is running, read its log.")
+
+
+def _statement_check(known: KnownDays, settings: Settings, now: datetime) -> Check:
+    subject, found = f"Statements of {known.account}", str(known.describe(settings.timezone))
+    if not known.is_overdue(now):
+        return Check(Grade.OK, subject, found)
+    fix = (
+        f"Run `paydesk import statement FILE --account {known.account} "
+        "--complete-from DAY --complete-to DAY`."
+    )
+    return Check(Grade.NOTE, subject, found, fix)
 
 
 def _reference_check(connection: Connection, account: str, now: datetime) -> Check:

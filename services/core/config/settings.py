@@ -119,6 +119,14 @@ class Settings(Section):
             raise ValueError("metrics.port must differ from the receiver's and the dashboard's")
         return self
 
+    @property
+    def needs_receiver(self) -> bool:
+        """False if there are accounts, and neither a provider nor a checkout posts to any."""
+        return not self.accounts or any(
+            PROVIDERS[account.provider].setup.url_places or account.orders_token
+            for account in self.accounts.values()
+        )
+
     def start_paths_at(self, folder: Path) -> None:
         self.store.start_paths_at(folder)
         for account in self.accounts.values():

@@ -36,6 +36,7 @@ class StatementOnly(Provider):
             Setting("payment_methods", "the shop's name for this payment method", is_list=True),
         ),
     )
+    has_only_statements = True
     payment_kind = Kind.PAYMENT
     statuses: ClassVar = {
         Kind.PAYMENT: _OUTCOMES | {"authorised": Phase.AUTHORISED},

@@ -34,8 +34,10 @@ def count_not_covered(desk: Desk, check: CheckProgress) -> int:
     scope = check.runs[0].scope
     if scope.has_dates:
         return 0
+    # Dates would change nothing for an account that cannot be asked.
+    only_filed = {name for name, provider in desk.accounts.items() if provider.has_only_statements}
     older = select(comparisons.c.key).where(
-        comparisons.c.account.in_([run.account for run in check.runs]),
+        comparisons.c.account.in_({run.account for run in check.runs} - only_filed),
         comparisons.c.result == Result.MATCHED,
         comparisons.c.happened_at < scope.requested_at - FOLLOWED_FOR,
         or_(comparisons.c.answered_at.is_(None), comparisons.c.answered_at < scope.requested_at),
