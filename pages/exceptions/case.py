@@ -134,7 +134,8 @@ def _show_links(known: CaseContext) -> None:
 def _show_checklist(case: Case) -> None:
     undecided = case.state in {CaseState.OPEN, CaseState.ESCALATED}
     with st.expander(_("Checklist"), expanded=undecided):
-        st.markdown("\n".join(f"1. {_(step)}" for step in CHECKLISTS[case.kind].steps))
+        steps = CHECKLISTS[case.kind].steps_for(desk().accounts.get(case.account))
+        st.markdown("\n".join(f"1. {_(step)}" for step in steps))
 
 
 def _show_deciding(known: CaseContext) -> None:

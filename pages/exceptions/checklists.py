@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 from pages.widgets.language import N_
 from services.domain.findings import CaseKind
+from services.providers.base import Provider
 
 _ASK = N_("Ask the provider and the shop again: the cause may be gone.")
+_IMPORT = N_("Import a newer statement and the shop's newest orders: the cause may be gone.")
 _ATTEMPTS = N_("In the trace, compare the order with every payment attempt.")
 _FOLLOW_UPS = N_("See what has followed already: delivery, e-mails, credit to the customer.")
 
@@ -16,6 +18,11 @@ class CaseChecklist:
     # The screen that has more detail, and the filters to open it with.
     page: str | None = None
     params: tuple[tuple[str, str], ...] = ()
+
+    def steps_for(self, provider: Provider | None) -> tuple[str, ...]:
+        if provider and provider.has_only_statements:
+            return tuple(_IMPORT if step == _ASK else step for step in self.steps)
+        return self.steps
 
 
 def _for_an_order(*last_steps: str) -> CaseChecklist:

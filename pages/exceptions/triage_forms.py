@@ -22,10 +22,15 @@ SNOOZES = {
 
 
 def show_inquiry_button(case: Case) -> None:
+    done = _("Checked just now.")
+    if desk().account(case.account).has_only_statements:
+        if not desk().shops_of(case.account):
+            return
+        done = _("The shop was checked just now. The provider cannot be asked.")
     st.button(
         _("Ask again now"),
         icon=":material/sync:",
-        on_click=lambda: _do(lambda: inquire_about(desk(), actor(), case), _("Checked just now.")),
+        on_click=lambda: _do(lambda: inquire_about(desk(), actor(), case), done),
     )
 
 

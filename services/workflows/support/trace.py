@@ -40,6 +40,7 @@ from services.workflows.support.verdicts.ages import (
 from services.workflows.support.verdicts.delivery import (
     arrival,
     name_of,
+    none_due,
     providers_view,
     shops_view,
 )
@@ -101,7 +102,12 @@ def trace_of(desk: Desk, account: str, subject: Ref) -> Trace:
             key=lambda delivery: delivery.started_at,
             reverse=True,
         )
-        silent = [state for state in reversed(states) if state.ref not in found]
+        only_filed = {name for name, it in desk.accounts.items() if it.has_only_statements}
+        silent = [
+            state
+            for state in reversed(states)
+            if state.ref not in found and state.account not in only_filed
+        ]
         attempt_claimed = any(ref.kind == Kind.PAYMENT for ref in claimed)
         money = money_verdict(desk, connection, story, attempt_claimed=attempt_claimed)
         # While the money is undecided, there may be unknown attempts with their own notifications.
@@ -131,6 +137,9 @@ def trace_of(desk: Desk, account: str, subject: Ref) -> Trace:
             "provider": delivery_age(deliveries),
             "shop": shop_age(desk, connection, account, comparison),
         }
+        if account in only_filed and not (deliveries or silent):
+            verdicts["arrival"], verdicts["provider"] = none_due(account), none_due(account)
+            ages["arrival"] = Age(None)
         return Trace(
             story,
             verdicts,

@@ -56,6 +56,11 @@ def arrival(
     return Verdict(Mood.BAD if overdue else Mood.WAITING, answer, details)
 
 
+def none_due(account: str) -> Verdict:
+    why = msg("{provider} sends no notifications.", provider=account)
+    return Verdict(Mood.NEUTRAL, msg("None is due"), [why])
+
+
 def name_of(delivery: Delivery) -> str:
     return f"{delivery.event_type} ({delivery.status})" if delivery.status else delivery.event_type
 

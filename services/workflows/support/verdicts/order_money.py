@@ -124,6 +124,10 @@ def _why_not_ruled_out(
             "Nothing was paid before {time}. Later attempts are not known.",
             time=local_time(coverage.until, coverage.zone),
         )
+    elif provider.has_only_statements:
+        yield msg(
+            "No complete statement of {account} covers this order yet.", account=provider.name
+        )
     elif sides.payments or sides.loose_ends:
         yield msg(
             "The shop does not name every attempt, and {provider} cannot be asked by order number.",
@@ -134,6 +138,14 @@ def _why_not_ruled_out(
             "No payment reference is known, and {provider} cannot be asked by order number.",
             provider=provider.title,
         )
+    if provider.has_only_statements:
+        yield msg(
+            "To settle it, search for the order number on {provider}'s own site. If it shows a "
+            "successful payment, import a statement that has it. If it shows none, the customer "
+            "may try again.",
+            provider=provider.title,
+        )
+        return
     yield msg(
         "To settle it, search for the order number on {provider}'s own site. If it shows a "
         "successful payment, attach its id here. If it shows none, the customer may try again.",
