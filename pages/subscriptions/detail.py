@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages.subscriptions.words import PERIOD_STATES, billing_status
+from pages.subscriptions.words import PERIOD_STATES, billing_status, retries_are_estimated
 from pages.widgets import (
     Column,
     Link,
@@ -19,8 +19,8 @@ from pages.widgets import (
 )
 from pages.widgets.formats import format_relative
 from pages.widgets.vocabulary import object_status, status
+from services.domain.billing import ChargeAttempt, Period
 from services.state.objects.state import ObjectState
-from services.state.subscriptions.model import ChargeAttempt, Period
 from services.state.subscriptions.queries import SubscriptionDetail
 
 PeriodRow = tuple[Period, ChargeAttempt | None]
@@ -50,7 +50,7 @@ def show_subscription(detail: SubscriptionDetail) -> None:
             {
                 _("Unpaid periods in a row"): row.failed_periods,
                 _("Next period's charge"): row.next_charge_at,
-                _("Next charge attempt"): _estimate(detail),
+                _("Next charge attempt"): _next_attempt(detail),
                 _("Last confirmed by inquiry"): state.answered_at,
             }
         )
@@ -60,10 +60,12 @@ def show_subscription(detail: SubscriptionDetail) -> None:
         _show_add_ons(detail.subscription.add_ons)
 
 
-def _estimate(detail: SubscriptionDetail) -> str | None:
+def _next_attempt(detail: SubscriptionDetail) -> str | None:
     next_at = detail.row.next_attempt_at
     if next_at is None:
         return None
+    if not retries_are_estimated(detail.row.account):
+        return format_time(next_at)
     if next_at < desk().clock():
         return _("Later than estimated; late is not failed")
     return f"{format_time(next_at)} ({_('estimated')})"
@@ -115,6 +117,12 @@ def _show_periods(subscription_id: str, periods: list[Period]) -> None:
             _("Payment"), lambda line: line[1].payment_id if line[1] else None, export_only=True
         ),
     ]
+    if any(period.invoice_id for period in periods):
+        counted = _("The provider's own count. It leaves out attempts that a person started.")
+        columns[2:2] = [
+            Column(_("Attempt count"), lambda line: line[0].attempt_count, help=counted),
+            Column(_("Invoice"), lambda line: line[0].invoice_id, export_only=True),
+        ]
     list_table(
         "periods",
         columns,

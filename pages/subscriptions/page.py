@@ -3,7 +3,7 @@
 import streamlit as st
 
 from pages.subscriptions.detail import show_subscription
-from pages.subscriptions.words import STANDINGS, age_of, billing_status
+from pages.subscriptions.words import STANDINGS, age_of, billing_status, retries_are_estimated
 from pages.widgets import (
     Column,
     _,
@@ -63,6 +63,26 @@ def show_counts(account: str | None) -> None:
         st.caption(_("Dunning is off: no account has a `dunning` policy."))
 
 
+def next_attempt_columns(account: str | None) -> list[Column[SubscriptionRow]]:
+    """Estimates and the provider's own word each have a column, where an account has them."""
+    stated: Column[SubscriptionRow] = Column(
+        _("Next attempt"),
+        lambda row: None if retries_are_estimated(row.account) else row.next_attempt_at,
+        help=_("As the provider has scheduled it."),
+    )
+    estimated: Column[SubscriptionRow] = Column(
+        _("Next attempt (estimated)"),
+        lambda row: row.next_attempt_at if retries_are_estimated(row.account) else None,
+        help=_("Estimated from your contract's terms in `charge_terms`."),
+    )
+    kinds = {
+        provider.billing.estimates_retries
+        for name, provider in desk().accounts.items()
+        if provider.billing and account in {None, name}
+    }
+    return [estimated if is_estimate else stated for is_estimate in sorted(kinds)]
+
+
 def show_all() -> None:
     counts = st.container()
     with st.container(horizontal=True):
@@ -72,7 +92,6 @@ def show_all() -> None:
     with counts:
         show_counts(account)
     wanted = SubscriptionFilter(account, BillingStanding(standing) if standing else None, wanted_id)
-    estimate = _("Estimated from your contract's terms in `charge_terms`.")
     columns: list[Column[SubscriptionRow]] = [
         Column(_("Subscription"), lambda row: row.object_id),
         Column(_("Status"), lambda row: object_status(row.status, row.phase)),
@@ -81,7 +100,7 @@ def show_all() -> None:
         Column(_("Amount"), lambda row: row.money),
         Column(_("Period"), lambda row: row.period, export_only=True),
         Column(_("Unpaid"), lambda row: row.failed_periods, help=_("Unpaid periods in a row")),
-        Column(_("Next attempt (estimated)"), lambda row: row.next_attempt_at, help=estimate),
+        *next_attempt_columns(account),
         Column(_("Next period's charge"), lambda row: row.next_charge_at, export_only=True),
         Column(_("Latest word"), lambda row: row.as_of, export_only=True),
         Column(_("Failed check"), lambda row: row.check_failure, export_only=True),

@@ -5,10 +5,10 @@ from pages.widgets.language import N_, _
 from pages.widgets.tones import Status, Tone
 from pages.widgets.visit import desk
 from pages.widgets.vocabulary import Statuses, status
+from services.domain.billing import PeriodState
 from services.state.subscriptions.model import (
     BillingStanding,
     DunningLevel,
-    PeriodState,
     SubscriptionRow,
 )
 
@@ -19,6 +19,7 @@ STANDINGS: Statuses = {
     BillingStanding.UNCLEAR: (N_("Unclear"), Tone.NEUTRAL),
     BillingStanding.ACTIVE: (N_("Nothing unpaid"), Tone.GOOD),
     BillingStanding.STARTING: (N_("Starting"), Tone.NEUTRAL),
+    BillingStanding.PAUSED: (N_("Paused"), Tone.NEUTRAL),
     BillingStanding.REPLACED: (N_("Changed plan"), Tone.INFO),
     BillingStanding.ENDED: (N_("Ended"), Tone.NEUTRAL),
 }
@@ -38,6 +39,7 @@ PERIOD_STATES: Statuses = {
     PeriodState.RETRYING: (N_("Charge retrying"), Tone.WAITING),
     PeriodState.CLOSED: (N_("Closed unpaid"), Tone.BAD),
     PeriodState.OPEN: (N_("Not paid yet"), Tone.NEUTRAL),
+    PeriodState.WAIVED: (N_("Waived"), Tone.NEUTRAL),
     PeriodState.UNKNOWN: (N_("Outcome unknown"), Tone.NEUTRAL),
 }
 
@@ -56,3 +58,8 @@ def age_of(row: SubscriptionRow) -> Status | str | None:
     if age and row.check_failure:
         return Status(_("{age}; check failed", age=age), Tone.WAITING)
     return age
+
+
+def retries_are_estimated(account: str) -> bool:
+    provider = desk().accounts.get(account)
+    return provider is None or provider.billing is None or provider.billing.estimates_retries

@@ -1,24 +1,80 @@
-"""What a provider reports of a subscription's periods, kept in a snapshot's details."""
+"""A subscription's periods and charges, and how a snapshot's details report them."""
 
 import json
 from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
-from services.domain.objects import Phase, Snapshot
+from services.domain.objects import Kind, Phase, Snapshot
+
+# The phases in which a subscription goes on into new periods.
+BILLED = frozenset({Phase.ACTIVE})
 
 _DETAIL = "periods"
 CHARGE = "charge"
+# These two are keys in a payment's details. The first says that its body cannot show whether a
+# subscription charged it, and the second that the provider has since been asked.
+MAY_BE_RENEWAL = "may_be_renewal"
+RENEWAL_CHECKED = "renewal_checked"
 
 
 class ChargeKind(StrEnum):
-    """What a subscription's payment is, in `details[CHARGE]`, if not a period's own charge."""
+    """What a subscription's payment is, in `details[CHARGE]`, where the provider has said."""
 
+    # The period's own charge.
+    PERIOD = "period"
+    # It pays some of a period's invoice, and leaves the rest to another payment.
+    PART = "part"
     # It buys something beside the plan, such as a seat, and pays no period.
     ADD_ON = "add_on"
     # A later attempt to pay a period that had failed.
     REPAYMENT = "repayment"
+
+
+class PeriodState(StrEnum):
+    PAID = "paid"
+    # An attempt failed, and the provider is not known to have given up.
+    RETRYING = "retrying"
+    CLOSED = "closed"
+    # The provider lists it as unpaid, and no failed attempt is known.
+    OPEN = "open"
+    # The merchant has cancelled the charge, so nothing is owed.
+    WAIVED = "waived"
+    # The period has an outcome, but no fact says which.
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class ChargeAttempt:
+    payment_id: str
+    at: datetime
+    status: str | None
+    phase: str
+    reason_code: str | None
+    reason: str | None
+    notified: bool
+    # No inquiry has told yet whether it is the period's charge or an add-on.
+    may_be_add_on: bool = False
+
+
+@dataclass(frozen=True)
+class Period:
+    number: int
+    state: PeriodState
+    # The attempts that paydesk has seen, oldest first.
+    attempts: list[ChargeAttempt]
+    changed_at: datetime | None
+    # Whether any notification reported the period.
+    notified: bool
+    # An estimate if the provider's `estimates_retries` says so.
+    next_attempt_at: datetime | None
+    invoice_id: str | None = None
+    # The provider's own count of its attempts.
+    attempt_count: int | None = None
+    # When the provider's answer is expected to differ, so that it is worth asking again.
+    ask_at: datetime | None = None
 
 
 class PeriodReport(NamedTuple):
@@ -30,6 +86,16 @@ class PeriodReport(NamedTuple):
 
 def is_add_on(payment: Snapshot) -> bool:
     return payment.details.get(CHARGE) == ChargeKind.ADD_ON
+
+
+def is_unexplained(payment: Snapshot) -> bool:
+    """Whether it names no order, and may pay a period that paydesk has not been told of yet."""
+    details = payment.details
+    return (
+        MAY_BE_RENEWAL in details
+        and payment.kind == Kind.PAYMENT
+        and not (payment.order_id or CHARGE in details or RENEWAL_CHECKED in details)
+    )
 
 
 def period_number(text: str | None) -> int | None:

@@ -2,14 +2,16 @@
 
 from dateutil.relativedelta import relativedelta
 
-from services.domain.billing import period_number
+from services.domain.billing import Period, period_number
 from services.domain.errors import InputError
-from services.domain.objects import Snapshot
+from services.domain.objects import Kind, Phase, Snapshot
 from services.providers.api import Api
-from services.providers.billing import Billing, Cancelling
+from services.providers.billing import Billing, BillingHistory, Cancelling
 from services.providers.settings import ChargeTerms
 from services.providers.waffo.client import WaffoClient, wire_time
+from services.providers.waffo.period_states import Plan, periods_of
 from services.providers.waffo.settings import WaffoSettings
+from services.providers.waffo.statuses import PHASES
 
 _UNITS = {
     "DAILY": relativedelta(days=1),
@@ -30,11 +32,17 @@ _DEFAULT = "DEFAULT"
 
 
 class WaffoBilling(Billing):
+    estimates_retries = True
+
     def __init__(self, settings: WaffoSettings) -> None:
         self.settings = settings
 
-    def settles_period(self, event_type: str) -> bool:
-        return event_type == "SUBSCRIPTION_PERIOD_CHANGED_NOTIFICATION"
+    def periods(self, subscription: Snapshot, history: BillingHistory) -> list[Period]:
+        has_ended = PHASES[Kind.SUBSCRIPTION].get(subscription.status or "") is Phase.ENDED
+        ran_out = has_ended and not self.is_cancellation(subscription.status)
+        return periods_of(
+            Plan(self._terms(subscription), self.cycle(subscription), ran_out), history
+        )
 
     def is_cancellation(self, status: str | None) -> bool:
         return (status or "").endswith("_CANCELLED")
@@ -48,7 +56,7 @@ class WaffoBilling(Billing):
         interval = period_number(subscription.details.get("period_interval"))
         return unit * interval if unit and interval and interval <= _LONGEST_INTERVAL else None
 
-    def terms(self, subscription: Snapshot) -> ChargeTerms | None:
+    def _terms(self, subscription: Snapshot) -> ChargeTerms | None:
         configured = {name.upper(): terms for name, terms in self.settings.charge_terms.items()}
         details = subscription.details
         cycle = f"{details.get('period_type')}+{details.get('period_interval')}"

@@ -6,12 +6,11 @@ from datetime import datetime
 
 from dateutil.relativedelta import relativedelta
 
-from services.domain.billing import period_number
-from services.domain.objects import Phase
+from services.domain.billing import BILLED, Period, PeriodState, period_number
 from services.domain.text import Message, msg
 from services.providers.settings import Dunning
 from services.state.objects.state import ObjectState
-from services.state.subscriptions.model import Arrears, DunningLevel, Period, PeriodState
+from services.state.subscriptions.model import Arrears, DunningLevel
 
 
 def count_failed(state: ObjectState, periods: Sequence[Period]) -> Arrears:
@@ -63,7 +62,7 @@ def add_unbilled(
 def level_of(
     policy: Dunning | None, state: ObjectState, failed_periods: int
 ) -> DunningLevel | None:
-    if policy is None or state.phase != Phase.ACTIVE or not state.is_sound:
+    if policy is None or state.phase not in BILLED or not state.is_sound:
         return None
     if policy.cancel_after and failed_periods >= policy.cancel_after:
         return DunningLevel.CANCEL

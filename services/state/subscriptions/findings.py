@@ -7,10 +7,11 @@ from datetime import datetime
 
 from sqlalchemy import select
 
-from services.domain.billing import period_number
+from services.domain.billing import BILLED, period_number
 from services.domain.clock import local_time
 from services.domain.findings import CaseKind, Finding
 from services.domain.objects import Lookup, Phase, Ref
+from services.domain.provenance import InquiryOutcome
 from services.domain.text import Message, msg
 from services.state.objects.findings import finding_about
 from services.state.objects.state import ObjectState, refunds_and_disputes
@@ -20,8 +21,8 @@ from services.state.passes import Pass, Question, StepResult, Timer
 from services.state.reconciliation.ledger import Ledger
 from services.state.reconciliation.payment_money import amounts_of
 from services.state.reconciliation.sides import load_sides
+from services.state.subscriptions.attempts import may_be_add_on
 from services.state.subscriptions.model import DunningLevel, Subscription
-from services.state.subscriptions.periods import may_be_add_on
 from services.store.rows import AnyRow, of_account, upsert, where_in
 from services.store.tables.subscriptions import dunning_notices
 
@@ -38,7 +39,7 @@ def check_billing(pass_: Pass, subscriptions: Sequence[Subscription]) -> Iterato
         subject = Ref(BILLING, subscription.state.object_id)
         yield StepResult(
             findings=list(_late_payments(subject, subscription)),
-            questions=list(_ask_about_new_charges(subscription)),
+            questions=[*_ask_about_new_charges(subscription), *_ask_about_periods(subscription)],
         )
         yield from _check_dunning(pass_, subject, subscription, notices.get(subject.id))
 
@@ -61,6 +62,19 @@ def _ask_about_new_charges(subscription: Subscription) -> Iterator[Question]:
         yield Question(Lookup(*state.ref), max(heard), state.ref)
 
 
+def _ask_about_periods(subscription: Subscription) -> Iterator[Question]:
+    """Asks when the periods are out of date, or are about to be.
+
+    If that fails, the subscription's schedule retries.
+    """
+    state = subscription.state
+    if state.check_outcome != InquiryOutcome.FOUND or state.asked_at is None:
+        return
+    expected = [p.ask_at for p in subscription.periods if p.ask_at and p.ask_at > state.asked_at]
+    if due_at := subscription.stale_since or min(expected, default=None):
+        yield Question(Lookup(*state.ref), due_at, state.ref)
+
+
 def _check_dunning(
     pass_: Pass, subject: Ref, subscription: Subscription, notice: AnyRow | None
 ) -> Iterator[StepResult]:
@@ -81,7 +95,7 @@ def _check_dunning(
         )
         if not question and subscription.dunning and announced not in {level, DunningLevel.CANCEL}:
             yield _announce(pass_, subscription, "subscription.dunning_due", arrears.first_period)
-    elif arrears.doubt or state.phase != Phase.ACTIVE or not state.is_sound:
+    elif arrears.doubt or state.phase not in BILLED or not state.is_sound:
         yield StepResult(in_doubt={subject})
     elif notice and announced and pass_.provider.settings.dunning:
         note = msg("Unpaid periods in a row are down to {n}", n=arrears.failed_periods)
@@ -95,6 +109,8 @@ def _confirming_question(subscription: Subscription, now: datetime) -> Question 
     news = [subscription.last_notified_at, subscription.arrears.grew_at]
     if freshness.has_lapsed(now):
         news.append(freshness.lapses_at)
+    if subscription.stale_since and state.check_outcome == InquiryOutcome.FOUND:
+        return Question(Lookup(*state.ref), subscription.stale_since, state.ref)
     news_at = max(filter(None, news), default=None)
     if news_at is None or (state.asked_at and state.asked_at >= news_at):
         return None

@@ -5,20 +5,10 @@ from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
 
+from services.domain.billing import Period
 from services.domain.money import Money, money
 from services.domain.text import Message
 from services.state.objects.state import ObjectState
-
-
-class PeriodState(StrEnum):
-    PAID = "paid"
-    # An attempt failed, and the provider is not known to have given up.
-    RETRYING = "retrying"
-    CLOSED = "closed"
-    # The provider lists it as unpaid, and no failed attempt is known.
-    OPEN = "open"
-    # The period has an outcome, but no fact says which.
-    UNKNOWN = "unknown"
 
 
 class DunningLevel(StrEnum):
@@ -33,35 +23,10 @@ class BillingStanding(StrEnum):
     UNCLEAR = "unclear"
     ACTIVE = "active"
     STARTING = "starting"
+    PAUSED = "paused"
     # Ended by a plan change, so the customer has stayed.
     REPLACED = "replaced"
     ENDED = "ended"
-
-
-@dataclass(frozen=True)
-class ChargeAttempt:
-    payment_id: str
-    at: datetime
-    status: str | None
-    phase: str
-    reason_code: str | None
-    reason: str | None
-    notified: bool
-    # No inquiry has told yet whether it is the period's charge or an add-on.
-    may_be_add_on: bool = False
-
-
-@dataclass(frozen=True)
-class Period:
-    number: int
-    state: PeriodState
-    # The attempts that paydesk has seen, oldest first.
-    attempts: list[ChargeAttempt]
-    changed_at: datetime | None
-    # Whether any notification reported the period.
-    notified: bool
-    # An estimate from the configured terms.
-    next_attempt_at: datetime | None
 
 
 @dataclass(frozen=True)
@@ -106,6 +71,8 @@ class Subscription:
     ends_at: datetime | None
     last_notified_at: datetime | None
     replaced: bool
+    # When the provider told of a change, if it has not said since how the periods stand.
+    stale_since: datetime | None
     # The successful charges of its periods.
     paid: list[ObjectState]
     add_ons: list[ObjectState]

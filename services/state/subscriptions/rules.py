@@ -2,30 +2,42 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from sqlalchemy import Connection
 
-from services.domain.billing import is_add_on, period_number
+from services.domain.billing import (
+    BILLED,
+    CHARGE,
+    ChargeAttempt,
+    ChargeKind,
+    Period,
+    PeriodState,
+    is_add_on,
+    period_number,
+)
 from services.domain.objects import Kind, Phase, Ref
 from services.domain.provenance import InquiryOutcome
-from services.domain.text import msg
+from services.domain.text import Message, msg
 from services.providers.base import Provider
-from services.providers.billing import Billing
+from services.providers.billing import (
+    Billing,
+    BillingHistory,
+    SubscriptionAnswer,
+    SubscriptionEvent,
+)
 from services.state.objects.facts import Facts, load_facts
 from services.state.objects.state import ObjectState, objects_by
+from services.state.subscriptions.attempts import attempts_of
 from services.state.subscriptions.dunning import add_unbilled, count_failed, level_of
 from services.state.subscriptions.model import (
     Arrears,
     BillingStanding,
-    ChargeAttempt,
     Freshness,
-    Period,
-    PeriodState,
     Subscription,
     SubscriptionRow,
 )
-from services.state.subscriptions.periods import attempts_of, periods_of
 from services.state.subscriptions.plan_changes import replaced_among
 
 _OUT_OF_TOUCH = msg("It may have been charged or repaid since, and the provider cannot be asked.")
@@ -77,15 +89,19 @@ def _judge(
     for charge in charges:
         if (number := period_number(charge.period)) is not None:
             attempts[number] += attempts_of(provider, state, charge, facts.get(charge.ref, Facts()))
-    periods = periods_of(billing, state, facts[state.ref], attempts)
+    history = _history(billing, facts[state.ref], attempts)
+    periods = billing.periods(state, history)
+    stale_since = _stale_since(billing, facts[state.ref], history)
     paid = [charge for charge in charges if charge.phase == Phase.SUCCEEDED]
     ended_at = _ended_at(state, facts[state.ref])
     arrears = _stray_payment(paid, periods) or count_failed(state, periods)
+    if not (arrears.doubt or arrears.failed_periods):
+        arrears = replace(arrears, doubt=_unexplained_status(state, periods, history, stale_since))
     if provider.settings.payment_first:
         arrears = add_unbilled(arrears, periods, billing.cycle(state), min(now, ended_at or now))
     cancelled_at = ended_at if billing.is_cancellation(state.status) else None
     notified = [each.notified_at for each in (state, *payments) if each.notified_at]
-    freshness = freshness_of(state, facts[state.ref], charges, arrears)
+    freshness = _freshness(state, history, charges, arrears, stale_since)
     add_ons = [payment for payment in payments if is_add_on(payment)]
     taken = [payment for payment in payments if payment.phase == Phase.SUCCEEDED]
     return Subscription(
@@ -99,16 +115,66 @@ def _judge(
         (ended_at if state.changed_at else None) if ended_at else _planned_end(state),
         max(notified, default=None),
         state.object_id in replaced,
+        stale_since,
         paid,
         sorted(add_ons, key=lambda payment: (payment.happened_at, payment.object_id)),
         [payment for payment in taken if cancelled_at and payment.happened_at > cancelled_at],
     )
 
 
+def _history(
+    billing: Billing, facts: Facts, attempts: Mapping[int, list[ChargeAttempt]]
+) -> BillingHistory:
+    return BillingHistory(
+        [
+            SubscriptionEvent(event.snapshot, event.type, event.received_at)
+            for event in facts.events
+            if event.counts and billing.tells_periods(event.snapshot)
+        ],
+        [
+            SubscriptionAnswer(seen.snapshot, seen.asked_at)
+            for seen in facts.observations
+            if seen.outcome == InquiryOutcome.FOUND and billing.tells_periods(seen.snapshot)
+        ],
+        {
+            number: sorted(some, key=lambda attempt: (attempt.at, attempt.payment_id))
+            for number, some in attempts.items()
+        },
+    )
+
+
+def _stale_since(billing: Billing, facts: Facts, history: BillingHistory) -> datetime | None:
+    """The time of the first report without periods since the last answer that had them."""
+    times: list[datetime] = []
+    for seen in facts.observations:
+        if seen.outcome == InquiryOutcome.FOUND:
+            times = [] if billing.tells_periods(seen.snapshot) else [*times, seen.asked_at]
+    told_at = history.answers[-1].asked_at if history.answers else None
+    times += [
+        event.received_at
+        for event in facts.events
+        if not billing.tells_periods(event.snapshot)
+        if told_at is None or event.received_at > told_at
+    ]
+    return min(times, default=None)
+
+
+def _unexplained_status(
+    state: ObjectState,
+    periods: Sequence[Period],
+    history: BillingHistory,
+    stale_since: datetime | None,
+) -> Message | None:
+    """Why a count of no unpaid periods may not mean that nothing is owed."""
+    if stale_since and not (history.answers or history.events):
+        return msg("Its periods have not been read yet.")
+    return None
+
+
 def _stray_payment(paid: Sequence[ObjectState], periods: Sequence[Period]) -> Arrears | None:
     """A payment that names no period, made since the last one closed, may have paid for it."""
     closed = [p.changed_at for p in periods if p.state == PeriodState.CLOSED and p.changed_at]
-    for payment in paid:
+    for payment in (each for each in paid if each.details.get(CHARGE) != ChargeKind.PART):
         if closed and period_number(payment.period) is None and payment.happened_at >= max(closed):
             return Arrears(doubt=msg("Payment {id} names no period.", id=payment.object_id))
     return None
@@ -133,7 +199,10 @@ def _planned_end(state: ObjectState) -> datetime | None:
 def row_of(subscription: Subscription) -> SubscriptionRow:
     state, periods, arrears = subscription.state, subscription.periods, subscription.arrears
     charged = [period.number for period in periods if period.state != PeriodState.OPEN]
-    estimates = [period.next_attempt_at for period in _since_last_paid(periods)]
+    is_last_period = bool(
+        state.due_at and subscription.ends_at and subscription.ends_at <= state.due_at
+    )
+    retries = [period.next_attempt_at for period in _since_last_paid(periods)]
     return SubscriptionRow(
         object_id=state.object_id,
         account=subscription.account,
@@ -146,8 +215,8 @@ def row_of(subscription: Subscription) -> SubscriptionRow:
         failed_periods=arrears.failed_periods,
         dunning=subscription.dunning,
         doubt=arrears.doubt or (_OUT_OF_TOUCH if subscription.out_of_touch else None),
-        next_charge_at=state.due_at if state.phase == Phase.ACTIVE else None,
-        next_attempt_at=max(filter(None, estimates), default=None),
+        next_charge_at=state.due_at if state.phase in BILLED and not is_last_period else None,
+        next_attempt_at=max(filter(None, retries), default=None),
         ends_at=subscription.ends_at,
         started_at=state.created_at or state.first_seen_at,
         as_of=subscription.freshness.as_of,
@@ -179,30 +248,32 @@ def _standing(subscription: Subscription) -> BillingStanding:
     return BillingStanding.ACTIVE if state.phase == Phase.ACTIVE else BillingStanding.STARTING
 
 
-def freshness_of(
-    state: ObjectState, facts: Facts, charges: Sequence[ObjectState], arrears: Arrears
+def _freshness(
+    state: ObjectState,
+    history: BillingHistory,
+    charges: Sequence[ObjectState],
+    arrears: Arrears,
+    stale_since: datetime | None,
 ) -> Freshness:
     # A charge's own notification does not say whether earlier periods have been repaid.
-    as_of = _last_word(state, facts, () if arrears.failed_periods else charges)
-    if state.phase != Phase.ACTIVE:
+    as_of = _last_word(state, history, () if arrears.failed_periods else charges)
+    if state.phase not in BILLED:
         return Freshness(as_of, None, state.check_failure)
     lapses = [at for at in (state.due_at, arrears.grew_at) if at and at > as_of]
     # What is unpaid can be repaid on any day.
     if arrears.failed_periods or not lapses:
         lapses.append(as_of + GOOD_FOR)
-    return Freshness(as_of, min(lapses), state.check_failure)
+    return Freshness(as_of, min(filter(None, [*lapses, stale_since])), state.check_failure)
 
 
-def _last_word(state: ObjectState, facts: Facts, charges: Sequence[ObjectState]) -> datetime:
+def _last_word(
+    state: ObjectState, history: BillingHistory, charges: Sequence[ObjectState]
+) -> datetime:
     """The time of the provider's latest word.
 
     A late or resent notification counts from its change.
     """
-    times = [o.asked_at for o in facts.observations if o.outcome == InquiryOutcome.FOUND]
-    times += [
-        min(event.received_at, event.snapshot.changed_at or event.received_at)
-        for event in facts.events
-        if event.counts
-    ]
+    times = [answer.asked_at for answer in history.answers]
+    times += [min(e.received_at, e.snapshot.changed_at or e.received_at) for e in history.events]
     times += [min(c.notified_at, c.happened_at) for c in charges if c.notified_at]
     return max(times, default=state.first_seen_at)

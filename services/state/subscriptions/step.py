@@ -22,7 +22,9 @@ _KEY_KINDS = (BILLING, CHARGES)
 def refresh_subscriptions(
     pass_: Pass, keys: Collection[Ref], refreshed: dict[Ref, Refreshed], compared: Compared
 ) -> StepResult:
-    questions = list(_ask_about_mentioned(refreshed))
+    # A provider that lists its payments shows the mentioned ones without being asked.
+    is_listed = Kind.PAYMENT in pass_.provider.listable
+    questions = [] if is_listed else list(_ask_about_mentioned(refreshed))
     ids = _concerned(keys, refreshed, compared)
     if changes := {ref: item for ref, item in refreshed.items() if ref.kind == Kind.PLAN_CHANGE}:
         changed, asked = refresh_plan_changes(pass_, changes)

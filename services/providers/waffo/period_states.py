@@ -1,29 +1,45 @@
-"""Each period's state, from its attempts and what the provider reported of it.
+"""The state of each period of a Waffo subscription, from its attempts and Waffo's reports.
 
-A failed attempt looks like a failed period, so a period is closed only on evidence that the
-provider has given up.
+A failed attempt looks like a failed period, so a period is closed only on evidence that Waffo
+has given up.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from itertools import pairwise
 
-from services.domain.billing import CHARGE, PeriodReport, period_number, reports_in
-from services.domain.objects import FINAL, Phase, Snapshot
-from services.domain.provenance import InquiryOutcome
-from services.providers.base import Provider
-from services.providers.billing import Billing
-from services.state.objects.facts import Facts
-from services.state.objects.state import ObjectState
-from services.state.subscriptions.model import ChargeAttempt, Period, PeriodState
+from dateutil.relativedelta import relativedelta
 
+from services.domain.billing import (
+    ChargeAttempt,
+    Period,
+    PeriodReport,
+    PeriodState,
+    period_number,
+    reports_in,
+)
+from services.domain.objects import FINAL, Phase, Snapshot
+from services.providers.billing import BillingHistory
+from services.providers.settings import ChargeTerms
+
+# Waffo sends this only on a period's final outcome.
+_OUTCOME_EVENT = "SUBSCRIPTION_PERIOD_CHANGED_NOTIFICATION"
 # Retries are whole days apart. Attempts closer than this are one try, with backup payment methods.
 SAME_TURN = timedelta(hours=12)
 # The time that an attempt, and then its notification, may be late.
 LATENESS = timedelta(days=1)
 SHORTEST_RETRY_WAIT = timedelta(days=1)
+
+
+@dataclass(frozen=True)
+class Plan:
+    # The configured retries that are known to apply to the subscription.
+    terms: ChargeTerms | None
+    cycle: relativedelta | None
+    # It ended without being cancelled, so no retry will follow.
+    ran_out: bool
 
 
 @dataclass
@@ -76,38 +92,35 @@ class _Heard:
         )
 
 
-def periods_of(
-    billing: Billing, state: ObjectState, facts: Facts, attempts: Mapping[int, list[ChargeAttempt]]
-) -> list[Period]:
-    """The periods in order. A period of which nothing is known is left out."""
+def periods_of(plan: Plan, history: BillingHistory) -> list[Period]:
     heard: dict[int, _Heard] = defaultdict(_Heard)
-    for number, some in attempts.items():
+    for number, some in history.attempts.items():
         period = heard[number]
-        period.attempts = sorted(some, key=lambda attempt: (attempt.at, attempt.payment_id))
+        period.attempts = some
         period.paid = any(a.phase == Phase.SUCCEEDED and not a.may_be_add_on for a in some)
         period.notified = any(attempt.notified for attempt in some)
         period.changes = {attempt.at for attempt in some}
-    _add_notifications(billing, facts, heard)
-    _add_answers(facts, heard)
+    _add_notifications(history, heard)
+    _add_answers(history, heard)
     periods: list[Period] = []
     later_charged = later_over = False
     for number, it in sorted(heard.items(), reverse=True):
         it.later_charged, it.later_over = later_charged, later_over
-        periods.append(_period(billing, state, number, it))
+        periods.append(_period(plan, number, it))
         later_charged |= it.was_charged
         later_over |= periods[-1].state in {PeriodState.PAID, PeriodState.CLOSED}
     return periods[::-1]
 
 
-def _add_notifications(billing: Billing, facts: Facts, heard: dict[int, _Heard]) -> None:
-    for event in (event for event in facts.events if event.counts):
+def _add_notifications(history: BillingHistory, heard: dict[int, _Heard]) -> None:
+    for event in history.events:
         said = event.snapshot
         closed = _add_reports(said, said.changed_at or event.received_at, heard)
         current = period_number(said.period)
-        if not billing.settles_period(event.type):
+        if event.type != _OUTCOME_EVENT:
             continue
         # `current` may be the period that has just begun: a listing tells which one ended.
-        reports = reports_in(said) or _answered_after(facts, event.received_at)
+        reports = reports_in(said) or _answered_after(history, event.received_at)
         listed = [report.number for report in reports if report.phase in FINAL]
         settled = max((n for n in listed if current is None or n <= current), default=current)
         if settled is None:
@@ -118,15 +131,13 @@ def _add_notifications(billing: Billing, facts: Facts, heard: dict[int, _Heard])
             heard[number].closed_by_outcome_at = event.received_at
 
 
-def _answered_after(facts: Facts, time: datetime) -> list[PeriodReport]:
-    answers = (
-        o for o in facts.observations if o.outcome == InquiryOutcome.FOUND and o.asked_at >= time
-    )
+def _answered_after(history: BillingHistory, time: datetime) -> list[PeriodReport]:
+    answers = (answer for answer in history.answers if answer.asked_at >= time)
     return next((reports_in(answer.snapshot) for answer in answers), [])
 
 
-def _add_answers(facts: Facts, heard: dict[int, _Heard]) -> None:
-    answers = [each for each in facts.observations if each.outcome == InquiryOutcome.FOUND]
+def _add_answers(history: BillingHistory, heard: dict[int, _Heard]) -> None:
+    answers = history.answers
     for answer in answers:
         _add_reports(answer.snapshot, answer.asked_at, heard)
     for report in reports_in(answers[-1].snapshot) if answers else []:
@@ -151,7 +162,7 @@ def _add_reports(said: Snapshot, at: datetime, heard: dict[int, _Heard]) -> set[
     return closed
 
 
-def _period(billing: Billing, state: ObjectState, number: int, heard: _Heard) -> Period:
+def _period(plan: Plan, number: int, heard: _Heard) -> Period:
     listed_at = min(heard.listed_closed_at, default=None)
     changed_at = max(heard.changes, default=heard.settled_at or listed_at)
     successes = [attempt for attempt in heard.attempts if attempt.phase == Phase.SUCCEEDED]
@@ -159,7 +170,7 @@ def _period(billing: Billing, state: ObjectState, number: int, heard: _Heard) ->
         outcome = PeriodState.PAID
     elif successes or heard.answered_unknown:
         outcome = PeriodState.UNKNOWN
-    elif changed_at and (closed_at := _closed_at(billing, state, heard, changed_at)):
+    elif changed_at and (closed_at := _closed_at(plan, heard, changed_at)):
         outcome, changed_at = PeriodState.CLOSED, closed_at
     elif heard.settled_at and not heard.answered_open_at:
         outcome = PeriodState.UNKNOWN
@@ -167,7 +178,7 @@ def _period(billing: Billing, state: ObjectState, number: int, heard: _Heard) ->
         outcome = PeriodState.RETRYING
     else:
         outcome = PeriodState.OPEN
-    terms, next_attempt_at = billing.terms(state), None
+    terms, next_attempt_at = plan.terms, None
     if outcome == PeriodState.RETRYING and terms and changed_at:
         next_attempt_at = changed_at + timedelta(days=terms.interval_days)
     return Period(
@@ -183,84 +194,39 @@ def _is_own_charge(heard: _Heard, success: ChargeAttempt) -> bool:
     return is_outcome and not heard.closed_by_outcome_at
 
 
-def _closed_at(
-    billing: Billing, state: ObjectState, heard: _Heard, changed_at: datetime
-) -> datetime | None:
+def _closed_at(plan: Plan, heard: _Heard, changed_at: datetime) -> datetime | None:
     """When the period closed. A repayment that fails or is under way does not move that time."""
     for failed_at, next_at in pairwise(sorted(heard.changes)):
-        if _is_closed(billing, state, heard.before(next_at), failed_at):
+        if _is_closed(plan, heard.before(next_at), failed_at):
             return failed_at
-    return changed_at if _is_closed(billing, state, heard, changed_at) else None
+    return changed_at if _is_closed(plan, heard, changed_at) else None
 
 
-def _is_closed(billing: Billing, state: ObjectState, heard: _Heard, failed_at: datetime) -> bool:
+def _is_closed(plan: Plan, heard: _Heard, failed_at: datetime) -> bool:
     announced_at = heard.closed_by_outcome_at
     if heard.answered_open_at and not (announced_at and announced_at > heard.answered_open_at):
         return False
     if announced_at:
         return True
-    never_started = state.phase == Phase.ENDED and not billing.is_cancellation(state.status)
     if listed_at := max(heard.listed_closed_at, default=None):
         settled = heard.settled_at is not None and listed_at >= heard.settled_at - SAME_TURN
-        quiet = listed_at >= _no_more_attempts_after(billing, state, heard, failed_at)
+        quiet = listed_at >= _no_more_attempts_after(plan, heard, failed_at)
         # With short periods, a retry and the next period's first attempt come together.
         overtaken = heard.later_charged and listed_at >= failed_at + SAME_TURN
-        if settled or quiet or overtaken or heard.later_over or never_started:
+        if settled or quiet or overtaken or heard.later_over or plan.ran_out:
             return True
     if not heard.attempts or heard.attempts[-1].phase != Phase.FAILED:
         return False
     # Without a listing, a success whose notification was lost must be ruled out.
-    terms = billing.terms(state)
+    terms = plan.terms
     announced_with_it = heard.settled_at is not None and heard.settled_at - failed_at < SAME_TURN
     return announced_with_it or bool(terms and heard.turns >= terms.max_attempts)
 
 
-def _no_more_attempts_after(
-    billing: Billing, state: ObjectState, heard: _Heard, failed_at: datetime
-) -> datetime:
-    terms, cycle = billing.terms(state), billing.cycle(state)
+def _no_more_attempts_after(plan: Plan, heard: _Heard, failed_at: datetime) -> datetime:
+    terms, cycle = plan.terms, plan.cycle
     wait = timedelta(days=terms.interval_days) if terms else SHORTEST_RETRY_WAIT
     earliest = failed_at + wait + LATENESS
     # If notifications get through, a final outcome would have arrived, so the retry may only be
     # postponed.
     return max(earliest, failed_at + cycle) if heard.notified and cycle else earliest
-
-
-def may_be_add_on(subscription: ObjectState, payment: ObjectState) -> bool:
-    """Whether the payment may be an add-on.
-
-    Only an answer about its subscription tells the two apart.
-    """
-    answered_at = subscription.answered_at
-    is_answered = answered_at is not None and answered_at >= payment.first_seen_at
-    return not (is_answered or CHARGE in payment.details)
-
-
-def attempts_of(
-    provider: Provider, subscription: ObjectState, payment: ObjectState, facts: Facts
-) -> list[ChargeAttempt]:
-    """The payment's attempts.
-
-    A retry may reuse the payment's id, so each notified failure is one.
-    """
-    latest = ChargeAttempt(
-        payment.object_id,
-        payment.happened_at,
-        payment.status,
-        payment.phase,
-        payment.reason_code,
-        payment.reason,
-        payment.notified_at is not None,
-        may_be_add_on(subscription, payment),
-    )
-    failures = {
-        at: ChargeAttempt(
-            payment.object_id, at, said.status, Phase.FAILED, said.reason_code, said.reason, True
-        )
-        for event in facts.events
-        for said, at in [(event.snapshot, event.snapshot.changed_at or event.received_at)]
-        if event.counts and provider.phase(said.kind, said.status) == Phase.FAILED
-    }
-    if latest.phase == Phase.FAILED and failures and payment.changed_at in {None, *failures}:
-        return list(failures.values())
-    return [*failures.values(), latest]
