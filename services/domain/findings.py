@@ -52,3 +52,5 @@ class Finding:
     due_at: datetime | None = None
     # The finding is too young to open a case, but it keeps an open one from closing.
     waiting: bool = False
+    # Where accounts share an order, the one that the case is listed under.
+    account: str | None = None

@@ -1,11 +1,12 @@
 """What each step of a projection pass is given, and what it returns.
 
 A pass is one transaction, under its account's lock, that derives the state of some keys. A key
-names an object, an order or a matter of the whole account. `projection/steps.py` runs the steps.
+names an object, an order or a matter of the whole account. Accounts that share orders are locked
+and derived together. `projection/steps.py` runs the steps.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
@@ -18,6 +19,8 @@ from services.domain.objects import Lookup, Ref
 from services.domain.text import Message
 from services.providers.base import Provider
 from services.state.coverage.sources import Coverage, load_coverage
+from services.store.account_groups import AccountGroup, group_of
+from services.store.dirty import lock_account
 from services.store.targets import InForce, targets_in_force
 
 
@@ -33,6 +36,27 @@ class Pass:
     @property
     def account(self) -> str:
         return self.provider.name
+
+    @cached_property
+    def group(self) -> AccountGroup:
+        return group_of(self.connection, self.account)
+
+    @cached_property
+    def others(self) -> Mapping[str, "Pass"]:
+        """The same pass for each other configured account that shares this one's orders."""
+        if self.group.is_shared:
+            # The group may have grown while this transaction waited for its lock.
+            lock_account(self.connection, self.account)
+        return {
+            name: replace(self, provider=self.desk.accounts[name])
+            for name in self.group.accounts
+            if name != self.account and name in self.desk.accounts
+        }
+
+    def for_each_account(self) -> list["Pass"]:
+        """This one and the others, in the same order whichever of them is asked."""
+        passes = {self.account: self, **self.others}
+        return [passes[name] for name in self.group.accounts if name in passes]
 
     @cached_property
     def coverage(self) -> Coverage:
@@ -81,6 +105,8 @@ class StepResult:
     evidence: Mapping[Ref, Message] = field(default_factory=dict)
     questions: Sequence[Question] = ()
     timers: Sequence[Timer] = ()
+    # Only the result of a whole pass has these: what it found for each of `Pass.others`.
+    of_others: Mapping[str, "StepResult"] = field(default_factory=dict)
 
 
 NOTHING = StepResult()

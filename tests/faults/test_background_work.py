@@ -38,9 +38,9 @@ def test_an_answer_that_breaks_the_reader_fails_alone(world, monkeypatch):
 def test_one_subject_that_cannot_be_derived_costs_few_attempts(world, monkeypatch):
     attempts, derive = [], scheduler.derive
 
-    def derive_badly(pass_, subjects):
+    def derive_badly(pass_, subjects, *more):
         attempts.append(subjects)
-        return 1 / 0 if any(s.id == "A7" for s in subjects) else derive(pass_, subjects)
+        return 1 / 0 if any(s.id == "A7" for s in subjects) else derive(pass_, subjects, *more)
 
     monkeypatch.setattr(scheduler, "derive", derive_badly)
     for number in range(64):

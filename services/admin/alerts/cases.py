@@ -19,6 +19,7 @@ from services.state.objects.state import load_objects
 from services.state.outbox import raise_alert
 from services.state.outbox.changes import Disposition, changes_by
 from services.state.outbox.dispositions import is_news
+from services.store.account_groups import of_group
 from services.store.dirty import ORDER, lock_account
 from services.store.rows import AnyRow, of_account, upsert, where_in
 from services.store.tables.alerts import alert_progress
@@ -126,7 +127,7 @@ class CaseWatch:
         }
         past = {id_ for id_, ref in refs.items() if ref not in news}
         orders = [case for case in found if case.subject_kind == ORDER and not case.object_id]
-        query = select(*comparisons.c["key", "happened_at"]).where(of_account(comparisons, account))
+        query = select(*comparisons.c["key", "happened_at"]).where(of_group(comparisons, account))
         rows = where_in(connection, query, comparisons.c.key, {c.subject_key for c in orders})
         recent = {row.key for row in rows if since and row.happened_at >= since}
         return past | {case.id for case in orders if case.subject_key not in recent}

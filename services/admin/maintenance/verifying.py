@@ -40,7 +40,7 @@ def compare_with_rebuild(
         # The copy catches up first, so that the worker's backlog does not count as a difference.
         catch_up(scratch, on_progress)
         with scratch.db.write() as connection:
-            stored = {table: _move_aside(connection, table) for table in STATE_TABLES}
+            stored = {table: _move_aside(connection, desk, table) for table in STATE_TABLES}
         for account in desk.accounts:
             mark_all_dirty(scratch, account)
         catch_up(scratch, on_progress)
@@ -75,11 +75,12 @@ def _nameless_database() -> Database:
     return database
 
 
-def _move_aside(connection: Connection, table: Table) -> Table:
+def _move_aside(connection: Connection, desk: Desk, table: Table) -> Table:
     was = Table(f"was_{table.name}", MetaData(), *(Column(c.name, c.type) for c in table.c))
     was.create(connection)
     connection.execute(was.insert().from_select(list(was.c), select(table)))
-    connection.execute(table.delete())
+    # An account that is not configured cannot be rebuilt, and its payments may pay others' orders.
+    connection.execute(table.delete().where(table.c.account.in_(desk.accounts)))
     return was
 
 

@@ -13,7 +13,7 @@ from services.domain.errors import InputError
 from services.domain.text import Message, storable
 from services.state.cases.model import Case
 from services.store.dirty import lock_account
-from services.store.rows import as_values, columns_for, records_by, upsert
+from services.store.rows import as_values, columns_for, records_by, upsert, where_in
 from services.store.seals import insert_sealed
 from services.store.tables.cases import case_history, cases
 
@@ -59,6 +59,10 @@ def cases_by(
 ) -> list[Case]:
     """The account's cases whose indexed `column` has one of the values."""
     return records_by(connection, account, Case, cases.c[column], values)
+
+
+def cases_with_ids(connection: Connection, ids: Collection[str]) -> list[Case]:
+    return [Case(*row) for row in where_in(connection, CASES, cases.c.id, ids)]
 
 
 def save(

@@ -4,11 +4,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from services.domain.findings import CaseKind, Finding
-from services.domain.objects import Kind
+from services.domain.objects import Kind, Ref
 from services.domain.text import msg
 from services.state.cases.fingerprints import fingerprint_of, is_same_cause
-from services.state.cases.model import Awaits, Case, CaseState, case_id
-from services.state.cases.records import CaseUpdate, HistoryKind, cases_by, save
+from services.state.cases.ids import CaseIds
+from services.state.cases.model import Awaits, Case, CaseState
+from services.state.cases.records import CaseUpdate, HistoryKind, cases_by, cases_with_ids, save
 from services.state.objects.state import load_objects, objects_by, refunds_and_disputes
 from services.state.passes import Pass, StepResult, Timer
 from services.state.reconciliation.payment_money import amounts_of
@@ -16,8 +17,13 @@ from services.state.reconciliation.payment_money import amounts_of
 
 def sync_cases(pass_: Pass, result: StepResult) -> list[Timer]:
     """Returns a timer for each case that awaits the result of a decision."""
-    findings = {case_id(pass_.account, finding): finding for finding in result.findings}
-    stored = _stored_cases(pass_, result)
+    subjects = {*result.checked, *(finding.subject for finding in result.findings)}
+    ids = CaseIds(pass_, subjects)
+    findings = {ids.of(finding): finding for finding in result.findings}
+    stored = _stored_cases(pass_, subjects) | ids.stored
+    # A case may have been left with an account that has since stopped sharing this one's orders.
+    new = [id_ for id_, finding in findings.items() if not (id_ in stored or finding.waiting)]
+    stored |= {case.id: case for case in cases_with_ids(pass_.connection, new)}
     updates = [
         CaseUpdate(_new_case(pass_, id_, finding), HistoryKind.OPENED, finding.summary)
         for id_, finding in findings.items()
@@ -37,10 +43,12 @@ def sync_cases(pass_: Pass, result: StepResult) -> list[Timer]:
     return timers
 
 
-def overtaken_cases(pass_: Pass, found: Sequence[Finding], case_ids: Collection[str]) -> set[str]:
+def overtaken_cases(
+    pass_: Pass, ids: CaseIds, found: Sequence[Finding], case_ids: Collection[str]
+) -> set[str]:
     """Those of the cases whose findings have changed since a person decided them."""
-    findings = {case_id(pass_.account, finding): finding for finding in found}
-    stored = cases_by(pass_.connection, pass_.account, "id", findings.keys() & case_ids)
+    findings = {ids.of(finding): finding for finding in found}
+    stored = cases_with_ids(pass_.connection, findings.keys() & case_ids)
     return {
         old.id
         for old in stored
@@ -52,8 +60,7 @@ def _is_known(pass_: Pass, old: Case, found: Case) -> bool:
     return old.present and is_same_cause(pass_.connection, old, found)
 
 
-def _stored_cases(pass_: Pass, result: StepResult) -> dict[str, Case]:
-    subjects = {*result.checked, *(finding.subject for finding in result.findings)}
+def _stored_cases(pass_: Pass, subjects: Collection[Ref]) -> dict[str, Case]:
     found = cases_by(pass_.connection, pass_.account, "subject_key", {s.id for s in subjects})
     return {case.id: case for case in found if case.subject in subjects}
 
@@ -92,6 +99,7 @@ def _timed_out(pass_: Pass, case: Case) -> CaseUpdate | None:
 
 
 _FROM_THE_FINDING = (
+    "account",
     "order_id",
     "object_kind",
     "object_id",
@@ -109,7 +117,7 @@ def _new_case(pass_: Pass, id_: str, finding: Finding) -> Case:
     about, at_stake = finding.about, finding.at_stake
     return Case(
         id=id_,
-        account=pass_.account,
+        account=finding.account or pass_.account,
         kind=finding.kind,
         subject_kind=finding.subject.kind,
         subject_key=finding.subject.id,

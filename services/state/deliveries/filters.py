@@ -19,6 +19,7 @@ from sqlalchemy import (
 from services.domain.objects import PAYMENT_KINDS, Kind, Phase
 from services.state.deliveries.counts import quarter_of
 from services.state.deliveries.model import Basis, State
+from services.store.account_groups import in_one_group
 from services.store.rows import of_account
 from services.store.tables.comparisons import comparisons
 from services.store.tables.deliveries import delivered_counts
@@ -32,7 +33,7 @@ ONLY_CLAIMED = and_(deliveries.c.basis == Basis.OBSERVED, ~deliveries.c.recovere
 OF_ITS_OBJECT = and_(*(deliveries.c[key.name] == key for key in objects.primary_key))
 
 _order, _object = comparisons.c, objects.c
-_ITS_ORDER = and_(_order.key == _object.comparison, _order.account == _object.account)
+_ITS_ORDER = and_(_order.key == _object.comparison, in_one_group(_order.account, _object.account))
 
 _ORDER_SHOWS_PAYMENT = and_(
     _object.kind.in_(PAYMENT_KINDS),

@@ -25,7 +25,8 @@ from services.state.deliveries.filters import UNDELIVERED, state_at
 from services.state.deliveries.model import Basis, State
 from services.state.deliveries.urls import at_old_url
 from services.state.reconciliation.model import Result
-from services.store.rows import AnySelect, of_account
+from services.store.account_groups import of_group
+from services.store.rows import AnySelect
 from services.store.tables.comparisons import comparisons
 from services.store.tables.deliveries import incident_signs
 from services.store.tables.state import deliveries, objects
@@ -114,7 +115,7 @@ def unchecked_orders(spots: Sequence[BlindSpot]) -> AnySelect:
     order = comparisons.c
     periods = [
         and_(
-            of_account(comparisons, spot.account),
+            of_group(comparisons, spot.account),
             order.happened_at >= spot.started_at - PAID_WITHIN,
             *([order.created_at <= spot.ended_at] if spot.ended_at else []),
             or_(order.paid_at.is_(None), order.paid_at >= spot.started_at),

@@ -15,6 +15,7 @@ from services.state.coverage.gaps import Gap, GapKind
 from services.state.coverage.wording import headline
 from services.state.deliveries.filters import OF_ITS_OBJECT, UNDELIVERED
 from services.state.incidents.effects import affected_objects, unchecked_orders
+from services.store.account_groups import of_group
 from services.store.rows import AnyRow, AnySelect, Page, count, paged, where_in
 from services.store.tables.comparisons import comparisons
 from services.store.tables.deliveries import incident_signs, incidents
@@ -86,7 +87,7 @@ def list_affected(desk: Desk, incident: Incident, page: Page | None = None) -> l
         )
         its_order = and_(
             comparisons.c.key == objects.c.comparison,
-            comparisons.c.account == incident.account,
+            of_group(comparisons, incident.account),
             comparisons.c.shop_status.is_not(None),
         )
         missing = exists().where(OF_ITS_OBJECT, UNDELIVERED).correlate(objects)

@@ -91,7 +91,11 @@ def order_from(
             next((each.record.platform_id for each in records if each.record.platform_id), None),
         ),
         announces_attempts=any(
-            each.source == Source.CHECKOUT and each.record.payment_request_id for each in records
+            each.source == Source.CHECKOUT
+            and each.record.payment_request_id
+            # The checkout can announce only the attempts of an account that has a token.
+            and (each.account == provider.name or provider.settings.orders_token)
+            for each in records
         ),
     )
 

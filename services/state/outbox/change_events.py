@@ -38,7 +38,7 @@ def parts_event(
     `change` is that of the last new part.
     """
     order, state = exam.sides.order, new[-1]
-    earlier = [context.known.get(part.ref) for part in exam.ledger.paying if part not in new]
+    earlier = [context.change_of(part) for part in exam.ledger.paying if part not in new]
     emitted = [each for each in earlier if each and each.disposition == Disposition.EMITTED]
     # If a part was emitted before its order was known, the shop may have found it too small and not
     # fulfilled the order.

@@ -1,7 +1,7 @@
 """Loads all that the disposition and hold rules need, so that they do no I/O themselves."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -10,15 +10,17 @@ from sqlalchemy import select
 from services.domain.billing import is_add_on, period_number
 from services.domain.findings import CaseKind, Finding
 from services.domain.objects import Kind, Phase, Ref
+from services.state.cases.ids import CaseIds
 from services.state.cases.releases import Releases, load_releases, revoke_releases
 from services.state.cases.sync import overtaken_cases
 from services.state.objects.state import ObjectState, load_objects, objects_by
 from services.state.outbox.changes import Change, Disposition, changes_by
 from services.state.outbox.model import Target
 from services.state.passes import Pass, StepResult
+from services.state.reconciliation.examination import Examination
 from services.state.reconciliation.ledger import is_money
 from services.state.reconciliation.payment_money import amounts_of
-from services.store.continuity.restores import Restore, latest_restore
+from services.store.continuity.restores import Restore, is_catching_up, latest_restore
 from services.store.rows import finder
 from services.store.tables.onward import holds, onward
 
@@ -41,8 +43,35 @@ class PeriodCharge:
 
 
 @dataclass
+class AcrossAccounts:
+    """The payments of orders that have some at several accounts, by account and object."""
+
+    # These are as they were before the pass, so it does not matter which account is judged first.
+    changes: dict[tuple[str, Ref], Change] = field(default_factory=dict)
+    releases: dict[tuple[str, Ref], dict[str, bool]] = field(default_factory=dict)
+    # The parts that another account's event in this pass has announced together with its own.
+    announced: set[tuple[str, Ref]] = field(default_factory=set)
+
+
+def load_across_accounts(pass_: Pass, exams: Iterable[Examination]) -> AcrossAccounts:
+    found, refs = AcrossAccounts(), defaultdict(set)
+    for payments in (exam.sides.payments for exam in exams if exam.sides.by_account):
+        if len({payment.account for payment in payments}) > 1:
+            for payment in payments:
+                refs[payment.account].add(payment.ref)
+    for account, some in refs.items():
+        noted = changes_by(pass_.connection, account, "object_id", {ref.id for ref in some})
+        found.changes |= {(account, ref): change for ref, change in noted.items()}
+        decided = load_releases(pass_.connection, account, some)
+        found.releases |= {(account, ref): said for ref, said in decided.items()}
+    return found
+
+
+@dataclass
 class OutboxContext:
     account: str
+    case_id: Callable[[Finding], str]
+    across: AcrossAccounts
     # Whether events are switched on for the account.
     sends: bool
     listening_since: datetime | None
@@ -50,6 +79,8 @@ class OutboxContext:
     # pass judges them.
     known: dict[Ref, Change]
     restore: Restore | None = None
+    # A restore may have lost payments, here or at an account that shares the orders.
+    is_catching_up: bool = False
     releases: Releases = field(default_factory=dict)
     # The ids of the cases that each held payment has waited for so far.
     waited_for: dict[Ref, list[str]] = field(default_factory=dict)
@@ -63,24 +94,37 @@ class OutboxContext:
     # derive.
     rivals_missing: set[Ref] = field(default_factory=set)
 
-    @property
-    def is_catching_up(self) -> bool:
-        return self.restore is not None and self.restore.caught_up_at is None
+    def change_of(self, state: ObjectState) -> Change | None:
+        if state.account == self.account:
+            return self.known.get(state.ref)
+        return self.across.changes.get((state.account, state.ref))
+
+    def decisions_on(self, state: ObjectState) -> dict[str, bool]:
+        if state.account == self.account:
+            return self.releases.get(state.ref, {})
+        return self.across.releases.get((state.account, state.ref), {})
 
 
-def load_context(pass_: Pass, states: Sequence[ObjectState], found: StepResult) -> OutboxContext:
+def load_context(
+    pass_: Pass, states: Sequence[ObjectState], found: StepResult, across: AcrossAccounts
+) -> OutboxContext:
     connection, account = pass_.connection, pass_.account
     events = pass_.targets.get(Target.EVENTS)
     since = (events and events.listening_since) or pass_.listening_since
     known = changes_by(connection, account, "object_id", {state.object_id for state in states})
-    context = OutboxContext(account, events is not None, since, known)
+    ids = CaseIds(pass_, found.checked)
+    context = OutboxContext(account, ids.of, across, events is not None, since, known)
     if not context.sends:
         return context
     context.restore = latest_restore(connection, account)
+    sharing = [name for name in pass_.group.accounts if name in pass_.desk.accounts]
+    context.is_catching_up = bool(context.restore) and any(
+        is_catching_up(connection, name) for name in sharing
+    )
     unemitted = {
         ref: change for ref, change in known.items() if change.disposition != Disposition.EMITTED
     }
-    context.releases = _standing_releases(pass_, unemitted, found.findings)
+    context.releases = _standing_releases(pass_, ids, unemitted, found.findings)
     twins = {Ref(Kind.REVERSAL, s.object_id) for s in states if s.kind == Kind.TRANSFER}
     context.reversals = {ref.id for ref in load_objects(connection, account, twins)}
     context.same_period = _same_period(pass_, states)
@@ -95,13 +139,13 @@ def load_context(pass_: Pass, states: Sequence[ObjectState], found: StepResult) 
 
 
 def _standing_releases(
-    pass_: Pass, payments: Collection[Ref], findings: Sequence[Finding]
+    pass_: Pass, ids: CaseIds, payments: Collection[Ref], findings: Sequence[Finding]
 ) -> Releases:
     """Loads the releases, and revokes those whose case this pass is about to reopen."""
     connection, account = pass_.connection, pass_.account
     releases = load_releases(connection, account, payments)
     releasing = {id_ for cases in releases.values() for id_, released in cases.items() if released}
-    if releasing and (overtaken := overtaken_cases(pass_, findings, releasing)):
+    if releasing and (overtaken := overtaken_cases(pass_, ids, findings, releasing)):
         revoke_releases(connection, overtaken)
         return load_releases(connection, account, payments)
     return releases
@@ -138,23 +182,23 @@ def _pays_a_period(state: ObjectState) -> bool:
 
 def _emitted_payments(pass_: Pass, held: Collection[Change]) -> dict[str, list[ObjectState]]:
     """Finds the orders' emitted payments by their messages, as one may have been relinked since."""
-    connection, account = pass_.connection, pass_.account
+    connection, found = pass_.connection, defaultdict(list)
     orders = {c.order_id for c in held if c.order_id and c.held_for == CaseKind.DOUBLE_PAYMENT}
-    rows = _emitted_for(connection, account, orders)
-    states = load_objects(connection, account, {Ref(row.kind, row.object_id) for row in rows})
-    found = defaultdict(list)
-    for order_id, kind, id_ in rows:
-        if (state := states.get(Ref(kind, id_))) and is_money(state):
-            found[order_id].append(state)
+    for account in pass_.group.accounts:
+        rows = _emitted_for(connection, account, orders)
+        states = load_objects(connection, account, {Ref(row.kind, row.object_id) for row in rows})
+        for order_id, kind, id_ in rows:
+            if (state := states.get(Ref(kind, id_))) and is_money(state):
+                found[order_id].append(state)
     return dict(found)
 
 
 def _with_rivals_missing(
     pass_: Pass, held: Collection[Change], checked: Collection[Ref]
 ) -> set[Ref]:
-    connection, account = pass_.connection, pass_.account
-    found = set()
-    for column in ("comparison", "subscription_id"):
+    connection, found = pass_.connection, set()
+    of_orders = [(account, "comparison") for account in pass_.group.accounts]
+    for account, column in (*of_orders, (pass_.account, "subscription_id")):
         groups = {group for change in held if (group := getattr(change, column))}
         noted = changes_by(connection, account, column, groups)
         missing = noted.keys() - load_objects(connection, account, noted).keys()

@@ -9,7 +9,6 @@ from services.domain.findings import CaseKind, Finding
 from services.domain.objects import PAYMENT_KINDS, Kind, Phase, Ref
 from services.domain.orders import PAID
 from services.domain.provenance import Origin
-from services.state.cases.model import case_id
 from services.state.objects.facts import Event, Facts
 from services.state.objects.state import ObjectState
 from services.state.outbox.changes import (
@@ -72,7 +71,7 @@ def _is_wanted(context: OutboxContext, state: ObjectState, exam: Examination) ->
     """Whether a person has decided that the shop is to record this payment."""
     decided, subject = context.releases.get(state.ref), Ref(ORDER, exam.sides.key)
     return decided is not None and any(
-        decided.get(case_id(context.account, Finding(subject, CaseKind(m.kind), m.summary)))
+        decided.get(context.case_id(Finding(subject, CaseKind(m.kind), m.summary)))
         for m in exam.mismatches
         if m.kind == CaseKind.PAID_NOT_RECORDED
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
 from services.domain.objects import OF_A_PAYMENT, PAYMENT_KINDS, Kind, Phase, Ref
 from services.domain.provenance import StatusSource
@@ -22,7 +22,7 @@ from services.state.outbox.changes import (
     Ruling,
     step_of,
 )
-from services.state.outbox.context import OutboxContext, load_context
+from services.state.outbox.context import AcrossAccounts, OutboxContext, load_context
 from services.state.outbox.dispositions import is_paid, judge_again, judge_new
 from services.state.outbox.events import OnwardEvent, queue_events
 from services.state.outbox.hold_records import Judged, keep_cases, record_holds
@@ -45,12 +45,13 @@ def emit_changes(
     refreshed: dict[Ref, Refreshed],
     exams: Mapping[str, Examination],
     found: StepResult,
+    across: AcrossAccounts,
 ) -> StepResult:
-    states = _candidates(refreshed, exams)
+    states = _candidates(pass_.account, refreshed, exams)
     kept = keep_cases(pass_, refreshed, {state.ref for state in states}, found.checked)
     if not states:
         return kept
-    context = load_context(pass_, states, found)
+    context = load_context(pass_, states, found, across)
     stored = dict(context.known)
     moved_on = {s.ref for s in states if s.ref in stored and stored[s.ref].step != step_of(s)}
     forget_releases(pass_.connection, pass_.account, moved_on & context.releases.keys())
@@ -67,34 +68,37 @@ def emit_changes(
         if _is_to_be_sent(earlier, change):
             news.append(state)
     events = list(_events(context, news, exams))
-    outdated = set[str]()
+    outdated = defaultdict[str, set[str]](set)
     for state in news:
         exam, change = exams.get(state.comparison or ""), context.known[state.ref]
-        outdated.update(_outdated_by(state, exam, change))
+        for old in _outdated_by(state, exam, change):
+            outdated[old.account].add(old.object_id)
         change.emitted_step, change.compared = change.step, bool(exam and exam.sides.order)
     replace_rows(pass_.connection, changes, pass_.account, stored.values(), context.known.values())
     of_holds = record_holds(pass_, context, held, found.findings)
-    _outdate(pass_, outdated)
+    for account, object_ids in outdated.items():
+        _outdate(pass_.connection, account, object_ids)
     return combine([kept, of_holds, queue_events(pass_, events)])
 
 
 def resume_after_restore(pass_: Pass) -> None:
     """Has the next pass judge the changes again that waited for paydesk to catch up."""
-    waiting = select(*changes.c["kind", "object_id"]).where(
-        changes.c.held_for == CATCHING_UP, of_account(changes, pass_.account)
-    )
-    rows = pass_.connection.execute(waiting.order_by(changes.c.noted_at))
-    mark_dirty(pass_.connection, pass_.account, [Ref(*row) for row in rows])
+    for account in (name for name in pass_.group.accounts if name in pass_.desk.accounts):
+        waiting = select(*changes.c["kind", "object_id"]).where(
+            changes.c.held_for == CATCHING_UP, of_account(changes, account)
+        )
+        rows = pass_.connection.execute(waiting.order_by(changes.c.noted_at))
+        mark_dirty(pass_.connection, account, [Ref(*row) for row in rows])
 
 
 def _candidates(
-    refreshed: dict[Ref, Refreshed], exams: Mapping[str, Examination]
+    account: str, refreshed: dict[Ref, Refreshed], exams: Mapping[str, Examination]
 ) -> list[ObjectState]:
     """The objects to judge, payments first.
 
     An order's change may release a payment that is unchanged.
     """
-    states = {payment.ref: payment for exam in exams.values() for payment in exam.sides.payments}
+    states = {p.ref: p for exam in exams.values() for p in exam.sides.at(account).payments}
     states |= {ref: item.state for ref, item in refreshed.items() if item.state}
     certain = [
         state
@@ -173,7 +177,7 @@ def _is_to_be_sent(earlier: Change | None, change: Change) -> bool:
 def _events(
     context: OutboxContext, news: list[ObjectState], exams: Mapping[str, Examination]
 ) -> Iterator[OnwardEvent]:
-    parts = defaultdict(list)
+    parts, announced = defaultdict(list), context.across.announced
     for state in news:
         exam, change = exams.get(state.comparison or ""), context.known[state.ref]
         if exam and len(parts_with(exam, state)) > 1 and change.emitted_step != change.step:
@@ -183,30 +187,34 @@ def _events(
         together = parts.get(state.comparison or "", [])
         if state not in together:
             yield change_event(context, state, exam, change)
-        elif exam and state is together[-1]:
-            yield parts_event(context, exam, together, change)
+        elif exam and state is together[-1] and (state.account, state.ref) not in announced:
+            yield (event := parts_event(context, exam, together, change))
+            if event.type.endswith(Phase.SUCCEEDED):
+                announced.update((part.account, part.ref) for part in exam.ledger.paying)
 
 
-def _outdated_by(state: ObjectState, exam: Examination | None, change: Change) -> Iterator[str]:
+def _outdated_by(
+    state: ObjectState, exam: Examination | None, change: Change
+) -> Iterator[ObjectState]:
     """The objects whose earlier events would mislead if they arrived after this one."""
     if change.emitted_step not in {None, change.step}:
-        yield state.object_id
+        yield state
     for payment in exam.sides.payments if exam else ():
         if is_paid(state) and not is_paid(payment) and payment.period == state.period:
-            yield payment.object_id
+            yield payment
         if exam and state.kind in OF_A_PAYMENT and exam.ledger.is_gone(payment):
-            yield payment.object_id
+            yield payment
 
 
-def _outdate(pass_: Pass, object_ids: set[str]) -> None:
+def _outdate(connection: Connection, account: str, object_ids: set[str]) -> None:
     for some in chunks(object_ids, 1000):
         theirs = onward.update().where(
             onward.c.object_id.in_(some),
-            of_account(onward, pass_.account),
+            of_account(onward, account),
             onward.c.target.concat("") == Target.EVENTS,
             onward.c.event_type.in_(_CHANGE_TYPES),
         )
-        pass_.connection.execute(theirs.values(outdated=True))
+        connection.execute(theirs.values(outdated=True))
         failed = theirs.where(onward.c.state.concat("") == State.FAILED)
-        if pass_.connection.execute(failed.values(state=State.NOT_SENT)).rowcount:
-            mark_dirty(pass_.connection, pass_.account, [ONWARD])
+        if connection.execute(failed.values(state=State.NOT_SENT)).rowcount:
+            mark_dirty(connection, account, [ONWARD])

@@ -7,7 +7,6 @@ from datetime import timedelta
 from services.domain.billing import is_add_on
 from services.domain.findings import CaseKind, Finding
 from services.domain.objects import Kind, Ref
-from services.state.cases.model import case_id
 from services.state.objects.state import ObjectState, load_objects
 from services.state.objects.step import Refreshed
 from services.state.outbox.changes import Change, Ruling
@@ -63,7 +62,7 @@ def record_holds(
             in_doubt.add(row.subject)
     waiting = [(each, case) for each in judged.values() for case in each.ruling.cases or ()]
     for each, case in waiting:
-        row = HoldRow(*each.state.ref, case_id(account, case), case.kind, *case.subject)
+        row = HoldRow(*each.state.ref, context.case_id(case), case.kind, *case.subject)
         rows[row.payment, row.case_id] = row
     replace_rows(connection, holds, account, stored, rows.values())
     of_cases = _open_cases(pass_, waiting, findings) if waiting else NOTHING

@@ -12,7 +12,6 @@ from services.domain.findings import CaseKind, Finding
 from services.domain.objects import Phase, Ref
 from services.domain.orders import CANCELLED, PAID
 from services.domain.text import Message, msg
-from services.state.cases.model import case_id
 from services.state.objects.state import ObjectState
 from services.state.outbox.changes import (
     CATCHING_UP,
@@ -43,7 +42,7 @@ def judge_payment(
         return SKIPPED
     cases = _reasons_to_hold(context, exam, state)
     decided = context.releases.get(state.ref, {})
-    waiting = [case for case in cases if not decided.get(case_id(context.account, case))]
+    waiting = [case for case in cases if not decided.get(context.case_id(case))]
     # One decision to withhold outweighs any number of releases.
     if not all(decided.values()):
         return Ruling(Disposition.WITHHELD, change.held_for or CaseKind.PAID_NOT_RECORDED, waiting)
@@ -101,8 +100,8 @@ def _of_the_order(
         short = _about(
             state, subject, CaseKind.AMOUNT_MISMATCH, msg("Paid in parts"), part.object_id
         )
-        decided = context.releases.get(part.ref)
-        if decided and decided.get(case_id(context.account, short)) is False:
+        decided = context.decisions_on(part)
+        if decided and decided.get(context.case_id(short)) is False:
             yield short
     if _is_second(context, exam, state):
         summary = msg("A second payment names the same order")
@@ -131,6 +130,7 @@ def _about(
         order_id=state.order_id,
         about=state.ref,
         at_stake=state.money,
+        account=state.account,
     )
 
 
@@ -167,7 +167,7 @@ def _first(exam: Examination, rivals: list[ObjectState]) -> list[ObjectState]:
 
 
 def _is_dealt_with(context: OutboxContext, payment: ObjectState) -> bool:
-    change = context.known.get(payment.ref)
+    change = context.change_of(payment)
     return bool(
         change and change.step == Phase.SUCCEEDED and change.disposition != Disposition.HELD
     )
@@ -258,10 +258,15 @@ def _replaces_an_emitted_one(
     if state in exam.ledger.renewals or state.ref in context.same_period:
         rivals = (context.known.get(c.state.ref) for c in context.same_period.get(state.ref, ()))
         return any(rival and rival.emitted_step == Phase.SUCCEEDED for rival in rivals)
-    parts = {part.ref for part in parts_with(exam, state)}
+    parts = parts_with(exam, state)
+    if exam.sides.order and exam.sides.order.record.status in PAID:
+        # The shop may hear of another account's payments from that provider, and not from paydesk.
+        others = (p for p in exam.ledger.paid if p.account != state.account and p not in parts)
+        if any(not (noted and noted.held_for) for noted in map(context.change_of, others)):
+            return True
     return any(
         # The same id under another key is another shop's order.
-        emitted.ref not in parts
+        all((emitted.account, emitted.ref) != (part.account, part.ref) for part in parts)
         and (emitted.order_id != state.order_id or emitted.comparison == key)
         for emitted in context.emitted.get(state.order_id or "", ())
     )

@@ -12,6 +12,7 @@ from services.domain.objects import Ref
 from services.domain.text import msg
 from services.state.deliveries.model import State
 from services.state.objects.step import Refreshed
+from services.state.outbox.context import AcrossAccounts
 from services.state.outbox.emitting import emit_changes, resume_after_restore
 from services.state.outbox.model import ONWARD, UNSENT_AFTER, FailureCause, Target
 from services.state.outbox.pauses import load_pause
@@ -35,11 +36,12 @@ def queue_onward(
     refreshed: dict[Ref, Refreshed],
     compared: Compared,
     found: StepResult,
+    across: AcrossAccounts,
 ) -> StepResult:
     """`found` is the combined result of the steps before this one."""
     results = [
         relay_accepted(pass_, keys, refreshed),
-        emit_changes(pass_, refreshed, compared.examinations, found),
+        emit_changes(pass_, refreshed, compared.examinations, found, across),
     ]
     if ONWARD in keys:
         without_url = [target for target in Target if not target.url(pass_.provider.settings)]

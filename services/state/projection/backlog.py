@@ -7,10 +7,11 @@ from services.state.objects.aliases import objects_named
 from services.state.objects.relations import SHOP_REFERENCES
 from services.state.objects.state import objects_by
 from services.state.projection.walks import Walk, walks_of
+from services.store.account_groups import group_of, of_group
 from services.store.dirty import UNPARSED_EVENT, mark_dirty
 from services.store.facts.batches import Source
 from services.store.facts.filters import corrected, counting, rows_id
-from services.store.rows import AnyRow, of_account, where_in
+from services.store.rows import AnyRow, where_in
 from services.store.tables.facts import batches, events, order_records, receipts
 from services.store.tables.imports import history_receipts
 from services.store.tables.work import backlogs
@@ -70,7 +71,10 @@ def _take(
     keys = [Ref(*row) for row in connection.execute(query.limit(limit))]
     last = keys[-1] if len(keys) == limit else edge
     if walk.frees_objects:
-        keys += _once_referred_to(connection, backlog.account, {ref.id for ref in keys})
+        order_ids, group = {ref.id for ref in keys}, group_of(connection, backlog.account)
+        keys += _once_referred_to(connection, backlog.account, order_ids)
+        for other in set(group.accounts) - {backlog.account, *group.left_at}:
+            mark_dirty(connection, other, _once_referred_to(connection, other, order_ids))
     return keys, last
 
 
@@ -80,7 +84,7 @@ def _once_referred_to(connection: Connection, account: str, order_ids: set[str])
     One may have its order from a withdrawn row.
     """
     query = select(*(order_records.c[column] for _, column, _ in SHOP_REFERENCES)).where(
-        of_account(order_records, account), order_records.c.source == Source.ORDERS_FILE
+        of_group(order_records, account), order_records.c.source == Source.ORDERS_FILE
     )
     rows = list(where_in(connection, query.distinct(), order_records.c.order_id, order_ids))
     return [

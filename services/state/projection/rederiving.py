@@ -9,6 +9,7 @@ from services.core.desk import Desk
 from services.domain.objects import Ref
 from services.providers.base import Provider
 from services.state.projection.rereading import look_for_older_readings
+from services.store.account_groups import of_group
 from services.store.dirty import ORDER, UNPARSED_EVENT, mark_dirty
 from services.store.facts.filters import LATEST_EVENT
 from services.store.rows import chunks, upsert
@@ -70,5 +71,5 @@ def _every_unparsed(account: str) -> Select[str, str]:
 def _every_order(account: str) -> CompoundSelect[str, str]:
     keys = (order_records.c.order_id, comparisons.c.key)
     return union(
-        *(select(literal(ORDER, Text), key).where(key.table.c.account == account) for key in keys)
+        *(select(literal(ORDER, Text), key).where(of_group(key.table, account)) for key in keys)
     )

@@ -1,6 +1,7 @@
 """Chooses the keys of each projection pass, runs it, and isolates a key that fails."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -18,6 +19,7 @@ from services.state.passes import Pass, StepResult, Timer
 from services.state.projection.backlog import take_from_backlog
 from services.state.projection.rereading import accounts_to_reread, reread_next
 from services.state.projection.steps import apply, derive
+from services.store.account_groups import group_of
 from services.store.backends.key_lists import KEYS, is_listed
 from services.store.database import is_unavailable
 from services.store.dirty import lock_account
@@ -38,6 +40,9 @@ _WITH_WORK = select(accounts.c.name).where(
 )
 _HAS_WORK = _WITH_WORK.where(accounts.c.name == bindparam("account"))
 _TAKE_DIRTY = dirty.delete().where(is_listed(dirty.c.id))
+
+# A key, with the account for which it is dirty.
+AccountKey = tuple[str, Ref]
 
 logger = logging.getLogger(__name__)
 
@@ -71,8 +76,11 @@ def derive_next(desk: Desk, provider: Provider) -> int | None:
     if reread_next(desk, provider):
         return 0
     with desk.db.read() as connection:
-        if not _has_work(connection, provider.name, desk.clock()):
+        sharing = [a for a in group_of(connection, provider.name).accounts if a in desk.accounts]
+        if not any(_has_work(connection, account, desk.clock()) for account in sharing):
             return None
+    if any(reread_next(desk, desk.accounts[name]) for name in sharing if name != provider.name):
+        return 0
     try:
         with _next_pass(desk, provider, PASS_SIZE) as (pass_, keys, more_to_come):
             _derive_together(pass_, keys, more_to_come)
@@ -87,21 +95,31 @@ def derive_next(desk: Desk, provider: Provider) -> int | None:
 
 
 @contextmanager
-def _next_pass(desk: Desk, provider: Provider, size: int) -> Iterator[tuple[Pass, set[Ref], bool]]:
+def _next_pass(
+    desk: Desk, provider: Provider, size: int
+) -> Iterator[tuple[Pass, list[AccountKey], bool]]:
     with desk.db.write() as connection:
         lock_account(connection, provider.name)
-        now = desk.clock()
-        keys, more_to_come = _take_keys(connection, provider.name, now, size)
-        yield Pass(desk, connection, provider, now), keys, more_to_come
+        pass_, keys, more_to_come = Pass(desk, connection, provider, desk.clock()), [], False
+        # The facts that explain one account's order may be waiting at another that shares it.
+        accounts = [provider.name, *pass_.others]
+        for account in accounts:
+            taken, more = _take_keys(connection, account, pass_.now, -(-size // len(accounts)))
+            keys += [(account, key) for key in taken]
+            more_to_come |= more
+        yield pass_, keys, more_to_come
 
 
-def _derive_together(pass_: Pass, keys: Collection[Ref], more_to_come: bool) -> None:
+def _derive_together(pass_: Pass, keys: Collection[AccountKey], more_to_come: bool) -> None:
     if keys:
-        result = derive(pass_, keys)
+        by_account = defaultdict(set)
+        for account, key in keys:
+            by_account[account].add(key)
+        result = derive(pass_, by_account.pop(pass_.account, set()), by_account)
         apply(pass_, _postponing_cases(result) if more_to_come else result)
 
 
-def _derive_by_halves(pass_: Pass, keys: Collection[Ref], more_to_come: bool) -> None:
+def _derive_by_halves(pass_: Pass, keys: Collection[AccountKey], more_to_come: bool) -> None:
     """Halves the keys until it finds those that fail, so that they do not hold up the rest."""
     try:
         with pass_.connection.begin_nested():
@@ -110,7 +128,8 @@ def _derive_by_halves(pass_: Pass, keys: Collection[Ref], more_to_come: bool) ->
         if is_unavailable(error):
             raise
         if len(keys) == 1:
-            _report_failure(pass_, next(iter(keys)), error)
+            ((account, key),) = keys
+            _report_failure(pass_.others.get(account, pass_), key, error)
             return
         ordered = sorted(keys)
         for half in (ordered[: len(ordered) // 2], ordered[len(ordered) // 2 :]):
@@ -170,6 +189,7 @@ def _postponing_cases(result: StepResult) -> StepResult:
         findings=(),
         checked=set(result.checked) - postponed,
         timers=[*result.timers, *map(Timer, postponed)],
+        of_others={name: _postponing_cases(each) for name, each in result.of_others.items()},
     )
 
 

@@ -1,5 +1,6 @@
 """Finds the keys that a batch affects: those that it names, and those that it leaves out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -20,6 +21,7 @@ from services.domain.objects import ON_STATEMENTS, Phase
 from services.state.coverage.sources import BOOKING_LAG
 from services.state.deliveries.model import Basis, State
 from services.state.reconciliation.model import Result
+from services.store.account_groups import group_of, of_group
 from services.store.dirty import ORDER
 from services.store.facts.batches import Source
 from services.store.rows import AnyRow, of_account
@@ -47,42 +49,57 @@ class Walk:
 
 def walks_of(connection: Connection, batch: AnyRow) -> list[Walk]:
     """A batch's list must not change while it is walked, as the backlog stores a position."""
+    sharing = group_of(connection, batch.account).accounts
+    if batch.source == Source.REGROUPING:
+        return _of_regrouping(batch.account, sharing)
     if batch.source == Source.DELIVERY_LOG:
         named, unnamed = _of_log(batch)
     elif batch.source == Source.STATEMENT:
-        named, unnamed = _of_statement(batch)
+        named, unnamed = _of_statement(batch, sharing)
     else:
-        named, unnamed = _of_orders(connection, batch)
+        named, unnamed = _of_orders(connection, batch, sharing)
     if not batch.complete_from:
         return [named]
-    return [named, *unnamed, *(_everything(batch.account) if batch.taken_back else ())]
+    return [named, *unnamed, *(_everything(batch.account, sharing) if batch.taken_back else ())]
 
 
-def _of_orders(connection: Connection, batch: AnyRow) -> tuple[Walk, list[Walk]]:
+def _of_regrouping(account: str, sharing: Sequence[str]) -> list[Walk]:
+    """Every account of the group has such a batch. Only the lead's walks the orders."""
+    if account != sharing[0]:
+        return _everything(account, ())
+    recorded = _orders(order_records.c.order_id, true(), of_group(order_records, account))
+    return [recorded, *_everything(account, sharing)]
+
+
+def _of_orders(
+    connection: Connection, batch: AnyRow, sharing: Sequence[str]
+) -> tuple[Walk, list[Walk]]:
     row = order_records.c
     in_batch = row.batch_id == batch.rows_id
     named = _orders(row.order_id, in_batch, frees_objects=batch.taken_back)
-    unnamed = [_awaiting_import(batch.account)]
+    unnamed = [_awaiting_import(account) for account in sharing]
     if batch.source != Source.ORDERS_FILE or not batch.complete_from:
         return named, unnamed
     if batch.taken_back:
         # The orders that the batch superseded have no comparison, so they are found by their
         # records.
         superseded = and_(
-            of_account(order_records, batch.account),
+            of_group(order_records, batch.account),
             row.source == Source.ORDERS_FILE,
             row.batch_id != batch.rows_id,
             row.created_at.between(batch.complete_from, batch.complete_to),
         )
         unnamed.append(_orders(row.order_id, true(), superseded, frees_objects=True))
-    elif _follows_another(connection, batch):
+    elif _follows_another(connection, batch, sharing):
         known = comparisons.c
         left_out = and_(
             known.created_at.between(batch.complete_from, batch.complete_to),
             (known.key != known.order_id) | ~exists().where(in_batch, row.order_id == known.key),
         )
-        ours = known.account == batch.account
-        unnamed.append(_orders(known.key, ours, left_out, frees_objects=True))
+        unnamed += [
+            _orders(known.key, known.account == account, left_out, frees_objects=True)
+            for account in sharing
+        ]
     return named, unnamed
 
 
@@ -104,7 +121,7 @@ def _of_log(batch: AnyRow) -> tuple[Walk, list[Walk]]:
     return _objects(row.kind, row.object_id, row.batch_id == batch.rows_id), unnamed
 
 
-def _of_statement(batch: AnyRow) -> tuple[Walk, list[Walk]]:
+def _of_statement(batch: AnyRow, sharing: Sequence[str]) -> tuple[Walk, list[Walk]]:
     row = observations.c
     named = _objects(row.kind, row.object_id, row.batch_id == batch.rows_id)
     if not batch.complete_from:
@@ -119,12 +136,15 @@ def _of_statement(batch: AnyRow) -> tuple[Walk, list[Walk]]:
         _by_id(booked.kind, booked.row_id, of_other_files),
         _by_id(objects.c.kind, objects.c.object_id, _unbooked(batch.account, start, end)),
     ]
-    undecided = _orders(
+    return named, [*unnamed, *map(_undecided, sharing), *map(_awaiting_import, sharing)]
+
+
+def _undecided(account: str) -> Walk:
+    return _orders(
         comparisons.c.key,
-        and_(comparisons.c.account == batch.account, text("by_statement")),
+        and_(comparisons.c.account == account, text("by_statement")),
         comparisons.c.result.not_in((Result.MATCHED, Result.MISMATCHED)),
     )
-    return named, [*unnamed, undecided, _awaiting_import(batch.account)]
 
 
 def _awaiting_import(account: str) -> Walk:
@@ -132,17 +152,17 @@ def _awaiting_import(account: str) -> Walk:
     return _orders(comparisons.c.key, and_(comparisons.c.account == account, text("awaits_import")))
 
 
-def _everything(account: str) -> list[Walk]:
+def _everything(account: str, sharing: Sequence[str]) -> list[Walk]:
     """Walks every key, because any result may have relied on a withdrawn claim to be complete."""
     return [
         *(_by_id(t.c.kind, t.c.object_id, of_account(t, account)) for t in (objects, deliveries)),
-        _orders(comparisons.c.key, comparisons.c.account == account),
+        *(_orders(comparisons.c.key, comparisons.c.account == name) for name in sharing),
     ]
 
 
-def _follows_another(connection: Connection, batch: AnyRow) -> bool:
+def _follows_another(connection: Connection, batch: AnyRow, sharing: Sequence[str]) -> bool:
     earlier = exists().where(
-        batches.c.account == batch.account,
+        batches.c.account.in_(sharing),
         batches.c.source == batch.source,
         func.coalesce(batches.c.number, 0) < (batch.number or 1),
     )

@@ -52,6 +52,8 @@ Why = tuple[str, Message | None]
 
 @dataclass(slots=True)
 class Difference:
+    # It is the payment's account, so that each account's bridge adds up by itself.
+    account: str
     key: str
     # This is empty for money on the shop's side.
     object_id: str
@@ -66,11 +68,11 @@ class Difference:
     note: Message | None
 
 
-def differences_of(exam: Examination, row: Comparison) -> Iterator[Difference]:
+def differences_of(exam: Examination, row: Comparison, home: str) -> Iterator[Difference]:
     """Yields all the money on either side, except the order and its own payment."""
     own, ledger = own_payment(exam), exam.ledger
     if row.booked and own is None and row.amount and row.currency:
-        where = row.key, "", row.order_id, row.happened_at
+        where = home, row.key, "", row.order_id, row.happened_at
         yield Difference(*where, -row.amount, row.currency, row.direction, *_not_taken(exam, row))
     parts = _parts(exam, own)
     for payment in (*ledger.paid, *ledger.renewals):
@@ -90,7 +92,7 @@ def differences_of(exam: Examination, row: Comparison) -> Iterator[Difference]:
             found = [(payment.object_id, payment.amount, _not_booked(exam, row, payment))]
         for object_id, amount, why in found:
             if amount:
-                where = row.key, object_id, row.order_id, payment.happened_at
+                where = payment.account, row.key, object_id, row.order_id, payment.happened_at
                 yield Difference(*where, amount, payment.currency, payment.direction, *why)
 
 

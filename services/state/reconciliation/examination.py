@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from services.domain.findings import CaseKind
 from services.domain.money import Money
@@ -13,6 +14,7 @@ from services.state.objects.state import ObjectState
 from services.state.reconciliation.attempts import attempts_known_until, named_until
 from services.state.reconciliation.ledger import Ledger
 from services.state.reconciliation.model import Mismatch, Sides
+from services.store.account_groups import AccountGroup
 
 
 @dataclass(frozen=True)
@@ -23,11 +25,22 @@ class Terms:
     now: datetime
     settling: timedelta
     coverage: Coverage
+    group: AccountGroup
+
+
+class AccountSides(NamedTuple):
+    """One configured account's part of a comparison."""
+
+    provider: Provider
+    coverage: Coverage
+    sides: Sides
 
 
 @dataclass
 class Examination:
+    # The first account's. Only its provider and that provider's coverage differ from the others'.
     terms: Terms
+    accounts: list[AccountSides]
     sides: Sides
     ledger: Ledger
     mismatches: list[Mismatch] = field(default_factory=list)
@@ -39,14 +52,27 @@ class Examination:
     by_statement: bool = False
     # This is None if the result does not depend on it.
     attempts_known: bool | None = None
+    # The shop says paid, and only an account that could not be checked may yet explain that.
+    may_be_unpaid: bool = False
 
-    def knows_every_attempt(self) -> bool:
-        """Call this before saying that the order was not paid. It also records the answer."""
-        terms, sides = self.terms, self.sides
-        if sides.order and not terms.provider.order_id_is_object_id:
-            self.by_statement |= named_until(terms.provider, sides.order, sides) is None
-        self.attempts_known = bool(attempts_known_until(terms.provider, terms.coverage, sides))
-        return self.attempts_known
+    def attempts_not_known_at(self) -> dict[str, AccountSides | None]:
+        """The accounts that may have taken the order unseen, with None for one not configured.
+
+        Call this before saying that the order was not paid. It also records the answer.
+        """
+        takers = self.sides.takers
+        found: dict[str, AccountSides | None] = dict.fromkeys(takers)
+        for each in self.accounts:
+            provider, coverage, sides = each
+            if takers and not (provider.name in takers or sides.payments):
+                continue
+            if sides.order and not provider.order_id_is_object_id:
+                self.by_statement |= named_until(provider, sides.order, sides) is None
+            found[provider.name] = each
+            if attempts_known_until(provider, coverage, sides):
+                del found[provider.name]
+        self.attempts_known = not found
+        return found
 
     def differ(
         self,
@@ -113,3 +139,18 @@ def own_payment(exam: Examination) -> ObjectState | None:
         )
 
     return max(candidates, key=preference, default=None)
+
+
+def home_of(exam: Examination) -> str:
+    """The account that the comparison is listed under, which is the one that took the order."""
+    sides, ledger, first = exam.sides, exam.ledger, exam.terms.provider.name
+    if not sides.by_account:
+        return first
+    if own := own_payment(exam):
+        return own.account
+    if paid := ledger.paying or ledger.paid or ledger.renewals:
+        return paid[-1].account
+    attempted = [payment.account for payment in reversed(sides.payments)]
+    configured = [each.provider.name for each in exam.accounts]
+    names = [*attempted, *configured]
+    return next((name for name in names if name in sides.takers), names[0])

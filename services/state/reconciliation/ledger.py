@@ -22,8 +22,8 @@ class Ledger:
     renewals: list[ObjectState]
     # Successful refunds of `paid`.
     refunds: list[ObjectState]
-    # What became of each of `paid` and `renewals`, by its id.
-    amounts: dict[str, Amounts]
+    # What became of each of `paid` and `renewals`, by its account and id.
+    amounts: dict[tuple[str, str], Amounts]
     # Those of `paid` that refunds and lost disputes have not taken back in full.
     kept: list[ObjectState] = field(default_factory=list)
     # The payment that pays the order, or the parts that pay it together, rightly or not.
@@ -35,31 +35,36 @@ class Ledger:
     def of(cls, sides: Sides) -> "Ledger":
         # A zero amount is an authorisation that adds a payment method.
         succeeded = [t for t in sides.payments if is_money(t) and t.amount != 0]
-        apart = {t.object_id for t in succeeded if is_add_on(t)}
-        regular = [t for t in succeeded if t.object_id not in apart]
-        apart.update(t.object_id for t in _renewals(sides, regular))
-        paid = [t for t in succeeded if t.object_id not in apart]
-        renewals = [t for t in succeeded if t.object_id in apart]
+        apart = {_id(t) for t in succeeded if is_add_on(t)}
+        regular = [t for t in succeeded if _id(t) not in apart]
+        apart.update(map(_id, _renewals(sides, regular)))
+        paid = [t for t in succeeded if _id(t) not in apart]
+        renewals = [t for t in succeeded if _id(t) in apart]
 
         following = defaultdict(list)
         for state in (*sides.refunds, *sides.disputes):
-            # A refund or dispute that names no payment is counted against the newest one.
-            following[state.payment_id or (paid[-1].object_id if paid else "")].append(state)
-        amounts = {t.object_id: amounts_of(t, following.get(t.object_id, ())) for t in succeeded}
-        ids = {None, *(payment.object_id for payment in paid)}
-        refunds = [r for r in sides.refunds if is_money(r) and r.amount and r.payment_id in ids]
+            following[state.account, state.payment_id or _newest_at(state.account, paid)].append(
+                state
+            )
+        amounts = {_id(t): amounts_of(t, following.get(_id(t), ())) for t in succeeded}
+        refunds = [
+            refund
+            for refund in sides.refunds
+            if is_money(refund) and refund.amount
+            if refund.payment_id is None or (refund.account, refund.payment_id) in map(_id, paid)
+        ]
 
         ledger = cls(sides.order.record if sides.order else None, paid, renewals, refunds, amounts)
         ledger.kept = [payment for payment in paid if not ledger.is_gone(payment)]
         if not (sides.order and sides.order.other_method and sides.order.record.status in PAID):
-            ledger.paying = _paying(ledger)
-        paying = {payment.object_id for payment in ledger.paying}
-        ledger.extra = [payment for payment in ledger.kept if payment.object_id not in paying]
+            ledger.paying = _paying(ledger, sides.takers)
+        paying = set(map(_id, ledger.paying))
+        ledger.extra = [payment for payment in ledger.kept if _id(payment) not in paying]
         return ledger
 
     def of_payment(self, payment: ObjectState) -> Amounts:
         """The amounts are all zero for a payment that has taken no money."""
-        return self.amounts.get(payment.object_id) or Amounts()
+        return self.amounts.get(_id(payment)) or Amounts()
 
     def total(self, payments: Iterable[ObjectState]) -> Amounts:
         """The sum for payments that are all in one currency."""
@@ -67,7 +72,7 @@ class Ledger:
 
     def is_gone(self, payment: ObjectState) -> bool:
         """Refunds and lost disputes have taken all of it back."""
-        amounts = self.amounts.get(payment.object_id)
+        amounts = self.amounts.get(_id(payment))
         return amounts is not None and payment.amount is not None and not amounts.kept
 
     def in_currency(self, currency: str | None) -> list[ObjectState]:
@@ -98,12 +103,24 @@ def is_money(state: ObjectState) -> bool:
     return state.phase == Phase.SUCCEEDED and state.is_sound
 
 
-def _paying(ledger: Ledger) -> list[ObjectState]:
+def _id(payment: ObjectState) -> tuple[str, str]:
+    """Two accounts' payments may have the same id."""
+    return payment.account, payment.object_id
+
+
+def _newest_at(account: str, paid: Sequence[ObjectState]) -> str:
+    """A refund or dispute that names no payment is counted against its account's newest."""
+    return next((each.object_id for each in reversed(paid) if each.account == account), "")
+
+
+def _paying(ledger: Ledger, takers: Sequence[str]) -> list[ObjectState]:
     order, kept = ledger.order, ledger.kept
     if order is None:
         return kept[:1]
     fitting = [payment for payment in kept if _fits(payment, order)]
-    for payment in fitting:
+    # Of two payments at different accounts, the one that the shop has booked pays the order.
+    booked = [each for each in fitting if each.account in takers] if order.status in PAID else []
+    for payment in (*booked, *fitting):
         if _comes_to(ledger.of_payment(payment), order.amount):
             return [payment]
     # A part that was refunded later still belongs with the others.

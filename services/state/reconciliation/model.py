@@ -6,7 +6,7 @@ from decimal import Decimal
 from enum import StrEnum
 
 from services.domain.findings import CaseKind
-from services.domain.objects import Lookup
+from services.domain.objects import Lookup, Ref
 from services.domain.text import Message
 from services.state.objects.facts import Observation
 from services.state.objects.state import ObjectState
@@ -64,12 +64,25 @@ class Sides:
     refunds: list[ObjectState] = field(default_factory=list)
     disputes: list[ObjectState] = field(default_factory=list)
     loose_ends: list[LooseEnd] = field(default_factory=list)
+    # The ids by which the shop can refer to its payments and refunds.
+    tied: set[Lookup] = field(default_factory=set)
     # Several orders have the id that its payments name, and none of them names the payments.
     is_ambiguous: bool = False
     # Second charges of a period that only the subscription's next inquiry can tell from add-ons.
     possible_add_ons: frozenset[str] = frozenset()
     # Subscriptions that its payments name, and that the provider says it does not have.
     denied_subscriptions: frozenset[str] = frozenset()
+    # Where several accounts share the order, each one's part of these sides. The lead's is first.
+    by_account: dict[str, "Sides"] = field(default_factory=dict)
+    # Those of them that take the order's payment method, or have the payment that it names.
+    takers: list[str] = field(default_factory=list)
+
+    def at(self, account: str) -> "Sides":
+        return self.by_account.get(account, self)
+
+    def account_of(self, ref: Ref) -> str | None:
+        states = (*self.payments, *self.refunds, *self.disputes)
+        return next((state.account for state in reversed(states) if state.ref == ref), None)
 
 
 @dataclass(slots=True)

@@ -9,12 +9,23 @@ from sqlalchemy import Connection, func, select, text, tuple_
 
 from services.core.desk import Desk
 from services.domain.text import Message
+from services.state.objects.relations import is_orphan_key
 from services.state.reconciliation.counts import Group, count_groups
 from services.state.reconciliation.model import Comparison, Mismatch, Result, Sides, Standing
-from services.state.reconciliation.sides import load_sides
+from services.state.reconciliation.sides import load_order_sides
+from services.store.account_groups import group_of, of_group, shared_groups
 from services.store.facts.batches import Source, complete_until
 from services.store.messages import has_code, template_of
-from services.store.rows import AnySelect, Page, columns_for, count, paged, where_in, within
+from services.store.rows import (
+    AnySelect,
+    Page,
+    columns_for,
+    count,
+    of_account,
+    paged,
+    where_in,
+    within,
+)
 from services.store.tables.comparisons import comparisons, mismatches
 from services.store.tables.facts import order_records
 
@@ -61,7 +72,7 @@ def unchecked_reasons(desk: Desk, wanted: ComparisonFilter) -> list[tuple[Messag
 def count_comparisons(desk: Desk, wanted: ComparisonFilter) -> int:
     if wanted.kind or wanted.key:
         with desk.db.read() as connection:
-            return count(connection, _query(desk, wanted))
+            return count(connection, _query(desk, connection, wanted))
     return sum(
         number
         for group, number in _groups(desk, wanted).items()
@@ -73,8 +84,9 @@ def list_comparisons(
     desk: Desk, wanted: ComparisonFilter, page: Page | None = None
 ) -> list[ComparisonRow]:
     """The newest first."""
-    query = _query(desk, wanted).order_by(comparisons.c.happened_at.desc(), comparisons.c.key)
     with desk.db.read() as connection:
+        newest_first = comparisons.c.happened_at.desc(), comparisons.c.key
+        query = _query(desk, connection, wanted).order_by(*newest_first)
         rows = [
             ComparisonRow(account, Comparison(*values), [])
             for account, *values in connection.execute(paged(query, page))
@@ -85,25 +97,35 @@ def list_comparisons(
 
 
 def load_detail(desk: Desk, account: str, key: str) -> tuple[ComparisonRow, Sides] | None:
-    for row in list_comparisons(desk, ComparisonFilter(account, key=key)):
-        with desk.db.read() as connection:
-            return row, load_sides(connection, desk.account(account), [key])[0]
+    """The order may have moved to another account of the group since a link to it was made."""
+    with desk.db.read() as connection:
+        accounts = [account] if is_orphan_key(key) else group_of(connection, account).accounts
+    for row in list_comparisons(desk, ComparisonFilter(key=key)) if key else ():
+        if row.account in accounts:
+            with desk.db.read() as connection:
+                return row, load_order_sides(desk, connection, row.account, [key])[0]
     return None
 
 
 def load_comparison(connection: Connection, account: str, key: str | None) -> Comparison | None:
-    query = select(*columns_for(comparisons, Comparison)).filter_by(account=account, key=key)
-    row = connection.execute(query).first()
+    """It may be listed under any account that shares this one's orders."""
+    whose = of_account if is_orphan_key(key or "") else of_group
+    query = select(*columns_for(comparisons, Comparison)).filter_by(key=key)
+    row = connection.execute(query.where(whose(comparisons, account))).first()
     return Comparison(*row) if row else None
 
 
-def _accounts(desk: Desk, wanted: ComparisonFilter) -> list[str]:
-    return [name for name in desk.accounts if wanted.account in {None, name}]
+def _accounts(desk: Desk, connection: Connection, wanted: ComparisonFilter) -> list[str]:
+    """A shop's orders all count, even those taken by an account that is no longer configured."""
+    groups = shared_groups(connection)
+    sharing = [a for name in desk.accounts if name in groups for a in groups[name].accounts]
+    return [a for a in dict.fromkeys([*desk.accounts, *sharing]) if wanted.account in {None, a}]
 
 
 def _groups(desk: Desk, wanted: ComparisonFilter) -> Counter[Group]:
     with desk.db.read() as connection:
-        return count_groups(connection, _accounts(desk, wanted), wanted.start, wanted.end)
+        accounts = _accounts(desk, connection, wanted)
+        return count_groups(connection, accounts, wanted.start, wanted.end)
 
 
 def _in_general(code: str) -> Message:
@@ -112,10 +134,10 @@ def _in_general(code: str) -> Message:
     return Message(template, dict.fromkeys(names, "…"))
 
 
-def _query(desk: Desk, wanted: ComparisonFilter) -> AnySelect:
+def _query(desk: Desk, connection: Connection, wanted: ComparisonFilter) -> AnySelect:
     table = comparisons.c
     query = select(table.account, *columns_for(comparisons, Comparison)).where(
-        table.account.concat("").in_(_accounts(desk, wanted)),
+        table.account.concat("").in_(_accounts(desk, connection, wanted)),
         within(table.happened_at, wanted.start, wanted.end),
     )
     if wanted.standing == Standing.WAITING:
@@ -154,7 +176,8 @@ def add_sync_times(connection: Connection, rows: list[ComparisonRow]) -> None:
         .group_by(record.order_id, record.account)
     )
     ids = {row.comparison.order_id for row in synced}
-    brought = {(a, id_): at for a, id_, at in where_in(connection, newest, record.order_id, ids)}
+    found = sorted(where_in(connection, newest, record.order_id, ids), key=lambda row: row[2])
+    brought = {(a, id_): at for name, id_, at in found for a in group_of(connection, name).accounts}
     for row in synced:
         comparison, synced_at = row.comparison, times[row.account]
         as_of = comparison.shop_as_of

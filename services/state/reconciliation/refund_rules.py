@@ -46,21 +46,30 @@ def _refund_missing(
     """Calls a refund missing only on the provider's word or a statement, as refunds cannot be
     listed.
     """
-    sides, terms, record = exam.sides, exam.terms, order.record
-    ends = [end for end in sides.loose_ends if end.lookup.kind == Kind.REFUND]
-    answers = {last_answer(terms.provider, end) for end in ends}
+    sides, record = exam.sides, order.record
     first_booked_at = record.refunded_at or record.created_at
     last_booked_at = record.refunded_at or order.unchanged_since
-    denied = InquiryOutcome.NOT_FOUND in answers or any(
-        r.phase == Phase.FAILED for r in sides.refunds
-    )
-    if not denied:
-        exam.by_statement = True
-        ruled_out_until = terms.coverage.statements_rule_out(first_booked_at)
-        denied = ruled_out_until is not None and ruled_out_until >= last_booked_at
+    # Any account that was paid may have made the refund.
+    may_have = {payment.account for payment in exam.ledger.paid}
+    is_answered = True
+    for provider, coverage, part in exam.accounts:
+        if provider.name not in may_have:
+            continue
+        ends = [end for end in part.loose_ends if end.lookup.kind == Kind.REFUND]
+        answers = {last_answer(provider, end) for end in ends}
+        is_answered &= None not in answers
+        denied = InquiryOutcome.NOT_FOUND in answers or any(
+            r.phase == Phase.FAILED for r in part.refunds
+        )
+        if not denied:
+            exam.by_statement = True
+            ruled_out_until = coverage.statements_rule_out(first_booked_at)
+            denied = ruled_out_until is not None and ruled_out_until >= last_booked_at
+        if denied:
+            may_have.remove(provider.name)
     if any(refund.phase == Phase.PENDING for refund in sides.refunds):
         exam.doubts.append(msg("A refund is still in progress at the provider"))
-    elif denied and None not in answers and not exam.doubts:
+    elif is_answered and not (may_have or exam.doubts):
         _refunds_differ(exam, order, CaseKind.REFUND_NOT_AT_PROVIDER, in_shop, at_provider)
     else:
         exam.awaits_import = True

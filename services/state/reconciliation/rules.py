@@ -1,5 +1,7 @@
 """Where shop and provider differ about one order. No I/O."""
 
+from collections.abc import Sequence
+
 from services.domain.findings import CaseKind
 from services.domain.money import Money
 from services.domain.objects import Kind, Phase
@@ -10,19 +12,22 @@ from services.state.objects.state import ObjectState
 from services.state.orders.model import ShopOrder
 from services.state.reconciliation.attempts import awaits_customer, customer_may_retry
 from services.state.reconciliation.doubts import doubts, last_answer
-from services.state.reconciliation.examination import Examination, Terms
+from services.state.reconciliation.examination import AccountSides, Examination, Terms
 from services.state.reconciliation.ledger import Ledger
-from services.state.reconciliation.model import Sides
+from services.state.reconciliation.model import LooseEnd, Sides
 from services.state.reconciliation.refund_rules import compare_refunds
 
 
-def examine(terms: Terms, sides: Sides) -> Examination:
-    exam = Examination(terms, sides, Ledger.of(sides), doubts=list(doubts(terms.provider, sides)))
+def examine(all_terms: Sequence[Terms], sides: Sides) -> Examination:
+    """`all_terms` has those of each configured account that shares the order."""
+    accounts = [AccountSides(t.provider, t.coverage, sides.at(t.provider.name)) for t in all_terms]
+    exam = Examination(all_terms[0], accounts, sides, Ledger.of(sides))
+    exam.doubts = [doubt for provider, _, part in accounts for doubt in doubts(provider, part)]
     order = sides.order
     if order is None:
         _without_order(exam)
         return exam
-    exam.awaits_import = order.outranks_sync
+    exam.awaits_import = order.outranks_sync or bool(order.other_method and sides.takers)
     if problem := order.record.problem:
         exam.doubts.insert(0, msg("The shop's order could not be read: {why}", why=problem))
         return exam
@@ -56,7 +61,7 @@ def _without_order(exam: Examination) -> None:
             and payment.subscription_id not in exam.sides.denied_subscriptions
         ):
             exam.unknowns.append(msg("Its subscription is not known yet"))
-        elif exam.terms.coverage.orders.covers(payment.created_at or payment.happened_at):
+        elif _should_have_an_order(exam.terms, payment):
             summary = msg("The provider took {taken} for no known order", taken=_said(payment))
             exam.differ(
                 CaseKind.UNLINKED_REFERENCE, payment, payment.money, summary, per_object=True
@@ -66,6 +71,11 @@ def _without_order(exam: Examination) -> None:
             exam.unknowns.append(
                 msg("No such order is known, but the shop's data may be incomplete")
             )
+
+
+def _should_have_an_order(terms: Terms, payment: ObjectState) -> bool:
+    made_at = payment.created_at or payment.happened_at
+    return terms.coverage.orders.covers(made_at) and terms.group.had(payment.account, made_at)
 
 
 def _compare_payments(exam: Examination, order: ShopOrder) -> None:
@@ -87,6 +97,12 @@ def _compare_payments(exam: Examination, order: ShopOrder) -> None:
         summary = msg("Paid here and also by {method}", method=record.payment_method)
         if ledger.paying:
             summary = msg("Paid {n} times, and not refunded", n=len(extra) + 1)
+            as_seen_there = exam.sides.at(extra[-1].account).order
+            if len(extra) == 1 and as_seen_there and as_seen_there.other_method:
+                # It has the same values as the first summary, so a decided case stays decided.
+                summary = msg(
+                    "Paid by {method}, and again at another account", method=record.payment_method
+                )
         exam.differ(CaseKind.DOUBLE_PAYMENT, extra[-1], extra[-1].money, summary)
 
 
@@ -113,12 +129,11 @@ def _shop_says_unpaid(exam: Examination, order: ShopOrder) -> None:
     elif denied := [t for t in sides.payments if t.not_found and t.phase == Phase.SUCCEEDED]:
         doubt = msg("{id} was reported as paid, but is not found", id=denied[0].object_id)
         exam.doubts.append(doubt)
-    elif not (ledger.paid or order.other_method or exam.knows_every_attempt()):
-        exam.unknowns.append(
-            _UNSEEN_ATTEMPT
-            if sides.payments or sides.loose_ends
-            else _why_nothing_is_known(exam.terms.provider, order)
-        )
+    elif not (ledger.paid or order.other_method):
+        exam.unknowns += [
+            _why_unknown(exam, order, name, part)
+            for name, part in exam.attempts_not_known_at().items()
+        ]
 
 
 def _provider_holds_money(exam: Examination, order: ShopOrder) -> None:
@@ -144,20 +159,38 @@ def _provider_holds_money(exam: Examination, order: ShopOrder) -> None:
 
 def _provider_has_nothing(exam: Examination, order: ShopOrder) -> None:
     record, payments = order.record, exam.sides.payments
-    ends = [end for end in exam.sides.loose_ends if end.lookup.kind != Kind.REFUND]
-    provider = exam.terms.provider
-    phases = {p.phase for p in payments if not (p.not_found or awaits_customer(provider, p))}
-    if Phase.PENDING in phases | {last_answer(exam.terms.provider, end) for end in ends}:
+    ends = _attempts(exam.sides)
+    # Only its own provider can say what an attempt's status means.
+    live = [p for p in payments if not p.not_found]
+    idle = [
+        p
+        for provider, _, part in exam.accounts
+        for p in part.payments
+        if awaits_customer(provider, p)
+    ]
+    phases = {payment.phase for payment in live if payment not in idle}
+    answers = {
+        last_answer(provider, end) for provider, _, part in exam.accounts for end in _attempts(part)
+    }
+    if Phase.PENDING in phases | answers:
         exam.doubts.append(msg("The payment is still in progress at the provider"))
-    payable = [p for p in payments if _may_yet_succeed(exam.terms.provider, p)]
+    payable = [
+        p
+        for provider, _, part in exam.accounts
+        for p in part.payments
+        if _may_yet_succeed(provider, p)
+    ]
     if record.paid_at and any((p.answered_at or p.happened_at) <= record.paid_at for p in payable):
         exam.doubts.append(msg("The provider has not been asked since the shop marked it paid"))
     if exam.doubts or (record.status == "refunded" and Phase.REVERSED in phases):
         return
-    all_known = exam.knows_every_attempt()
-    if not (payments or ends or all_known):
-        exam.unknowns.append(_why_nothing_is_known(exam.terms.provider, order))
-        return
+    not_known = exam.attempts_not_known_at()
+    all_known = not not_known
+    for name, each in not_known.items():
+        if not (each and (each.sides.payments or _attempts(each.sides))):
+            exam.may_be_unpaid = bool(exam.sides.by_account)
+            exam.unknowns.append(_why_unknown(exam, order, name, each, unpaid=False))
+            return
     last = payments[-1] if payments else None
     answer = last.status if last and not last.not_found else msg("not found")
     if not (payments or ends):
@@ -181,12 +214,30 @@ def _provider_has_nothing(exam: Examination, order: ShopOrder) -> None:
     exam.differ(CaseKind.RECORDED_NOT_PAID, last, Money(record.amount, record.currency), summary)
 
 
+def _attempts(sides: Sides) -> list[LooseEnd]:
+    return [end for end in sides.loose_ends if end.lookup.kind != Kind.REFUND]
+
+
 def _may_yet_succeed(provider: Provider, payment: ObjectState) -> bool:
     return payment.phase == Phase.AUTHORISED or customer_may_retry(provider, payment)
 
 
 def _said(payment: ObjectState) -> Money | Message:
     return payment.money or msg("an unknown amount")
+
+
+def _why_unknown(
+    exam: Examination, order: ShopOrder, name: str, at: AccountSides | None, *, unpaid: bool = True
+) -> Message:
+    if at is None:
+        why = msg("The account {name} is no longer configured.", name=name)
+    elif unpaid and (at.sides.payments or at.sides.loose_ends):
+        why = _UNSEEN_ATTEMPT
+    else:
+        why = _why_nothing_is_known(at.provider, order)
+    if not exam.sides.by_account:
+        return why
+    return msg("Account {name} may have taken it. {why}", name=name, why=why)
 
 
 def _why_nothing_is_known(provider: Provider, order: ShopOrder) -> Message:

@@ -2,20 +2,26 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cache, partial
 
 from sqlalchemy import Connection
 
+from services.core.desk import Desk
 from services.domain.billing import is_add_on
 from services.domain.objects import PAYMENT_KINDS, Kind, Lookup, Phase, Ref
 from services.domain.provenance import InquiryOutcome, StatusSource
 from services.providers.base import Provider
+from services.state.coverage.sources import load_coverage
 from services.state.objects.aliases import objects_named
 from services.state.objects.facts import Observation, load_facts, load_unnamed_answers
+from services.state.objects.relations import is_orphan_key
 from services.state.objects.state import ObjectState, compared_objects, load_objects, objects_by
 from services.state.orders.keys import ambiguous_key
 from services.state.orders.loading import load_orders
 from services.state.orders.model import ShopOrder
 from services.state.reconciliation.model import LooseEnd, Sides
+from services.state.reconciliation.shared_sides import join_sides
+from services.store.account_groups import group_of
 
 
 def find_referenced(
@@ -34,18 +40,53 @@ def lookups_of(state: ObjectState) -> Iterator[Lookup]:
         yield Lookup(state.kind, state.request_id, by_request=True)
 
 
-def load_sides(
+def load_order_sides(
+    desk: Desk,
     connection: Connection,
-    provider: Provider,
+    account: str,
     keys: Collection[str],
     at_hand: Collection[ObjectState] = (),
-    orders_at_hand: Mapping[str, ShopOrder] | None = None,
+    orders_at_hand: Mapping[str, Mapping[str, ShopOrder]] | None = None,
 ) -> list[Sides]:
-    """Objects and orders that the caller has at hand, as they are stored, are not read again."""
-    orders = dict(orders_at_hand or {})
-    orders |= load_orders(connection, provider, [key for key in keys if key not in orders])
-    sides = {key: Sides(key, orders.get(key)) for key in sorted(keys)}
-    states = compared_objects(connection, provider.name, keys, at_hand)
+    """Each order's sides, with its objects at every account that shares it.
+
+    Objects and orders that the caller has at hand, as they are stored, are not read again. Those
+    orders are by account, because each account reads an order's references in its own way.
+    """
+
+    def load_at(name: str, some: Collection[str]) -> dict[str, Sides]:
+        states = [state for state in at_hand if state.account == name]
+        sides = _with_objects(connection, name, some, states)
+        if name in desk.accounts:
+            orders = (orders_at_hand or {}).get(name, {})
+            _add_orders(connection, desk.accounts[name], sides, orders)
+        return sides
+
+    group = group_of(connection, account)
+    if not group.is_shared:
+        return list(load_at(account, keys).values())
+    shared = {key for key in keys if not is_orphan_key(key)}
+    found = load_at(account, set(keys) - shared)
+    parts = {name: load_at(name, shared) for name in group.accounts}
+    coverage_of = cache(partial(load_coverage, connection))
+    for key in shared:
+        of_key = {name: sides[key] for name, sides in parts.items()}
+        found[key] = join_sides(group, desk.accounts, of_key, coverage_of)
+    return [found[key] for key in sorted(found)]
+
+
+def load_sides(connection: Connection, provider: Provider, keys: Collection[str]) -> list[Sides]:
+    """Only this account's part of each order."""
+    sides = _with_objects(connection, provider.name, keys, ())
+    _add_orders(connection, provider, sides, {})
+    return list(sides.values())
+
+
+def _with_objects(
+    connection: Connection, account: str, keys: Collection[str], at_hand: Collection[ObjectState]
+) -> dict[str, Sides]:
+    sides = {key: Sides(key) for key in sorted(keys)}
+    states = compared_objects(connection, account, keys, at_hand)
     for state in sorted(states, key=lambda state: (state.happened_at, state.object_id)):
         if state.kind in PAYMENT_KINDS:
             sides[state.comparison or ""].payments.append(state)
@@ -55,13 +96,25 @@ def load_sides(
             sides[state.comparison or ""].disputes.append(state)
     for one in sides.values():
         one.is_ambiguous = any(one.key == ambiguous_key(t.order_id or "") for t in one.payments[:1])
+        one.tied = {lookup for s in (*one.payments, *one.refunds) for lookup in lookups_of(s)}
+    return sides
+
+
+def _add_orders(
+    connection: Connection,
+    provider: Provider,
+    sides: Mapping[str, Sides],
+    at_hand: Mapping[str, ShopOrder],
+) -> None:
+    orders = {**at_hand, **load_orders(connection, provider, sides.keys() - at_hand.keys())}
+    for one in sides.values():
+        one.order = orders.get(one.key)
         # An order that names a payment of this account is paid here, whatever its method is called.
         if one.order and any(one.order.record.transaction_id in t.ids for t in one.payments):
             one.order.other_method = False
     _add_loose_ends(connection, provider, sides.values())
     _add_denied_subscriptions(connection, provider.name, sides.values())
     _add_possible_add_ons(connection, provider.name, sides.values())
-    return list(sides.values())
 
 
 def _add_possible_add_ons(connection: Connection, account: str, all_sides: Iterable[Sides]) -> None:
@@ -107,10 +160,9 @@ def _add_loose_ends(connection: Connection, provider: Provider, all_sides: Itera
     loose = []
     for sides in all_sides:
         if sides.order:
-            tied = {key for s in (*sides.payments, *sides.refunds) for key in lookups_of(s)}
             loose += [
                 (sides, sides.order, lookup)
-                for lookup in sorted(sides.order.references.keys() - tied)
+                for lookup in sorted(sides.order.references.keys() - sides.tied)
             ]
     lookups = {lookup for _, _, lookup in loose}
     elsewhere = find_referenced(connection, account, lookups)

@@ -1,7 +1,7 @@
 """The reconciliation's step of a projection pass: it updates comparisons and their mismatches."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from operator import attrgetter
 
@@ -12,7 +12,8 @@ from services.domain.findings import CaseKind, Finding
 from services.domain.money import money
 from services.domain.objects import Kind, Lookup, Phase, Ref
 from services.domain.provenance import InquiryOutcome
-from services.state.objects.state import objects_by
+from services.state.objects.relations import is_orphan_key
+from services.state.objects.state import ObjectState, objects_by
 from services.state.objects.step import Refreshed
 from services.state.orders.keys import ambiguous_key, ids_behind
 from services.state.orders.loading import contested_ids, load_orders
@@ -21,11 +22,12 @@ from services.state.passes import NOTHING, Pass, Question, StepResult, Timer
 from services.state.reconciliation.attempts import customer_may_retry
 from services.state.reconciliation.counts import update_counts
 from services.state.reconciliation.differences import Difference, differences_of
-from services.state.reconciliation.examination import Examination, Terms
+from services.state.reconciliation.examination import Examination, Terms, home_of
 from services.state.reconciliation.model import Comparison, LooseEnd, Mismatch
 from services.state.reconciliation.rules import examine
-from services.state.reconciliation.sides import find_referenced, load_sides
+from services.state.reconciliation.sides import find_referenced, load_order_sides
 from services.state.reconciliation.summary import evidence_of, summarise
+from services.store.account_groups import of_group
 from services.store.dirty import ORDER
 from services.store.rows import finder, records_by, replace_rows
 from services.store.tables.comparisons import comparisons, differences, mismatches
@@ -35,7 +37,9 @@ from services.store.tables.comparisons import comparisons, differences, mismatch
 NOT_FOUND_GRACE = timedelta(hours=1)
 # The condition repeats that of a partial index exactly, so the planner can use it.
 _sharing_an_id = finder(
-    select(*comparisons.c["key", "order_id"]).where(text("key <> order_id")), comparisons.c.order_id
+    select(*comparisons.c["key", "order_id"]).where(text("key <> order_id")),
+    comparisons.c.order_id,
+    of_group,
 )
 _what_the_shop_has = attrgetter(
     "key", "agreed", "booked", "shop_status", "taken", "refunded", "provider_refunded"
@@ -47,6 +51,10 @@ class Compared:
     examinations: dict[str, Examination]
     # The keys of the comparisons that now say something different about what the shop knows.
     shop_side_changed: set[str]
+
+    def __or__(self, other: "Compared") -> "Compared":
+        changed = self.shop_side_changed | other.shop_side_changed
+        return Compared(self.examinations | other.examinations, changed)
 
 
 @dataclass(frozen=True)
@@ -95,87 +103,141 @@ def _awaiting_subscriptions(pass_: Pass, refreshed: Mapping[Ref, Refreshed]) -> 
     return keys
 
 
+@dataclass(frozen=True)
+class ToCompare:
+    """What one account's part of a pass has changed."""
+
+    pass_: Pass
+    orders: AffectedByOrders
+    refreshed: dict[Ref, Refreshed]
+
+    @property
+    def states(self) -> list[ObjectState]:
+        return [item.state for item in self.refreshed.values() if item.state]
+
+    def comparison_keys(self) -> set[str]:
+        """The orders, and every comparison that one of the objects is or was part of."""
+        former = [item.before for item in self.refreshed.values() if item.before]
+        keys = {state.comparison for state in (*former, *self.states) if state.comparison}
+        return keys | self.orders.comparisons | _awaiting_subscriptions(self.pass_, self.refreshed)
+
+
 def refresh_comparisons(
-    pass_: Pass, orders: AffectedByOrders, refreshed: Mapping[Ref, Refreshed]
+    changed: Sequence[ToCompare],
+) -> tuple[list[tuple[Compared, StepResult]], StepResult]:
+    """`changed` has each configured account of a group.
+
+    Returns each one's comparisons and result, and the result about the orders that they share.
+    """
+    group, keys = changed[0].pass_.group, [each.comparison_keys() for each in changed]
+    shared = {key for some in keys for key in some if group.is_shared and not is_orphan_key(key)}
+    together, of_shared = _compare(changed, group.accounts, shared)
+    results = []
+    for each, some in zip(changed, keys, strict=True):
+        alone, of_own = _compare([each], [each.pass_.account], some - shared)
+        compared = alone | together
+        questions = list(_questions(each.pass_, compared.examinations))
+        results.append((compared, replace(of_own, questions=questions) if questions else of_own))
+    return results, of_shared
+
+
+def _compare(
+    changed: Sequence[ToCompare], accounts: Collection[str], keys: set[str]
 ) -> tuple[Compared, StepResult]:
-    """Compares the orders, and every comparison that one of the objects is or was part of."""
-    states = [item.state for item in refreshed.values() if item.state]
-    former = [item.before for item in refreshed.values() if item.before]
-    keys = {state.comparison for state in (*former, *states) if state.comparison}
-    keys |= orders.comparisons | _awaiting_subscriptions(pass_, refreshed)
+    """Compares, and stores the rows under `accounts`, of which some may not be configured."""
     if not keys:
         return Compared({}, set()), NOTHING
-    connection, account = pass_.connection, pass_.account
-    terms = Terms(
-        pass_.provider,
-        pass_.now,
-        timedelta(minutes=pass_.desk.settings.settling_minutes),
-        pass_.coverage,
-    )
-    all_sides = load_sides(connection, pass_.provider, keys, states, orders.loaded)
+    first = changed[0].pass_
+    connection, settling = first.connection, timedelta(minutes=first.desk.settings.settling_minutes)
+    passes = [each.pass_ for each in changed]
+    terms = [Terms(p.provider, p.now, settling, p.coverage, p.group) for p in passes]
+    states = [state for each in changed for state in each.states]
+    orders = {each.pass_.account: each.orders.loaded for each in changed}
+    all_sides = load_order_sides(first.desk, connection, first.account, keys, states, orders)
     exams = {sides.key: examine(terms, sides) for sides in all_sides}
-    current = [comparison for exam in exams.values() if (comparison := summarise(exam))]
-    before = records_by(connection, account, Comparison, comparisons.c.key, keys)
-    replace_rows(connection, comparisons, account, before, current)
-    update_counts(connection, account, before, current)
-    explained = records_by(connection, account, Difference, differences.c.key, keys)
-    one_sided = [d for row in current for d in differences_of(exams[row.key], row)]
-    replace_rows(connection, differences, account, explained, one_sided)
-    earlier = records_by(connection, account, Mismatch, mismatches.c.key, keys)
-    found = [mismatch for exam in exams.values() for mismatch in exam.mismatches]
-    replace_rows(connection, mismatches, account, earlier, found)
-    changed = set(map(_what_the_shop_has, before)) ^ set(map(_what_the_shop_has, current))
-    return Compared(exams, {key for key, *_ in changed}), _follow_up(pass_, exams, current)
+    homes = {key: home_of(exam) for key, exam in exams.items()}
+    rows = [comparison for exam in exams.values() if (comparison := summarise(exam))]
+    one_sided = [d for row in rows for d in differences_of(exams[row.key], row, homes[row.key])]
+    earlier_rows = []
+    for account in accounts:
+        before = records_by(connection, account, Comparison, comparisons.c.key, keys)
+        current = [row for row in rows if homes[row.key] == account]
+        replace_rows(connection, comparisons, account, before, current)
+        update_counts(connection, account, before, current)
+        earlier_rows += before
+        explained = records_by(connection, account, Difference, differences.c.key, keys)
+        own = [difference for difference in one_sided if difference.account == account]
+        replace_rows(connection, differences, account, explained, own)
+        earlier = records_by(connection, account, Mismatch, mismatches.c.key, keys)
+        # Payments at two accounts can have one id, and their mismatches then have one row.
+        found = {
+            (key, mismatch.kind, mismatch.cause): mismatch
+            for key, exam in exams.items()
+            for mismatch in exam.mismatches
+            if homes[key] == account
+        }
+        replace_rows(connection, mismatches, account, earlier, found.values())
+    differing = set(map(_what_the_shop_has, earlier_rows)) ^ set(map(_what_the_shop_has, rows))
+    return Compared(exams, {key for key, *_ in differing}), _follow_up(exams, rows, homes)
 
 
 def _follow_up(
-    pass_: Pass, exams: Mapping[str, Examination], rows: Sequence[Comparison]
+    exams: Mapping[str, Examination], rows: Sequence[Comparison], homes: Mapping[str, str]
 ) -> StepResult:
     keys = {id_: Ref(ORDER, id_) for id_ in exams}
-    findings, timers, questions = [], [], []
+    findings, timers = [], []
     for id_, exam in exams.items():
         for mismatch in exam.mismatches:
-            findings.append(_as_finding(keys[id_], mismatch))
+            findings.append(_as_finding(exam, keys[id_], mismatch, homes[id_]))
             timers.append(Timer(keys[id_], mismatch.since + exam.terms.settling))
-        questions += _ask_again_if_marked_paid(exam)
-        for end in exam.sides.loose_ends:
-            if exam.sides.order and (due_at := _next_inquiry(pass_, exam.sides.order, end)):
-                questions.append(Question(end.lookup, due_at, keys[id_]))
+        if exam.may_be_unpaid:
+            # A case from before an account joined stays as it is until that account is checked.
+            kind = CaseKind.RECORDED_NOT_PAID
+            findings.append(Finding(keys[id_], kind, exam.unknowns[-1], waiting=True))
     return StepResult(
         findings=findings,
         checked=set(keys.values()),
         in_doubt={keys[id_] for id_, exam in exams.items() if exam.doubts},
         evidence={keys[row.key]: evidence_of(row) for row in rows},
-        questions=questions,
         timers=timers,
     )
 
 
-def _ask_again_if_marked_paid(exam: Examination) -> list[Question]:
-    """The customer may have paid a declined payment since the provider last spoke of it."""
-    paid_at = exam.sides.order.record.paid_at if exam.sides.order else None
-    if paid_at is None or exam.ledger.paid:
-        return []
-    return [
-        Question(Lookup(*payment.ref), paid_at + backoff.FIRST_WAIT, payment.ref)
-        for payment in exam.sides.payments
-        if customer_may_retry(exam.terms.provider, payment)
-        and (payment.asked_at or payment.happened_at) <= paid_at
-    ]
-
-
-def _as_finding(subject: Ref, mismatch: Mismatch) -> Finding:
+def _as_finding(exam: Examination, subject: Ref, mismatch: Mismatch, home: str) -> Finding:
     kind, object_id = mismatch.object_kind, mismatch.object_id
+    about = Ref(kind, object_id) if kind and object_id else None
     return Finding(
         subject,
         CaseKind(mismatch.kind),
         mismatch.summary,
         cause=mismatch.cause,
         order_id=mismatch.order_id,
-        about=Ref(kind, object_id) if kind and object_id else None,
+        about=about,
         at_stake=money(mismatch.amount, mismatch.currency),
         waiting=mismatch.waiting,
+        account=exam.sides.account_of(about) if about else home,
     )
+
+
+def _questions(pass_: Pass, exams: Mapping[str, Examination]) -> Iterator[Question]:
+    for key, exam in exams.items():
+        yield from _ask_again_if_marked_paid(pass_, exam)
+        for end in exam.sides.at(pass_.account).loose_ends:
+            if exam.sides.order and (due_at := _next_inquiry(pass_, exam.sides.order, end)):
+                yield Question(end.lookup, due_at, Ref(ORDER, key))
+
+
+def _ask_again_if_marked_paid(pass_: Pass, exam: Examination) -> list[Question]:
+    """The customer may have paid a declined payment since the provider last spoke of it."""
+    paid_at = exam.sides.order.record.paid_at if exam.sides.order else None
+    if paid_at is None or exam.ledger.paid:
+        return []
+    return [
+        Question(Lookup(*payment.ref), paid_at + backoff.FIRST_WAIT, payment.ref)
+        for payment in exam.sides.at(pass_.account).payments
+        if customer_may_retry(pass_.provider, payment)
+        and (payment.asked_at or payment.happened_at) <= paid_at
+    ]
 
 
 def _next_inquiry(pass_: Pass, order: ShopOrder, end: LooseEnd) -> datetime | None:

@@ -7,7 +7,7 @@ from services.domain.provenance import InquiryOutcome
 from services.domain.status import RANK
 from services.domain.text import Message, msg
 from services.state.reconciliation.doubts import failed_checks
-from services.state.reconciliation.examination import Examination, is_booked, own_payment
+from services.state.reconciliation.examination import Examination, home_of, is_booked, own_payment
 from services.state.reconciliation.model import Comparison, Result
 
 NOT_FOUND = "not found"
@@ -68,6 +68,8 @@ def _result(exam: Examination) -> tuple[Result, Message]:
         return Result.UNCHECKED, reason
     if (order := exam.sides.order) and order.other_method:
         method = order.record.payment_method
+        if exam.sides.takers:
+            return Result.UNCHECKED, msg("The payment by {method} has not been seen", method=method)
         return Result.OTHER_METHOD, msg("No account here can check {method}", method=method)
     return Result.MATCHED, _why_it_matches(exam)
 
@@ -121,6 +123,10 @@ def _add_provider_side(comparison: Comparison, exam: Examination) -> None:
         comparison.taken, comparison.taken_currency = amounts.captured, shown[0].currency
         comparison.provider_refunded = amounts.refunded
     if candidates := ledger.kept or sides.payments:
+        if sides.by_account:
+            # The row is listed under one account, so it shows that account's attempt.
+            home = home_of(exam)
+            candidates = [each for each in candidates if each.account == home] or candidates
         main = max(
             candidates, key=lambda payment: (RANK[Phase(payment.phase)], payment.happened_at)
         )

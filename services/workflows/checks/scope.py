@@ -13,7 +13,8 @@ from services.domain.provenance import InquiryOutcome
 from services.providers.base import Provider
 from services.state.passes import Question
 from services.state.reconciliation.model import Result
-from services.state.reconciliation.sides import load_sides
+from services.state.reconciliation.sides import load_order_sides
+from services.store.account_groups import of_group
 from services.store.dirty import ORDER
 from services.store.rows import within
 from services.store.tables.comparisons import comparisons
@@ -84,16 +85,16 @@ def _of_comparisons(
     desk: Desk, provider: Provider, scope: Scope
 ) -> Iterator[list[tuple[Lookup, Ref]]]:
     query = select(comparisons.c.key).where(
-        comparisons.c.account == provider.name, scope.comparisons()
+        of_group(comparisons, provider.name), scope.comparisons()
     )
     keys = [""]
     while keys:
         following = query.where(comparisons.c.key > keys[-1]).order_by(comparisons.c.key)
         with desk.db.read() as connection:
             keys = list(connection.scalars(following.limit(PAGE)))
-            all_sides = load_sides(connection, provider, keys)
+            all_sides = load_order_sides(desk, connection, provider.name, keys)
         wanted = []
-        for sides in all_sides:
+        for sides in (whole.at(provider.name) for whole in all_sides):
             wanted += [(Lookup(*s.ref), s.ref) for s in (*sides.payments, *sides.refunds)]
             ends = [end.lookup for end in sides.loose_ends if not end.other_order]
             wanted += [(lookup, Ref(ORDER, sides.key)) for lookup in ends]

@@ -16,7 +16,7 @@ from services.state.reconciliation.ledger import Ledger
 from services.state.reconciliation.model import Comparison, Sides
 from services.state.reconciliation.payment_money import Amounts, standing_disputes
 from services.state.reconciliation.queries import load_comparison
-from services.state.reconciliation.sides import load_sides
+from services.state.reconciliation.sides import load_order_sides
 from services.store.dirty import ORDER
 from services.workflows.decisions.model import Decision
 from services.workflows.decisions.queries import decision_on
@@ -119,7 +119,7 @@ def load_context(desk: Desk, connection: Connection, case: Case) -> CaseContext:
     key = case.subject_key if case.subject_kind == ORDER else state and state.comparison
     sides = Sides(key or "")
     if key and account in desk.accounts:
-        (sides,) = load_sides(connection, desk.account(account), [key])
+        (sides,) = load_order_sides(desk, connection, account, [key])
     ledger = Ledger.of(sides)
     parts = [] if state is None else ledger.paying if state in ledger.paying else [state]
     about_it = cases_by(connection, account, "object_id", {case.object_id or ""})
