@@ -11,7 +11,7 @@ from pages.widgets import N_, Column, Link, Tone, _, figure, here, list_table, s
 from pages.widgets.vocabulary import CASE_KINDS, word
 from services.domain.money import Money, money
 from services.state.reconciliation.differences import EXPLAINING_KINDS, DifferenceCause
-from services.workflows.closing.bridge.lines import TOTALS, Line
+from services.workflows.closing.bridge.lines import SHOWN, TOTALS, Line
 from services.workflows.closing.bridge.model import Book, Bridge, Figure, Item
 from services.workflows.closing.bridge.statement_items import OWN_ROW
 from services.workflows.closing.report import Report
@@ -19,6 +19,7 @@ from services.workflows.closing.report import Report
 LINES: dict[str, str] = {
     Line.SHOP: N_("Shop total"),
     Line.TIMING: N_("Timing"),
+    Line.OTHER_ACCOUNT: N_("Moved after a close"),
     DifferenceCause.OTHER_METHOD: N_("Other payment methods"),
     DifferenceCause.RENEWAL: N_("Renewals"),
     DifferenceCause.ADD_ON: N_("Add-ons"),
@@ -52,6 +53,7 @@ LINES: dict[str, str] = {
 _MEANINGS: dict[str, str] = {
     Line.SHOP: N_("Orders that the shop counts as paid, before refunds"),
     Line.TIMING: N_("Booked and paid on different sides of the cut-off"),
+    Line.OTHER_ACCOUNT: N_("Closed under one account of the shop, and taken by another"),
     DifferenceCause.OTHER_METHOD: N_("Orders that were paid some other way"),
     DifferenceCause.RENEWAL: N_("Subscription payments with no order of their own"),
     DifferenceCause.GIVEN_BACK: N_("Paid twice, too much or for no order, and refunded"),
@@ -148,7 +150,7 @@ def show_lines(report: Report, book: Book) -> None:
     unknown = bridge.figure(book, Line.FEE_UNKNOWN).number
 
     def amount(row: LineFigure) -> Money | str:
-        if row[0] == Line.FEES and unknown and not row[1].number:
+        if row[0] == Line.FEES and _fees_are_unknown(bridge, book):
             return _("Unknown")
         return Money(row[1].amount, book.currency)
 
@@ -165,12 +167,42 @@ def show_lines(report: Report, book: Book) -> None:
         return here(line=row[0], book=book_name(book), items_page=None)
 
     columns: list[Column[LineFigure]] = [
-        Column(_("Line"), lambda row: "\u2003" * (row[0] not in TOTALS) + word(LINES, row[0])),
+        Column(_("Line"), lambda row: _line_label(row[0])),
         Column(_("Amount"), amount),
         Column(_("Count"), lambda row: row[1].number),
         Column(_("What it is"), meaning, prose=True),
     ]
     list_table("lines", columns, bridge.lines(book), empty="", opens=opens)
+
+
+def show_by_account(report: Report, book: Book) -> None:
+    """Draws each account's figures side by side, if several have money in this book."""
+    own = {name: report.bridge.of_accounts([name]) for name in report.accounts}
+    lines = {name: dict(bridge.lines(book)) for name, bridge in own.items() if book in bridge.books}
+    if len(lines) < 2:
+        return
+
+    def column(account: str) -> Column[str]:
+        def amount(line: str) -> Money | str | None:
+            figure = lines[account].get(line)
+            if line == Line.FEES and _fees_are_unknown(own[account], book):
+                return _("Unknown")
+            return Money(figure.amount, book.currency) if figure else None
+
+        return Column(account, amount)
+
+    st.subheader(_("By account"), anchor=False)
+    shown = [line for line in SHOWN if any(line in some for some in lines.values())]
+    list_table("by_account", [Column(_("Line"), _line_label), *map(column, lines)], shown, empty="")
+
+
+def _line_label(line: str) -> str:
+    return "\u2003" * (line not in TOTALS) + word(LINES, line)
+
+
+def _fees_are_unknown(bridge: Bridge, book: Book) -> bool:
+    known, unknown = (bridge.figure(book, line).number for line in (Line.FEES, Line.FEE_UNKNOWN))
+    return bool(unknown and not known)
 
 
 def item_columns(*, with_line: bool, with_account: bool = False) -> list[Column[Item]]:

@@ -17,6 +17,7 @@ from pages.bridge.lines import (
     LINES,
     book_name,
     item_columns,
+    show_by_account,
     show_lines,
     show_nets,
     show_waterfall,
@@ -25,7 +26,7 @@ from pages.bridge.lines import (
 from pages.widgets import (
     Link,
     _,
-    account_filter,
+    choice_filter,
     desk,
     format_time,
     here,
@@ -37,6 +38,7 @@ from pages.widgets import (
     view_filter,
 )
 from pages.widgets.vocabulary import word
+from services.workflows.closing.accounts import accounts_by_shop, all_accounts
 from services.workflows.closing.bridge.building import (
     month_of,
     month_to_close,
@@ -53,19 +55,31 @@ from services.workflows.closing.report import Report, make_report
 LARGE = 5000
 
 
-def choose_period() -> tuple[str | None, Span]:
+def choose_accounts(span: Span) -> tuple[str | None, list[str]]:
+    """Offers each account, and each shop that has several. Returns the choice and its accounts."""
+    every = all_accounts(desk(), span)
+    shops = [some for some in accounts_by_shop(desk(), every) if 1 < len(some) < len(every)]
+    offered = {",".join(some): some for some in (*shops, *([name] for name in every))}
+    labels = {value: " + ".join(some) for value, some in offered.items()}
+    chosen = choice_filter(_("Account"), "account", labels)
+    return chosen, offered[chosen] if chosen else every
+
+
+def choose_period() -> tuple[list[str], Span]:
     if "from" not in st.query_params and "to" not in st.query_params:
         first, last = days_of(month_to_close(desk()))
         st.query_params.update({"from": str(first), "to": str(last)})
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        period, account = period_filter(_("Period")), account_filter()
+        period = period_filter(_("Period"))
         start = period.start or month_to_close(desk()).start
         month = month_of(desk(), start)
+        span = Span(start, period.end or month.end)
+        account, accounts = choose_accounts(span)
         earlier = month_of(desk(), month.start - timedelta.resolution)
         link(_("Earlier month"), link_to(earlier, account), icon=":material/chevron_left:")
         later = month_of(desk(), month.end)
         link(_("Later month"), link_to(later, account), icon=":material/chevron_right:")
-    return account, Span(start, period.end or month.end)
+    return accounts, span
 
 
 def reports(accounts: list[str], span: Span) -> tuple[Report, Report]:
@@ -84,7 +98,7 @@ def reports(accounts: list[str], span: Span) -> tuple[Report, Report]:
     return report, last or report
 
 
-def show_standing(report: Report, account: str | None) -> None:
+def show_standing(report: Report) -> None:
     first, last = days_of(report.span)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(
@@ -110,6 +124,7 @@ def show_standing(report: Report, account: str | None) -> None:
                 label = f"{word(LINES, line)}: {number:,}"
                 link(label, here(line=line, items_page=None), icon=":material/list:")
         if not report.is_closed:
+            account = report.accounts[0] if len(report.accounts) == 1 else None
             days = link_to(report.span, account).params
             link(_("Check this period"), Link("reconciliation", **days), icon=":material/sync:")
             link(_("Import a file"), Link("imports"), icon=":material/upload_file:")
@@ -122,7 +137,7 @@ def show_items(report: Report, book: Book, line: str) -> None:
             link(_("Back to the bridge"), here(line=None, items_page=None), icon=":material/close:")
         paged_table(
             "items",
-            item_columns(with_line=line == Line.NET),
+            item_columns(with_line=line == Line.NET, with_account=len(report.accounts) > 1),
             lambda page: page_of(report.items(desk(), [line]), book, page),
             report.bridge.number_of_items(book, line),
             empty=_("This line has no items."),
@@ -145,12 +160,12 @@ def show_bridge(report: Report) -> None:
             show_nets(report, book)
             show_waterfall(report.bridge, book)
         show_lines(report, book)
+        show_by_account(report, book)
 
 
-account, span = choose_period()
-report, seen = reports([account] if account else list(desk().accounts), span)
+report, seen = reports(*choose_period())
 with st.container():
-    show_standing(report, account)
+    show_standing(report)
 with st.container():
     show_bridge(report)
 with st.container():

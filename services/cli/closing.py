@@ -15,6 +15,7 @@ from services.domain.errors import InputError
 from services.domain.money import amount_text
 from services.state.projection import catch_up
 from services.state.projection.rederiving import follow_changed_rules
+from services.workflows.closing.accounts import all_accounts, named_accounts
 from services.workflows.closing.bridge.building import without_all_orders
 from services.workflows.closing.bridge.lines import NOTED, Line
 from services.workflows.closing.bridge.model import NO_BOOK, Span
@@ -29,24 +30,35 @@ from services.workflows.closing.report import Report, make_report
 
 FirstDay = Annotated[str, typer.Option("--from", help="The first day.")]
 LastDay = Annotated[str, typer.Option("--to", help="The last day.")]
-OneAccount = Annotated[str | None, typer.Option(help="By default, every account.")]
+Accounts = Annotated[
+    list[str] | None, typer.Option(help="By default, every account. Repeat it for several.")
+]
+ByAccount = Annotated[bool, typer.Option("--by-account", help="Give each account's own figures.")]
 
 NO_REASON = "No reason was given (paydesk close --yes)"
 
 
 @app.command()
 def bridge(
-    start: FirstDay, end: LastDay, account: OneAccount = None, as_json: JsonOption = False
+    start: FirstDay,
+    end: LastDay,
+    account: Accounts = None,
+    by_account: ByAccount = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Show a period's figures, from the shop's total to the statement's net.
 
     A closed account shows its closed figures, with what has changed since beside them.
     """
     with opened_desk() as desk:
-        accounts, span = _accounts(desk, account), _span(desk, start, end)
+        span = _span(desk, start, end)
         _derive(desk)
+        accounts = named_accounts(desk, account) if account else all_accounts(desk, span)
         report = make_report(desk, accounts, span)
-        rows = list(_rows(report))
+        if by_account:
+            rows = [{"account": name, **row} for name in accounts for row in _rows(report, [name])]
+        else:
+            rows = list(_rows(report, accounts))
         if as_json:
             print_json_array(rows)
         elif rows:
@@ -61,7 +73,7 @@ def bridge(
 def close(
     start: FirstDay,
     end: LastDay,
-    account: OneAccount = None,
+    account: Accounts = None,
     waiver: Annotated[
         str, typer.Option(help="Why you close without a complete statement.", metavar="TEXT")
     ] = "",
@@ -69,8 +81,9 @@ def close(
 ) -> None:
     """Freeze a period's figures for good. It shows what is still open, and asks first."""
     with opened_desk() as desk:
-        accounts, span = _accounts(desk, account), _span(desk, start, end)
+        span = _span(desk, start, end)
         _derive(desk)
+        accounts = named_accounts(desk, account) if account else all_accounts(desk, span)
         prepare_close(desk, os_user(), accounts, span)
         report = make_report(desk, accounts, span)
         if report.open_accounts:
@@ -94,10 +107,6 @@ def _ask(report: Report, waiver: str) -> str:
     return waiver
 
 
-def _accounts(desk: Desk, account: str | None) -> list[str]:
-    return [desk.account(account).name] if account else list(desk.accounts)
-
-
 def _span(desk: Desk, first: str, last: str) -> Span:
     zone = desk.settings.timezone
     start, end = (
@@ -117,8 +126,8 @@ def _derive(desk: Desk) -> None:
     catch_up(desk)
 
 
-def _rows(report: Report) -> Iterator[dict[str, object]]:
-    for (currency, direction), line, figure, change in report.rows(report.accounts):
+def _rows(report: Report, accounts: list[str]) -> Iterator[dict[str, object]]:
+    for (currency, direction), line, figure, change in report.rows(accounts):
         yield {
             "currency": currency,
             "direction": direction or None,

@@ -12,6 +12,7 @@ from services.domain.actors import Actor, Role
 from services.domain.errors import InputError
 from services.domain.text import storable
 from services.state.projection import catch_up
+from services.store.account_groups import group_of
 from services.store.dirty import lock_account
 from services.store.facts.batches import CHUNK_ROWS
 from services.store.rows import as_values, chunks, new_id
@@ -20,6 +21,7 @@ from services.store.shop_orders import period_read_at
 from services.store.tables.closing import closed_figures, closed_items, closes
 from services.store.tables.work import backlogs, dirty
 from services.workflows.checks.shop.sync import read_period_again
+from services.workflows.closing.accounts import accounts_by_shop, named_accounts
 from services.workflows.closing.bridge.building import adding_up, has_statement
 from services.workflows.closing.bridge.items import LiveItems
 from services.workflows.closing.bridge.lines import LAYOUT, Line
@@ -39,9 +41,10 @@ def prepare_close(desk: Desk, actor: Actor, accounts: Sequence[str], span: Span)
     with desk.db.read() as connection:
         unclosed = _unclosed(connection, accounts, span)
     _check_period(desk, span)
-    for account in filter(desk.shops_of, unclosed):
-        read_period_again(desk, account, span.start, span.end)
-        catch_up(desk)
+    for of_one_shop in accounts_by_shop(desk, unclosed):
+        if connected := next(filter(desk.shops_of, of_one_shop), None):
+            read_period_again(desk, connected, span.start, span.end)
+            catch_up(desk)
 
 
 def close_period(
@@ -58,7 +61,7 @@ def close_period(
     `seen` is the bridge that the person approved. If the figures differ now, nothing is closed.
     """
     actor.require_named(Role.FINANCE)
-    accounts = sorted({desk.account(name).name for name in accounts})
+    accounts = sorted(named_accounts(desk, accounts))
     with desk.db.read() as connection:
         unclosed = _unclosed(connection, accounts, span)
     if unclosed:
@@ -105,6 +108,9 @@ def _wait_for_facts(desk: Desk, accounts: Sequence[str]) -> None:
     """Waits until the facts stored so far are derived. Later ones become adjustments."""
     with desk.db.read() as connection:
         newest = connection.scalar(select(func.max(dirty.c.id))) or 0
+        # A payment at another account of the shop can change this account's orders.
+        sharing = {other for name in accounts for other in group_of(connection, name).accounts}
+    accounts = sorted(sharing & desk.accounts.keys())
     waiting = exists().where(dirty.c.account.in_(accounts), dirty.c.id <= newest)
     importing = exists().where(backlogs.c.account.in_(accounts))
     deadline = monotonic() + WAIT_SECONDS
@@ -163,7 +169,8 @@ def _waiver(connection: Connection, account: str, span: Span, given: str) -> str
 def _publish(desk: Desk, actor: Actor, made: list[Close], bridge: Bridge) -> None:
     accounts = [close.account for close in made]
     with desk.db.write() as connection:
-        for account in accounts:
+        # A lock is a whole shop's, so two closes must take them in the same order.
+        for account in sorted({group_of(connection, name).lead for name in accounts}):
             lock_account(connection, account)
         # Another click may have got here first.
         unclosed = _unclosed(connection, accounts, made[0].span)

@@ -44,7 +44,8 @@ def build_bridge(desk: Desk, accounts: Sequence[str], span: Span) -> Bridge:
     whole = Bridge()
     for account, bridge in bridges.items():
         _check_adds_up(bridge, account)
-        whole.figures |= bridge.figures
+        # A shop total is left with no items if all its orders are in another account's close.
+        whole.figures |= {key: figure for key, figure in bridge.figures.items() if figure.number}
     return whole
 
 

@@ -5,7 +5,7 @@ between them come from the differences that reconciliation stored. No line is a 
 it is a real check that they add up.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property, partial
@@ -30,6 +30,7 @@ from services.workflows.closing.bridge.counting import (
 )
 from services.workflows.closing.bridge.lines import COMPARED, OF_STATEMENTS, Line
 from services.workflows.closing.bridge.model import Book, Item, Span
+from services.workflows.closing.bridge.moved_orders import moved_orders
 from services.workflows.closing.bridge.statement_items import StatementItems
 
 _O, _C = objects.c, comparisons.c
@@ -54,12 +55,17 @@ class LiveItems:
     def statement(self) -> StatementItems:
         return StatementItems(self.connection, self.account, self.span)
 
+    @cached_property
+    def moved(self) -> list[Item]:
+        return moved_orders(self.connection, self.account, self.span)
+
     def of(self, line: str) -> Iterator[Item]:
         if line in OF_STATEMENTS:
             return self._of_statement(line)
-        sources = {
+        sources: dict[str, Callable[[], Iterator[Item]]] = {
             Line.SHOP.value: self._booked,
             Line.TIMING.value: self._timing,
+            Line.OTHER_ACCOUNT.value: lambda: iter(self.moved),
             Line.PROVIDER.value: self._taken,
             Line.REFUNDS.value: self._refunds,
             Line.CHARGEBACKS.value: self._losses,
@@ -78,9 +84,13 @@ class LiveItems:
             yield Book(currency, direction or ""), number
 
     def _booked(self) -> Iterator[Item]:
+        taken_over = {item.order_id for item in self.moved if item.summed > 0}
         query = select(_C.happened_at, *_ORDER_ITEM).where(self._orders(), _C.booked)
         for at, order_id, _, *money in self._rows(query.order_by(_C.happened_at, _C.key)):
-            yield Item(self.account, Line.SHOP, at, order_id, None, *money)
+            if order_id not in taken_over:
+                yield Item(self.account, Line.SHOP, at, order_id, None, *money)
+        for item in (item for item in self.moved if item.summed < 0):
+            yield item._replace(line=Line.SHOP, amount=-item.summed, note=None)
 
     def _timing(self) -> Iterator[Item]:
         sides = (

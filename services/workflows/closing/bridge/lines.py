@@ -6,10 +6,12 @@ from services.state.reconciliation.differences import EXPLAINING_KINDS, Differen
 
 
 class Line(StrEnum):
-    """Besides these, each Cause and some kinds of mismatch are lines."""
+    """Besides these, each DifferenceCause and some kinds of mismatch are lines."""
 
     SHOP = "shop"
     TIMING = "timing"
+    # Orders that are in one account's closed shop total, and belong to another account now.
+    OTHER_ACCOUNT = "other_account"
     PROVIDER = "provider"
     REFUNDS = "refunds"
     CHARGEBACKS = "chargebacks"
@@ -37,6 +39,7 @@ class Line(StrEnum):
 # From the shop's total to the provider's, from there to net, and on to the statement's net.
 EXPLAINING: tuple[str, ...] = (
     Line.TIMING,
+    Line.OTHER_ACCOUNT,
     *(
         DifferenceCause.OTHER_METHOD,
         DifferenceCause.RENEWAL,

@@ -43,6 +43,8 @@ class LiveSums:
             live = LiveItems(self.connection, account, self.span)
             for line in _SHORT_LINES:
                 yield from ((account, item.book, line, item.summed, 1) for item in live.of(line))
+            for item in live.moved:
+                yield account, item.book, Line.SHOP, -item.summed, -1 if item.summed > 0 else 1
             if live.statement.exists:
                 yield from self._of_statement(live.statement)
 

@@ -68,12 +68,12 @@ class AdyenSettlement(Layout):
     def movement(self, row: FileRow, kind: str) -> Movement:
         payment_id, own_id = row.id("transaction_id"), row.id(_MODIFICATION)
         balance = row.need("net_currency", net_currency(row))
-        net = written(row, NET, balance) or ZERO
+        net = written(row, NET, balance)
         if kind != Kind.PAYMENT and kind not in OF_A_PAYMENT:
             came_back = name_key(row.word("type") or "") == "refundedreversed"
             caveat = RETURNED_REFUND if came_back else None
-            return Movement(kind, own_id or payment_id, Money(net, balance), caveat=caveat)
-        currency = row.currency()
+            return Movement(kind, own_id or payment_id, Money(net or ZERO, balance), caveat=caveat)
+        currency, net = row.currency(), row.need("net_credit", net)
         gross = row.need("credit", written(row, GROSS, currency))
         movement = Movement(kind, payment_id, Money(gross, currency), conversion_id=own_id)
         if kind == Kind.PAYMENT:
