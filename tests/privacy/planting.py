@@ -16,7 +16,8 @@ ADDED = (
     *("cancelReason", "failureReason", "orderFailedDescription", "rejectMessage", "failReason"),
     *("msg", "message", "somethingNew"),
 )
-_PAGING = {"total"}
+# A list's size, and the metadata key that holds the shop's order id.
+_STRUCTURE = {"total", "order_id"}
 _PROSE = re.compile("(reason|message|description)$", re.IGNORECASE)
 _SHOPS_IDS_AND_FIGURES = re.compile(
     "id|number|status|currency|total|amount|payment_method|transaction_id|key|date_.*"
@@ -29,7 +30,7 @@ def safe_names(shape):
 
 def is_kept_by(provider):
     """Only what the provider's code declares free of personal data, and is not named like prose."""
-    safe = safe_names(PROVIDERS[provider].safe_fields) | _PAGING
+    safe = safe_names(PROVIDERS[provider].safe_fields) | _STRUCTURE
     return lambda name, _within: name in safe and not _PROSE.search(name)
 
 
@@ -61,7 +62,7 @@ class PlantedWorld(World):
         super().__init__(*arguments, **options)
 
     def stand_in(self, account):
-        return {"shop": self.waffo, "funds": self.sixmm}[account]
+        return {"shop": self.waffo, "funds": self.sixmm, "cards": self.stripe}[account]
 
     def signed(self, account, body):
         provider = self.config["accounts"][account]["provider"]
@@ -81,5 +82,6 @@ class PlantedWorld(World):
             headers = {k: v for k, v in answer.headers.items() if k.startswith("x-wp")}
             body = json.dumps(planted(answer.json(), is_kept_by_the_shop))
         else:
-            headers, body = self.signed({"waffo": "shop", "sixmm": "funds"}[peer], answer.content)
+            account = {"waffo": "shop", "sixmm": "funds", "stripe": "cards"}[peer]
+            headers, body = self.signed(account, answer.content)
         return httpx.Response(answer.status_code, headers=headers, content=body)

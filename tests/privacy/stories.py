@@ -60,7 +60,27 @@ def sixmm_traffic(world):
     sixmm.warn_of_liquidation(user=CUSTOMER)
 
 
-TRAFFIC = {"waffo": waffo_traffic, "6mm": sixmm_traffic, "statement": wallet_traffic}
+def stripe_traffic(world):
+    stripe = world.stripe
+    about = {"name": CUSTOMER, "email": CUSTOMER, "metadata": {"note": MARKER}}
+    paid = stripe.create_payment(decline="insufficient_funds", order_id="3001", **about)
+    stripe.attempt_payment(paid, lose=True)
+    stripe.advance_refund(stripe.create_refund(paid, "5.00", status="pending"), "failed")
+    stripe.advance_dispute(stripe.create_dispute(paid), "lost")
+    stripe.cancel_payment(stripe.create_payment(status="requires_capture", **about))
+    stripe.create_charge(decline="expired_card", **about)
+    stripe.cancel_subscription(stripe.create_subscription(order_id="3002"))
+    stripe.advance_payout(stripe.create_payout("5.00"), "failed")
+    stripe.endpoint.thin = True
+    stripe.create_payment(**about)
+
+
+TRAFFIC = {
+    "waffo": waffo_traffic,
+    "stripe": stripe_traffic,
+    "6mm": sixmm_traffic,
+    "statement": wallet_traffic,
+}
 
 
 def refused_and_unreadable_requests(world, account):

@@ -99,10 +99,12 @@ def test_no_table_log_address_export_name_metric_or_alert_shows_it(
     caplog.set_level(logging.DEBUG)
     port = free_port()
     settings = {"alerts": {"urls": [chat.apprise_url]}, "metrics": {"port": port}}
-    accounts = both(EVENTS | RELAY)
+    accounts = both(EVENTS | RELAY) | {"cards": EVENTS | RELAY}
     accounts["wallet"] = {"provider": "statement", "payment_methods": ["paypal"]}
     with closing(
-        PlantedWorld(tmp_path, store_url, with_shop=True, accounts=accounts, **settings)
+        PlantedWorld(
+            tmp_path, store_url, with_shop=True, with_stripe=True, accounts=accounts, **settings
+        )
     ) as world:
         desk = world.desk
         assert {account.settings.provider for account in desk.accounts.values()} == set(PROVIDERS)

@@ -40,6 +40,10 @@ def next_inquiry(
         return state.asked_at + OPEN_CHARGEBACK_WAIT
     if state.phase == Phase.ACTIVE:
         return _for_subscription(state, state.asked_at)
+    transitions = provider.transitions(state)
+    if state.status in transitions.awaiting_customer and not transitions.followed_for:
+        # Most of these are abandoned checkouts, and the provider's lists show the few that go on.
+        return None
     return backoff.while_followed(state.first_seen_at, state.asked_at)
 
 

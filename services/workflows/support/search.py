@@ -20,7 +20,7 @@ from services.store.rows import AnyRow, AnySelect
 from services.store.tables.cases import cases
 from services.store.tables.facts import events, log_records, order_records
 from services.store.tables.quarantine import refusals
-from services.store.tables.state import objects
+from services.store.tables.state import aliases, objects
 from services.workflows.imports.reading.cells import tidy
 
 MAX_MATCHES = 100
@@ -90,6 +90,8 @@ def _known(desk: Desk, connection: Connection, values: set[str]) -> Iterator[Mat
     """Yields the most direct matches first, because `search` keeps each story's first match."""
     hashes = {desk.keyring.searchable(value) or "" for value in values}
     yield from _objects(connection, "object_id", values)
+    owners = select(aliases.c.object_id).where(aliases.c.alias.in_(values))
+    yield from _objects(connection, "object_id", set(connection.scalars(owners)))
     yield from _objects(connection, "request_id", values)
     for column in ("order_id", "payment_request_id", "transaction_id", "refund_request_id"):
         yield from _orders(connection, column, values)

@@ -51,7 +51,7 @@ class Story:
         named = {Ref(Kind.PAYMENT, r.transaction_id) for r in self.records if r.transaction_id}
         if self.order_id:
             named.add(Ref(Kind.TRANSFER, self.order_id))
-        return {self.subject, *named, *(state.ref for state in self.states)}
+        return {self.subject, *named, *(Ref(s.kind, id_) for s in self.states for id_ in s.ids)}
 
     @property
     def request_ids(self) -> set[str]:

@@ -2,7 +2,8 @@
 
 from enum import StrEnum
 
-from services.domain.objects import Kind, Snapshot
+from services.domain.attempts import Attempt, attempts_in
+from services.domain.objects import Kind, Phase, Snapshot
 from services.domain.text import Message, msg
 from services.providers.webhooks import RefusalReason
 
@@ -25,6 +26,12 @@ REFUSAL_REASONS: dict[str, Message] = {
     RefusalReason.WRONG_MERCHANT: msg("it is for another merchant"),
     RefusalReason.WRONG_ENVIRONMENT: msg("it is for another environment"),
 }
+_ATTEMPT_OUTCOMES = {
+    Phase.SUCCEEDED: msg("succeeded"),
+    Phase.FAILED: msg("took no money"),
+    Phase.PENDING: msg("in progress"),
+    Phase.AUTHORISED: msg("reserved the money"),
+}
 
 
 class Mood(StrEnum):
@@ -44,6 +51,16 @@ def worded_reason(code: str | None, text: str | None) -> Message | None:
     if text and code:
         return msg("Reason: {reason} ({code})", reason=text, code=code)
     return msg("Reason: {reason}", reason=text or code) if text or code else None
+
+
+def attempt_outcome(number: int, attempt: Attempt) -> Message:
+    outcome = _ATTEMPT_OUTCOMES.get(attempt.phase, msg("outcome unknown"))
+    return msg("Attempt {n}: {outcome}", n=number, outcome=outcome)
+
+
+def separate_attempts(payment: Snapshot) -> list[Attempt]:
+    """The payment's attempts, unless it is its own only attempt."""
+    return [each for each in attempts_in(payment.details) if each.id != payment.object_id]
 
 
 def joined(*parts: Message | None) -> Message | None:

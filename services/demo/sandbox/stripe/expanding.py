@@ -30,6 +30,9 @@ class Expander:
     def _follow(self, holder: Json, names: list[str], path: str) -> None:
         name, *rest = names
         included = self._include(holder, name)
+        if name == "failure_balance_transaction" and name not in holder:
+            # A refund has this field only once it has failed, but it can always be expanded.
+            return
         if name not in holder or not (rest or included or name in LINKS):
             raise StripeError(f"This property cannot be expanded ({path}).")
         value = holder[name]

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select
 
 from services.domain.clock import local_time
 from services.domain.money import money
-from services.domain.objects import Ref
+from services.domain.objects import Phase, Ref
 from services.domain.provenance import InquiryOutcome, Origin, StatusSource, Trust
 from services.domain.text import Message, msg
 from services.providers.webhooks import ReceiptVerdict
@@ -26,7 +26,9 @@ from services.workflows.support.wording import (
     KIND_NAMES,
     REFUSAL_REASONS,
     Mood,
+    attempt_outcome,
     joined,
+    separate_attempts,
     worded_reason,
 )
 
@@ -49,6 +51,16 @@ def attempt_entries(story: Story) -> Iterator[TimelineEntry]:
             amount = msg("Amount: {amount}", amount=state.money) if state.money else None
             yield TimelineEntry(
                 state.created_at, EntrySource.ATTEMPT, state.object_id, text, amount
+            )
+        for number, attempt in enumerate(separate_attempts(state), start=1):
+            method = msg("Method: {name}", name=attempt.method) if attempt.method else None
+            yield TimelineEntry(
+                attempt.at or state.happened_at,
+                EntrySource.ATTEMPT,
+                attempt.id,
+                attempt_outcome(number, attempt),
+                joined(worded_reason(attempt.reason_code, None), method),
+                Mood.BAD if attempt.phase is Phase.FAILED else Mood.NEUTRAL,
             )
 
 

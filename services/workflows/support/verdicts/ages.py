@@ -29,11 +29,14 @@ class Age:
 def money_age(states: Sequence[ObjectState], inquiries: Sequence[AnyRow]) -> Age:
     """The verdict is as old as its oldest evidence. `inquiries` are observations, oldest first."""
     named = {state.request_id for state in states}
+    # An inquiry by an alias that failed has been made up for once the payment is known.
+    aliases = {alias for state in states for alias in state.aliases}
     latest = {
         row.object_id or row.request_id: row
         for row in inquiries
         if row.source in {StatusSource.INQUIRY, StatusSource.LISTING}
         and (row.object_id or row.request_id not in named)
+        and row.object_id not in aliases
     }
     # A failed attempt cannot change, so its age does not make the verdict older.
     live = [state for state in states if state.phase != Phase.FAILED]

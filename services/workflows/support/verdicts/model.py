@@ -1,11 +1,23 @@
 """A verdict is a plain answer to one of a trace's questions, with its grounds."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from decimal import Decimal
 
-from services.domain.objects import FINAL
+from services.domain.money import Money
+from services.domain.objects import FINAL, RELEASED_AMOUNT, Phase
 from services.domain.text import Message, msg
 from services.state.objects.state import ObjectState
-from services.workflows.support.wording import KIND_NAMES, Mood, reason_of
+from services.workflows.support.wording import (
+    KIND_NAMES,
+    Mood,
+    attempt_outcome,
+    reason_of,
+    separate_attempts,
+    worded_reason,
+)
+
+MAX_ATTEMPTS_NAMED = 4
 
 
 @dataclass(frozen=True)
@@ -41,4 +53,27 @@ def status_lines(state: ObjectState) -> list[Message]:
     )
     if reason := reason_of(state):
         line = msg("{status}. {reason}", status=line, reason=reason)
-    return [line, *([msg("The provider now says that it has no such id.")] * state.not_found)]
+    denial = [msg("The provider now says that it has no such id.")] * state.not_found
+    return [line, *_earlier_attempts(state), *_part_captured(state), *denial]
+
+
+def _earlier_attempts(payment: ObjectState) -> Iterator[Message]:
+    """The timeline has them all, so this names only the last few that failed."""
+    attempts = list(enumerate(separate_attempts(payment), start=1))
+    for number, attempt in attempts[-MAX_ATTEMPTS_NAMED:] if len(attempts) > 1 else ():
+        if attempt.phase is Phase.FAILED:
+            line, reason = (
+                attempt_outcome(number, attempt),
+                worded_reason(attempt.reason_code, None),
+            )
+            yield msg("{status}. {reason}", status=line, reason=reason) if reason else line
+
+
+def _part_captured(payment: ObjectState) -> Iterator[Message]:
+    released = payment.details.get(RELEASED_AMOUNT)
+    if released and payment.amount is not None and payment.phase == Phase.SUCCEEDED:
+        yield msg(
+            "{reserved} was reserved, and only {taken} of it was taken.",
+            reserved=Money(payment.amount + Decimal(released), payment.currency),
+            taken=payment.money,
+        )

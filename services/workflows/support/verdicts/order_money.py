@@ -13,7 +13,8 @@ from services.domain.provenance import InquiryOutcome
 from services.domain.text import Message, msg
 from services.providers.base import Provider
 from services.state.coverage.sources import load_coverage
-from services.state.reconciliation.attempts import attempts_known_until
+from services.state.objects.state import ObjectState
+from services.state.reconciliation.attempts import attempts_known_until, awaits_customer
 from services.state.reconciliation.doubts import doubts, failed_checks, last_answer
 from services.state.reconciliation.ledger import Ledger
 from services.state.reconciliation.model import LooseEnd, Sides
@@ -40,6 +41,13 @@ _PAYMENT_UNDECIDED = msg(
 _TRANSFER_UNDECIDED = msg(
     "We are still confirming the result of your transfer. Please do not repeat it. "
     "We will write to you as soon as we know the result."
+)
+_NOT_COMPLETED = (
+    msg("Not so far: the customer has not completed the payment"),
+    msg(
+        "Your payment has not been completed, and has taken no money so far. You can complete it "
+        "or start a new one, but please do not do both."
+    ),
 )
 
 
@@ -70,11 +78,14 @@ def attempts_verdict(provider: Provider, sides: Sides, coverage: AttemptCoverage
     """Judges an order's payments or transfer, and the shop's references that match none yet."""
     is_transfer = provider.payment_kind == Kind.TRANSFER
     ends = [end for end in sides.loose_ends if end.lookup.kind != Kind.REFUND]
-    undecided = any(map(is_undecided, sides.payments)) or any(
+    waits = [p for p in sides.payments if p.is_sound and awaits_customer(provider, p)]
+    failed_refunds = _refunds_still_owed(sides)
+    undecided = any(is_undecided(p) for p in sides.payments if p not in waits) or any(
         _is_open(provider, sides, end) for end in ends
     )
     details = [
         *(line for payment in sides.payments[-5:] for line in status_lines(payment)),
+        *(line for refund in failed_refunds[-5:] for line in status_lines(refund)),
         *(
             _not_found(end)
             for end in ends
@@ -84,7 +95,7 @@ def attempts_verdict(provider: Provider, sides: Sides, coverage: AttemptCoverage
     ]
     ledger = Ledger.of(sides)
     if ledger.paid or ledger.renewals:
-        mood, answer, reply = paid_order_verdict(ledger, is_transfer=is_transfer)
+        mood, answer, reply = paid_order_verdict(ledger, failed_refunds, is_transfer=is_transfer)
         # The rest of a part payment may have been paid unseen.
         undecided |= bool(ledger.paid and ledger.owed) and not coverage.is_current
         return MoneyFinding(Verdict(mood, answer, details), reply, undecided)
@@ -99,10 +110,27 @@ def attempts_verdict(provider: Provider, sides: Sides, coverage: AttemptCoverage
         )
         return MoneyFinding(Verdict(Mood.NEUTRAL, answer, [method, *details]))
     if coverage.is_current or is_transfer or _speaks_for_itself(sides):
-        answer, apology = _not_paid(sides, is_transfer)
+        answer, apology = _NOT_COMPLETED if waits else _not_paid(sides, is_transfer)
         return MoneyFinding(Verdict(Mood.NEUTRAL, answer, details), apology)
     details = [*_why_not_ruled_out(provider, sides, coverage), *details]
     return MoneyFinding(Verdict(Mood.WAITING, msg("Cannot tell"), details), waiting, True)
+
+
+def _refunds_still_owed(sides: Sides) -> list[ObjectState]:
+    """The refunds that failed and have not been made again since."""
+
+    def is_repeated(failed: ObjectState) -> bool:
+        return any(
+            other.phase in {Phase.SUCCEEDED, Phase.PENDING}
+            and (other.amount or 0) >= (failed.amount or 0)
+            and (other.created_at or other.happened_at) >= failed.happened_at
+            for other in sides.refunds
+        )
+
+    failed = [
+        refund for refund in sides.refunds if refund.phase == Phase.FAILED and refund.is_sound
+    ]
+    return [refund for refund in failed if not is_repeated(refund)]
 
 
 def _speaks_for_itself(sides: Sides) -> bool:

@@ -24,10 +24,12 @@ class _Point(NamedTuple):
 _WORST_FIRST = (Mood.BAD, Mood.WAITING, Mood.NEUTRAL, Mood.GOOD)
 
 
-def paid_order_verdict(ledger: Ledger, *, is_transfer: bool) -> tuple[Mood, Message, Message]:
+def paid_order_verdict(
+    ledger: Ledger, failed_refunds: list[ObjectState], *, is_transfer: bool
+) -> tuple[Mood, Message, Message]:
     payments = ledger.paying or ledger.kept[:1] or (ledger.paid or ledger.renewals)[-1:]
     taken = _taken(ledger, payments)
-    points = [*_wrong_money(ledger, payments), *_given_back(ledger, payments)]
+    points = [*_wrong_money(ledger, payments), *_given_back(ledger, payments, failed_refunds)]
     if is_transfer:
         answer = msg("Yes: {amount} was transferred", amount=taken)
         opening = msg("Your transfer of {amount} was completed.", amount=taken)
@@ -111,7 +113,9 @@ def _wrong_money(ledger: Ledger, payments: list[ObjectState]) -> Iterator[_Point
         yield _Point(Mood.BAD, msg("besides another payment method"), reply)
 
 
-def _given_back(ledger: Ledger, payments: list[ObjectState]) -> Iterator[_Point]:
+def _given_back(
+    ledger: Ledger, payments: list[ObjectState], failed_refunds: list[ObjectState]
+) -> Iterator[_Point]:
     currency = payments[0].currency
     own = ledger.total(payments)
     if own.refunded:
@@ -144,6 +148,12 @@ def _given_back(ledger: Ledger, payments: list[ObjectState]) -> Iterator[_Point]
     booked = (
         (ledger.order.refunded or 0) if ledger.order and ledger.order.currency == currency else 0
     )
-    if booked > every.refunded + every.refund_pending + every.lost + every.in_dispute:
+    if failed_refunds and ledger.kept:
+        amount = amount_of(failed_refunds[-1])
+        reply = msg(
+            "Your refund of {amount} did not go through. We are looking into it.", amount=amount
+        )
+        yield _Point(Mood.BAD, msg("and a refund of {amount} failed", amount=amount), reply)
+    elif booked > every.refunded + every.refund_pending + every.lost + every.in_dispute:
         reply = msg("Your refund is not confirmed yet. We will write to you as soon as it is.")
         yield _Point(Mood.WAITING, msg("and the shop's refund is not confirmed"), reply)
