@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import ClassVar
 
+from services.domain.checkup import Check
 from services.domain.objects import Lookup, Snapshot
 from services.providers.api import Api
 
@@ -41,6 +42,10 @@ class Inquiries(ABC):
     @abstractmethod
     def probe(self, api: Api, reference: str) -> None:
         """Tests the API and the credentials by asking about `reference`, which names nothing."""
+
+    def access_checks(self, api: Api, account: str) -> Iterator[Check]:
+        """What else `doctor` can learn from the API, once the credentials are accepted."""
+        return iter(())
 
     def guesses(self, reference: str) -> list[Lookup]:
         """The ways to ask about an id of unknown kind, the likeliest first."""

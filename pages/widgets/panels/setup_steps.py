@@ -37,6 +37,13 @@ def show() -> bool:
 
 
 def show_reception(reception: Reception) -> None:
+    if reception.lacks:
+        text = _(
+            "Nowhere yet: `{key}` is not set. paydesk reads the provider's API instead.",
+            key=reception.lacks,
+        )
+        st.markdown(text)
+        return
     if reception.beside:
         st.markdown(_("Your own handler answers the provider, and posts a copy to:"))
         st.code(reception.local_url, language=None)

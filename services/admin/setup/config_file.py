@@ -15,7 +15,7 @@ _COMMENT_COLUMN = 36
 class FirstAccount:
     name: str
     provider: str
-    # By key: the provider's settings, `mode`, and `notify_url` if it is known.
+    # By key: the provider's settings, `mode`, and `notify_url` and `api_url` if they are known.
     values: dict[str, str]
 
 
@@ -42,8 +42,12 @@ def _account_lines(account: FirstAccount) -> list[str]:
         meaning = " or ".join(map(_toml, setting.choices)) or setting.meaning
         if setting.is_list and (setting.secret or setting.is_file):
             meaning += "; several during a rotation"
-        lines.append(_line(setting.key, [value] if setting.is_list else value, meaning))
-    if provider_type.setup.url_places:
+        line = _line(setting.key, [value] if setting.is_list else value, meaning)
+        is_skipped = setting.starts_listening and setting.key not in values
+        lines.append(f"# {line}" if is_skipped else line)
+    if api_url := values.get("api_url"):
+        lines.append(_line("api_url", api_url, "in place of the provider's own"))
+    if provider_type.setup.listens(values):
         lines += _notification_lines(account)
     has_methods = any(setting.key == "payment_methods" for setting in provider_type.setup.settings)
     if not (has_methods or provider_type.order_id_is_object_id):

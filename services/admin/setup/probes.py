@@ -6,6 +6,7 @@ from email.utils import parsedate_to_datetime
 from secrets import token_hex
 
 import httpx
+from pydantic import SecretStr
 
 from services.domain.checkup import Check, Grade
 from services.domain.clock import Clock
@@ -13,7 +14,7 @@ from services.domain.errors import CouldNotCheck, InputError
 from services.providers.api import Api, Outage
 from services.providers.base import Provider
 from services.providers.inquiries import Inquiries
-from services.providers.registry import SHOPS
+from services.providers.registry import PROVIDERS, SHOPS
 from services.providers.settings import AccountSettings
 from services.providers.shop import ShopSettings
 from services.workflows.checks.payment_methods import methods_check
@@ -32,6 +33,32 @@ class _Unpaced:
         pass
 
 
+def unpaced_api(client: httpx.Client, clock: Clock) -> Api:
+    return Api(client, _Unpaced(), clock)
+
+
+def identity_checks(account: AccountSettings, api: Api) -> Iterator[Check]:
+    """Compares the settings with whose key it is, where the provider can tell."""
+    provider_type = PROVIDERS[account.provider]
+    setup, title = provider_type.setup, provider_type.title
+    if setup.discover is None:
+        return
+    plain = {k: v.get_secret_value() if isinstance(v, SecretStr) else v for k, v in account}
+    try:
+        found = setup.discover({k: v for k, v in plain.items() if isinstance(v, str)}, api)
+    except InputError as error:
+        yield Check(Grade.FAILED, "Keys", f"{error}.", f"Copy it again from {title}.")
+        return
+    for key in (setting.key for setting in setup.settings if setting.found):
+        if key not in found:
+            yield Check(Grade.NOTE, key, f"Not checked: {title} did not say which the key is for.")
+        elif found[key] == plain[key]:
+            yield Check(Grade.OK, key, f"The key is for {found[key]}.")
+        else:
+            said = f"It is {plain[key]}, but the key is for {found[key]}."
+            yield Check(Grade.FAILED, key, said, "Use the right key, or correct the setting.")
+
+
 def api_checks(provider: Provider, clock: Clock, client: httpx.Client) -> Iterator[Check]:
     if provider.inquiries is None:
         yield Check(Grade.OK, "API", f"{provider.title} is never asked, so it needs no check.")
@@ -45,15 +72,19 @@ def api_checks(provider: Provider, clock: Clock, client: httpx.Client) -> Iterat
             return
         skews.append(clock() - theirs.replace(tzinfo=theirs.tzinfo or UTC))
 
+    api = unpaced_api(client, clock)
     client.event_hooks["response"].append(compare_clocks)
     try:
-        credentials = _credentials_check(
-            provider, provider.inquiries, Api(client, _Unpaced(), clock)
-        )
+        credentials = _credentials_check(provider, provider.inquiries, api)
     finally:
         client.event_hooks["response"].remove(compare_clocks)
     yield credentials
     yield _clock_check(provider.title, skews[-1] if skews else None)
+    if credentials.grade is Grade.OK:
+        yield from identity_checks(provider.settings, api)
+        yield from provider.inquiries.access_checks(api, provider.name)
+    elif provider.setup.discover:
+        yield Check(Grade.NOTE, "Access", "Nothing else was checked, as that needs the API.")
 
 
 def shop_checks(

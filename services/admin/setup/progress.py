@@ -43,8 +43,9 @@ def load_progress(desk: Desk) -> Progress:
         }
     if only_filed := known_days(desk):
         done[SetupStep.IMPORT_STATEMENT] = all(known.exported_at for known in only_filed)
-        if len(only_filed) == len(desk.accounts):
-            del done[SetupStep.GET_NOTIFICATION]
+    accounts = desk.accounts.values()
+    if accounts and not any(each.setup.listens(dict(each.settings)) for each in accounts):
+        del done[SetupStep.GET_NOTIFICATION]
     if not desk.settings.needs_receiver:
         del done[SetupStep.START_RECEIVER]
     remaining = [step for step in done if not done[step]]

@@ -51,6 +51,14 @@ def store_checks(settings: Settings, clock: Clock) -> Iterator[Check]:
             yield Check(Grade.FAILED, "Store", str(error.orig).partition("\n")[0], fix)
 
 
+def bound_accounts(settings: Settings) -> set[str]:
+    """The names that the store has tied to a merchant."""
+    with closing(Database(settings.store.url)) as database:
+        open_store(database, settings.store.key_file)
+        with database.read() as connection:
+            return set(connection.scalars(select(accounts.c.name)))
+
+
 def _checks(settings: Settings, database: Database, now: datetime) -> Iterator[Check]:
     open_store(database, settings.store.key_file)
     yield Check(Grade.OK, "Store", "It opens, has this version's format, and the key is its own.")

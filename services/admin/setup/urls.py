@@ -30,6 +30,8 @@ class Reception:
     places: list[Message]
     # Where to register the families outside `notified`, whose absence paydesk does not report.
     optional_places: list[Message]
+    # The setting without which the account receives nothing, if it is not set.
+    lacks: str | None
 
 
 def example_url(account: str) -> str:
@@ -42,7 +44,8 @@ def receptions(settings: Settings) -> list[Reception]:
     found = []
     for name, account in settings.accounts.items():
         provider_type = PROVIDERS[account.provider]
-        places = provider_type.setup.url_places
+        setup = provider_type.setup
+        places = setup.url_places
         if not places:
             continue
         found.append(
@@ -54,6 +57,7 @@ def receptions(settings: Settings) -> list[Reception]:
                 account.notify_url and shown_url(account.notify_url),
                 [place for family, place in places.items() if family in account.notified],
                 [place for family, place in places.items() if family not in account.notified],
+                None if setup.listens(dict(account)) else setup.listening_key,
             )
         )
     return found
@@ -66,7 +70,7 @@ def shown_url(url: str) -> str:
 
 def url_checks(provider: Provider) -> Iterator[Check]:
     """Check the URLs' form. Nothing is sent to them."""
-    if provider.webhooks:
+    if provider.webhooks and provider.setup.listens(dict(provider.settings)):
         yield _notify_url_check(provider, provider.webhooks)
     settings = provider.settings
     for key, url in {"relay_url": settings.relay_url, "events_url": settings.events_url}.items():

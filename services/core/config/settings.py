@@ -123,7 +123,7 @@ class Settings(Section):
     def needs_receiver(self) -> bool:
         """False if there are accounts, and neither a provider nor a checkout posts to any."""
         return not self.accounts or any(
-            PROVIDERS[account.provider].setup.url_places or account.orders_token
+            PROVIDERS[account.provider].setup.listens(dict(account)) or account.orders_token
             for account in self.accounts.values()
         )
 
