@@ -13,6 +13,7 @@ from services.domain.objects import Phase, Snapshot
 from services.domain.text import Message, msg
 from services.domain.transitions import Transitions
 from services.providers.billing import Billing, Cancelling
+from services.providers.evidence import EvidenceApi
 from services.providers.inquiries import Inquiries, Listing
 from services.providers.settings import AccountSettings
 from services.providers.setup import Setup
@@ -58,6 +59,7 @@ class Provider(ABC):
         listing: Listing | None = None,
         billing: Billing | None = None,
         cancelling: Cancelling | None = None,
+        evidence: EvidenceApi | None = None,
     ) -> None:
         """A subclass takes only the name and the settings, and passes its abilities on."""
         self.name = name
@@ -69,6 +71,7 @@ class Provider(ABC):
         self.listing = listing
         self.billing = billing
         self.cancelling = cancelling
+        self.evidence = evidence
         self.askable = inquiries.kinds if inquiries else frozenset[str]()
         self.listable = listing.kinds if listing else frozenset[str]()
         self.logged_events: Mapping[str, str] = delivery_log.event_kinds if delivery_log else {}
@@ -107,12 +110,14 @@ class Provider(ABC):
 
     def _check_settings(self) -> None:
         """Refuses a setting that would otherwise be ignored without a word."""
-        for key, ability in (
-            ("notified", self.webhooks),
-            ("notify_url", self.webhooks),
-            ("relay_url", self.relay),
+        settings = self.settings
+        for key, is_set, ability in (
+            ("notified", settings.notified, self.webhooks),
+            ("notify_url", settings.notify_url, self.webhooks),
+            ("relay_url", settings.relay_url, self.relay),
+            ("submit_evidence", "submit_evidence" in settings.actions, self.evidence),
         ):
-            if getattr(self.settings, key) and ability is None:
+            if is_set and ability is None:
                 raise Unsupported(
                     "Remove {key} from account {name}: {provider} does not support it.",
                     key=key,

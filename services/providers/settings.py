@@ -111,7 +111,7 @@ class AccountSettings(Section):
     events_url: WebUrl | None = None
     events_secret: Annotated[SecretStr, AfterValidator(_signing_secret)] | None = None
     orders_token: Secret | None = None
-    actions: list[Literal["update_order", "cancel_subscription"]] = []
+    actions: list[Literal["update_order", "cancel_subscription", "submit_evidence"]] = []
     dunning: Dunning | None = None
     payment_first: bool = False
     charge_terms: dict[str, ChargeTerms] = {}

@@ -5,6 +5,7 @@ from services.domain.text import msg
 from services.domain.transitions import Transitions
 from services.providers.base import Provider
 from services.providers.stripe.client import StripeClient
+from services.providers.stripe.evidence import StripeEvidence
 from services.providers.stripe.inquiries import StripeInquiries
 from services.providers.stripe.safe_fields import SAFE_FIELDS
 from services.providers.stripe.settings import StripeSettings
@@ -31,6 +32,7 @@ class Stripe(Provider):
             settings,
             webhooks=StripeWebhooks(settings),
             relay=StripeRelay(settings),
+            evidence=StripeEvidence(client),
             inquiries=StripeInquiries(client),
         )
 
