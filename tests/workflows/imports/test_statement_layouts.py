@@ -223,11 +223,17 @@ def test_a_type_that_is_not_known_stops_the_import_until_it_is_mapped(world, wal
     assert "provider_adjustments=-112 statement=888.4" in figures(world, "USD")
 
 
+def test_a_report_for_an_account_at_another_provider_is_pointed_out(world, wallet):
+    preview = FileImport(world.desk, FINANCE, StatementImport, "shop", KOMOJU).preview()
+    assert str(preview.notes[0]).endswith("settlement report, but shop is an account at Waffo.")
+
+
 def test_a_row_that_does_not_fit_the_documents_is_refused(wallet):
     for content, reason in (
         (KOMOJU.replace("-275,-27", "275,27"), "Row 2.*not the amount plus the fee"),
         (KOMOJU.replace("-3000,-300,-30,JPY,,-3330", "3000,0,0,JPY,,3000"), "not fit a refund"),
         (KOMOJU.replace("JPY,4000", "USD,4000"), "Row 3.*another currency"),
+        (ADYEN.replace(",98.70,", ",,"), "Row 2, column 'Net Credit"),
         (STRIPE.replace("source_id", "description"), "lacks the column source_id"),
         (PAYPAL.replace("Reversed", "On its way"), "Row 5, column 'Status'"),
     ):

@@ -122,6 +122,15 @@ class StatementImport(ImportKind[Snapshot]):
     ) -> Iterator[Snapshot]:
         start, end = self.options.complete_from, self.options.complete_to
         check = StatementCheck(desk, self.provider, (start, end) if start and end else None)
+        layout, provider = self._layout, self.provider
+        if layout and not provider.has_only_statements and layout.provider != provider.title:
+            warning = msg(
+                "This is {report}, but {account} is an account at {provider}.",
+                report=layout.title,
+                account=provider.name,
+                provider=provider.title,
+            )
+            notes.append(warning)
         self._caveats.clear()
         yield from check.passing(records)
         notes += check.notes()

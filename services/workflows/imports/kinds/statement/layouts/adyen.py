@@ -41,6 +41,7 @@ _COLUMNS = {
 
 
 class AdyenSettlement(Layout):
+    provider = "Adyen"
     title = msg("Adyen's settlement details report")
     signature = (*_COLUMNS.values(), _MODIFICATION)
     columns: ClassVar = {ours: (theirs,) for ours, theirs in _COLUMNS.items()} | {

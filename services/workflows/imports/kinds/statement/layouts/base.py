@@ -41,6 +41,7 @@ class Movement:
 class Layout(ABC):
     """One instance reads one file, perhaps several times."""
 
+    provider: ClassVar[str]
     title: ClassVar[Message]
     # A file that has all these columns is this report.
     signature: ClassVar[tuple[str, ...]]

@@ -31,6 +31,7 @@ _COLUMNS = {
 
 
 class KomojuSettlement(Layout):
+    provider = "KOMOJU"
     title = msg("KOMOJU's settlement report")
     signature = (*_COLUMNS.values(), _FEE_TAX)
     columns: ClassVar = {ours: (theirs,) for ours, theirs in _COLUMNS.items()} | {

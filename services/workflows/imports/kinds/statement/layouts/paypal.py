@@ -44,6 +44,7 @@ _OWN_PURCHASES = msg("your own purchases and their refunds, which count as adjus
 
 
 class PayPalActivity(Layout):
+    provider = "PayPal"
     title = msg("PayPal's activity download")
     signature = tuple(_COLUMNS.values())
     columns: ClassVar = {ours: (theirs,) for ours, theirs in _COLUMNS.items()} | {

@@ -30,6 +30,7 @@ _CAVEATS = {
 
 
 class StripeItemized(Layout):
+    provider = "Stripe"
     title = msg("Stripe's itemized balance report")
     signature = (_TRANSACTION, "currency", "gross", "fee", "net", "reporting_category")
     columns: ClassVar = {
