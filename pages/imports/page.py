@@ -63,6 +63,20 @@ def ask_shop(account: str) -> str | None:
     return shop
 
 
+def ask_other_accounts(account: str) -> list[str]:
+    others = [name for name in desk().accounts if name != account]
+    if not others:
+        return []
+    chosen: list[str] = st.multiselect(
+        _("Other accounts"),
+        others,
+        placeholder=_("None"),
+        help=_("If the shop takes payments through several accounts, choose the others too."),
+        width=240,
+    )
+    return chosen
+
+
 def show_form() -> None:
     offered = {kind.source: kind for kind in KINDS if actor().may(kind.role)}
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -70,7 +84,9 @@ def show_form() -> None:
         kind = offered[view_filter(_("What to import"), "kind", titles)]
         accounts = [name for name, provider in desk().accounts.items() if kind.suits(provider)]
         account = st.selectbox(_("Account"), accounts, width=240)
-        shop = ask_shop(account) if account and kind.source == Source.ORDERS_FILE else None
+        others, shop = [], None
+        if account and kind.source == Source.ORDERS_FILE:
+            others, shop = ask_other_accounts(account), ask_shop(account)
     if account is None:
         st.info(_("No configured account has such a file."))
         return
@@ -82,7 +98,11 @@ def show_form() -> None:
     columns_key = f"{key}_columns_{options.encoding}_{options.sheet}"
     words_key = f"{columns_key}_words"
     options = replace(
-        options, shop=shop, columns=state.get(columns_key, {}), words=state.get(words_key, {})
+        options,
+        shop=shop,
+        shared_with=tuple(others),
+        columns=state.get(columns_key, {}),
+        words=state.get(words_key, {}),
     )
     # The version is an input because another import or a withdrawal changes both the remembered
     # mappings and the preview of what this file would change.
@@ -95,7 +115,7 @@ def show_form() -> None:
     preview = cached("import_preview", inputs, job.preview)
     show_preview(preview)
     ask_name("import")
-    if st.button(_("Import into {account}", account=account), type="primary"):
+    if st.button(_("Import into {account}", account=", ".join(job.accounts)), type="primary"):
         job.actor = actor()
         job.actor.require_named(kind.role)
         state["import_running"] = BackgroundImport(job)
@@ -120,7 +140,7 @@ def follow(running: BackgroundImport) -> None:
         return
     imported = _(
         "Rows imported into {account}: {count}. The other pages follow as the worker reads them.",
-        account=outcome.batch.account,
+        account=", ".join(outcome.batch.accounts),
         count=f"{outcome.count:,}",
     )
     st.success(imported, icon=":material/check_circle:")

@@ -128,7 +128,8 @@ def _status(past: PastImport) -> Status:
 
 
 def _account(past: PastImport) -> str:
-    return f"{past.account} ({past.shop})" if past.shop else past.account
+    accounts = ", ".join(past.accounts)
+    return f"{accounts} ({past.shop})" if past.shop else accounts
 
 
 def _complete_days(past: PastImport) -> str | None:

@@ -12,6 +12,7 @@ from pages.widgets import (
     Tone,
     _,
     badge,
+    desk,
     facts,
     here,
     link,
@@ -26,7 +27,7 @@ from services.domain.money import Money, money
 from services.domain.text import Message, msg
 from services.state.objects.state import ObjectState
 from services.state.reconciliation.model import Comparison, Sides, Standing
-from services.state.reconciliation.queries import ComparisonRow
+from services.state.reconciliation.queries import ComparisonRow, has_shared_orders
 from services.state.reconciliation.summary import NOT_FOUND
 
 STANDINGS: Statuses = {
@@ -61,7 +62,7 @@ def comparison_columns() -> list[Column[ComparisonRow]]:
         Column(_("Ordered"), lambda row: _ordered(row.comparison)),
         Column(_("Taken"), lambda row: _taken(row.comparison), export_only=True),
         Column(_("Difference"), _at_stake),
-        Column(_("Account"), lambda row: row.account, export_only=True),
+        Column(_("Account"), lambda row: row.account, export_only=not has_shared_orders(desk())),
         hidden(_("When"), "happened_at"),
         hidden(_("Reason"), "reason"),
         hidden(_("Provider's id"), "object_id"),
@@ -84,7 +85,7 @@ def show_comparison(row: ComparisonRow, sides: Sides) -> None:
             st.markdown(f"{badge(standing)} {markdown(comparison.reason)}")
         _show_sides(row)
         if states := [*sides.payments, *sides.refunds, *sides.disputes]:
-            _show_objects(states)
+            _show_objects(states, with_accounts=bool(sides.by_account))
         with st.container(horizontal=True):
             link(_("Trace"), Link("trace", ref=_traced_by(comparison)), icon=":material/timeline:")
             for mismatch in row.mismatches[:1]:
@@ -120,10 +121,11 @@ def _show_sides(row: ComparisonRow) -> None:
         facts(side(_answer(comparison.provider_status), comparison.answered_at) | held)
 
 
-def _show_objects(states: list[ObjectState]) -> None:
+def _show_objects(states: list[ObjectState], *, with_accounts: bool) -> None:
     columns: list[Column[ObjectState]] = [
         Column(_("At the provider"), lambda state: word(KINDS, state.kind)),
         Column(_("Id"), lambda state: state.object_id),
+        Column(_("Account"), lambda state: state.account, export_only=not with_accounts),
         Column(_("Status"), lambda state: object_status(state.status, state.phase)),
         Column(_("Amount"), lambda state: state.money),
         Column(_("When"), lambda state: state.happened_at),

@@ -62,12 +62,15 @@ def _words_option(kind: type[ImportKind[Any]], name: str) -> Any:
 
 def _register(name: str, kind: type[ImportKind[Any]], summary: str) -> None:
     no_money = not kind.amount_columns
+    which_account = "The account's name in the configuration."
+    if kind is OrdersImport:
+        which_account += " Repeat it for each account that takes the shop's payments."
     columns = ", ".join(column.name for column in kind.all_columns())
 
     @import_app.command(name, help=summary)
     def command(
         file: Annotated[Path, typer.Argument(help="A CSV, TSV or xlsx file.")],
-        account: AccountOption,
+        account: Annotated[list[str], _text(which_account, "NAME")],
         currency: Annotated[str | None, _text("For rows that name none.", "CODE", no_money)] = None,
         as_of: Annotated[str | None, _text("When it was exported. Default: now.", "TIME")] = None,
         complete_from: Annotated[
@@ -116,10 +119,11 @@ def _register(name: str, kind: type[ImportKind[Any]], summary: str) -> None:
                 timezone=parse_zone(timezone) if timezone else None,
                 sheet=sheet,
                 shop=shop,
+                shared_with=tuple(account[1:]),
                 columns=dict(map(_column, column or ())),
                 words=_words(status=status, type=type_),
             )
-            result = _read(FileImport(desk, os_user(), kind, account, file, options), preview)
+            result = _read(FileImport(desk, os_user(), kind, account[0], file, options), preview)
             if isinstance(result, ImportPreview):
                 _show_preview(result)
             else:
@@ -190,7 +194,7 @@ def _show_result(outcome: ImportResult, zone: ZoneInfo) -> None:
         say("This file was imported before, with the same options. Nothing was changed.")
         return
     batch = outcome.batch
-    say(f"Rows imported into {batch.account}: {outcome.count:,}.")
+    say(f"Rows imported into {', '.join(batch.accounts)}: {outcome.count:,}.")
     if batch.repeats:
         say("The file has not changed. Only its export time and complete period were recorded.")
     if batch.complete_from and batch.complete_to:

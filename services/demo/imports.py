@@ -29,9 +29,11 @@ def store_orders(
     complete: CompletePeriod | None = None,
     source: Source = Source.ORDERS_FILE,
     shop: str | None = None,
+    shared_with: Iterable[str] = (),
     actor: Actor = SYSTEM,
 ) -> int:
-    batch = replace(_fresh_batch(desk, actor, account, source, as_of, complete), shop=shop)
+    batch = _fresh_batch(desk, actor, account, source, as_of, complete)
+    batch = replace(batch, shop=shop, shared_with=" ".join(shared_with) or None)
     if shop:
         records = (replace(record, shop=shop) for record in records)
     rows = order_values(desk.keyring, source, batch.as_of, records)

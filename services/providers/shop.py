@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Annotated, ClassVar, NamedTuple
 
@@ -10,7 +10,7 @@ import httpx
 from pydantic import Field
 
 from services.domain.orders import OrderRecord
-from services.providers.settings import ApiUrl, Section
+from services.providers.settings import AccountSettings, ApiUrl, Section
 
 # The status of a record that only stands in for an order that could not be read.
 UNREAD = "unknown"
@@ -76,3 +76,8 @@ class Shop(ABC):
     @abstractmethod
     def set_paid(self, platform_id: str, transaction_id: str, note: str) -> None:
         """Set the order paid and add a private note. Safe to repeat with the same note."""
+
+
+def mixes_test_and_real_money(accounts: Iterable[AccountSettings]) -> bool:
+    """Such accounts must not share a shop, or a test payment could pay a real order."""
+    return len({account.environment == "production" for account in accounts}) > 1

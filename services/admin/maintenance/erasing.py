@@ -5,9 +5,12 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from operator import attrgetter
 
-from sqlalchemy import Column, ColumnElement, Connection, select, tuple_, union
+from sqlalchemy import Column, ColumnElement, Connection, or_, select, tuple_, union
 
-from services.admin.maintenance.erasure_scope import ErasureScope, erasure_scope_of
+from services.admin.maintenance.erasure_scope import (
+    ErasureScope,
+    erasure_scopes_of,
+)
 from services.core.access import audit
 from services.core.desk import Desk
 from services.domain.actors import Actor, Role
@@ -55,8 +58,9 @@ def count_older_than(desk: Desk, days: int) -> int:
 def count_of_order(desk: Desk, account: str, order_id: str) -> int:
     catch_up(desk)
     with desk.db.read() as connection:
-        ids = erasure_scope_of(connection, account, order_id).object_ids
-        return count(connection, select(bodies.c.id).where(bodies_of(account, ids)))
+        scopes = erasure_scopes_of(connection, account, order_id)
+        named = or_(*(bodies_of(name, found.object_ids) for name, found in scopes.items()))
+        return count(connection, select(bodies.c.id).where(named))
 
 
 def erase_older_than(desk: Desk, actor: Actor, days: int) -> Erased:
@@ -82,20 +86,23 @@ def erase_order(desk: Desk, actor: Actor, account: str, order_id: str) -> Erased
     catch_up(desk)
     with desk.db.write() as connection:
         lock_account(connection, account)
-        found = erasure_scope_of(connection, account, order_id)
-        remember_erasure(connection, account, order_id, found, desk.clock())
+        scopes = erasure_scopes_of(connection, account, order_id)
         audit.record(desk, connection, actor, "erase", f"{account} {order_id}")
-        note_erasure(desk.db, desk.keyring, ErasedOrder(account, order_id))
-    _drop_texts(desk, texts_of(account, found.object_ids))
-    named = bodies_of(account, found.object_ids)
-    erased = _erase(desk, named, refusals_of(account, order_id, found.object_ids))
+        for name, found in scopes.items():
+            remember_erasure(connection, name, order_id, found, desk.clock())
+            note_erasure(desk.db, desk.keyring, ErasedOrder(name, order_id))
+    ids = {name: found.object_ids for name, found in scopes.items()}
+    _drop_texts(desk, or_(*(texts_of(name, ids[name]) for name in ids)))
+    named = or_(*(bodies_of(name, ids[name]) for name in ids))
+    erased = _erase(desk, named, or_(*(refusals_of(name, order_id, ids[name]) for name in ids)))
     with desk.db.read() as connection:
-        others = [
+        others = {
             other
-            for other, ids in sorted(found.other_orders.items())
-            if count(connection, select(bodies.c.id).where(bodies_of(account, ids)))
-        ]
-    return replace(erased, other_orders=tuple(others))
+            for name, found in scopes.items()
+            for other, theirs in found.other_orders.items()
+            if count(connection, select(bodies.c.id).where(bodies_of(name, theirs)))
+        }
+    return replace(erased, other_orders=tuple(sorted(others)))
 
 
 def remember_erasure(

@@ -12,7 +12,8 @@ from services.state.orders.keys import by_key, ids_behind
 from services.state.orders.records import load_records
 from services.state.reconciliation.queries import load_comparison
 from services.state.subscriptions.plan_changes import neighbours
-from services.store.rows import of_account, where_in
+from services.store.account_groups import group_of, of_group
+from services.store.rows import where_in
 from services.store.tables.comparisons import comparisons
 
 
@@ -26,12 +27,22 @@ class ErasureScope:
     user_ids: set[str]
 
 
+def erasure_scopes_of(
+    connection: Connection, account: str, order_id: str
+) -> dict[str, ErasureScope]:
+    """The order's scope at the account, and at each other that shares its orders."""
+    sharing = dict.fromkeys([account, *group_of(connection, account).accounts])
+    return {name: erasure_scope_of(connection, name, order_id) for name in sharing}
+
+
 def erasure_scope_of(connection: Connection, account: str, order_id: str) -> ErasureScope:
     """The scope includes the order's subscriptions, because each has only one customer."""
     _require_one_order(connection, account, order_id)
     own = objects_by(connection, account, "comparison", {order_id})
     own += load_objects(connection, account, {Ref(Kind.REVERSAL, order_id)}).values()
-    if not (own or load_comparison(connection, account, order_id)):
+    sharing = group_of(connection, account).accounts
+    has_objects = own or any(objects_by(connection, a, "comparison", {order_id}) for a in sharing)
+    if not (has_objects or load_comparison(connection, account, order_id)):
         raise InputError("{account} has no order {id}.", account=account, id=repr(order_id))
     subscriptions = _subscriptions(connection, account, own)
     charges = objects_by(connection, account, "subscription_id", subscriptions)
@@ -65,7 +76,7 @@ def _references(
 
 def _require_one_order(connection: Connection, account: str, order_id: str) -> None:
     sharing = select(comparisons.c.key).where(
-        of_account(comparisons, account),
+        of_group(comparisons, account),
         comparisons.c.order_id == order_id,
         comparisons.c.key != comparisons.c.order_id,
     )
@@ -90,7 +101,7 @@ def _subscriptions(connection: Connection, account: str, own: Iterable[ObjectSta
 
 def _known_to_the_shop(connection: Connection, account: str, keys: Collection[str]) -> set[str]:
     query = select(comparisons.c.key).where(
-        of_account(comparisons, account), comparisons.c.shop_status.is_not(None)
+        of_group(comparisons, account), comparisons.c.shop_status.is_not(None)
     )
     return {row.key for row in where_in(connection, query, comparisons.c.key, keys)}
 

@@ -24,10 +24,12 @@ def load_releases(connection: Connection, account: str, payments: Collection[Ref
 
 
 def record_release(
-    connection: Connection, case: Case, payments: Collection[Ref], *, released: bool
+    connection: Connection, case: Case, payments: Collection[tuple[str, Ref]], *, released: bool
 ) -> None:
-    decided = {"account": case.account, "case_id": case.id, "released": released}
-    upsert(connection, releases, [{"kind": k, "object_id": id_, **decided} for k, id_ in payments])
+    """Each payment comes with its account, which may be any that shares the case's order."""
+    decided = {"case_id": case.id, "released": released}
+    rows = [{"account": a, "kind": k, "object_id": id_, **decided} for a, (k, id_) in payments]
+    upsert(connection, releases, rows)
 
 
 def revoke_releases(connection: Connection, case_ids: Collection[str]) -> None:

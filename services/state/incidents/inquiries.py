@@ -14,7 +14,7 @@ from services.state.inquiry.listing import LISTING
 from services.state.inquiry.queue import enqueue
 from services.state.passes import Question
 from services.state.reconciliation.model import Result
-from services.state.reconciliation.sides import load_order_sides
+from services.state.reconciliation.sides import load_sides
 from services.store.account_groups import of_group
 from services.store.dirty import ORDER, lock_account
 from services.store.periodic import run_soon
@@ -99,9 +99,7 @@ def _open_matters(
     yield from ((Lookup(*ref), ref) for ref in refs)
     for chunk in chunks(keys, CHUNK):
         with desk.db.read() as connection:
-            all_sides = [
-                each.at(account) for each in load_order_sides(desk, connection, account, chunk)
-            ]
+            all_sides = [each.at(account) for each in load_sides(desk, connection, account, chunk)]
         for sides in all_sides:
             ends = (loose for loose in sides.loose_ends if not loose.other_order)
             yield from ((loose.lookup, Ref(ORDER, sides.key)) for loose in ends)

@@ -13,6 +13,7 @@ from services.domain.text import Message, msg
 from services.state.cases.model import Case
 from services.state.outbox.changes import CATCHING_UP, Disposition, changes_by
 from services.state.outbox.model import Target
+from services.store.account_groups import group_of
 from services.store.rows import AnyRow, AnySelect, Page, count, finder, paged
 from services.store.tables.cases import cases, releases
 from services.store.tables.onward import changes, holds
@@ -41,6 +42,7 @@ class Hold:
     since: datetime
     # What that case decided: True to release the payment, False to keep it from the shop.
     released: bool | None
+    account: str
 
     @property
     def ref(self) -> Ref:
@@ -84,6 +86,7 @@ _HOLDS = (
         cases.c.id,
         changes.c.noted_at,
         releases.c.released,
+        changes.c.account,
     )
     .outerjoin_from(changes, holds, _same_object(holds, changes))
     .outerjoin(cases, cases.c.id == holds.c.case_id)
@@ -102,9 +105,13 @@ def holds_on(connection: Connection, account: str, object_ids: Collection[str]) 
 
 def holds_around(connection: Connection, case: Case) -> list[Hold]:
     """Every hold on the payments that this case holds, and on the one that it names."""
-    rows = _held_by_subject(connection, case.account, [case.subject_key])
-    ids = {row.object_id for row in rows if row.case_id == case.id}
-    return holds_on(connection, case.account, ids | {case.object_id or ""})
+    found = []
+    for account in group_of(connection, case.account).accounts:
+        rows = _held_by_subject(connection, account, [case.subject_key])
+        ids = {row.object_id for row in rows if row.case_id == case.id}
+        named = {case.object_id or ""} if account == case.account else set()
+        found += holds_on(connection, account, ids | named)
+    return found
 
 
 def never_emitted(connection: Connection, account: str, payments: list[Ref]) -> list[Ref]:

@@ -12,7 +12,7 @@ from services.domain.text import Message
 from services.state.objects.relations import is_orphan_key
 from services.state.reconciliation.counts import Group, count_groups
 from services.state.reconciliation.model import Comparison, Mismatch, Result, Sides, Standing
-from services.state.reconciliation.sides import load_order_sides
+from services.state.reconciliation.sides import load_sides
 from services.store.account_groups import group_of, of_group, shared_groups
 from services.store.facts.batches import Source, complete_until
 from services.store.messages import has_code, template_of
@@ -63,6 +63,11 @@ def result_counts(
     return counted
 
 
+def has_shared_orders(desk: Desk) -> bool:
+    with desk.db.read() as connection:
+        return bool(shared_groups(connection))
+
+
 def unchecked_reasons(desk: Desk, wanted: ComparisonFilter) -> list[tuple[Message, int]]:
     """The commonest reasons come first, with "…" in place of their values."""
     groups = _groups(desk, wanted).most_common()
@@ -103,7 +108,7 @@ def load_detail(desk: Desk, account: str, key: str) -> tuple[ComparisonRow, Side
     for row in list_comparisons(desk, ComparisonFilter(key=key)) if key else ():
         if row.account in accounts:
             with desk.db.read() as connection:
-                return row, load_order_sides(desk, connection, row.account, [key])[0]
+                return row, load_sides(desk, connection, row.account, [key])[0]
     return None
 
 

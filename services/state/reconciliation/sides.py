@@ -40,7 +40,7 @@ def lookups_of(state: ObjectState) -> Iterator[Lookup]:
         yield Lookup(state.kind, state.request_id, by_request=True)
 
 
-def load_order_sides(
+def load_sides(
     desk: Desk,
     connection: Connection,
     account: str,
@@ -73,13 +73,6 @@ def load_order_sides(
         of_key = {name: sides[key] for name, sides in parts.items()}
         found[key] = join_sides(group, desk.accounts, of_key, coverage_of)
     return [found[key] for key in sorted(found)]
-
-
-def load_sides(connection: Connection, provider: Provider, keys: Collection[str]) -> list[Sides]:
-    """Only this account's part of each order."""
-    sides = _with_objects(connection, provider.name, keys, ())
-    _add_orders(connection, provider, sides, {})
-    return list(sides.values())
 
 
 def _with_objects(

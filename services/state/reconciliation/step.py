@@ -25,7 +25,7 @@ from services.state.reconciliation.differences import Difference, differences_of
 from services.state.reconciliation.examination import Examination, Terms, home_of
 from services.state.reconciliation.model import Comparison, LooseEnd, Mismatch
 from services.state.reconciliation.rules import examine
-from services.state.reconciliation.sides import find_referenced, load_order_sides
+from services.state.reconciliation.sides import find_referenced, load_sides
 from services.state.reconciliation.summary import evidence_of, summarise
 from services.store.account_groups import of_group
 from services.store.dirty import ORDER
@@ -153,7 +153,7 @@ def _compare(
     terms = [Terms(p.provider, p.now, settling, p.coverage, p.group) for p in passes]
     states = [state for each in changed for state in each.states]
     orders = {each.pass_.account: each.orders.loaded for each in changed}
-    all_sides = load_order_sides(first.desk, connection, first.account, keys, states, orders)
+    all_sides = load_sides(first.desk, connection, first.account, keys, states, orders)
     exams = {sides.key: examine(terms, sides) for sides in all_sides}
     homes = {key: home_of(exam) for key, exam in exams.items()}
     rows = [comparison for exam in exams.values() if (comparison := summarise(exam))]

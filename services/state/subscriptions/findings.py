@@ -206,7 +206,7 @@ def _one_for_each_order(pass_: Pass, charges: Sequence[ObjectState]) -> list[Obj
     """Keeps one charge for each order, because the order has its own case about the others."""
     keys = {charge.comparison for charge in charges if charge.comparison}
     refs, extra = {charge.ref for charge in charges}, set()
-    for sides in load_sides(pass_.connection, pass_.provider, keys):
+    for sides in load_sides(pass_.desk, pass_.connection, pass_.account, keys):
         if sides.order:
             paying = [payment.ref for payment in Ledger.of(sides).kept if payment.ref in refs]
             extra.update(paying[1:])

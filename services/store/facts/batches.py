@@ -17,7 +17,7 @@ from services.domain.clock_correction import TOLERANCE
 from services.domain.spans import Spans
 from services.store.account_groups import group_of
 from services.store.database import Database
-from services.store.dirty import lock_account
+from services.store.dirty import lock_account, lock_all_accounts
 from services.store.facts.filters import corrected, counting, rows_id
 from services.store.rows import (
     AnySelect,
@@ -107,7 +107,7 @@ def write_marker(connection: Connection, batch: Batch, row_count: int) -> None:
     """Publishes the batch, and has the worker derive what it changes."""
     number = None
     if batch.source in IMPORTED:
-        lock_account(connection, batch.account)
+        lock_for_import(connection, batch.account, batch.source)
         numbered = select(func.max(batches.c.number)).where(batches.c.number.is_not(None))
         number = (connection.scalar(numbered) or 0) + 1
         _date_back_imports(connection, batch.account, batch.at, tolerance=timedelta(0))
@@ -118,6 +118,14 @@ def write_marker(connection: Connection, batch: Batch, row_count: int) -> None:
         insert(
             connection, batches, [as_values(batch, row_count=row_count, number=number, file=file)]
         )
+
+
+def lock_for_import(connection: Connection, account: str, source: str) -> None:
+    """An orders file, or its withdrawal, can change which accounts share orders."""
+    if source == Source.ORDERS_FILE:
+        lock_all_accounts(connection)
+    else:
+        lock_account(connection, account)
 
 
 @contextmanager

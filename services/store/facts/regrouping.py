@@ -53,7 +53,7 @@ def remember_shops(database: Database, shops: Mapping[str, Sequence[str]], now: 
         rows = _following(_shop_accounts(connection), shops, now)
         connection.execute(shop_accounts.delete())
         insert(connection, shop_accounts, [row._asdict() for row in rows])
-        regroup(connection, now)
+        _regroup(connection, now)
 
 
 def _shop_accounts(connection: Connection) -> list[ShopAccount]:
@@ -85,7 +85,13 @@ def _following(
     return [*rows, *gone.values()]
 
 
-def regroup(connection: Connection, now: datetime) -> None:
+def regroup_after(connection: Connection, source: str, now: datetime) -> None:
+    """Call it in the transaction that imports or withdraws a file, after `lock_for_import`."""
+    if source == Source.ORDERS_FILE:
+        _regroup(connection, now)
+
+
+def _regroup(connection: Connection, now: datetime) -> None:
     """Brings the groups up to date. The caller must hold the locks of all accounts."""
     before, after = shared_groups(connection), _groups(connection)
     changed = sorted(name for name in before | after if before.get(name) != after.get(name))

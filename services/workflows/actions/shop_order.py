@@ -17,7 +17,7 @@ from services.state.projection import deriving
 from services.state.reconciliation.ledger import Ledger
 from services.state.reconciliation.payment_money import standing_disputes
 from services.state.reconciliation.queries import load_comparison
-from services.state.reconciliation.sides import load_order_sides
+from services.state.reconciliation.sides import load_sides
 from services.store.dirty import ORDER
 from services.workflows.checks.shop.copy import ShopCopy
 from services.workflows.checks.shop.reading import connected_shops
@@ -109,12 +109,12 @@ def _require_paid_in_full(
 ) -> None:
     """Checks the money again, because hours may have passed since the decision."""
     with desk.db.read() as connection:
-        (sides,) = load_order_sides(desk, connection, account, [key])
+        (sides,) = load_sides(desk, connection, account, [key])
         comparison = load_comparison(connection, account, key)
     ledger = Ledger.of(sides)
-    paying = {payment.object_id for payment in ledger.paying}
-    disputed = {dispute.payment_id for dispute in standing_disputes(sides.disputes)}
-    if payment_id not in paying:
+    paying = {(payment.account, payment.object_id) for payment in ledger.paying}
+    disputed = {(each.account, each.payment_id) for each in standing_disputes(sides.disputes)}
+    if (account, payment_id) not in paying:
         raise InputError("{id} no longer pays order {order}", id=payment_id, order=order.order_id)
     amounts = ledger.total(ledger.paying)
     if not amounts.is_intact or disputed & paying:

@@ -13,7 +13,7 @@ from services.domain.provenance import InquiryOutcome
 from services.providers.base import Provider
 from services.state.passes import Question
 from services.state.reconciliation.model import Result
-from services.state.reconciliation.sides import load_order_sides
+from services.state.reconciliation.sides import load_sides
 from services.store.account_groups import of_group
 from services.store.dirty import ORDER
 from services.store.rows import within
@@ -92,7 +92,7 @@ def _of_comparisons(
         following = query.where(comparisons.c.key > keys[-1]).order_by(comparisons.c.key)
         with desk.db.read() as connection:
             keys = list(connection.scalars(following.limit(PAGE)))
-            all_sides = load_order_sides(desk, connection, provider.name, keys)
+            all_sides = load_sides(desk, connection, provider.name, keys)
         wanted = []
         for sides in (whole.at(provider.name) for whole in all_sides):
             wanted += [(Lookup(*s.ref), s.ref) for s in (*sides.payments, *sides.refunds)]

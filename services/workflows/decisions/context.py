@@ -1,5 +1,6 @@
 """Loads what is known about a case. A person sees it, and a decision keeps a copy."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -16,7 +17,7 @@ from services.state.reconciliation.ledger import Ledger
 from services.state.reconciliation.model import Comparison, Sides
 from services.state.reconciliation.payment_money import Amounts, standing_disputes
 from services.state.reconciliation.queries import load_comparison
-from services.state.reconciliation.sides import load_order_sides
+from services.state.reconciliation.sides import load_sides
 from services.store.dirty import ORDER
 from services.workflows.decisions.model import Decision
 from services.workflows.decisions.queries import decision_on
@@ -43,8 +44,9 @@ class CaseContext:
     @property
     def following(self) -> list[ObjectState]:
         """The refunds and chargebacks of `parts`."""
-        ids = {part.object_id for part in self.parts if part.kind == Kind.PAYMENT}
-        return [s for s in (*self.sides.refunds, *self.sides.disputes) if s.payment_id in ids]
+        ids = {(part.account, part.object_id) for part in self.parts if part.kind == Kind.PAYMENT}
+        states = (*self.sides.refunds, *self.sides.disputes)
+        return [state for state in states if (state.account, state.payment_id) in ids]
 
     @property
     def open_disputes(self) -> list[str]:
@@ -75,6 +77,12 @@ class CaseContext:
     def held(self) -> list[Hold]:
         """The holds that wait for this case."""
         return [hold for hold in self.holds if hold.case_id == self.case.id]
+
+    def with_accounts(self, payments: Collection[Ref]) -> set[tuple[str, Ref]]:
+        """Pairs these held payments or parts with their accounts."""
+        known = {(each.account, each.ref) for each in self.parts}
+        known |= {(hold.account, hold.ref) for hold in self.held}
+        return {(account, ref) for account, ref in known if ref in payments}
 
     def values(self) -> dict[str, str | Money | datetime]:
         state, comparison = self.state, self.comparison
@@ -119,7 +127,7 @@ def load_context(desk: Desk, connection: Connection, case: Case) -> CaseContext:
     key = case.subject_key if case.subject_kind == ORDER else state and state.comparison
     sides = Sides(key or "")
     if key and account in desk.accounts:
-        (sides,) = load_order_sides(desk, connection, account, [key])
+        (sides,) = load_sides(desk, connection, account, [key])
     ledger = Ledger.of(sides)
     parts = [] if state is None else ledger.paying if state in ledger.paying else [state]
     about_it = cases_by(connection, account, "object_id", {case.object_id or ""})
@@ -132,7 +140,7 @@ def load_context(desk: Desk, connection: Connection, case: Case) -> CaseContext:
         ledger,
         parts,
         holds_around(connection, case),
-        never_emitted(connection, account, [part.ref for part in parts]),
+        [ref for part in parts for ref in never_emitted(connection, part.account, [part.ref])],
         [other for other in about_it if other.id != case.id],
         decision_on(connection, case.id, case.version - 1) if is_proposed else None,
     )

@@ -112,7 +112,9 @@ def decide(
     request, reason = _request(actor, action, order_id, release), _reason(reason)
     with desk.db.read() as connection:
         case = _load_fitting(connection, case_id, version, request)
-        held = [hold.ref for hold in load_context(desk, connection, case).held]
+        holds = load_context(desk, connection, case).held
+        # A payment at another account is judged again with the order, which is the case's subject.
+        held = [hold.ref for hold in holds if hold.account == case.account]
     if request.inquires_first:
         inquire_about(desk, actor, case)
     with _transaction(desk, case, held) as connection:
@@ -249,7 +251,7 @@ def _record(
     reason: str,
 ) -> None:
     actor, case = request.actor, known.case
-    _carry_out(desk, connection, actor, case, choice, request.order_id)
+    _carry_out(desk, connection, actor, known, choice, request.order_id)
     details = {
         "effect": in_one(choice.effects),
         "refund": choice.refund,
@@ -274,16 +276,21 @@ def _record(
 
 
 def _carry_out(
-    desk: Desk, connection: Connection, actor: Actor, case: Case, choice: Choice, order_id: str
+    desk: Desk,
+    connection: Connection,
+    actor: Actor,
+    known: CaseContext,
+    choice: Choice,
+    order_id: str,
 ) -> None:
-    now, name = desk.clock(), storable(actor.name)
+    case, now, name = known.case, desk.clock(), storable(actor.name)
     withdraw_actions(desk, connection, case, now)
     if choice.automatic:
         request_action(connection, case, choice.automatic, now)
     if actor.may(Role.FINANCE):
         revoke_releases(connection, [case.id])
-    record_release(connection, case, choice.releases, released=True)
-    record_release(connection, case, choice.withholds, released=False)
+    record_release(connection, case, known.with_accounts(choice.releases), released=True)
+    record_release(connection, case, known.with_accounts(choice.withholds), released=False)
     if choice.action is Action.LINK and case.about:
         forget_releases(connection, case.account, {case.about})
         link = {"kind": case.object_kind, "object_id": case.object_id, "order_id": order_id}

@@ -15,7 +15,7 @@ _UNDECIDED = {Phase.UNKNOWN, Phase.UNDETERMINED, Phase.PENDING}
 def inquire_about(desk: Desk, actor: Actor, case: Case) -> None:
     """The case shows the answers when this returns. Raises CouldNotCheck if one is missing."""
     actor.require(Role.SUPPORT)
-    provider = desk.account(case.account)
+    desk.account(case.account)
     with desk.db.read() as connection:
         known = load_context(desk, connection, case)
     try:
@@ -23,9 +23,10 @@ def inquire_about(desk: Desk, actor: Actor, case: Case) -> None:
             reread_order(desk, case.account, known.comparison.key)
     except CouldNotCheck as error:
         raise CouldNotCheck("Could not check with the shop: {why}.", why=error.message) from None
-    for lookup in _questions(known):
-        if lookup.kind in provider.askable and not lookup.is_stand_in:
-            asked = inquire_now(desk, case.account, lookup, also_derive=[case.subject])
+    for account, lookup in _questions(known):
+        provider = desk.accounts.get(account)
+        if provider and lookup.kind in provider.askable and not lookup.is_stand_in:
+            asked = inquire_now(desk, account, lookup, also_derive=[case.subject])
             if asked.failure:
                 raise CouldNotCheck("Could not check with the provider: {why}.", why=asked.failure)
 
@@ -46,10 +47,11 @@ def require_known_outcome(known: CaseContext) -> None:
         raise CouldNotCheck("Not all is known about this order yet. See its trace.")
 
 
-def _questions(known: CaseContext) -> list[Lookup]:
+def _questions(known: CaseContext) -> list[tuple[str, Lookup]]:
     """Asks about every attempt and refund of the order, as any can change the right decision."""
-    sides = known.sides
+    case, sides = known.case, known.sides
     states = [*filter(None, [known.state]), *known.following, *sides.payments, *sides.refunds]
-    lookups = [Lookup(*known.case.about)] if known.case.about else []
-    lookups += [end.lookup for end in sides.loose_ends if not end.other_order]
-    return list(dict.fromkeys([*lookups, *(Lookup(*state.ref) for state in states)]))
+    lookups = [(case.account, Lookup(*case.about))] if case.about else []
+    for account, part in (sides.by_account or {case.account: sides}).items():
+        lookups += [(account, end.lookup) for end in part.loose_ends if not end.other_order]
+    return list(dict.fromkeys([*lookups, *((s.account, Lookup(*s.ref)) for s in states)]))

@@ -15,7 +15,7 @@ from services.state.orders.loading import load_orders
 from services.state.outbox.model import Target
 from services.state.reconciliation.ledger import Ledger
 from services.state.reconciliation.model import Sides
-from services.state.reconciliation.sides import load_order_sides
+from services.state.reconciliation.sides import load_sides
 from services.store.targets import targets_in_force
 from services.workflows.decisions.context import CaseContext
 
@@ -31,7 +31,7 @@ def plan_link(desk: Desk, connection: Connection, known: CaseContext, order_id: 
     payment = known.state
     if not order_id:
         raise InputError("Name the order to link the payment to.")
-    (sides,) = load_order_sides(desk, connection, desk.account(known.case.account).name, [order_id])
+    (sides,) = load_sides(desk, connection, desk.account(known.case.account).name, [order_id])
     if sides.order is None:
         raise InputError("The shop's data has no order {order}.", order=repr(order_id))
     if payment is None:

@@ -18,7 +18,9 @@ from services.domain.errors import InputError
 from services.domain.text import Message, msg
 from services.providers.base import Provider
 from services.state.objects.state import objects_query
+from services.store.account_groups import group_of
 from services.store.facts.batches import Batch, write_marker
+from services.store.facts.regrouping import regroup_after
 from services.store.rows import AnyRow
 from services.store.tables.state import objects
 from services.workflows.imports import mappings
@@ -35,7 +37,13 @@ from services.workflows.imports.reading.content import Content, content_digest
 from services.workflows.imports.reading.headers import check_mapping, find_header, map_columns
 from services.workflows.imports.reading.rows import FileReader
 from services.workflows.imports.reading.time_columns import pair_time_columns
-from services.workflows.imports.storing import audit_import, last_import, new_batch, publish
+from services.workflows.imports.storing import (
+    audit_import,
+    last_import,
+    new_batch,
+    other_accounts,
+    publish,
+)
 
 KINDS: tuple[type[ImportKind[Any]], ...] = (OrdersImport, PortalLogImport, StatementImport)
 PREVIEW_ROWS = 100
@@ -102,11 +110,14 @@ class FileImport(Generic[R]):
         options = options or ImportOptions()
         if options.shop and kind is not OrdersImport:
             raise InputError("Only orders belong to a shop.")
+        self.accounts = [account, *other_accounts(desk, account, kind.source, options)]
         self.columns = kind.all_columns()
         self.header = find_header(content, self.columns, options)
         with desk.db.read() as connection:
             columns, words = mappings.remembered(connection, account, kind.source, self.header)
-            drops_hash = not _provider_has_hashes(connection, self.kind.provider)
+            sharing = self._sharing(connection)
+            providers = [desk.accounts[name] for name in sharing if name in desk.accounts]
+            drops_hash = not any(_provider_has_hashes(connection, each) for each in providers)
         self._chosen = {**columns, **options.columns}
         self.words = merge_words(self.kind, words, options.words)
         self.kind.words = self.words
@@ -158,6 +169,7 @@ class FileImport(Generic[R]):
         batch = replace(batch, repeats=last.rows_id)
         with self.desk.db.write() as connection:
             write_marker(connection, batch, last.row_count)
+            regroup_after(connection, batch.source, batch.at)
             self._remember(batch, connection)
             audit_import(self.desk, connection, self.actor, batch, last.row_count)
         return ImportResult(batch, last.row_count, notes)
@@ -170,6 +182,15 @@ class FileImport(Generic[R]):
         except AmbiguousCell:
             self._reader.survey(self.kind.amount_columns)
             return self._read_through(progress, batch)
+
+    def _sharing(self, connection: Connection) -> list[str]:
+        """The accounts that the file will count for."""
+        groups = [group_of(connection, name) for name in self.accounts]
+        # An account that has left a shop parts from it with the first file of its own.
+        is_parting = len(groups) == 1 and self.account in groups[0].left_at
+        if is_parting or not isinstance(self.kind, OrdersImport):
+            return self.accounts
+        return list(dict.fromkeys([*self.accounts, *(a for each in groups for a in each.accounts)]))
 
     def _check_columns(self) -> None:
         self.kind.check_columns(self.header, self.mapping, self.options)
@@ -196,6 +217,12 @@ class FileImport(Generic[R]):
             msg("Left out: {what} ({count}).", what=what, count=count)
             for what, count in left_out.items()
         ]
+        with self.desk.db.read() as connection:
+            if len(sharing := self._sharing(connection)) > 1:
+                note = msg(
+                    "These orders count for all of: {accounts}.", accounts=", ".join(sharing)
+                )
+                preview.notes.append(note)
         return preview
 
     def _records(
@@ -230,6 +257,7 @@ class FileImport(Generic[R]):
             self._reader.drops_hash,
             options.shop,
             *spellings,
+            *self.accounts[1:],
         )
         return replace(
             new_batch(self.desk, self.actor, self.account, source, digest, options), file=file

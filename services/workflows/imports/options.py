@@ -41,6 +41,8 @@ class ImportOptions:
     sheet: str | None = None
     # Whose orders these are, where several shops use the account.
     shop: str | None = None
+    # The other accounts that take payments for these orders.
+    shared_with: tuple[str, ...] = ()
     # Maps our column names to the file's. An empty name leaves the column out.
     columns: Mapping[str, str] = field(default_factory=dict)
     words: Words = field(default_factory=dict)

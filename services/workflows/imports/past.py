@@ -28,13 +28,14 @@ _COMMANDS: dict[str, str] = {
 }
 _LISTED = (
     "id kind rows withdrawn replaced account shop as_of complete_from complete_to by at "
-    "withdrawn_by withdrawn_at withdrawal_reason"
+    "withdrawn_by withdrawn_at withdrawal_reason accounts"
 )
 _IMPORTS = (
     select(
         *batches.c[
             "id", "account", "source", "shop", "digest", "file", "by", "at", "complete_from"
         ],
+        batches.c.shared_with,
         corrected(batches.c.complete_to).label("complete_to"),
         corrected(batches.c.as_of).label("as_of"),
         batches.c.row_count.label("rows"),
@@ -55,6 +56,7 @@ class PastImport:
     account: str
     source: str
     shop: str | None
+    shared_with: str | None
     digest: str
     file: str | None
     by: str
@@ -69,6 +71,10 @@ class PastImport:
     withdrawn_by: str | None
     withdrawn_at: datetime | None
     withdrawal_reason: str | None
+
+    @property
+    def accounts(self) -> list[str]:
+        return [self.account, *(self.shared_with or "").split()]
 
     @property
     def withdrawn(self) -> bool:

@@ -5,7 +5,7 @@ so that the receiver is not kept waiting.
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -25,9 +25,11 @@ from services.state.projection import backlog_size
 from services.state.projection.backlog import take_from_backlog
 from services.state.projection.scheduler import PASS_SIZE
 from services.state.projection.steps import derive
-from services.store.dirty import ORDER, lock_account
-from services.store.facts.batches import Batch, write_marker
-from services.store.rows import AnyRow, Values, chunks, insert, of_account, where_in
+from services.store.account_groups import group_of
+from services.store.dirty import ORDER
+from services.store.facts.batches import Batch, lock_for_import, write_marker
+from services.store.facts.regrouping import regroup_after
+from services.store.rows import AnyRow, Values, chunks, insert, where_in
 from services.store.tables.cases import cases
 from services.store.tables.comparisons import comparisons, mismatches
 from services.store.tables.onward import onward
@@ -75,10 +77,13 @@ class VisibleState:
     messages: set[str]
 
 
-def read_state(connection: Connection, account: str, subjects: Collection[Ref]) -> VisibleState:
+def read_state(
+    connection: Connection, accounts: Sequence[str], subjects: Collection[Ref]
+) -> VisibleState:
     def rows(key: Column[Any], values: set[str], names: str) -> Iterator[AnyRow]:
         query = select(*(key.table.c[name] for name in names.split()))
-        return where_in(connection, query.where(of_account(key.table, account)), key, values)
+        ours = key.table.c.account.concat("").in_(accounts)
+        return where_in(connection, query.where(ours), key, values)
 
     keys = {subject.id for subject in subjects if subject.kind == ORDER}
     ids = {subject.id for subject in subjects if subject.kind != ORDER}
@@ -158,8 +163,9 @@ def preview_import(desk: Desk, batch: Batch, table: Table, rows: Iterable[Values
         labels = {"account": batch.account, "batch_id": batch.id}
         insert(connection, table, [{**row, **labels} for row in some])
         write_marker(connection, batch, row_count)
+        regroup_after(connection, batch.source, batch.at)
 
-    trial, row_count = DryRun(desk, batch.account), 0
+    trial, row_count = DryRun(desk, batch.accounts, batch.source), 0
     for chunk in chunks(rows, PASS_SIZE):
         if trial.is_full():
             return trial.effects()
@@ -178,8 +184,12 @@ class _RollBack(Exception):
 
 
 class DryRun:
-    def __init__(self, desk: Desk, account: str) -> None:
-        self._desk, self._account = desk, account
+    def __init__(self, desk: Desk, accounts: Sequence[str], source: str) -> None:
+        """The change is written under the first of the accounts."""
+        self._desk, self._account, self._source = desk, accounts[0], source
+        with desk.db.read() as connection:
+            sharing = (name for each in accounts for name in group_of(connection, each).accounts)
+            self._accounts = list(dict.fromkeys([*accounts, *sharing]))
         self._changes = ChangeCounts()
         self._tried: set[Ref] = set()
         self._given = 0
@@ -204,12 +214,12 @@ class DryRun:
         with self._rolled_back() as connection:
             change(connection)
             reviewed = self._derive(connection, subjects) - self._tried
-            after = read_state(connection, self._account, reviewed)
+            after = read_state(connection, self._accounts, reviewed)
         with self._rolled_back() as connection:
             # Work that was already waiting is done first, so it is not counted as an effect.
             if backlog_size(connection):
                 self._derive(connection, reviewed)
-            before = read_state(connection, self._account, reviewed)
+            before = read_state(connection, self._accounts, reviewed)
         self._changes.add(before, after)
         self._tried |= reviewed
         self._given += len(subjects)
@@ -238,16 +248,27 @@ class DryRun:
             yield from subjects
 
     def _derive(self, connection: Connection, subjects: Collection[Ref]) -> set[Ref]:
-        desk = self._desk
-        pass_ = Pass(desk, connection, desk.account(self._account), desk.clock())
-        result = derive(pass_, subjects)
-        sync_cases(pass_, result)
-        return set(result.checked)
+        """Derives each group of the accounts once. The change may have joined or parted them."""
+        desk, checked, derived = self._desk, set[Ref](), set[str]()
+        for account in (name for name in self._accounts if name in desk.accounts):
+            if account in derived:
+                continue
+            pass_ = Pass(desk, connection, desk.account(account), desk.clock())
+            orders = [subject for subject in subjects if subject.kind == ORDER]
+            result = derive(pass_, subjects if account == self._account else orders)
+            for each, found in (
+                (pass_, result),
+                *((pass_.others[name], found) for name, found in result.of_others.items()),
+            ):
+                sync_cases(each, found)
+                checked.update(found.checked)
+            derived.update(pass_.group.accounts)
+        return checked
 
     @contextmanager
     def _rolled_back(self) -> Iterator[Connection]:
         with suppress(_RollBack), self._desk.db.write() as connection:
-            lock_account(connection, self._account)
+            lock_for_import(connection, self._account, self._source)
             yield connection
             raise _RollBack
         self._desk.db.give_way()

@@ -9,8 +9,11 @@ from services.core.desk import Desk
 from services.domain.actors import Actor
 from services.domain.errors import InputError
 from services.domain.text import storable
+from services.providers.shop import mixes_test_and_real_money
+from services.store.account_groups import group_of
 from services.store.facts.batches import OLDEST_FIRST, Batch, Source, write_batch
 from services.store.facts.filters import counting, rows_id
+from services.store.facts.regrouping import regroup_after
 from services.store.rows import AnyRow, Values
 from services.store.tables.facts import batches
 from services.workflows.imports.options import ImportOptions
@@ -49,7 +52,32 @@ def new_batch(
         storable(actor.name),
         now,
         shop=options.shop,
+        shared_with=" ".join(other_accounts(desk, account, source, options)) or None,
     )
+
+
+def other_accounts(desk: Desk, account: str, source: Source, options: ImportOptions) -> list[str]:
+    """The accounts that the file is also for. Raises InputError if they cannot share it."""
+    others = sorted(set(options.shared_with) - {account})
+    if not others:
+        return []
+    if source != Source.ORDERS_FILE:
+        raise InputError("Only orders can be imported for several accounts. Name one account.")
+    names = [account, *others]
+    if mixes_test_and_real_money([desk.account(name).settings for name in names]):
+        raise InputError(
+            "These accounts cannot share orders, because only some are in production: {accounts}.",
+            accounts=", ".join(names),
+        )
+    with desk.db.read() as connection:
+        leads = {group_of(connection, name).lead for name in names}
+    if sum(bool(desk.shops_of(lead)) for lead in leads) > 1:
+        raise InputError(
+            "These accounts belong to different connected shops: {accounts}. If one shop uses "
+            "them all, list them under its account in the configuration.",
+            accounts=", ".join(names),
+        )
+    return others
 
 
 def publish(
@@ -63,6 +91,7 @@ def publish(
     """Stores the rows and returns their number. `also` runs in the publishing transaction."""
 
     def on_publish(connection: Connection, written: int) -> None:
+        regroup_after(connection, batch.source, batch.at)
         if also:
             also(connection)
         audit_import(desk, connection, actor, batch, written)
@@ -96,6 +125,7 @@ def audit_import(
         rows=rows,
         digest=batch.digest,
         shop=batch.shop,
+        shared_with=batch.shared_with,
         as_of=batch.as_of,
         complete_from=batch.complete_from,
         complete_to=batch.complete_to,

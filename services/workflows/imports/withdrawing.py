@@ -9,9 +9,10 @@ from services.core.desk import Desk
 from services.domain.actors import Actor
 from services.domain.errors import InputError
 from services.domain.text import Message, msg, storable
-from services.store.dirty import lock_account
-from services.store.facts.batches import OLDEST_FIRST, Source, deriving_changes
+from services.store.account_groups import of_group
+from services.store.facts.batches import OLDEST_FIRST, Source, deriving_changes, lock_for_import
 from services.store.facts.filters import counting
+from services.store.facts.regrouping import regroup_after
 from services.store.rows import insert
 from services.store.tables.closing import closes
 from services.store.tables.facts import batches
@@ -35,7 +36,7 @@ def withdraw(desk: Desk, actor: Actor, import_id: str, reason: str) -> PastImpor
             limit=LONGEST_REASON,
         )
     with desk.db.write() as connection:
-        lock_account(connection, past.account)
+        lock_for_import(connection, past.account, past.source)
         _record(desk, actor, past, reason, connection)
         details = {"id": past.id, "source": past.source, "rows": past.rows, "reason": reason}
         audit.record(desk, connection, actor, "withdraw", past.account, **details)
@@ -45,7 +46,7 @@ def withdraw(desk: Desk, actor: Actor, import_id: str, reason: str) -> PastImpor
 def effects_of(desk: Desk, actor: Actor, past: PastImport) -> list[Message]:
     """What withdrawing it would change."""
     actor.require(past.role)
-    trial = DryRun(desk, desk.account(past.account).name)
+    trial = DryRun(desk, [desk.account(past.account).name], past.source)
     # The store refuses a withdrawal without a reason, even in a dry run that is rolled back.
     trial.try_on_backlog(partial(_record, desk, actor, past, "dry run"))
     effects = trial.effects()
@@ -63,7 +64,7 @@ def what_stays(desk: Desk, past: PastImport) -> list[Message]:
     )
     with desk.db.read() as connection:
         same = connection.scalars(twins).all()
-        has_closes = connection.scalar(select(exists().where(closes.c.account == past.account)))
+        has_closes = connection.scalar(select(exists().where(of_group(closes, past.account))))
     notes = []
     if same:
         text = msg(
@@ -87,3 +88,4 @@ def _record(
     fact = {"batch_id": past.id, "reason": reason, "by": storable(actor.name), "at": desk.clock()}
     with deriving_changes(connection, past.account, past.id, past.file):
         insert(connection, withdrawals, [fact])
+    regroup_after(connection, past.source, desk.clock())

@@ -18,9 +18,10 @@ from services.domain.orders import OrderRecord
 from services.domain.text import Message, storable
 from services.receiver.inbox import LOCK_WAIT_SECONDS
 from services.receiver.request_body import BodyReader
+from services.store.account_groups import of_group
 from services.store.dirty import ORDER, mark_dirty
 from services.store.facts.batches import Source, correct_clock
-from services.store.rows import insert, of_account
+from services.store.rows import insert
 from services.store.tables.facts import order_records
 from services.workflows.imports.kinds.orders.records import OrdersImport, order_values
 from services.workflows.imports.kinds.orders.shops import shop_name
@@ -63,7 +64,7 @@ def announce_order(desk: Desk, account: str, body: bytes) -> bool:
     record = read_order(desk, account, body)
     (values,) = order_values(desk.keyring, Source.CHECKOUT, desk.clock(), [record])
     said = {name: value for name, value in values.items() if name != "as_of"}
-    same = select(order_records.c.id).filter_by(**said).where(of_account(order_records, account))
+    same = select(order_records.c.id).filter_by(**said).where(of_group(order_records, account))
     with desk.db.write(LOCK_WAIT_SECONDS) as connection:
         if connection.scalar(same.limit(1)):
             return False

@@ -13,7 +13,7 @@ from services.state.coverage.gaps import GapKind
 from services.state.coverage.receiver import load_gaps
 from services.state.objects.state import ObjectState
 from services.state.reconciliation.model import Sides
-from services.state.reconciliation.sides import load_order_sides
+from services.state.reconciliation.sides import load_sides
 from services.store.dirty import ORDER
 from services.store.texts import with_reasons
 from services.workflows.support.story import Story
@@ -45,7 +45,7 @@ def money_verdict(
         subject = next((state for state in story.states if state.kind == Kind.REVERSAL), None)
     if subject and subject.kind not in PAYMENT_KINDS:
         return _object_verdict(subject)
-    sides = load_order_sides(desk, connection, story.account, [story.key])[0] if story.key else None
+    sides = load_sides(desk, connection, story.account, [story.key])[0] if story.key else None
     # A transfer is ruled out only by asking for its order number, which needs a known order.
     if sides is None or (provider.order_id_is_object_id and not (sides.order or sides.payments)):
         why = msg("Nothing verified shows that this id exists. Ask the provider.")

@@ -4,6 +4,7 @@ from sqlalchemy import select
 
 from services.core.desk import Desk
 from services.domain.errors import InputError
+from services.store.account_groups import of_group
 from services.store.facts.batches import Source
 from services.store.facts.filters import counting
 from services.store.tables.facts import batches
@@ -13,7 +14,11 @@ from services.workflows.imports.reading.cells import read_word, tidy
 def known_shops(desk: Desk, account: str) -> list[str]:
     """The account's configured shops, then any others that imports have named."""
     configured = [name for name, shop in desk.settings.shops.items() if account in shop.accounts]
-    named = select(batches.c.shop).filter_by(account=account, source=Source.ORDERS_FILE)
+    named = (
+        select(batches.c.shop)
+        .filter_by(source=Source.ORDERS_FILE)
+        .where(of_group(batches, account))
+    )
     with desk.db.read() as connection:
         imported = connection.scalars(
             named.where(batches.c.shop.is_not(None), counting()).distinct()
