@@ -3,6 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from decimal import Decimal
+from itertools import groupby
 
 from tests.simulation.arithmetic import LOST, PAID
 from tests.simulation.history import names
@@ -31,9 +32,17 @@ def _ids(scene, events):
             ids[data["id"], data["status"]].add(event["id"])
         bodies[event["id"], restores].add(json.dumps(event))
         news[event["id"]].add((event["type"], data["id"]))
-    yield from (f"onward: {change} has {len(n)} ids" for change, n in ids.items() if len(n) > 1)
+    for change, given in ids.items():
+        if len(given) > _times_reached(scene.history, *change):
+            yield f"onward: {change} has {len(given)} ids"
     yield from (f"onward: {id_} has two bodies" for (id_, _), n in bodies.items() if len(n) > 1)
     yield from (f"onward: {id_} tells of {sorted(n)}" for id_, n in news.items() if len(n) > 1)
+
+
+def _times_reached(history, id_, status):
+    """A dispute that is reopened can really reach the same verdict twice."""
+    runs = groupby(state.status for state in history.states.get(id_, []))
+    return max(1, sum(reached == status for reached, _ in runs))
 
 
 def _never_sent(scene, events):

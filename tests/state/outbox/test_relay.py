@@ -181,7 +181,7 @@ def test_a_reverified_one_is_relayed(world):
 
 @pytest.mark.parametrize("event", ["transfer.completed", "something.new"])
 def test_a_provider_may_be_acknowledged_with_any_success_status(world, monkeypatch, event):
-    monkeypatch.setattr(world.desk.account("funds"), "reply", lambda _: Reply(202, b""))
+    monkeypatch.setattr(world.desk.account("funds").webhooks, "reply", lambda _: Reply(202, b""))
     body = {"agentCode": world.sixmm.agent_code, "event": event, "orderNo": "T1"}
     world.post(json.dumps(body).encode(), "funds")
     world.work()
