@@ -1,11 +1,14 @@
 """Names and phrases that the verdicts and the timeline share."""
 
+from decimal import Decimal
 from enum import StrEnum
 
 from services.domain.attempts import Attempt, attempts_in
-from services.domain.objects import Kind, Phase, Snapshot
+from services.domain.money import Money
+from services.domain.objects import RELEASED_AMOUNT, Kind, Phase, Snapshot
 from services.domain.text import Message, msg
 from services.providers.webhooks import RefusalReason
+from services.state.objects.state import ObjectState
 
 KIND_NAMES: dict[str, Message] = {
     Kind.PAYMENT: msg("Payment"),
@@ -61,6 +64,14 @@ def attempt_outcome(number: int, attempt: Attempt) -> Message:
 def separate_attempts(payment: Snapshot) -> list[Attempt]:
     """The payment's attempts, unless it is its own only attempt."""
     return [each for each in attempts_in(payment.details) if each.id != payment.object_id]
+
+
+def before_capture(payment: ObjectState) -> Money | None:
+    """What was reserved, for a payment of which only a part was then taken."""
+    released = payment.details.get(RELEASED_AMOUNT)
+    if not released or payment.amount is None or payment.phase != Phase.SUCCEEDED:
+        return None
+    return Money(payment.amount + Decimal(released), payment.currency)
 
 
 def joined(*parts: Message | None) -> Message | None:

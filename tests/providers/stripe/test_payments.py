@@ -138,6 +138,9 @@ def test_a_partial_capture_counts_what_was_taken_and_no_refund(world, stripe, ve
         "Yes: 50.00 USD was paid",
         "100.00 USD was reserved, and only 50.00 USD of it was taken.",
     ]
+    assert "Amount: 100.00 USD" in [str(entry.detail) for entry in traced(world, "1").timeline]
+    if released := world.rows("refunds"):
+        assert money(world, released[0]["id"])[0].startswith("No: it only released 50.00 USD")
     assert [type_ for type_, _ in told(world)] == ["payment.authorised", "payment.succeeded"]
     stripe.create_refund(intent)
     order(world, "refunded", amount="50.00", refunded="50.00")
@@ -194,6 +197,8 @@ def test_a_refund_that_fails_late_is_owed_until_it_is_made_again(world, stripe):
     answer, _, why = money(world)
     assert answer == "Yes: 100.00 USD was paid, and a refund of 40.00 USD failed"
     assert why == f"Refund {refund.id}: failed. Reason: expired_or_canceled_card"
+    timeline = [str(entry.text) for entry in traced(world, "1").timeline]
+    assert "charge.refunded arrived, without the details" in timeline
     stripe.create_refund(intent, "40.00")
     settle(world)
     assert money(world)[0] == "Yes: 100.00 USD was paid, and 40.00 USD refunded"

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select
 
 from services.domain.clock import local_time
 from services.domain.money import money
-from services.domain.objects import Phase, Ref
+from services.domain.objects import INCOMPLETE, POINTER, Phase, Ref
 from services.domain.provenance import InquiryOutcome, Origin, StatusSource, Trust
 from services.domain.text import Message, msg
 from services.providers.webhooks import ReceiptVerdict
@@ -27,6 +27,7 @@ from services.workflows.support.wording import (
     REFUSAL_REASONS,
     Mood,
     attempt_outcome,
+    before_capture,
     joined,
     separate_attempts,
     worded_reason,
@@ -48,7 +49,8 @@ def attempt_entries(story: Story) -> Iterator[TimelineEntry]:
     for state in story.states:
         if state.created_at:
             text = msg("{kind} created at the provider", kind=KIND_NAMES[state.kind])
-            amount = msg("Amount: {amount}", amount=state.money) if state.money else None
+            asked = before_capture(state) or state.money
+            amount = msg("Amount: {amount}", amount=asked) if asked else None
             yield TimelineEntry(
                 state.created_at, EntrySource.ATTEMPT, state.object_id, text, amount
             )
@@ -92,6 +94,9 @@ def receipt_entries(
             worded_reason(row.reason_code, texts.get(row.reason)),
         )
         text = msg("{type} arrived: {status}", type=row.type, status=_said(row))
+        if row.details and row.details.keys() & {POINTER, INCOMPLETE}:
+            # Its status and amount are not the news, and could be mistaken for a refund's.
+            text = msg("{type} arrived, without the details", type=row.type)
         mood = Mood.BAD if row.conflict else Mood.NEUTRAL if unsigned else Mood.GOOD
         body = BodyRef(story.account, row.id, row.object_id)
         yield TimelineEntry(row.at, EntrySource.RECEIPT, row.object_id, text, detail, mood, body)

@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from decimal import Decimal
 
-from services.domain.money import Money
-from services.domain.objects import FINAL, RELEASED_AMOUNT, Phase
+from services.domain.objects import FINAL, Phase
 from services.domain.text import Message, msg
 from services.state.objects.state import ObjectState
 from services.workflows.support.wording import (
     KIND_NAMES,
     Mood,
     attempt_outcome,
+    before_capture,
     reason_of,
     separate_attempts,
     worded_reason,
@@ -70,10 +69,9 @@ def _earlier_attempts(payment: ObjectState) -> Iterator[Message]:
 
 
 def _part_captured(payment: ObjectState) -> Iterator[Message]:
-    released = payment.details.get(RELEASED_AMOUNT)
-    if released and payment.amount is not None and payment.phase == Phase.SUCCEEDED:
+    if reserved := before_capture(payment):
         yield msg(
             "{reserved} was reserved, and only {taken} of it was taken.",
-            reserved=Money(payment.amount + Decimal(released), payment.currency),
+            reserved=reserved,
             taken=payment.money,
         )

@@ -108,6 +108,11 @@ def _object_verdict(state: ObjectState) -> MoneyFinding:
     amount = amount_of(state)
     if state.kind == Kind.CHARGEBACK and state.is_sound:
         return MoneyFinding(_disputed(state, [*details, *_dispute_lines(state)]))
+    if state.is_release:
+        answer = msg(
+            "No: it only released {amount} that was reserved and never taken", amount=amount
+        )
+        return MoneyFinding(Verdict(Mood.NEUTRAL, answer, details))
     is_refund = state.kind == Kind.REFUND
     if is_undecided(state):
         reply = msg("Your refund is not confirmed yet. We will write to you as soon as it is.")
