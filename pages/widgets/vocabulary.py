@@ -93,7 +93,7 @@ URGENCIES: Statuses = {
 _PHASE_TONES: dict[str, Tone] = {
     **dict.fromkeys([Phase.SUCCEEDED, Phase.ACTIVE, Phase.WON], Tone.GOOD),
     **dict.fromkeys([Phase.PENDING, Phase.AUTHORISED, Phase.UNDER_REVIEW], Tone.WAITING),
-    **dict.fromkeys([Phase.UNDETERMINED, Phase.NEEDS_EVIDENCE], Tone.WAITING),
+    **dict.fromkeys([Phase.UNDETERMINED, Phase.NEEDS_EVIDENCE, Phase.OVERDUE], Tone.WAITING),
     **dict.fromkeys([Phase.FAILED, Phase.LOST], Tone.BAD),
     **dict.fromkeys([Phase.REVERSED, Phase.NOTICE], Tone.INFO),
 }

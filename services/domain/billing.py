@@ -10,7 +10,7 @@ from typing import NamedTuple
 from services.domain.objects import Kind, Phase, Snapshot
 
 # The phases in which a subscription goes on into new periods.
-BILLED = frozenset({Phase.ACTIVE})
+BILLED = frozenset({Phase.ACTIVE, Phase.OVERDUE})
 
 _DETAIL = "periods"
 CHARGE = "charge"

@@ -71,6 +71,9 @@ class Phase(StrEnum):
     FAILED = "failed"
     REVERSED = "reversed"
     ACTIVE = "active"
+    # The provider itself says that the subscription is behind with a payment.
+    OVERDUE = "overdue"
+    PAUSED = "paused"
     ENDED = "ended"
     NEEDS_EVIDENCE = "needs_evidence"
     UNDER_REVIEW = "under_review"

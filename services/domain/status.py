@@ -25,6 +25,8 @@ _PROGRESS = [
     Phase.NEEDS_EVIDENCE,
     Phase.UNDETERMINED,
     Phase.ACTIVE,
+    Phase.OVERDUE,
+    Phase.PAUSED,
     Phase.ENDED,
     Phase.LOST,
     Phase.WITHDRAWN,
@@ -167,7 +169,9 @@ def _precedence(report: Report) -> tuple[object, ...]:
     if snapshot.kind == Kind.SUBSCRIPTION:
         # An end that has no time counts as the newest status.
         undated_end = snapshot.changed_at is None and report.phase is Phase.ENDED
-        order: tuple[object, ...] = (undated_end, changed_at, rank)
+        # An answer that has no time was true when it was asked for.
+        as_of = snapshot.changed_at or report.asked_at or _NEVER
+        order: tuple[object, ...] = (undated_end, as_of, rank)
     else:
         # Within one second, the status that is further on wins: a final outcome over one that can
         # change, and money on its way over a wait for the customer.

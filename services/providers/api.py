@@ -78,6 +78,9 @@ class Api:
         form = {"Content-Type": "application/x-www-form-urlencoded", **(headers or {})}
         return self.post(url, lambda: (form, urlencode(fields).encode()))
 
+    def delete(self, url: str, headers: Mapping[str, str]) -> Response:
+        return self._send("DELETE", url, lambda: {"headers": headers})
+
     def _send(self, method: str, url: str, options: Callable[[], dict[str, Any]]) -> Response:
         self.pacer.wait()
         try:

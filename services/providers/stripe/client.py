@@ -44,6 +44,11 @@ def expanding(*fields: str) -> list[tuple[str, str | int]]:
     return [("expand[]", name) for name in fields]
 
 
+def is_forbidden(error: CouldNotCheck) -> bool:
+    """Whether the key lacks a permission. Newer answers of this kind have codes of their own."""
+    return error.message.values.get("status") == "403"
+
+
 def path_of(collection: str, id_: str) -> str:
     """An id may come from a shop or a person, so it is escaped, dots included."""
     return f"{collection}/{quote(id_, safe='').replace('.', '%2E')}"
@@ -70,15 +75,18 @@ class StripeClient:
             retrying(lambda: self._check_key(api))
         return retrying(lambda: self.read(api.get(self.url(path), params, self.headers)))
 
-    def _check_key(self, api: Api) -> None:
-        """Another account's key would deny all of this one's payments, and bring in its own."""
+    def account_of_key(self, api: Api) -> str | None:
+        """None if Stripe does not say."""
         response = api.get(self.url("account"), (), self.headers)
         if response.status in {403, 404}:
             # A restricted key may not read the account, but Stripe's refusal names it.
             named = _ACCOUNT_ID.search(response.body)
-            account = named[0].decode() if named else None
-        else:
-            account = self.read(response).data.code("id")
+            return named[0].decode() if named else None
+        return self.read(response).data.code("id")
+
+    def _check_key(self, api: Api) -> None:
+        """Another account's key would deny all of this one's payments, and bring in its own."""
+        account = self.account_of_key(api)
         if account not in {None, self.settings.merchant_id}:
             raise CouldNotCheck(
                 "api_key belongs to the account {other}, not to merchant_id",

@@ -1,13 +1,18 @@
 """Asking Stripe about one object, and reading its answers."""
 
+from collections.abc import Iterator
 from typing import ClassVar
 
 from services.domain.attempts import aliases_in
+from services.domain.billing import CHARGE, RENEWAL_CHECKED, is_unexplained
+from services.domain.checkup import Check
 from services.domain.errors import CouldNotCheck
 from services.domain.objects import Kind, Lookup, Snapshot
 from services.providers.api import Api
 from services.providers.inquiries import Answer, Inquiries
-from services.providers.stripe.client import Fetched, StripeClient, expanding, path_of
+from services.providers.stripe import billing
+from services.providers.stripe.checkup import check_access
+from services.providers.stripe.client import Fetched, StripeClient, expanding, is_forbidden, path_of
 from services.providers.stripe.context import Context
 from services.providers.stripe.events import READERS
 from services.providers.stripe.payments import read_intent
@@ -15,11 +20,10 @@ from services.providers.stripe.refunds import read_refund
 from services.providers.stripe.values import id_of
 from services.providers.wire import Fields
 
-# For each kind but payments: its collection, and the fields to expand.
+# For each kind that takes one request: its collection, and the fields to expand.
 _QUESTIONS: dict[str, tuple[str, tuple[str, ...]]] = {
     Kind.REFUND: ("refunds", ("balance_transaction", "failure_balance_transaction")),
     Kind.CHARGEBACK: ("disputes", ()),
-    Kind.SUBSCRIPTION: ("subscriptions", ()),
 }
 _CHARGE_PREFIXES = ("ch_", "py_")
 _PREFIXES = {
@@ -30,12 +34,11 @@ _PREFIXES = {
 
 
 class StripeInquiries(Inquiries):
-    kinds = frozenset({Kind.PAYMENT, *_QUESTIONS})
+    kinds = frozenset({Kind.PAYMENT, Kind.SUBSCRIPTION, *_QUESTIONS})
     error_fixes: ClassVar[dict[str, str]] = {
         "api_key_invalid": "Stripe does not know api_key. Copy it again, or make a new one.",
         "api_key_expired": "api_key has expired. Make a new one in Stripe's Dashboard.",
         "another_account": "Use a key of the account in merchant_id, or correct merchant_id.",
-        "permission_missing": "api_key lacks a permission. Edit it in Stripe's Dashboard.",
     }
 
     def __init__(self, client: StripeClient) -> None:
@@ -45,7 +48,14 @@ class StripeInquiries(Inquiries):
     def inquire(self, api: Api, lookup: Lookup, known: Snapshot | None) -> Answer:
         """Stripe cannot be asked by a request id, so one is taken for the object's own id."""
         if lookup.kind == Kind.PAYMENT:
-            return self.read_answer(lookup, self._payment(api, lookup.value))
+            answer = self.read_answer(lookup, self._payment(api, lookup.value))
+            if intent_id := _unexplained_intent(answer, known):
+                body = billing.with_invoices(self._client, api, intent_id, answer.body)
+                return self.read_answer(lookup, body)
+            return answer
+        if lookup.kind == Kind.SUBSCRIPTION:
+            body = billing.fetch_subscription(self._client, api, lookup.value)
+            return self.read_answer(lookup, body)
         collection, expanded = _QUESTIONS[lookup.kind]
         fetched = self._client.get(api, path_of(collection, lookup.value), expanding(*expanded))
         return self.read_answer(lookup, fetched.body)
@@ -81,7 +91,16 @@ class StripeInquiries(Inquiries):
         data = Fields.parse(body)
         if Fetched(body, data).is_missing:
             return Answer(body, [])
-        snapshot = self._read(data)
+        mentions: list[Snapshot] = []
+        snapshot: Snapshot | None
+        if "of_subscription" in data.values:
+            snapshot, mentions = billing.read_subscription_answer(data, self._context)
+        elif "of_payment" in data.values:
+            invoices, data = data, data.child("of_payment")
+            if snapshot := self._read(data):
+                billing.add_period(snapshot, invoices, self._context)
+        else:
+            snapshot = self._read(data)
         if snapshot is None or snapshot.kind != lookup.kind:
             raise CouldNotCheck("the answer is about another object")
         if lookup.value not in {snapshot.object_id, *aliases_in(snapshot.details)}:
@@ -91,7 +110,7 @@ class StripeInquiries(Inquiries):
         if lookup.by_request:
             snapshot.request_id = lookup.value
         refunds = [read_refund(refund, self._context) for refund in _listed_in(data, "refunds")]
-        return Answer(body, [snapshot, *refunds])
+        return Answer(body, [snapshot, *refunds], mentions)
 
     def _read(self, data: Fields) -> Snapshot | None:
         asked = data.child("payment") if _is_joined(data) else data
@@ -100,7 +119,15 @@ class StripeInquiries(Inquiries):
         return READERS[object_type](asked, self._context) if object_type in READERS else None
 
     def probe(self, api: Api, reference: str) -> None:
-        self.inquire(api, Lookup(Kind.PAYMENT, reference), None)
+        try:
+            self.inquire(api, Lookup(Kind.PAYMENT, reference), None)
+        except CouldNotCheck as error:
+            # Stripe knows a key that lacks a permission, and `access_checks` names that.
+            if not is_forbidden(error):
+                raise
+
+    def access_checks(self, api: Api, account: str) -> Iterator[Check]:
+        return check_access(self._client, api, account)
 
     def guesses(self, reference: str) -> list[Lookup]:
         """An id's prefix tells its kind."""
@@ -122,3 +149,11 @@ def _is_joined(data: Fields) -> bool:
 
 def _listed_in(joined: Fields, name: str) -> list[Fields]:
     return [item for page in joined.children(f"{name}_pages") for item in page.children("data")]
+
+
+def _unexplained_intent(answer: Answer, known: Snapshot | None) -> str | None:
+    """The payment's id, if only its invoice can tell whether a subscription charged it."""
+    if not answer.snapshots or (known and known.details.keys() & {CHARGE, RENEWAL_CHECKED}):
+        return None
+    payment = answer.snapshots[0]
+    return payment.object_id if any(p and is_unexplained(p) for p in (payment, known)) else None

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from services.domain.attempts import Attempt, alias_details, attempt_details
+from services.domain.billing import MAY_BE_RENEWAL
 from services.domain.money import amount_text
 from services.domain.objects import RELEASED_AMOUNT, Kind, Phase, Snapshot
 from services.providers.stripe.context import Context
@@ -103,13 +104,18 @@ def _payment(data: Fields, context: Context, status: str | None, amount_field: s
     taken = 0 if status == "canceled" else amount
     if asked is not None and taken is not None and taken < asked:
         details[RELEASED_AMOUNT] = amount_text(asked - taken, currency)
+    order_id, customer = order_id_of(data, context.order_id_field), id_of(data, "customer")
+    # An invoice's PaymentIntent has a customer and no metadata, and since 2025-03-31 no other sign.
+    has_intent = data.text("object") == "payment_intent" or data.values.get("payment_intent")
+    if customer and has_intent and not order_id:
+        details[MAY_BE_RENEWAL] = ""
     return Snapshot(
         kind=Kind.PAYMENT,
         status=status,
         amount=amount,
         currency=currency,
-        order_id=order_id_of(data, context.order_id_field),
-        private_id=id_of(data, "customer"),
+        order_id=order_id,
+        private_id=customer,
         details=details,
     )
 

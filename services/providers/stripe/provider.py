@@ -1,9 +1,14 @@
 """One Stripe account, with its abilities."""
 
+from collections.abc import Iterator
+
+from services.domain.checkup import Check
 from services.domain.objects import Kind, Snapshot
 from services.domain.text import msg
 from services.domain.transitions import Transitions
 from services.providers.base import Provider
+from services.providers.stripe.billing import StripeBilling, StripeCancelling
+from services.providers.stripe.checkup import check_key
 from services.providers.stripe.client import StripeClient
 from services.providers.stripe.evidence import StripeEvidence
 from services.providers.stripe.inquiries import StripeInquiries
@@ -34,11 +39,16 @@ class Stripe(Provider):
             relay=StripeRelay(settings),
             evidence=StripeEvidence(client),
             inquiries=StripeInquiries(client),
+            billing=StripeBilling(),
+            cancelling=StripeCancelling(client),
         )
 
     @property
     def merchant(self) -> str:
         return self.settings.merchant_id
+
+    def key_checks(self) -> Iterator[Check]:
+        return check_key(self.settings)
 
     def transitions(self, snapshot: Snapshot) -> Transitions:
         return transitions_of(snapshot)

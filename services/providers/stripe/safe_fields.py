@@ -36,6 +36,7 @@ _OBJECT: dict[str, SafeFields | None] = {
 }
 _LIST: SafeFields = {**safe_values("object has_more"), "data": _OBJECT}
 _CARRIED: SafeFields = {**_OBJECT, "charges": _LIST, "refunds": _LIST}
+_JOINED: SafeFields = {"payment": _CARRIED, "charges_pages": _LIST, "refunds_pages": _LIST}
 
 # An event, an answer that is one object, or a payment joined with its charges and refunds.
 SAFE_FIELDS: SafeFields = {
@@ -44,7 +45,10 @@ SAFE_FIELDS: SafeFields = {
     "data": {"object": _CARRIED, "previous_attributes": _VALUES},
     "related_object": safe_values("id type"),
     "error": safe_values("type code"),
-    "payment": _CARRIED,
-    "charges_pages": _LIST,
-    "refunds_pages": _LIST,
+    **_JOINED,
+    # These join a subscription or a payment with the subscription's invoices.
+    "of_subscription": _OBJECT,
+    "of_payment": {**_CARRIED, **_JOINED},
+    "invoices": _LIST,
+    "intents": _VALUES,
 }

@@ -10,6 +10,10 @@ API_URL = "https://api.stripe.com"
 _KEY_MODES = {"live": "production", "test": "test"}
 
 
+def environment_of_key(key: str) -> str | None:
+    return _KEY_MODES.get([*key.split("_"), ""][1])
+
+
 class StripeSettings(AccountSettings):
     gateways = ("stripe", "eh_stripe")
 
@@ -31,7 +35,7 @@ class StripeSettings(AccountSettings):
             raise ValueError("api_key must be a restricted key (rk_...) or a secret key (sk_...)")
         if not (key.isascii() and key.isprintable()) or " " in key:
             raise ValueError("api_key has a space or another character that no key has")
-        if _KEY_MODES.get(mode, self.environment) != self.environment:
+        if environment_of_key(key) not in {None, self.environment}:
             raise ValueError(f"api_key is a {mode} key, but environment is {self.environment}")
         return self
 
@@ -41,4 +45,12 @@ class StripeSettings(AccountSettings):
             if self.relay_url or (self.notified and "notified" in self.model_fields_set):
                 raise ValueError("notified and relay_url need secrets")
             self.notified = []
+        return self
+
+    @model_validator(mode="after")
+    def _stripe_tells_its_retries(self) -> "StripeSettings":
+        if self.charge_terms or self.payment_first:
+            raise ValueError(
+                "remove charge_terms and payment_first: Stripe's invoices tell of each retry"
+            )
         return self

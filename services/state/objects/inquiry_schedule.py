@@ -6,6 +6,7 @@ The time follows from the facts alone, so the next pass queues a lost inquiry ag
 from datetime import datetime, timedelta
 
 from services.domain import backoff
+from services.domain.billing import BILLED
 from services.domain.clock_correction import TOLERANCE
 from services.domain.objects import CLOSED, INCOMPLETE, IS_RELEASE, MOVABLE, Kind, Phase, Snapshot
 from services.domain.provenance import InquiryOutcome, Trust
@@ -38,7 +39,7 @@ def next_inquiry(
         return backoff.while_followed(failing_since, state.asked_at)
     if state.kind == Kind.CHARGEBACK:
         return state.asked_at + OPEN_CHARGEBACK_WAIT
-    if state.phase == Phase.ACTIVE:
+    if state.phase in BILLED:
         return _for_subscription(state, state.asked_at)
     transitions = provider.transitions(state)
     if state.status in transitions.awaiting_customer and not transitions.followed_for:

@@ -1,8 +1,8 @@
 """Completes an object from its subscription, its payment, the shop's records and people's links."""
 
 import re
-from collections.abc import Sequence
-from datetime import timedelta
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
 from decimal import Decimal
 
 from sqlalchemy import select
@@ -18,11 +18,12 @@ from services.domain.objects import (
     Phase,
     Ref,
 )
+from services.domain.provenance import InquiryOutcome
 from services.state.objects.aliases import owners_of
 from services.state.objects.state import ObjectState, load_objects
 from services.state.orders.keys import ambiguous_key
 from services.state.orders.loading import Claimants, contested_ids, load_orders
-from services.state.passes import Pass
+from services.state.passes import Pass, Question
 from services.store.account_groups import of_group
 from services.store.facts.filters import published
 from services.store.rows import finder
@@ -85,6 +86,15 @@ def parent_of(state: ObjectState) -> Ref | None:
     if state.is_renewal:
         return Ref(Kind.SUBSCRIPTION, state.subscription_id or "")
     return None
+
+
+def ask_if_renewals(payments: Iterable[ObjectState], now: datetime) -> list[Question]:
+    """One answer tells whether a payment is a renewal. Its schedule retries a failed inquiry."""
+    return [
+        Question(Lookup(*payment.ref), now, payment.ref)
+        for payment in payments
+        if payment.check_outcome in {None, InquiryOutcome.FOUND}
+    ]
 
 
 def inherited(state: ObjectState | None) -> tuple[object, ...] | None:

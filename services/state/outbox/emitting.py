@@ -7,10 +7,12 @@ from datetime import UTC, datetime
 
 from sqlalchemy import Connection, select
 
+from services.domain.billing import is_unexplained
 from services.domain.objects import OF_A_PAYMENT, PAYMENT_KINDS, Kind, Phase, Ref
 from services.domain.provenance import StatusSource
 from services.state.cases.releases import forget_releases
 from services.state.deliveries.model import State
+from services.state.objects.relations import ask_if_renewals
 from services.state.objects.state import ObjectState
 from services.state.objects.step import Refreshed
 from services.state.outbox.change_events import change_event, parts_event
@@ -23,7 +25,7 @@ from services.state.outbox.changes import (
     step_of,
 )
 from services.state.outbox.context import AcrossAccounts, OutboxContext, load_context
-from services.state.outbox.dispositions import is_paid, judge_again, judge_new
+from services.state.outbox.dispositions import is_news, is_paid, judge_again, judge_new
 from services.state.outbox.events import OnwardEvent, queue_events
 from services.state.outbox.hold_records import Judged, keep_cases, record_holds
 from services.state.outbox.hold_rules import parts_with
@@ -52,6 +54,9 @@ def emit_changes(
     if not states:
         return kept
     context = load_context(pass_, states, found, across)
+    waiting = _possible_renewals(context, states, refreshed)
+    states = [state for state in states if state.ref not in waiting]
+    asked = StepResult(questions=ask_if_renewals(waiting.values(), pass_.now))
     stored = dict(context.known)
     moved_on = {s.ref for s in states if s.ref in stored and stored[s.ref].step != step_of(s)}
     forget_releases(pass_.connection, pass_.account, moved_on & context.releases.keys())
@@ -78,7 +83,19 @@ def emit_changes(
     of_holds = record_holds(pass_, context, held, found.findings)
     for account, object_ids in outdated.items():
         _outdate(pass_.connection, account, object_ids)
-    return combine([kept, of_holds, queue_events(pass_, events)])
+    return combine([kept, asked, of_holds, queue_events(pass_, events)])
+
+
+def _possible_renewals(
+    context: OutboxContext, states: list[ObjectState], refreshed: dict[Ref, Refreshed]
+) -> dict[Ref, ObjectState]:
+    """The payments whose events wait for an inquiry, so that a renewal's names its period."""
+    return {
+        state.ref: state
+        for state in states
+        if context.sends and is_unexplained(state) and state.ref in refreshed
+        if is_news(state, refreshed[state.ref].facts, context.listening_since)
+    }
 
 
 def resume_after_restore(pass_: Pass) -> None:

@@ -48,6 +48,8 @@ class Examination:
     doubts: list[Message] = field(default_factory=list)
     # What else is not known, and keeps the sides from being compared.
     unknowns: list[Message] = field(default_factory=list)
+    # Payments with no order that the provider must be asked about, as they may be renewals.
+    unexplained: list[ObjectState] = field(default_factory=list)
     awaits_import: bool = False
     by_statement: bool = False
     # This is None if the result does not depend on it.

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from services.domain.billing import is_unexplained
 from services.domain.findings import CaseKind
 from services.domain.money import Money
 from services.domain.objects import Kind, Phase
@@ -62,6 +63,10 @@ def _without_order(exam: Examination) -> None:
         ):
             exam.unknowns.append(msg("Its subscription is not known yet"))
         elif _should_have_an_order(exam.terms, payment):
+            if is_unexplained(payment) and not payment.subscription_id:
+                exam.unexplained.append(payment)
+                exam.unknowns.append(msg("It may be a renewal; the provider has not said yet"))
+                continue
             summary = msg("The provider took {taken} for no known order", taken=_said(payment))
             exam.differ(
                 CaseKind.UNLINKED_REFERENCE, payment, payment.money, summary, per_object=True

@@ -168,6 +168,13 @@ def _unexplained_status(
     """Why a count of no unpaid periods may not mean that nothing is owed."""
     if stale_since and not (history.answers or history.events):
         return msg("Its periods have not been read yet.")
+    is_retrying = any(p.state == PeriodState.RETRYING for p in _since_last_paid(periods))
+    if state.phase == Phase.OVERDUE and not is_retrying:
+        return msg(
+            "The provider says {status}, but no period is known to be unpaid. "
+            "An add-on may be, or a payment may be under way.",
+            status=state.status,
+        )
     return None
 
 
@@ -245,6 +252,8 @@ def _standing(subscription: Subscription) -> BillingStanding:
         return BillingStanding.UNPAID
     if any(period.state == PeriodState.RETRYING for period in unpaid):
         return BillingStanding.RETRYING
+    if state.phase == Phase.PAUSED:
+        return BillingStanding.PAUSED
     return BillingStanding.ACTIVE if state.phase == Phase.ACTIVE else BillingStanding.STARTING
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from services.domain.objects import OF_A_PAYMENT, Kind, Lookup, Ref
+from services.state.objects.relations import ask_if_renewals
 from services.state.objects.state import load_objects
 from services.state.objects.step import Refreshed
 from services.state.outbox.hold_rules import CHARGES
@@ -25,6 +26,8 @@ def refresh_subscriptions(
     # A provider that lists its payments shows the mentioned ones without being asked.
     is_listed = Kind.PAYMENT in pass_.provider.listable
     questions = [] if is_listed else list(_ask_about_mentioned(refreshed))
+    unexplained = [each for exam in compared.examinations.values() for each in exam.unexplained]
+    questions += ask_if_renewals(unexplained, pass_.now)
     ids = _concerned(keys, refreshed, compared)
     if changes := {ref: item for ref, item in refreshed.items() if ref.kind == Kind.PLAN_CHANGE}:
         changed, asked = refresh_plan_changes(pass_, changes)

@@ -31,7 +31,7 @@ from services.workflows.recovery.causes import (
 # What the provider would see of a receiver that is down, directly or through a proxy.
 _LIKE_DOWNTIME = {CauseCode.TIME_OUT, CauseCode.UNREACHABLE, CauseCode.ENDPOINT_ERROR}
 # Only in these phases can a notification be not yet due. An unknown status may be a final one.
-_UNDER_WAY = {Phase.PENDING, Phase.AUTHORISED, Phase.ACTIVE}
+_UNDER_WAY = {Phase.PENDING, Phase.AUTHORISED, Phase.ACTIVE, Phase.OVERDUE, Phase.PAUSED}
 
 
 def diagnose(desk: Desk, connection: Connection, account: str, delivery: Delivery) -> Diagnosis:

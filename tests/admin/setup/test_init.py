@@ -1,7 +1,4 @@
-import os
-import pty
 import re
-import select
 import subprocess
 import tomllib
 from base64 import b64decode
@@ -12,7 +9,8 @@ from cryptography.hazmat.primitives.serialization import load_der_private_key, l
 from services.admin.setup.config_file import FirstAccount, config_text
 from services.core.config import Settings
 from services.providers.registry import PROVIDERS
-from tests.world import paydesk_command, run_paydesk
+from tests.admin.setup.terminal import converse
+from tests.world import run_paydesk
 
 
 def init(folder, *options):
@@ -89,24 +87,7 @@ def test_on_a_terminal_init_asks_again_after_a_bad_answer_and_hides_secrets(tmp_
         ("Generate", ""),
         ("paydesk serve", None),
     ]
-    ours, theirs = pty.openpty()
-    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
-    command = paydesk_command("init")
-    process = subprocess.Popen(command, cwd=tmp_path, start_new_session=True, **streams)
-    screen = ""
-    try:
-        for question, answer in dialogue:
-            start, ending = len(screen), "" if answer is None else ": "
-            while question not in screen[start:] or not screen.endswith(ending):
-                assert select.select([ours], [], [], 60)[0], screen
-                screen += os.read(ours, 4096).decode()
-            if answer is not None:
-                os.write(ours, f"{answer}\n".encode())
-        assert process.wait(30) == 0
-    finally:
-        process.kill()
-        os.close(ours)
-        os.close(theirs)
+    screen = converse(tmp_path, dialogue, "init")
 
     written = tomllib.loads((tmp_path / "paydesk.toml").read_text())
     shop = written["accounts"]["shop"]
