@@ -17,6 +17,7 @@ from services.domain.clock import Clock
 from services.domain.errors import InputError, StoreUnavailable, StoreUnfit
 from services.providers.registry import PROVIDERS
 from services.state.coverage.statements import KnownDays, load_known_days
+from services.store.account_groups import of_group
 from services.store.continuity.restores import last_backup
 from services.store.continuity.uptime import RECEIVER, WORKER
 from services.store.database import Database
@@ -142,7 +143,7 @@ def _reference_check(connection: Connection, account: str, now: datetime) -> Che
     order, record = comparisons.c, order_records.c
     has_reference = exists().where(
         record.order_id == order.order_id,
-        of_account(order_records, account),
+        of_group(order_records, account),
         published(order_records),
         or_(record.payment_request_id.is_not(None), record.transaction_id.is_not(None)),
     )

@@ -15,7 +15,7 @@ from services.domain.money import parse_amount, parse_currency
 from services.providers.base import Provider
 from services.providers.registry import PROVIDERS, SHOPS
 from services.providers.settings import AccountSettings, Secret, Section, is_loopback
-from services.providers.shop import Shop, ShopSettings
+from services.providers.shop import Shop, ShopSettings, mixes_test_and_real_money
 
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
 
@@ -111,6 +111,8 @@ class Settings(Section):
             for account in shop.accounts:
                 if account not in self.accounts:
                     raise ValueError(f"shops.{name}.account: there is no account {account!r}")
+            if mixes_test_and_real_money(self.accounts[account] for account in shop.accounts):
+                raise ValueError(f"shops.{name}.account: all or none must be in production")
         return self
 
     @model_validator(mode="after")

@@ -209,3 +209,8 @@ def test_accounts_that_cannot_share_a_file_are_refused(world):
 def test_a_shop_needs_accounts_that_exist(connected, accounts, error):
     with pytest.raises(ValidationError, match=error):
         connected.reconfigure(shops={"store": {"account": accounts}})
+
+
+def test_a_test_account_cannot_pay_a_real_shops_orders(connected):
+    with pytest.raises(ValidationError, match="all or none must be in production"):
+        connected.reconfigure(accounts={"other": {"environment": "sandbox"}}, shops=BOTH)
