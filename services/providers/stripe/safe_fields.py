@@ -1,7 +1,7 @@
 """The fields of Stripe's bodies that hold no personal data.
 
-Metadata, descriptions and messages are free text, and `client_secret` lets its reader pay or see
-a payment, so all of those stay masked.
+Metadata, descriptions, messages and reasons may be free text, and `client_secret` lets its reader
+pay or see a payment, so all of those stay masked.
 """
 
 from services.providers.wire import SafeFields, safe_values
@@ -16,11 +16,11 @@ _VALUES = safe_values(
     """
     id object livemode created status currency amount amount_received amount_capturable
     amount_captured amount_refunded capture_method captured paid refunded disputed canceled_at
-    cancellation_reason failure_code failure_reason pending_reason reason network_reason_code
+    failure_code network_reason_code
     is_charge_refundable arrival_date automatic method reconciliation_status
     start_date ended_at cancel_at cancel_at_period_end trial_start trial_end collection_method
     current_period_start current_period_end amount_due amount_paid amount_remaining attempt_count
-    next_payment_attempt billing_reason period_start period_end
+    next_payment_attempt period_start period_end
     """
 )
 _OBJECT: dict[str, SafeFields | None] = {
@@ -30,7 +30,7 @@ _OBJECT: dict[str, SafeFields | None] = {
     "failure_balance_transaction": _BALANCE_TRANSACTION,
     "balance_transactions": _BALANCE_TRANSACTION,
     "last_payment_error": safe_values("type code decline_code charge"),
-    "outcome": safe_values("type reason network_status"),
+    "outcome": safe_values("type network_status"),
     "payment_method_details": safe_values("type"),
     "evidence_details": safe_values("due_by has_evidence past_due submission_count"),
 }
