@@ -26,7 +26,7 @@ from services.workflows.recovery.resend import resending_accounts
 from services.workflows.support.asking import ask_again, attach_reference, questions_about
 from services.workflows.support.story import Story
 from services.workflows.support.timeline.building import timeline_of
-from services.workflows.support.trace import QUESTIONS, Problem, Trace, trace_of
+from services.workflows.support.trace import QUESTIONS, Problem, Trace, accounts_of, trace_of
 from services.workflows.support.verdicts.ages import Age
 from services.workflows.support.verdicts.model import is_undecided
 from services.workflows.support.warnings import pseudonym_of
@@ -53,7 +53,8 @@ def show_trace(account: str, subject: Ref) -> None:
         show_blind_spots(trace.blind_spots, with_orders=False)
         _show_problems(trace.problems)
         _show_links(trace)
-        _offer_attaching(trace)
+        for story in trace.story.at_each_account:
+            _offer_attaching(trace, story)
         if trace.reply:
             st.subheader(_("Reply for the customer"), anchor=False)
             st.code(tr(trace.reply), None, wrap_lines=True)
@@ -68,7 +69,10 @@ def _show_heading(account: str, subject: Ref) -> None:
         st.subheader(
             plain(f"{kind_word(subject.kind)} {subject.id}"), anchor=False, width="content"
         )
-        st.caption(_("Account {name}", name=account))
+        if len(accounts := accounts_of(desk(), account, subject)) > 1:
+            st.caption(_("Accounts {names}", names=", ".join(accounts)))
+        else:
+            st.caption(_("Account {name}", name=account))
         ask = st.button(_("Ask the provider now"), icon=":material/sync:", disabled=not can_ask)
     if ask:
         with st.container(), showing_errors(), st.spinner(_("Asking the provider…")):
@@ -134,7 +138,7 @@ def _show_problem(problem: Problem) -> None:
 
 def _show_links(trace: Trace) -> None:
     story = trace.story
-    subscriptions = {state.subscription_id for state in story.states if state.subscription_id}
+    subscriptions = {state.subscription_id for state in story.all_states if state.subscription_id}
     if story.subject.kind == Kind.SUBSCRIPTION:
         subscriptions.add(story.subject.id)
     with st.container(horizontal=True):
@@ -155,16 +159,15 @@ def _show_links(trace: Trace) -> None:
 
 def _link_to_resend_plan(trace: Trace) -> None:
     """Links to the plan only if a notification failed and the provider can resend it."""
-    account = trace.story.account
-    states = {problem.state for problem in trace.problems}
-    if states & {State.FAILED, State.RETRYING} and account in resending_accounts(desk()):
-        retrying = 1 if State.RETRYING in states else None
-        plan = Link("recovery", view="resend", account=account, retrying=retrying)
-        link(_("Resend plan"), plan, icon=":material/healing:")
+    for account in (story.account for story in trace.story.at_each_account):
+        states = {problem.state for problem in trace.problems if problem.account == account}
+        if states & {State.FAILED, State.RETRYING} and account in resending_accounts(desk()):
+            retrying = 1 if State.RETRYING in states else None
+            plan = Link("recovery", view="resend", account=account, retrying=retrying)
+            link(_("Resend plan"), plan, icon=":material/healing:")
 
 
-def _offer_attaching(trace: Trace) -> None:
-    story = trace.story
+def _offer_attaching(trace: Trace, story: Story) -> None:
     provider = desk().accounts.get(story.account)
     # A reference is attached only once the provider has confirmed it.
     if provider is None or provider.inquiries is None or provider.order_id_is_object_id:
@@ -172,12 +175,12 @@ def _offer_attaching(trace: Trace) -> None:
     if not (actor().may(Role.SUPPORT) and story.records and story.key):
         return
     key = f"attach_{story.account}_{story.key}"
-    needed = trace.do_not_charge_again and not any(map(is_undecided, story.states))
+    needed = trace.do_not_charge_again and not any(map(is_undecided, trace.story.all_states))
+    label = _("Attach a reference from the provider's {site}", site=provider.site_name)
+    if trace.story.others:
+        label, needed = f"{label} ({plain(story.account)})", False
     with (
-        st.expander(
-            _("Attach a reference from the provider's {site}", site=provider.site_name),
-            expanded=needed,
-        ),
+        st.expander(label, expanded=needed),
         st.form(key, border=False),
     ):
         st.caption(
@@ -196,19 +199,20 @@ def _offer_attaching(trace: Trace) -> None:
 
 
 def _show_related(story: Story) -> None:
-    if len(story.states) < 2:
+    if len(states := story.all_states) < 2:
         return
     st.subheader(_("Attempts, refunds and chargebacks"), anchor=False)
     columns: list[Column[ObjectState]] = [
         Column(_("When"), lambda state: state.happened_at),
         Column(_("What"), lambda state: kind_word(state.kind)),
         Column(_("Id"), lambda state: state.object_id),
+        Column(_("Account"), lambda state: state.account, export_only=not story.others),
         Column(_("Status"), lambda state: object_status(state.status, state.phase)),
         Column(_("Amount"), lambda state: state.money),
         Column(_("Reason"), lambda state: state.reason or state.reason_code, prose=True),
     ]
 
     def opens(state: ObjectState) -> Link:
-        return Link("trace", ref=state.object_id, account=story.account, kind=state.kind)
+        return Link("trace", ref=state.object_id, account=state.account, kind=state.kind)
 
-    list_table("related", columns, story.states[::-1], empty="", opens=opens)
+    list_table("related", columns, states[::-1], empty="", opens=opens)

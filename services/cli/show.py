@@ -96,6 +96,7 @@ def _as_data(desk: Desk, trace: Trace) -> dict[str, Any]:
         "reply": trace.reply,
         "objects": [
             {
+                "account": state.account,
                 "kind": state.kind,
                 "id": state.object_id,
                 "status": state.status,
@@ -106,20 +107,23 @@ def _as_data(desk: Desk, trace: Trace) -> dict[str, Any]:
                 "reason_code": state.reason_code,
                 "reason": state.reason,
             }
-            for state in story.states
+            for state in story.all_states
         ],
         "timeline": _timeline(trace),
     }
 
 
 def _timeline(trace: Trace) -> list[dict[str, Any]]:
-    names = ("at", "source", "about", "text", "detail")
+    names = ["at", "source", "about", "text", "detail"]
+    names[2:2] = ["account"] if trace.story.others else []
     return [{name: getattr(entry, name) for name in names} for entry in trace.timeline]
 
 
 def _print(desk: Desk, trace: Trace) -> None:
     story, zone = trace.story, desk.settings.timezone
-    say(f"{story.subject.kind} {story.subject.id} (account {story.account})\n")
+    accounts = ", ".join(each.account for each in story.at_each_account)
+    label = "accounts" if story.others else "account"
+    say(f"{story.subject.kind} {story.subject.id} ({label} {accounts})\n")
     for name, verdict in trace.verdicts.items():
         say(f"{QUESTIONS[name]} {verdict.answer}")
         age = trace.ages[name]

@@ -69,9 +69,10 @@ def _show_entry(entry: TimelineEntry, key: str, position: int) -> None:
     with st.container(horizontal=True, wrap=False, gap="xsmall"):
         st.caption(plain(format_time(entry.at, seconds=True)), width=165)
         st.markdown(badge(Status(_(_SOURCES[entry.source]), TONES[entry.mood])), width=115)
+        about = f"{entry.account} · {entry.about}" if entry.account else entry.about
         detail = f" · {markdown(entry.detail)}" if entry.detail else ""
         st.markdown(
-            f"{markdown(entry.text)}  \n:small[:gray[{plain(entry.about)}{detail}]]",
+            f"{markdown(entry.text)}  \n:small[:gray[{plain(about)}{detail}]]",
             width="stretch",
         )
         if entry.body:

@@ -52,28 +52,39 @@ def ask_again(desk: Desk, actor: Actor, account: str, subject: Ref) -> list[Aske
     """Asks about the subject, and about the newest objects that belong with it."""
     actor.require(Role.SUPPORT)
     answers = []
-    for lookup in questions_about(desk, account, subject):
-        if lookup.kind == Kind.TOKEN:
-            answers.append(ask_about_token(desk, account, lookup.value))
-        else:
-            answers.append(inquire_now(desk, account, lookup, also_derive=[subject]))
-        if answers[-1].outage:
-            break
+    for name, about, lookups in questions_about(desk, account, subject):
+        for lookup in lookups:
+            if lookup.kind == Kind.TOKEN:
+                answers.append(ask_about_token(desk, name, lookup.value))
+            else:
+                answers.append(inquire_now(desk, name, lookup, also_derive=[about]))
+            if answers[-1].outage:
+                break
     return answers
 
 
-def questions_about(desk: Desk, account: str, subject: Ref) -> list[Lookup]:
-    provider = desk.accounts.get(account)
-    if provider is None:
-        return []
+def questions_about(desk: Desk, account: str, subject: Ref) -> list[tuple[str, Ref, list[Lookup]]]:
+    """For each account that can be asked something: its name, its subject and the questions."""
     with desk.db.read() as connection:
         story = load_story(connection, account, subject)
-        loose = _loose_references(desk, connection, story)
-        claimed = [
-            Lookup(*claim.ref) for claim in claimed_for(connection, story) if not claim.denied
+        tied = {lookup for state in story.all_states for lookup in lookups_of(state)}
+        return [
+            (each.account, each.subject, lookups)
+            for each in story.at_each_account
+            if each.account in desk.accounts
+            and (lookups := _questions_at(desk, connection, each, tied))
         ]
+
+
+def _questions_at(
+    desk: Desk, connection: Connection, story: Story, tied: set[Lookup]
+) -> list[Lookup]:
+    provider = desk.account(story.account)
+    orders = load_orders(connection, provider, [story.key] if story.key else [])
+    loose = sorted({lookup for order in orders.values() for lookup in order.references} - tied)
+    claimed = [Lookup(*claim.ref) for claim in claimed_for(connection, story) if not claim.denied]
     known = [Lookup(*state.ref) for state in reversed(story.states)]
-    lookups = [Lookup(*subject), *loose, *known, *claimed]
+    lookups = [Lookup(*story.subject), *loose, *known, *claimed]
     askable = provider.askable | {Kind.TOKEN}
     wanted = [each for each in lookups if each.kind in askable and not each.is_stand_in]
     return list(dict.fromkeys(wanted))[:MAX_ASKED_AT_ONCE]
@@ -144,12 +155,6 @@ def _first_found(desk: Desk, account: str, lookups: list[Lookup]) -> tuple[Guess
             break
     outcome = InquiryOutcome.UNCHECKED if failures else InquiryOutcome.NOT_FOUND
     return Guess(account, outcome, None, list(failures.values())), asked
-
-
-def _loose_references(desk: Desk, connection: Connection, story: Story) -> list[Lookup]:
-    orders = load_orders(connection, desk.account(story.account), [story.key] if story.key else [])
-    tied = {lookup for state in story.states for lookup in lookups_of(state)}
-    return sorted({lookup for order in orders.values() for lookup in order.references} - tied)
 
 
 def _order_by_the_facts(connection: Connection, account: str, payment: Ref) -> str | None:

@@ -1,7 +1,7 @@
 """Finds the orders and objects that an id of any kind stands for."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from sqlalchemy import ColumnElement, Connection, Table, select
@@ -14,10 +14,12 @@ from services.state.coverage.refusals import UNVERIFIED
 from services.state.objects.state import object_from, select_objects
 from services.state.orders.keys import by_key, ids_behind
 from services.state.orders.records import load_records
+from services.store.account_groups import group_of
 from services.store.dirty import ORDER
 from services.store.facts.filters import LATEST_EVENT, event_counts, published
 from services.store.rows import AnyRow, AnySelect
 from services.store.tables.cases import cases
+from services.store.tables.comparisons import comparisons
 from services.store.tables.facts import events, log_records, order_records
 from services.store.tables.quarantine import refusals
 from services.store.tables.state import aliases, objects
@@ -74,16 +76,39 @@ def search(
     recased = {change(spelling) for spelling in exact for change in (str.upper, str.lower)}
     with desk.db.read() as connection:
         for values in (exact, recased - exact):
-            found = [*_known(desk, connection, values)]
-            if not any(account in {None, match.account} for match in found):
-                found = [*_mentioned(connection, values)]
+            found = _at_account(desk, connection, _known(desk, connection, values), account)
+            found = found or _at_account(desk, connection, _mentioned(connection, values), account)
             stories: dict[tuple[str, Ref], Match] = {}
-            for match in found:
-                if account in {None, match.account} and kind in {None, match.subject.kind}:
-                    stories.setdefault(match.story, match)
+            for match in (match for match in found if kind in {None, match.subject.kind}):
+                name, subject = match.story
+                whose = group_of(connection, name).lead if subject.kind == ORDER else name
+                stories.setdefault((whose, subject), match)
             if stories:
                 return sorted(stories.values(), key=lambda m: m.at, reverse=True)[:MAX_MATCHES]
     return []
+
+
+def _at_account(
+    desk: Desk, connection: Connection, found: Iterator[Match], account: str | None
+) -> list[Match]:
+    """The matches at the account, if one is given. An order is found at each that shares it."""
+    matches = []
+    for match in found:
+        sharing = group_of(connection, match.account).accounts
+        if match.subject.kind == ORDER and len(sharing) > 1:
+            if account is None or account in sharing:
+                name = account or _listed_under(desk, connection, match.subject.id, sharing)
+                matches.append(replace(match, account=name))
+        elif account in {None, match.account}:
+            matches.append(match)
+    return matches
+
+
+def _listed_under(desk: Desk, connection: Connection, key: str, sharing: tuple[str, ...]) -> str:
+    """The account that has the order's comparison, or else the first that is configured."""
+    homes = select(comparisons.c.account).where(comparisons.c.key == key)
+    names = [*(name for name in connection.scalars(homes) if name in sharing), *sharing]
+    return next((name for name in names if name in desk.accounts), names[0])
 
 
 def _known(desk: Desk, connection: Connection, values: set[str]) -> Iterator[Match]:

@@ -7,10 +7,11 @@ from sqlalchemy import Connection, Table, exists, func, select
 
 from services.domain.objects import Kind, Ref
 from services.state.coverage.refusals import UNVERIFIED, is_denied
-from services.state.objects.relations import orphan_key
+from services.state.objects.relations import is_orphan_key, orphan_key
 from services.state.objects.state import ObjectState, load_objects, objects_by
 from services.state.orders.keys import by_key, ids_behind
 from services.state.orders.records import load_records
+from services.store.account_groups import group_of
 from services.store.dirty import ORDER
 from services.store.facts.batches import Source
 from services.store.facts.filters import LATEST_OBSERVATION, published
@@ -32,6 +33,18 @@ class Story:
     # Oldest first.
     states: list[ObjectState]
     records: list[AnyRow] = field(default_factory=list)
+    # The same order's story at each other account that shares it.
+    others: list["Story"] = field(default_factory=list)
+
+    @property
+    def at_each_account(self) -> list["Story"]:
+        return [self, *self.others]
+
+    @property
+    def all_states(self) -> list[ObjectState]:
+        """The objects at every account, oldest first."""
+        states = (state for story in self.at_each_account for state in story.states)
+        return sorted(states, key=lambda state: (state.happened_at, state.ref))
 
     @property
     def focus(self) -> ObjectState | None:
@@ -60,6 +73,14 @@ class Story:
 
 
 def load_story(connection: Connection, account: str, subject: Ref) -> Story:
+    story = _story_at(connection, account, subject)
+    if story.key and not is_orphan_key(story.key):
+        others = (name for name in group_of(connection, account).accounts if name != account)
+        story.others = [_story_at(connection, name, Ref(ORDER, story.key)) for name in others]
+    return story
+
+
+def _story_at(connection: Connection, account: str, subject: Ref) -> Story:
     focus = load_objects(connection, account, {subject}).get(subject)
     key = subject.id if subject.kind == ORDER else None
     if focus:
@@ -144,13 +165,20 @@ def observations_of(connection: Connection, story: Story, claimed: Collection[Re
 
 
 def cases_of(connection: Connection, story: Story) -> list[AnyRow]:
+    """Those at every account, oldest first."""
+    found = {
+        case.id: case for each in story.at_each_account for case in _cases_at(connection, each)
+    }
+    return sorted(found.values(), key=lambda case: (case.opened_at, case.id))
+
+
+def _cases_at(connection: Connection, story: Story) -> list[AnyRow]:
     query = select(cases).where(of_account(cases, story.account))
     refs = story.refs
     by_subject = where_in(connection, query, cases.c.subject_key, {ref.id for ref in refs})
     by_object = where_in(connection, query, cases.c.object_id, {ref.id for ref in refs})
-    found = [
+    return [
         *(case for case in by_subject if (case.subject_kind, case.subject_key) in refs),
         *(case for case in by_object if (case.object_kind, case.object_id) in refs),
         *where_in(connection, query, cases.c.order_id, [story.key] if story.key else []),
     ]
-    return sorted({case.id: case for case in found}.values(), key=lambda c: (c.opened_at, c.id))

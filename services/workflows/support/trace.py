@@ -1,12 +1,13 @@
 """Builds the trace of an order or object: its verdicts, delivery problems and timeline."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
 
 from sqlalchemy import Connection
 
 from services.core.desk import Desk
 from services.domain.backoff import FOLLOWED_FOR
-from services.domain.objects import Kind, Ref
+from services.domain.objects import PAYMENT_KINDS, Kind, Ref
 from services.domain.text import Message, msg
 from services.state.coverage.blind_spots import BlindSpot, blind_spots
 from services.state.coverage.wording import describe
@@ -67,6 +68,8 @@ class Problem:
     diagnosis: Diagnosis
     # The delivery's state now, if there is a delivery.
     state: str | None = None
+    _: KW_ONLY
+    account: str
 
 
 @dataclass(frozen=True)
@@ -86,29 +89,36 @@ class Trace:
     timeline: list[TimelineEntry]
 
 
+@dataclass(frozen=True)
+class _AtAccount:
+    """What one account has on the objects in question."""
+
+    story: Story
+    states: list[ObjectState]
+    # The objects that only refused requests tie to the order.
+    claimed: set[Ref]
+    # Newest first.
+    deliveries: list[Delivery]
+    # The objects for which a notification may be due, and none is known.
+    silent: list[ObjectState]
+    holds: list[Hold]
+    inquiries: list[AnyRow]
+
+
 def trace_of(desk: Desk, account: str, subject: Ref) -> Trace:
     zone, now = desk.settings.timezone, desk.clock()
     with desk.db.read() as connection:
         story = load_story(connection, account, subject)
-        story.states = with_reasons(connection, desk.keyring, story.states)
-        states = in_question(story)
-        refs, claimed = {state.ref for state in states}, set()
-        if states == story.states:
-            claimed = {claim.ref for claim in claimed_for(connection, story) if not claim.denied}
-            refs = story.refs | claimed
-        found = load_deliveries(connection, account, refs)
-        deliveries = sorted(
-            (delivery for some in found.values() for delivery in some),
-            key=lambda delivery: delivery.started_at,
-            reverse=True,
-        )
-        only_filed = {name for name, it in desk.accounts.items() if it.has_only_statements}
-        silent = [
-            state
-            for state in reversed(states)
-            if state.ref not in found and state.account not in only_filed
-        ]
-        attempt_claimed = any(ref.kind == Kind.PAYMENT for ref in claimed)
+        for each in story.at_each_account:
+            each.states = with_reasons(connection, desk.keyring, each.states)
+        focus = story.focus
+        is_whole_order = focus is None or (focus.kind in PAYMENT_KINDS and not is_renewal(story))
+        stories = story.at_each_account if is_whole_order else [story]
+        parts = [_at_account(desk, connection, each) for each in stories]
+        states = [state for part in parts for state in part.states]
+        deliveries = _newest_first(each for part in parts for each in part.deliveries)
+        silent = [state for part in parts for state in part.silent]
+        attempt_claimed = any(ref.kind == Kind.PAYMENT for part in parts for ref in part.claimed)
         money = money_verdict(desk, connection, story, attempt_claimed=attempt_claimed)
         # While the money is undecided, there may be unknown attempts with their own notifications.
         # Transfers are the exception, because an order has only one.
@@ -120,38 +130,72 @@ def trace_of(desk: Desk, account: str, subject: Ref) -> Trace:
             "provider": providers_view(deliveries, now, zone, in_doubt=in_doubt),
             "shop": shops_view(comparison, zone),
         }
-        spots = _blind_spots(desk, connection, story) if money.undecided else []
+        spots = [
+            spot
+            for each in stories
+            if money.undecided
+            for spot in _blind_spots(desk, connection, each)
+        ]
         verdicts["arrival"].details.extend(describe(spot.gaps, zone) for spot in spots)
-        holds = holds_on(connection, account, {state.object_id for state in states})
-        holds = [hold for hold in holds if not hold.released]
-        told = [hold.explanation for hold in holds] or what_the_shop_was_told(
-            connection, story, states
-        )
-        verdicts["shop"].details.extend(told)
-        inquiries = observations_of(connection, story, claimed)
-        if states != story.states:
-            inquiries = [row for row in inquiries if (row.kind, row.object_id) in refs]
+        for part in parts:
+            told = [hold.explanation for hold in part.holds]
+            told = told or what_the_shop_was_told(connection, part.story, part.states)
+            verdicts["shop"].details.extend(told)
+        inquiries = [row for part in parts for row in part.inquiries]
         ages = {
             "money": money_age(states, inquiries),
             "arrival": arrival_age(connection, now),
             "provider": delivery_age(deliveries),
             "shop": shop_age(desk, connection, account, comparison),
         }
-        if account in only_filed and not (deliveries or silent):
+        if _has_only_statements(desk, account) and not (deliveries or silent):
             verdicts["arrival"], verdicts["provider"] = none_due(account), none_due(account)
             ages["arrival"] = Age(None)
         return Trace(
             story,
             verdicts,
             ages,
-            _problems(desk, connection, account, deliveries, silent),
+            [problem for part in parts for problem in _problems(desk, connection, part)],
             spots,
-            holds,
+            [hold for part in parts for hold in part.holds],
             money.undecided,
             money.reply,
             cases_of(connection, story),
             entries_of(desk, connection, story),
         )
+
+
+def accounts_of(desk: Desk, account: str, subject: Ref) -> list[str]:
+    """The accounts that the subject's trace covers."""
+    with desk.db.read() as connection:
+        return [each.account for each in load_story(connection, account, subject).at_each_account]
+
+
+def _at_account(desk: Desk, connection: Connection, story: Story) -> _AtAccount:
+    account, states = story.account, in_question(story)
+    refs, claimed = {state.ref for state in states}, set()
+    if states == story.states:
+        claimed = {claim.ref for claim in claimed_for(connection, story) if not claim.denied}
+        refs = story.refs | claimed
+    found = load_deliveries(connection, account, refs)
+    deliveries = _newest_first(delivery for some in found.values() for delivery in some)
+    silent = [state for state in reversed(states) if state.ref not in found]
+    if _has_only_statements(desk, account):
+        silent = []
+    holds = holds_on(connection, account, {state.object_id for state in states})
+    holds = [hold for hold in holds if not hold.released]
+    inquiries = observations_of(connection, story, claimed)
+    if states != story.states:
+        inquiries = [row for row in inquiries if (row.kind, row.object_id) in refs]
+    return _AtAccount(story, states, claimed, deliveries, silent, holds, inquiries)
+
+
+def _has_only_statements(desk: Desk, account: str) -> bool:
+    return account in desk.accounts and desk.accounts[account].has_only_statements
+
+
+def _newest_first(deliveries: Iterable[Delivery]) -> list[Delivery]:
+    return sorted(deliveries, key=lambda delivery: delivery.started_at, reverse=True)
 
 
 def _blind_spots(desk: Desk, connection: Connection, story: Story) -> list[BlindSpot]:
@@ -174,13 +218,8 @@ def _comparison(connection: Connection, story: Story) -> Comparison | None:
     return row
 
 
-def _problems(
-    desk: Desk,
-    connection: Connection,
-    account: str,
-    deliveries: list[Delivery],
-    silent: list[ObjectState],
-) -> list[Problem]:
+def _problems(desk: Desk, connection: Connection, part: _AtAccount) -> list[Problem]:
+    account, deliveries, silent = part.story.account, part.deliveries, part.silent
     undelivered = [d for d in deliveries if d.state != State.DELIVERED][:MAX_PROBLEMS]
     problems = [
         Problem(
@@ -188,10 +227,13 @@ def _problems(
             name_of(d),
             diagnose(desk, connection, account, d),
             d.state_at(desk.clock()),
+            account=account,
         )
         for d in undelivered
     ]
     return problems + [
-        Problem(state.ref, None, diagnose_silence(desk, connection, account, state))
+        Problem(
+            state.ref, None, diagnose_silence(desk, connection, account, state), account=account
+        )
         for state in silent[: MAX_PROBLEMS - len(problems)]
     ]

@@ -1,5 +1,7 @@
 """Collects a timeline's entries from every source, and sorts them by time."""
 
+from dataclasses import replace
+
 from sqlalchemy import Connection
 
 from services.core.desk import Desk
@@ -33,17 +35,22 @@ def timeline_of(desk: Desk, account: str, ref: Ref | str) -> list[TimelineEntry]
 
 
 def entries_of(desk: Desk, connection: Connection, story: Story) -> list[TimelineEntry]:
+    entries = [*order_entries(story), *case_entries(desk, connection, story)]
+    for each in story.at_each_account:
+        own = _entries_at_account(desk, connection, each)
+        entries += [replace(entry, account=each.account) for entry in own] if story.others else own
+    return sorted(entries, key=lambda entry: (entry.at, list(EntrySource).index(entry.source)))
+
+
+def _entries_at_account(desk: Desk, connection: Connection, story: Story) -> list[TimelineEntry]:
     zone = desk.settings.timezone
     claimed = [claim.ref for claim in claimed_for(connection, story)]
-    entries = [
-        *order_entries(story),
+    return [
         *attempt_entries(story),
         *receipt_entries(desk.keyring, connection, story),
         *refusal_entries(connection, story, claimed, zone),
         *log_entries(desk.keyring, connection, story, claimed, zone),
         *inquiry_entries(desk.keyring, connection, story, claimed, zone),
         *link_entries(connection, story),
-        *case_entries(desk, connection, story),
         *onward_entries(connection, story, zone),
     ]
-    return sorted(entries, key=lambda entry: (entry.at, list(EntrySource).index(entry.source)))

@@ -35,3 +35,5 @@ class TimelineEntry:
     detail: Message | None = None
     mood: Mood = Mood.NEUTRAL
     body: BodyRef | None = None
+    # The account that it happened at, if several share the order.
+    account: str | None = None

@@ -14,6 +14,7 @@ from services.state.coverage.receiver import load_gaps
 from services.state.objects.state import ObjectState
 from services.state.reconciliation.model import Sides
 from services.state.reconciliation.sides import load_sides
+from services.store.account_groups import group_of
 from services.store.dirty import ORDER
 from services.store.texts import with_reasons
 from services.workflows.support.story import Story
@@ -25,6 +26,7 @@ from services.workflows.support.verdicts.model import (
     status_lines,
 )
 from services.workflows.support.verdicts.order_money import (
+    AccountAttempts,
     AttemptCoverage,
     attempt_coverage,
     attempts_verdict,
@@ -53,17 +55,36 @@ def money_verdict(
         return MoneyFinding(verdict, undecided=story.subject.kind in {ORDER, *PAYMENT_KINDS})
     sides = replace(sides, payments=with_reasons(connection, desk.keyring, sides.payments))
     if is_renewal(story):
-        sides = replace(sides, order=None, payments=in_question(story), loose_ends=[])
-    coverage = _coverage(desk, connection, provider, sides)
-    if attempt_claimed:
-        coverage = replace(coverage, until=None, is_current=False)
-    finding = attempts_verdict(provider, sides, coverage)
+        periods = in_question(story)
+        sides = replace(sides, order=None, payments=periods, loose_ends=[], by_account={})
+    accounts, unconfigured = [], []
+    for name in _may_have_taken(connection, story.account, sides):
+        if name not in desk.accounts:
+            unconfigured.append(name)
+            continue
+        coverage = _coverage(desk, connection, desk.accounts[name], sides.at(name))
+        if attempt_claimed:
+            coverage = replace(coverage, until=None, is_current=False)
+        accounts.append(AccountAttempts(desk.accounts[name], sides.at(name), coverage))
+    finding = attempts_verdict(accounts, sides, unconfigured)
     if attempt_claimed:
         claim = msg("A refused request claims a payment. It is unverified: ask the provider now.")
         finding.verdict.details.insert(0, claim)
-    for dispute in (state for state in story.states if state.kind == Kind.CHARGEBACK):
+    for dispute in (state for state in story.all_states if state.kind == Kind.CHARGEBACK):
         finding.verdict.details.extend([*status_lines(dispute), *_dispute_lines(dispute)])
     return finding
+
+
+def _may_have_taken(connection: Connection, account: str, sides: Sides) -> list[str]:
+    """Every account that the shop had then, as a buyer can change the order's payment method."""
+    if not sides.by_account:
+        return [account]
+    group = group_of(connection, account)
+    return [
+        name
+        for name, part in sides.by_account.items()
+        if part.payments or not sides.order or group.had(name, sides.order.record.created_at)
+    ]
 
 
 def in_question(story: Story) -> list[ObjectState]:

@@ -1,8 +1,9 @@
 """Judges the attempts to pay an order, and words the reply while none has succeeded."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
+from typing import NamedTuple
 
 from sqlalchemy import Connection, exists, select
 
@@ -64,6 +65,14 @@ class AttemptCoverage:
     lag: Message | None = None
 
 
+class AccountAttempts(NamedTuple):
+    """One account's part of an order."""
+
+    provider: Provider
+    sides: Sides
+    coverage: AttemptCoverage
+
+
 def attempt_coverage(
     desk: Desk, connection: Connection, provider: Provider, sides: Sides
 ) -> AttemptCoverage:
@@ -74,46 +83,80 @@ def attempt_coverage(
     return AttemptCoverage(until, is_current, desk.settings.timezone)
 
 
-def attempts_verdict(provider: Provider, sides: Sides, coverage: AttemptCoverage) -> MoneyFinding:
-    """Judges an order's payments or transfer, and the shop's references that match none yet."""
-    is_transfer = provider.payment_kind == Kind.TRANSFER
-    ends = [end for end in sides.loose_ends if end.lookup.kind != Kind.REFUND]
-    waits = [p for p in sides.payments if p.is_sound and awaits_customer(provider, p)]
+def attempts_verdict(
+    accounts: Sequence[AccountAttempts], sides: Sides, unconfigured: Sequence[str] = ()
+) -> MoneyFinding:
+    """Judges an order's payments or transfer, and the shop's references that match none yet.
+
+    `accounts` and `unconfigured` have every account at which the order may have been paid.
+    """
+    is_transfer = all(each.provider.payment_kind == Kind.TRANSFER for each in accounts)
+    ends = [
+        (provider, end)
+        for provider, part, _ in accounts
+        for end in part.loose_ends
+        if end.lookup.kind != Kind.REFUND
+    ]
+    providers = {each.provider.name: each.provider for each in accounts}
+    waits = [
+        payment
+        for payment in sides.payments
+        if payment.is_sound and payment.account in providers
+        if awaits_customer(providers[payment.account], payment)
+    ]
     failed_refunds = _refunds_still_owed(sides)
     undecided = any(is_undecided(p) for p in sides.payments if p not in waits) or any(
-        _is_open(provider, sides, end) for end in ends
+        _is_open(provider, sides, end) for provider, end in ends
     )
+    in_doubt = [why for provider, part, _ in accounts for why in doubts(provider, part)]
     details = [
         *(line for payment in sides.payments[-5:] for line in status_lines(payment)),
         *(line for refund in failed_refunds[-5:] for line in status_lines(refund)),
         *(
-            _not_found(end)
-            for end in ends
+            _at(provider, sides, _not_found(end))
+            for provider, end in ends
             if last_answer(provider, end) is InquiryOutcome.NOT_FOUND
         ),
-        *{str(why): why for why in (*doubts(provider, sides), *failed_checks(sides))}.values(),
+        *{str(why): why for why in (*in_doubt, *failed_checks(sides))}.values(),
     ]
+    not_covered = [each for each in accounts if not each.coverage.is_current]
+    is_covered = not (not_covered or unconfigured)
     ledger = Ledger.of(sides)
     if ledger.paid or ledger.renewals:
         mood, answer, reply = paid_order_verdict(ledger, failed_refunds, is_transfer=is_transfer)
         # The rest of a part payment may have been paid unseen.
-        undecided |= bool(ledger.paid and ledger.owed) and not coverage.is_current
+        undecided |= bool(ledger.paid and ledger.owed) and not is_covered
         return MoneyFinding(Verdict(mood, answer, details), reply, undecided)
     waiting = _TRANSFER_UNDECIDED if is_transfer else _PAYMENT_UNDECIDED
     if undecided:
         return MoneyFinding(Verdict(Mood.WAITING, _why_undecided(sides), details), waiting, True)
     if sides.order and sides.order.other_method:
-        answer = msg("None seen through {provider}", provider=provider.title)
+        titles = dict.fromkeys(each.provider.title for each in accounts)
+        answer = msg("None seen through {provider}", provider=", ".join(titles))
         method = msg(
             "The order's payment method is {name}, which paydesk cannot check.",
             name=sides.order.record.payment_method,
         )
         return MoneyFinding(Verdict(Mood.NEUTRAL, answer, [method, *details]))
-    if coverage.is_current or is_transfer or _speaks_for_itself(sides):
+    if is_covered or is_transfer or _speaks_for_itself(sides):
         answer, apology = _NOT_COMPLETED if waits else _not_paid(sides, is_transfer)
         return MoneyFinding(Verdict(Mood.NEUTRAL, answer, details), apology)
-    details = [*_why_not_ruled_out(provider, sides, coverage), *details]
+    details = [
+        msg("No payment was seen, but one cannot be ruled out."),
+        *(
+            _at(each.provider, sides, why)
+            for each in not_covered
+            for why in _why_not_ruled_out(*each)
+        ),
+        *(msg("The account {name} is no longer configured.", name=name) for name in unconfigured),
+        *details,
+    ]
     return MoneyFinding(Verdict(Mood.WAITING, msg("Cannot tell"), details), waiting, True)
+
+
+def _at(provider: Provider, sides: Sides, why: Message) -> Message:
+    """Names the account that a remark is about, if the order has several."""
+    return msg("{account}: {why}", account=provider.name, why=why) if sides.by_account else why
 
 
 def _refunds_still_owed(sides: Sides) -> list[ObjectState]:
@@ -143,7 +186,6 @@ def _speaks_for_itself(sides: Sides) -> bool:
 def _why_not_ruled_out(
     provider: Provider, sides: Sides, coverage: AttemptCoverage
 ) -> Iterator[Message]:
-    yield msg("No payment was seen, but one cannot be ruled out.")
     if coverage.lag:
         yield coverage.lag
         return
