@@ -9,7 +9,7 @@ from services.core.desk import Desk
 from services.domain.objects import Ref
 from services.providers.base import Provider
 from services.state.projection.rereading import look_for_older_readings
-from services.store.account_groups import of_group
+from services.store.account_groups import group_of, of_group
 from services.store.dirty import ORDER, UNPARSED_EVENT, mark_dirty
 from services.store.facts.filters import LATEST_EVENT
 from services.store.rows import chunks, upsert
@@ -41,6 +41,11 @@ def follow_changed_rules(desk: Desk, provider: Provider) -> None:
     look_for_older_readings(desk, provider)
     settings = provider.settings.model_dump(mode="json")
     rules = {name: value for name, value in settings.items() if not name.endswith(_NOT_RULES)}
+    # A shared order's result also depends on who can be asked, and whose attempts are announced.
+    with desk.db.read() as connection:
+        sharing = group_of(connection, provider.name).accounts
+    rules["unconfigured"] = [name for name in sharing if name not in desk.accounts]
+    rules["is_announced"] = provider.settings.orders_token is not None
     terms = json.dumps([RULES_VERSION, desk.settings.settling_minutes, rules], sort_keys=True)
     current = {"account": provider.name, "digest": sha256(terms.encode()).hexdigest()}
     with desk.db.read() as connection:
