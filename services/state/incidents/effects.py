@@ -26,7 +26,7 @@ from services.state.deliveries.model import Basis, State
 from services.state.deliveries.urls import at_old_url
 from services.state.reconciliation.model import Result
 from services.store.account_groups import of_group
-from services.store.rows import AnySelect
+from services.store.rows import AnySelect, of_account
 from services.store.tables.comparisons import comparisons
 from services.store.tables.deliveries import incident_signs
 from services.store.tables.state import deliveries, objects
@@ -116,6 +116,10 @@ def unchecked_orders(spots: Sequence[BlindSpot]) -> AnySelect:
     periods = [
         and_(
             of_group(comparisons, spot.account),
+            # The shop says that another account took the order, so this one's outage hid nothing.
+            or_(
+                of_account(comparisons, spot.account), ~order.booked, order.payment_method.is_(None)
+            ),
             order.happened_at >= spot.started_at - PAID_WITHIN,
             *([order.created_at <= spot.ended_at] if spot.ended_at else []),
             or_(order.paid_at.is_(None), order.paid_at >= spot.started_at),

@@ -22,6 +22,7 @@ from services.state.orders.model import ShopOrder
 from services.state.reconciliation.model import LooseEnd, Sides
 from services.state.reconciliation.shared_sides import join_sides
 from services.store.account_groups import group_of
+from services.store.facts.regrouping import with_removed_accounts
 
 
 def find_referenced(
@@ -65,6 +66,7 @@ def load_sides(
     group = group_of(connection, account)
     if not group.is_shared:
         return list(load_at(account, keys).values())
+    group = with_removed_accounts(connection, group, desk.accounts)
     shared = {key for key in keys if not is_orphan_key(key)}
     found = load_at(account, set(keys) - shared)
     parts = {name: load_at(name, shared) for name in group.accounts}

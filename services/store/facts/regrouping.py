@@ -4,7 +4,8 @@ Accounts are in one group if a shop lists them together, or a file that counts w
 together. Two such lists that have an account in common make one group.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -139,6 +140,21 @@ def _groups(connection: Connection) -> dict[str, AccountGroup]:
         group = AccountGroup((lead, *sorted(set(names) - {lead})), gone)
         groups |= dict.fromkeys(names, group)
     return groups
+
+
+def with_removed_accounts(
+    connection: Connection, group: AccountGroup, configured: Collection[str]
+) -> AccountGroup:
+    """Counts an account that only imports name as gone, once it has left the configuration.
+
+    It left with the last import that names it.
+    """
+    removed = [a for a in group.accounts if a not in configured and a not in group.left_at]
+    if not removed:
+        return group
+    files = connection.execute(_SHARED_FILES.add_columns(batches.c.at))
+    last = {a: at for first, others, at in files for a in (first, *others.split()) if a in removed}
+    return replace(group, left_at={**group.left_at, **last})
 
 
 def _has_own_orders(connection: Connection, account: str, since: datetime) -> bool:

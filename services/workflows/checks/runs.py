@@ -119,7 +119,9 @@ def load_check(desk: Desk, check_id: str | None = None) -> CheckProgress | None:
 def results_of(desk: Desk, check: CheckProgress) -> dict[str, int]:
     """Today's counts for the check's accounts and dates, as the Reconciliation page has them."""
     counted: Counter[str] = Counter()
-    for run in check.runs:
-        counts = result_counts(desk, run.account, run.period_from, run.period_to)
+    # A check of everything also counts a shop's orders at an account that is no longer configured.
+    first, accounts = check.runs[0], {run.account for run in check.runs}
+    for account in [None] if accounts == desk.accounts.keys() else accounts:
+        counts = result_counts(desk, account, first.period_from, first.period_to)
         counted.update({standing.value: number for standing, number in counts.items()})
     return dict(counted)

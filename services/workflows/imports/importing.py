@@ -19,7 +19,7 @@ from services.domain.text import Message, msg
 from services.providers.base import Provider
 from services.state.objects.state import objects_query
 from services.store.account_groups import group_of
-from services.store.facts.batches import Batch, write_marker
+from services.store.facts.batches import Batch, Source, write_marker
 from services.store.facts.regrouping import regroup_after
 from services.store.rows import AnyRow
 from services.store.tables.state import objects
@@ -32,6 +32,7 @@ from services.workflows.imports.kinds.statement.columns import UNTYPED
 from services.workflows.imports.kinds.statement.records import StatementImport
 from services.workflows.imports.mappings import distinct_words, merge_words, translate_words
 from services.workflows.imports.options import ImportOptions
+from services.workflows.imports.previewing import say_who_shares
 from services.workflows.imports.reading.cells import AmbiguousCell, Cell
 from services.workflows.imports.reading.content import Content, content_digest
 from services.workflows.imports.reading.headers import check_mapping, find_header, map_columns
@@ -115,7 +116,7 @@ class FileImport(Generic[R]):
         self.header = find_header(content, self.columns, options)
         with desk.db.read() as connection:
             columns, words = mappings.remembered(connection, account, kind.source, self.header)
-            sharing = self._sharing(connection)
+            sharing = {a for name in self.accounts for a in group_of(connection, name).accounts}
             providers = [desk.accounts[name] for name in sharing if name in desk.accounts]
             drops_hash = not any(_provider_has_hashes(connection, each) for each in providers)
         self._chosen = {**columns, **options.columns}
@@ -159,7 +160,7 @@ class FileImport(Generic[R]):
         )
         remember = partial(self._remember, batch)
         count = publish(self.desk, self.actor, batch, self.kind.table, rows, remember)
-        return ImportResult(batch, count, checked.notes)
+        return self._result(batch, count, checked.notes)
 
     def _repeat(self, batch: Batch, last: AnyRow, notes: list[Message]) -> ImportResult:
         """Imports an unchanged file: only its new times are stored, and its rows are shared."""
@@ -172,7 +173,14 @@ class FileImport(Generic[R]):
             regroup_after(connection, batch.source, batch.at)
             self._remember(batch, connection)
             audit_import(self.desk, connection, self.actor, batch, last.row_count)
-        return ImportResult(batch, last.row_count, notes)
+        return self._result(batch, last.row_count, notes)
+
+    def _result(self, batch: Batch, count: int, notes: list[Message]) -> ImportResult:
+        with self.desk.db.read() as connection:
+            group = group_of(connection, self.account)
+        if batch.source == Source.ORDERS_FILE and len(group.accounts) > len(self.accounts):
+            notes = [*notes, say_who_shares(group)]
+        return ImportResult(batch, count, notes)
 
     def _check(self, progress: Progress | None, batch: Batch | None) -> ImportPreview[R]:
         """Checks every row. With a `batch`, it also works out what importing would change."""
@@ -182,15 +190,6 @@ class FileImport(Generic[R]):
         except AmbiguousCell:
             self._reader.survey(self.kind.amount_columns)
             return self._read_through(progress, batch)
-
-    def _sharing(self, connection: Connection) -> list[str]:
-        """The accounts that the file will count for."""
-        groups = [group_of(connection, name) for name in self.accounts]
-        # An account that has left a shop parts from it with the first file of its own.
-        is_parting = len(groups) == 1 and self.account in groups[0].left_at
-        if is_parting or not isinstance(self.kind, OrdersImport):
-            return self.accounts
-        return list(dict.fromkeys([*self.accounts, *(a for each in groups for a in each.accounts)]))
 
     def _check_columns(self) -> None:
         self.kind.check_columns(self.header, self.mapping, self.options)
@@ -217,12 +216,6 @@ class FileImport(Generic[R]):
             msg("Left out: {what} ({count}).", what=what, count=count)
             for what, count in left_out.items()
         ]
-        with self.desk.db.read() as connection:
-            if len(sharing := self._sharing(connection)) > 1:
-                note = msg(
-                    "These orders count for all of: {accounts}.", accounts=", ".join(sharing)
-                )
-                preview.notes.append(note)
         return preview
 
     def _records(

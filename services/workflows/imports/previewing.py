@@ -25,7 +25,7 @@ from services.state.projection import backlog_size
 from services.state.projection.backlog import take_from_backlog
 from services.state.projection.scheduler import PASS_SIZE
 from services.state.projection.steps import derive
-from services.store.account_groups import group_of
+from services.store.account_groups import AccountGroup, group_of
 from services.store.dirty import ORDER
 from services.store.facts.batches import Batch, lock_for_import, write_marker
 from services.store.facts.regrouping import regroup_after
@@ -175,6 +175,10 @@ def preview_import(desk: Desk, batch: Batch, table: Table, rows: Iterable[Values
     return trial.effects()
 
 
+def say_who_shares(group: AccountGroup) -> Message:
+    return msg("These orders count for all of: {accounts}.", accounts=", ".join(group.accounts))
+
+
 def _subject(row: Values) -> Ref:
     return Ref(row["kind"], row["object_id"]) if "kind" in row else Ref(ORDER, row["order_id"])
 
@@ -189,11 +193,13 @@ class DryRun:
         self._desk, self._account, self._source = desk, accounts[0], source
         with desk.db.read() as connection:
             sharing = (name for each in accounts for name in group_of(connection, each).accounts)
+            self._sharing = group_of(connection, self._account).accounts
             self._accounts = list(dict.fromkeys([*accounts, *sharing]))
         self._changes = ChangeCounts()
         self._tried: set[Ref] = set()
         self._given = 0
         self._cut_short = False
+        self._regrouping: list[Message] = []
 
     def is_full(self) -> bool:
         """Whether the limit is reached. Call it only if more is left: it marks the result cut."""
@@ -201,7 +207,7 @@ class DryRun:
         return self._cut_short
 
     def effects(self) -> list[Message]:
-        effects = self._changes.describe()
+        effects = [*self._regrouping, *self._changes.describe()]
         if self._cut_short:
             limit = f"{MAX_TRIED:,}"
             return [
@@ -213,6 +219,7 @@ class DryRun:
     def try_on(self, change: WriteFacts, subjects: Collection[Ref]) -> None:
         with self._rolled_back() as connection:
             change(connection)
+            self._note_regrouping(connection)
             reviewed = self._derive(connection, subjects) - self._tried
             after = read_state(connection, self._accounts, reviewed)
         with self._rolled_back() as connection:
@@ -232,6 +239,19 @@ class DryRun:
                 return
             self.try_on(change, set(subjects))
 
+    def _note_regrouping(self, connection: Connection) -> None:
+        group = group_of(connection, self._account)
+        parted = [name for name in self._accounts if name not in group.accounts]
+        self._regrouping = []
+        if parted:
+            text = msg(
+                "Accounts that would no longer share these orders: {accounts}.",
+                accounts=", ".join(parted),
+            )
+            self._regrouping.append(text)
+        if set(group.accounts) - set(self._sharing):
+            self._regrouping.append(say_who_shares(group))
+
     def _walk(self, change: WriteFacts) -> Iterator[Ref]:
         """Yields the backlog's keys. Each rollback loses the position, so it is put back."""
         ours = backlogs.c.account == self._account
@@ -240,6 +260,7 @@ class DryRun:
             with self._rolled_back() as connection:
                 connection.execute(backlogs.delete().where(ours))
                 change(connection)
+                self._note_regrouping(connection)
                 if place:
                     connection.execute(backlogs.delete().where(ours))
                     insert(connection, backlogs, place)

@@ -1,5 +1,7 @@
 """Accounts begin and cease to share orders, by the configuration and by imports."""
 
+from collections import Counter
+
 import pytest
 from pydantic import ValidationError
 
@@ -13,9 +15,18 @@ from services.workflows.imports.kinds.statement.records import StatementImport
 from services.workflows.imports.options import ImportOptions
 from services.workflows.imports.past import list_imports
 from services.workflows.imports.withdrawing import effects_of, withdraw
+from tests.admin.maintenance.restoring import restore, take_backup
 from tests.state.outbox.shops import decide_on
 from tests.state.reconciliation.stories import ALL_TIME
-from tests.state.shared_orders.shops import BOTH, cases, pay, results, sent, with_other_account
+from tests.state.shared_orders.shops import (
+    BOTH,
+    cases,
+    import_for_both,
+    pay,
+    results,
+    sent,
+    with_other_account,
+)
 from tests.world import FINANCE
 
 FILE = "order_id,status,amount,currency,created_at\n1001,paid,100.00,USD,2026-06-01T00:00:00Z"
@@ -76,6 +87,7 @@ def test_adding_and_removing_an_account_keeps_decisions_and_sends_nothing_again(
             (c["id"], "resolved", c["version"]) for c in decided
         ]
         assert sent(world) == told
+    assert +Counter(world.reconcile()) == {"matched": 1, "mismatched": 3}
     assert compare_with_rebuild(world.desk) == []
 
 
@@ -160,8 +172,8 @@ def test_an_import_for_two_accounts_is_previewed_and_can_be_withdrawn(world):
     world.later(hours=1)
     job = import_file(world, "shop", "other")
     preview = job.preview()
-    assert list(map(str, preview.notes)) == ["These orders count for all of: shop, other."]
     assert list(map(str, preview.effects)) == [
+        "These orders count for all of: shop, other.",
         "Orders that would be added: 1.",
         "Exceptions that would open: 1.",
     ]
@@ -172,6 +184,7 @@ def test_an_import_for_two_accounts_is_previewed_and_can_be_withdrawn(world):
     assert world.one("imports")["accounts"] == ["shop", "other"]
     (past,) = list_imports(world.desk)
     assert list(map(str, effects_of(world.desk, FINANCE, past))) == [
+        "Accounts that would no longer share these orders: other.",
         "Orders that would no longer count: 1.",
         "Exceptions that would close: 1.",
     ]
@@ -179,6 +192,46 @@ def test_an_import_for_two_accounts_is_previewed_and_can_be_withdrawn(world):
     import_file(world).run()
     catch_up(world.desk)
     assert (results(world), world.open_cases()) == ([("1001", "shop", "matched")], [])
+
+
+def test_a_file_for_one_account_counts_for_all_unless_it_corrects_the_import_that_joined_them(
+    world,
+):
+    import_file(world, "shop", "other").run()
+    (note,) = import_file(world, "other").run().notes
+    assert str(note) == "These orders count for all of: shop, other."
+    again = import_file(world, "shop")
+    assert str(again.preview().effects[0]).startswith("Accounts that would no longer share")
+    assert again.run().notes == []
+
+
+def test_an_account_that_has_left_the_configuration_cannot_have_taken_newer_orders(world):
+    older = world.order("1", payment_request_id="R1")
+    import_for_both(world, older)
+    del world.config["accounts"]["other"]
+    world.reconfigure()
+    world.later(minutes=1)
+    world.import_orders(older, world.order("2", payment_request_id="R2"))
+    settle(world)
+    assert results(world) == [("1", "shop", "unchecked"), ("2", "shop", "mismatched")]
+
+
+def test_after_a_restore_no_payment_is_told_until_every_account_has_caught_up(connected):
+    world = connected
+    world.reconfigure(shops=BOTH)
+    place(world, 1001, "waffo", "pending")
+    pay(world, world.other, order_id="1002", status="PAY_IN_PROGRESS")
+    backup = take_backup(world)
+    world.later(hours=1)
+    restore(world, backup)
+    world.other.faults.add("503")
+    payment, told = pay(world, world.waffo), len(sent(world))
+    settle(world)
+    assert ("payment.succeeded", payment.id) not in sent(world)
+    world.other.faults.clear()
+    for _ in range(3):
+        settle(world)
+    assert sent(world)[told:] == [("payment.succeeded", payment.id)]
 
 
 def test_a_newer_complete_file_supersedes_one_that_names_another_account(world):

@@ -16,6 +16,7 @@ from services.state.reconciliation.model import Sides
 from services.state.reconciliation.sides import load_sides
 from services.store.account_groups import group_of
 from services.store.dirty import ORDER
+from services.store.facts.regrouping import with_removed_accounts
 from services.store.texts import with_reasons
 from services.workflows.support.story import Story
 from services.workflows.support.verdicts.model import (
@@ -58,7 +59,7 @@ def money_verdict(
         periods = in_question(story)
         sides = replace(sides, order=None, payments=periods, loose_ends=[], by_account={})
     accounts, unconfigured = [], []
-    for name in _may_have_taken(connection, story.account, sides):
+    for name in _may_have_taken(desk, connection, story.account, sides):
         if name not in desk.accounts:
             unconfigured.append(name)
             continue
@@ -75,11 +76,11 @@ def money_verdict(
     return finding
 
 
-def _may_have_taken(connection: Connection, account: str, sides: Sides) -> list[str]:
+def _may_have_taken(desk: Desk, connection: Connection, account: str, sides: Sides) -> list[str]:
     """Every account that the shop had then, as a buyer can change the order's payment method."""
     if not sides.by_account:
         return [account]
-    group = group_of(connection, account)
+    group = with_removed_accounts(connection, group_of(connection, account), desk.accounts)
     return [
         name
         for name, part in sides.by_account.items()
