@@ -115,7 +115,7 @@ def _facts(row: Listed) -> dict[str, Value]:
 
 
 def _next_retry(delivery: Delivery) -> Value:
-    if delivery.basis == Basis.INFERRED:
+    if delivery.basis == Basis.INFERRED and not delivery.is_listed:
         return msg("Unknown, if it was sent at all")
     if delivery.next_retry_at is None:
         return msg("The provider does not say")

@@ -65,7 +65,7 @@ def show_figures(counts: dict[State, int], *, in_doubt: bool, needs_log: bool) -
         State.RETRYING: _("It has not got through, and the provider will try again."),
         State.FAILED: _("The provider has stopped trying."),
         State.DELIVERED_ELSEWHERE: _("The provider counts it delivered, but it is not here."),
-        State.NOT_SENT: _("It was due, but a complete delivery log has no record of it."),
+        State.NOT_SENT: _("It was due, but the provider's own records show no attempt."),
     }
     for column, (state, number) in zip(st.columns([5, 5, 5, 6, 4]), counts.items(), strict=True):
         shown = status(DELIVERY_STATES, state)
@@ -119,6 +119,9 @@ def show_inbound() -> None:
     spots = all_blind_spots(desk(), wanted.account, wanted.start, wanted.end)
     with above:
         show_blind_spots(spots)
+        for name, provider in desk().accounts.items():
+            if provider.feed and not provider.listens and wanted.account in {None, name}:
+                st.info(_("{account} has no notify URL: paydesk reads its events.", account=name))
         show_opened_delivery()
     counts = state_counts(desk(), replace(wanted, states=()))
     logs = latest_logs(desk())

@@ -7,6 +7,7 @@ import streamlit as st
 
 from pages.widgets import Link, _, desk, format_relative, link, showing_errors
 from pages.widgets.links import is_current_page
+from pages.widgets.panels.loading import show_loading
 from pages.widgets.panels.setup_steps import TITLES
 from services.admin.setup.health import SHOP_SYNC, Health, Poll, load_health
 from services.admin.setup.progress import load_progress
@@ -27,6 +28,8 @@ def show() -> None:
                 _banner("error", stopped)
             if late := list(_late(health)):
                 _banner("warning", late)
+        if not is_current_page("status"):
+            show_loading(health.lists)
         if remaining and not any(map(is_current_page, _WITH_STEPS)):
             step = _(TITLES[remaining[0]])
             _banner("info", [_("Set-up is not finished. Next: {step}.", step=step)])
@@ -65,7 +68,8 @@ def _late(health: Health) -> Iterator[str]:
             yield _("Inquiries for {account} are failing: {why}", account=account, why=api.why)
         if health.is_behind:
             yield _("The worker is catching up. The newest data does not show yet.")
-        yield from filter(None, map(_poll_trouble, health.polls))
+        # An account's two lists often fail for one reason, which is then said once.
+        yield from dict.fromkeys(filter(None, map(_poll_trouble, health.polls)))
 
 
 def _poll_trouble(poll: Poll) -> str | None:

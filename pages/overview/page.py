@@ -127,7 +127,7 @@ health = load_health(desk())
 stalled = health.worker.seen_at is not None and not health.worker.is_up
 in_doubt = bool(spots) or stalled or health.is_behind
 money_in_doubt = in_doubt or any(known.is_overdue(desk().clock()) for known in only_filed)
-has_notifications = len(only_filed) < len(desk().accounts)
+has_notifications = any(provider.listens for provider in desk().accounts.values())
 
 cards: list[Callable[[], None]] = [
     partial(show_exceptions, queue, money_in_doubt),

@@ -18,7 +18,16 @@ from pages.widgets import (
 from pages.widgets.formats import Value
 from pages.widgets.panels import setup_steps
 from pages.widgets.panels.known_days import show_known_days
-from services.admin.setup.health import MAX_COUNTED, SHOP_SYNC, Health, Liveness, Poll, load_health
+from pages.widgets.panels.loading import list_facts, show_loading
+from services.admin.setup.health import (
+    EVENT_FEED,
+    MAX_COUNTED,
+    SHOP_SYNC,
+    Health,
+    Liveness,
+    Poll,
+    load_health,
+)
 from services.admin.setup.status import Activity, LastEvent, Upkeep, load_activity, load_upkeep
 from services.admin.setup.urls import Reception, receptions
 from services.state.coverage.statements import KnownDays, known_days
@@ -94,6 +103,8 @@ def last_time(last: LastEvent) -> Value:
 def poll_facts(poll: Poll) -> dict[str, Value]:
     is_shop, status = poll.name == SHOP_SYNC, poll.status
     label = _("Shop's orders read") if is_shop else _("Provider's list read")
+    is_feed = poll.name == EVENT_FEED
+    label = _("Provider's events read") if is_feed else label
     read_at = (
         format_time_and_relative(status.succeeded_at)
         if status and status.succeeded_at
@@ -102,7 +113,7 @@ def poll_facts(poll: Poll) -> dict[str, Value]:
     found: dict[str, Value] = {label: Status(read_at, Tone.WAITING) if poll.is_stale else read_at}
     if status and status.failure:
         label = _("Reading the shop fails") if is_shop else _("Reading the list fails")
-        found[label] = tr(status.failure)
+        found[_("Reading the events fails") if is_feed else label] = tr(status.failure)
     return found
 
 
@@ -134,6 +145,10 @@ def show_account(reception: Reception, activity: Activity, health: Health) -> No
         with right:
             st.markdown(_("**Where notifications are received**"))
             setup_steps.show_reception(reception)
+        if progress := health.lists.get(account.name):
+            st.markdown(_("**The provider's lists**"))
+            show_loading({account.name: progress})
+            facts(list_facts(progress))
 
 
 def show_statement_account(known: KnownDays, health: Health) -> None:

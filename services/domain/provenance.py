@@ -10,6 +10,8 @@ class Origin(StrEnum):
     COPY = "copy"
     HISTORY = "history"
     REVERIFIED = "reverified"
+    # It never arrived, and was read from the provider's list of events. It has no receipt.
+    LISTED = "listed"
 
 
 class Trust(StrEnum):
@@ -27,7 +29,7 @@ class StatusSource(StrEnum):
 
     NOTIFICATION = "notification"
     INQUIRY = "inquiry"
-    # An inquiry that returned many objects: a list, or a subscription's periods.
+    # An answer with many items: a list of objects or events, or a subscription's periods.
     LISTING = "listing"
     # An answer about a subscription named the payment. It tells what the payment is for.
     MENTION = "mention"

@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+Span = tuple[datetime, datetime]
+
 
 @dataclass(frozen=True)
 class Spans:
     """Each span includes both its ends."""
 
-    spans: tuple[tuple[datetime, datetime], ...] = ()
+    spans: tuple[Span, ...] = ()
 
     def covers(self, start: datetime, end: datetime | None = None) -> bool:
         reached = self.reach(start)
@@ -23,3 +25,24 @@ class Spans:
             if span_start <= wanted <= span_end:
                 reached = span_end
         return reached
+
+    def merged(self) -> "Spans":
+        """The same times in as few spans as possible, oldest first."""
+        merged: list[Span] = []
+        for start, end in sorted(self.spans):
+            if merged and start <= merged[-1][1] + timedelta.resolution:
+                merged[-1] = merged[-1][0], max(end, merged[-1][1])
+            else:
+                merged.append((start, end))
+        return Spans(tuple(merged))
+
+    def missing(self, start: datetime, end: datetime) -> list[Span]:
+        """The parts of that time which no span covers, oldest first."""
+        holes = []
+        for span_start, span_end in sorted(self.spans):
+            holes.append((start, min(end, span_start - timedelta.resolution)))
+            start = max(start, span_end + timedelta.resolution)
+        return [hole for hole in (*holes, (start, end)) if hole[0] <= hole[1]]
+
+    def before(self, end: datetime) -> "Spans":
+        return Spans(tuple((first, min(last, end)) for first, last in self.spans if first <= end))

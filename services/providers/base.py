@@ -4,17 +4,18 @@ docs/providers.md says how to add one.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar
 
 from services.domain.checkup import Check
 from services.domain.errors import InputError
-from services.domain.objects import Phase, Snapshot
+from services.domain.objects import Kind, Phase, Snapshot
 from services.domain.text import Message, msg
 from services.domain.transitions import Transitions
 from services.providers.billing import Billing, Cancelling
 from services.providers.evidence import EvidenceApi
 from services.providers.inquiries import Inquiries, Listing
+from services.providers.lists import EventFeed, ObjectList
 from services.providers.settings import AccountSettings
 from services.providers.setup import Setup
 from services.providers.webhooks import DeliveryLog, Relay, Webhooks
@@ -57,6 +58,8 @@ class Provider(ABC):
         delivery_log: DeliveryLog | None = None,
         inquiries: Inquiries | None = None,
         listing: Listing | None = None,
+        lists: Sequence[ObjectList] = (),
+        feed: EventFeed | None = None,
         billing: Billing | None = None,
         cancelling: Cancelling | None = None,
         evidence: EvidenceApi | None = None,
@@ -69,11 +72,14 @@ class Provider(ABC):
         self.delivery_log = delivery_log
         self.inquiries = inquiries
         self.listing = listing
+        self.lists = lists
+        self.feed = feed
         self.billing = billing
         self.cancelling = cancelling
         self.evidence = evidence
         self.askable = inquiries.kinds if inquiries else frozenset[str]()
-        self.listable = listing.kinds if listing else frozenset[str]()
+        listed = frozenset(each.name for each in lists) & frozenset(Kind)
+        self.listable = listing.kinds if listing else listed
         self.logged_events: Mapping[str, str] = delivery_log.event_kinds if delivery_log else {}
         self._check_settings()
 
@@ -97,6 +103,11 @@ class Provider(ABC):
     def key_checks(self) -> Iterator[Check]:
         """What `doctor` can tell about the account's keys without a call."""
         return iter(())
+
+    @property
+    def listens(self) -> bool:
+        """Whether notifications should arrive. An account with a feed can do without them."""
+        return self.webhooks is not None and (self.feed is None or bool(self.settings.notified))
 
     @property
     def log_name(self) -> Message:

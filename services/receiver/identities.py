@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
+from services.domain.provenance import Origin
 from services.providers.base import Provider
 from services.store.facts.filters import LATEST_EVENT
 from services.store.rows import insert_new, where_in
@@ -16,6 +17,8 @@ from services.store.tables.facts import events
 EventRow = dict[str, Any]
 
 FIRST = ""
+# A listed event has this variant, so that its notification still arrives as the first body.
+LISTED = "listed"
 
 _MUST_AGREE = ("amount", "currency", "order_id")
 _PLACED = select(
@@ -38,13 +41,19 @@ class Identities:
 
     def sharing(self, row: EventRow) -> list[EventRow]:
         """The other events whose latest reading has this row's identity."""
-        return [held for held in self._under(row) if held["latest"] and held["id"] != row["id"]]
+        return [
+            held
+            for held in self._under(row)
+            if held["latest"] and held["id"] != row["id"] and held["variant"] != LISTED
+        ]
 
     def place(self, provider: Provider, row: EventRow, rivals: Iterable[EventRow]) -> None:
         """Mark `row` as its event's first body, or as a variant if one of `rivals` is the first."""
         first = next((rival for rival in rivals if rival["variant"] == FIRST), None)
         row["variant"], row["conflict"] = FIRST, False
-        if first and first["digest"] != row["digest"]:
+        if row["origin"] == Origin.LISTED:
+            row["variant"] = LISTED
+        elif first and first["digest"] != row["digest"]:
             row["variant"] = row["digest"]
             row["conflict"] = provider.require_webhooks().refuses_variants or _contradicts(
                 row, first

@@ -12,7 +12,7 @@ from services.domain.objects import Ref, Snapshot
 from services.domain.provenance import Origin
 from services.providers.webhooks import ReceiptVerdict
 from services.receiver.admission import Arrival
-from services.receiver.identities import FIRST, EventRow, Identities, insert_events
+from services.receiver.identities import FIRST, LISTED, EventRow, Identities, insert_events
 from services.store.dirty import UNPARSED_EVENT, mark_dirty
 from services.store.facts.bodies import body_values, snapshot_values
 from services.store.keyring import Keyring
@@ -47,6 +47,18 @@ def record_arrivals(
     for account, stale in subjects.items():
         mark_dirty(connection, account, stale)
     return verdicts
+
+
+def record_listed_events(
+    connection: Connection, keyring: Keyring, account: str, arrivals: Sequence[Arrival]
+) -> None:
+    """Stores events that the provider listed. No request brought them, so they get no receipt."""
+    rows = [event_values(keyring, arrival, new_id()) | {"variant": LISTED} for arrival in arrivals]
+    created = _create_events(connection, rows)
+    new = [(row, each) for row, each in zip(rows, arrivals, strict=True) if row["id"] in created]
+    insert(connection, bodies, [body_values(keyring, row["id"], a.body, a.at) for row, a in new])
+    store_texts(connection, keyring, [text for _, arrival in new for text in texts_of(arrival)])
+    mark_dirty(connection, account, [key_of(row) for row, _ in new])
 
 
 def key_of(row: EventRow) -> Ref:

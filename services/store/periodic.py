@@ -44,6 +44,10 @@ class PeriodicStatus:
     failing_since: datetime | None
 
 
+class Interrupted(Exception):
+    """A long run raises this when the worker stops. The job stays due, and keeps its result."""
+
+
 class _PeriodicQueue(Queue):
     def accounts_with_work(self, connection: Connection, now: datetime) -> set[str]:
         """An account that has never run the job is due too, though nothing is queued for it."""
@@ -77,8 +81,12 @@ class PeriodicJob:
             job = self.queue.claim(connection, due[0], now) if due else None
         if job is None:
             return False
-        with self.queue.renewing(database, clock, job):
-            self._run(database, clock, status, job)
+        try:
+            with self.queue.renewing(database, clock, job):
+                self._run(database, clock, status, job)
+        except Interrupted:
+            with database.write() as connection:
+                self.queue.retry_later(connection, job, now)
         return True
 
     def run(self, database: Database, clock: Clock) -> Message | None:

@@ -11,7 +11,7 @@ from services.core.desk import Desk
 from services.domain.clock import local_time
 from services.domain.money import money
 from services.domain.text import msg
-from services.state.inquiry.listing import LISTING
+from services.state.inquiry.listing import EVENT_FEED, LISTING
 from services.state.inquiry.retrying import api_failure
 from services.state.outbox import raise_alert
 from services.state.outbox.changes import CATCHING_UP, Disposition
@@ -65,16 +65,19 @@ class TroubleWatch:
             since = self._local(api.since)
             message = msg("The provider's API has answered no inquiry since {time}", time=since)
             yield Alert(account, f"failing api {api.since}", message, _STATUS)
-        for name in (SHOP_SYNC, LISTING):
-            job = periodic_status(connection, account, name)
+        jobs = [periodic_status(connection, account, n) for n in (SHOP_SYNC, LISTING, EVENT_FEED)]
+        if all(job and job.failing_since for job in jobs[1:]):
+            # The hourly listing reads the events too, so its alert stands for both.
+            jobs.pop()
+        for job in jobs:
             if job and job.failing_since and now - job.failing_since >= FAILING_FOR:
                 since = self._local(job.failing_since)
                 message = (
                     msg("The shop's orders could not be read since {time}", time=since)
-                    if name == SHOP_SYNC
+                    if job.name == SHOP_SYNC
                     else msg("The provider's API has given no list since {time}", time=since)
                 )
-                yield Alert(account, f"failing {name} {job.failing_since}", message, _STATUS)
+                yield Alert(account, f"failing {job.name} {job.failing_since}", message, _STATUS)
 
     def _restore(self, connection: Connection, account: str, now: datetime) -> Iterator[Alert]:
         restore = latest_restore(connection, account)

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import Connection, func, select
 
 from services.core.desk import Desk
+from services.state.coverage.lists import ListProgress, list_progress
 from services.state.inquiry import listing
 from services.state.inquiry.retrying import ApiFailure, api_failure
 from services.store.account_groups import group_of
@@ -27,8 +28,8 @@ MISSED_TURNS = 3
 # At this age, a nightly backup has failed at least once.
 BACKUP_OLD_AFTER = timedelta(hours=36)
 
-SHOP_SYNC, LISTING = shop_sync.SHOP_SYNC, listing.LISTING
-_EVERY = {SHOP_SYNC: shop_sync.EVERY, LISTING: listing.EVERY}
+SHOP_SYNC, LISTING, EVENT_FEED = shop_sync.SHOP_SYNC, listing.LISTING, listing.EVENT_FEED
+_EVERY = {SHOP_SYNC: shop_sync.EVERY, LISTING: listing.EVERY, EVENT_FEED: listing.FEED_EVERY}
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,8 @@ class Health:
     # By account.
     api_failures: dict[str, ApiFailure]
     restores: list[Restore]
+    # By account, in the order of loading.
+    lists: dict[str, list[ListProgress]]
 
     @property
     def is_catching_up(self) -> bool:
@@ -89,6 +92,7 @@ def load_health(desk: Desk) -> Health:
             ],
             {name: found for name in accounts if (found := api_failure(connection, name))},
             [restore for name in accounts if (restore := latest_restore(connection, name))],
+            {name: list_progress(connection, it) for name, it in desk.accounts.items() if it.lists},
         )
 
 
@@ -102,7 +106,11 @@ def _expected_polls(desk: Desk, connection: Connection) -> list[tuple[str, str]]
     return [
         (account, name)
         for account, provider in desk.accounts.items()
-        for name, expected in ((SHOP_SYNC, account in with_shop), (LISTING, provider.listable))
+        for name, expected in (
+            (SHOP_SYNC, account in with_shop),
+            (EVENT_FEED, provider.feed),
+            (LISTING, provider.listable),
+        )
         if expected
     ]
 

@@ -12,6 +12,7 @@ from services.providers.stripe.checkup import check_key
 from services.providers.stripe.client import StripeClient
 from services.providers.stripe.evidence import StripeEvidence
 from services.providers.stripe.inquiries import StripeInquiries
+from services.providers.stripe.lists import StripeFeed, object_lists
 from services.providers.stripe.safe_fields import SAFE_FIELDS
 from services.providers.stripe.settings import StripeSettings
 from services.providers.stripe.setup import SETUP
@@ -32,13 +33,16 @@ class Stripe(Provider):
 
     def __init__(self, name: str, settings: StripeSettings) -> None:
         client = StripeClient(settings)
+        inquiries = StripeInquiries(client)
         super().__init__(
             name,
             settings,
             webhooks=StripeWebhooks(settings),
             relay=StripeRelay(settings),
             evidence=StripeEvidence(client),
-            inquiries=StripeInquiries(client),
+            inquiries=inquiries,
+            lists=object_lists(client, inquiries),
+            feed=StripeFeed(client),
             billing=StripeBilling(),
             cancelling=StripeCancelling(client),
         )

@@ -78,9 +78,19 @@ def _remind(pass_: Pass, state: ObjectState, facts: Facts, *, is_submitted: bool
             reminder=message,
         )
     raise_alert(pass_.connection, pass_.account, key, message, link, pass_.now)
-    if state.confirmed and not Lookup(*state.ref).is_stand_in:
+    is_ours = state.confirmed and not Lookup(*state.ref).is_stand_in
+    if is_ours and not _came_with_history(pass_, state, reminder):
         return announce(pass_, state.ref, "chargeback.reminder", _data(state, reminder), key)
     return NOTHING
+
+
+def _came_with_history(pass_: Pass, state: ObjectState, reminder: str) -> bool:
+    """Whether the first load found the reminder due already. The shop is sent nothing of that."""
+    if not pass_.provider.lists or state.notified_at:
+        return False
+    opened_at = state.created_at or state.first_seen_at
+    due_from = state.due_at - _REMINDERS[reminder] if state.due_at else opened_at
+    return pass_.listening_since is None or max(opened_at, due_from) < pass_.listening_since
 
 
 def _alert_if_unanswerable(pass_: Pass, state: ObjectState, facts: Facts) -> None:

@@ -1,6 +1,7 @@
 """Finds the gaps that may still hide a notification. Only an account with none is all clear."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -11,11 +12,14 @@ from sqlalchemy import Connection, exists, literal_column, or_, select
 from services.core.desk import Desk, listening_since
 from services.domain.objects import CLOSED, Kind
 from services.domain.retry_schedule import RetrySchedule
+from services.domain.spans import Span
 from services.providers.base import Provider
+from services.providers.lists import EVENTS
 from services.state.coverage.gaps import Gap, GapKind
+from services.state.coverage.lists import HISTORY, LISTING, load_listed
 from services.state.coverage.receiver import load_gaps
 from services.state.coverage.refusals import dropped_some, is_denied
-from services.state.coverage.retries import Span, never_through, not_yet_through
+from services.state.coverage.retries import never_through, not_yet_through
 from services.state.coverage.sources import Coverage, load_coverage
 from services.store.facts.batches import Source
 from services.store.periodic import periodic_status
@@ -25,8 +29,8 @@ from services.store.tables.state import deliveries, objects
 from services.store.tables.work import backlogs
 from services.store.types import EPOCH
 
-# The job that reads a provider's lists.
-_LISTING = "listing"
+# With no notifications to rely on, a list of events that is older than this is out of date.
+FEED_STALE_AFTER = timedelta(minutes=30)
 
 
 class Remedy(StrEnum):
@@ -87,10 +91,18 @@ def blind_spots(
 ) -> list[BlindSpot]:
     """The blind spots that overlap the period, the most urgent first."""
     provider, now = desk.accounts.get(account), desk.clock()
-    if provider is None or not provider.settings.notified:
+    if provider is None:
         return []
+    unlisted = [
+        BlindSpot(account, Remedy.READ_LIST, [gap])
+        for gap in _unlisted(connection, provider, now)
+        if gap.overlaps(start, end)
+    ]
+    if not provider.settings.notified:
+        return unlisted
     if listening_since(connection, provider) is None:
-        return [BlindSpot(account, Remedy.REPAIR, [Gap(GapKind.NOT_STARTED, EPOCH, None)])]
+        not_started = BlindSpot(account, Remedy.REPAIR, [Gap(GapKind.NOT_STARTED, EPOCH, None)])
+        return [not_started, *unlisted]
     gaps = load_gaps(desk, connection, account, now)
     # A refused request that was kept shows as a delivery, so refusals hide something only if
     # requests were dropped.
@@ -101,7 +113,25 @@ def blind_spots(
         if gap.overlaps(start, end) and (remedy := evidence.remedy_for(gap)):
             alike[gap.kind, remedy].append(gap)
     spots = [BlindSpot(account, remedy, some) for (_, remedy), some in alike.items()]
-    return sorted(spots, key=_urgency)
+    return sorted(spots + unlisted, key=_urgency)
+
+
+def _unlisted(connection: Connection, provider: Provider, now: datetime) -> Iterator[Gap]:
+    """The history that is not loaded, and the time since the only source of news fell silent."""
+    if not provider.lists:
+        return
+    positions = load_listed(connection, provider.name).positions
+    needed = [positions[kind] for kind in (provider.payment_kind, Kind.REFUND) if kind in positions]
+    if holes := [hole for position in needed for hole in position.unloaded]:
+        yield Gap(GapKind.UNLISTED, min(holes)[0], max(end for _, end in holes))
+    if provider.listens:
+        return
+    feed = positions.get(EVENTS)
+    read_until = feed.spans.reach(feed.wanted_from) if feed else None
+    if read_until is None or now - read_until > FEED_STALE_AFTER:
+        yield Gap(
+            GapKind.UNLISTED, read_until or (feed.wanted_from if feed else now - HISTORY), None
+        )
 
 
 def log_reaches_back_to(provider: Provider, now: datetime) -> datetime | None:
@@ -169,6 +199,10 @@ class _Evidence:
         return self.provider.require_webhooks().retry_schedule()
 
     def _is_listed(self, span: Span) -> bool:
+        if self.provider.feed:
+            listed, kinds = self._sources.listed, (self.provider.payment_kind, Kind.REFUND)
+            has_objects = all(listed.spans(kind).covers(*span) for kind in kinds)
+            return has_objects or listed.spans(EVENTS).covers(*span)
         listed_at = self._listed_at
         return listed_at is not None and listed_at >= span[1]
 
@@ -177,7 +211,7 @@ class _Evidence:
         """When the provider last listed every payment or transfer."""
         if self.provider.payment_kind not in self.provider.listable:
             return None
-        listing = periodic_status(self.connection, self.provider.name, _LISTING)
+        listing = periodic_status(self.connection, self.provider.name, LISTING)
         return listing.succeeded_at if listing else None
 
     def _log_awaits_answers(self, span: Span) -> bool:

@@ -19,6 +19,8 @@ class GapKind(StrEnum):
     REFUSALS = "refusals"
     # The receiver was up, but nothing arrived although payments were waiting for news.
     SILENCE = "silence"
+    # The provider's lists have not been read for that time. This is never part of an incident.
+    UNLISTED = "unlisted"
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ def load_gaps(desk: Desk, connection: Connection, account: str, now: datetime) -
     if (restore := latest_restore(connection, account)) and restore.resumed_at is None:
         # The worker records this gap when it first runs on the restored store.
         recorded.append(Gap(GapKind.RESTORE, restore.lost_from, None))
-    if desk.account(account).webhooks is None:
+    if not desk.account(account).listens:
         # This account loses nothing while the receiver is down.
         return recorded
     since = listening_since(connection, desk.account(account))

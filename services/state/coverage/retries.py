@@ -5,8 +5,7 @@ from datetime import datetime, timedelta
 from itertools import accumulate
 
 from services.domain.retry_schedule import RetrySchedule
-
-Span = tuple[datetime, datetime]
+from services.domain.spans import Span
 
 
 def never_through(blocked: Iterable[Span], schedule: RetrySchedule) -> list[Span]:

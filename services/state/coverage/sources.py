@@ -1,11 +1,13 @@
 """The times for which each of an account's sources is known to have everything."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from sqlalchemy import Connection
 
 from services.domain.spans import Spans
+from services.providers.lists import STATEMENT
+from services.state.coverage.lists import Listed, load_listed
 from services.store.facts.batches import Source, complete_spans
 
 # A provider may book a payment or refund this much later than it was made.
@@ -20,6 +22,7 @@ class Coverage:
     statements: Spans
     # All notifications that the provider tried to deliver in these spans are known.
     delivery_log: Spans
+    listed: Listed = field(default_factory=Listed)
 
     def statements_rule_out(self, since: datetime) -> datetime | None:
         """Any money that moved from `since` to the time returned is on a complete statement."""
@@ -28,8 +31,11 @@ class Coverage:
 
 
 def load_coverage(connection: Connection, account: str) -> Coverage:
+    listed = load_listed(connection, account)
+    files = complete_spans(connection, account, Source.STATEMENT)
     return Coverage(
         orders=complete_spans(connection, account, Source.ORDERS_FILE, Source.SHOP),
-        statements=complete_spans(connection, account, Source.STATEMENT),
+        statements=Spans(files.spans + listed.spans(STATEMENT).spans),
         delivery_log=complete_spans(connection, account, Source.DELIVERY_LOG),
+        listed=listed,
     )

@@ -18,6 +18,7 @@ GAP_NAMES: dict[str, Message] = {
     GapKind.DOWNTIME: msg("Receiver down"),
     GapKind.REFUSALS: msg("Requests refused"),
     GapKind.SILENCE: msg("Silence while payments are pending"),
+    GapKind.UNLISTED: msg("Not read from the provider's lists"),
 }
 
 

@@ -6,6 +6,8 @@ from enum import StrEnum
 
 from services.domain.retry_schedule import RetrySchedule
 
+INFERRED_SLOT = "inferred"
+
 
 class State(StrEnum):
     DELIVERED = "delivered"
@@ -64,6 +66,11 @@ class Delivery:
             and not (self.stored or self.recovered)
         )
 
+    @property
+    def is_listed(self) -> bool:
+        """Whether all that is known of it comes from the provider's list of events."""
+        return self.basis == Basis.INFERRED and self.slot != INFERRED_SLOT
+
     def earliest_failure(self, schedule: RetrySchedule) -> datetime | None:
         """When the last attempt can be made at the earliest, if the schedule is known."""
         if self.state != State.RETRYING or not schedule.waits:
@@ -73,6 +80,28 @@ class Delivery:
 
     def state_at(self, at: datetime) -> str:
         return State.FAILED if self.fails_at and self.fails_at <= at else self.state
+
+
+class ListedAs(StrEnum):
+    """What the provider's list says of the delivery of an event. The values are stored."""
+
+    # Some endpoint has not taken it.
+    OWED = "owed"
+    # No endpoint is waiting for it.
+    NOT_OWED = "not_owed"
+    # The same, for an event of the time that a restore has lost.
+    TAKEN_BEFORE_RESTORE = "taken_before_restore"
+
+
+@dataclass(slots=True)
+class MissedEvent:
+    """A row of `missed_events`."""
+
+    identity: str
+    listed_at: datetime
+    sent_at: datetime
+    standing: str
+    subscribed: bool
 
 
 @dataclass(slots=True)
@@ -95,6 +124,8 @@ class Notice:
     accepted: int = 0
     refused: int = 0
     refusal: str | None = None
+    # What the provider's list of events says of it, if it has not arrived.
+    missed: MissedEvent | None = None
 
 
 @dataclass(slots=True)

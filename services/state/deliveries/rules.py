@@ -1,8 +1,8 @@
 """Derives an object's deliveries from the evidence: delivered, retrying or failed. No I/O."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import accumulate
 
@@ -11,12 +11,21 @@ from services.domain.provenance import StatusSource, Trust
 from services.domain.retry_schedule import RetrySchedule
 from services.domain.spans import Spans
 from services.providers.base import Provider
-from services.state.deliveries.model import Basis, Claim, Delivery, LogRow, Notice, State
+from services.state.deliveries.model import (
+    INFERRED_SLOT,
+    Basis,
+    Claim,
+    Delivery,
+    ListedAs,
+    LogRow,
+    MissedEvent,
+    Notice,
+    State,
+)
 from services.state.deliveries.pairing import SLACK, pair_up
 from services.state.objects.facts import Event
 from services.state.objects.state import ObjectState
 
-INFERRED_SLOT = "inferred"
 _CLOCK_SKEW = timedelta(seconds=10)
 _EARLY = {Phase.PENDING, Phase.AUTHORISED}
 
@@ -26,6 +35,8 @@ class DeliveryRules:
     provider: Provider
     listening_since: datetime | None
     log_coverage: Spans
+    # By identity.
+    missed: Mapping[str, MissedEvent] = field(default_factory=dict)
 
     def deliveries(
         self,
@@ -37,9 +48,14 @@ class DeliveryRules:
     ) -> Iterator[Delivery]:
         if self.provider.webhooks is None:
             return
-        notices = self._arrived(ref, _believed(events, state), claims)
+        arrived = [event for event in events if not event.is_listed]
+        notices = self._arrived(ref, _believed(arrived, state), claims)
+        if len(arrived) < len(events):
+            self._add_listed(notices, [event for event in events if event.is_listed])
         if (
             state
+            # Where the provider lists its events, no notification has to be inferred from a status.
+            and self.provider.feed is None
             and not _was_pointed_to(state, events)
             and (expected := self._expected(state, notices))
         ):
@@ -55,7 +71,8 @@ class DeliveryRules:
                 slots[delivery.slot] += 1
                 if slots[delivery.slot] > 1:
                     delivery.slot += f" {slots[delivery.slot]}"
-                delivery.recovered = _is_recovered(delivery, state)
+                is_listed = notice is not None and notice.missed is not None
+                delivery.recovered = is_listed or _is_recovered(delivery, state)
                 yield delivery
 
     def _arrived(self, ref: Ref, events: Sequence[Event], claims: Sequence[Claim]) -> list[Notice]:
@@ -87,6 +104,36 @@ class DeliveryRules:
                 notice.refused += claim.attempts
                 notice.refusal = claim.reason
         return list(notices.values())
+
+    def _add_listed(self, notices: list[Notice], listed: Sequence[Event]) -> None:
+        """Adds the listed events that should have arrived.
+
+        An endpoint gets only some types, and the list does not say which endpoint is owed an event.
+        So one is left out if its news came by another type, unless its own type has arrived before.
+        """
+        refused = {notice.slot: notice for notice in notices if not notice.stored}
+        told = {notice.status for notice in notices}
+        # A notification that names no status tells of whatever had changed by then.
+        pointed = [n.last_arrived_at for n in notices if n.last_arrived_at and n.status is None]
+        for event in listed:
+            said, missed = event.snapshot, self.missed.get(event.identity)
+            if missed is None:
+                continue
+            if event.identity in refused:
+                refused[event.identity].missed = missed
+                continue
+            is_told = said.status in told or any(
+                at >= missed.sent_at - _CLOCK_SKEW for at in pointed
+            )
+            if missed.standing == ListedAs.OWED:
+                is_due = missed.subscribed or not is_told
+            else:
+                announcing = self.provider.require_webhooks().expected_event(said)
+                is_due = event.type == announcing and not is_told
+            if is_due:
+                notice = Notice(event.identity, event.type, said.status, True, said.changed_at)
+                notice.inferred_at, notice.missed = missed.sent_at, missed
+                notices.append(notice)
 
     def _expected(self, state: ObjectState, arrived: list[Notice]) -> Notice | None:
         """The notification that an inquiry shows should have come."""
@@ -140,6 +187,10 @@ class DeliveryRules:
             # The notification is a copy or imported history, so it is not known whether the
             # provider counts it as delivered.
             delivery.estimated = True
+        elif notice.missed:
+            _judge_by_silence(delivery, schedule, notice.missed.standing != ListedAs.OWED)
+            if notice.missed.standing == ListedAs.TAKEN_BEFORE_RESTORE:
+                delivery.state = State.DELIVERED_ELSEWHERE
         else:
             logged = notice.event_type in self.provider.logged_events and not unexplained_rows
             unlogged = logged and self.log_coverage.covers(started_at, started_at + SLACK)

@@ -6,6 +6,7 @@ A delivery that has finally failed needs a person, unless the shop is known to h
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import datetime
+from operator import attrgetter
 from typing import TypeVar
 
 from sqlalchemy import Connection, exists, func, or_, select
@@ -16,6 +17,7 @@ from services.domain.text import msg
 from services.providers.webhooks import WRONG_ACCOUNT
 from services.state.deliveries.counts import update_counts
 from services.state.deliveries.filters import OF_ITS_OBJECT, SHOP_HAS_IT, UNDELIVERED, state_at
+from services.state.deliveries.listed import load_missed
 from services.state.deliveries.logs import load_log
 from services.state.deliveries.model import Basis, Claim, Delivery, State
 from services.state.deliveries.rules import DeliveryRules
@@ -65,7 +67,11 @@ def refresh_deliveries(
     if not refreshed:
         return [], NOTHING
     connection, account = pass_.connection, pass_.account
-    rules = DeliveryRules(pass_.provider, pass_.listening_since, pass_.coverage.delivery_log)
+    listed = [e.identity for item in refreshed.values() for e in item.facts.events if e.is_listed]
+    missed = load_missed(connection, account, listed)
+    rules = DeliveryRules(
+        pass_.provider, pass_.listening_since, pass_.coverage.delivery_log, missed
+    )
     claims = _load(connection, account, Claim, refreshed)
     log = load_log(connection, account, refreshed)
     current = []
@@ -141,7 +147,8 @@ def check_deliveries(
     ids = {delivery.object_id for delivery in undelivered}
     known = {tuple(row) for row in _known_to_the_shop(pass_.connection, pass_.account, ids)}
     findings, timers = [], []
-    for delivery in undelivered:
+    with_a_case: set[Ref] = set()
+    for delivery in sorted(undelivered, key=attrgetter("started_at", "event_type")):
         ref = Ref(delivery.kind, delivery.object_id)
         state = refreshed[ref].state
         # Anyone can send a request that is refused, so the account's one case about refusals covers
@@ -149,6 +156,12 @@ def check_deliveries(
         only_claimed = delivery.basis == Basis.OBSERVED and not delivery.recovered
         if only_claimed or (*ref, delivery.slot) in known:
             continue
+        if pass_.provider.feed and state:
+            # One change sends several events, and only the object's present status is still news.
+            if ref in with_a_case or delivery.status != state.status:
+                continue
+            if delivery.state in {State.RETRYING, State.FAILED}:
+                with_a_case.add(ref)
         if delivery.fails_at:
             timers.append(Timer(ref, delivery.fails_at))
         if delivery.state_at(pass_.now) == State.FAILED:

@@ -9,8 +9,8 @@ from services.core.desk import Desk
 from services.domain.backoff import FOLLOWED_FOR
 from services.domain.objects import CLOSED, Lookup, Phase, Ref
 from services.providers.base import Provider
+from services.state.coverage.lists import EVENT_FEED, LISTING, load_listed
 from services.state.deliveries.filters import UNDELIVERED
-from services.state.inquiry.listing import LISTING
 from services.state.inquiry.queue import enqueue
 from services.state.passes import Question
 from services.state.reconciliation.model import Result
@@ -45,7 +45,9 @@ def inquire_after_incidents(desk: Desk, provider: Provider) -> None:
     if not ended:
         return
     start, end = min(row.started_at for row in ended), max(row.ended_at for row in ended)
-    for chunk in chunks(_open_matters(desk, provider, start, end), CHUNK):
+    with desk.db.read() as connection:
+        by_feed = load_listed(connection, account).follows_changes(provider)
+    for chunk in chunks(() if by_feed else _open_matters(desk, provider, start, end), CHUNK):
         asked = [Question(q, desk.clock(), s) for q, s in chunk if q.kind in provider.askable]
         with desk.db.write() as connection:
             lock_account(connection, account)
@@ -60,8 +62,9 @@ def inquire_after_incidents(desk: Desk, provider: Provider) -> None:
 
 
 def read_lists_soon(connection: Connection, account: str, now: datetime) -> None:
-    """Makes the listing job due, because the provider's lists show what paydesk has missed."""
-    run_soon(connection, account, LISTING, now)
+    """Makes the listing jobs due, because the provider's lists show what paydesk has missed."""
+    for name in (EVENT_FEED, LISTING):
+        run_soon(connection, account, name, now)
 
 
 def _open_matters(

@@ -38,7 +38,11 @@ def record_silences(pass_: Pass) -> None:
         if gap.kind != GapKind.REFUSALS:
             gaps.append(gap)
     first_start = connection.scalar(select(listening.c.since).where(listening.c.account == account))
-    if first_start is None or any(gap.ended_at is None for gap in gaps):
+    if (
+        first_start is None
+        or not pass_.provider.listens
+        or any(gap.ended_at is None for gap in gaps)
+    ):
         return
     marks = [arrived_at, pass_.listening_since]
     marks += [gap.ended_at for gap in gaps]

@@ -24,9 +24,13 @@ from services.store.continuity.restores import last_receipt
 from services.store.dirty import ORDER, mark_dirty
 from services.store.facts.bodies import Body, body_values, snapshot_values
 from services.store.facts.erasures import erased_before, names_erased_order
+from services.store.keyring import Keyring
 from services.store.rows import insert, insert_new, where_in
 from services.store.tables.facts import bodies, observations, order_records
 from services.store.texts import reasons_in, store_texts
+
+# The snapshots of one answer that are to be stored, each with its source.
+Said = Sequence[tuple[Snapshot, StatusSource]]
 
 logger = logging.getLogger(__name__)
 
@@ -91,11 +95,11 @@ def record_answers(
             said += [(snapshot, StatusSource.LISTING) for snapshot in others]
             mentions = new_mentions(connection, account, asked.answer.mentions)
             said += [(snapshot, StatusSource.MENTION) for snapshot in mentions]
-        _observe(desk, connection, account, asked, said)
-    mark_dirty(connection, account, _other_orders_naming(connection, account, answers))
+        observe(desk, connection, account, [(asked, said)])
+    mark_dirty(connection, account, other_orders_naming(connection, account, answers))
 
 
-def _other_orders_naming(
+def other_orders_naming(
     connection: Connection, account: str, answers: Sequence[Asked]
 ) -> list[Ref]:
     """The other orders that an answer bears on. Its inquiry was queued for only one order."""
@@ -119,59 +123,68 @@ def record_listing(
     if news := _news(connection, account, page.snapshots):
         # The page itself is not kept. It names many customers, so it could not be erased for one.
         asked = Asked(Lookup(news[0].kind, ""), asked_at, desk.clock(), replace(page, body=b""))
-        _observe(desk, connection, account, asked, [(s, StatusSource.LISTING) for s in news])
+        observe(desk, connection, account, [(asked, [(s, StatusSource.LISTING) for s in news])])
 
 
 def _news(connection: Connection, account: str, snapshots: Sequence[Snapshot]) -> list[Snapshot]:
     refs = [Ref(snapshot.kind, snapshot.object_id or "") for snapshot in snapshots]
     known = load_objects(connection, account, set(refs))
-    return [s for s, ref in zip(snapshots, refs, strict=True) if _is_news(s, known.get(ref))]
+    return [s for s, ref in zip(snapshots, refs, strict=True) if is_news(s, known.get(ref))]
 
 
-def _is_news(said: Snapshot, state: ObjectState | None) -> bool:
+def is_news(said: Snapshot, state: ObjectState | None) -> bool:
     if state is None or state.provider_status != said.status or not state.is_sound:
         return True
     return any(getattr(said, n) not in {None, getattr(state, n)} for n in ("amount", "due_at"))
 
 
-def _observe(
-    desk: Desk,
-    connection: Connection,
-    account: str,
-    asked: Asked,
-    said: Sequence[tuple[Snapshot, StatusSource]],
+def body_id_of(keyring: Keyring, content: bytes) -> str:
+    """The id is a digest of the content, so a repeated answer is stored only once."""
+    return keyring.searchable(content.hex()) or ""
+
+
+def observe(
+    desk: Desk, connection: Connection, account: str, answers: Sequence[tuple[Asked, Said]]
 ) -> None:
-    body_id, snapshots = None, [snapshot for snapshot, _ in said]
-    content = asked.answer.body if asked.answer else b""
-    if content and not _is_erased(connection, account, snapshots):
-        # The id is a digest of the content, so a repeated answer is stored only once.
-        body_id = desk.keyring.searchable(content.hex()) or ""
-        body = body_values(desk.keyring, body_id, Body({}, content), asked.answered_at)
-        insert_new(connection, bodies, [body])
-    reasons = [
-        text
-        for snapshot in snapshots
-        for text in reasons_in(account, [snapshot], asked.answered_at)
-        if not _is_erased(connection, account, [snapshot])
-    ]
-    store_texts(connection, desk.keyring, reasons)
-    shared = {
+    if not answers:
+        return
+    everything = [snapshot for _, said in answers for snapshot, _ in said]
+    # One look at all the answers nearly always shows that none needs a look of its own.
+    may_be_erased = erased_before(connection) or names_erased_order(connection, account, everything)
+    of_all = {
         "account": account,
-        "outcome": asked.outcome,
-        # The clock may have been set back during the inquiry.
-        "asked_at": min(asked.asked_at, asked.answered_at),
-        "observed_at": asked.answered_at,
-        "failure": asked.failure,
-        "body_id": body_id,
         "after_receipt": last_receipt(connection),
         "parser": desk.account(account).parser_version,
     }
-    rows = [
-        shared | snapshot_values(desk.keyring, account, s) | {"source": source}
-        for s, source in said
-    ]
+    sealed, reasons, rows = [], [], []
+    for asked, said in answers:
+        body_id, snapshots = None, [snapshot for snapshot, _ in said]
+        content = asked.answer.body if asked.answer else b""
+        if content and not (may_be_erased and _is_erased(connection, account, snapshots)):
+            body_id = body_id_of(desk.keyring, content)
+            sealed.append(body_values(desk.keyring, body_id, Body({}, content), asked.answered_at))
+        reasons += [
+            text
+            for snapshot in snapshots
+            for text in reasons_in(account, [snapshot], asked.answered_at)
+            if not (may_be_erased and _is_erased(connection, account, [snapshot]))
+        ]
+        shared = of_all | {
+            "outcome": asked.outcome,
+            # The clock may have been set back during the inquiry.
+            "asked_at": min(asked.asked_at, asked.answered_at),
+            "observed_at": asked.answered_at,
+            "failure": asked.failure,
+            "body_id": body_id,
+        }
+        rows += [
+            shared | snapshot_values(desk.keyring, account, snapshot) | {"source": source}
+            for snapshot, source in said
+        ]
+    insert_new(connection, bodies, sealed)
+    store_texts(connection, desk.keyring, reasons)
     insert(connection, observations, rows)
-    mark_dirty(connection, account, [Ref(s.kind, s.object_id) for s, _ in said if s.object_id])
+    mark_dirty(connection, account, [Ref(s.kind, s.object_id) for s in everything if s.object_id])
 
 
 def _is_erased(connection: Connection, account: str, snapshots: Sequence[Snapshot]) -> bool:

@@ -45,6 +45,11 @@ class Event:
     last_receipt: int | None = None
 
     @property
+    def is_listed(self) -> bool:
+        """Whether it has not arrived, and is known from the provider's list of events."""
+        return self.origin == Origin.LISTED
+
+    @property
     def counts(self) -> bool:
         return not self.conflict and self.trust != Trust.UNVERIFIED
 
@@ -98,12 +103,12 @@ _EVENTS = (
         _RECEIVED_AT,
         case((events.c.conflict, _FIRST_BODY_COUNTS), else_=events.c.conflict),
         func.count(case((receipts.c.origin != Origin.REVERIFIED, 1))),
-        func.max(receipts.c.received_at),
+        func.coalesce(func.max(receipts.c.received_at), events.c.received_at),
         func.max(case((ACKNOWLEDGED, receipts.c.received_at))),
         func.min(case((or_(*(events.c.origin == o for o in _DATED_HERE)), receipts.c.id))),
         func.max(case((or_(*(receipts.c.origin == o for o in _DATED_HERE)), receipts.c.id))),
     )
-    .join_from(events, receipts, receipts.c.event_id == events.c.id)
+    .outerjoin_from(events, receipts, receipts.c.event_id == events.c.id)
     .where(LATEST_EVENT, receipt_counts())
     .group_by(events.c.object_id, *events.primary_key)
     .order_by(_RECEIVED_AT, events.c.id)
@@ -138,6 +143,10 @@ def load_facts(connection: Connection, account: str, refs: Collection[Ref]) -> d
                 seen
             )
     for found in facts.values():
+        if len(found.events) > 1:
+            # A listed event and its notification are one event.
+            arrived = {event.identity for event in found.events if not event.is_listed}
+            found.events = [e for e in found.events if not (e.is_listed and e.identity in arrived)]
         if found.observations and mend_times(found.events, found.observations):
             found.events.sort(key=lambda event: event.received_at)
             found.observations.sort(key=lambda seen: seen.asked_at)

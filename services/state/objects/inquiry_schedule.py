@@ -19,8 +19,9 @@ OPEN_CHARGEBACK_WAIT = timedelta(hours=6)
 
 
 def next_inquiry(
-    provider: Provider, state: ObjectState | None, facts: Facts, now: datetime
+    provider: Provider, state: ObjectState | None, facts: Facts, now: datetime, *, by_feed: bool
 ) -> datetime | None:
+    """`by_feed` says that the provider's list of events shows every change."""
     if _awaits_true_time(facts, now):
         return now
     if state is None:
@@ -28,6 +29,8 @@ def next_inquiry(
     if prompted_at := _prompted_at(state, facts):
         return prompted_at
     failed = state.check_outcome == InquiryOutcome.UNCHECKED
+    if by_feed and state.is_sound and not failed and _needs_only_events(state):
+        return None
     if state.phase in CLOSED and not (failed or state.contested or state.money_conflict):
         return _recheck(state) or _while_it_may_change(state, provider.transitions(state))
     if state.asked_at is None:
@@ -46,6 +49,11 @@ def next_inquiry(
         # Most of these are abandoned checkouts, and the provider's lists show the few that go on.
         return None
     return backoff.while_followed(state.first_seen_at, state.asked_at)
+
+
+def _needs_only_events(state: ObjectState) -> bool:
+    """Subscriptions and open disputes are still asked about, as an answer says more of them."""
+    return state.kind not in MOVABLE or (state.kind == Kind.CHARGEBACK and state.phase in CLOSED)
 
 
 def _awaits_true_time(facts: Facts, now: datetime) -> bool:

@@ -25,6 +25,8 @@ from services.state.objects.facts import Facts
 from services.state.objects.state import ObjectState
 from services.store.rows import values_of
 
+_EVENT_SOURCES = {False: StatusSource.NOTIFICATION.value, True: StatusSource.LISTING.value}
+
 
 def judge(provider: Provider, facts: Facts) -> ObjectState | None:
     """Returns None while no trusted fact says that the object exists."""
@@ -65,7 +67,7 @@ def judge(provider: Provider, facts: Facts) -> ObjectState | None:
 def _verified(provider: Provider, facts: Facts) -> list[Report]:
     """What the provider itself has said, in notifications and answers."""
     said = [
-        (e.snapshot, StatusSource.NOTIFICATION.value, e.received_at, None)
+        (e.snapshot, _EVENT_SOURCES[e.is_listed], e.received_at, None)
         for e in facts.events
         if e.counts and not e.snapshot.is_pointer
     ]
@@ -195,3 +197,6 @@ def _note_sources(
             state.answered_at = observation.observed_at
             denies_all = not state.notified_at or state.notified_at <= observation.asked_at
             state.not_found = observation.outcome == InquiryOutcome.NOT_FOUND and denies_all
+    if state.source == StatusSource.LISTING and state.provider_status != state.status:
+        # A listed event gave the status, and that is the API's word too.
+        state.provider_status, state.not_found = state.status, False

@@ -1,15 +1,23 @@
-"""Picks the statement rows that still count. A newer file supersedes an older one."""
+"""Picks the statement rows that still count. A newer file supersedes an older one.
+
+Rows that the provider's API has listed belong to no file. They all count, and supersede any file's.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cached_property
 
 from sqlalchemy import Connection
 
 from services.domain.provenance import StatusSource
+from services.domain.spans import Spans
+from services.providers.lists import STATEMENT
+from services.state.coverage.lists import load_listed
 from services.state.objects.facts import Facts, Observation
 from services.store.facts.batches import Age, ImportedFiles, Source
+
+_LISTED_AGE = Age(datetime.max.replace(tzinfo=UTC), 0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +38,8 @@ class Statements:
 
     def sift(self, rows: Sequence[Observation], *, several: bool) -> Rows:
         """`several` says that the id may stand for several movements, told apart by time."""
+        if listed := [row for row in rows if row.batch_id is None]:
+            return Rows(sorted(listed, key=time_of), [])
         by_minute: dict[datetime | None, list[Observation]] = {}
         # On PostgreSQL, a file may be replaced between the reading of its rows and of the files.
         for row in (row for row in rows if row.batch_id in self._files.ages):
@@ -45,10 +55,15 @@ class Statements:
         return sifted
 
     def _is_dropped(self, row: Observation) -> bool:
-        return self._files.is_superseded(row.batch_id or "", time_of(row))
+        at = time_of(row)
+        return self._files.is_superseded(row.batch_id or "", at) or self._listed.covers(at)
 
     def age(self, row: Observation) -> Age:
-        return self._files.ages[row.batch_id or ""]
+        return self._files.ages[row.batch_id] if row.batch_id else _LISTED_AGE
+
+    @cached_property
+    def _listed(self) -> Spans:
+        return load_listed(self.connection, self.account).spans(STATEMENT)
 
     @cached_property
     def _files(self) -> ImportedFiles:

@@ -54,8 +54,9 @@ def _refresh(pass_: Pass, refs: set[Ref]) -> tuple[dict[Ref, Refreshed], list[Qu
         for ref, facts in placing.facts.items()
     }
     states = {ref: item.state for ref, item in refreshed.items() if item.state}
-    unknown_parents = relate(pass_, list(states.values()))
-    questions = [Question(Lookup(*ref), pass_.now, ref) for ref in unknown_parents]
+    unknown_parents = set(relate(pass_, list(states.values())))
+    unknown_parents -= _being_loaded(pass_, states.values())
+    questions = [Question(Lookup(*ref), pass_.now, ref) for ref in sorted(unknown_parents)]
     for placed in placing.placed:
         # Until its payment is known, only a statement tells a refund's currency.
         if placed.owner and (state := states.get(placed.owner)):
@@ -63,10 +64,24 @@ def _refresh(pass_: Pass, refs: set[Ref]) -> tuple[dict[Ref, Refreshed], list[Qu
     replace_rows(connection, objects, account, before.values(), states.values())
     write_aliases(connection, account, before.values(), states.values())
     write_bookings(pass_, refreshed, placing.placed, states)
+    by_feed = pass_.coverage.listed.follows_changes(pass_.provider)
     for ref, item in refreshed.items():
-        if due_at := next_inquiry(pass_.provider, item.state, item.facts, pass_.now):
+        if due_at := next_inquiry(
+            pass_.provider, item.state, item.facts, pass_.now, by_feed=by_feed
+        ):
             questions.append(Question(Lookup(*ref), due_at, ref))
     return refreshed, questions
+
+
+def _being_loaded(pass_: Pass, states: Iterable[ObjectState]) -> set[Ref]:
+    """The payments of refunds that the first load has yet to reach. A dispute's cannot wait."""
+    listed, provider = pass_.coverage.listed, pass_.provider
+    return {
+        parent
+        for state in states
+        if state.kind == Kind.REFUND and not state.notified_at and (parent := parent_of(state))
+        if listed.is_loading(provider, parent.kind, state.created_at or state.happened_at)
+    }
 
 
 def _affected_children(pass_: Pass, refreshed: dict[Ref, Refreshed]) -> set[Ref]:

@@ -57,7 +57,11 @@ def judge_again(
     change: Change,
 ) -> Ruling:
     """Judges a known change that has not been emitted so far."""
-    notified = change.disposition == Disposition.PAST and facts and was_notified(state, facts)
+    notified = (
+        change.disposition == Disposition.PAST
+        and facts
+        and (was_notified(state, facts) or _was_listed_since(state, facts, context.listening_since))
+    )
     if change.held_for or notified or (exam and _is_wanted(context, state, exam)):
         return _judge_news(context, state, exam, change)
     return PAST if change.disposition == Disposition.PAST else SKIPPED
@@ -145,6 +149,16 @@ def was_notified(state: ObjectState, facts: Facts) -> bool:
     return any(_is_live(event) and event.snapshot.status == state.status for event in facts.events)
 
 
+def _was_listed_since(state: ObjectState, facts: Facts, since: datetime | None) -> bool:
+    """Whether a listed event dates this status after listening began."""
+    return since is not None and any(
+        event.is_listed
+        and event.snapshot.status == state.status
+        and min(event.snapshot.changed_at or event.received_at, event.received_at) >= since
+        for event in facts.events
+    )
+
+
 def is_news(
     state: ObjectState, facts: Facts, since: datetime | None, known_at: datetime | None = None
 ) -> bool:
@@ -153,9 +167,9 @@ def is_news(
 
     `since` is when listening began, and `known_at` is when an earlier status was noted.
     """
-    if was_notified(state, facts):
+    if was_notified(state, facts) or _was_listed_since(state, facts, since):
         return True
-    imported = [event.snapshot for event in facts.events if not _is_live(event)]
+    imported = [e.snapshot for e in facts.events if not (_is_live(e) or e.is_listed)]
     if any(snapshot.status == state.status for snapshot in imported):
         return False
     if any(_is_live(event) for event in facts.events):
@@ -168,4 +182,5 @@ def is_news(
 
 
 def _is_live(event: Event) -> bool:
-    return event.origin != Origin.HISTORY or event.acknowledged_at is not None
+    is_unsent = event.is_listed or event.origin == Origin.HISTORY
+    return not is_unsent or event.acknowledged_at is not None

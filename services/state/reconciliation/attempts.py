@@ -3,8 +3,9 @@
 from datetime import UTC, datetime
 
 from services.domain.objects import Kind, Phase
-from services.domain.orders import CANCELLED
+from services.domain.orders import CANCELLED, PAID
 from services.providers.base import Provider
+from services.state.coverage.lists import BEFORE_THE_ORDER, CLOCK_SKEW
 from services.state.coverage.sources import Coverage
 from services.state.objects.state import ObjectState
 from services.state.orders.model import ShopOrder
@@ -22,6 +23,7 @@ def attempts_known_until(provider: Provider, coverage: Coverage, sides: Sides) -
     times = (
         named_until(provider, sides.order, sides),
         _on_statements_until(coverage, sides.order, sides),
+        listed_until(provider, coverage, sides.order),
     )
     return max(filter(None, times), default=None)
 
@@ -59,6 +61,17 @@ def customer_may_retry(provider: Provider, payment: ObjectState) -> bool:
 
 def awaits_customer(provider: Provider, payment: ObjectState) -> bool:
     return payment.status in provider.transitions(payment).awaiting_customer
+
+
+def listed_until(provider: Provider, coverage: Coverage, order: ShopOrder) -> datetime | None:
+    """The time up to which the provider's lists have every payment that may be this order's."""
+    record, listed, kind = order.record, coverage.listed, provider.payment_kind
+    if order.shares_id or kind not in listed.positions:
+        return None
+    first = min(record.created_at, record.paid_at or record.created_at)
+    until = listed.until(kind, first - BEFORE_THE_ORDER)
+    last = (record.paid_at or record.created_at) + CLOCK_SKEW if record.status in PAID else first
+    return until if until and until >= last else None
 
 
 def _on_statements_until(coverage: Coverage, order: ShopOrder, sides: Sides) -> datetime | None:

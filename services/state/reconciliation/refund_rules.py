@@ -43,9 +43,7 @@ def compare_refunds(exam: Examination, order: ShopOrder) -> None:
 def _refund_missing(
     exam: Examination, order: ShopOrder, in_shop: Decimal, at_provider: Decimal
 ) -> None:
-    """Calls a refund missing only on the provider's word or a statement, as refunds cannot be
-    listed.
-    """
+    """Calls a refund missing only on the provider's word, its list or a complete statement."""
     sides, record = exam.sides, order.record
     first_booked_at = record.refunded_at or record.created_at
     last_booked_at = record.refunded_at or order.unchanged_since
@@ -65,6 +63,7 @@ def _refund_missing(
             exam.by_statement = True
             ruled_out_until = coverage.statements_rule_out(first_booked_at)
             denied = ruled_out_until is not None and ruled_out_until >= last_booked_at
+            denied |= coverage.listed.rules_out(Kind.REFUND, record.created_at, last_booked_at)
         if denied:
             may_have.remove(provider.name)
     if any(refund.phase == Phase.PENDING for refund in sides.refunds):

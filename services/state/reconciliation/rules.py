@@ -9,9 +9,11 @@ from services.domain.objects import Kind, Phase
 from services.domain.orders import PAID, UNPAID
 from services.domain.text import Message, msg
 from services.providers.base import Provider
+from services.providers.lists import EVENTS
+from services.state.coverage.sources import Coverage
 from services.state.objects.state import ObjectState
 from services.state.orders.model import ShopOrder
-from services.state.reconciliation.attempts import awaits_customer, customer_may_retry
+from services.state.reconciliation.attempts import awaits_customer, customer_may_retry, listed_until
 from services.state.reconciliation.doubts import doubts, last_answer
 from services.state.reconciliation.examination import AccountSides, Examination, Terms
 from services.state.reconciliation.ledger import Ledger
@@ -25,6 +27,10 @@ def examine(all_terms: Sequence[Terms], sides: Sides) -> Examination:
     exam = Examination(all_terms[0], accounts, sides, Ledger.of(sides))
     exam.doubts = [doubt for provider, _, part in accounts for doubt in doubts(provider, part)]
     order = sides.order
+    if _lacks_refunds(exam):
+        exam.by_statement = True
+        exam.doubts.append(msg("The provider's refunds of that time are not loaded yet"))
+        return exam
     if order is None:
         _without_order(exam)
         return exam
@@ -44,6 +50,17 @@ def examine(all_terms: Sequence[Terms], sides: Sides) -> Examination:
     elif not order.other_method and order.record.amount != 0:
         _provider_has_nothing(exam, order)
     return exam
+
+
+def _lacks_refunds(exam: Examination) -> bool:
+    """Whether a payment came with the history, and any refund of it has not come yet."""
+    return any(
+        not payment.notified_at and coverage.listed.lacks(Kind.REFUND, payment.happened_at)
+        for _, coverage, part in exam.accounts
+        if coverage.listed.positions
+        for payment in part.payments
+        if payment.phase == Phase.SUCCEEDED
+    )
 
 
 def _without_order(exam: Examination) -> None:
@@ -181,9 +198,9 @@ def _provider_has_nothing(exam: Examination, order: ShopOrder) -> None:
         exam.doubts.append(msg("The payment is still in progress at the provider"))
     payable = [
         p
-        for provider, _, part in exam.accounts
+        for provider, coverage, part in exam.accounts
         for p in part.payments
-        if _may_yet_succeed(provider, p)
+        if _may_yet_succeed(provider, p) and not _is_followed(provider, coverage, order, p)
     ]
     if record.paid_at and any((p.answered_at or p.happened_at) <= record.paid_at for p in payable):
         exam.doubts.append(msg("The provider has not been asked since the shop marked it paid"))
@@ -198,7 +215,12 @@ def _provider_has_nothing(exam: Examination, order: ShopOrder) -> None:
             return
     last = payments[-1] if payments else None
     answer = last.status if last and not last.not_found else msg("not found")
-    if not (payments or ends):
+    if not (payments or ends) and any(listed_until(p, c, order) for p, c, _ in exam.accounts):
+        summary = msg(
+            "The shop says {status}, but the provider has no payment that names this order",
+            status=record.status,
+        )
+    elif not (payments or ends):
         summary = msg(
             "The shop says {status}, but complete statements have no payment for it",
             status=record.status,
@@ -227,6 +249,16 @@ def _may_yet_succeed(provider: Provider, payment: ObjectState) -> bool:
     return payment.phase == Phase.AUTHORISED or customer_may_retry(provider, payment)
 
 
+def _is_followed(
+    provider: Provider, coverage: Coverage, order: ShopOrder, payment: ObjectState
+) -> bool:
+    """Whether the lists would show that the payment has succeeded. Only events show a capture."""
+    if not listed_until(provider, coverage, order):
+        return False
+    paid_at = order.record.paid_at or order.record.created_at
+    return payment.phase != Phase.AUTHORISED or coverage.listed.spans(EVENTS).covers(paid_at)
+
+
 def _said(payment: ObjectState) -> Money | Message:
     return payment.money or msg("an unknown amount")
 
@@ -236,7 +268,7 @@ def _why_unknown(
 ) -> Message:
     if at is None:
         why = msg("The account {name} is no longer configured.", name=name)
-    elif unpaid and (at.sides.payments or at.sides.loose_ends):
+    elif unpaid and not at.provider.lists and (at.sides.payments or at.sides.loose_ends):
         why = _UNSEEN_ATTEMPT
     else:
         why = _why_nothing_is_known(at.provider, order)
@@ -250,6 +282,8 @@ def _why_nothing_is_known(provider: Provider, order: ShopOrder) -> Message:
         return msg("The provider cannot be asked, and no complete statement covers this order yet")
     if order.shares_id:
         return msg("No payment reference, and another order has the same id")
+    if provider.lists:
+        return msg("The provider's payments of that time are not loaded yet. A check loads them")
     return msg("No payment reference and no notification: the provider cannot be asked by order id")
 
 

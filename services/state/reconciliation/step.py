@@ -232,6 +232,8 @@ def _ask_again_if_marked_paid(pass_: Pass, exam: Examination) -> list[Question]:
     paid_at = exam.sides.order.record.paid_at if exam.sides.order else None
     if paid_at is None or exam.ledger.paid:
         return []
+    if pass_.coverage.listed.is_loading(pass_.provider, pass_.provider.payment_kind, paid_at):
+        return []
     return [
         Question(Lookup(*payment.ref), paid_at + backoff.FIRST_WAIT, payment.ref)
         for payment in exam.sides.at(pass_.account).payments
@@ -245,6 +247,8 @@ def _next_inquiry(pass_: Pass, order: ShopOrder, end: LooseEnd) -> datetime | No
     if end.other_order or pass_.now - since > backoff.FOLLOWED_FOR:
         return None
     if not end.answers:
+        if pass_.coverage.listed.is_loading(pass_.provider, end.lookup.kind, since):
+            return None
         return since + backoff.FIRST_WAIT
     last = end.answers[-1]
     if (

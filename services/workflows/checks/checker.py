@@ -1,5 +1,7 @@
 """Carrying out one account's checks and inquiries, and polling its lists and its shops."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from threading import Event
 
 from sqlalchemy import select
@@ -10,16 +12,18 @@ from services.domain.errors import CouldNotCheck
 from services.domain.text import Message, msg
 from services.providers.base import Provider
 from services.state.inquiry.inquirer import Inquirer
-from services.state.inquiry.listing import list_period, listing_job
+from services.state.inquiry.listing import feed_job, list_period, listing_job
+from services.state.inquiry.lists import ListReader
 from services.state.inquiry.queue import CHECKS, INQUIRIES, count_of_runs, enqueue
 from services.state.projection import catch_up
 from services.store.account_groups import of_group
 from services.store.dirty import lock_account
 from services.store.jobs import AT_ONCE, Job
+from services.store.periodic import PeriodicJob
 from services.store.rows import columns_for, where_in
 from services.store.tables.work import jobs, runs
 from services.workflows.checks.runs import Run, RunStep
-from services.workflows.checks.scope import questions_in
+from services.workflows.checks.scope import oldest_undecided, questions_in
 from services.workflows.checks.shop.reading import connected_shops
 from services.workflows.checks.shop.sync import in_one, shop_sync_job
 
@@ -37,10 +41,20 @@ class Checker:
 
     def loops(self) -> list[Loop]:
         account = self._provider.name
-        own = [job for job in (self._shop_sync, self._listing) if job and job.account == account]
+        own = [self._shop_sync] if self._shop_sync and self._shop_sync.account == account else []
         periodic = [periodic_loop(self._desk, job) for job in own]
+        lists = [feed_job, listing_job] if self._provider.feed else [listing_job]
+        periodic += map(self._list_loop, lists)
         triggers = CHECKS.accounts_with_work, INQUIRIES.accounts_with_work
         return [*periodic, Loop(f"{account} inquiries", self.turn, account, triggers)]
+
+    def _list_loop(self, job_for: Callable[[Desk, Provider, Event | None], PeriodicJob]) -> Loop:
+        """A first load can take an hour, so its job is told when the worker stops."""
+        desk, provider = self._desk, self._provider
+        return replace(
+            periodic_loop(desk, job_for(desk, provider, None)),
+            turn=lambda stop: job_for(desk, provider, stop).run_if_due(desk.db, desk.clock),
+        )
 
     def turn(self, stop: Event) -> bool:
         began = [run for run, job in self._runs_at(RunStep.SYNCING) if self._begin(run, job)]
@@ -116,6 +130,15 @@ class Checker:
 
     def _list(self, run: Run) -> Message | None:
         desk = self._desk
+        if self._provider.lists:
+            # The orders that the sync has brought decide how far back the lists must reach.
+            catch_up(desk)
+            period = run.scope.period(desk.clock())
+            since = min(period[0], oldest_undecided(desk, run.account, run.scope) or period[0])
+            read = ListReader(desk, self._provider).read_all
+            return replace(self._listing, work=lambda _: read(period, since)).run(
+                desk.db, desk.clock
+            )
         failure = self._listing.run(desk.db, desk.clock)
         if run.period_from and not failure:
             try:

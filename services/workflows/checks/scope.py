@@ -4,13 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, and_, or_, select, tuple_
+from sqlalchemy import ColumnElement, and_, func, or_, select, tuple_
 
 from services.core.desk import Desk
 from services.domain.backoff import FOLLOWED_FOR
 from services.domain.objects import CLOSED, Lookup, Ref
 from services.domain.provenance import InquiryOutcome
 from services.providers.base import Provider
+from services.providers.lists import EVENTS
+from services.state.coverage.lists import load_listed
 from services.state.passes import Question
 from services.state.reconciliation.model import Result
 from services.state.reconciliation.sides import load_sides
@@ -71,8 +73,27 @@ class Scope:
         return within(time, self.start, self.end) if self.has_dates else otherwise
 
 
+def oldest_undecided(desk: Desk, account: str, scope: Scope) -> datetime | None:
+    """When the oldest of the scope's orders was placed whose payments are not all known."""
+    row = comparisons.c
+    oldest = select(func.min(row.created_at)).where(
+        row.result == Result.UNCHECKED,
+        of_group(comparisons, account),
+        scope.comparisons(),
+        ~row.other_method,
+        row.taken.is_(None),
+        row.created_at > EPOCH,
+    )
+    with desk.db.read() as connection:
+        created_at: datetime | None = connection.scalar(oldest)
+    return created_at
+
+
 def questions_in(desk: Desk, provider: Provider, scope: Scope) -> Iterator[list[Question]]:
-    """Yields the questions a page at a time. Some come twice, and the queue merges those."""
+    """Yields the questions a page at a time. Some come twice, and the queue merges those.
+
+    Where the provider lists everything, they are only about what its lists leave open.
+    """
     for page in (_of_comparisons, _of_objects):
         for wanted in page(desk, provider, scope):
             now = desk.clock()
@@ -87,6 +108,8 @@ def _of_comparisons(
     query = select(comparisons.c.key).where(
         of_group(comparisons, provider.name), scope.comparisons()
     )
+    if provider.lists:
+        query = query.where(comparisons.c.in_doubt)
     keys = [""]
     while keys:
         following = query.where(comparisons.c.key > keys[-1]).order_by(comparisons.c.key)
@@ -95,7 +118,8 @@ def _of_comparisons(
             all_sides = load_sides(desk, connection, provider.name, keys)
         wanted = []
         for sides in (whole.at(provider.name) for whole in all_sides):
-            wanted += [(Lookup(*s.ref), s.ref) for s in (*sides.payments, *sides.refunds)]
+            if not provider.lists:
+                wanted += [(Lookup(*s.ref), s.ref) for s in (*sides.payments, *sides.refunds)]
             ends = [end.lookup for end in sides.loose_ends if not end.other_order]
             wanted += [(lookup, Ref(ORDER, sides.key)) for lookup in ends]
         yield wanted
@@ -104,6 +128,8 @@ def _of_comparisons(
 def _of_objects(desk: Desk, provider: Provider, scope: Scope) -> Iterator[list[tuple[Lookup, Ref]]]:
     key = objects.c["object_id", "kind"]
     query = select(*key).where(objects.c.account == provider.name, scope.objects()).order_by(*key)
+    if provider.lists:
+        query = query.where(_left_open_by_lists(desk, provider, scope))
     refs = [Ref("", "")]
     while refs:
         following = query.where(tuple_(*key) > (refs[-1].id, refs[-1].kind))
@@ -112,3 +138,19 @@ def _of_objects(desk: Desk, provider: Provider, scope: Scope) -> Iterator[list[t
                 Ref(row.kind, row.object_id) for row in connection.execute(following.limit(PAGE))
             ]
         yield [(Lookup(*ref), ref) for ref in refs]
+
+
+def _left_open_by_lists(desk: Desk, provider: Provider, scope: Scope) -> ColumnElement[bool]:
+    """The objects that are in doubt, and open ones whose changes no list has followed."""
+    with desk.db.read() as connection:
+        feed = load_listed(connection, provider.name).spans(EVENTS).merged().spans
+    state = objects.c
+    unfollowed = state.phase.not_in(CLOSED) & (state.created_at < scope.period(desk.clock())[0])
+    if feed and feed[-1][1] >= scope.requested_at:
+        unfollowed &= func.coalesce(state.answered_at, state.first_seen_at) < feed[-1][0]
+    return or_(
+        state.kind.not_in(provider.listable),
+        ~state.confirmed | state.contested | state.money_conflict | state.not_found,
+        state.check_outcome == InquiryOutcome.UNCHECKED,
+        unfollowed,
+    )

@@ -14,6 +14,7 @@ from services.providers.webhooks import Webhooks
 from services.state.coverage.gaps import Gap, GapKind
 from services.state.coverage.receiver import load_gaps
 from services.state.coverage.refusals import key_was_fixed
+from services.state.deliveries.listed import load_missed
 from services.state.deliveries.logs import response_of
 from services.state.deliveries.model import Basis, Delivery, State
 from services.state.deliveries.urls import is_old_url, public_address
@@ -67,6 +68,8 @@ class _Diagnoser:
         return self.provider.require_webhooks()
 
     def delivery(self, delivery: Delivery) -> Diagnosis:
+        if delivery.is_listed:
+            return self._lost_in_restore(delivery) or self._listed(delivery)
         if delivery.state == State.NOT_SENT:
             return Diagnosis(
                 CauseCode.NO_URL,
@@ -143,6 +146,34 @@ class _Diagnoser:
             msg("Ask the provider now. Then check the notify URL. {where}", where=where),
         )
 
+    def _listed(self, delivery: Delivery) -> Diagnosis:
+        """For an event that only the provider's list shows, which names no endpoint."""
+        title, where = self.provider.title, self._where(delivery)
+        if delivery.state == State.NOT_SENT:
+            return Diagnosis(
+                CauseCode.NO_URL,
+                msg("Most likely no endpoint of paydesk's is sent this type, or it is disabled."),
+                msg("{provider} lists the event, and owes it to no endpoint.", provider=title),
+                msg("Run paydesk doctor, and check the endpoint. {where}", where=where),
+            )
+        if downtime := self._downtime(delivery):
+            return downtime
+        missed = load_missed(self.connection, self.provider.name, [delivery.slot]).get(
+            delivery.slot
+        )
+        evidence = msg(
+            "{provider} lists the event as undelivered, but says neither to which endpoint nor "
+            "when it tries again.",
+            provider=title,
+        )
+        if not (missed and missed.subscribed):
+            evidence = msg(
+                "{evidence} This type had never arrived here, so it may be owed to another system.",
+                evidence=evidence,
+            )
+        step = msg("{recovered} {where}", recovered=tell_the_shop(self.provider), where=where)
+        return Diagnosis(CauseCode.UNKNOWN, msg("The evidence does not tell why."), evidence, step)
+
     def _before_listening(self, state: ObjectState, family: str) -> Diagnosis | None:
         since = listening_since(self.connection, self.provider)
         renewal = state.subscribed_at if family != state.kind else None
@@ -207,9 +238,8 @@ class _Diagnoser:
         return next((gap for gap in gaps if gap.kind == kind and gap.covers(at)), None)
 
     def _lost_in_restore(self, delivery: Delivery) -> Diagnosis | None:
-        may_have_arrived = (
-            delivery.basis == Basis.INFERRED or delivery.state == State.DELIVERED_ELSEWHERE
-        )
+        is_inferred = delivery.basis == Basis.INFERRED and not delivery.is_listed
+        may_have_arrived = is_inferred or delivery.state == State.DELIVERED_ELSEWHERE
         gap = self._gap_at(delivery.started_at, GapKind.RESTORE) if may_have_arrived else None
         if gap is None:
             return None

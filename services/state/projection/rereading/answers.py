@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import fields, replace
 from functools import partial
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from sqlalchemy import Connection, func, select, text
 
 from services.core.desk import Desk
+from services.domain.errors import CouldNotCheck
 from services.domain.objects import Lookup, Ref, Snapshot
 from services.domain.provenance import InquiryOutcome, StatusSource
 from services.providers.base import Provider
@@ -37,10 +39,12 @@ _BESIDE_THE_ASKED = text("observations.body_id IS NOT NULL AND observations.sour
 
 
 def read_answers(desk: Desk, connection: Connection, provider: Provider, after: str) -> Chunk:
+    # An object that was read from one of the provider's lists has a body of its own.
+    sources = [StatusSource.INQUIRY, *([StatusSource.LISTING] if provider.lists else [])]
     older = select(observations).where(
         observations.c.id > int(after or 0),
         func.coalesce(observations.c.parser, 0) < provider.parser_version,
-        observations.c.source == StatusSource.INQUIRY,
+        observations.c.source.in_(sources),
         observations.c.body_id.is_not(None),
         of_account(observations, provider.name),
         LATEST_OBSERVATION,
@@ -76,11 +80,14 @@ def _parse(
     for body_id, sealed in sealed_bodies(connection, by_body):
         with keeping_last_reading(body_id):
             content = Body.open(desk.keyring, sealed, body_id).content
-            read = {
-                lookup: replace(inquiries.read_answer(lookup, content), body=b"")
-                for lookup in set(map(_lookup, by_body[body_id]))
-            }
-            answers |= {row["id"]: read[_lookup(row)] for row in by_body[body_id]}
+            read: dict[Lookup, Answer] = {}
+            for row in by_body[body_id]:
+                lookup = _lookup(row)
+                # A row that only stands beside the body's own object is read again with that one.
+                with suppress(*([CouldNotCheck] if row["source"] == StatusSource.LISTING else [])):
+                    if lookup not in read:
+                        read[lookup] = replace(inquiries.read_answer(lookup, content), body=b"")
+                    answers[row["id"]] = read[lookup]
     return [(row, answers[row["id"]]) for row in asked if row["id"] in answers]
 
 
@@ -103,7 +110,7 @@ def _rows_of(desk: Desk, provider: Provider, asked: Row, answer: Answer) -> Iter
         "parser": provider.parser_version,
     }
     for source, snapshots in (
-        (StatusSource.INQUIRY, [first]),
+        (asked["source"], [first]),
         (StatusSource.LISTING, listed),
         (StatusSource.MENTION, answer.mentions),
     ):
@@ -133,6 +140,7 @@ def _changes(
         if _differs(asked, first):
             yield asked, first
         unmatched = stored.pop((asked["body_id"], asked["asked_at"]), {})
+        unmatched.pop((asked["source"], asked["kind"], asked["object_id"]), None)
         for new in rows:
             old = unmatched.pop((new["source"], new["kind"], new["object_id"]), None)
             earlier = heard[new["kind"], new["object_id"]]

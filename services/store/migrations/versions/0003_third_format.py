@@ -8,6 +8,7 @@ from services.store.migrations.to_0003 import (
     constraints,
     dispositions,
     jobs,
+    lists,
     message_codes,
     settlements,
 )
@@ -22,6 +23,7 @@ STEPS: tuple[Callable[[], None], ...] = (
     constraints.upgrade,
     dispositions.upgrade,
     account_groups.upgrade,
+    lists.upgrade,
     aliases.upgrade,
     settlements.upgrade,
 )

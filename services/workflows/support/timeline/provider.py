@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from datetime import tzinfo
 from itertools import chain, groupby
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from services.domain.clock import local_time
 from services.domain.money import money
@@ -72,17 +72,30 @@ def receipt_entries(
     query = (
         select(
             events,
-            receipts.c.received_at.label("at"),
+            func.coalesce(receipts.c.received_at, events.c.received_at).label("at"),
             receipts.c.origin.label("came_as"),
             *receipts.c["verdict", "answered"],
         )
-        .join_from(events, receipts, receipts.c.event_id == events.c.id)
+        .outerjoin_from(events, receipts, receipts.c.event_id == events.c.id)
         .where(LATEST_EVENT, receipt_counts())
         .order_by(receipts.c.id)
     )
     rows = rows_about(connection, story, events, query)
     texts = load_texts(connection, keyring, (row.reason for row in rows))
     for row in rows:
+        body = BodyRef(story.account, row.id, row.object_id)
+        if row.origin == Origin.LISTED:
+            text = msg(
+                "{type} is in the provider's list: {status}", type=row.type, status=_said(row)
+            )
+            detail = joined(
+                msg("It had not arrived when the list was read"),
+                worded_reason(row.reason_code, texts.get(row.reason)),
+            )
+            yield TimelineEntry(
+                row.at, EntrySource.INQUIRY, row.object_id, text, detail, Mood.NEUTRAL, body
+            )
+            continue
         unsigned = row.trust == Trust.UNVERIFIED
         detail = joined(
             _ORIGINS.get(row.came_as),
@@ -98,7 +111,6 @@ def receipt_entries(
             # Its status and amount are not the news, and could be mistaken for a refund's.
             text = msg("{type} arrived, without the details", type=row.type)
         mood = Mood.BAD if row.conflict else Mood.NEUTRAL if unsigned else Mood.GOOD
-        body = BodyRef(story.account, row.id, row.object_id)
         yield TimelineEntry(row.at, EntrySource.RECEIPT, row.object_id, text, detail, mood, body)
 
 

@@ -44,7 +44,9 @@ def arrival(
         details.append(
             msg("{kind} {id}: nothing arrived", kind=KIND_NAMES[state.kind], id=state.object_id)
         )
-    if missing and all(delivery.recovered for delivery in missing):
+    if missing and all(delivery.is_listed for delivery in missing):
+        details.append(msg("paydesk read it from the provider's list of events instead."))
+    elif missing and all(delivery.recovered for delivery in missing):
         details.append(msg("paydesk got the status by inquiry instead."))
     if stored and in_doubt and not (missing or silent):
         details.append(msg("Those of other attempts may be missing."))
@@ -95,6 +97,8 @@ def _grounds(delivery: Delivery, state: str, zone: tzinfo) -> list[Message]:
         )
     elif delivery.basis == Basis.OBSERVED:
         grounds.append(msg("Attempts seen here: at least {n}.", n=delivery.attempts))
+    elif delivery.is_listed:
+        grounds.append(msg("By the provider's list of events, which does not name the endpoint."))
     elif state == State.NOT_SENT:
         grounds.append(msg("The delivery log has no record of it."))
     else:
