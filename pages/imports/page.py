@@ -83,7 +83,9 @@ def show_form() -> None:
         titles = {source: tr(kind.title) for source, kind in offered.items()}
         kind = offered[view_filter(_("What to import"), "kind", titles)]
         accounts = [name for name, provider in desk().accounts.items() if kind.suits(provider)]
-        account = st.selectbox(_("Account"), accounts, width=240)
+        linked = st.query_params.get("account", "")
+        first = accounts.index(linked) if linked in accounts else 0
+        account = st.selectbox(_("Account"), accounts, first, width=240)
         others, shop = [], None
         if account and kind.source == Source.ORDERS_FILE:
             others, shop = ask_other_accounts(account), ask_shop(account)

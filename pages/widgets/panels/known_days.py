@@ -17,4 +17,5 @@ def show_known_days(accounts: Sequence[KnownDays]) -> None:
     is_overdue = any(known.is_overdue(desk().clock()) for known in accounts)
     with st.container(horizontal=True, vertical_alignment="center"):
         (st.warning if is_overdue else st.info)("  \n".join(lines), icon=":material/receipt_long:")
-        link(_("Import a statement"), Link("imports", kind="statement"))
+        imports = Link("imports", kind="statement", account=accounts[0].account)
+        link(_("Import a statement"), imports)

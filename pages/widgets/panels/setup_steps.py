@@ -88,11 +88,15 @@ def _explain(step: SetupStep, progress: Progress) -> None:
             )
             link(_("Import orders"), Link("imports"))
         case SetupStep.IMPORT_STATEMENT:
+            lacking = [known.account for known in known_days(desk()) if not known.exported_at]
             st.markdown(
                 _(
                     "Nothing is known of {accounts} until you import the provider's statement. "
                     "Say for which days it is complete.",
-                    accounts=", ".join(k.account for k in known_days(desk()) if not k.exported_at),
+                    accounts=", ".join(lacking),
                 )
             )
-            link(_("Import a statement"), Link("imports", kind="statement"))
+            link(
+                _("Import a statement"),
+                Link("imports", kind="statement", account=next(iter(lacking), None)),
+            )

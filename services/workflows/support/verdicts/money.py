@@ -6,7 +6,7 @@ from sqlalchemy import Connection
 
 from services.core.desk import Desk
 from services.domain.disputes import funds_of, is_answerable, is_early_warning
-from services.domain.objects import PAYMENT_KINDS, Kind, Phase
+from services.domain.objects import DEBITED, PAYMENT_KINDS, Kind, Phase
 from services.domain.text import Message, msg
 from services.providers.base import Provider
 from services.state.coverage.gaps import GapKind
@@ -174,6 +174,10 @@ def _dispute_lines(state: ObjectState) -> list[Message]:
 
 def _disputed(state: ObjectState, details: list[Message]) -> Verdict:
     amount = amount_of(state)
+    if state.status == DEBITED:
+        answer = msg("Yes: a dispute has taken {amount}", amount=amount)
+        why = msg("A statement does not say whether the dispute can still be answered.")
+        return Verdict(Mood.BAD, answer, [*details, why])
     if state.phase == Phase.LOST:
         return Verdict(
             Mood.BAD, msg("Yes: the chargeback over {amount} is lost", amount=amount), details
