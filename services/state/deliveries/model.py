@@ -124,6 +124,8 @@ class Notice:
     accepted: int = 0
     refused: int = 0
     refusal: str | None = None
+    # Its different bodies. The provider sent each as a notification of its own.
+    versions: int = 0
     # What the provider's list of events says of it, if it has not arrived.
     missed: MissedEvent | None = None
 

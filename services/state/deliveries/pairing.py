@@ -22,6 +22,7 @@ def pair_up(notices: Sequence[Notice], rows: Sequence[LogRow]) -> list[Pair]:
     pairs: list[Pair] = []
     # A provider may notify one status anew, as when it moves a chargeback's deadline.
     repeats = [n.last_arrived_at for n in notices if n.last_arrived_at and n.accepted > 1]
+    later_versions = [n for n in notices for _ in range(n.versions - 1)]
     while rows and (match := _by_time(notices, rows) or _last_with_last(notices, rows, pairs)):
         notices.remove(match[0])
         rows.remove(match[1])
@@ -37,6 +38,8 @@ def pair_up(notices: Sequence[Notice], rows: Sequence[LogRow]) -> list[Pair]:
             continue
         if row.succeeded and unclaimed:
             unclaimed -= 1
+        elif retry := next((n for n in later_versions if _may_be_retry(n, row)), None):
+            later_versions.remove(retry)
         else:
             pairs.append((None, row))
     return pairs + [(notice, None) for notice in notices]
@@ -88,19 +91,29 @@ def _last_with_last(
             return None
         # Among rows with the same time, take the one whose outcome fits what the receiver saw.
         tied = [other for other in rows if other.triggered_at == row.triggered_at]
-        return finals[0], next((r for r in tied if r.succeeded == finals[0].stored), row)
+        at_once = finals[0].stored and not _came_by_retry(finals[0], notices, tied)
+        return finals[0], next((r for r in tied if r.succeeded == at_once), row)
     return None
 
 
+def _came_by_retry(notice: Notice, notices: list[Notice], rows: list[LogRow]) -> bool:
+    """Whether it came once a retry was due, after enough others to explain the successes."""
+    arrived_at = notice.acknowledged_at
+    if arrived_at is None:
+        return False
+    earlier = sum(n.acknowledged_at is not None and n.acknowledged_at < arrived_at for n in notices)
+    was_due = any(row.next_retry_at and row.next_retry_at <= arrived_at for row in rows)
+    return was_due and earlier >= sum(row.succeeded for row in rows)
+
+
 def _failed_with_retries(notices: list[Notice], rows: list[LogRow]) -> list[tuple[Notice, LogRow]]:
-    """Pairs failed rows with later retries, for notifications without a time, such as a
-    chargeback's.
+    """Pairs failed rows with later retries, where the notifications' times are tied or missing.
 
     The first notifications to get through are the log's successes. A further one that arrives once
     a failed row's retry is due is that retry, or else newer news, which makes the failure harmless.
     """
-    undated = [(n.last_arrived_at, n) for n in notices if n.stored and not n.changed_at]
-    in_order = sorted(((at, n) for at, n in undated if at), key=lambda pair: pair[0])
+    arrivals = [(at, n) for n in notices if n.stored and (at := n.last_arrived_at)]
+    in_order = sorted(arrivals, key=lambda pair: pair[0])
     spare = [notice for _, notice in in_order[sum(row.succeeded for row in rows) :]]
     matches = []
     for row in rows:
@@ -113,5 +126,7 @@ def _failed_with_retries(notices: list[Notice], rows: list[LogRow]) -> list[tupl
 def _may_be_retry(notice: Notice, row: LogRow) -> bool:
     arrived_at, due_at = notice.last_arrived_at, row.next_retry_at
     if row.succeeded or not (arrived_at and due_at):
+        return False
+    if notice.changed_at and abs(notice.changed_at - row.triggered_at) > SLACK:
         return False
     return _could_be(notice, row) and arrived_at >= due_at - SLACK

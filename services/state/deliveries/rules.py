@@ -90,6 +90,7 @@ class DeliveryRules:
             _note_arrival(notice, event.received_at, event.last_received_at)
             notice.stored = True
             notice.accepted += event.requests
+            notice.versions += 1
             times = [at for at in (notice.acknowledged_at, event.acknowledged_at) if at]
             notice.acknowledged_at = max(times, default=None)
         # In `beside` mode the provider never sees paydesk's refusals, so they do not count.

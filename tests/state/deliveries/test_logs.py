@@ -140,3 +140,35 @@ def test_a_chargebacks_retry_that_gets_through_ends_its_failed_row(world, lost, 
     stay_up(world, hours=1)
     world.derive()
     assert states(world) == ["delivered", expected]
+
+
+@pytest.mark.parametrize("still_lost", [None, 0, 2])
+def test_retries_end_their_failed_rows_though_all_have_one_time(world, still_lost):
+    payment = world.waffo.create_payment(status="AUTHORIZATION_REQUIRED", lose=True)
+    world.waffo.advance_payment(payment, "AUTHED_WAITING_CAPTURE")
+    world.waffo.advance_payment(payment, "PAY_SUCCESS", lose=True)
+    world.derive()
+    copied = world.waffo.portal_log_csv()
+    for place, notification in enumerate(world.courier.about(payment.id)):
+        notification.lost = place == still_lost
+    stay_up(world, minutes=1)
+    paste_log(world, copied)
+    assert states(world) == ["delivered"] * 2 + ["delivered" if still_lost is None else "retrying"]
+
+
+@pytest.mark.parametrize(("lost", "expected"), [(False, []), (True, ["retrying"])])
+def test_a_second_verdict_that_gets_through_ends_its_failed_row(world, lost, expected):
+    case = world.waffo.create_chargeback(world.waffo.create_payment(notify=False))
+    for status in ("CASE_WON", "SECOND_CYCLE_RESPONSE_REQUIRED", "CASE_WON"):
+        case.deadline += timedelta(days=1)
+        world.waffo.advance_chargeback(case, status)
+    sent = world.courier.about(case.id)
+    for notification in sent:
+        notification.lost = True
+    stay_up(world, minutes=10)
+    paste_log(world, world.waffo.portal_log_csv())
+    for notification in sent:
+        notification.lost = lost and notification is sent[-1]
+    stay_up(world, hours=1)
+    world.derive()
+    assert states(world) == ["delivered"] * 3 + expected
