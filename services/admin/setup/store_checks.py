@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from services.domain.checkup import Check, Grade
 from services.domain.clock import Clock
 from services.domain.errors import InputError, StoreUnavailable, StoreUnfit
 from services.providers.registry import PROVIDERS
+from services.providers.settings import AccountSettings
 from services.state.coverage.statements import KnownDays, load_known_days
 from services.store.account_groups import of_group
 from services.store.continuity.restores import last_backup
@@ -75,7 +76,7 @@ def _checks(settings: Settings, database: Database, now: datetime) -> Iterator[C
         for name, account in settings.accounts.items():
             if PROVIDERS[account.provider].has_only_statements:
                 checks.append(_statement_check(load_known_days(connection, name), settings, now))
-            elif not PROVIDERS[account.provider].order_id_is_object_id:
+            elif _needs_references(name, account):
                 checks.append(_reference_check(connection, name, now))
         if database.is_sqlite:
             checks.append(_backup_check(connection, now))
@@ -136,6 +137,16 @@ def _statement_check(known: KnownDays, settings: Settings, now: datetime) -> Che
         "--complete-from DAY --complete-to DAY`."
     )
     return Check(Grade.NOTE, subject, found, fix)
+
+
+def _needs_references(name: str, account: AccountSettings) -> bool:
+    """A provider that lists its payments shows a lost one without the order's help."""
+    provider_type = PROVIDERS[account.provider]
+    # The account's own checks report a key that cannot be loaded.
+    with suppress(InputError):
+        if provider_type.payment_kind in provider_type(name, account).listable:
+            return False
+    return not provider_type.order_id_is_object_id
 
 
 def _reference_check(connection: Connection, account: str, now: datetime) -> Check:

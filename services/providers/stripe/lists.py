@@ -23,6 +23,7 @@ from services.providers.stripe.balance import read_transaction
 from services.providers.stripe.client import Fetched, StripeClient, expanding
 from services.providers.stripe.context import Context
 from services.providers.stripe.events import READERS
+from services.providers.stripe.invoices import payments_of
 from services.providers.stripe.values import time_of
 from services.providers.wire import Fields
 
@@ -73,6 +74,15 @@ def object_lists(client: StripeClient, inquiries: Inquiries) -> tuple[ObjectList
             looks_back=_ALWAYS,
             optional=True,
         ),
+        _StripeList(
+            client,
+            "invoice",
+            msg("Invoices"),
+            "invoices",
+            read.invoice,
+            expanding("data.payments"),
+            optional=True,
+        ),
         # Charges are listed, not PaymentIntents, because an old PaymentIntent can be paid today.
         _StripeList(
             client,
@@ -121,6 +131,11 @@ class _Readers:
         if ended_at and ended_at < api.clock() - _ENDED_LATELY:
             return ListedObject(entry.created_at)
         return self.whole(api, entry)
+
+    def invoice(self, _api: Api, entry: _Entry) -> ListedObject:
+        """Only its payments' ties are kept. An inquiry about the subscription stores the rest."""
+        mentions = payments_of(entry.data, self.context)
+        return ListedObject(entry.created_at, answer=Answer(b"", [], mentions))
 
     def transaction(self, _api: Api, entry: _Entry) -> ListedObject:
         return ListedObject(entry.created_at, rows=read_transaction(entry.data, self.context))

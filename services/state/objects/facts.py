@@ -151,6 +151,8 @@ def load_facts(connection: Connection, account: str, refs: Collection[Ref]) -> d
             found.events.sort(key=lambda event: event.received_at)
             found.observations.sort(key=lambda seen: seen.asked_at)
         if found.mentions:
+            # A mention that knows no period must not hide one that does, whichever is newer.
+            found.mentions.sort(key=lambda seen: seen.snapshot.period is not None)
             _apply_mention(found, found.mentions[-1].snapshot)
     return facts
 
@@ -160,6 +162,7 @@ def _apply_mention(facts: Facts, mention: Snapshot) -> None:
     for snapshot in [e.snapshot for e in facts.events] + [o.snapshot for o in facts.observations]:
         snapshot.subscription_id = mention.subscription_id or snapshot.subscription_id
         snapshot.period = mention.period or snapshot.period
+        snapshot.order_id = snapshot.order_id or mention.order_id
         snapshot.details |= mention.details
 
 
@@ -171,8 +174,16 @@ def new_mentions(
     """
     refs = [Ref(mention.kind, mention.object_id or "") for mention in mentions]
     facts = load_facts(connection, account, refs)
-    last = [known.snapshot for found in facts.values() for known in found.mentions[-1:]]
-    return [mention for mention in mentions if mention not in last]
+    last = {ref: known.snapshot for ref, found in facts.items() for known in found.mentions[-1:]}
+    return [m for ref, m in zip(refs, mentions, strict=True) if _adds_to(m, last.get(ref))]
+
+
+def _adds_to(mention: Snapshot, last: Snapshot | None) -> bool:
+    """Only the last mention counts, so one that merely says less must not take its place."""
+    if last is None or not mention.details.items() <= last.details.items():
+        return True
+    names = ("status", "amount", "currency", "order_id", "subscription_id", "period")
+    return any(getattr(mention, name) not in {None, getattr(last, name)} for name in names)
 
 
 def load_unnamed_answers(

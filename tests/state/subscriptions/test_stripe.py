@@ -14,6 +14,7 @@ from services.providers.stripe.context import Context
 from services.providers.stripe.invoices import numbered_payments
 from services.providers.stripe.subscriptions import read_with_invoices, reports_in
 from services.providers.wire import Fields
+from services.state.inquiry.lists import ListReader
 from services.state.subscriptions.queries import find_subscriptions
 from services.store.tables.onward import onward
 from tests.pages.harness import open_page, table_of
@@ -148,6 +149,37 @@ def test_only_an_answer_tells_a_renewal_from_money_with_no_order(world):
     assert world.one("exceptions", kind="unlinked_reference")["object_id"] == stray.id
     told = {data["id"]: data["period"] for data in events_told(world, "payment.succeeded")}
     assert told == {stray.id: None, plan.invoice.payment.intent.id: "1"}
+
+
+def test_renewals_that_only_lists_show_are_no_mismatch_and_no_news(world):
+    stripe = world.stripe
+    stripe.notify_url = None
+    plan = stripe.create_subscription("12.00", order_id="1001")
+    order = world.order("1001", amount="12.00")
+    for _ in range(2):
+        world.later(days=20)
+        stripe.renew(plan)
+    world.later(days=31)
+    world.reconfigure(accounts={"cards": {"secrets": [], "listening_since": world.clock()}})
+    world.import_orders(order, account="cards", complete=(START, world.clock()))
+
+    ListReader(world.desk, world.desk.account("cards")).read_all()
+    world.derive()
+    assert (world.one("orders", id="1001")["result"], world.open_cases()) == ("matched", [])
+    assert billing(world) == ("unclear", 0, None)
+
+    world.work()
+    assert sorted(row["period"] for row in world.rows("payments")) == ["1", "2", "3"]
+    assert (billing(world), world.open_cases()) == (("active", 0, None), [])
+    assert world.rows("deliveries") == []
+
+    world.later(minutes=1)
+    renewal = stripe.renew(plan).payment.intent
+    after(world, minutes=6)
+    assert [(d["id"], d["period"]) for d in events_told(world, "payment.succeeded")] == [
+        (renewal.id, "4")
+    ]
+    assert compare_with_rebuild(world.desk) == []
 
 
 def test_a_key_that_may_not_read_invoices_holds_no_payment_back(world):
