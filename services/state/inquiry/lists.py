@@ -55,6 +55,8 @@ OVERLAP = 2 * EVENT_LAG
 HOURLY_OVERLAP = timedelta(hours=2)
 # Events that are this close to leaving the provider's list are not relied on.
 EXPIRY_MARGIN = timedelta(hours=12)
+# After this many lists in a row have met an outage, the others wait for the next turn.
+GIVE_UP_AFTER = 2
 # After the clock was set back, it is not known when the lists were really read last.
 DISTRUSTED = timedelta(days=1)
 
@@ -78,16 +80,16 @@ class ListReader:
         """Reads whatever is missing, also from `since` on, and reads the period `again` afresh."""
         self._begin(since)
         failures: list[tuple[Message, Message]] = []
-        turns = list(self._turns(again))
-        for place, (source, read) in enumerate(turns):
+        outages: list[Message] = []
+        for source, read in self._turns(again):
+            if len(outages) >= GIVE_UP_AFTER:
+                self._finish(source, outages[-1])
+                continue
             try:
                 read()
-            except Outage as error:
-                # The other lists would only add to the API's load, so they wait for the next turn.
-                for later, _ in turns[place + 1 :]:
-                    self._finish(later, error.message)
-                raise
+                outages = []
             except CouldNotCheck as error:
+                outages = [*outages, error.message] if isinstance(error, Outage) else []
                 optional = any(each.optional for each in self.provider.lists if each is source)
                 if not (optional and isinstance(error, NotPermitted)):
                     failures.append((source.title, error.message))

@@ -148,8 +148,9 @@ def trace_of(desk: Desk, account: str, subject: Ref) -> Trace:
             "provider": delivery_age(deliveries),
             "shop": shop_age(desk, connection, account, comparison),
         }
-        if _has_only_statements(desk, account) and not (deliveries or silent):
-            verdicts["arrival"], verdicts["provider"] = none_due(account), none_due(account)
+        if _is_unnotified(desk, account) and not (deliveries or silent):
+            provider = desk.account(account)
+            verdicts["arrival"], verdicts["provider"] = none_due(provider), none_due(provider)
             ages["arrival"] = Age(None)
         return Trace(
             story,
@@ -180,7 +181,7 @@ def _at_account(desk: Desk, connection: Connection, story: Story) -> _AtAccount:
     found = load_deliveries(connection, account, refs)
     deliveries = _newest_first(delivery for some in found.values() for delivery in some)
     silent = [state for state in reversed(states) if state.ref not in found]
-    if _has_only_statements(desk, account):
+    if _is_unnotified(desk, account):
         silent = []
     holds = holds_on(connection, account, {state.object_id for state in states})
     holds = [hold for hold in holds if not hold.released]
@@ -190,8 +191,8 @@ def _at_account(desk: Desk, connection: Connection, story: Story) -> _AtAccount:
     return _AtAccount(story, states, claimed, deliveries, silent, holds, inquiries)
 
 
-def _has_only_statements(desk: Desk, account: str) -> bool:
-    return account in desk.accounts and desk.accounts[account].has_only_statements
+def _is_unnotified(desk: Desk, account: str) -> bool:
+    return account in desk.accounts and not desk.accounts[account].listens
 
 
 def _newest_first(deliveries: Iterable[Delivery]) -> list[Delivery]:

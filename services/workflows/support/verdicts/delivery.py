@@ -6,6 +6,7 @@ from datetime import datetime, tzinfo
 from services.domain.clock import local_time
 from services.domain.objects import CLOSED
 from services.domain.text import Message, msg
+from services.providers.base import Provider
 from services.providers.webhooks import RefusalReason
 from services.state.deliveries.model import Basis, Delivery, State
 from services.state.objects.state import ObjectState
@@ -58,8 +59,10 @@ def arrival(
     return Verdict(Mood.BAD if overdue else Mood.WAITING, answer, details)
 
 
-def none_due(account: str) -> Verdict:
-    why = msg("{provider} sends no notifications.", provider=account)
+def none_due(provider: Provider) -> Verdict:
+    why = msg("{provider} sends no notifications.", provider=provider.name)
+    if provider.feed:
+        why = msg("{account} has no notify URL: paydesk reads its events.", account=provider.name)
     return Verdict(Mood.NEUTRAL, msg("None is due"), [why])
 
 

@@ -198,6 +198,8 @@ def _why_not_ruled_out(
         yield msg(
             "No complete statement of {account} covers this order yet.", account=provider.name
         )
+    elif provider.lists:
+        yield msg("The provider's payments of that time are not loaded yet. A check loads them")
     elif sides.payments or sides.loose_ends:
         yield msg(
             "The shop does not name every attempt, and {provider} cannot be asked by order number.",
