@@ -12,6 +12,7 @@ from services.domain.actors import Role
 from services.domain.objects import EVIDENCE_DUE
 from services.state.chargebacks.model import Response
 from services.workflows.evidence.dossier import Act, Dossier, DossierEntry
+from services.workflows.evidence.drafts import is_enabled
 from services.workflows.evidence.pack import ZIP_TYPE, evidence_pack, submitted_pack
 from services.workflows.evidence.responding import (
     intend,
@@ -24,16 +25,19 @@ PREVIEW_LENGTH = 600
 
 
 def show_answer(section: EvidenceSection) -> None:
-    case = section.case
-    with section.box(_("4. Answer at the provider, and record it here")):
+    case, submitted = section.case, section.dossier.of(Response.SUBMITTED)
+    has_api = is_enabled(desk(), case.account) or section.dossier.api_submission
+    title = _("4. Answer at the provider, and record it here")
+    with section.box(_("Or answer at the provider, and record it here") if has_api else title):
         with st.container(horizontal=True):
             if section.may_edit:
                 _show_buttons(section)
         for entry in section.dossier.of(*Response, Act.WITHDRAW):
             _show_response(section, entry)
-        if case.response == Response.SUBMITTED and section.may_act and actor().may(Role.FINANCE):
+        is_by_hand = case.response == Response.SUBMITTED and submitted and not submitted[-1].item
+        if is_by_hand and section.may_act and actor().may(Role.FINANCE):
             _show_withdrawal(section)
-        if case.state.phase in EVIDENCE_DUE:
+        if case.state.phase in EVIDENCE_DUE and not has_api:
             st.caption(_("paydesk sends nothing. It keeps reminding until the provider confirms."))
 
 

@@ -95,7 +95,7 @@ def _notes(case: Chargeback) -> list[str]:
             is_open and stage is DisputeStage.APPEAL
         ),
         _("The bank allows no answer to this dispute."): is_open and not is_answerable(state),
-        _("The provider has evidence that was not submitted from paydesk."): (
+        _("The provider says that evidence was submitted. paydesk has no record of that."): (
             is_answered and is_answerable(state) and case.response != Response.SUBMITTED
         ),
         _("It is won, but the provider does not show all the money as returned."): (

@@ -5,6 +5,7 @@ from functools import partial
 import streamlit as st
 
 from pages.chargebacks.answer import show_answer
+from pages.chargebacks.by_api import show_by_api
 from pages.chargebacks.section import EvidenceSection
 from pages.chargebacks.statement import show_statement
 from pages.widgets import _, actor, ask_name, desk, markdown
@@ -26,7 +27,8 @@ def show_evidence(case: Chargeback) -> None:
             frozen = _("The evidence was submitted, and is frozen until the provider asks anew.")
             st.info(frozen, icon=":material/lock:")
     dossier = dossier_of(desk(), actor(), case)
-    for show in (_show_checklist, show_statement, _show_attachments, show_answer, _show_notes):
+    preparing = (_show_checklist, show_statement, _show_attachments)
+    for show in (*preparing, show_by_api, show_answer, _show_notes):
         show(EvidenceSection(show.__name__, case, dossier))
 
 

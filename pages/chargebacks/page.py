@@ -19,6 +19,7 @@ from pages.widgets import (
     view_filter,
     watch_for_new_data,
 )
+from pages.widgets.presses import handle_presses
 from services.domain.text import storable
 from services.state.chargebacks.board import (
     DECIDED,
@@ -79,6 +80,8 @@ def show_one(chargeback_id: str) -> None:
     show_case(next((case for case in found if case.account == chosen), found[0]))
 
 
+with st.container():
+    handle_presses()
 watch_for_new_data(lambda: count_by_urgency(desk()))
 pollings = polling_of(desk())
 with st.container():

@@ -29,7 +29,8 @@ class EvidenceSection:
 
     @property
     def may_edit(self) -> bool:
-        return self.may_act and self.case.response != Response.SUBMITTED
+        is_frozen = self.case.response == Response.SUBMITTED or self.dossier.is_being_submitted
+        return self.may_act and not is_frozen
 
     def key(self, name: object) -> str:
         return f"evidence_{self.case.account}_{self.case.id}_{name}"

@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from tests.browser.harness import SlowLine, visit, wait_until_idle
 from tests.state.chargebacks.work import read_pack
+from tests.workflows.evidence.files import image
 
 
 @pytest.fixture
@@ -58,3 +59,39 @@ def test_what_is_typed_is_in_the_pack_and_then_frozen(case_url, page):
     expect(page.get_by_text("is frozen until the provider asks anew")).to_be_visible()
     expect(statement).to_have_count(0)
     assert download("What was submitted")[0].read("evidence.pdf") == uploaded.read("evidence.pdf")
+
+
+def test_evidence_goes_to_stripe_as_it_was_shown(new_world, start_dashboard, page):
+    cards = {"actions": ["submit_evidence"]}
+    world = new_world(now=datetime.now(UTC), with_stripe=True, accounts={"cards": cards})
+    dispute = world.stripe.create_dispute(world.stripe.create_payment("100.00", "USD"))
+    dispute.evidence = {"customer_name": "*Fictional* Buyer", "uncategorized_text": "An old draft"}
+    world.work()
+    del world.config["accounts"]["funds"], world.config["accounts"]["shop"]
+    with world.stripe.serve() as api_url:
+        world.write_config(accounts={"cards": {"api_url": api_url}})
+        url = start_dashboard(world.folder / "paydesk.toml")
+        visit(page, f"{url}/chargebacks?case={dispute.id}")
+        page.get_by_test_id("stMain").get_by_role("textbox", name="Your name").fill("Fictional Fay")
+        page.keyboard.press("Enter")
+        photo = {"name": "door.png", "mimeType": "image/png", "buffer": image("PNG")}
+        page.locator("input[type=file]").set_input_files(photo)
+        expect(page.get_by_role("button", name="Remove")).to_be_visible()
+        wait_until_idle(page)
+        page.get_by_role("textbox", name="The bank reads this").fill("Signed for on Monday.")
+        page.get_by_role("button", name="Stage the evidence").click()
+        expect(page.get_by_text("An old draft")).to_be_visible()
+        page.get_by_role("button", name="Replace it").click()
+        expect(page.get_by_text("*Fictional* Buyer")).to_be_visible()
+        with page.expect_download() as started:
+            page.get_by_role("link", name="The staged PDF").click()
+        expect(page.get_by_role("button", name="Submit to the bank")).to_be_disabled()
+        page.get_by_text("I have read it").click()
+        wait_until_idle(page)
+        assert not dispute.submissions
+        page.get_by_role("button", name="Submit to the bank").click()
+        expect(page.get_by_text("The provider has taken the submission")).to_be_visible()
+    (got,) = dispute.submissions
+    assert got["uncategorized_text"] == "Signed for on Monday."
+    file = world.stripe.books.files.by_id[got["uncategorized_file"]]
+    assert file.content == started.value.path().read_bytes()

@@ -1,1 +1,1 @@
-"""Answering a chargeback: the checklist, notes, attachments and the pack to upload."""
+"""Answering a chargeback: the checklist, notes, attachments, the pack, and submitting by API."""

@@ -28,9 +28,14 @@ _TOLD = {
 
 
 def evidence_document(
-    desk: Desk, case: Chargeback, dossier: Dossier, render: Callable[[Message], str]
+    desk: Desk,
+    case: Chargeback,
+    dossier: Dossier,
+    render: Callable[[Message], str],
+    *,
+    with_statement: bool = True,
 ) -> bytes:
-    return _Writer(desk, render).document(case, dossier)
+    return _Writer(desk, render).document(case, dossier, with_statement=with_statement)
 
 
 def attachment_names(dossier: Dossier) -> dict[str, DossierEntry]:
@@ -44,7 +49,7 @@ class _Writer:
     desk: Desk
     render: Callable[[Message], str]
 
-    def document(self, case: Chargeback, dossier: Dossier) -> bytes:
+    def document(self, case: Chargeback, dossier: Dossier, *, with_statement: bool) -> bytes:
         context = context_of(self.desk, case)
         statement = [
             (self.text(part.at), part.text) for part in dossier.statement_parts if part.text
@@ -52,7 +57,9 @@ class _Writer:
         files = [(str(number), name) for number, name in enumerate(attachment_names(dossier), 1)]
         sections = [
             self.chargeback(case),
-            PdfSection(self.text(msg("The merchant's statement")), statement),
+            PdfSection(
+                self.text(msg("The merchant's statement")), statement if with_statement else []
+            ),
             self.order(case, context),
             self.payment(case, context),
             self.refunds(context),

@@ -1,5 +1,6 @@
 """The dossier: all that people have recorded for one chargeback."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -9,9 +10,11 @@ from sqlalchemy import Connection, select
 
 from services.core.desk import Desk
 from services.domain.actors import Actor, Role
+from services.domain.text import Message
 from services.state.chargebacks.model import Chargeback, Response
 from services.state.chargebacks.responses import EDITS, WITHDRAW
 from services.store.facts.bodies import load_body
+from services.store.messages import decode
 from services.store.rows import of_account
 from services.store.tables.chargebacks import evidence_entries
 
@@ -32,12 +35,27 @@ class Act(StrEnum):
     UNTICK = "untick"
     PACK = "pack"
     WITHDRAW = WITHDRAW
+    # The evidence was put into the provider's draft. The item is the dossier's revision.
+    STAGE = "stage"
+    # The rest are the steps of submitting a staging, whose id is their item.
+    CONFIRM = "confirm"
+    # The worker is about to call the provider. From then on, only the provider knows the result.
+    CALL = "call"
+    DELAY = "delay"
+    CANCEL = "cancel"
+    NOT_SENT = "not_sent"
+    UNKNOWN = "outcome_unknown"
+
+
+_OUTCOMES = (Response.SUBMITTED, Act.CANCEL, Act.NOT_SENT, Act.UNKNOWN)
+_STEPS = (Act.CONFIRM, Act.CALL, Act.DELAY, *_OUTCOMES)
 
 
 @dataclass(frozen=True)
 class DossierEntry:
     id: int
     act: str
+    demand: str
     item: str | None
     text_body_id: str | None
     file_body_id: str | None
@@ -46,6 +64,35 @@ class DossierEntry:
     at: datetime
     # The text or file name. None once erased, and for a role that may not read it.
     text: str | None = None
+
+    @property
+    def note(self) -> Message | None:
+        """The text of an entry that the worker wrote."""
+        return decode(json.loads(self.text)) if self.text else None
+
+
+@dataclass(frozen=True)
+class ApiSubmission:
+    """One staging and what followed it. A staging is confirmed at most once."""
+
+    staging: DossierEntry
+    steps: Sequence[DossierEntry]
+
+    @property
+    def confirmation(self) -> DossierEntry | None:
+        return self.steps[0] if self.steps else None
+
+    @property
+    def was_called(self) -> bool:
+        return any(step.act == Act.CALL for step in self.steps)
+
+    @property
+    def is_pending(self) -> bool:
+        return bool(self.steps) and self.steps[-1].act not in _OUTCOMES
+
+    @property
+    def may_reach_bank(self) -> bool:
+        return bool(self.steps) and self.steps[-1].act not in {Act.CANCEL, Act.NOT_SENT}
 
 
 @dataclass(frozen=True)
@@ -105,6 +152,33 @@ class Dossier:
     def last_pack_is_current(self) -> bool:
         return self.last_pack is not None and self.last_pack.item == str(self.revision)
 
+    @property
+    def api_submissions(self) -> list[ApiSubmission]:
+        steps = self.of(*_STEPS)
+        return [
+            ApiSubmission(staging, [step for step in steps if step.item == str(staging.id)])
+            for staging in self.of(Act.STAGE)
+        ]
+
+    @property
+    def api_submission(self) -> ApiSubmission | None:
+        """The latest. Only that one can be pending, as nothing is staged meanwhile."""
+        return next(reversed(self.api_submissions), None)
+
+    @property
+    def is_being_submitted(self) -> bool:
+        return any(submission.is_pending for submission in self.api_submissions)
+
+    @property
+    def staging_is_current(self) -> bool:
+        latest = self.api_submission
+        return latest is not None and latest.staging.item == str(self.revision)
+
+    @property
+    def unused_stagings(self) -> list[DossierEntry]:
+        """Those that have not reached the bank, whose copies may therefore be erased."""
+        return [each.staging for each in self.api_submissions if not each.may_reach_bank]
+
 
 def dossier_of(desk: Desk, actor: Actor, case: Chargeback) -> Dossier:
     with desk.db.read() as connection:
@@ -114,7 +188,7 @@ def dossier_of(desk: Desk, actor: Actor, case: Chargeback) -> Dossier:
 def load_dossier(
     desk: Desk, connection: Connection, case: Chargeback, *, with_texts: bool = True
 ) -> Dossier:
-    columns = ("id", "act", "item", "text_body_id", "file_body_id", "size", "by", "at")
+    columns = ("id", "act", "demand", "item", "text_body_id", "file_body_id", "size", "by", "at")
     query = select(*evidence_entries.c[columns]).filter_by(chargeback_id=case.id)
     query = query.where(of_account(evidence_entries, case.account)).order_by("id")
     entries = [DossierEntry(*row) for row in connection.execute(query)]

@@ -1,5 +1,6 @@
 """Writing one entry of a chargeback's dossier, with its audit entry."""
 
+import json
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
@@ -10,13 +11,14 @@ from services.core.access import audit
 from services.core.desk import Desk
 from services.domain.actors import Actor, Role
 from services.domain.errors import InputError
-from services.domain.text import storable
+from services.domain.text import Message, storable
 from services.state.chargebacks.model import Chargeback, Response, demand_of
 from services.state.chargebacks.responses import RecordedResponse, standing_response
 from services.state.objects.facts import load_facts
 from services.state.objects.state import ObjectState, load_objects
 from services.state.projection import deriving
 from services.store.facts.bodies import Body, body_values
+from services.store.messages import encode
 from services.store.rows import insert, new_id
 from services.store.tables.chargebacks import evidence_entries
 from services.store.tables.facts import bodies
@@ -34,6 +36,8 @@ class NewEntry:
     dossier: Dossier
     act: str
     values: dict[str, object] = field(default_factory=dict)
+    # Further details for the audit trail, which is not encrypted.
+    audited: dict[str, object] = field(default_factory=dict)
 
     def require_unsubmitted(self) -> None:
         if self.answer and self.answer.response == Response.SUBMITTED:
@@ -41,6 +45,12 @@ class NewEntry:
                 "{name} has recorded the evidence as submitted, so it is frozen.",
                 name=self.answer.by,
             )
+        if self.dossier.is_being_submitted:
+            raise InputError("The evidence is being submitted, so it is frozen.")
+
+    def keep_note(self, note: Message) -> None:
+        self.keep_text(json.dumps(encode(note)))
+        self.audited["note"] = note
 
     def keep_text(self, text: str) -> None:
         self.values["text_body_id"] = self._encrypt(text.encode())
@@ -74,7 +84,7 @@ def new_entry(desk: Desk, actor: Actor, case: Chargeback, act: str) -> Iterator[
         about = {"account": account, "chargeback_id": case.id, "demand": demand_of(state)}
         author = {"by": storable(actor.name), "at": desk.clock()}
         insert(connection, evidence_entries, [{"act": entry.act} | about | author | entry.values])
-        details = {name: entry.values.get(name) for name in ("item", "size")}
+        details = {name: entry.values.get(name) for name in ("item", "size")} | entry.audited
         action = f"evidence_{entry.act}"
         audit.record(desk, connection, actor, action, case.id, account=account, **details)
 

@@ -1,6 +1,6 @@
 """The evidence pack: the PDF, zipped with the attachments."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from io import BytesIO
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -13,10 +13,12 @@ from services.state.chargebacks.model import Chargeback, Response
 from services.store.facts.bodies import load_body
 from services.workflows.evidence.document import attachment_names, evidence_document
 from services.workflows.evidence.dossier import Act, Dossier, DossierEntry, dossier_of
+from services.workflows.evidence.drafts import StagedCopy
 from services.workflows.evidence.entries import new_entry
 from services.workflows.evidence.pdf import can_print
 
 ZIP_TYPE = "application/zip"
+PDF_TYPE = "application/pdf"
 
 
 def evidence_pack(
@@ -52,12 +54,33 @@ def submitted_pack(
         # Format 0001 kept no PDF.
         document = evidence_document(desk, case, then, render)
     held = then.statement_parts + then.attachments
-    if document is None or any(entry.text is None for entry in held):
+    staged = [StagedCopy.of(e) for e in then.of(Act.STAGE) if str(e.id) == submission.item]
+    if document is None or None in staged or any(entry.text is None for entry in held):
         raise InputError("What was submitted has been erased, wholly or in part.")
     with desk.db.write() as connection:
         details = {"account": case.account, "submission": submission_id}
         audit.record(desk, connection, actor, "evidence_pack", case.id, **details)
+    if staged and (copy := staged[0]):
+        return _zipped_as_staged(document, copy)
     return _zipped(desk, document, then)
+
+
+def staged_document(desk: Desk, actor: Actor, case: Chargeback, staging_id: int) -> bytes:
+    """The PDF that was given to the provider."""
+    actor.require_named(Role.SUPPORT)
+    stagings = dossier_of(desk, actor, case).of(Act.STAGE)
+    document = stored_document(desk, next((e for e in stagings if e.id == staging_id), None))
+    if document is None:
+        raise InputError("The evidence has changed since it was staged. Stage it again.")
+    return document
+
+
+def attached_files(desk: Desk, dossier: Dossier) -> Iterator[tuple[str, bytes]]:
+    """Each attachment's path in the pack, and its content."""
+    for name, attachment in attachment_names(dossier).items():
+        if (content := stored_document(desk, attachment)) is None:
+            raise InputError("{name} has been erased meanwhile. Look again.", name=name)
+        yield name, content
 
 
 def stored_document(desk: Desk, entry: DossierEntry | None) -> bytes | None:
@@ -75,8 +98,15 @@ def _zipped(desk: Desk, document: bytes, dossier: Dossier) -> bytes:
         archive.writestr("evidence.pdf", document, ZIP_DEFLATED)
         if not can_print(dossier.statement):
             archive.writestr("statement.txt", dossier.statement.encode("utf-8-sig"), ZIP_DEFLATED)
-        for name, attachment in attachment_names(dossier).items():
-            if (content := stored_document(desk, attachment)) is None:
-                raise InputError("{name} has been erased meanwhile. Look again.", name=name)
+        for name, content in attached_files(desk, dossier):
             archive.writestr(name, content)
+    return packed.getvalue()
+
+
+def _zipped_as_staged(document: bytes, copy: StagedCopy) -> bytes:
+    packed = BytesIO()
+    fields = "\n\n".join(f"[{name}]\n{value}" for name, value in copy.shown().items())
+    with ZipFile(packed, "w", ZIP_DEFLATED) as archive:
+        archive.writestr("evidence.pdf", document)
+        archive.writestr("fields.txt", fields.encode("utf-8-sig"))
     return packed.getvalue()

@@ -70,6 +70,12 @@ def remove(desk: Desk, actor: Actor, case: Chargeback, entry_id: int) -> None:
         # The PDF of an outdated pack may quote what is being erased.
         if found.act == Act.ATTACH or not dossier.last_pack_is_current:
             entry.erase(pack.file_body_id for pack in dossier.of(Act.PACK))
+        # So may the copy of a staging that is out of date, or becomes so now.
+        latest = dossier.of(Act.STAGE)[-1:] if dossier.staging_is_current else []
+        for unused in dossier.unused_stagings:
+            if found.act == Act.ATTACH or unused not in latest:
+                entry.erase([unused.file_body_id])
+                entry.erase([unused.text_body_id] if found.act == Act.STATEMENT else [])
         entry.values["item"] = str(entry_id)
 
 

@@ -23,16 +23,16 @@ def responses_open_to(actor: Actor, case: Chargeback) -> list[Response]:
     # The provider may move on before anyone has pressed Submitted.
     if case.state.phase == Phase.UNDER_REVIEW and is_answerable(case.state):
         fitting = [Response.SUBMITTED]
-    return [each for each in fitting if each != case.response and actor.may(_role_for(case, each))]
+    return [each for each in fitting if each != case.response and actor.may(role_for(case, each))]
 
 
 def intend(desk: Desk, actor: Actor, case: Chargeback, response: Response) -> None:
     """Record the intention to contest or to accept. `case` is as the person saw it."""
     if response == Response.SUBMITTED:
         raise ValueError("A submission goes through `submit`, which freezes the evidence.")
-    actor.require(_role_for(case, response))
+    actor.require(role_for(case, response))
     with new_entry(desk, actor, case, response) as entry:
-        _require_as_seen(entry, case)
+        require_as_seen(entry, case)
         if entry.state.phase not in EVIDENCE_DUE:
             raise InputError("The provider has changed this chargeback meanwhile. Look again.")
 
@@ -48,12 +48,12 @@ def submit(
 
     The PDF that is kept is the one last downloaded, unless the evidence has changed since.
     """
-    actor.require_named(_role_for(case, Response.SUBMITTED))
+    actor.require_named(role_for(case, Response.SUBMITTED))
     dossier = dossier_of(desk, actor, case)
     downloaded = dossier.last_pack if dossier.last_pack_is_current else None
     document = stored_document(desk, downloaded) or evidence_document(desk, case, dossier, render)
     with new_entry(desk, actor, case, Response.SUBMITTED) as entry:
-        _require_as_seen(entry, case)
+        require_as_seen(entry, case)
         if not revision == dossier.revision == entry.dossier.revision:
             raise InputError("Someone else has changed the evidence meanwhile. Look again.")
         entry.erase(pack.file_body_id for pack in entry.dossier.of(Act.PACK))
@@ -66,17 +66,19 @@ def withdraw_submission(desk: Desk, actor: Actor, case: Chargeback, reason: str)
     with new_entry(desk, actor, case, Act.WITHDRAW) as entry:
         if not (entry.answer and entry.answer.response == Response.SUBMITTED):
             raise InputError("This chargeback is not recorded as submitted.")
+        if entry.dossier.of(Response.SUBMITTED)[-1].item:
+            raise InputError("The provider has taken this submission, so it cannot be taken back.")
         if not (why := checked_text(reason, MAX_NOTE_LENGTH)):
             raise InputError("Give a reason: it is recorded with the decision.")
         entry.keep_text(why)
 
 
-def _role_for(case: Chargeback, response: Response) -> Role:
+def role_for(case: Chargeback, response: Response) -> Role:
     """Accepting gives the money up, so only finance may accept or undo an acceptance."""
     return Role.FINANCE if Response.ACCEPT in {response, case.response} else Role.SUPPORT
 
 
-def _require_as_seen(entry: NewEntry, case: Chargeback) -> None:
+def require_as_seen(entry: NewEntry, case: Chargeback) -> None:
     entry.require_unsubmitted()
     if entry.state.phase in EVIDENCE_DUE and demand_of(entry.state) != demand_of(case.state):
         raise InputError("The provider has changed this chargeback meanwhile. Look again.")

@@ -145,7 +145,7 @@ def test_evidence_submitted_at_stripe_ends_the_reminders(world):
     world.later(days=11)
     world.work()
     assert not world.open_cases() and not alerts_about(world, dispute)
-    assert "not submitted from paydesk" in page_text(world, "chargebacks", case=dispute.id)
+    assert "paydesk has no record" in page_text(world, "chargebacks", case=dispute.id)
 
 
 def test_funds_are_in_the_currency_of_the_balance_or_unknown():
