@@ -45,6 +45,9 @@ def test_a_period_is_shown_and_closed_only_once_confirmed(new_world):
         "since_close": "0.20",
     }
 
+    split = run("bridge", "--account", "funds", "--account", "shop", "--by-account", "--json")
+    assert json.loads(split.stdout) == [{"account": "shop", **row} for row in rows.values()]
+
     wider = "--from", f"{day:%F}", "--to", f"{day + timedelta(days=1):%F}"
     shown = run_paydesk(world.folder, "bridge", *wider).stdout
     assert f"closed period of shop. For its closed figures: --from {day:%F} --to {day:%F}" in shown
