@@ -20,11 +20,13 @@ def attempts_known_until(provider: Provider, coverage: Coverage, sides: Sides) -
         return FOR_GOOD
     if sides.order is None:
         return None
-    times = (
-        named_until(provider, sides.order, sides),
-        _on_statements_until(coverage, sides.order, sides),
-        listed_until(provider, coverage, sides.order),
+    # A listed statement's rows may not name their orders, so only the list of payments counts.
+    complete_until = (
+        listed_until(provider, coverage, sides.order)
+        if provider.lists
+        else _on_statements_until(coverage, sides.order, sides)
     )
+    times = named_until(provider, sides.order, sides), complete_until
     return max(filter(None, times), default=None)
 
 

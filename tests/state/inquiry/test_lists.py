@@ -166,7 +166,8 @@ def test_a_list_that_breaks_off_leaves_the_rest_uncovered(new_world, monkeypatch
     world.work()
 
     assert [row["order_id"] for row in world.rows("mismatches")] == ["recent"]
-    assert {name for name, result in results(world).items() if result == "matched"} == {"o4", "o5"}
+    assert results(world)["old"] == "unchecked"
+    assert listed(world).positions["payment"].newest[0] == START + timedelta(days=4, seconds=1)
     assert blind(world) == ["unlisted"]
 
     world.stripe.faults.clear()
