@@ -8,12 +8,22 @@ from tempfile import TemporaryDirectory
 from benchmarks.filled_store import SCHEMAS
 from services.core.garbage import collect_less_often
 
-ROWS = ("receiving", "deriving", "reconciling", "importing", "competing", "browsing", "memory")
+ROWS = (
+    "receiving",
+    "deriving",
+    "reconciling",
+    "loading",
+    "importing",
+    "competing",
+    "browsing",
+    "memory",
+)
 SIZES = {
     "rounds": (3, "turns that each contender gets"),
     "notifications": (20_000, "receiving: distinct signed notifications"),
     "events": (20_000, "deriving: events in each round"),
     "payments": (2000, "reconciling: payments to ask about"),
+    "listed": (100_000, "loading: payments in the Stripe account"),
     "orders": (1_000_000, "importing: the larger file; the smaller, and competing's, has a tenth"),
     "stored": (1_000_000, "browsing and memory: events in the larger store"),
 }

@@ -1,5 +1,6 @@
 """Prints what was measured, and whether each target is met."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from statistics import median
 
@@ -8,6 +9,12 @@ def spread(values: Sequence[float], digits: int = 0) -> str:
     """Formats the median, followed by the lowest and the highest value."""
     middle, low, high = (f"{pick(values):,.{digits}f}" for pick in (median, min, max))
     return f"{middle} ({low}–{high})" if len(values) > 1 else middle
+
+
+def busiest_second(arrivals: Sequence[float]) -> int:
+    """The most requests that arrived within any one second."""
+    times = sorted(arrivals)
+    return max(bisect_left(times, time + 1) - index for index, time in enumerate(times))
 
 
 def show(label: str, figure: str) -> None:

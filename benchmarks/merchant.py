@@ -73,6 +73,9 @@ class Merchant:
     def configure(self, port: int, **account: Any) -> None:
         """Writes paydesk.toml. Receiver and dashboard get the same port, as only one runs."""
         tables = self.config(**account) | {"receiver": {"port": port}, "dashboard": {"port": port}}
+        self.write_config(tables)
+
+    def write_config(self, tables: dict[str, dict[str, Any]]) -> None:
         lines = [f"{name} = {_toml(table)}" for name, table in tables.items()]
         (self.folder / "paydesk.toml").write_text("\n".join(lines))
 

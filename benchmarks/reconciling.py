@@ -2,7 +2,6 @@
 
 import gc
 from argparse import Namespace
-from bisect import bisect_left
 from datetime import UTC, datetime
 from pathlib import Path
 from statistics import median
@@ -10,7 +9,7 @@ from time import monotonic
 
 import httpx
 
-from benchmarks.figures import expect, judge, show, spread
+from benchmarks.figures import busiest_second, expect, judge, show, spread
 from benchmarks.merchant import ACCOUNT, MERCHANT_ID, key_pair, new_merchant
 from benchmarks.processes import free_port, run
 from benchmarks.traffic import order_of, record
@@ -38,10 +37,6 @@ class TimedWaffo(WaffoSandbox):
     def handle(self, request: httpx.Request) -> httpx.Response:
         self.arrivals.append(monotonic())
         return super().handle(request)
-
-    def busiest_second(self) -> int:
-        times = sorted(self.arrivals)
-        return max(bisect_left(times, time + 1) - index for index, time in enumerate(times))
 
 
 def measure(options: Namespace) -> None:
@@ -74,4 +69,4 @@ def _turn(work: Path, number: int) -> tuple[float, float, int]:
         answered = "SELECT count(*) FROM objects WHERE provider_status = 'PAY_SUCCESS'"
         expect("Payments that the provider confirmed", merchant.scalar(answered), number)
     took = check.finished_at - check.runs[0].requested_at
-    return took.total_seconds(), command_seconds, waffo.busiest_second()
+    return took.total_seconds(), command_seconds, busiest_second(waffo.arrivals)
