@@ -1,5 +1,7 @@
 """PaymentIntents, their attempts and their refunds, as orders, traces and the shop see them."""
 
+from datetime import datetime
+
 import pytest
 
 from services.admin.maintenance.verifying import compare_with_rebuild
@@ -64,6 +66,30 @@ def test_an_order_may_name_the_intent_or_any_of_its_charges(world, stripe, notif
         (str(number), payment.id, "matched") for number, payment in enumerate([*intents, lone])
     }
     assert (len(world.rows("payments")), compare_with_rebuild(world.desk)) == (5, [])
+
+
+def test_history_from_the_lists_has_the_attempts_and_the_true_times(world, stripe):
+    stripe.notify_url, stripe.api_version = None, OLD_VERSION
+    intent = stripe.create_payment(decline="expired_card", capture_method="manual", order_id="1")
+    world.later(days=1)
+    stripe.attempt_payment(intent)
+    world.later(days=2)
+    captured_at = world.clock()
+    stripe.capture_payment(intent, "60.00")
+    refund = stripe.create_refund(intent, "40.00")
+    world.later(days=4)
+    failed_at = world.clock()
+    stripe.advance_refund(refund, "failed")
+    world.later(days=40)
+    world.work()
+    assert datetime.fromisoformat(world.one("payments")["happened_at"]) == captured_at
+    assert datetime.fromisoformat(world.one("refunds", status="failed")["happened_at"]) == failed_at
+    assert world.one("refunds", status="released")["id"] != refund.id
+    assert money(world)[:3] == [
+        "Yes: 60.00 USD was paid, and a refund of 40.00 USD failed",
+        f"Payment {intent.id}: succeeded",
+        "Attempt 1: took no money. Reason: expired_card",
+    ]
 
 
 def test_a_statement_row_under_a_charges_id_is_no_second_payment(world, stripe):
