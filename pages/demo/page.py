@@ -1,4 +1,4 @@
-"""The Demo screen: buttons that make something happen, with links to where it shows."""
+"""The Demo screen: buttons that make something happen, and links to stories in the history."""
 
 from collections.abc import Callable
 from datetime import timedelta
@@ -8,6 +8,7 @@ import streamlit as st
 
 from pages.widgets import Link, _, desk, format_time, link, runtime
 from services.demo.controls import Demo
+from services.demo.market import Highlight
 
 demo: Demo = runtime().demo
 links_by_control: dict[str, dict[str, Link]] = st.session_state.setdefault("control_links", {})
@@ -46,9 +47,25 @@ def also(text: str, target: Link) -> Callable[[str | None], dict[str, Link]]:
     return lambda order_id: trace(order_id) | {text: target}
 
 
+def highlight_link(highlight: Highlight, id_: str) -> Link:
+    if highlight is Highlight.DISPUTE:
+        return Link("chargebacks", case=id_)
+    if highlight is Highlight.FAILED_INVOICE:
+        return Link("subscriptions", subscription=id_)
+    return Link("trace", ref=id_)
+
+
+def highlights(title: str, labels: dict[Highlight, str]) -> None:
+    with st.container(border=True, height="stretch"):
+        st.caption(title)
+        for highlight, id_ in demo.highlights.items():
+            if highlight in labels:
+                link(labels[highlight], highlight_link(highlight, id_))
+
+
 st.caption(
     _(
-        "Waffo, 6MM and the shop are stand-ins on this machine; paydesk is the real thing. "
+        "The providers and the shop are stand-ins on this machine; paydesk is the real thing. "
         "To try a refund's approval, switch person in the sidebar."
     )
 )
@@ -107,3 +124,33 @@ with second:
 with third:
     caption = _("Start again with thirty fresh days of history. It takes some seconds.")
     control("reset", _("Reset the demo"), caption, reset, overview)
+
+st.subheader(_("Stories in the history"))
+first, second, third = st.columns(3)
+with first:
+    highlights(
+        _("One shop, several providers"),
+        {
+            Highlight.PAID_ELSEWHERE: _("Declined at Waffo, paid at Stripe"),
+            Highlight.PAID_AT_BOTH: _("Paid at both"),
+        },
+    )
+with second:
+    highlights(
+        "Stripe",
+        {
+            Highlight.FOUND_BY_LISTING: _("A lost event, found by listing"),
+            Highlight.FAILED_REFUND: _("A refund that failed late"),
+            Highlight.DISPUTE: _("A dispute to answer by API"),
+            Highlight.FAILED_INVOICE: _("A failed invoice"),
+        },
+    )
+with third:
+    highlights(
+        _("A wallet that has only statements"),
+        {
+            Highlight.ON_STATEMENT: _("On the statement"),
+            Highlight.NOT_ON_STATEMENT: _("Missing from the statement"),
+            Highlight.AFTER_STATEMENT: _("Newer than the statement"),
+        },
+    )

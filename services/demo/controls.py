@@ -7,7 +7,7 @@ from threading import Lock
 
 from services.core.desk import Desk
 from services.demo.live import live_demo
-from services.demo.market import Market
+from services.demo.market import Highlight, Market
 from services.state.projection import catch_up
 
 # This is longer than the settling time, so a difference shows as a mismatch at once.
@@ -29,6 +29,10 @@ class Demo:
     @property
     def desk(self) -> Desk:
         return self._live.stage.desk
+
+    @property
+    def highlights(self) -> dict[Highlight, str]:
+        return self._live.stage.market.highlights
 
     @property
     def receiver_is_up(self) -> bool:

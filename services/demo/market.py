@@ -1,18 +1,27 @@
-"""The world around the demo's paydesk: the shop, its customers, and the two providers."""
+"""The world around the demo's paydesk: the shop, its customers, and the providers."""
 
 import json
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
+from enum import Enum, auto
 from random import Random
 from typing import Unpack
 
 import httpx
 
-from services.demo.sandbox import Courier, ShopEndpoint, SixmmSandbox, WaffoSandbox, WooSandbox
+from services.demo.sandbox import (
+    Courier,
+    ShopEndpoint,
+    SixmmSandbox,
+    StripeSandbox,
+    WaffoSandbox,
+    WooSandbox,
+)
 from services.demo.sandbox.courier import Send
 from services.demo.sandbox.provider import Sending
 from services.demo.sandbox.sixmm.objects import Transfer
+from services.demo.sandbox.stripe.objects import PaymentIntent
 from services.demo.sandbox.waffo.objects import Payment
 from services.demo.sandbox.woocommerce.objects import Order
 from services.domain.clock import Clock
@@ -24,6 +33,21 @@ PRICES = {
     "JPY": ("1980", "3300", "4800", "6600", "12800", "24200"),
     "USD": ("19.00", "34.50", "49.00", "72.25", "120.00"),
 }
+STRIPE_METHOD, WALLET_METHOD = "stripe", "wallet"
+
+
+class Highlight(Enum):
+    """A story in the history that the Demo screen links to."""
+
+    PAID_ELSEWHERE = auto()
+    PAID_AT_BOTH = auto()
+    FOUND_BY_LISTING = auto()
+    FAILED_REFUND = auto()
+    DISPUTE = auto()
+    FAILED_INVOICE = auto()
+    ON_STATEMENT = auto()
+    NOT_ON_STATEMENT = auto()
+    AFTER_STATEMENT = auto()
 
 
 @dataclass(frozen=True)
@@ -43,16 +67,20 @@ class Market:
         self.courier = Courier(clock, send)
         self.waffo = WaffoSandbox(clock, courier=self.courier, notify_url=f"{WEBHOOKS}/shop")
         self.sixmm = SixmmSandbox(clock, courier=self.courier, notify_url=f"{WEBHOOKS}/funds")
+        self.stripe = StripeSandbox(clock, courier=self.courier, notify_url=f"{WEBHOOKS}/cards")
         self.woo = WooSandbox(clock)
         self.handler = ShopEndpoint(self._handle_relayed)
         self.peers = {
             "waffo": self.waffo,
             "sixmm": self.sixmm,
+            "stripe": self.stripe,
             "woo": self.woo,
             "handler": self.handler,
         }
         # The merchant's own record of transfers, by order id.
         self.transfer_orders: dict[str, OrderRecord] = {}
+        # The id of the order, dispute or subscription that each story is about.
+        self.highlights: dict[Highlight, str] = {}
         self._numbers = iter(range(5001, 10**9))
 
     def place_order(self, currency: str | None = None, method: str = "waffo") -> Order:
@@ -84,6 +112,14 @@ class Market:
 
     def sell(self, currency: str | None = None, **sending: Unpack[Sending]) -> Sale:
         return self.pay(self.place_order(currency), **sending)
+
+    def pay_by_card(
+        self, order: Order, *, decline: str | None = None, **sending: Unpack[Sending]
+    ) -> PaymentIntent:
+        """Makes a payment at Stripe. The shop keeps no reference until it hears of a success."""
+        return self.stripe.create_payment(
+            order.total, order.currency, decline=decline, order_id=str(order.id), **sending
+        )
 
     def transfer(
         self,
@@ -124,18 +160,27 @@ class Market:
             self.woo.update_order(self.pay(self.place_order(), "ORDER_CLOSE").order, "cancelled")
         elif dice < 0.4:
             self.woo.update_order(self.place_order("JPY", method="bacs"), "completed")
+        elif dice < 0.55:
+            self.pay_by_card(self.place_order(method=STRIPE_METHOD))
         else:
             self.sell()
 
     def hear(self, body: bytes) -> None:
         """Handles a notification as the shop's own code would: it marks a pending order as paid."""
-        result = json.loads(body).get("result", {})
-        order_id = result.get("merchantOrderId", "")
+        said = json.loads(body)
+        result = said.get("result", {})
+        if result.get("orderStatus") == "PAY_SUCCESS":
+            self._mark_paid(result.get("merchantOrderId", ""), result["acquiringOrderId"])
+        elif said.get("type") == "payment_intent.succeeded":
+            intent = said["data"]["object"]
+            self._mark_paid(intent["metadata"].get("order_id", ""), intent["id"])
+
+    def _mark_paid(self, order_id: str, payment_id: str) -> None:
         order = self.woo.orders.get(int(order_id)) if order_id.isdecimal() else None
-        if order and order.status == "pending" and result.get("orderStatus") == "PAY_SUCCESS":
-            self.woo.update_order(order, "processing", transaction_id=result["acquiringOrderId"])
+        if order and order.status == "pending":
+            self.woo.update_order(order, "processing", transaction_id=payment_id)
 
     def _handle_relayed(self, request: httpx.Request) -> httpx.Response:
-        if request.url.path.endswith("/waffo"):
+        if request.url.path.endswith(("/waffo", "/stripe")):
             self.hear(request.content)
         return self.waffo.acknowledgement()

@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from services.core.config import Settings
-from services.demo.market import WEBHOOKS, Market
+from services.demo.market import WALLET_METHOD, WEBHOOKS, Market
 
 EVENTS_SECRET = "whsec_" + b64encode(b"the fictional shop's demo secret").decode()
 
@@ -14,7 +14,7 @@ EVENTS_SECRET = "whsec_" + b64encode(b"the fictional shop's demo secret").decode
 def demo_settings(
     folder: Path, market: Market, urls: Mapping[str, str], since: datetime, rate: int
 ) -> Settings:
-    """`urls` has the address of `waffo`, `sixmm`, `woo` and `handler`."""
+    """`urls` has the address of `waffo`, `sixmm`, `stripe`, `woo` and `handler`."""
     shared = {"environment": "production", "listening_since": since, "requests_per_second": rate}
     shop = {
         "provider": "waffo",
@@ -38,14 +38,30 @@ def demo_settings(
         "events_url": f"{urls['handler']}/events",
         "events_secret": EVENTS_SECRET,
     }
+    cards = {
+        "provider": "stripe",
+        "merchant_id": market.stripe.merchant_id,
+        "api_key": market.stripe.api_key,
+        "secrets": [market.stripe.secret],
+        "api_url": urls["stripe"],
+        "notify_url": f"{WEBHOOKS}/cards",
+        "relay_url": f"{urls['handler']}/stripe",
+        "actions": ["update_order", "cancel_subscription", "submit_evidence"],
+    }
+    wallet = {"provider": "statement", "payment_methods": [WALLET_METHOD]}
     store = {
         "platform": "woocommerce",
-        "account": "shop",
+        "account": ["shop", "cards", "wallet"],
         "url": urls["woo"],
         "consumer_key": market.woo.consumer_key,
         "consumer_secret": market.woo.consumer_secret,
     }
-    accounts = {"shop": shared | shop, "funds": shared | funds}
+    accounts = {
+        "shop": shared | shop,
+        "cards": shared | cards,
+        "wallet": wallet,
+        "funds": shared | funds,
+    }
     settings = Settings.model_validate(
         {"timezone": "Asia/Tokyo", "accounts": accounts, "shops": {"store": store}}
     )

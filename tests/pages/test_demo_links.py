@@ -7,6 +7,7 @@ from tests.pages.harness import open_page
 def test_a_reset_takes_away_the_links_to_orders_that_are_gone(world):
     # Thirty days of history, twice, would be slow and show nothing more here.
     demo = create_autospec(Demo, instance=True)
+    demo.highlights = {}
     demo.take_payment.return_value = "1148"
     app = open_page("demo", world.desk, demo=demo)
 
