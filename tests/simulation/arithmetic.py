@@ -4,13 +4,23 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from services.demo.sandbox.waffo.objects import Chargeback, Payment, Refund
+from tests.simulation.stripe_records import StripeDispute, StripePayment, StripeRefund
 
-PAID = "PAY_SUCCESS"
-DECLINED = "ORDER_CLOSE"
-REFUNDED = {"ORDER_PARTIALLY_REFUNDED", "ORDER_FULLY_REFUNDED"}
+PAYMENTS = (Payment, StripePayment)
+REFUNDS = (Refund, StripeRefund)
+DISPUTES = (Chargeback, StripeDispute)
+
+# Waffo's status words are in capitals, and Stripe's are not.
+PAID = {"PAY_SUCCESS", "succeeded"}
+DECLINED = {"ORDER_CLOSE", "payment_failed", "canceled"}
+# In these, no money is on its way.
+NOT_CHARGED = {*DECLINED, "requires_payment_method", "requires_action"}
+REFUNDED = {"ORDER_PARTIALLY_REFUNDED", "ORDER_FULLY_REFUNDED", "succeeded"}
+BEING_REFUNDED = {"REFUND_IN_PROGRESS", "pending"}
+REFUND_FAILED = {"failed"}
 REOPENED = "SECOND_CYCLE_RESPONSE_REQUIRED"
-OPEN_DISPUTE = {"ACTION_REQUIRED", "UNDER_REVIEW", REOPENED}
-LOST, WON = "CASE_LOST", "CASE_WON"
+OPEN_DISPUTE = {"ACTION_REQUIRED", "UNDER_REVIEW", REOPENED, "needs_response", "under_review"}
+LOST, WON = {"CASE_LOST", "lost"}, {"CASE_WON", "won"}
 PAID_IN_SHOP = {"processing", "completed", "refunded"}
 
 
@@ -21,6 +31,7 @@ class Money(NamedTuple):
     taken: Decimal
     refunded: Decimal
     being_refunded: Decimal
+    refund_failed: Decimal
     disputed: Decimal
     lost: Decimal
 
@@ -30,14 +41,16 @@ class Money(NamedTuple):
 
 
 def money_in(belief):
-    paid = {each: s for each, s in belief.items() if isinstance(each, Payment) and s.status == PAID}
+    paid = {
+        each: s for each, s in belief.items() if isinstance(each, PAYMENTS) and s.status in PAID
+    }
 
     def total(kind, statuses):
         return sum(
             state.amount
             for each, state in belief.items()
             if isinstance(each, kind) and each.payment in paid and state.status in statuses
-            if kind is Refund or is_in_force(each, belief)
+            if kind is REFUNDS or is_in_force(each, belief)
         )
 
     taken = sum(state.amount for state in paid.values())
@@ -45,12 +58,13 @@ def money_in(belief):
         payments=len(paid),
         currency=next((state.currency for state in paid.values()), None),
         taken=taken,
-        refunded=total(Refund, REFUNDED),
-        being_refunded=total(Refund, {"REFUND_IN_PROGRESS"}),
-        disputed=total(Chargeback, OPEN_DISPUTE),
+        refunded=total(REFUNDS, REFUNDED),
+        being_refunded=total(REFUNDS, BEING_REFUNDED),
+        refund_failed=total(REFUNDS, REFUND_FAILED),
+        disputed=total(DISPUTES, OPEN_DISPUTE),
         # The loss is capped because a wrong statement can make a payment seem smaller than its
         # dispute.
-        lost=min(total(Chargeback, {LOST}), taken),
+        lost=min(total(DISPUTES, LOST), taken),
     )
 
 
@@ -60,7 +74,7 @@ def is_in_force(case, belief):
     second = next((c for c in belief if getattr(c, "first_cycle", None) is first), None)
     if second is None or first not in belief:
         return True
-    first_stands = belief[first].status == LOST and belief[second].status in OPEN_DISPUTE
+    first_stands = belief[first].status in LOST and belief[second].status in OPEN_DISPUTE
     return (case is first) == first_stands
 
 

@@ -16,7 +16,10 @@ class InlineExecutor(Executor):
 
     def submit(self, work, /, *arguments):
         future = Future()
-        future.set_result(work(*arguments))
+        try:
+            future.set_result(work(*arguments))
+        except Exception as error:
+            future.set_exception(error)
         return future
 
 
@@ -32,6 +35,8 @@ def deterministic(seed, clock):
         "services.state.inquiry.inquirer.ThreadPoolExecutor": InlineExecutor,
         "services.state.inquiry.inquirer.wait": lambda futures, *_: (list(futures), []),
         "services.state.inquiry.inquirer.monotonic": seconds,
+        "services.state.inquiry.paging.ThreadPoolExecutor": InlineExecutor,
+        "services.state.inquiry.paging.wait": lambda futures, **_: SimpleNamespace(done=[*futures]),
         "services.state.inquiry.pacer.time": SimpleNamespace(
             time_ns=lambda: int(seconds()) * 10**9, sleep=no_sleep
         ),

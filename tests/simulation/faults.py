@@ -14,13 +14,14 @@ from services.store.tables.work import uptime
 from services.worker import Worker
 from services.workflows.checks.runs import request_check
 from tests.simulation.crashes import Crash
-from tests.simulation.reach import states_in
+from tests.simulation.reach import events_in, states_in, stripe_states_in
 from tests.simulation.scene import Stretch
 from tests.world import FINANCE
 
-APIS = ("waffo", "sixmm", "woo")
 # Longer than any provider retries.
 LONG_OUTAGE = timedelta(hours=26)
+# Before a list breaks off, its pages have this many items, so that it has several.
+SHORT_PAGE = 3
 
 
 class Faults:
@@ -33,9 +34,10 @@ class Faults:
         self.network_risk = self.random.choice([0.05, 0.15, 0.3])
         self.are_over = False
         self._new_key = None
-        self._failing, self._answers = set(), []
+        self._failing, self._answers, self._listed = set(), [], []
+        self._apis = ("waffo", "sixmm", "woo", *["stripe"] * scene.history.has_stripe)
         self._receive, self.world.courier.send = self.world.courier.send, self._send
-        for name in APIS:
+        for name in self._apis:
             peer = getattr(self.world, name)
             peer.handle = partial(self._answer, name, peer.handle)
 
@@ -61,13 +63,14 @@ class Faults:
         elif not self.scene.faults["key rotation"] and self._happens("key rotation", 0.05):
             self._new_key, self.scene.old_key = world.waffo.rotate_key(), Stretch(world.clock())
             world.sixmm.secret = "rotated-secret"
-        for name in (*APIS, "handler"):
+            world.stripe.rotate_secret()
+        for name in (*self._apis, "handler"):
             peer = getattr(world, name)
             if random.random() < 0.5:
                 self._mend(name)
             if self._happens(f"{name} failing", 0.15):
                 kind = random.choice(sorted(peer.fault_kinds - {"delay", "html"}) + _html(name))
-                peer.faults.add(kind, times=random.choice([1, 4, None]))
+                peer.faults.add(kind, times=random.choice([1, 4, None]), **self._when(name))
                 self._failing.add(name)
         if self._happens("check now", 0.05):
             request_check(world.desk, FINANCE)
@@ -87,7 +90,7 @@ class Faults:
         scene.is_worked_off = False
         if self._happens("worker outage", 0.2):
             return
-        struck, self._answers = self.commits.number_struck, []
+        struck, self._answers, self._listed = self.commits.number_struck, [], []
         try:
             with suppress(StoreUnavailable), self.commits.at_risk(self.worker_risk):
                 world.worker.run_once()
@@ -95,12 +98,12 @@ class Faults:
             world.worker = Worker(world.desk)
         if self.commits.number_struck == struck:
             scene.is_worked_off = True
-            scene.reach.catch_up(self._answers)
+            scene.reach.catch_up(self._answers, self._listed)
 
-    def stop_api(self):
-        """Takes Waffo's API down until `change` happens to repair it."""
-        self.world.waffo.faults.add("down")
-        self._failing.add("waffo")
+    def stop_api(self, name):
+        """Takes the API of Waffo or Stripe down until `change` happens to repair it."""
+        getattr(self.world, name).faults.add("down")
+        self._failing.add(name)
 
     def stop_receiver(self):
         if self.world.receiver_is_up:
@@ -118,8 +121,15 @@ class Faults:
             self._configure_new_key()
         if not self.world.receiver_is_up:
             self.start_receiver()
-        for name in (*APIS, "handler"):
+        for name in (*self._apis, "handler"):
             self._mend(name)
+
+    def _when(self, name):
+        """Stripe's API may fail at once, or in the middle of one of its lists."""
+        if name != "stripe" or not self._happens("list that breaks off", 0.6):
+            return {}
+        only = self.random.choice(["events", "events", "charges", "balance_transactions"])
+        return {"only": only, "after": self.random.randint(1, 2)}
 
     def _happens(self, fault, chance):
         happens = not self.are_over and self.random.random() < chance
@@ -135,16 +145,30 @@ class Faults:
         (world.folder / "new.pub").write_text(self._new_key)
         shop = {"provider_key_files": ["new.pub", "waffo.pub"]}
         funds = {"secrets": [world.sixmm.secret]}
-        world.reconfigure(accounts={"shop": shop, "funds": funds})
+        cards = {"cards": {"secrets": [world.stripe.secret]}} if "stripe" in self._apis else {}
+        world.reconfigure(accounts={"shop": shop, "funds": funds, **cards})
         self._new_key, self.scene.old_key.end = None, world.clock()
         self.scene.note_receiver_up()
 
     def _answer(self, name, handle, request):
+        if name == "stripe":
+            return self._answer_as_stripe(handle, request)
         answer = handle(request)
         # With an old key, paydesk cannot verify what the provider answers.
         is_sound = name not in self._failing and (name == "woo" or not self._new_key)
         if is_sound and answer.is_success:
             self._answers += states_in(self.scene.history, answer.json())
+        return answer
+
+    def _answer_as_stripe(self, handle, request):
+        if "stripe" in self._failing:
+            if "limit" in request.url.params:
+                request.url = request.url.copy_set_param("limit", SHORT_PAGE)
+            return handle(request)
+        answer, history = handle(request), self.scene.history
+        if answer.is_success:
+            self._answers += stripe_states_in(history, answer.json())
+            self._listed += events_in(history, answer.json())
         return answer
 
     def _send(self, url, headers, body):

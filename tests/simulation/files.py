@@ -41,8 +41,8 @@ class Booking(NamedTuple):
 
 
 def statement(history, *, is_wrong=False):
-    """Returns a statement of everything so far. The wrong one maps the net column as amount."""
-    now, objects = history.world.clock(), history.objects
+    """Returns Waffo's statement so far. The wrong one maps the net column as amount."""
+    now, objects = history.world.clock(), vars(history.world.waffo.books)
     rows, lines = {}, []
     for id_, row in _bookings(history):
         if row.at <= now:
@@ -65,16 +65,16 @@ def _bookings(history):
             at = state.since + BOOKING_LAGS[int(id_[-4:]) % len(BOOKING_LAGS)]
             yield id_, Booking(type_, sign * state.amount, fee, state.currency, at, place)
 
-    objects = history.objects
+    objects = vars(history.world.waffo.books)
     for id_ in objects["payments"]:
-        yield from booking(id_, "payment", {PAID}, 1, FEE_RATE)
+        yield from booking(id_, "payment", PAID, 1, FEE_RATE)
     for id_ in objects["refunds"]:
         yield from booking(id_, "refund", REFUNDED, -1)
     for id_, case in objects["chargebacks"].items():
-        if case.first_cycle and case.first_cycle.status == LOST:
-            yield from booking(id_, "chargeback", {WON}, 1)
+        if case.first_cycle and case.first_cycle.status in LOST:
+            yield from booking(id_, "chargeback", WON, 1)
         else:
-            yield from booking(id_, "chargeback", {LOST}, -1)
+            yield from booking(id_, "chargeback", LOST, -1)
 
 
 def shop_orders(history, *, is_wrong=False):

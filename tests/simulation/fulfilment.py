@@ -41,7 +41,7 @@ def _ids(scene, events):
 
 def _times_reached(history, id_, status):
     """A dispute that is reopened can really reach the same verdict twice."""
-    runs = groupby(state.status for state in history.states.get(id_, []))
+    runs = groupby(state.status for state in history.states[id_][1:])
     return max(1, sum(reached == status for reached, _ in runs))
 
 
@@ -49,7 +49,7 @@ def _never_sent(scene, events):
     told = {(event["data"]["id"], event["data"].get("status")) for event in events}
     for what, records in scene.history.objects.items():
         for id_, record in records.items():
-            is_due = what != "payments" or (record.subscription and record.status == PAID)
+            is_due = what != "payments" or (record.subscription and record.status in PAID)
             if record.status == "REVERSED":
                 # A transfer that was held back needs no undoing.
                 is_due = (id_, "SUCCESS") in told
@@ -78,9 +78,9 @@ def _fulfilled_once(scene, events):
     history, fulfilled = scene.history, _fulfilments(scene.history, events)
     held = {order for kind, order in scene.planted if kind in HELD_BACK_BY}
     for number, order in history.orders.items():
-        paid = [each for each in history.payments_of(order) if each.status == PAID]
+        paid = [each for each in history.payments_of(order) if each.status in PAID]
         allowed = {1} if paid and number not in held else {0}
-        lost = any(case.status == LOST for each in paid for case in history.disputes_of(each))
+        lost = any(case.status in LOST for each in paid for case in history.disputes_of(each))
         if order.refunds or lost or any(each.refunds for each in paid):
             # Money that goes back before it could be announced buys nothing.
             allowed.add(0)
@@ -95,7 +95,7 @@ def _after_a_restore(scene, order, paid):
     second, counts = paid[-1], set()
     bodies = {each.body for each in scene.world.courier.about(second.id)}
     for restore in scene.restores:
-        if paid[0].updated_at <= restore.lost.end:
+        if scene.history.paid_at(paid[0]) <= restore.lost.end:
             # The payments wait for a person, as the shop may have heard of one.
             counts.add(0)
         if bodies & restore.forgotten and not names(order, second):

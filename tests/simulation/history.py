@@ -1,9 +1,12 @@
 """Records the truth: every state that an order or object has had at the stand-ins."""
 
+import json
 from collections import defaultdict
 from datetime import datetime
 from decimal import Decimal
 from typing import NamedTuple
+
+from tests.simulation.stripe_records import StripeRecords
 
 
 class State(NamedTuple):
@@ -24,6 +27,10 @@ class History:
         self.states = defaultdict(lambda: [None])
         # For each notification, this has the place of the state that it reports.
         self.told = {}
+        # By the id of each of Stripe's events, its notification.
+        self.events = {}
+        self.stripe = StripeRecords(world.stripe.books)
+        self.has_stripe = "cards" in world.desk.accounts
         self._queue, world.courier.queue = world.courier.queue, self._note_notification
 
     @property
@@ -33,12 +40,12 @@ class History:
     @property
     def objects(self):
         """Returns the providers' objects, by the name of their listing and then by id."""
-        books = self.world.waffo.books
+        books, stripe = self.world.waffo.books, self.stripe.by_listing
         return {
-            "payments": books.payments,
-            "refunds": books.refunds,
+            "payments": books.payments | stripe["payments"],
+            "refunds": books.refunds | stripe["refunds"],
             "subscriptions": books.subscriptions,
-            "chargebacks": books.chargebacks,
+            "chargebacks": books.chargebacks | stripe["chargebacks"],
             "transfers": {each.order_no: each for each in self.world.sixmm.transfers.values()},
         }
 
@@ -64,11 +71,19 @@ class History:
         return max((place for place, state in states if state.status in words), default=0)
 
     def payments_of(self, order):
-        payments = self.world.waffo.books.payments.values()
-        return [payment for payment in payments if payment.order_id == order.number]
+        """Oldest first."""
+        payments = [p for p in self.objects["payments"].values() if p.order_id == order.number]
+        return sorted(payments, key=lambda payment: payment.created_at)
+
+    def paid_at(self, payment):
+        return self.states[payment.id][-1].since
+
+    def is_checked(self, order):
+        """Whether one of the shop's accounts takes the order's payment method."""
+        return order.payment_method in ({"waffo", "stripe"} if self.has_stripe else {"waffo"})
 
     def disputes_of(self, payment):
-        cases = self.world.waffo.books.chargebacks.values()
+        cases = self.objects["chargebacks"].values()
         return [case for case in cases if case.payment is payment]
 
     def objects_of(self, order):
@@ -83,10 +98,12 @@ class History:
         if last is None or last._replace(since=None) != state:
             self.states[id_].append(state._replace(since=self.world.clock()))
 
-    def _note_notification(self, *arguments, **options):
+    def _note_notification(self, sender, event, id_, url, body, **options):
         self.update()
-        notification = self._queue(*arguments, **options)
+        notification = self._queue(sender, event, self.stripe.subject_of(id_), url, body, **options)
         self.told[notification] = self.latest(notification.object_id)
+        if sender is self.world.stripe:
+            self.events[json.loads(body)["id"]] = notification
         return notification
 
 

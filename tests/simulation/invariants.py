@@ -8,11 +8,13 @@ from sqlalchemy import select
 
 from services.admin.maintenance.verifying import compare_with_rebuild
 from services.core.access.integrity import verify_chain
+from services.domain.provenance import Origin
 from services.store.facts.bodies import load_body
 from services.store.tables.facts import events
 from services.store.tables.state import objects
-from tests.simulation import fulfilment
+from tests.simulation import fulfilment, missed_events
 from tests.simulation.history import names
+from tests.simulation.stripe_records import StripeRecord
 
 # Written out here, so that a fault in the product's own table cannot hide itself.
 PROGRESS = {
@@ -24,6 +26,9 @@ PROGRESS = {
     "SUCCESS": 2,
     "FAILED": 2,
     "REVERSED": 3,
+    "requires_capture": 1,
+    "succeeded": 2,
+    "canceled": 2,
 }
 
 
@@ -52,6 +57,7 @@ def unaided(scene):
     """Checks what must hold before the staff have corrected anything."""
     yield from _stored_once(scene)
     yield from _state(scene, partial(_can_be_found, scene))
+    yield from missed_events.violations(scene)
 
 
 def in_the_end(scene):
@@ -66,7 +72,7 @@ def in_the_end(scene):
 def _stored_once(scene):
     desk, acknowledged = scene.world.desk, scene.reach.acknowledged
     with desk.db.read() as connection:
-        ids = connection.scalars(select(events.c.id)).all()
+        ids = connection.scalars(select(events.c.id).where(events.c.origin != Origin.LISTED)).all()
         stored = Counter(load_body(connection, desk.keyring, id_).content for id_ in ids)
     yield from (f"lost: {body[:150]}" for body in sorted(acknowledged - stored.keys()))
     yield from (f"stored twice: {body[:150]}" for body, n in stored.items() if n > 1)
@@ -77,6 +83,8 @@ def _can_be_found(scene, what, id_):
     if what in {"chargebacks", "transfers"} or scene.reach.read[id_]:
         return True
     record = scene.history.objects[what][id_]
+    if isinstance(record, StripeRecord):
+        return True
     orders = scene.history.orders.values()
     return any(names(each, record) for order in orders for each in (order, *order.refunds))
 
@@ -101,7 +109,7 @@ def _exceptions(scene):
         for each in world.courier.notifications
         if not (each.delivered and each.body in scene.reach.acknowledged)
     }
-    unmet = Counter(scene.planted)
+    unmet, disputes = Counter(scene.planted), scene.history.objects["chargebacks"]
     for case in world.rows("exceptions"):
         kind, key = case["kind"], (case["kind"], case["order_id"])
         is_over = case["state"] == "resolved"
@@ -112,7 +120,7 @@ def _exceptions(scene):
             or (kind == "invalid_signature" and faults["refusal"])
             or (kind == "outage" and (faults["refusal"] or scene.outages or scene.restores))
             or (kind == "delivery_failed" and case["object_id"] in undelivered)
-            or (kind == "chargeback_due" and case["object_id"] in world.waffo.books.chargebacks)
+            or (kind == "chargeback_due" and case["object_id"] in disputes)
         ):
             yield f"false exception: {kind} {case['order_id']} {case['state']} {case['summary']}"
     yield from (f"no exception: {key}" for key in unmet.elements())

@@ -122,7 +122,7 @@ def a_log_outranks_a_newer_arrival(patch):
     patch(delivery_rules, "_is_superseded", lambda *_: False)
 
 
-@mutation("false verdict", stories.reopened_dispute, first_seed=2, has_dead_api=True)
+@mutation("false verdict", stories.reopened_dispute, first_seed=2, dead_api="waffo")
 def a_won_dispute_stays_won(patch):
     patch(status, "_new_demands", lambda *_: [])
 

@@ -52,13 +52,13 @@ class Staff:
 
     def close(self, span):
         """Closes the period. Returns False if the shop cannot be read."""
-        desk = self.world.desk
+        desk, accounts = self.world.desk, self.scene.shop_accounts
         try:
-            prepare_close(desk, FINANCE, ["shop"], span)
+            prepare_close(desk, FINANCE, accounts, span)
         except CouldNotCheck:
             return False
         self._derive()
-        close_period(desk, FINANCE, ["shop"], span, waiver="The statement has not come yet")
+        close_period(desk, FINANCE, accounts, span, waiver="The statement has not come yet")
         self.scene.faults["close"] += 1
         return True
 

@@ -25,6 +25,8 @@ class Reach:
     offered: set = field(default_factory=set)
     acknowledged: set = field(default_factory=set)
     unread: dict = field(default_factory=dict)
+    # The bodies of the notifications whose events paydesk has read in Stripe's list.
+    listed: set = field(default_factory=set)
     # The imports that are not withdrawn, oldest first.
     files: list = field(default_factory=list)
 
@@ -40,7 +42,7 @@ class Reach:
         self.acknowledged.add(body)
         self.unread[body] = id_, place
 
-    def catch_up(self, answers=()):
+    def catch_up(self, answers=(), listed=()):
         """Notes that paydesk has processed everything that it had, without a fault."""
         for id_, place in (*self.unread.values(), *answers):
             self.read[id_] = max(self.read[id_], place)
@@ -48,6 +50,7 @@ class Reach:
             self.answered[id_] = place
             self.unanswered.pop(id_, None)
         self.unread.clear()
+        self.listed.update(listed)
 
     def has_read(self, notification):
         return notification.body in self.acknowledged and notification.body not in self.unread
@@ -77,6 +80,27 @@ def states_in(history, document):
         yield from states_in(history, list(document.values()))
 
 
+def stripe_states_in(history, document):
+    """The same for Stripe. An event shows the state of its time, and an object its newest."""
+    kind = document.get("object")
+    if kind == "list":
+        for each in document["data"]:
+            yield from stripe_states_in(history, each)
+    elif kind == "event":
+        sent = history.events[document["id"]]
+        yield sent.object_id, history.told[sent]
+    elif kind == "charge" and isinstance(document["payment_intent"], dict):
+        yield from stripe_states_in(history, document["payment_intent"])
+    elif kind in {"payment_intent", "refund", "dispute"}:
+        yield document["id"], history.latest(document["id"])
+
+
+def events_in(history, document):
+    """The notifications' bodies of the events on a page of Stripe's list."""
+    ids = (each["id"] for each in document.get("data", ()))
+    return [history.events[id_].body for id_ in ids if id_ in history.events]
+
+
 class Beliefs:
     """The states that paydesk may believe: any that is no older than the newest it has read."""
 
@@ -89,7 +113,7 @@ class Beliefs:
         states, oldest = history.states[id_], reach.read[id_]
         if as_of:
             oldest = max(oldest, history.place_at(id_, as_of))
-        if id_ in history.objects["chargebacks"]:
+        if id_ in history.world.waffo.books.chargebacks:
             # A case has no update time. So a late notification may open it, and a reopened one
             # stays open, until an inquiry says otherwise.
             late = [states[place] for place in sorted(reach.unanswered[id_])]

@@ -51,9 +51,7 @@ def simulate(seed, plan=None, *, until=None):
         deterministic(seed, simulation.now),
         simulation.commits.installed(),
     ):
-        accounts = {"shop": EVENTS, "funds": EVENTS}
-        store_url = new_sqlite_store(Path(folder, "s.db"))
-        world = World(Path(folder), store_url, with_shop=True, accounts=accounts)
+        world = _new_world(Path(folder), simulation.plan)
         with closing(world):
             violations = {}
             for violation in simulation.run(world):
@@ -64,10 +62,22 @@ def simulate(seed, plan=None, *, until=None):
             return Report(list(violations.values()), _digest(world), counts)
 
 
+def _new_world(folder, plan):
+    of_shop = ["shop", "cards"] if plan.has_stripe else ["shop"]
+    return World(
+        folder,
+        new_sqlite_store(folder / "s.db"),
+        with_shop=True,
+        with_stripe=plan.has_stripe,
+        accounts=dict.fromkeys([*of_shop, "funds"], EVENTS),
+        shops={"store": {"account": of_shop}},
+    )
+
+
 class Simulation:
     def __init__(self, seed, plan):
         self.random = Random(seed)
-        self.plan = plan or draw_plan(self.random)
+        self.plan = plan or draw_plan(self.random, has_stripe=seed % 2 == 1)
         self.commits = Commits(self.random)
         self.world = None
 
@@ -115,8 +125,8 @@ class Simulation:
                 history.update()
         if not faults.are_over:
             faults.change()
-            if self.plan.has_dead_api:
-                faults.stop_api()
+            if self.plan.dead_api:
+                faults.stop_api(self.plan.dead_api)
         if stops_receiver:
             faults.stop_receiver()
         faults.deliver()
@@ -134,5 +144,6 @@ def _digest(world):
     said = [(each.body, each.attempts) for each in world.courier.notifications]
     told = [request.content for request in world.handler.requests]
     asked = [request.content for request in world.waffo.requests]
+    asked += [str(request.url) for request in world.stripe.requests]
     stored = [world.rows(what) for what in ("payments", "deliveries", "exceptions")]
     return sha256(repr((said, told, asked, stored)).encode()).hexdigest()[:16]

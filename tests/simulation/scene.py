@@ -51,6 +51,10 @@ class Scene:
     def beliefs(self):
         return Beliefs(self.history, self.reach)
 
+    @property
+    def shop_accounts(self):
+        return ["shop", "cards"] if self.history.has_stripe else ["shop"]
+
     def note_receiver_up(self):
         self.world.receiver_is_up = True
         if self.outages and self.outages[-1].end is None:

@@ -11,6 +11,7 @@ class Market:
         world = scene.world
         self.scene, self.plan, self.random = scene, plan, scene.random
         self.waffo, self.sixmm, self.woo = world.waffo, world.sixmm, world.woo
+        self.stripe = world.stripe
         self._unnamed = set()
 
     def perhaps_lost(self):
@@ -23,9 +24,12 @@ class Market:
             self._unnamed.add(order)
         return order
 
+    def keeps_references(self, order):
+        return order not in self._unnamed
+
     def reference(self, order, record):
         """Returns the reference that the shop keeps for a payment or refund, if it keeps one."""
-        return None if order in self._unnamed else record.request_id
+        return record.request_id if self.keeps_references(order) else None
 
     def pay(self, order, status="PAY_SUCCESS", amount=None, currency=None):
         payment = self.waffo.create_payment(
@@ -91,7 +95,7 @@ def paid_in_parts(market):
 
 
 def paid_another_way(market):
-    order = market.order(payment_method="stripe")
+    order = market.order(payment_method="paypal" if market.plan.has_stripe else "stripe")
     yield
     market.woo.update_order(order, "completed", transaction_id=f"pi_{order.number}")
 

@@ -6,10 +6,10 @@ from services.state.coverage.blind_spots import all_blind_spots
 from services.state.incidents.queries import list_incidents
 from services.workflows.recovery.resend import resend_plan
 from tests.simulation.arithmetic import PAID, PAID_IN_SHOP
+from tests.simulation.stripe_records import account_of
 
 # A heartbeat cannot show a shorter outage.
 NOTICED_AFTER = timedelta(seconds=60)
-ACCOUNTS = {"payments": "shop", "refunds": "shop", "transfers": "funds"}
 
 
 def judge(scene, must_tell):
@@ -40,19 +40,20 @@ def _hidden(scene):
     """
     history = scene.history
     forgotten = {body for restore in scene.restores for body in restore.forgotten}
-    for what, account in ACCOUNTS.items():
+    for what in ("payments", "refunds", "transfers"):
+        records = history.objects[what]
         missed = [
             each
             for each in scene.world.courier.notifications
-            if each.object_id in history.objects[what]
+            if each.object_id in records
             if (each.delivered and each.body in forgotten) or _was_kept_out(scene, each)
         ]
-        if missed and not (account == "shop" and scene.reach.has_wrong_log):
-            shown = {row["id"]: row["status"] for row in scene.world.rows(what)}
-            for each in missed:
-                known = history.place_of(each.object_id, {shown.get(each.object_id)})
-                if known < history.told[each]:
-                    yield account, each
+        shown = {row["id"]: row["status"] for row in scene.world.rows(what)} if missed else {}
+        for each in missed:
+            account = "funds" if what == "transfers" else account_of(records[each.object_id])
+            known = history.place_of(each.object_id, {shown.get(each.object_id)})
+            if known < history.told[each] and not (account == "shop" and scene.reach.has_wrong_log):
+                yield account, each
 
 
 def _was_kept_out(scene, notification):
@@ -110,7 +111,7 @@ def _shop_has(scene, id_):
     if not order or len(scene.history.payments_of(order)) > 1:
         return False
     return all(
-        paid and booked and paid.status == PAID and booked.status in PAID_IN_SHOP
+        paid and booked and paid.status in PAID and booked.status in PAID_IN_SHOP
         and paid.amount == booked.amount
         for paid in scene.beliefs.of_object(id_)
         for booked in scene.beliefs.of_order(order.number)

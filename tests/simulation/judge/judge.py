@@ -14,7 +14,7 @@ class Judge:
         """With `must_tell`, paydesk has all the evidence, and needless doubt is a violation too."""
         for part in (traces, objects, matches, all_clears):
             yield from part.judge(self._scene, must_tell)
-        yield from self._totals.judge()
+        yield from self._totals.judge(must_tell)
 
     def look_at_close(self):
         """Checks a new close at once, against what had reached paydesk when it was made."""

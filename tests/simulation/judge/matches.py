@@ -5,13 +5,18 @@ from decimal import Decimal
 
 from tests.simulation.arithmetic import PAID, agree, money_in
 from tests.simulation.history import names
+from tests.simulation.stripe_records import account_of
 
 # This is long enough to read the shop, make an inquiry, and let a difference settle.
 KNOWN_AFTER = timedelta(minutes=30)
 
 
 def judge(scene, must_tell):
-    rows = {(row["account"], row["id"]): row for row in scene.world.rows("orders")}
+    rows = {}
+    for row in scene.world.rows("orders"):
+        key = "shop" if row["account"] in scene.shop_accounts else row["account"], row["id"]
+        if rows.setdefault(key, row) is not row:
+            yield f"false order: {key} is listed twice"
     scene.faults["judged: matches"] += len(rows)
     for order in scene.history.orders.values():
         row = rows.pop(("shop", order.number), None)
@@ -30,12 +35,12 @@ def _is_true(scene, order, row):
         return can_agree(scene, order, shop_as_of, answered_at)
     if row["result"] == "mismatched":
         return can_differ(scene, order)
-    return row["result"] == "unchecked" or order.payment_method != "waffo"
+    return row["result"] == "unchecked" or not scene.history.is_checked(order)
 
 
 def can_agree(scene, order, shop_as_of, answered_at=None):
     """Whether "matched" can be true. For an unpaid order, no attempt may have paid it."""
-    if order.payment_method != "waffo":
+    if not scene.history.is_checked(order):
         return False
     history, beliefs = scene.history, scene.beliefs
     covered = min(filter(None, (shop_as_of, answered_at)), default=order.created_at)
@@ -51,7 +56,7 @@ def can_agree(scene, order, shop_as_of, answered_at=None):
 
 
 def can_differ(scene, order):
-    return order.payment_method == "waffo" and any(
+    return scene.history.is_checked(order) and any(
         state and not agree(state, money_in(belief))
         for belief in scene.beliefs.of_objects(scene.history.objects_of(order))
         for state in scene.beliefs.of_order(order.number)
@@ -59,19 +64,27 @@ def can_differ(scene, order):
 
 
 def paid_by(scene, order, time):
-    payments = scene.history.payments_of(order)
-    return [each for each in payments if each.status == PAID and each.updated_at <= time]
+    paid = [each for each in scene.history.payments_of(order) if each.status in PAID]
+    return [each for each in paid if scene.history.paid_at(each) <= time]
 
 
-def is_knowable(scene, order):
-    """Whether nothing has changed lately, and it is paid or the shop names every attempt."""
+def is_knowable(scene, order, *, by_any_method=False):
+    """Whether nothing has changed lately, and it is paid or no attempt can be unseen.
+
+    Stripe lists its payments. Those at Waffo are known only if the shop names every one.
+    `by_any_method` asks also about a payment by a method that the order had earlier.
+    """
     history, long_ago = scene.history, scene.world.clock() - KNOWN_AFTER
     ids = (order.number, *(each.id for each in history.objects_of(order)))
     if any(history.states[id_][-1].since > long_ago for id_ in ids):
         return False
-    payments = history.payments_of(order)
-    all_named = payments and all(names(order, payment) for payment in payments)
-    return bool(all_named or paid_by(scene, order, long_ago) or order.payment_method != "waffo")
+    at_waffo = [each for each in history.payments_of(order) if account_of(each) == "shop"]
+    all_named = all(names(order, payment) for payment in at_waffo)
+    may_be_at_waffo = order.payment_method == "waffo" or (
+        by_any_method and history.is_checked(order)
+    )
+    all_seen = all_named and (at_waffo or not may_be_at_waffo)
+    return bool(all_seen or paid_by(scene, order, long_ago))
 
 
 def _known_by_file(scene, rows):

@@ -2,13 +2,21 @@
 
 from services.domain.objects import Ref
 from services.workflows.support.trace import trace_of
-from tests.simulation.arithmetic import LOST, OPEN_DISPUTE, REFUNDED, WON
+from tests.simulation.arithmetic import (
+    BEING_REFUNDED,
+    LOST,
+    OPEN_DISPUTE,
+    REFUND_FAILED,
+    REFUNDED,
+    WON,
+)
 from tests.simulation.judge.words import sum_in
+from tests.simulation.stripe_records import account_of
 
 # The words of a verdict, and the statuses of which they are true.
 MEANINGS = {
-    "refund": {"was refunded": REFUNDED},
-    "chargeback": {"is lost": {LOST}, "is not lost": {WON}, "is disputed": OPEN_DISPUTE},
+    "refund": {"was refunded": REFUNDED, "No: it failed": REFUND_FAILED},
+    "chargeback": {"is lost": LOST, "is not lost": WON, "is disputed": OPEN_DISPUTE},
     "transfer": {
         "was transferred": {"SUCCESS"},
         "No: it failed": {"FAILED"},
@@ -17,13 +25,13 @@ MEANINGS = {
     },
 }
 DOUBTS = ("Cannot tell", "Not decided yet")
-UNDER_WAY = {"REFUND_IN_PROGRESS", "PROCESSING"}
+UNDER_WAY = {*BEING_REFUNDED, "PROCESSING"}
 
 
 def judge(scene, must_tell):
     for kind, meanings in MEANINGS.items():
-        account = "funds" if kind == "transfer" else "shop"
         for id_, record in scene.history.objects[f"{kind}s"].items():
+            account = "funds" if kind == "transfer" else account_of(record)
             text = str(trace_of(scene.world.desk, account, Ref(kind, id_)).verdicts["money"].answer)
             scene.faults["judged: traces"] += 1
             if text.startswith(DOUBTS):

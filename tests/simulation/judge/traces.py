@@ -5,9 +5,11 @@ from datetime import timedelta
 from services.domain.objects import Ref
 from services.store.dirty import ORDER
 from services.workflows.support.trace import trace_of
-from tests.simulation.arithmetic import DECLINED, PAID, money_in
+from tests.simulation.arithmetic import DECLINED, NOT_CHARGED, PAID, money_in
 from tests.simulation.judge import words
 from tests.simulation.judge.matches import can_agree, can_differ, is_knowable, paid_by
+from tests.simulation.missed_events import is_missed
+from tests.simulation.stripe_records import StripeRecord
 
 # "Not paid" may rest on shop data of this age.
 CURRENT_FOR = timedelta(minutes=15)
@@ -29,7 +31,8 @@ def judge(scene, must_tell):
         for name, problem in problems.items():
             if problem:
                 yield f"false {name}: order {order.number}: {problem}"
-        if must_tell and is_knowable(scene, order) and said["money"].startswith(words.CANNOT_TELL):
+        is_needed = must_tell and is_knowable(scene, order, by_any_method=True)
+        if is_needed and said["money"].startswith(words.CANNOT_TELL):
             yield f"needless doubt: the trace of order {order.number} says {said['money']!r}"
 
 
@@ -43,10 +46,10 @@ def _money(scene, order, trace, text):
     elif text.startswith(words.NOT_PAID):
         is_true = not _may_be_charged(scene, order, trace)
     elif text.startswith(words.OTHER_METHOD):
-        is_true = order.payment_method != "waffo"
+        is_true = not scene.history.is_checked(order)
     elif text.startswith(words.STILL_OPEN):
         is_true = trace.do_not_charge_again and any(
-            not money_in(belief).payments and any(s.status != DECLINED for s in belief.values())
+            not money_in(belief).payments and any(s.status not in DECLINED for s in belief.values())
             for belief in beliefs
         )
     elif text.startswith(words.CANNOT_TELL):
@@ -76,11 +79,18 @@ def _holds(claims, money, order):
 def _may_be_charged(scene, order, trace):
     """Whether an attempt that paydesk should know of has not been declined."""
     history, reach = scene.history, scene.reach
-    covered = max(scene.world.clock() - CURRENT_FOR, trace.ages["shop"].as_of or order.created_at)
+    long_ago = scene.world.clock() - CURRENT_FOR
+    covered = max(long_ago, trace.ages["shop"].as_of or order.created_at)
     for payment in history.payments_of(order):
         heard = max(reach.knocked[payment.id], reach.read[payment.id])
-        is_covered = heard or (payment.created_at <= covered and trace.ages["shop"].as_of)
-        if is_covered and payment.status != DECLINED:
+        if isinstance(payment, StripeRecord):
+            # Its attempts share one id, so what counts is the one that has not failed.
+            place = history.place_of(payment.id, NOT_CHARGED) + 1
+            began = history.states[payment.id][place:]
+            is_covered = began and (heard >= place or began[0].since <= long_ago)
+        else:
+            is_covered = heard or (payment.created_at <= covered and trace.ages["shop"].as_of)
+        if is_covered and payment.status not in NOT_CHARGED:
             return True
     return False
 
@@ -113,10 +123,17 @@ def _is_payment(scene, notification):
 
 
 def _is_known_to_be_due(scene, notification):
-    """Whether the notification reports a payment's outcome that paydesk knows."""
-    id_, place = notification.object_id, scene.history.told[notification]
-    is_outcome = scene.history.states[id_][place].status in {PAID, DECLINED}
-    return is_outcome and scene.reach.read[id_] >= place
+    """Whether paydesk has listed the event, or knows a payment's outcome that only it reports."""
+    history, reach = scene.history, scene.reach
+    id_, place = notification.object_id, history.told[notification]
+    if notification.sender is scene.world.stripe:
+        if notification.body in reach.listed:
+            return is_missed(scene, notification)
+        alike = (each for each in scene.world.courier.about(id_) if history.told[each] == place)
+        if any(each.body in reach.offered for each in alike):
+            return False
+    is_outcome = history.states[id_][place].status in PAID | DECLINED
+    return _is_payment(scene, notification) and is_outcome and reach.read[id_] == place
 
 
 def _was_paid_unseen(scene, order, sent):

@@ -8,6 +8,7 @@ PAID_OPENINGS = ("Yes", "We received")
 NOT_PAID = (
     *("No: every attempt failed", "None that the provider knows of"),
     *("Your payment did not go through", "We can find no completed payment"),
+    *("Not so far: the customer has not completed", "Your payment has not been completed"),
 )
 CANNOT_TELL = ("Cannot tell", "We are still confirming")
 STILL_OPEN = ("Not decided yet", "Not yet: the money is reserved")
@@ -18,6 +19,7 @@ _SUMS = {
     "taken": rf"Yes: {SUM} was paid|We received (?:your payment of )?{SUM}",
     "refunded": rf"and {SUM} refunded|We refunded {SUM}",
     "being_refunded": rf"{SUM} is being refunded|A refund of {SUM} is in progress",
+    "refund_failed": rf"a refund of {SUM} failed|Your refund of {SUM} did not go through",
     "disputed": rf"{SUM} is in dispute|opened a dispute over {SUM}",
     "lost": rf"{SUM} lost in a dispute|After a dispute, {SUM} went back",
     "too_much": rf"{SUM} too much|That is {SUM} more",
