@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import accumulate
 
-from services.domain.objects import FINAL, Phase, Ref
+from services.domain.objects import FINAL, INCOMPLETE, Phase, Ref
 from services.domain.provenance import StatusSource, Trust
 from services.domain.retry_schedule import RetrySchedule
 from services.domain.spans import Spans
@@ -51,7 +51,7 @@ class DeliveryRules:
         arrived = [event for event in events if not event.is_listed]
         notices = self._arrived(ref, _believed(arrived, state), claims)
         if len(arrived) < len(events):
-            self._add_listed(notices, [event for event in events if event.is_listed])
+            self._add_listed(notices, events)
         if (
             state
             # Where the provider lists its events, no notification has to be inferred from a status.
@@ -106,17 +106,19 @@ class DeliveryRules:
                 notice.refusal = claim.reason
         return list(notices.values())
 
-    def _add_listed(self, notices: list[Notice], listed: Sequence[Event]) -> None:
+    def _add_listed(self, notices: list[Notice], events: Sequence[Event]) -> None:
         """Adds the listed events that should have arrived.
 
         An endpoint gets only some types, and the list does not say which endpoint is owed an event.
         So one is left out if its news came by another type, unless its own type has arrived before.
         """
         refused = {notice.slot: notice for notice in notices if not notice.stored}
-        told = {notice.status for notice in notices}
+        # An event about a refund may repeat the payment's status, but does not announce it.
+        asides = {event.identity for event in events if INCOMPLETE in event.snapshot.details}
+        told = {notice.status for notice in notices if notice.slot not in asides}
         # A notification that names no status tells of whatever had changed by then.
         pointed = [n.last_arrived_at for n in notices if n.last_arrived_at and n.status is None]
-        for event in listed:
+        for event in (event for event in events if event.is_listed):
             said, missed = event.snapshot, self.missed.get(event.identity)
             if missed is None:
                 continue

@@ -224,3 +224,11 @@ def test_a_restored_store_finds_what_it_lost_and_repeats_only_the_same_event(wor
     assert undelivered(world) == [(PAID, "delivered_elsewhere")]
     assert {event["id"] for event in events(world)} == {announced["id"]}
     assert blind(world) == []
+
+
+def test_a_refund_that_arrives_does_not_hide_the_lost_event_of_its_payment(world):
+    payment = pay(world, lose=True)
+    world.later(minutes=10)
+    world.stripe.create_refund(payment)
+    world.work()
+    assert delivery(world)["state"] == "retrying"
