@@ -160,7 +160,7 @@ class Market:
             self.woo.update_order(self.pay(self.place_order(), "ORDER_CLOSE").order, "cancelled")
         elif dice < 0.4:
             self.woo.update_order(self.place_order("JPY", method="bacs"), "completed")
-        elif dice < 0.55:
+        elif dice < 0.52:
             self.pay_by_card(self.place_order(method=STRIPE_METHOD))
         else:
             self.sell()

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from services.admin.maintenance.verifying import compare_with_rebuild
 from services.demo.controls import Demo
+from services.demo.market import Highlight
 from services.state.deliveries.model import State
 from services.workflows.listings import list_rows
 from tests.processes import eventually
@@ -16,6 +17,26 @@ def rows(demo, what, **wanted):
 
 def values(demo, what, key, **wanted):
     return {row[key] for row in rows(demo, what, **wanted)}
+
+
+def assert_highlights_are_true(demo):
+    ids = demo.highlights
+    assert ids.keys() == set(Highlight)
+    for highlight, account, result, reason in (
+        (Highlight.PAID_ELSEWHERE, "cards", "matched", "Paid on both sides"),
+        (Highlight.PAID_AT_BOTH, "shop", "mismatched", "Paid 2 times"),
+        (Highlight.FOUND_BY_LISTING, "cards", "mismatched", "but the shop says pending"),
+        (Highlight.FAILED_REFUND, "cards", "mismatched", "0.00 USD at the provider"),
+        (Highlight.ON_STATEMENT, "wallet", "matched", "Paid on both sides"),
+        (Highlight.NOT_ON_STATEMENT, "wallet", "mismatched", "statements have no payment"),
+        (Highlight.AFTER_STATEMENT, "wallet", "unchecked", "no complete statement covers"),
+    ):
+        (order,) = rows(demo, "orders", id=ids[highlight])
+        assert (order["account"], order["result"]) == (account, result)
+        assert reason in str(order["reason"])
+    assert rows(demo, "deliveries", account="cards", stored=False, recovered=True)
+    assert rows(demo, "chargebacks", id=ids[Highlight.DISPUTE], needs_evidence=True)
+    assert rows(demo, "subscriptions", id=ids[Highlight.FAILED_INVOICE], status="past_due")
 
 
 def test_history_then_every_control(tmp_path, monkeypatch):
@@ -34,6 +55,7 @@ def test_history_then_every_control(tmp_path, monkeypatch):
         assert len(rows(demo, "imports", withdrawn=True)) == 1
         unchecked = rows(demo, "orders", result="unchecked")
         assert any("cannot be ruled out" in str(row["reason"]) for row in unchecked)
+        assert_highlights_are_true(demo)
         assert compare_with_rebuild(demo.desk) == []
 
         paid = demo.take_payment()

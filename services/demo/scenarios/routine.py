@@ -7,7 +7,7 @@ from services.demo.imports import store_statement
 from services.demo.sandbox.waffo.objects import Payment
 from services.domain.objects import Kind, Snapshot
 
-SALES_A_DAY = 5
+SALES_A_DAY = 4
 FEE = Decimal("0.03")
 
 

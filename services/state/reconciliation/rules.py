@@ -215,7 +215,8 @@ def _provider_has_nothing(exam: Examination, order: ShopOrder) -> None:
             return
     last = payments[-1] if payments else None
     answer = last.status if last and not last.not_found else msg("not found")
-    if not (payments or ends) and any(listed_until(p, c, order) for p, c, _ in exam.accounts):
+    takers = [a for a in exam.accounts if a.provider.name in exam.sides.takers] or exam.accounts
+    if not (payments or ends) and any(listed_until(p, c, order) for p, c, _ in takers):
         summary = msg(
             "The shop says {status}, but the provider has no payment that names this order",
             status=record.status,
