@@ -16,7 +16,7 @@ from pages.widgets.name_prompt import ask_name
 from services.store.facts.batches import Source
 from services.workflows.imports.importing import KINDS, BackgroundImport, FileImport
 from services.workflows.imports.kinds.base import ImportKind
-from services.workflows.imports.kinds.orders.shops import known_shops
+from services.workflows.imports.kinds.orders.shops import known_shops, sharing_with
 from services.workflows.imports.past import imports_version
 
 T = TypeVar("T")
@@ -70,7 +70,7 @@ def ask_other_accounts(account: str) -> list[str]:
     chosen: list[str] = st.multiselect(
         _("Other accounts"),
         others,
-        placeholder=_("None"),
+        placeholder=", ".join(sharing_with(desk(), account)) or _("None"),
         help=_("If the shop takes payments through several accounts, choose the others too."),
         width=240,
     )

@@ -63,10 +63,13 @@ def show_freshness(account: str | None) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(_("Shop data:") + " " + " · ".join(said))
         link(_("Import orders"), Link("imports"), icon=":material/upload_file:")
-    for one in accounts:
-        if why := one.sync_failure:
-            failed = _("{account}: the shop could not be read: {why}", account=one.account, why=why)
+    # The accounts of one shop have the same failure, so they share a line.
+    for why in {str(one.sync_failure): one.sync_failure for one in accounts}.values():
+        if why:
+            names = ", ".join(one.account for one in accounts if one.sync_failure == why)
+            failed = _("{account}: the shop could not be read: {why}", account=names, why=why)
             st.warning(failed, icon=":material/sync_problem:")
+    for one in accounts:
         if why := one.listing_failure:
             failed = _(
                 "{account}: the provider's list could not be read: {why}",

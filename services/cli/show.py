@@ -137,9 +137,9 @@ def _print(desk: Desk, trace: Trace) -> None:
                 say(f"  {' '.join(str(detail).split())}")
     if trace.do_not_charge_again:
         say("\nDo not charge again: an attempt is undecided, or may have gone unseen.")
-    for spot in trace.blind_spots:
-        doubt = doubt_about(desk, spot)
-        say(f"\n{doubt.seen}. {doubt.unknown}\n  Next step: {doubt.step}")
+    doubts = (doubt_about(desk, spot) for spot in trace.blind_spots)
+    for text in dict.fromkeys(f"\n{d.seen}. {d.unknown}\n  Next step: {d.step}" for d in doubts):
+        say(text)
     for problem in trace.problems:
         found = problem.diagnosis
         say(f"\n{problem.about.kind} {problem.about.id}: {found.cause}")

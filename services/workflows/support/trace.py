@@ -136,7 +136,9 @@ def trace_of(desk: Desk, account: str, subject: Ref) -> Trace:
             if money.undecided
             for spot in _blind_spots(desk, connection, each)
         ]
-        verdicts["arrival"].details.extend(describe(spot.gaps, zone) for spot in spots)
+        # Downtime gives every account the same blind spot, which is said once.
+        gaps = (describe(spot.gaps, zone) for spot in spots)
+        verdicts["arrival"].details.extend({str(gap): gap for gap in gaps}.values())
         for part in parts:
             told = [hold.explanation for hold in part.holds]
             told = told or what_the_shop_was_told(connection, part.story, part.states)

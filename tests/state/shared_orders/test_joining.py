@@ -1,14 +1,21 @@
 """Accounts begin and cease to share orders, by the configuration and by imports."""
 
+import json
 from collections import Counter
+from datetime import timedelta
 
 import pytest
 from pydantic import ValidationError
+from typer.testing import CliRunner
 
 from services.admin.maintenance.verifying import compare_with_rebuild
+from services.cli import app
 from services.domain.errors import InputError
 from services.state.outbox.hold_queries import list_held
 from services.state.projection import catch_up
+from services.workflows.closing.bridge.model import Span
+from services.workflows.closing.closing import close_period
+from services.workflows.closing.report import make_report
 from services.workflows.imports.importing import FileImport
 from services.workflows.imports.kinds.orders.records import OrdersImport
 from services.workflows.imports.kinds.statement.records import StatementImport
@@ -27,7 +34,7 @@ from tests.state.shared_orders.shops import (
     sent,
     with_other_account,
 )
-from tests.world import FINANCE
+from tests.world import FINANCE, START
 
 FILE = "order_id,status,amount,currency,created_at\n1001,paid,100.00,USD,2026-06-01T00:00:00Z"
 
@@ -103,6 +110,38 @@ def test_a_decided_case_waits_for_a_new_account_that_may_have_taken_the_order(wo
     catch_up(world.desk)
     assert results(world) == [("1001", "shop", "mismatched")]
     assert cases(world) == [("shop", "recorded_not_paid", "resolved")]
+
+
+def test_a_closed_period_keeps_its_figures_when_an_account_joins(connected):
+    world, span = connected, Span(START, START + timedelta(days=1))
+    place(world, 1, "waffo")
+    place(world, 2, "konbini")
+    pay(world, world.waffo, order_id="1")
+    pay(world, world.other, order_id="2")
+    world.later(days=2)
+    world.reconcile(start=span.start, end=span.end)
+    close_period(world.desk, FINANCE, ["shop"], span, waiver="No statement")
+    closed = make_report(world.desk, ["shop"], span).bridge.figures
+    world.reconfigure(shops=BOTH)
+    settle(world)
+    assert results(world) == [("1", "shop", "matched"), ("2", "other", "matched")]
+    assert make_report(world.desk, ["shop"], span).bridge.figures == closed
+
+
+def test_the_command_takes_several_accounts(world, monkeypatch):
+    def run(*arguments):
+        return CliRunner().invoke(app, arguments, catch_exceptions=False).stdout
+
+    pay(world, world.other)
+    world.write_config()
+    (world.folder / "orders.csv").write_text(FILE)
+    monkeypatch.chdir(world.folder)
+    said = run("import", "orders", "orders.csv", "--account", "shop", "--account", "other")
+    assert said.startswith("Rows imported into shop, other: 1.")
+    (order,) = json.loads(run("list", "orders", "--json"))
+    assert (order["account"], order["result"]) == ("other", "matched")
+    (trace,) = json.loads(run("show", "1001", "--json"))
+    assert [each["account"] for each in trace["objects"]] == ["other"]
 
 
 def test_the_shop_is_read_once_for_all_its_accounts(new_world):

@@ -148,6 +148,7 @@ def attempts_verdict(
             for each in not_covered
             for why in _why_not_ruled_out(*each)
         ),
+        *_how_to_settle(not_covered),
         *(msg("The account {name} is no longer configured.", name=name) for name in unconfigured),
         *details,
     ]
@@ -210,6 +211,20 @@ def _why_not_ruled_out(
             "No payment reference is known, and {provider} cannot be asked by order number.",
             provider=provider.title,
         )
+
+
+def _how_to_settle(accounts: Sequence[AccountAttempts]) -> Iterator[Message]:
+    providers = [each.provider for each in accounts if not each.coverage.lag]
+    if not providers:
+        return
+    provider = providers[0]
+    if len(accounts) > 1:
+        yield msg(
+            "To settle it, search for the order number on the provider's own site for each of: "
+            "{accounts}. The customer may try again only if none shows a successful payment.",
+            accounts=", ".join(each.provider.name for each in accounts),
+        )
+        return
     if provider.has_only_statements:
         yield msg(
             "To settle it, search for the order number on {provider}'s own site. If it shows a "

@@ -4,7 +4,7 @@ from sqlalchemy import select
 
 from services.core.desk import Desk
 from services.domain.errors import InputError
-from services.store.account_groups import of_group
+from services.store.account_groups import group_of, of_group
 from services.store.facts.batches import Source
 from services.store.facts.filters import counting
 from services.store.tables.facts import batches
@@ -24,6 +24,12 @@ def known_shops(desk: Desk, account: str) -> list[str]:
             named.where(batches.c.shop.is_not(None), counting()).distinct()
         )
         return list(dict.fromkeys([*configured, *sorted(imported)]))
+
+
+def sharing_with(desk: Desk, account: str) -> list[str]:
+    """The other accounts that already share this one's orders."""
+    with desk.db.read() as connection:
+        return [name for name in group_of(connection, account).accounts if name != account]
 
 
 def shop_name(desk: Desk, given: str | None) -> str | None:
