@@ -165,7 +165,8 @@ def _show_next_steps(settings: Settings, path: Path, awaited: dict[Path, str]) -
         f"Set payment_methods of account {name}: only orders with those methods are checked. "
         "`paydesk doctor` lists the methods in the shop's orders."
         for name, account in settings.accounts.items()
-        if not (account.payment_methods or PROVIDERS[account.provider].order_id_is_object_id)
+        if not (account.payment_methods or account.gateways)
+        if not PROVIDERS[account.provider].order_id_is_object_id
     ]
     steps += [
         f"Import a statement of account {name}, on the Imports page or with "

@@ -91,7 +91,7 @@ def _receive(desk: Desk, beside: list[str]) -> None:
         raise InputError("{why}", why=error.strerror) from None
     _exit_on_signals()
     with listener, running(desk, watchdog_loops(desk)), kept_alive(beside):
-        for name in (name for name, provider in desk.accounts.items() if provider.webhooks):
+        for name in (name for name, provider in desk.accounts.items() if provider.listens):
             say(f"Receiving at http://{host}:{port}/webhooks/{name}")
         receiver = receiver_app(desk, checkout_routes(desk))
         server_for(receiver, exposed=desk.settings.receiver.is_exposed).run([listener])

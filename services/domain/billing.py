@@ -14,6 +14,8 @@ BILLED = frozenset({Phase.ACTIVE, Phase.OVERDUE})
 
 _DETAIL = "periods"
 CHARGE = "charge"
+# A key in a subscription's details. Any value but "" says that its next period is not charged.
+NOT_COLLECTED = "not_collected"
 # These two are keys in a payment's details. The first says that its body cannot show whether a
 # subscription charged it, and the second that the provider has since been asked.
 MAY_BE_RENEWAL = "may_be_renewal"

@@ -30,7 +30,11 @@ def config_text(timezone: str = "UTC", first: FirstAccount | None = None) -> str
             example = FirstAccount(name, provider, {"notify_url": example_url(name)})
             blocks.append("\n".join(f"# {line}" for line in _account_lines(example)))
     template = files("services.core.config").joinpath("template.toml").read_text(encoding="utf-8")
-    return Template(template).substitute(timezone=_toml(timezone), accounts="\n\n".join(blocks))
+    return Template(template).substitute(
+        timezone=_toml(timezone),
+        shop_account=_toml(first.name if first else "shop").ljust(18),
+        accounts="\n\n".join(blocks),
+    )
 
 
 def _account_lines(account: FirstAccount) -> list[str]:

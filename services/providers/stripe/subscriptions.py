@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import NamedTuple
 
-from services.domain.billing import PeriodState, period_number
+from services.domain.billing import NOT_COLLECTED, PeriodState, period_number
 from services.domain.objects import Kind, Snapshot
 from services.providers.stripe.context import Context
 from services.providers.stripe.invoices import bills_a_period, payment_ids_of
@@ -40,6 +40,9 @@ def read_subscription(subscription: Fields, context: Context) -> Snapshot:
     cancels_at = time_of(subscription, "cancel_at")
     if subscription.values.get("cancel_at_period_end") is True:
         cancels_at = cancels_at or due_at
+    is_uncollected = subscription.word("status") == "unpaid" or bool(
+        subscription.child("pause_collection").values
+    )
     return Snapshot(
         kind=Kind.SUBSCRIPTION,
         object_id=subscription.word("id"),
@@ -52,8 +55,11 @@ def read_subscription(subscription: Fields, context: Context) -> Snapshot:
         changed_at=time_of(subscription, "ended_at") or context.event_at,
         due_at=due_at,
         reason_code=subscription.child("cancellation_details").code("reason"),
-        # An empty value overrides the date of a cancellation that was taken back.
-        details={"cancels_at": cancels_at.isoformat() if cancels_at else ""},
+        # An empty value overrides what an earlier report said.
+        details={
+            "cancels_at": cancels_at.isoformat() if cancels_at else "",
+            NOT_COLLECTED: "yes" if is_uncollected else "",
+        },
     )
 
 

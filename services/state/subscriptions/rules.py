@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from services.domain.billing import (
     BILLED,
     CHARGE,
+    NOT_COLLECTED,
     ChargeAttempt,
     ChargeKind,
     Period,
@@ -206,9 +207,6 @@ def _planned_end(state: ObjectState) -> datetime | None:
 def row_of(subscription: Subscription) -> SubscriptionRow:
     state, periods, arrears = subscription.state, subscription.periods, subscription.arrears
     charged = [period.number for period in periods if period.state != PeriodState.OPEN]
-    is_last_period = bool(
-        state.due_at and subscription.ends_at and subscription.ends_at <= state.due_at
-    )
     retries = [period.next_attempt_at for period in _since_last_paid(periods)]
     return SubscriptionRow(
         object_id=state.object_id,
@@ -222,7 +220,7 @@ def row_of(subscription: Subscription) -> SubscriptionRow:
         failed_periods=arrears.failed_periods,
         dunning=subscription.dunning,
         doubt=arrears.doubt or (_OUT_OF_TOUCH if subscription.out_of_touch else None),
-        next_charge_at=state.due_at if state.phase in BILLED and not is_last_period else None,
+        next_charge_at=_next_charge_at(subscription),
         next_attempt_at=max(filter(None, retries), default=None),
         ends_at=subscription.ends_at,
         started_at=state.created_at or state.first_seen_at,
@@ -230,6 +228,13 @@ def row_of(subscription: Subscription) -> SubscriptionRow:
         lapses_at=subscription.freshness.lapses_at,
         check_failure=subscription.freshness.check_failure,
     )
+
+
+def _next_charge_at(subscription: Subscription) -> datetime | None:
+    state, ends_at = subscription.state, subscription.ends_at
+    if state.phase not in BILLED or state.details.get(NOT_COLLECTED):
+        return None
+    return None if state.due_at and ends_at and ends_at <= state.due_at else state.due_at
 
 
 def _since_last_paid(periods: Sequence[Period]) -> list[Period]:

@@ -143,6 +143,7 @@ def test_init_needs_only_the_key_and_refuses_another_accounts_before_binding_the
             "merchant_id": stripe.merchant_id,
             "api_url": url,
         }
+        assert '# account = "cards"' in written
         assert "needs no public URL" in screen
         assert "hush" not in screen
         assert stripe.api_key not in screen

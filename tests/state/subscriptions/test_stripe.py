@@ -216,6 +216,25 @@ def test_voiding_an_invoice_clears_dunning_and_stripes_own_cancellation_ends_it(
     assert subscription_events(world)[-1] == "ended"
 
 
+def test_no_charge_is_promised_while_it_is_unpaid_or_set_to_end(world):
+    world.stripe.status_after_last_attempt = "unpaid"
+    plan = world.stripe.create_subscription()
+    invoice = fail_period(world, plan)
+    assert detail(world, plan).row.next_charge_at is None
+
+    world.later(hours=1)
+    world.stripe.retry_invoice(invoice)
+    world.work()
+    period_end = START.replace(month=8)
+    assert detail(world, plan).row.next_charge_at == period_end
+
+    world.later(hours=1)
+    world.stripe.cancel_subscription(plan, at_period_end=True)
+    world.work()
+    row = detail(world, plan).row
+    assert (row.next_charge_at, row.ends_at) == (None, period_end)
+
+
 def test_a_bank_debit_under_way_is_not_an_unpaid_period(world):
     plan = world.stripe.create_subscription()
     invoice = fail_period(world, plan)
