@@ -19,7 +19,7 @@ from services.demo.sandbox import StripeSandbox
 from services.demo.sandbox.stripe.amounts import to_major
 from services.demo.sandbox.stripe.documents import Documents
 from services.demo.sandbox.stripe.keys import READ_ALL
-from services.demo.sandbox.stripe.lists import MAX_LIMIT
+from services.demo.sandbox.stripe.lists import MAX_LIMIT, OWNED
 from services.demo.sandbox.wire import Json
 from services.domain.clock import ManualClock, system_clock
 from services.domain.objects import Kind
@@ -69,8 +69,10 @@ class TimedStripe(StripeSandbox):
 
     def _list(self, name: str, params: Json, documents: Documents) -> Json:
         page = super()._list(name, params, documents)
-        self.pages[name] += 1
-        self.items[name] += len(page["data"])
+        # An inquiry also lists one payment's charges, and that is no page of the load.
+        if not params.keys() & OWNED.get(name, {}).keys():
+            self.pages[name] += 1
+            self.items[name] += len(page["data"])
         return page
 
 
