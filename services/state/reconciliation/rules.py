@@ -34,7 +34,10 @@ def examine(all_terms: Sequence[Terms], sides: Sides) -> Examination:
     if order is None:
         _without_order(exam)
         return exam
-    exam.awaits_import = order.outranks_sync or bool(order.other_method and sides.takers)
+    exam.awaits_import = order.outranks_sync
+    if order.other_method and sides.takers:
+        # A statement or a list of the account that the shop credits will settle this.
+        exam.awaits_import, exam.attempts_known = True, False
     if problem := order.record.problem:
         exam.doubts.insert(0, msg("The shop's order could not be read: {why}", why=problem))
         return exam

@@ -11,7 +11,7 @@ from services.admin.maintenance.verifying import compare_with_rebuild
 from services.state.outbox.hold_queries import list_held
 from services.state.reconciliation.queries import result_counts
 from services.store.tables.comparisons import differences
-from tests.state.outbox.shops import decide_on, events, rebuild_one_by_one
+from tests.state.outbox.shops import EVENTS, decide_on, events, rebuild_one_by_one
 from tests.state.shared_orders.shops import (
     WALLET,
     cases,
@@ -195,4 +195,41 @@ def test_a_wallet_is_believed_to_have_taken_its_orders_until_its_statement_shows
         (r["order_id"], r["account"], r["kind"]) for r in world.rows("exceptions", state="open")
     }
     assert found == {("2", "wallet", "recorded_not_paid"), ("3", "shop", "double_payment")}
+    assert compare_with_rebuild(world.desk) == []
+
+
+def test_stripes_list_settles_the_orders_that_waffo_shares_with_it(new_world):
+    accounts = {"shop": EVENTS | {"payment_methods": ["waffo"]}, "cards": EVENTS}
+    shops = {"store": {"account": ["shop", "cards"]}}
+    world = new_world(with_shop=True, with_stripe=True, accounts=accounts, shops=shops)
+    world.stripe.faults.add("503")
+    for id_, method in enumerate(["waffo", "stripe", "stripe", "stripe"], 1):
+        world.woo.create_order(order_id=id_, payment_method=method, status="processing")
+    world.stripe.create_payment(order_id="1", decline="insufficient_funds")
+    world.stripe.create_payment(order_id="2", lose=True)
+    for id_ in "123":
+        pay(world, world.waffo, order_id=id_)
+    world.later(hours=1)
+    world.work()
+    assert [(id_, result) for id_, _, result in results(world)] == [
+        ("1", "matched"),
+        ("2", "mismatched"),
+        ("3", "mismatched"),
+        ("4", "unchecked"),
+    ]
+    world.stripe.faults.clear()
+    world.later(hours=1)
+    world.work()
+    assert results(world) == [
+        ("1", "shop", "matched"),
+        ("2", "cards", "mismatched"),
+        ("3", "shop", "matched"),
+        ("4", "cards", "mismatched"),
+    ]
+    opened = {(r["order_id"], r["kind"]) for r in world.rows("exceptions", state="open")}
+    assert opened - {("2", "delivery_failed")} == {
+        ("2", "double_payment"),
+        ("4", "recorded_not_paid"),
+    }
+    assert [type_ for type_, _ in sent(world)].count("payment.succeeded") == 3
     assert compare_with_rebuild(world.desk) == []
