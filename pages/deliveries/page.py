@@ -45,7 +45,7 @@ TABLE = "deliveries"
 
 
 def notified_accounts() -> list[str]:
-    return [name for name, provider in desk().accounts.items() if provider.webhooks]
+    return [name for name, provider in desk().accounts.items() if provider.listens]
 
 
 def chosen_filter() -> DeliveryFilter:
@@ -158,7 +158,7 @@ if view_filter(_("Direction"), "direction", directions, clears=["state"]) == "on
     with st.container():
         handle_presses()
     show_onward()
-elif desk().accounts and not notified_accounts():
+elif desk().accounts and not (notified_accounts() or any(state_counts(desk()).values())):
     st.info(_("No account gets notifications, so there are no deliveries."))
 else:
     show_inbound()

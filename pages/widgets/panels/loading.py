@@ -1,12 +1,16 @@
 """Shows how far an account's history has been loaded from the provider's lists."""
 
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 
 import streamlit as st
 
 from pages.widgets import Status, Tone, _, format_time, tr
 from pages.widgets.formats import Value
 from services.state.coverage.lists import ListProgress
+
+# A list that reaches back further than this has no start worth naming.
+_ALL_TIME = timedelta(days=20 * 365)
 
 
 def show_loading(lists: Mapping[str, Sequence[ListProgress]]) -> None:
@@ -39,4 +43,6 @@ def _standing(progress: ListProgress) -> Value:
     if not progress.is_loaded:
         return Status(_("Loading: {n} read so far", n=f"{position.items_read:,}"), Tone.WAITING)
     start, end = map(format_time, position.newest)
+    if position.began_at - position.wanted_from > _ALL_TIME:
+        return _("Complete up to {end}", end=end)
     return _("Complete from {start} to {end}", start=start, end=end)

@@ -23,9 +23,9 @@ from services.state.inquiry.pacer import api_for
 
 MAX_CONCURRENT = 8
 # Each part ends in a page that is not full, so a span is split only if this many pages are left.
-SPLIT_FROM_PAGES = 8
+SPLIT_FROM_PAGES = 16
 # A part keeps about this many pages at most, so that the newest items are read first.
-PAGES_IN_A_PART = 50
+PAGES_IN_A_PART = 100
 # Items that share a second may lie on two pages.
 _SECOND = timedelta(seconds=1)
 

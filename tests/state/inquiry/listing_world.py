@@ -1,13 +1,17 @@
 """A world whose only account is at Stripe, and what the tests of its lists do in it."""
 
 from collections import Counter
+from datetime import timedelta
+from threading import Event
 
 from sqlalchemy import func, select
 
 from services.admin.maintenance.verifying import compare_with_rebuild
 from services.state.coverage.blind_spots import all_blind_spots
+from services.state.inquiry.listing import listing_job
 from services.store.tables import metadata
 from tests.state.outbox.shops import EVENTS
+from tests.world import START
 
 
 def stripe_world(new_world, *, url=True, history=None, **settings):
@@ -28,6 +32,31 @@ def stripe_world(new_world, *, url=True, history=None, **settings):
         world.stripe.notify_url = "https://paydesk.test/webhooks/stripe"
     world.reconfigure()
     return world
+
+
+def pay_daily(days):
+    def history(world):
+        for day in range(days):
+            world.stripe.create_payment("100.00", "USD", order_id=f"o{day}")
+            world.later(days=1)
+
+    return history
+
+
+def daily_orders(world, days):
+    return [world.order(f"o{day}", created_at=START + timedelta(days=day)) for day in range(days)]
+
+
+def load_one_page_of_payments(world):
+    """The worker is stopped in the middle of the first load."""
+
+    class AfterAPageOfCharges(Event):
+        def is_set(self):
+            return any(request.url.path.endswith("charges") for request in world.stripe.requests)
+
+    job = listing_job(world.desk, world.desk.account("stripe"), AfterAPageOfCharges())
+    job.run_if_due(world.desk.db, world.clock)
+    world.derive()
 
 
 def run(world, **duration):

@@ -1,7 +1,6 @@
 """A provider's lists of objects: the first load, what they rule out, and what a check costs."""
 
 from datetime import timedelta
-from threading import Event
 
 import pytest
 from sqlalchemy import select
@@ -13,7 +12,6 @@ from services.providers.stripe import client
 from services.providers.stripe.provider import Stripe
 from services.state.coverage.lists import load_listed
 from services.state.coverage.sources import load_coverage
-from services.state.inquiry.listing import listing_job
 from services.store.facts.bodies import load_body
 from services.store.tables.alerts import alerts
 from services.store.tables.facts import bodies
@@ -22,8 +20,11 @@ from tests.state.inquiry.listing_world import (
     assert_same_as_rebuilt,
     blind,
     bring,
+    daily_orders,
     fact_counts,
+    load_one_page_of_payments,
     paths,
+    pay_daily,
     results,
     run,
     stripe_world,
@@ -35,19 +36,6 @@ from tests.world import START
 @pytest.fixture
 def small_pages(monkeypatch):
     monkeypatch.setattr(client, "PAGE_SIZE", 2)
-
-
-def pay_daily(days):
-    def history(world):
-        for day in range(days):
-            world.stripe.create_payment("100.00", "USD", order_id=f"o{day}")
-            world.later(days=1)
-
-    return history
-
-
-def daily_orders(world, days):
-    return [world.order(f"o{day}", created_at=START + timedelta(days=day)) for day in range(days)]
 
 
 def listed(world):
@@ -221,15 +209,9 @@ def test_a_payment_is_not_judged_before_its_refunds_are_loaded(new_world):
 
 @pytest.mark.usefixtures("small_pages")
 def test_a_load_that_is_stopped_goes_on_where_it_was(new_world):
-    world = stripe_world(new_world, url=False, history=pay_daily(8), requests_per_second=1000)
+    world = stripe_world(new_world, url=False, history=pay_daily(8))
 
-    class AfterAPageOfCharges(Event):
-        def is_set(self):
-            return any(request.url.path.endswith("charges") for request in world.stripe.requests)
-
-    job = listing_job(world.desk, world.desk.account("stripe"), AfterAPageOfCharges())
-    job.run_if_due(world.desk.db, world.clock)
-    world.derive()
+    load_one_page_of_payments(world)
     assert len(world.rows("payments")) == 2
     assert 0 < listed(world).positions["payment"].loaded_share < 0.1
 
