@@ -14,6 +14,8 @@ from services.state.chargebacks.board import count_by_urgency, find_chargebacks
 from services.state.chargebacks.calendar import deadlines_calendar
 from services.state.chargebacks.figures import chargeback_figures
 from services.store.tables.alerts import alerts
+from services.workflows.closing.bridge.building import build_bridge
+from services.workflows.closing.bridge.model import Book, Span
 from services.workflows.evidence.checklist import checklist_for
 from tests.pages.harness import open_page, text_of
 from tests.state.chargebacks.work import labels
@@ -177,3 +179,37 @@ def test_funds_are_in_the_currency_of_the_balance_or_unknown():
 def test_each_reason_has_its_checklist(reasons, checklist):
     for reason in reasons.split():
         assert str(checklist_for(Snapshot(Kind.CHARGEBACK, reason_code=reason)).name) == checklist
+
+
+def test_without_webhooks_the_board_has_disputes_or_says_why_not(new_world):
+    world = new_world(with_stripe=True, accounts={"cards": {"secrets": []}})
+    world.stripe.notify_url = None
+    dispute = disputed(world)
+    assert case_of(world, dispute).urgency == "later"
+    assert "otified" not in page_text(world, "chargebacks", case=dispute.id)
+    assert "may be missing" not in page_text(world, "chargebacks")
+    world.stripe.key.permissions.remove("dispute_read")
+    world.later(hours=2)
+    world.work()
+    assert "Chargebacks of cards may be missing" in page_text(world, "chargebacks")
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "lost", "fees"),
+    [
+        ("warning_needs_response", "warning_closed", 0, 3),
+        ("needs_response", "won", 0, 18),
+        ("needs_response", "lost", 100, 18),
+    ],
+)
+def test_the_bridge_comes_to_stripes_own_balance(world, first, last, lost, fees):
+    start = world.clock()
+    advance(world, disputed(world, status=first), last)
+    world.later(days=5)
+    world.work()
+    bridge = build_bridge(world.desk, ["cards"], Span(start, start + timedelta(days=1)))
+    lines = {line: sum_.amount for line, sum_ in bridge.lines(Book("USD")) if sum_.amount}
+    net = 100 - lost - fees
+    expected = {"shop": 100, "provider": 100, "chargebacks": -lost, "fees": -fees}
+    expected |= {"net": net, "statement": net}
+    assert lines == {line: amount for line, amount in expected.items() if amount}
