@@ -1,6 +1,7 @@
 """A real store for each test: SQLite, or PostgreSQL with PAYDESK_TEST_DATABASE_URL."""
 
 import os
+import socket
 from contextlib import ExitStack, closing
 from itertools import count
 
@@ -67,6 +68,16 @@ def _no_outside_configuration(monkeypatch):
     for name in list(os.environ):
         if name.startswith("PAYDESK_"):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _no_real_provider():
+    """HTTPS goes to a proxy that refuses it, so a default `api_url` cannot reach a provider."""
+    with socket.socket() as closed_port, pytest.MonkeyPatch.context() as patch:
+        closed_port.bind(("127.0.0.1", 0))
+        patch.setenv("https_proxy", f"http://127.0.0.1:{closed_port.getsockname()[1]}")
+        patch.setenv("no_proxy", "127.0.0.1,localhost")
+        yield
 
 
 @pytest.fixture(scope="session")
