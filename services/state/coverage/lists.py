@@ -63,13 +63,14 @@ class Listed:
     def until(self, kind: str, since: datetime) -> datetime | None:
         """The time up to which every object of the kind that was made from `since` on is known.
 
-        Only the newest span counts, because the object that matters may lie in a later hole.
+        It is None until all later history is loaded, as the object that matters may be in that.
         """
-        newest = self.positions[kind].newest if kind in self.positions else None
-        if newest is None or newest[0] > since:
+        position = self.positions.get(kind)
+        reached = position.spans.reach(since) if position else None
+        if position is None or reached is None or reached < position.began_at:
             return None
-        followed_until = self.spans(EVENTS).reach(newest[1])
-        return max(newest[1], followed_until - EVENT_LAG) if followed_until else newest[1]
+        followed_until = self.spans(EVENTS).reach(reached)
+        return max(reached, followed_until - EVENT_LAG) if followed_until else reached
 
     def rules_out(self, kind: str, since: datetime, at: datetime) -> bool:
         """Whether an object that the shop dates from `since` to `at` would be known by now."""

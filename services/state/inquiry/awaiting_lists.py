@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from sqlalchemy import Connection, exists, false, or_, select
+from sqlalchemy import Connection, exists, or_, select
 
 from services.domain.objects import ON_STATEMENTS, Kind, Phase, Ref
 from services.domain.provenance import StatusSource
 from services.providers.base import Provider
-from services.providers.lists import STATEMENT
-from services.state.coverage.lists import BEFORE_THE_ORDER, load_listed
+from services.providers.lists import EVENTS, STATEMENT
+from services.state.coverage.lists import CLOCK_SKEW, EVENT_LAG
 from services.state.coverage.sources import BOOKING_LAG
 from services.state.reconciliation.model import Result
 from services.store.account_groups import of_group
@@ -24,9 +24,9 @@ def revisit_after_list(
     connection: Connection, provider: Provider, name: str, since: datetime, began_at: datetime
 ) -> None:
     """`since` is the earliest time that is newly covered, and history ends at `began_at`."""
-    account, is_history = provider.name, since < began_at
-    for owner, keys in _orders(connection, provider, is_history=is_history):
-        mark_dirty(connection, owner, keys)
+    account, is_history = provider.name, since <= began_at
+    if name in {provider.payment_kind, Kind.REFUND, EVENTS}:
+        mark_dirty(connection, account, _orders(connection, account, since, is_history=is_history))
     if name == STATEMENT:
         mark_dirty(connection, account, _on_statements(connection, account, since))
     elif name == provider.payment_kind and is_history:
@@ -34,27 +34,24 @@ def revisit_after_list(
 
 
 def _orders(
-    connection: Connection, provider: Provider, *, is_history: bool
-) -> list[tuple[str, list[Ref]]]:
-    """The undecided comparisons of the listed time, for each account that shares the orders."""
-    row, positions = comparisons.c, load_listed(connection, provider.name).positions
-    if provider.payment_kind not in positions:
-        return []
-    earliest = positions[provider.payment_kind].wanted_from - BEFORE_THE_ORDER
-    waiting = select(row.account, row.key).where(
+    connection: Connection, account: str, since: datetime, *, is_history: bool
+) -> Iterator[Ref]:
+    """The undecided comparisons that may be decided now, at any account that shares the orders.
+
+    A shop can have many that another account leaves undecided, so each turn takes only new ones.
+    """
+    row = comparisons.c
+    undecided = row.attempts_known.is_(False) | row.in_doubt
+    if not is_history:
+        # An old order can have a new refund, which is a doubt that a list settles.
+        awaits_refund = row.in_doubt & row.by_statement
+        undecided &= (row.happened_at >= since - EVENT_LAG - CLOCK_SKEW) | awaits_refund
+    waiting = select(row.key).where(
         or_(row.result == Result.UNCHECKED, row.result == Result.MISMATCHED),
-        row.happened_at >= earliest,
-        of_group(comparisons, provider.name),
-        or_(
-            row.by_statement & (row.result == Result.UNCHECKED),
-            row.attempts_known.is_(False),
-            row.in_doubt if is_history else false(),
-        ),
+        of_group(comparisons, account),
+        undecided,
     )
-    found: dict[str, list[Ref]] = {}
-    for account, key in connection.execute(waiting):
-        found.setdefault(account, []).append(Ref(ORDER, key))
-    return sorted(found.items())
+    return (Ref(ORDER, key) for key in connection.scalars(waiting).all())
 
 
 def _refunds_without_payment(connection: Connection, account: str) -> Iterator[Ref]:

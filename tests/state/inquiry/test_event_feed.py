@@ -18,6 +18,7 @@ from tests.state.inquiry.listing_world import (
     stripe_world,
 )
 from tests.state.outbox.shops import RELAY, events, told
+from tests.world import START
 
 PAID = "payment_intent.succeeded"
 
@@ -78,6 +79,38 @@ def test_an_event_that_never_arrives_is_recovered_and_announced_once(world):
     assert delivery(world) == missed | {"state": "failed"}
     assert told(world) == [("payment.succeeded", payment.id)]
     assert_same_as_rebuilt(world)
+
+
+def test_three_failed_events_of_one_payment_are_one_case_until_the_shop_has_it(new_world):
+    world = stripe_world(new_world, events_url=None)
+    world.work()
+    run(world, seconds=30)
+    world.stripe.create_payment("100.00", "USD", order_id="1", lose=True)
+    run(world, seconds=30)
+    # Something else arrives, so this is no silence.
+    world.stripe.create_payment("1.00", "USD", status="requires_payment_method")
+    world.reconcile()
+
+    run(world, days=4)
+    assert world.open_cases() == ["delivery_failed"]
+
+    bring(world, world.order("1", created_at=START))
+    assert world.open_cases() == []
+
+
+def test_without_the_events_permission_objects_are_listed_and_open_ones_asked_about(new_world):
+    world = stripe_world(new_world, url=False)
+    world.stripe.key.permissions.remove("event_read")
+    refund = world.stripe.create_refund(pay(world), status="pending")
+    world.work()
+    world.later(hours=5)
+    world.work()
+    world.stripe.advance_refund(refund, "succeeded")
+
+    run(world, hours=5)
+
+    assert world.one("refunds")["status"] == "succeeded"
+    assert blind(world) == ["unlisted"]
 
 
 def test_a_listed_event_and_its_late_notification_are_one_event(world):

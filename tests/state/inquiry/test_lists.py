@@ -93,6 +93,22 @@ def test_a_key_alone_shows_the_mismatches_and_deadlines_of_ninety_days(new_world
     assert told(world) == []
 
 
+def test_a_deadline_that_is_near_already_alerts_people_and_tells_the_shop_nothing(new_world):
+    def history(world):
+        payment = world.stripe.create_payment("100.00", "USD")
+        world.stripe.create_dispute(payment, due_in=timedelta(days=2))
+
+    world = stripe_world(new_world, url=False, history=history)
+
+    world.work()
+    with world.desk.db.read() as connection:
+        assert len(connection.scalars(select(alerts.c.key)).all()) == 1
+    assert told(world) == []
+
+    run(world, days=1, hours=1)
+    assert [type_ for type_, _ in told(world)] == ["chargeback.reminder"]
+
+
 def test_loading_and_checking_cost_pages_and_add_no_rows_for_old_news(new_world):
     made = []
 
@@ -235,6 +251,21 @@ def test_an_order_that_is_marked_paid_today_is_ruled_out_by_the_events_alone(new
 
     assert world.open_cases() == ["recorded_not_paid"]
     assert set(paths(world)) == {"events"}
+
+
+@pytest.mark.usefixtures("small_pages")
+def test_what_was_ruled_out_stays_so_while_newer_pages_are_half_read(new_world):
+    world = stripe_world(new_world, url=False, history=pay_daily(1))
+    bring(world, world.order("unpaid", created_at=START))
+    world.work()
+    pay_daily(4)(world)
+    world.stripe.faults.add("html", only="charges", after=1)
+
+    world.work()
+
+    assert len(listed(world).spans("payment").spans) == 2
+    assert_same_as_rebuilt(world)
+    assert results(world)["unpaid"] == "mismatched"
 
 
 def test_a_refund_that_only_the_shop_has_is_ruled_out(new_world):
