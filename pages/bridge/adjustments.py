@@ -6,13 +6,13 @@ from pages.bridge.lines import LINES, item_columns, trace_of
 from pages.widgets import Column, _, list_table
 from pages.widgets.vocabulary import word
 from services.domain.money import Money
-from services.workflows.closing.report import Report, ReportRow
+from services.workflows.closing.report import PeriodReport, ReportRow
 
 # An account's name, and one line of its bridge.
 AccountLine = tuple[str, ReportRow]
 
 
-def show_adjustments(report: Report) -> None:
+def show_adjustments(report: PeriodReport) -> None:
     st.subheader(_("Adjustments"), anchor=False)
     st.caption(_("What became known after the close. The closed figures stay as they are."))
     changes = [

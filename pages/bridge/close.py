@@ -22,7 +22,7 @@ from services.workflows.closing.bridge.model import Span
 from services.workflows.closing.closed import Close, count_closes, list_closes
 from services.workflows.closing.closing import LONGEST_WAIVER, close_period, prepare_close
 from services.workflows.closing.confirmation import open_questions, totals_to_freeze
-from services.workflows.closing.report import Report
+from services.workflows.closing.report import PeriodReport
 
 
 def days_of(span: Span) -> tuple[date, date]:
@@ -35,7 +35,7 @@ def link_to(span: Span, account: str | None) -> Link:
     return Link(None, account=account, **dict(zip(("from", "to"), days_of(span), strict=True)))
 
 
-def show_who_closed(report: Report) -> None:
+def show_who_closed(report: PeriodReport) -> None:
     """Says who closed the period. Accounts that were closed together share a line."""
     acts: dict[tuple[object, ...], list[Close]] = {}
     for close in report.closes:
@@ -64,7 +64,7 @@ def show_who_closed(report: Report) -> None:
         st.caption(_("Some of these days are in a closed period. Open it for its closed figures."))
 
 
-def show_close_form(report: Report, seen: Report) -> None:
+def show_close_form(report: PeriodReport, seen: PeriodReport) -> None:
     """`seen` is the report that was on screen when the button was pressed."""
     st.subheader(_("Close this period"), anchor=False)
     state, period = st.session_state, (report.open_accounts, report.span)
@@ -85,7 +85,7 @@ def show_close_form(report: Report, seen: Report) -> None:
                 st.rerun()
 
 
-def _ask_to_confirm(report: Report, seen: Report) -> None:
+def _ask_to_confirm(report: PeriodReport, seen: PeriodReport) -> None:
     first, last = days_of(report.span)
     with st.form("close_period", enter_to_submit=False):
         st.write(

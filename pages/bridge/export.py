@@ -13,14 +13,14 @@ from services.core.exports import CSV_TYPE, XLSX_TYPE, Cell, Sheet, to_csv, to_x
 from services.domain.money import amount_text
 from services.workflows.closing.bridge.lines import NOTED, SUMMED, Line
 from services.workflows.closing.bridge.model import Item
-from services.workflows.closing.report import Report, make_report
+from services.workflows.closing.report import PeriodReport, make_report
 
 
-def show_export(shown: Report) -> None:
+def show_export(shown: PeriodReport) -> None:
     zone = desk().settings.timezone
     name = f"bridge-{shown.span.start.astimezone(zone):%Y-%m-%d}"
 
-    def current() -> Report:
+    def current() -> PeriodReport:
         return make_report(desk(), shown.accounts, shown.span)
 
     with st.popover(_("Export the period"), icon=":material/download:"):
@@ -44,7 +44,7 @@ def show_export(shown: Report) -> None:
         )
 
 
-def period_sheets(report: Report) -> list[Sheet]:
+def period_sheets(report: PeriodReport) -> list[Sheet]:
     sheets = [
         _figures(report),
         _about(report),
@@ -55,7 +55,7 @@ def period_sheets(report: Report) -> list[Sheet]:
     return sheets + [_items(_("Adjustments"), report.adjustments)] * bool(report.closes)
 
 
-def _figures(report: Report) -> Sheet:
+def _figures(report: PeriodReport) -> Sheet:
     bridge = report.bridge
 
     def rows() -> Iterator[list[Cell]]:
@@ -79,7 +79,7 @@ def _figures(report: Report) -> Sheet:
     return Sheet(_("Bridge"), headers, rows())
 
 
-def _by_account(report: Report) -> Sheet:
+def _by_account(report: PeriodReport) -> Sheet:
     def rows() -> Iterator[list[Cell]]:
         for account in report.accounts:
             is_open = account in report.open_accounts
@@ -93,7 +93,7 @@ def _by_account(report: Report) -> Sheet:
     return Sheet(_("By account"), [*headers, _("Adjustments")], rows())
 
 
-def _about(report: Report) -> Sheet:
+def _about(report: PeriodReport) -> Sheet:
     closes = {close.account: close for close in report.closes}
     days = report.span.start, report.span.end - timedelta(seconds=1)
 

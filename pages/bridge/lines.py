@@ -14,7 +14,7 @@ from services.state.reconciliation.differences import EXPLAINING_KINDS, Differen
 from services.workflows.closing.bridge.lines import SHOWN, TOTALS, Line
 from services.workflows.closing.bridge.model import Book, Bridge, Figure, Item
 from services.workflows.closing.bridge.statement_items import OWN_ROW
-from services.workflows.closing.report import Report
+from services.workflows.closing.report import PeriodReport
 
 LINES: dict[str, str] = {
     Line.SHOP: N_("Shop total"),
@@ -127,7 +127,7 @@ def _axis_label(text: str) -> str:
     return "<br>".join(map(escape, wrap(text, 11 if text.isascii() else 7)))
 
 
-def show_nets(report: Report, book: Book) -> None:
+def show_nets(report: PeriodReport, book: Book) -> None:
     """Draws paydesk's net beside the statement's, if there is a statement."""
     if not report.bridge.has_statement(book):
         return
@@ -139,13 +139,13 @@ def show_nets(report: Report, book: Book) -> None:
             figure(label, Money(amount, book.currency))
 
 
-def is_partial(report: Report, book: Book) -> bool:
+def is_partial(report: PeriodReport, book: Book) -> bool:
     """Whether these figures use a statement that was not declared complete."""
     accounts = set(report.without_statement) - set(report.bridge.uncompared_accounts)
     return book in report.bridge.of_accounts(accounts).books
 
 
-def show_lines(report: Report, book: Book) -> None:
+def show_lines(report: PeriodReport, book: Book) -> None:
     bridge = report.bridge
     unknown = bridge.figure(book, Line.FEE_UNKNOWN).number
 
@@ -175,7 +175,7 @@ def show_lines(report: Report, book: Book) -> None:
     list_table("lines", columns, bridge.lines(book), empty="", opens=opens)
 
 
-def show_by_account(report: Report, book: Book) -> None:
+def show_by_account(report: PeriodReport, book: Book) -> None:
     """Draws each account's figures side by side, if several have money in this book."""
     own = {name: report.bridge.of_accounts([name]) for name in report.accounts}
     lines = {name: dict(bridge.lines(book)) for name, bridge in own.items() if book in bridge.books}

@@ -48,7 +48,7 @@ from services.workflows.closing.bridge.building import (
 from services.workflows.closing.bridge.lines import NOTED, SHOWN, Line
 from services.workflows.closing.bridge.model import NO_BOOK, Book, Span
 from services.workflows.closing.confirmation import lacking_orders, lacking_statement
-from services.workflows.closing.report import Report, make_report
+from services.workflows.closing.report import PeriodReport, make_report
 
 # A period with more items than this is slow to add up, so its report is reused until the person
 # asks for a new one.
@@ -82,10 +82,10 @@ def choose_period() -> tuple[list[str], Span]:
     return accounts, span
 
 
-def reports(accounts: list[str], span: Span) -> tuple[Report, Report]:
+def reports(accounts: list[str], span: Span) -> tuple[PeriodReport, PeriodReport]:
     """Returns the report to show now, and the one that the person saw last."""
     state = st.session_state
-    last: Report | None = state.get("bridge_report")
+    last: PeriodReport | None = state.get("bridge_report")
     if last and (last.accounts, last.span) != (accounts, span):
         last = None
     # Streamlit drops the button's state while another screen is open. The data may have been
@@ -98,7 +98,7 @@ def reports(accounts: list[str], span: Span) -> tuple[Report, Report]:
     return report, last or report
 
 
-def show_standing(report: Report) -> None:
+def show_standing(report: PeriodReport) -> None:
     first, last = days_of(report.span)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(
@@ -130,7 +130,7 @@ def show_standing(report: Report) -> None:
             link(_("Import a file"), Link("imports"), icon=":material/upload_file:")
 
 
-def show_items(report: Report, book: Book, line: str) -> None:
+def show_items(report: PeriodReport, book: Book, line: str) -> None:
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.subheader(plain(f"{word(LINES, line)} {book_name(book)}"), anchor=False)
@@ -145,7 +145,7 @@ def show_items(report: Report, book: Book, line: str) -> None:
         )
 
 
-def show_bridge(report: Report) -> None:
+def show_bridge(report: PeriodReport) -> None:
     books = {book_name(book): book for book in report.bridge.books}
     line = st.query_params.get("line", "")
     if line in NOTED:

@@ -10,7 +10,7 @@ from pages.chargebacks.words import RESPONSES
 from pages.widgets import _, actor, desk, download, format_time, plain, showing_errors, tr
 from services.domain.actors import Role
 from services.domain.objects import EVIDENCE_DUE
-from services.state.chargebacks.model import Response
+from services.state.chargebacks.model import DisputeResponse
 from services.workflows.evidence.dossier import Act, Dossier, DossierEntry
 from services.workflows.evidence.drafts import is_enabled
 from services.workflows.evidence.pack import ZIP_TYPE, evidence_pack, submitted_pack
@@ -25,16 +25,18 @@ PREVIEW_LENGTH = 600
 
 
 def show_answer(section: EvidenceSection) -> None:
-    case, submitted = section.case, section.dossier.of(Response.SUBMITTED)
+    case, submitted = section.case, section.dossier.of(DisputeResponse.SUBMITTED)
     has_api = is_enabled(desk(), case.account) or section.dossier.api_submission
     title = _("4. Answer at the provider, and record it here")
     with section.box(_("Or answer at the provider, and record it here") if has_api else title):
         with st.container(horizontal=True):
             if section.may_edit:
                 _show_buttons(section)
-        for entry in section.dossier.of(*Response, Act.WITHDRAW):
+        for entry in section.dossier.of(*DisputeResponse, Act.WITHDRAW):
             _show_response(section, entry)
-        is_by_hand = case.response == Response.SUBMITTED and submitted and not submitted[-1].item
+        is_by_hand = (
+            case.response == DisputeResponse.SUBMITTED and submitted and not submitted[-1].item
+        )
         if is_by_hand and section.may_act and actor().may(Role.FINANCE):
             _show_withdrawal(section)
         if case.state.phase in EVIDENCE_DUE and not has_api:
@@ -49,7 +51,7 @@ def _show_buttons(section: EvidenceSection) -> None:
         st.dialog(_("Evidence pack"), on_dismiss="rerun")(_offer_pack)(section)
     for response in responses_open_to(actor(), section.case):
         label, key = _(RESPONSES[response]), section.key(response)
-        if response != Response.SUBMITTED:
+        if response != DisputeResponse.SUBMITTED:
             st.button(
                 label, key=key, on_click=section.callback(partial(_intend, section, response))
             )
@@ -57,7 +59,7 @@ def _show_buttons(section: EvidenceSection) -> None:
             st.dialog(_("Record the submission?"), on_dismiss="rerun")(_confirm_submission)(section)
 
 
-def _intend(section: EvidenceSection, response: Response) -> None:
+def _intend(section: EvidenceSection, response: DisputeResponse) -> None:
     intend(desk(), actor(), section.case, response)
 
 
@@ -110,7 +112,7 @@ def _show_response(section: EvidenceSection, entry: DossierEntry) -> None:
     said = _("{what}: {name}, {time}", what=what, name=entry.by, time=format_time(entry.at))
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"{said}  \n{text_of(entry)}" if entry.act == Act.WITHDRAW else said)
-        if entry.act == Response.SUBMITTED and section.may_act:
+        if entry.act == DisputeResponse.SUBMITTED and section.may_act:
             download(
                 _("What was submitted"),
                 f"submitted-{section.case.id}-{entry.id}.zip",

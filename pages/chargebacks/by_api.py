@@ -12,7 +12,7 @@ from pages.widgets.presses import Feedback, press
 from services.domain.actors import Role
 from services.domain.disputes import is_answerable
 from services.domain.objects import Phase
-from services.state.chargebacks.model import Response, demand_of
+from services.state.chargebacks.model import DisputeResponse, demand_of
 from services.workflows.evidence import staging
 from services.workflows.evidence.dossier import Act, ApiSubmission, dossier_of
 from services.workflows.evidence.drafts import StagedCopy, evidence_api, is_enabled
@@ -33,7 +33,7 @@ def show_by_api(section: EvidenceSection) -> None:
             _show_progress(section, submission)
         if submission and submission.is_pending:
             _wait_for_worker(section, submission)
-        elif case.response == Response.SUBMITTED:
+        elif case.response == DisputeResponse.SUBMITTED:
             st.caption(_("The evidence is recorded as submitted."))
         elif case.state.phase != Phase.NEEDS_EVIDENCE or not is_answerable(case.state):
             st.caption(_("The provider takes no evidence now."))
@@ -50,7 +50,7 @@ def _is_overtaken(section: EvidenceSection, submission: ApiSubmission) -> bool:
     case = section.case
     if submission.is_pending or case.urgency is None:
         return False
-    was_taken = submission.steps[-1].act == Response.SUBMITTED
+    was_taken = submission.steps[-1].act == DisputeResponse.SUBMITTED
     return was_taken or submission.staging.demand != demand_of(case.state)
 
 
@@ -136,7 +136,7 @@ def _show_progress(section: EvidenceSection, submission: ApiSubmission) -> None:
     if confirmation := submission.confirmation:
         st.markdown(f"{_('Confirmed for the bank')}: {signature(confirmation)}")
     note = markdown(last.note) if last.note else None
-    if last.act == Response.SUBMITTED:
+    if last.act == DisputeResponse.SUBMITTED:
         st.success(_("The provider has taken the submission."), icon=":material/check:")
         if note:
             st.warning(note, icon=":material/warning:")

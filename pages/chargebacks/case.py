@@ -25,7 +25,7 @@ from services.domain.disputes import (
 )
 from services.domain.objects import CLOSED, Phase
 from services.state.chargebacks.context import ChargebackContext, context_of
-from services.state.chargebacks.model import Chargeback, Response, fee_of
+from services.state.chargebacks.model import Chargeback, DisputeResponse, fee_of
 from services.state.reconciliation.payment_money import first_cycle_of
 
 
@@ -96,7 +96,7 @@ def _notes(case: Chargeback) -> list[str]:
         ),
         _("The bank allows no answer to this dispute."): is_open and not is_answerable(state),
         _("The provider says that evidence was submitted. paydesk has no record of that."): (
-            is_answered and is_answerable(state) and case.response != Response.SUBMITTED
+            is_answered and is_answerable(state) and case.response != DisputeResponse.SUBMITTED
         ),
         _("It is won, but the provider does not show all the money as returned."): (
             state.phase == Phase.WON and funds and funds.are_out

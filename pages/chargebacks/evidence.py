@@ -10,7 +10,7 @@ from pages.chargebacks.section import EvidenceSection
 from pages.chargebacks.statement import show_statement
 from pages.widgets import _, actor, ask_name, desk, markdown
 from services.domain.actors import Role
-from services.state.chargebacks.model import Chargeback, Response
+from services.state.chargebacks.model import Chargeback, DisputeResponse
 from services.workflows.evidence import recording
 from services.workflows.evidence.checklist import ITEMS, checklist_for
 from services.workflows.evidence.dossier import Act, dossier_of
@@ -23,7 +23,7 @@ def show_evidence(case: Chargeback) -> None:
             ask_name("evidence")
         else:
             st.caption(_("Evidence needs the support role."))
-        if case.response == Response.SUBMITTED:
+        if case.response == DisputeResponse.SUBMITTED:
             frozen = _("The evidence was submitted, and is frozen until the provider asks anew.")
             st.info(frozen, icon=":material/lock:")
     dossier = dossier_of(desk(), actor(), case)

@@ -10,7 +10,7 @@ from pages.widgets import _, actor, desk, format_time, plain
 from pages.widgets.errors import show_failure
 from services.domain.actors import Role
 from services.domain.errors import PaydeskError
-from services.state.chargebacks.model import Chargeback, Response
+from services.state.chargebacks.model import Chargeback, DisputeResponse
 from services.workflows.evidence.dossier import Dossier, DossierEntry
 from services.workflows.evidence.recording import remove
 
@@ -29,7 +29,9 @@ class EvidenceSection:
 
     @property
     def may_edit(self) -> bool:
-        is_frozen = self.case.response == Response.SUBMITTED or self.dossier.is_being_submitted
+        is_frozen = (
+            self.case.response == DisputeResponse.SUBMITTED or self.dossier.is_being_submitted
+        )
         return self.may_act and not is_frozen
 
     def key(self, name: object) -> str:

@@ -8,13 +8,13 @@ from pages.widgets.vocabulary import URGENCIES, object_status, status, word
 from services.domain.disputes import DisputeStage, is_answerable, stage_of
 from services.domain.objects import Phase
 from services.domain.text import Message
-from services.state.chargebacks.model import Chargeback, Response
+from services.state.chargebacks.model import Chargeback, DisputeResponse
 from services.state.reconciliation.payment_money import first_cycle_of
 
 RESPONSES: dict[str, str] = {
-    Response.CONTEST: N_("Will contest"),
-    Response.ACCEPT: N_("Will accept"),
-    Response.SUBMITTED: N_("Submitted"),
+    DisputeResponse.CONTEST: N_("Will contest"),
+    DisputeResponse.ACCEPT: N_("Will accept"),
+    DisputeResponse.SUBMITTED: N_("Submitted"),
 }
 
 

@@ -25,12 +25,12 @@ from services.domain.actors import Role
 from services.domain.provenance import InquiryOutcome
 from services.domain.text import msg, storable
 from services.state.deliveries.model import Basis, Delivery, State
-from services.state.deliveries.queries import Listed, deliveries_of
+from services.state.deliveries.queries import ListedDelivery, deliveries_of
 from services.workflows.recovery.by_inquiry import can_recover, recover_one
 from services.workflows.recovery.diagnosis import diagnosis_of
 
 
-def opens(row: Listed) -> Link:
+def opens(row: ListedDelivery) -> Link:
     return here(of=row.account, object=row.delivery.object_id, slot=row.delivery.slot)
 
 
@@ -61,7 +61,7 @@ def show_opened_delivery() -> None:
             facts({label: value for label, value in _facts(row).items() if value is not None})
 
 
-def _opened() -> Listed | None:
+def _opened() -> ListedDelivery | None:
     account, object_id, slot = (
         storable(st.query_params.get(name, "")) for name in ("of", "object", "slot")
     )
@@ -70,7 +70,7 @@ def _opened() -> Listed | None:
     return next((row for row in rows if row.delivery.slot == slot), rows[0] if rows else None)
 
 
-def _recover(row: Listed) -> None:
+def _recover(row: ListedDelivery) -> None:
     with showing_errors():
         with st.spinner(_("Asking the provider…")):
             asked = recover_one(desk(), actor(), row)
@@ -82,7 +82,7 @@ def _recover(row: Listed) -> None:
             st.error(markdown(msg("Could not check: {why}", why=asked.failure)))
 
 
-def _show_diagnosis(row: Listed) -> None:
+def _show_diagnosis(row: ListedDelivery) -> None:
     found = diagnosis_of(desk(), row.account, row.delivery)
     parts = {
         _("Likely cause"): found.cause,
@@ -93,7 +93,7 @@ def _show_diagnosis(row: Listed) -> None:
         st.markdown(f"**{label}**  \n{markdown(text)}")
 
 
-def _facts(row: Listed) -> dict[str, Value]:
+def _facts(row: ListedDelivery) -> dict[str, Value]:
     delivery = row.delivery
     retrying = delivery.state == State.RETRYING
     log_at = delivery.log_as_of

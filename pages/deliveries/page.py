@@ -34,7 +34,7 @@ from services.state.coverage.blind_spots import all_blind_spots
 from services.state.deliveries.filters import DeliveryFilter
 from services.state.deliveries.model import State
 from services.state.deliveries.queries import (
-    Listed,
+    ListedDelivery,
     event_types,
     latest_logs,
     list_deliveries,
@@ -89,7 +89,7 @@ def show_log_age(logs: dict[str, datetime]) -> None:
     link(_("Resend plan"), Link("recovery", view="resend"))
 
 
-def columns() -> list[Column[Listed]]:
+def columns() -> list[Column[ListedDelivery]]:
     stored_failing = _("“Stored, failing” means stored here, but failing at the provider.")
     not_before = _("Not before this time. Empty if none is left, or it is not known.")
     return [

@@ -5,7 +5,7 @@ import streamlit as st
 from pages.widgets import _, actor, clear_selection, desk, showing_errors
 from services.domain.actors import Role
 from services.state.deliveries.filters import DeliveryFilter
-from services.state.deliveries.queries import Listed
+from services.state.deliveries.queries import ListedDelivery
 from services.workflows.recovery.by_inquiry import (
     Recovery,
     load_recovery,
@@ -17,7 +17,7 @@ _RUNNING = "delivery_recovery"
 
 
 def offer_recovery(
-    table: str, selected: list[Listed], wanted: DeliveryFilter, undelivered: int
+    table: str, selected: list[ListedDelivery], wanted: DeliveryFilter, undelivered: int
 ) -> None:
     label = (
         _("Recover {count} selected by inquiry", count=len(selected))

@@ -5,7 +5,7 @@ from datetime import datetime
 from pages.widgets import N_, desk
 from services.domain.text import Message, msg
 from services.state.deliveries.model import Basis, Delivery
-from services.state.deliveries.queries import Listed
+from services.state.deliveries.queries import ListedDelivery
 
 BASES: dict[str, str] = {
     Basis.OBSERVED: N_("Seen here"),
@@ -18,7 +18,7 @@ def attempts_of(delivery: Delivery) -> Message:
     return msg("at least {n}", n=delivery.attempts) if delivery.attempts else msg("none seen")
 
 
-def earliest_failure(row: Listed) -> datetime | None:
+def earliest_failure(row: ListedDelivery) -> datetime | None:
     if (provider := desk().accounts.get(row.account)) is None:
         return None
     return row.delivery.earliest_failure(

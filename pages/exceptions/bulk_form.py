@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import streamlit as st
 
-from pages.exceptions.decision_form import Draft, draft_for, sentences
+from pages.exceptions.decision_form import DecisionDraft, draft_for, sentences
 from pages.exceptions.words import ACTIONS
 from pages.widgets import Tone, _, actor, clear_selection, desk
 from pages.widgets.presses import Feedback, press
@@ -55,7 +55,7 @@ def _named(case: Case) -> str:
 
 
 def _decide_all(
-    table: str, selected: list[Case], action: str | None, reason: str, draft: Draft
+    table: str, selected: list[Case], action: str | None, reason: str, draft: DecisionDraft
 ) -> Iterator[Feedback]:
     if action is None:
         yield Tone.BAD, _("Choose a decision.")

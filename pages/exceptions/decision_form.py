@@ -20,7 +20,7 @@ from services.workflows.decisions.model import MAX_TEXT_LENGTH, Action
 
 
 @dataclass
-class Draft:
+class DecisionDraft:
     """Input that is kept when a decision is refused, even if the case has a new version."""
 
     reason: str = ""
@@ -38,8 +38,8 @@ class Entered:
     release: bool | None
 
 
-def draft_for(name: str) -> Draft:
-    draft: Draft = st.session_state.setdefault(f"draft_{name}", Draft())
+def draft_for(name: str) -> DecisionDraft:
+    draft: DecisionDraft = st.session_state.setdefault(f"draft_{name}", DecisionDraft())
     return draft
 
 
@@ -58,7 +58,7 @@ def show_decision_form(known: CaseContext) -> None:
         st.caption(_("Not possible now: {action}. {why}", action=word(ACTIONS, action), why=why))
 
 
-def _show_form(known: CaseContext, choices: dict[str, Choice], draft: Draft) -> None:
+def _show_form(known: CaseContext, choices: dict[str, Choice], draft: DecisionDraft) -> None:
     case = known.case
     # The widget keys include the version, so that a choice made for one version of the case cannot
     # be submitted for the next.
@@ -139,7 +139,12 @@ def _entered(key: str) -> Entered:
 
 
 def _decide(
-    case: Case, entered: Entered, draft: Draft, seen: DecisionPreview | None, *, asks_release: bool
+    case: Case,
+    entered: Entered,
+    draft: DecisionDraft,
+    seen: DecisionPreview | None,
+    *,
+    asks_release: bool,
 ) -> Iterator[Feedback]:
     action, order_id = entered.action, entered.order_id
     draft.links.clear()

@@ -19,7 +19,7 @@ from pages.widgets.language import tr
 from pages.widgets.panels.blind_spots import show_blind_spots
 from pages.widgets.panels.deliveries import state_of, storage_label
 from pages.widgets.vocabulary import short_type
-from services.state.deliveries.queries import Listed
+from services.state.deliveries.queries import ListedDelivery
 from services.store.rows import Page
 from services.workflows.recovery.resend import Records, ResendPlan, resend_plan, resending_accounts
 
@@ -81,7 +81,7 @@ def _when_empty(plan: ResendPlan, in_doubt: bool) -> str:
     return _("Nothing needs to be resent.")
 
 
-def _columns(plan: ResendPlan) -> list[Column[Listed]]:
+def _columns(plan: ResendPlan) -> list[Column[ListedDelivery]]:
     return [
         Column(tr(plan.rules.id_heading), lambda row: row.delivery.object_id),
         Column(_("Type"), lambda row: short_type(row.delivery.event_type)),
@@ -91,7 +91,7 @@ def _columns(plan: ResendPlan) -> list[Column[Listed]]:
     ]
 
 
-def _opens(row: Listed) -> Link:
+def _opens(row: ListedDelivery) -> Link:
     delivery = row.delivery
     return Link("deliveries", of=row.account, object=delivery.object_id, slot=delivery.slot)
 
@@ -99,7 +99,7 @@ def _opens(row: Listed) -> Link:
 def _show_batches(plan: ResendPlan, in_doubt: bool) -> None:
     above = st.container()
 
-    def fetch(page: Page | None) -> list[Listed]:
+    def fetch(page: Page | None) -> list[ListedDelivery]:
         rows = plan.to_resend.fetch(page)
         if page and rows:
             with above:
@@ -117,7 +117,7 @@ def _show_batches(plan: ResendPlan, in_doubt: bool) -> None:
     )
 
 
-def _show_batch(plan: ResendPlan, number: int, rows: list[Listed]) -> None:
+def _show_batch(plan: ResendPlan, number: int, rows: list[ListedDelivery]) -> None:
     st.warning(markdown(plan.rules.warning), icon=":material/warning:")
     st.subheader(_("Batch {number} of {count}", number=number, count=plan.batches), anchor=False)
     st.markdown(markdown(plan.rules.how))

@@ -25,8 +25,8 @@ from pages.widgets.vocabulary import word
 from services.state.coverage.wording import describe
 from services.store.rows import Page
 from services.workflows.support.warnings import (
-    Notice,
     WarningFilter,
+    WarningNotice,
     count_users,
     count_warnings,
     gaps_since,
@@ -38,13 +38,13 @@ SEVERITIES = {"HIGH": N_("High"), "NORMAL": N_("Normal")}
 NOTICES = {"FIRST": N_("First"), "UPGRADE": N_("Now high"), "REMINDER": N_("Reminder")}
 
 
-def severity_of(notice: Notice) -> Status | None:
+def severity_of(notice: WarningNotice) -> Status | None:
     severity = notice.state.details.get("severity")
     tone = Tone.BAD if severity == "HIGH" else Tone.WAITING
     return Status(word(SEVERITIES, severity), tone) if severity else None
 
 
-def position_of(notice: Notice) -> str | None:
+def position_of(notice: WarningNotice) -> str | None:
     parts = (notice.state.details.get(name) for name in ("margin", "symbol", "side"))
     return " ".join(part for part in parts if part) or None
 
@@ -92,7 +92,7 @@ with st.container(horizontal=True):
     period = period_filter(_("Dates"))
 wanted = WarningFilter(account, user, severity, period.start, period.end)
 
-columns: list[Column[Notice]] = [
+columns: list[Column[WarningNotice]] = [
     Column(_("When"), lambda notice: notice.state.happened_at),
     Column(
         _("User"),

@@ -26,7 +26,7 @@ from services.workflows.closing.confirmation import (
     open_questions,
     totals_to_freeze,
 )
-from services.workflows.closing.report import Report, make_report
+from services.workflows.closing.report import PeriodReport, make_report
 
 FirstDay = Annotated[str, typer.Option("--from", help="The first day.")]
 LastDay = Annotated[str, typer.Option("--to", help="The last day.")]
@@ -97,7 +97,7 @@ def close(
             say(f"{note} Nothing was changed.")
 
 
-def _ask(report: Report, waiver: str) -> str:
+def _ask(report: PeriodReport, waiver: str) -> str:
     if not sys.stdin.isatty():
         raise InputError("Nothing was closed. To close the period, add --yes.")
     if not waiver and set(report.open_accounts) & set(report.without_statement):
@@ -126,7 +126,7 @@ def _derive(desk: Desk) -> None:
     catch_up(desk)
 
 
-def _rows(report: Report, accounts: list[str]) -> Iterator[dict[str, object]]:
+def _rows(report: PeriodReport, accounts: list[str]) -> Iterator[dict[str, object]]:
     for (currency, direction), line, figure, change in report.rows(accounts):
         yield {
             "currency": currency,
@@ -138,7 +138,7 @@ def _rows(report: Report, accounts: list[str]) -> Iterator[dict[str, object]]:
         }
 
 
-def _standing(desk: Desk, report: Report) -> Iterator[str]:
+def _standing(desk: Desk, report: PeriodReport) -> Iterator[str]:
     for closed in report.closes:
         at = local_time(closed.at, desk.settings.timezone)
         yield f"Closed for {closed.account} by {closed.by} on {at}."
@@ -152,7 +152,7 @@ def _standing(desk: Desk, report: Report) -> Iterator[str]:
         )
 
 
-def _caveats(desk: Desk, report: Report) -> Iterator[object]:
+def _caveats(desk: Desk, report: PeriodReport) -> Iterator[object]:
     bridge = report.bridge
     for line, label in zip(NOTED, ("Still open", "Not counted"), strict=True):
         if number := bridge.figure(NO_BOOK, line).number:

@@ -27,7 +27,7 @@ CONNECTIONS = 5
 
 
 @dataclass(frozen=True)
-class Difference:
+class RebuildDifference:
     table: str
     rows: int
     first_key: dict[str, object]
@@ -35,7 +35,7 @@ class Difference:
 
 def compare_with_rebuild(
     desk: Desk, on_progress: Callable[[int], None] | None = None
-) -> list[Difference]:
+) -> list[RebuildDifference]:
     with _scratch_copy(desk) as scratch:
         # The copy catches up first, so that the worker's backlog does not count as a difference.
         catch_up(scratch, on_progress)
@@ -84,11 +84,15 @@ def _move_aside(connection: Connection, desk: Desk, table: Table) -> Table:
     return was
 
 
-def _compare(connection: Connection, desk: Desk, table: Table, was: Table) -> Difference | None:
+def _compare(
+    connection: Connection, desk: Desk, table: Table, was: Table
+) -> RebuildDifference | None:
     """Only configured accounts are compared, because no other can be rebuilt."""
     rebuilt, stored = (select(t).where(t.c.account.in_(desk.accounts)) for t in (table, was))
     names = [key.name for key in table.primary_key]
     sides = (except_(rebuilt, stored).subquery(), except_(stored, rebuilt).subquery())
     keys = select(union(*(select(*(side.c[n] for n in names)) for side in sides)).subquery())
     first = connection.execute(keys.limit(1)).first()
-    return Difference(table.name, count(connection, keys), first._asdict()) if first else None
+    return (
+        RebuildDifference(table.name, count(connection, keys), first._asdict()) if first else None
+    )

@@ -16,7 +16,7 @@ from services.state.chargebacks.history import moved_from
 from services.state.chargebacks.model import (
     TIME_LEFT,
     Chargeback,
-    Response,
+    DisputeResponse,
     Urgency,
     urgency_of,
 )
@@ -105,10 +105,10 @@ def _query(desk: Desk, wanted: ChargebackFilter) -> AnySelect:
 def _submitted(desk: Desk, among: AnySelect) -> list[tuple[str, str]]:
     entry = evidence_entries.c
     ever = exists().where(
-        entry.chargeback_id == objects.c.object_id, entry.act == Response.SUBMITTED.value
+        entry.chargeback_id == objects.c.object_id, entry.act == DisputeResponse.SUBMITTED.value
     )
     found = _load(desk, among.where(ever))
-    return [(each.account, each.id) for each in found if each.response == Response.SUBMITTED]
+    return [(each.account, each.id) for each in found if each.response == DisputeResponse.SUBMITTED]
 
 
 def _urgency(now: datetime) -> ColumnElement[str]:
@@ -148,7 +148,7 @@ def _describe(
             account,
             state,
             None
-            if responses.get(state.ref) == Response.SUBMITTED
+            if responses.get(state.ref) == DisputeResponse.SUBMITTED
             else urgency_of(state, desk.clock()),
             state.due_at - lead if state.due_at and lead else None,
             moved_from(facts[state.ref], state.due_at),

@@ -27,7 +27,7 @@ TIME_LEFT = {
 }
 
 
-class Response(StrEnum):
+class DisputeResponse(StrEnum):
     """What a person recorded. It never changes the provider's status."""
 
     CONTEST = "contest"
@@ -49,7 +49,7 @@ class Chargeback:
     exception_id: str | None
     owner: str | None
     # The latest response to the provider's present demand.
-    response: Response | None
+    response: DisputeResponse | None
 
     @property
     def id(self) -> str:

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select
 
 from services.domain.objects import EVIDENCE_DUE
 from services.state.chargebacks.history import changes_of
-from services.state.chargebacks.model import Response, demand_of
+from services.state.chargebacks.model import DisputeResponse, demand_of
 from services.state.objects.facts import Facts
 from services.state.objects.state import ObjectState
 from services.store.rows import of_account
@@ -21,7 +21,7 @@ EDITS = ("note", "statement", "attach", "remove")
 
 @dataclass(frozen=True)
 class RecordedResponse:
-    response: Response
+    response: DisputeResponse
     by: str
     at: datetime
 
@@ -34,7 +34,7 @@ def standing_response(
     query = select(*entry["act", "demand", "by", "at"]).where(
         entry.chargeback_id == state.object_id,
         of_account(evidence_entries, account),
-        entry.act.in_([*Response, WITHDRAW, *EDITS]),
+        entry.act.in_([*DisputeResponse, WITHDRAW, *EDITS]),
     )
     newest_first = connection.execute(query.order_by(entry.id.desc())).all()
     last = next((each for each in newest_first if each.act not in EDITS), None)
@@ -47,12 +47,12 @@ def standing_response(
     else:
         # Edits after a submission show that there was a later demand, for which nobody has recorded
         # a submission.
-        stands = last.act == Response.SUBMITTED and last is newest_first[0]
-    return RecordedResponse(Response(last.act), last.by, last.at) if stands else None
+        stands = last.act == DisputeResponse.SUBMITTED and last is newest_first[0]
+    return RecordedResponse(DisputeResponse(last.act), last.by, last.at) if stands else None
 
 
 def standing_submission(
     connection: Connection, account: str, state: ObjectState, facts: Facts
 ) -> RecordedResponse | None:
     answer = standing_response(connection, account, state, facts)
-    return answer if answer and answer.response == Response.SUBMITTED else None
+    return answer if answer and answer.response == DisputeResponse.SUBMITTED else None

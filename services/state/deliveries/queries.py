@@ -37,7 +37,7 @@ EVERYTHING = DeliveryFilter()
 
 
 @dataclass(frozen=True)
-class Listed:
+class ListedDelivery:
     account: str
     order_id: str | None
     delivery: Delivery
@@ -80,7 +80,9 @@ def daily_counts(desk: Desk, wanted: DeliveryFilter) -> dict[date, Counter[str]]
     return dict(sorted(days.items()))
 
 
-def list_deliveries(desk: Desk, wanted: DeliveryFilter, page: Page | None = None) -> list[Listed]:
+def list_deliveries(
+    desk: Desk, wanted: DeliveryFilter, page: Page | None = None
+) -> list[ListedDelivery]:
     now = desk.clock()
     query = deliveries_query(now).where(wanted.rows(now))
     with desk.db.read() as connection:
@@ -102,7 +104,7 @@ def list_deliveries(desk: Desk, wanted: DeliveryFilter, page: Page | None = None
         return listed(connection, rows)
 
 
-def deliveries_of(desk: Desk, account: str, object_id: str) -> list[Listed]:
+def deliveries_of(desk: Desk, account: str, object_id: str) -> list[ListedDelivery]:
     query = deliveries_query(desk.clock()).where(
         deliveries.c.object_id == object_id, of_account(deliveries, account)
     )
@@ -110,14 +112,14 @@ def deliveries_of(desk: Desk, account: str, object_id: str) -> list[Listed]:
         return listed(connection, list(connection.execute(query)))
 
 
-def listed(connection: Connection, rows: list[AnyRow]) -> list[Listed]:
+def listed(connection: Connection, rows: list[AnyRow]) -> list[ListedDelivery]:
     """Turns rows of `deliveries_query` into deliveries with their orders' ids."""
     of_orders = select(*objects.c["account", "kind", "object_id", "order_id"])
     found = where_in(connection, of_orders, objects.c.object_id, {row.object_id for row in rows})
     orders = {tuple(row[:3]): row.order_id for row in found}
     names = [field.name for field in fields(Delivery)]
     return [
-        Listed(
+        ListedDelivery(
             row.account,
             orders.get((row.account, row.kind, row.object_id)),
             Delivery(*(getattr(row, name) for name in names)),

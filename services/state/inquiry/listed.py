@@ -20,7 +20,7 @@ from services.state.coverage.lists import CLOCK_SKEW
 from services.state.deliveries.listed import load_missed
 from services.state.deliveries.model import ListedAs, MissedEvent
 from services.state.inquiry.asking import Asked, Said, body_id_of, is_news, observe
-from services.state.inquiry.paging import Fetched
+from services.state.inquiry.paging import FetchedPage
 from services.state.objects.facts import new_mentions
 from services.state.objects.state import ObjectState, load_objects
 from services.store.continuity.restores import latest_restore
@@ -42,7 +42,10 @@ _listed_rows_of = finder(
 
 
 def store_objects(
-    desk: Desk, connection: Connection, provider: Provider, pages: Sequence[Fetched[ListedObject]]
+    desk: Desk,
+    connection: Connection,
+    provider: Provider,
+    pages: Sequence[FetchedPage[ListedObject]],
 ) -> None:
     news = [
         *_new_answers(desk, connection, provider.name, pages),
@@ -52,7 +55,7 @@ def store_objects(
 
 
 def _new_answers(
-    desk: Desk, connection: Connection, account: str, pages: Sequence[Fetched[ListedObject]]
+    desk: Desk, connection: Connection, account: str, pages: Sequence[FetchedPage[ListedObject]]
 ) -> Iterator[tuple[Asked, Said]]:
     answers = [(page, item.answer) for page in pages for item in page.items if item.answer]
     refs = {_ref(snapshot) for _, answer in answers for snapshot in answer.snapshots}
@@ -87,7 +90,7 @@ def _adds_something(said: Snapshot, state: ObjectState | None, *, is_repeat: boo
 
 
 def _new_rows(
-    connection: Connection, account: str, pages: Sequence[Fetched[ListedObject]]
+    connection: Connection, account: str, pages: Sequence[FetchedPage[ListedObject]]
 ) -> Iterator[tuple[Asked, Said]]:
     ids = {row.object_id for page in pages for item in page.items for row in item.rows}
     stored = {row.details[TRANSACTION] for row in _listed_rows_of(connection, account, ids)}
@@ -101,7 +104,7 @@ def _new_rows(
             yield _asked(page, b"", said), said
 
 
-def _asked(page: Fetched[ListedObject], body: bytes, said: Said) -> Asked:
+def _asked(page: FetchedPage[ListedObject], body: bytes, said: Said) -> Asked:
     first = said[0][0]
     return Asked(Lookup(*_ref(first)), page.asked_at, page.answered_at, Answer(body, [first]))
 
@@ -118,7 +121,10 @@ class _Sighting:
 
 
 def store_events(
-    desk: Desk, connection: Connection, provider: Provider, pages: Sequence[Fetched[ListedEvent]]
+    desk: Desk,
+    connection: Connection,
+    provider: Provider,
+    pages: Sequence[FetchedPage[ListedEvent]],
 ) -> None:
     """Stores the events that have not arrived, and what the list says of their delivery."""
     since = listening_since(connection, provider)

@@ -41,7 +41,7 @@ from services.state.coverage.lists import (
 from services.state.deliveries.filters import UNDELIVERED
 from services.state.inquiry.awaiting_lists import revisit_after_list
 from services.state.inquiry.listed import store_events, store_objects
-from services.state.inquiry.paging import Fetched, fetch_pages
+from services.state.inquiry.paging import FetchedPage, fetch_pages
 from services.store.dirty import lock_account
 from services.store.periodic import Interrupted, run_soon
 from services.store.rows import insert, insert_new, of_account
@@ -60,7 +60,7 @@ GIVE_UP_AFTER = 2
 # After the clock was set back, it is not known when the lists were really read last.
 DISTRUSTED = timedelta(days=1)
 
-Store = Callable[[Desk, Connection, Provider, Sequence[Fetched[Item]]], None]
+Store = Callable[[Desk, Connection, Provider, Sequence[FetchedPage[Item]]], None]
 
 
 @dataclass(frozen=True)
@@ -164,7 +164,7 @@ class ListReader:
             desk: Desk,
             connection: Connection,
             provider: Provider,
-            pages: Sequence[Fetched[ListedEvent]],
+            pages: Sequence[FetchedPage[ListedEvent]],
         ) -> None:
             store_events(desk, connection, provider, pages)
             self._make_up_for_expired(connection, oldest)
@@ -219,7 +219,7 @@ class ListReader:
             raise
         self._finish(source, None)
 
-    def _cover(self, connection: Connection, name: str, pages: Sequence[Fetched[Item]]) -> None:
+    def _cover(self, connection: Connection, name: str, pages: Sequence[FetchedPage[Item]]) -> None:
         known = load_listed(connection, self.provider.name).positions[name]
         covered = [span for page in pages for span in page.covered]
         added = [start for span in covered for start, _ in known.spans.missing(*span)]

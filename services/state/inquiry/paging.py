@@ -33,7 +33,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Fetched(Generic[Item]):
+class FetchedPage(Generic[Item]):
     items: Sequence[Item]
     asked_at: datetime
     answered_at: datetime
@@ -57,7 +57,7 @@ def fetch_pages(
     provider: Provider,
     source: PagedList[Item],
     spans: Sequence[tuple[datetime, datetime | None]],
-) -> Generator[list[Fetched[Item]], None, None]:
+) -> Generator[list[FetchedPage[Item]], None, None]:
     """Yields the pages that have arrived since the last time. An end of None means "until now".
 
     After a failure it yields the pages that were on their way, and then raises CouldNotCheck.
@@ -65,7 +65,7 @@ def fetch_pages(
     concurrency = min(MAX_CONCURRENT, ceil(provider.settings.requests_per_second) + 1)
     waiting = [_Part(start, end, end) for start, end in spans]
     in_flight: dict[Future[tuple[ListPage[Item], datetime, datetime]], _Part] = {}
-    arrived: list[Fetched[Item]] = []
+    arrived: list[FetchedPage[Item]] = []
     failure: CouldNotCheck | None = None
     with ThreadPoolExecutor(concurrency, thread_name_prefix="list") as pool:
         while True:
@@ -86,7 +86,7 @@ def fetch_pages(
                     failure = failure or error
                     continue
                 covered = _advance(part, page, asked_at)
-                arrived.append(Fetched(page.items, asked_at, answered_at, covered))
+                arrived.append(FetchedPage(page.items, asked_at, answered_at, covered))
                 if page.cursor:
                     has_room = len(in_flight) + len(waiting) + 1 < concurrency
                     waiting += [part, *(_split(part, page) if has_room else ())]

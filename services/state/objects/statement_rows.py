@@ -15,9 +15,9 @@ from services.domain.spans import Spans
 from services.providers.lists import STATEMENT
 from services.state.coverage.lists import load_listed
 from services.state.objects.facts import Facts, Observation
-from services.store.facts.batches import Age, ImportedFiles, Source
+from services.store.facts.batches import BatchAge, ImportedFiles, Source
 
-_LISTED_AGE = Age(datetime.max.replace(tzinfo=UTC), 0)
+_LISTED_AGE = BatchAge(datetime.max.replace(tzinfo=UTC), 0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +58,7 @@ class Statements:
         at = time_of(row)
         return self._files.is_superseded(row.batch_id or "", at) or self._listed.covers(at)
 
-    def age(self, row: Observation) -> Age:
+    def age(self, row: Observation) -> BatchAge:
         return self._files.ages[row.batch_id] if row.batch_id else _LISTED_AGE
 
     @cached_property

@@ -44,7 +44,7 @@ class Arrears:
 
 
 @dataclass(frozen=True)
-class Freshness:
+class SubscriptionFreshness:
     # The time of the provider's latest word on it.
     as_of: datetime
     # From then on a payment may have been made that paydesk has not heard of.
@@ -64,7 +64,7 @@ class Subscription:
     arrears: Arrears
     # What the policy makes of the arrears as they are known.
     level: DunningLevel | None
-    freshness: Freshness
+    freshness: SubscriptionFreshness
     # The result is out of date, and the provider cannot be asked.
     out_of_touch: bool
     # When it ended, or else when the provider says that it will.

@@ -35,8 +35,8 @@ from services.state.subscriptions.dunning import add_unbilled, count_failed, lev
 from services.state.subscriptions.model import (
     Arrears,
     BillingStanding,
-    Freshness,
     Subscription,
+    SubscriptionFreshness,
     SubscriptionRow,
 )
 from services.state.subscriptions.plan_changes import replaced_among
@@ -268,16 +268,18 @@ def _freshness(
     charges: Sequence[ObjectState],
     arrears: Arrears,
     stale_since: datetime | None,
-) -> Freshness:
+) -> SubscriptionFreshness:
     # A charge's own notification does not say whether earlier periods have been repaid.
     as_of = _last_word(state, history, () if arrears.failed_periods else charges)
     if state.phase not in BILLED:
-        return Freshness(as_of, None, state.check_failure)
+        return SubscriptionFreshness(as_of, None, state.check_failure)
     lapses = [at for at in (state.due_at, arrears.grew_at) if at and at > as_of]
     # What is unpaid can be repaid on any day.
     if arrears.failed_periods or not lapses:
         lapses.append(as_of + GOOD_FOR)
-    return Freshness(as_of, min(filter(None, [*lapses, stale_since])), state.check_failure)
+    return SubscriptionFreshness(
+        as_of, min(filter(None, [*lapses, stale_since])), state.check_failure
+    )
 
 
 def _last_word(

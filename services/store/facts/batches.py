@@ -249,7 +249,7 @@ _FILES = (
 )
 
 
-class Age(NamedTuple):
+class BatchAge(NamedTuple):
     """Orders imported files: the newer file has the greater value."""
 
     as_of: datetime
@@ -261,12 +261,12 @@ class ImportedFiles:
     """An account's imported files of one kind that still count, by the `batch_id` of their rows."""
 
     def __init__(self, connection: Connection, account: str, source: Source) -> None:
-        self.ages: dict[str, Age] = {}
-        self._complete: list[tuple[Age, datetime, datetime, str | None]] = []
+        self.ages: dict[str, BatchAge] = {}
+        self._complete: list[tuple[BatchAge, datetime, datetime, str | None]] = []
         accounts = _accounts_for(connection, account, source)
         found = connection.execute(_FILES, {"accounts": accounts, "source": source})
         for place, (batch_id, as_of, start, end, shop) in enumerate(found):
-            age = Age(as_of, place)
+            age = BatchAge(as_of, place)
             self.ages[batch_id] = max(age, self.ages.get(batch_id, age))
             if start:
                 self._complete.append((age, start, end, shop))

@@ -15,10 +15,10 @@ from services.store.tables.comparisons import comparisons
 from services.workflows.closing.bridge.building import without_all_orders
 from services.workflows.closing.bridge.lines import Line
 from services.workflows.closing.bridge.model import NO_BOOK, Book, Bridge, Span
-from services.workflows.closing.report import Report
+from services.workflows.closing.report import PeriodReport
 
 
-def totals_to_freeze(report: Report) -> Iterator[Message]:
+def totals_to_freeze(report: PeriodReport) -> Iterator[Message]:
     bridge = report.bridge.of_accounts(report.open_accounts)
     for book in bridge.books:
         net = book.with_amount(bridge.figure(book, Line.NET).amount)
@@ -29,7 +29,7 @@ def totals_to_freeze(report: Report) -> Iterator[Message]:
             yield msg("Net: {net}.", net=net)
 
 
-def open_questions(desk: Desk, report: Report) -> Iterator[Message]:
+def open_questions(desk: Desk, report: PeriodReport) -> Iterator[Message]:
     """Lists everything in the open accounts' figures that is unchecked, unknown or disputed."""
     accounts, bridge = report.open_accounts, report.bridge.of_accounts(report.open_accounts)
     yield from _not_matched(desk, accounts, report.span)

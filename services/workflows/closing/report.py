@@ -24,7 +24,7 @@ class ReportRow(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Report:
+class PeriodReport:
     accounts: Sequence[str]
     span: Span
     made_at: datetime
@@ -72,7 +72,7 @@ class Report:
         yield from live_items(desk, _unclosed(accounts, self.closes), self.span, lines)
 
 
-def make_report(desk: Desk, accounts: Sequence[str], span: Span) -> Report:
+def make_report(desk: Desk, accounts: Sequence[str], span: Span) -> PeriodReport:
     with desk.db.read() as connection:
         touching = overlapping(connection, accounts, span)
     closes = [close for close in touching if close.span == span]
@@ -81,7 +81,7 @@ def make_report(desk: Desk, accounts: Sequence[str], span: Span) -> Report:
     bridge.figures |= build_bridge(desk, _unclosed(accounts, closes), span).figures
     # A statement may have come only after the close, or have been withdrawn since.
     lacking = {*without_statement(desk, accounts, span), *(c.account for c in closes if c.waiver)}
-    return Report(
+    return PeriodReport(
         accounts,
         span,
         desk.clock(),

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, select
 from services.core.desk import Desk
 from services.domain.actors import Actor, Role
 from services.domain.text import Message
-from services.state.chargebacks.model import Chargeback, Response
+from services.state.chargebacks.model import Chargeback, DisputeResponse
 from services.state.chargebacks.responses import EDITS, WITHDRAW
 from services.store.facts.bodies import load_body
 from services.store.messages import decode
@@ -47,7 +47,7 @@ class Act(StrEnum):
     UNKNOWN = "outcome_unknown"
 
 
-_OUTCOMES = (Response.SUBMITTED, Act.CANCEL, Act.NOT_SENT, Act.UNKNOWN)
+_OUTCOMES = (DisputeResponse.SUBMITTED, Act.CANCEL, Act.NOT_SENT, Act.UNKNOWN)
 _STEPS = (Act.CONFIRM, Act.CALL, Act.DELAY, *_OUTCOMES)
 
 
@@ -139,13 +139,13 @@ class Dossier:
     @property
     def frozen_ids(self) -> set[int]:
         """The entries that a submission holds."""
-        submitted = map(self.as_at, self.of(Response.SUBMITTED))
+        submitted = map(self.as_at, self.of(DisputeResponse.SUBMITTED))
         return {entry.id for then in submitted for entry in then.statement_parts + then.attachments}
 
     @property
     def last_pack(self) -> DossierEntry | None:
         """The newest pack that was downloaded since the last submission."""
-        made = self.of(Act.PACK, Response.SUBMITTED)
+        made = self.of(Act.PACK, DisputeResponse.SUBMITTED)
         return made[-1] if made and made[-1].act == Act.PACK else None
 
     @property

@@ -12,7 +12,7 @@ from services.core.desk import Desk
 from services.domain.actors import Actor, Role
 from services.domain.errors import InputError
 from services.domain.text import Message, storable
-from services.state.chargebacks.model import Chargeback, Response, demand_of
+from services.state.chargebacks.model import Chargeback, DisputeResponse, demand_of
 from services.state.chargebacks.responses import RecordedResponse, standing_response
 from services.state.objects.facts import load_facts
 from services.state.objects.state import ObjectState, load_objects
@@ -40,7 +40,7 @@ class NewEntry:
     audited: dict[str, object] = field(default_factory=dict)
 
     def require_unsubmitted(self) -> None:
-        if self.answer and self.answer.response == Response.SUBMITTED:
+        if self.answer and self.answer.response == DisputeResponse.SUBMITTED:
             raise InputError(
                 "{name} has recorded the evidence as submitted, so it is frozen.",
                 name=self.answer.by,

@@ -9,7 +9,7 @@ from services.core.desk import Desk
 from services.domain.actors import Actor, Role
 from services.domain.errors import InputError
 from services.domain.text import Message
-from services.state.chargebacks.model import Chargeback, Response
+from services.state.chargebacks.model import Chargeback, DisputeResponse
 from services.store.facts.bodies import load_body
 from services.workflows.evidence.document import attachment_names, evidence_document
 from services.workflows.evidence.dossier import Act, Dossier, DossierEntry, dossier_of
@@ -48,7 +48,7 @@ def submitted_pack(
     """The pack as it was when that submission was recorded."""
     actor.require_named(Role.SUPPORT)
     dossier = dossier_of(desk, actor, case)
-    (submission,) = (e for e in dossier.of(Response.SUBMITTED) if e.id == submission_id)
+    (submission,) = (e for e in dossier.of(DisputeResponse.SUBMITTED) if e.id == submission_id)
     then, document = dossier.as_at(submission), stored_document(desk, submission)
     if submission.file_body_id is None:
         # Format 0001 kept no PDF.

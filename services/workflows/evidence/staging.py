@@ -13,7 +13,7 @@ from services.domain.errors import CouldNotCheck, InputError
 from services.domain.text import Message
 from services.providers.base import Provider
 from services.providers.evidence import Draft, RemoteFile
-from services.state.chargebacks.model import Chargeback, Response, demand_of
+from services.state.chargebacks.model import Chargeback, DisputeResponse, demand_of
 from services.state.inquiry.pacer import api_for
 from services.store.jobs import AT_ONCE, Job, enqueue
 from services.workflows.evidence.combining import combined
@@ -49,7 +49,7 @@ def stage(
 
     `replacing` has the fields of a `WouldReplace` that the person has agreed to lose.
     """
-    actor.require_named(role_for(case, Response.SUBMITTED))
+    actor.require_named(role_for(case, DisputeResponse.SUBMITTED))
     provider, dossier = desk.account(case.account), dossier_of(desk, actor, case)
     require_enabled(provider)
     if not dossier.statement:
@@ -139,7 +139,7 @@ def _naming_the_failure() -> Iterator[None]:
 
 def _require_unfrozen(dossier: Dossier, case: Chargeback) -> None:
     """This comes before the call, so that an old page cannot overwrite a confirmed draft."""
-    if case.response == Response.SUBMITTED:
+    if case.response == DisputeResponse.SUBMITTED:
         raise InputError("The evidence is recorded as submitted.")
     if dossier.is_being_submitted:
         raise InputError("The evidence is being submitted, so it is frozen.")

@@ -22,7 +22,7 @@ from services.domain.objects import Phase
 from services.domain.text import Message, msg
 from services.providers.api import Outage
 from services.providers.evidence import Draft
-from services.state.chargebacks.model import Chargeback, Response, demand_of
+from services.state.chargebacks.model import Chargeback, DisputeResponse, demand_of
 from services.state.inquiry.pacer import api_for
 from services.state.outbox import raise_alert
 from services.store.continuity.restores import latest_restore
@@ -152,7 +152,7 @@ class _Try:
             self._end(msg("The provider shows a submission of other evidence."))
             return
         staging, confirmation = self.submission.staging, self.submission.confirmation
-        with self._entry(Response.SUBMITTED) as entry:
+        with self._entry(DisputeResponse.SUBMITTED) as entry:
             self._finish_job(entry)
             entry.values["file_body_id"] = staging.file_body_id
             if confirmation:

@@ -14,7 +14,7 @@ from services.domain.objects import Lookup, Ref
 from services.domain.provenance import InquiryOutcome
 from services.state.deliveries.filters import UNDELIVERED, DeliveryFilter
 from services.state.deliveries.model import State
-from services.state.deliveries.queries import Listed
+from services.state.deliveries.queries import ListedDelivery
 from services.state.incidents.inquiries import read_lists_soon
 from services.state.inquiry.asking import Asked
 from services.state.inquiry.listing import listing_job
@@ -41,13 +41,13 @@ class Recovery:
     not_found: int
 
 
-def can_recover(desk: Desk, row: Listed) -> bool:
+def can_recover(desk: Desk, row: ListedDelivery) -> bool:
     provider = desk.accounts.get(row.account)
     askable = provider is not None and row.delivery.kind in provider.askable
     return askable and row.delivery.state != State.DELIVERED
 
 
-def recover_one(desk: Desk, actor: Actor, row: Listed) -> Asked:
+def recover_one(desk: Desk, actor: Actor, row: ListedDelivery) -> Asked:
     """The delivery shows the answer when this returns."""
     actor.require(Role.SUPPORT)
     if not can_recover(desk, row):
@@ -67,7 +67,7 @@ def recover_one(desk: Desk, actor: Actor, row: Listed) -> Asked:
     return asked
 
 
-def recover_rows(desk: Desk, actor: Actor, rows: Iterable[Listed]) -> str:
+def recover_rows(desk: Desk, actor: Actor, rows: Iterable[ListedDelivery]) -> str:
     """Returns the recovery's id. The worker makes the inquiries."""
     undelivered = (row for row in rows if row.delivery.state != State.DELIVERED)
     return _request(

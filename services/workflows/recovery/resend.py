@@ -11,7 +11,7 @@ from services.providers.webhooks import DeliveryLog, ResendRules
 from services.state.coverage.blind_spots import BlindSpot, blind_spots
 from services.state.deliveries.filters import ONLY_CLAIMED, SHOP_HAS_IT, UNDELIVERED, state_at
 from services.state.deliveries.model import State
-from services.state.deliveries.queries import Listed, deliveries_query, listed
+from services.state.deliveries.queries import ListedDelivery, deliveries_query, listed
 from services.state.deliveries.urls import at_old_url
 from services.store.rows import AnySelect, Page, count, of_account, paged
 from services.store.tables.state import deliveries
@@ -25,7 +25,7 @@ class Records:
     query: AnySelect
     total: int
 
-    def fetch(self, page: Page | None = None) -> list[Listed]:
+    def fetch(self, page: Page | None = None) -> list[ListedDelivery]:
         with self.desk.db.read() as connection:
             return listed(connection, list(connection.execute(paged(self.query, page))))
 
@@ -48,7 +48,7 @@ class ResendPlan:
     def batches(self) -> int:
         return -(-self.to_resend.total // self.rules.batch_size)
 
-    def batch(self, number: int) -> list[Listed]:
+    def batch(self, number: int) -> list[ListedDelivery]:
         return self.to_resend.fetch(Page(number, self.rules.batch_size))
 
 

@@ -29,7 +29,7 @@ class WarningFilter:
 
 
 @dataclass(frozen=True)
-class Notice:
+class WarningNotice:
     account: str
     state: ObjectState
 
@@ -62,11 +62,15 @@ def _pseudonym(hashed: str) -> str:
     return f"u-{hashed[:10]}"
 
 
-def list_warnings(desk: Desk, wanted: WarningFilter, page: Page | None = None) -> list[Notice]:
+def list_warnings(
+    desk: Desk, wanted: WarningFilter, page: Page | None = None
+) -> list[WarningNotice]:
     newest_first = (objects.c.happened_at.desc(), objects.c.object_id.desc())
     query = _matching(select_objects(), wanted).order_by(*newest_first)
     with desk.db.read() as connection:
-        return [Notice(r.account, object_from(r)) for r in connection.execute(paged(query, page))]
+        return [
+            WarningNotice(r.account, object_from(r)) for r in connection.execute(paged(query, page))
+        ]
 
 
 def count_warnings(desk: Desk, wanted: WarningFilter) -> int:

@@ -7,7 +7,7 @@ from services.domain.actors import Forbidden
 from services.domain.errors import InputError
 from services.domain.objects import Snapshot
 from services.state.chargebacks.board import find_chargebacks
-from services.state.chargebacks.model import Response
+from services.state.chargebacks.model import DisputeResponse
 from services.store.tables import metadata
 from services.workflows.decisions.triage import comment
 from services.workflows.evidence.checklist import checklist_for
@@ -112,7 +112,7 @@ def test_roles_hold_in_the_service(world, case):
         lambda: evidence_pack(desk, VIEWER, case),
         lambda: save_statement(desk, VIEWER, case, "x", seen=""),
         lambda: submit(desk, VIEWER, case, 1),
-        lambda: intend(desk, SUPPORT, case, Response.ACCEPT),
+        lambda: intend(desk, SUPPORT, case, DisputeResponse.ACCEPT),
     ):
         with pytest.raises(Forbidden):
             act()
@@ -141,7 +141,7 @@ def test_the_page_warns_of_a_refund_and_offers_only_what_the_role_may_do(world, 
     app.checkbox[0].check().run()
     assert dossier_of(world.desk, SUPPORT, case).ticked == {"receipt"}
 
-    intend(world.desk, FINANCE, case, Response.ACCEPT)
+    intend(world.desk, FINANCE, case, DisputeResponse.ACCEPT)
     press(app, "Will contest")
     assert "has answered meanwhile" in text_of(app)
     assert not labels(app) & {*RESPONSES.values()}

@@ -6,7 +6,7 @@ from services.admin.maintenance.verifying import compare_with_rebuild
 from services.domain.actors import Forbidden
 from services.domain.errors import InputError
 from services.state.chargebacks.board import count_by_urgency, find_chargebacks
-from services.state.chargebacks.model import Response
+from services.state.chargebacks.model import DisputeResponse
 from services.workflows.evidence.dossier import dossier_of
 from services.workflows.evidence.pack import evidence_pack, submitted_pack
 from services.workflows.evidence.recording import add_note, attach, remove, tick
@@ -27,7 +27,7 @@ def mark_submitted(world, case):
 
 def submitted(world, case):
     """The files of each submission."""
-    entries = dossier_of(world.desk, SUPPORT, case).of(Response.SUBMITTED)
+    entries = dossier_of(world.desk, SUPPORT, case).of(DisputeResponse.SUBMITTED)
     return [files_of(submitted_pack(world.desk, SUPPORT, case, entry.id)) for entry in entries]
 
 
@@ -64,7 +64,7 @@ def test_a_submission_keeps_the_very_files_and_refuses_every_change(world, case,
         lambda: attach(desk, FINANCE, case, "more.png", PNG),
         lambda: remove(desk, FINANCE, case, attachment.id),
         lambda: tick(desk, FINANCE, case, "receipt", done=True),
-        lambda: intend(desk, FINANCE, fresh(world, case), Response.CONTEST),
+        lambda: intend(desk, FINANCE, fresh(world, case), DisputeResponse.CONTEST),
         lambda: mark_submitted(world, case),
     ):
         with pytest.raises(InputError, match="frozen"):
@@ -117,7 +117,7 @@ def test_a_submission_is_of_the_demand_and_the_evidence_that_were_seen(world, ca
         mark_submitted(world, case)
     provider_says(world, case, "UNDER_REVIEW")
     mark_submitted(world, case)
-    assert fresh(world, case).response == Response.SUBMITTED
+    assert fresh(world, case).response == DisputeResponse.SUBMITTED
 
 
 def test_only_finance_takes_a_submission_back(world, case, uploaded):
@@ -143,7 +143,9 @@ def test_a_first_format_submission_is_frozen_with_its_notes(tmp_path):
         dossier = dossier_of(world.desk, SUPPORT, case)
         with pytest.raises(InputError, match="frozen"):
             write(world, case, "")
-        pack = submitted_pack(world.desk, SUPPORT, case, dossier.of(Response.SUBMITTED)[0].id)
+        pack = submitted_pack(
+            world.desk, SUPPORT, case, dossier.of(DisputeResponse.SUBMITTED)[0].id
+        )
     assert dossier.statement
     assert dossier.statement in read_pack(pack)[2]
 

@@ -18,7 +18,7 @@ from services.store.rows import Values
 from services.workflows.imports.options import ImportOptions, Words
 from services.workflows.imports.previewing import preview_import
 from services.workflows.imports.reading.cells import Cell, name_key
-from services.workflows.imports.reading.headers import Column, Header
+from services.workflows.imports.reading.headers import Header, ImportColumn
 from services.workflows.imports.reading.rows import FileRow
 from services.workflows.imports.reading.time_columns import with_time_columns
 
@@ -34,7 +34,7 @@ class ImportKind(ABC, Generic[R]):
     source: ClassVar[Source]
     role: ClassVar[Role]
     table: ClassVar[Table]
-    columns: ClassVar[tuple[Column, ...]]
+    columns: ClassVar[tuple[ImportColumn, ...]]
     time_columns: ClassVar[tuple[str, ...]]
     amount_columns: ClassVar[tuple[str, ...]] = ()
     # Whether equal rows in succession are one record, as in exports with a row for each item.
@@ -55,7 +55,7 @@ class ImportKind(ABC, Generic[R]):
         return True
 
     @classmethod
-    def all_columns(cls) -> list[Column]:
+    def all_columns(cls) -> list[ImportColumn]:
         return with_time_columns(cls.columns, cls.time_columns)
 
     def recognise(self, header: Header) -> Mapping[str, str]:

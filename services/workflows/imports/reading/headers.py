@@ -18,7 +18,7 @@ _MAX_NAME_LENGTH = 200
 
 
 @dataclass(frozen=True)
-class Column:
+class ImportColumn:
     name: str
     label: Message
     # Other names that files use for this column. An earlier one wins over a later one.
@@ -44,7 +44,9 @@ class Header:
         return self.known, sum(map(bool, self.names))
 
 
-def find_header(content: Content, columns: Sequence[Column], options: ImportOptions) -> Header:
+def find_header(
+    content: Content, columns: Sequence[ImportColumn], options: ImportOptions
+) -> Header:
     """Picks the row with the most known names or, if none is known, the first widest row."""
     names = [name for column in columns for name in (column.name, *column.aliases)]
     known = {_key(name) for name in (*names, *options.columns.values()) if name}
@@ -68,7 +70,7 @@ def find_header(content: Content, columns: Sequence[Column], options: ImportOpti
 
 
 def map_columns(
-    header: Header, columns: Sequence[Column], chosen: Mapping[str, str]
+    header: Header, columns: Sequence[ImportColumn], chosen: Mapping[str, str]
 ) -> dict[str, str]:
     """Maps our column names to the file's. `chosen` is a person's choice, which wins."""
     ours = [column.name for column in columns]
@@ -88,7 +90,9 @@ def map_columns(
     return mapping
 
 
-def check_mapping(header: Header, columns: Sequence[Column], mapping: Mapping[str, str]) -> None:
+def check_mapping(
+    header: Header, columns: Sequence[ImportColumn], mapping: Mapping[str, str]
+) -> None:
     if missing := [c.name for c in columns if c.required and c.name not in mapping]:
         raise InputError(
             "The file has no column for {missing}. Its header (row {row}) has: {names}. "

@@ -9,7 +9,7 @@ from services.domain.errors import InputError
 from services.domain.text import msg
 from services.workflows.imports.options import parse_zone
 from services.workflows.imports.reading.cells import Cell, shown
-from services.workflows.imports.reading.headers import Column, Header, columns_named
+from services.workflows.imports.reading.headers import Header, ImportColumn, columns_named
 
 ZONE = "time_zone"
 _TIME_OF_DAY = "time_of_day"
@@ -30,13 +30,15 @@ def clock_columns(time_columns: Sequence[str]) -> dict[str, str]:
     return {main: _TIME_OF_DAY, **{name: f"{name}_time" for name in others}}
 
 
-def with_time_columns(columns: Sequence[Column], time_columns: Sequence[str]) -> list[Column]:
+def with_time_columns(
+    columns: Sequence[ImportColumn], time_columns: Sequence[str]
+) -> list[ImportColumn]:
     labels = {column.name: column.label for column in columns}
     clocks = [
-        Column(clock, msg("{column}: time of day", column=labels[day]))
+        ImportColumn(clock, msg("{column}: time of day", column=labels[day]))
         for day, clock in clock_columns(time_columns).items()
     ]
-    zone = Column(ZONE, msg("Time zone"), ("TZ", "UTC offset", "タイムゾーン"))
+    zone = ImportColumn(ZONE, msg("Time zone"), ("TZ", "UTC offset", "タイムゾーン"))
     return [*columns, *clocks, zone]
 
 

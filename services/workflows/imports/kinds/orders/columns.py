@@ -1,7 +1,7 @@
 """The column names and status words that an orders file may use."""
 
 from services.domain.text import msg
-from services.workflows.imports.reading.headers import Column
+from services.workflows.imports.reading.headers import ImportColumn
 
 # The columns of WooCommerce Analytics' export.
 ANALYTICS_TOTAL = ("N. Revenue (formatted)", "N.収益 (フォーマット済み)")
@@ -11,48 +11,48 @@ ITEMS_SOLD = ("Items sold", "販売済み商品")
 REFUND_LIST = "refund_items"
 
 COLUMNS = (
-    Column(
+    ImportColumn(
         "order_id",
         msg("Order id"),
         ("merchantOrderId", "orderNo", "注文 ID", "Order Number", "Order #", "注文番号"),
         required=True,
     ),
-    Column(
+    ImportColumn(
         "status",
         msg("Status"),
         ("Order Status", "Financial Status", "注文ステータス", "対応状況(名称)", "ステータス"),
         required=True,
     ),
-    Column(
+    ImportColumn(
         "amount",
         msg("Amount"),
         ("Order Total Amount", "order_total", "注文金額合計", "支払合計", *ANALYTICS_TOTAL),
         required=True,
     ),
-    Column("currency", msg("Currency"), ("order_currency", "通貨")),
-    Column(
+    ImportColumn("currency", msg("Currency"), ("order_currency", "通貨")),
+    ImportColumn(
         "created_at",
         msg("Created at"),
         ("Order Date", "注文日", "受注日", "Date", "日付"),
         required=True,
     ),
-    Column("payment_request_id", msg("Payment request id")),
-    Column("transaction_id", msg("Transaction id"), ("トランザクション ID",)),
-    Column("paid_at", msg("Paid at"), ("Paid Date", "決済日", "入金日")),
-    Column(
+    ImportColumn("payment_request_id", msg("Payment request id")),
+    ImportColumn("transaction_id", msg("Transaction id"), ("トランザクション ID",)),
+    ImportColumn("paid_at", msg("Paid at"), ("Paid Date", "決済日", "入金日")),
+    ImportColumn(
         "payment_method",
         msg("Payment method"),
         ("Payment Method Title", "決済方法名", "決済方法", "支払方法(名称)"),
     ),
-    Column(
+    ImportColumn(
         "refunded",
         msg("Refunded total"),
         ("Order Refund Amount", "Refunded Amount", "注文払戻合計", REFUND_LIST),
     ),
-    Column("refunded_at", msg("Refunded at")),
-    Column("refund_request_id", msg("Refund request id")),
-    Column("user_id", msg("User id")),
-    Column("direction", msg("Direction")),
+    ImportColumn("refunded_at", msg("Refunded at")),
+    ImportColumn("refund_request_id", msg("Refund request id")),
+    ImportColumn("user_id", msg("User id")),
+    ImportColumn("direction", msg("Direction")),
 )
 
 # What WooCommerce's pages call each status, in English and Japanese.

@@ -5,22 +5,22 @@ Neither Waffo nor 6MM publishes its statement's columns, so a person can map any
 
 from services.domain.objects import BalanceEntry, Kind, Phase
 from services.domain.text import msg
-from services.workflows.imports.reading.headers import Column
+from services.workflows.imports.reading.headers import ImportColumn
 
 COLUMNS = (
-    Column(
+    ImportColumn(
         "transaction_id",
         msg("Transaction id"),
         ("acquiringOrderId", "orderNo", "source_id", "Psp Reference", "id"),
         required=True,
     ),
-    Column("type", msg("Type"), ("Transaction type", "reporting_category", "kind")),
-    Column("status", msg("Status"), ("orderStatus", "Transaction status")),
-    Column("amount", msg("Amount before fees"), ("orderAmount", "Gross", "Gross amount")),
-    Column("debit", msg("Debit before fees"), ("Gross debit", "Gross Debit (GC)")),
-    Column("credit", msg("Credit before fees"), ("Gross credit", "Gross Credit (GC)")),
-    Column("currency", msg("Currency"), ("orderCurrency", "Gross currency")),
-    Column(
+    ImportColumn("type", msg("Type"), ("Transaction type", "reporting_category", "kind")),
+    ImportColumn("status", msg("Status"), ("orderStatus", "Transaction status")),
+    ImportColumn("amount", msg("Amount before fees"), ("orderAmount", "Gross", "Gross amount")),
+    ImportColumn("debit", msg("Debit before fees"), ("Gross debit", "Gross Debit (GC)")),
+    ImportColumn("credit", msg("Credit before fees"), ("Gross credit", "Gross Credit (GC)")),
+    ImportColumn("currency", msg("Currency"), ("orderCurrency", "Gross currency")),
+    ImportColumn(
         "time",
         msg("Time"),
         (
@@ -35,21 +35,21 @@ COLUMNS = (
         ),
         required=True,
     ),
-    Column("order_id", msg("Order id"), ("merchantOrderId", "Merchant reference")),
-    Column("request_id", msg("Request id"), ("paymentRequestId",)),
-    Column(
+    ImportColumn("order_id", msg("Order id"), ("merchantOrderId", "Merchant reference")),
+    ImportColumn("request_id", msg("Request id"), ("paymentRequestId",)),
+    ImportColumn(
         "payment_id",
         msg("Original payment id"),
         ("Original payment id", "originalOrderId", "charge_id"),
     ),
-    Column("fee", msg("Fee"), ("Fee amount", "Fees", "Commission (NC)")),
-    Column("fee_currency", msg("Fee currency")),
-    Column("net", msg("Amount after fees"), ("Net amount",)),
-    Column("net_debit", msg("Debit after fees"), ("Net Debit (NC)",)),
-    Column("net_credit", msg("Credit after fees"), ("Net Credit (NC)",)),
-    Column("net_currency", msg("Currency after fees")),
-    Column("user_id", msg("User id")),
-    Column("direction", msg("Direction")),
+    ImportColumn("fee", msg("Fee"), ("Fee amount", "Fees", "Commission (NC)")),
+    ImportColumn("fee_currency", msg("Fee currency")),
+    ImportColumn("net", msg("Amount after fees"), ("Net amount",)),
+    ImportColumn("net_debit", msg("Debit after fees"), ("Net Debit (NC)",)),
+    ImportColumn("net_credit", msg("Credit after fees"), ("Net Credit (NC)",)),
+    ImportColumn("net_currency", msg("Currency after fees")),
+    ImportColumn("user_id", msg("User id")),
+    ImportColumn("direction", msg("Direction")),
 )
 
 
