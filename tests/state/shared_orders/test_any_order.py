@@ -10,7 +10,9 @@ from sqlalchemy import select
 
 from services.admin.maintenance.verifying import compare_with_rebuild
 from services.demo.imports import store_orders
+from services.domain.errors import StoreUnavailable
 from services.state.projection import catch_up, derive_next
+from services.store.dirty import lock_account
 from services.store.tables.comparisons import (
     comparison_counts,
     comparisons,
@@ -124,3 +126,19 @@ def test_workers_at_two_accounts_tell_the_shop_of_one_payment_for_each_order(wor
         assert sorted(connection.scalars(select(onward.c.order_id))) == sorted(ids)
     assert Counter(world.open_cases()) == {"double_payment": ORDERS, "paid_not_recorded": ORDERS}
     assert compare_with_rebuild(world.desk) == []
+
+
+def test_an_accounts_lock_covers_those_that_share_its_orders_and_no_other(world):
+    if world.desk.db.is_sqlite:
+        pytest.skip("SQLite has one lock for all writers.")
+    import_for_both(world, world.order("1001"))
+
+    def lock(account):
+        with world.desk.db.write(lock_wait=0.1) as connection:
+            lock_account(connection, account)
+
+    with world.desk.db.write() as held:
+        lock_account(held, "shop")
+        lock("funds")
+        with pytest.raises(StoreUnavailable):
+            lock("other")
