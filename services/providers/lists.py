@@ -25,6 +25,15 @@ class NotPermitted(CouldNotCheck):
     """The account's key may not read this list."""
 
 
+def refusal(path: str) -> NotPermitted:
+    return NotPermitted("api_key lacks a permission to read {path}", path=path)
+
+
+def is_refusal(failure: Message | None) -> bool:
+    """Whether a list's stored failure was NotPermitted."""
+    return failure is not None and failure.template == refusal("").message.template
+
+
 @dataclass(frozen=True, slots=True)
 class ListItem:
     created_at: datetime
@@ -78,6 +87,8 @@ class ObjectList(PagedList[ListedObject]):
     looks_back: timedelta = timedelta(0)
     # A merchant may have no use for these objects, so NotPermitted is no failure.
     optional: bool = False
+    # Some payments name no order, and this list tells whose they are.
+    ties_payments: bool = False
 
 
 class EventFeed(PagedList[ListedEvent]):

@@ -16,8 +16,8 @@ from services.providers.lists import (
     ListedEvent,
     ListedObject,
     ListPage,
-    NotPermitted,
     ObjectList,
+    refusal,
 )
 from services.providers.stripe.balance import read_transaction
 from services.providers.stripe.client import Fetched, StripeClient, expanding
@@ -82,6 +82,7 @@ def object_lists(client: StripeClient, inquiries: Inquiries) -> tuple[ObjectList
             read.invoice,
             expanding("data.payments"),
             optional=True,
+            ties_payments=True,
         ),
         # Charges are listed, not PaymentIntents, because an old PaymentIntent can be paid today.
         _StripeList(
@@ -151,6 +152,7 @@ class _StripeList(ObjectList):
     params: Params = ()
     looks_back: timedelta = timedelta(0)
     optional: bool = False
+    ties_payments: bool = False
 
     def page(
         self, api: Api, start: datetime, end: datetime | None, cursor: str | None
@@ -220,7 +222,7 @@ def _page(
         page = client.page(api, path, [*params, ("starting_after", cursor)] if cursor else params)
     except CouldNotCheck as error:
         if error.message.values.get("status") == "403":
-            raise NotPermitted("api_key lacks a permission to read {path}", path=path) from None
+            raise refusal(path) from None
         raise
     entries = _entries(page)
     if page.has_more and not entries:

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, and_, bindparam, select
 from services.domain.spans import Span, Spans
 from services.domain.text import Message
 from services.providers.base import Provider
-from services.providers.lists import EVENTS
+from services.providers.lists import EVENTS, is_refusal
 from services.store.tables.lists import list_positions, listed_spans
 
 # The periodic jobs that read the lists of objects, and the list of events.
@@ -83,6 +83,22 @@ class Listed:
         if position is None or not position.wanted_from <= since <= position.began_at:
             return False
         return not position.spans.covers(since, position.began_at)
+
+    def is_before(self, kind: str, since: datetime) -> bool:
+        """Whether that time is from before the list was begun, and the load has not reached it."""
+        position = self.positions.get(kind)
+        return bool(position and since < position.began_at and not self.until(kind, since))
+
+    def lacks_ties(self, provider: Provider, since: datetime) -> bool:
+        """Whether a list that tells payments' orders has yet to be loaded from that time on.
+
+        A list that the key may not read is not waited for, as the merchant may have no use for it.
+        """
+        return any(
+            self.lacks(each.name, since) and not is_refusal(self.positions[each.name].failure)
+            for each in provider.lists
+            if each.ties_payments
+        )
 
     def is_loading(self, provider: Provider, kind: str, at: datetime) -> bool:
         """Whether that time is in a history that is not all loaded, so that asking can wait."""

@@ -25,7 +25,10 @@ def revisit_after_list(
 ) -> None:
     """`since` is the earliest time that is newly covered, and history ends at `began_at`."""
     account, is_history = provider.name, since <= began_at
-    if name in {provider.payment_kind, Kind.REFUND, EVENTS}:
+    explains_history = name == Kind.CHARGEBACK or any(
+        each.ties_payments for each in provider.lists if each.name == name
+    )
+    if name in {provider.payment_kind, Kind.REFUND, EVENTS} or (is_history and explains_history):
         mark_dirty(connection, account, _orders(connection, account, since, is_history=is_history))
     if name == STATEMENT:
         mark_dirty(connection, account, _on_statements(connection, account, since))
@@ -45,7 +48,10 @@ def _orders(
     if not is_history:
         # An old order can have a new refund, which is a doubt that a list settles.
         awaits_refund = row.in_doubt & row.by_statement
-        undecided &= (row.happened_at >= since - EVENT_LAG - CLOCK_SKEW) | awaits_refund
+        newly = since - EVENT_LAG - CLOCK_SKEW
+        # With no time of payment, an order counts as paid when the shop showed it so.
+        seen_paid = row.booked & row.paid_at.is_(None) & (row.shop_as_of >= newly)
+        undecided &= (row.happened_at >= newly) | seen_paid | awaits_refund
     waiting = select(row.key).where(
         or_(row.result == Result.UNCHECKED, row.result == Result.MISMATCHED),
         of_group(comparisons, account),

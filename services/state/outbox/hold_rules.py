@@ -23,6 +23,7 @@ from services.state.outbox.changes import (
 )
 from services.state.outbox.context import OutboxContext
 from services.state.reconciliation.examination import Examination
+from services.state.reconciliation.model import Mismatch
 from services.state.reconciliation.payment_money import standing_disputes
 from services.store.dirty import ORDER
 
@@ -70,7 +71,9 @@ def _reasons_to_hold(
         # Several orders have the id that the payment names, and the shop might fulfil the wrong
         # one.
         subject, kind = Ref(ORDER, exam.sides.key), CaseKind.UNLINKED_REFERENCE
-        unlinked = (m for m in exam.mismatches if (m.kind, m.object_id) == (kind, state.object_id))
+        unlinked = (
+            m for m in _differences(exam) if (m.kind, m.object_id) == (kind, state.object_id)
+        )
         found += [_about(state, subject, kind, m.summary, m.cause) for m in unlinked]
     elif state in exam.ledger.kept:
         found += _of_the_order(context, exam, state)
@@ -80,6 +83,11 @@ def _reasons_to_hold(
         period = str(period_number(state.period))
         found.append(_about(state, subject, CaseKind.DOUBLE_PAYMENT, summary, period))
     return found
+
+
+def _differences(exam: Examination) -> list[Mismatch]:
+    """A payment that seems to differ from its order is not let go because a list is unread."""
+    return [*exam.mismatches, *exam.unproven]
 
 
 def parts_with(exam: Examination, state: ObjectState) -> list[ObjectState]:
@@ -92,7 +100,7 @@ def _of_the_order(
 ) -> Iterator[Finding]:
     subject, order = Ref(ORDER, exam.sides.key), exam.sides.order
     parts = {part.object_id for part in parts_with(exam, state)}
-    for mismatch in exam.mismatches:
+    for mismatch in _differences(exam):
         if mismatch.kind in _DIFFERENCES and mismatch.object_id in parts:
             yield _about(state, subject, CaseKind(mismatch.kind), mismatch.summary, mismatch.cause)
     for part in parts_with(exam, state):

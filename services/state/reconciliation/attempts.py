@@ -71,8 +71,13 @@ def listed_until(provider: Provider, coverage: Coverage, order: ShopOrder) -> da
     if order.shares_id or kind not in listed.positions:
         return None
     first = min(record.created_at, record.paid_at or record.created_at)
-    until = listed.until(kind, first - BEFORE_THE_ORDER)
-    last = (record.paid_at or record.created_at) + CLOCK_SKEW if record.status in PAID else first
+    if listed.lacks_ties(provider, first - BEFORE_THE_ORDER):
+        return None
+    until, last = listed.until(kind, first - BEFORE_THE_ORDER), first
+    if record.status in PAID:
+        # If the shop gives no time, the order may have been paid until it first showed as paid.
+        paid_by = record.paid_at or max(record.created_at, order.unchanged_since - CLOCK_SKEW)
+        last = paid_by + CLOCK_SKEW
     return until if until and until >= last else None
 
 

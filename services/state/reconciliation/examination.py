@@ -44,6 +44,8 @@ class Examination:
     sides: Sides
     ledger: Ledger
     mismatches: list[Mismatch] = field(default_factory=list)
+    # Differences that a list may explain once it is loaded. They hold payments, and do no more.
+    unproven: list[Mismatch] = field(default_factory=list)
     # Why the provider's side is undecided.
     doubts: list[Message] = field(default_factory=list)
     # What else is not known, and keeps the sides from being compared.

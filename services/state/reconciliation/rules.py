@@ -26,21 +26,26 @@ def examine(all_terms: Sequence[Terms], sides: Sides) -> Examination:
     accounts = [AccountSides(t.provider, t.coverage, sides.at(t.provider.name)) for t in all_terms]
     exam = Examination(all_terms[0], accounts, sides, Ledger.of(sides))
     exam.doubts = [doubt for provider, _, part in accounts for doubt in doubts(provider, part)]
-    order = sides.order
-    if _lacks_refunds(exam):
+    _compare(exam)
+    if why := _unloaded_history(exam):
         exam.by_statement = True
-        exam.doubts.append(msg("The provider's refunds of that time are not loaded yet"))
-        return exam
+        exam.doubts.insert(0, why)
+        exam.unproven, exam.mismatches = exam.mismatches, []
+    return exam
+
+
+def _compare(exam: Examination) -> None:
+    order = exam.sides.order
     if order is None:
         _without_order(exam)
-        return exam
+        return
     exam.awaits_import = order.outranks_sync
-    if order.other_method and sides.takers:
+    if order.other_method and exam.sides.takers:
         # A statement or a list of the account that the shop credits will settle this.
         exam.awaits_import, exam.attempts_known = True, False
     if problem := order.record.problem:
         exam.doubts.insert(0, msg("The shop's order could not be read: {why}", why=problem))
-        return exam
+        return
     _compare_payments(exam, order)
     _compare_users(exam, order)
     if order.record.status in UNPAID:
@@ -52,17 +57,41 @@ def examine(all_terms: Sequence[Terms], sides: Sides) -> Examination:
         compare_refunds(exam, order)
     elif not order.other_method and order.record.amount != 0:
         _provider_has_nothing(exam, order)
-    return exam
 
 
-def _lacks_refunds(exam: Examination) -> bool:
-    """Whether a payment came with the history, and any refund of it has not come yet."""
+def _unloaded_history(exam: Examination) -> Message | None:
+    """Names the list that could still change the result, and has not been loaded that far back."""
+    if not any(each.coverage.listed.positions for each in exam.accounts):
+        return None
+    if _lacks(exam, Kind.REFUND):
+        return msg("The provider's refunds of that time are not loaded yet")
+    # A lost dispute can explain a difference, but it makes none.
+    if exam.mismatches and _lacks(exam, Kind.CHARGEBACK):
+        return msg("The provider's disputes of that time are not loaded yet")
+    if _may_lack_a_part(exam):
+        return _PAYMENTS_NOT_LOADED
+    return None
+
+
+def _lacks(exam: Examination, kind: Kind) -> bool:
+    """Whether a payment came with the history, and what followed it may not have come yet."""
     return any(
-        not payment.notified_at and coverage.listed.lacks(Kind.REFUND, payment.happened_at)
+        not payment.notified_at and coverage.listed.lacks(kind, payment.happened_at)
         for _, coverage, part in exam.accounts
-        if coverage.listed.positions
         for payment in part.payments
         if payment.phase == Phase.SUCCEEDED
+    )
+
+
+def _may_lack_a_part(exam: Examination) -> bool:
+    """Whether too little was paid for an order that is older than the loaded payments."""
+    order, ledger = exam.sides.order, exam.ledger
+    if not (order and ledger.paid and ledger.owed):
+        return False
+    return any(
+        coverage.listed.is_before(provider.payment_kind, order.record.created_at)
+        for provider, coverage, part in exam.accounts
+        if part.payments or provider.name in exam.sides.takers
     )
 
 
@@ -287,10 +316,13 @@ def _why_nothing_is_known(provider: Provider, order: ShopOrder) -> Message:
     if order.shares_id:
         return msg("No payment reference, and another order has the same id")
     if provider.lists:
-        return msg("The provider's payments of that time are not loaded yet. A check loads them")
+        return _PAYMENTS_NOT_LOADED
     return msg("No payment reference and no notification: the provider cannot be asked by order id")
 
 
+_PAYMENTS_NOT_LOADED = msg(
+    "The provider's payments of that time are not loaded yet. A check loads them"
+)
 _UNSEEN_ATTEMPT = msg(
     "No payment was seen, but the shop does not name every attempt, so one cannot be ruled out"
 )

@@ -190,6 +190,11 @@ def _follow_up(
         for mismatch in exam.mismatches:
             findings.append(_as_finding(exam, keys[id_], mismatch, homes[id_]))
             timers.append(Timer(keys[id_], mismatch.since + exam.terms.settling))
+        for mismatch in exam.unproven:
+            # Its case opens only if a payment is held for it.
+            findings.append(
+                _as_finding(exam, keys[id_], replace(mismatch, waiting=True), homes[id_])
+            )
         if exam.may_be_unpaid:
             # A case from before an account joined stays as it is until that account is checked.
             kind = CaseKind.RECORDED_NOT_PAID

@@ -81,7 +81,7 @@ def oldest_undecided(desk: Desk, account: str, scope: Scope) -> datetime | None:
         of_group(comparisons, account),
         scope.comparisons(),
         ~row.other_method,
-        row.taken.is_(None),
+        or_(row.taken.is_(None), row.taken < row.amount),
         row.created_at > EPOCH,
     )
     with desk.db.read() as connection:

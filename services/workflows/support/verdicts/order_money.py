@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
 from typing import NamedTuple
 
-from sqlalchemy import Connection, exists, select
+from sqlalchemy import Connection, Table, exists, select
 
 from services.core.desk import Desk
 from services.domain.clock import local_time
@@ -13,6 +13,7 @@ from services.domain.objects import Kind, Phase
 from services.domain.provenance import InquiryOutcome
 from services.domain.text import Message, msg
 from services.providers.base import Provider
+from services.state.coverage.lists import BEFORE_THE_ORDER
 from services.state.coverage.sources import load_coverage
 from services.state.objects.state import ObjectState
 from services.state.reconciliation.attempts import attempts_known_until, awaits_customer
@@ -22,7 +23,8 @@ from services.state.reconciliation.model import LooseEnd, Sides
 from services.state.reconciliation.step import NOT_FOUND_GRACE
 from services.store.continuity.restores import is_catching_up
 from services.store.rows import of_account
-from services.store.tables.facts import events
+from services.store.tables.facts import events, observations
+from services.store.tables.state import objects
 from services.store.tables.work import dirty
 from services.workflows.support.verdicts.model import (
     MoneyFinding,
@@ -61,8 +63,8 @@ class AttemptCoverage:
     # Whether `until` is recent enough to say "not paid" now.
     is_current: bool
     zone: tzinfo
-    # Set if the only obstacle is that the worker has not processed everything yet.
-    lag: Message | None = None
+    # Set if the sources are recent enough, and something else stands in the way of "not paid".
+    obstacle: Message | None = None
 
 
 class AccountAttempts(NamedTuple):
@@ -78,8 +80,11 @@ def attempt_coverage(
 ) -> AttemptCoverage:
     until = attempts_known_until(provider, load_coverage(connection, provider.name), sides)
     is_current = until is not None and until >= desk.clock() - CURRENT_FOR
-    if is_current and (lag := _why_state_lags(connection, provider.name, sides)):
-        return AttemptCoverage(None, False, desk.settings.timezone, lag)
+    if is_current and (
+        obstacle := _why_state_lags(connection, provider.name, sides)
+        or _payment_without_order(connection, provider, sides)
+    ):
+        return AttemptCoverage(None, False, desk.settings.timezone, obstacle)
     return AttemptCoverage(until, is_current, desk.settings.timezone)
 
 
@@ -187,8 +192,8 @@ def _speaks_for_itself(sides: Sides) -> bool:
 def _why_not_ruled_out(
     provider: Provider, sides: Sides, coverage: AttemptCoverage
 ) -> Iterator[Message]:
-    if coverage.lag:
-        yield coverage.lag
+    if coverage.obstacle:
+        yield coverage.obstacle
         return
     if coverage.until:
         yield msg(
@@ -214,7 +219,7 @@ def _why_not_ruled_out(
 
 
 def _how_to_settle(accounts: Sequence[AccountAttempts]) -> Iterator[Message]:
-    providers = [each.provider for each in accounts if not each.coverage.lag]
+    providers = [each.provider for each in accounts if not each.coverage.obstacle]
     if not providers:
         return
     provider = providers[0]
@@ -291,21 +296,54 @@ def _not_paid(sides: Sides, is_transfer: bool) -> tuple[Message, Message | None]
     return msg("No: every attempt failed"), reply
 
 
-def _why_state_lags(connection: Connection, account: str, sides: Sides) -> Message | None:
-    if is_catching_up(connection, account):
-        return msg("The store was restored from a backup, and has not caught up yet.")
-    if sides.order and _has_unread_attempt(connection, account, sides.order.record.order_id, sides):
-        return msg("A notification about this order has arrived. The worker has not read it yet.")
+def _payment_without_order(
+    connection: Connection, provider: Provider, sides: Sides
+) -> Message | None:
+    """A list has every payment, but one that names no order may still be this order's."""
+    if not (provider.lists and sides.order):
+        return None
+    record, state = sides.order.record, objects.c
+    alike = select(state.object_id).where(
+        state.kind == provider.payment_kind,
+        state.happened_at >= record.created_at - BEFORE_THE_ORDER,
+        of_account(objects, provider.name),
+        state.phase.in_([Phase.SUCCEEDED, Phase.AUTHORISED]),
+        state.order_id.is_(None),
+        state.subscription_id.is_(None),
+        state.amount == record.amount,
+        state.currency == record.currency,
+    )
+    if found := connection.scalar(alike.order_by(state.happened_at).limit(1)):
+        return msg(
+            "Payment {id} has this order's amount and names no order. Find out whose it is, and "
+            "link it to that order.",
+            id=found,
+        )
     return None
 
 
-def _has_unread_attempt(connection: Connection, account: str, order_id: str, sides: Sides) -> bool:
+def _why_state_lags(connection: Connection, account: str, sides: Sides) -> Message | None:
+    if is_catching_up(connection, account):
+        return msg("The store was restored from a backup, and has not caught up yet.")
+    if sides.order is None:
+        return None
+    order_id = sides.order.record.order_id
+    if _has_unread_attempt(connection, account, order_id, sides, events):
+        return msg("A notification about this order has arrived. The worker has not read it yet.")
+    if _has_unread_attempt(connection, account, order_id, sides, observations):
+        return msg("The provider has a payment for this order. The worker has not read it yet.")
+    return None
+
+
+def _has_unread_attempt(
+    connection: Connection, account: str, order_id: str, sides: Sides, facts: Table
+) -> bool:
     unread = exists().where(
         dirty.c.account == account,
         dirty.c.kind == Kind.PAYMENT,
         dirty.c.key.not_in([payment.object_id for payment in sides.payments]),
-        events.c.object_id == dirty.c.key,
-        of_account(events, account),
-        events.c.order_id == order_id,
+        facts.c.object_id == dirty.c.key,
+        of_account(facts, account),
+        facts.c.order_id == order_id,
     )
     return bool(connection.scalar(select(unread)))
