@@ -79,6 +79,11 @@ class Ledger:
         return [payment for payment in self.paid if payment.currency == currency]
 
     @property
+    def refunds_exceed_a_payment(self) -> bool:
+        """No provider allows that, so one of the amounts on record is wrong."""
+        return any(ZERO < each.captured < each.refunded for each in self.amounts.values())
+
+    @property
     def surplus(self) -> Decimal | None:
         """What `paying` took beyond the order's total; negative if too little, zero if right.
 

@@ -1,8 +1,10 @@
 from services.demo.imports import store_log
 from services.domain.delivery_log import LogRecord
 from services.domain.objects import Ref
+from services.workflows.imports.kinds.statement.records import StatementImport
 from services.workflows.support.asking import ask_again
 from services.workflows.support.trace import trace_of
+from tests.workflows.imports.files import bring, take_back
 from tests.workflows.support.helpers import SUPPORT, answers, traced
 
 
@@ -156,3 +158,23 @@ def test_the_shops_data_is_as_new_as_its_last_sync(new_world):
         world.work()
     details = traced(world, str(order.id)).verdicts["shop"].details
     assert f"The shop's data is of {world.desk.clock():%Y-%m-%d %H}" in " ".join(map(str, details))
+
+
+def test_no_amount_is_told_while_a_file_has_more_refunded_than_paid(world):
+    at = world.clock().isoformat()
+
+    def statement(paid):
+        return (
+            "transaction_id,type,amount,currency,time,order_id,payment_id\n"
+            f"P1,payment,{paid},USD,{at},1001,\nR1,refund,-100.00,USD,{at},1001,P1\n"
+        )
+
+    world.import_orders(world.order("1001", refunded="100.00"))
+    net_for_gross = bring(world, statement("97.00"), StatementImport)
+    trace = traced(world, "1001")
+    assert answers(world, "1001")[0].startswith("Cannot tell how much")
+    assert trace.do_not_charge_again and "97" not in str(trace.reply)
+
+    take_back(world, net_for_gross)
+    bring(world, statement("100.00"), StatementImport)
+    assert answers(world, "1001")[0] == "Yes: 100.00 USD was paid, and 100.00 USD refunded"

@@ -45,6 +45,10 @@ _TRANSFER_UNDECIDED = msg(
     "We are still confirming the result of your transfer. Please do not repeat it. "
     "We will write to you as soon as we know the result."
 )
+_AMOUNTS_UNCLEAR = msg(
+    "We are checking the amounts of your payment and refund. Please do not pay again. "
+    "We will write to you."
+)
 _NOT_COMPLETED = (
     msg("Not so far: the customer has not completed the payment"),
     msg(
@@ -127,6 +131,10 @@ def attempts_verdict(
     not_covered = [each for each in accounts if not each.coverage.is_current]
     is_covered = not (not_covered or unconfigured)
     ledger = Ledger.of(sides)
+    if ledger.refunds_exceed_a_payment:
+        answer = msg("Cannot tell how much: more is on record as refunded than as paid")
+        advice = msg("If an amount came from a statement, check that import's columns.")
+        return MoneyFinding(Verdict(Mood.BAD, answer, [advice, *details]), _AMOUNTS_UNCLEAR, True)
     if ledger.paid or ledger.renewals:
         mood, answer, reply = paid_order_verdict(ledger, failed_refunds, is_transfer=is_transfer)
         # The rest of a part payment may have been paid unseen.
