@@ -7,7 +7,7 @@ from datetime import datetime
 
 from sqlalchemy import select
 
-from services.domain.billing import BILLED, period_number
+from services.domain.billing import BILLED, PeriodState, period_number
 from services.domain.clock import local_time
 from services.domain.findings import CaseKind, Finding
 from services.domain.objects import Lookup, Phase, Ref
@@ -93,7 +93,8 @@ def _check_dunning(
             findings=[replace(finding, subject=subject, waiting=question is not None)],
             questions=[question] if question else (),
         )
-        if not question and subscription.dunning and announced not in {level, DunningLevel.CANCEL}:
+        is_due = subscription.dunning and announced not in {level, DunningLevel.CANCEL}
+        if is_due and not question and (announced or not _is_history(pass_, subscription)):
             yield _announce(pass_, subscription, "subscription.dunning_due", arrears.first_period)
     elif arrears.doubt or state.phase not in BILLED or not state.is_sound:
         yield StepResult(in_doubt={subject})
@@ -101,6 +102,20 @@ def _check_dunning(
         note = msg("Unpaid periods in a row are down to {n}", n=arrears.failed_periods)
         yield StepResult(evidence={subject: note})
         yield _announce(pass_, subscription, "subscription.dunning_cleared", notice.first_period)
+
+
+def _is_history(pass_: Pass, subscription: Subscription) -> bool:
+    """Whether a list brought these arrears, and they have not grown since listening began.
+
+    The shop may cancel on an event, and nobody has seen yet what a first load would announce.
+    """
+    if not pass_.provider.lists:
+        return False
+    since = pass_.listening_since
+    closed = [period for period in subscription.periods if period.state == PeriodState.CLOSED]
+    # A period that is paid by invoice closes at its due date, without any change.
+    times = [at for period in closed for at in (period.changed_at, period.ask_at) if at]
+    return since is None or all(at < since for at in times)
 
 
 def _confirming_question(subscription: Subscription, now: datetime) -> Question | None:

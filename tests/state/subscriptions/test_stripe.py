@@ -182,6 +182,33 @@ def test_renewals_that_only_lists_show_are_no_mismatch_and_no_news(world):
     assert compare_with_rebuild(world.desk) == []
 
 
+def test_dunning_is_announced_only_once_a_period_fails_after_listening_began(world):
+    stripe = world.stripe
+    stripe.notify_url = None
+    behind, retrying = stripe.create_subscription("12.00"), stripe.create_subscription("13.00")
+    world.later(days=30)
+    invoice = stripe.renew(behind, DECLINE)
+    world.later(days=3)
+    stripe.retry_invoice(invoice, DECLINE)
+    invoice = stripe.renew(retrying, DECLINE)
+    world.later(days=1)
+    world.reconfigure(accounts={"cards": {"secrets": [], "listening_since": world.clock()}})
+
+    world.work()
+    assert detail(world, behind).row.dunning == "suspend"
+    assert (world.open_cases(), subscription_events(world)) == (["dunning_due"], [])
+
+    world.later(days=2)
+    stripe.retry_invoice(invoice, DECLINE)
+    after(world, minutes=20)
+    fail_period(world, behind)
+    told = events_told(world, "subscription.dunning_due")
+    assert [(data["id"], data["dunning"]) for data in told] == [
+        (retrying.id, "suspend"),
+        (behind.id, "cancel"),
+    ]
+
+
 def test_a_key_that_may_not_read_invoices_holds_no_payment_back(world):
     world.stripe.key.permissions.remove("invoice_read")
     payment = world.stripe.create_payment(customer=world.stripe.create_customer())
