@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from services.domain.objects import Kind, Lookup
-from services.domain.orders import PAID, OrderRecord
+from services.domain.orders import PAID, UNPAID, OrderRecord
 from services.providers.base import Provider
 from services.providers.settings import AccountSettings
 from services.state.orders.records import StoredRecord
@@ -40,6 +40,8 @@ class ShopOrder:
     outranks_sync: bool
     # The shop has counted it as paid at some time.
     was_paid: bool
+    # When the shop last showed it as unpaid, if it ever did.
+    unpaid_at: datetime | None
     # When the shop first showed the status and the refunded total that it has now.
     unchanged_since: datetime
     # The checkout tells paydesk of each attempt before it makes it.
@@ -81,6 +83,7 @@ def order_from(
         synced=is_synced,
         outranks_sync=not is_synced and any(each.source == Source.SHOP for each in records),
         was_paid=any(each.record.paid_at or each.record.status in PAID for each in records),
+        unpaid_at=max((e.as_of for e in records if e.record.status in UNPAID), default=None),
         unchanged_since=next(
             each.as_of
             for each in records

@@ -1,6 +1,6 @@
 """Whether every attempt to pay an order is known, so that "not paid" may be said. No I/O."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from services.domain.objects import Kind, Phase
 from services.domain.orders import CANCELLED, PAID
@@ -12,6 +12,8 @@ from services.state.orders.model import ShopOrder
 from services.state.reconciliation.model import Sides
 
 FOR_GOOD = datetime.max.replace(tzinfo=UTC)
+# Every order is unpaid for a while as its buyer checks out.
+_CHECKOUT_TIME = timedelta(hours=1)
 
 
 def attempts_known_until(provider: Provider, coverage: Coverage, sides: Sides) -> datetime | None:
@@ -89,5 +91,17 @@ def _on_statements_until(coverage: Coverage, order: ShopOrder, sides: Sides) -> 
         return None
     record = order.record
     until = coverage.statements_rule_out(record.created_at)
-    last = max([record.paid_at or record.created_at, *(t.happened_at for t in sides.payments)])
+    last = max([record.paid_at or _paid_by(order), *(t.happened_at for t in sides.payments)])
     return until if until and until >= last else None
+
+
+def _paid_by(order: ShopOrder) -> datetime:
+    """How far statements must reach for an order that has no time of payment.
+
+    An orders file is usually newer than the statement, so an order counts as paid when it was
+    placed, unless the shop showed it as unpaid well after that.
+    """
+    record, unpaid_at = order.record, order.unpaid_at
+    if record.status in PAID and unpaid_at and unpaid_at > record.created_at + _CHECKOUT_TIME:
+        return max(unpaid_at, order.unchanged_since)
+    return record.created_at
