@@ -52,5 +52,7 @@ class Finding:
     due_at: datetime | None = None
     # The finding is too young to open a case, but it keeps an open one from closing.
     waiting: bool = False
+    # The finding counts only for a case that a person has decided.
+    only_if_decided: bool = False
     # Where accounts share an order, the one that the case is listed under.
     account: str | None = None

@@ -14,6 +14,8 @@ from services.state.objects.state import load_objects, objects_by, refunds_and_d
 from services.state.passes import Pass, StepResult, Timer
 from services.state.reconciliation.payment_money import amounts_of
 
+_DECIDED = {CaseState.RESOLVED, CaseState.AWAITING}
+
 
 def sync_cases(pass_: Pass, result: StepResult) -> list[Timer]:
     """Returns a timer for each case that awaits the result of a decision."""
@@ -32,6 +34,8 @@ def sync_cases(pass_: Pass, result: StepResult) -> list[Timer]:
     timers = []
     for old in stored.values():
         finding = findings.get(old.id)
+        if finding and finding.only_if_decided and old.state not in _DECIDED:
+            finding = None
         update = _found_again(pass_, old, finding) if finding else _not_found(pass_, old, result)
         update = _timed_out(pass_, update.case) or update
         if update.case.awaiting_until:
@@ -72,7 +76,7 @@ def _found_again(pass_: Pass, old: Case, finding: Finding) -> CaseUpdate:
     case = replace(old, **{name: getattr(found, name) for name in _FROM_THE_FINDING})
     if _is_known(pass_, old, case):
         return CaseUpdate(case)
-    if old.state in {CaseState.RESOLVED, CaseState.AWAITING}:
+    if old.state in _DECIDED:
         return CaseUpdate(
             case.moved(CaseState.OPEN, pass_.now), HistoryKind.REOPENED, finding.summary
         )

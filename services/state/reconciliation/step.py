@@ -27,6 +27,7 @@ from services.state.reconciliation.model import Comparison, LooseEnd, Mismatch
 from services.state.reconciliation.rules import examine
 from services.state.reconciliation.sides import find_referenced, load_sides
 from services.state.reconciliation.summary import evidence_of, summarise
+from services.state.reconciliation.untied_payments import orders_like, weigh_untied_payments
 from services.store.account_groups import of_group
 from services.store.dirty import ORDER
 from services.store.rows import finder, records_by, replace_rows
@@ -119,6 +120,7 @@ class ToCompare:
         """The orders, and every comparison that one of the objects is or was part of."""
         former = [item.before for item in self.refreshed.values() if item.before]
         keys = {state.comparison for state in (*former, *self.states) if state.comparison}
+        keys |= orders_like(self.pass_, self.refreshed.values())
         return keys | self.orders.comparisons | _awaiting_subscriptions(self.pass_, self.refreshed)
 
 
@@ -155,6 +157,8 @@ def _compare(
     orders = {each.pass_.account: each.orders.loaded for each in changed}
     all_sides = load_sides(first.desk, connection, first.account, keys, states, orders)
     exams = {sides.key: examine(terms, sides) for sides in all_sides}
+    for pass_ in passes:
+        weigh_untied_payments(pass_, exams.values())
     homes = {key: home_of(exam) for key, exam in exams.items()}
     rows = [comparison for exam in exams.values() if (comparison := summarise(exam))]
     one_sided = [d for row in rows for d in differences_of(exams[row.key], row, homes[row.key])]
@@ -196,9 +200,10 @@ def _follow_up(
                 _as_finding(exam, keys[id_], replace(mismatch, waiting=True), homes[id_])
             )
         if exam.may_be_unpaid:
-            # A case from before an account joined stays as it is until that account is checked.
-            kind = CaseKind.RECORDED_NOT_PAID
-            findings.append(Finding(keys[id_], kind, exam.unknowns[-1], waiting=True))
+            # A decision from before an account joined stands until that account is checked. An
+            # undecided case is cleared, because the evidence for it is gone.
+            kind, why = CaseKind.RECORDED_NOT_PAID, exam.unknowns[-1]
+            findings.append(Finding(keys[id_], kind, why, waiting=True, only_if_decided=True))
     return StepResult(
         findings=findings,
         checked=set(keys.values()),

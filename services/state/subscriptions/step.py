@@ -26,8 +26,10 @@ def refresh_subscriptions(
     # A provider that lists its payments shows the mentioned ones without being asked.
     is_listed = Kind.PAYMENT in pass_.provider.listable
     questions = [] if is_listed else list(_ask_about_mentioned(refreshed))
-    unexplained = [each for exam in compared.examinations.values() for each in exam.unexplained]
-    questions += ask_if_renewals(unexplained, pass_.now)
+    unexplained = (each for exam in compared.examinations.values() for each in exam.unexplained)
+    # The comparison of a shared order also has the other accounts' payments.
+    own_payments = {each.ref: each for each in unexplained if each.account == pass_.account}
+    questions += ask_if_renewals(own_payments.values(), pass_.now)
     ids = _concerned(keys, refreshed, compared)
     if changes := {ref: item for ref, item in refreshed.items() if ref.kind == Kind.PLAN_CHANGE}:
         changed, asked = refresh_plan_changes(pass_, changes)

@@ -140,6 +140,38 @@ def test_a_payment_that_names_no_order_may_be_this_ones(keyed, amount, may_be_pa
     assert any(payment.id in str(line) for line in trace.verdicts["money"].details) == may_be_paid
 
 
+def test_an_unpaid_order_is_unchecked_until_a_payment_like_it_has_an_order(keyed):
+    orders = keyed.order("1", "pending"), keyed.order("2", "pending", "99.00")
+    bring(keyed, *orders)
+    run(keyed, minutes=20)
+    assert results(keyed) == {"1": "matched", "2": "matched"}
+
+    payment = keyed.stripe.create_payment("100.00", "USD")
+    run(keyed, minutes=10)
+    assert (results(keyed)["1"], results(keyed)["2"]) == ("unchecked", "matched")
+    assert payment.id in keyed.one("orders", id="1")["reason"]
+    assert_same_as_rebuilt(keyed)
+
+    bring(keyed, keyed.order("3", transaction_id=payment.id))
+    assert results(keyed) == dict.fromkeys("123", "matched")
+    assert_same_as_rebuilt(keyed)
+
+
+def test_a_subscriptions_first_order_waits_until_its_payment_is_explained(keyed):
+    keyed.stripe.create_subscription("100.00", "USD", order_id="1")
+    bring(keyed, *(keyed.order(id_, paid_at=keyed.clock()) for id_ in "12"))
+    for path in ("subscriptions", "payment_intents"):
+        keyed.stripe.faults.add("500", only=path)
+    run(keyed, minutes=40)
+    assert (results(keyed)["1"], keyed.rows("exceptions")) == ("unchecked", [])
+    assert_same_as_rebuilt(keyed)
+
+    keyed.stripe.faults.clear()
+    run(keyed, minutes=15)
+    assert results(keyed) == {"1": "matched", "2": "mismatched"}
+    assert [case["order_id"] for case in keyed.rows("exceptions")] == ["2"]
+
+
 def test_a_payment_that_is_listed_and_not_yet_derived_is_not_ruled_out(new_world):
     def history(world):
         world.stripe.create_payment("100.00", "USD", order_id="1")

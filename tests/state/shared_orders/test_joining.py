@@ -27,8 +27,10 @@ from tests.state.outbox.shops import decide_on
 from tests.state.reconciliation.stories import ALL_TIME
 from tests.state.shared_orders.shops import (
     BOTH,
+    WALLET,
     cases,
     import_for_both,
+    import_wallet_statement,
     pay,
     results,
     sent,
@@ -110,6 +112,27 @@ def test_a_decided_case_waits_for_a_new_account_that_may_have_taken_the_order(wo
     catch_up(world.desk)
     assert results(world) == [("1001", "shop", "mismatched")]
     assert cases(world) == [("shop", "recorded_not_paid", "resolved")]
+
+
+@pytest.mark.parametrize("method", ["paypal", None])
+def test_withdrawing_a_wallets_statement_clears_the_case_that_it_opened(new_world, method):
+    world = with_other_account(new_world(), accounts=WALLET)
+    order = world.order("1001", payment_method=method, paid_at=START)
+    if not method:
+        pay(world, world.waffo, status="ORDER_CLOSE")
+    world.later(days=4)
+    world.import_orders(order, shared_with=["wallet"])
+    before = world.rows("orders")
+    import_wallet_statement(world, ("W2", "1002"))
+    assert world.open_cases() == ["recorded_not_paid"]
+
+    withdraw(world.desk, FINANCE, list_imports(world.desk)[0].id, "The wrong file")
+    catch_up(world.desk)
+    assert (world.rows("orders"), world.open_cases()) == (before, [])
+
+    import_wallet_statement(world, ("W3", "1003"))
+    assert world.open_cases() == ["recorded_not_paid"]
+    assert compare_with_rebuild(world.desk) == []
 
 
 def test_a_closed_period_keeps_its_figures_when_an_account_joins(connected):
