@@ -1,17 +1,25 @@
 """Wrong rules to put into the product. Each names the violation that must give it away."""
 
+from contextlib import suppress
+from functools import partial
 from itertools import count
 from typing import NamedTuple
 
 from sqlalchemy import false
 
 from services.domain import status
+from services.domain.errors import CouldNotCheck
 from services.domain.text import msg
+from services.domain.transitions import OUTCOMES_ARE_FINAL
+from services.providers.stripe import lists as stripe_lists
+from services.providers.stripe import statuses as stripe_statuses
 from services.providers.webhooks import ReceiptVerdict
 from services.receiver import recording
 from services.receiver.inbox import Inbox
 from services.state.coverage import blind_spots
+from services.state.coverage.lists import Listed
 from services.state.deliveries import rules as delivery_rules
+from services.state.inquiry import listed
 from services.state.objects import judgement
 from services.state.outbox import change_events, emitting
 from services.state.reconciliation import attempts, examination, ledger, payment_money, summary
@@ -26,7 +34,7 @@ from services.workflows.support import trace
 from services.workflows.support.verdicts import order_money, paid_order
 from services.workflows.support.verdicts.model import MoneyFinding, Verdict
 from services.workflows.support.wording import Mood
-from tests.simulation import people, stories
+from tests.simulation import people, stories, stripe_stories
 from tests.simulation.plan import Plan
 
 
@@ -48,6 +56,9 @@ def mutation(caught_as, story, *chores, first_seed=0, **options):
         MUTATIONS[apply.__name__] = Mutation(apply, caught_as, plan, first_seed)
 
     return add
+
+
+stripe_mutation = partial(mutation, has_stripe=True)
 
 
 @mutation("stored twice", stories.sale_in_steps, asks=0)
@@ -220,3 +231,62 @@ def every_order_is_unchecked(patch):
 @mutation("needless doubt: shop has a blind spot", stories.sale_in_steps, is_healthy=True)
 def there_is_never_an_all_clear(patch):
     patch(blind_spots, "listening_since", lambda *_: None)
+
+
+@stripe_mutation("needless doubt", stripe_stories.declined_then_paid, is_healthy=True)
+def a_declined_payment_cannot_succeed(patch):
+    patch(stripe_statuses, "_OPEN_INTENT", OUTCOMES_ARE_FINAL)
+
+
+@stripe_mutation("false reply", stripe_stories.refund_fails_late, is_healthy=True)
+def the_reply_ignores_a_failed_refund(patch):
+    patch(order_money, "_refunds_still_owed", lambda _: [])
+
+
+@stripe_mutation("false reply", stripe_stories.declined_then_paid, dead_api="stripe")
+def a_declined_payment_means_try_again(patch):
+    patch(attempts, "customer_may_retry", lambda *_: False)
+
+
+@stripe_mutation("false match", stripe_stories.paid_not_recorded, unnamed=1, dead_api="stripe")
+def a_list_that_cannot_be_read_is_empty(patch):
+    page = stripe_lists._page
+
+    def page_or_nothing(*arguments):
+        with suppress(CouldNotCheck):
+            return page(*arguments)
+        return [], None
+
+    patch(stripe_lists, "_page", page_or_nothing)
+
+
+@stripe_mutation("needless doubt: order", stripe_stories.declined, is_healthy=True, unnamed=1)
+def a_list_rules_nothing_out(patch):
+    patch(Listed, "until", lambda *_: None)
+
+
+@stripe_mutation("missed event", stripe_stories.sale_in_steps, asks=0)
+def a_listed_event_counts_as_delivered(patch):
+    patch(listed, "_note_missed", lambda *_: None)
+
+
+@stripe_mutation("false match", stripe_stories.paid_at_both, is_healthy=True)
+def a_payment_at_another_account_is_no_duplicate(patch):
+    of = ledger.Ledger.of
+
+    def of_one_account(sides):
+        return of(sides.at(sides.payments[0].account) if sides.payments else sides)
+
+    patch(ledger.Ledger, "of", of_one_account)
+
+
+@stripe_mutation(
+    "false total", stripe_stories.refund_fails_late, people.closing, is_healthy=True, first_seed=0
+)
+def a_failed_refund_never_returns_to_the_balance(patch):
+    read = stripe_lists.read_transaction
+
+    def without_failures(transaction, context):
+        return [] if transaction.text("type") == "refund_failure" else read(transaction, context)
+
+    patch(stripe_lists, "read_transaction", without_failures)

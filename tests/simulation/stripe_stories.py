@@ -11,10 +11,12 @@ def _order(market):
 
 
 def _pay(market, order, **options):
-    options |= market.perhaps_lost()
-    return market.stripe.create_payment(
-        order.total, order.currency, order_id=order.number, **options
-    )
+    """Some checkouts keep the PaymentIntent's id from the start."""
+    options |= {"order_id": order.number, **market.perhaps_lost()}
+    payment = market.stripe.create_payment(order.total, order.currency, **options)
+    if market.random.random() < 0.7 and market.keeps_references(order):
+        market.woo.update_order(order, payment_request_id=payment.id)
+    return payment
 
 
 def _book(market, order, payment):
@@ -161,6 +163,16 @@ def paid_not_recorded(market):
     market.plant("paid_not_recorded", order.number)
 
 
+def paid_at_waffo_declined_at_stripe(market):
+    """The shop has not heard of the payment, so the customer tries another method."""
+    order = market.order()
+    market.pay(order)
+    market.plant("paid_not_recorded", order.number)
+    yield
+    _choose(market, order, METHOD)
+    _pay(market, order, decline=DECLINE)
+
+
 def recorded_not_paid(market):
     """With no attempt and no reference, only Stripe's list can show that nothing was paid."""
     order = _order(market)
@@ -184,5 +196,5 @@ ORDINARY = (
 )
 PLANTED = (
     *(refund_fails_late, paid_at_both, paid_not_recorded, recorded_not_paid),
-    refund_at_provider_only,
+    *(refund_at_provider_only, paid_at_waffo_declined_at_stripe),
 )

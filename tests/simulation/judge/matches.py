@@ -83,7 +83,7 @@ def is_knowable(scene, order, *, by_any_method=False):
     may_be_at_waffo = order.payment_method == "waffo" or (
         by_any_method and history.is_checked(order)
     )
-    all_seen = all_named and (at_waffo or not may_be_at_waffo)
+    all_seen = all_named and (order.meta or not may_be_at_waffo)
     return bool(all_seen or paid_by(scene, order, long_ago))
 
 
