@@ -1,7 +1,10 @@
 """Checks that Stripe's events show as undelivered if they never arrived, and only then."""
 
+from datetime import timedelta
+
 from tests.simulation.stripe_records import ACCOUNT
 
+RETRIED_FOR = timedelta(days=3)
 # Stripe sends several events for one change. A shop's handler acts on these.
 MAIN_EVENTS = {
     *("payment_intent.succeeded", "payment_intent.payment_failed", "payment_intent.canceled"),
@@ -14,13 +17,20 @@ def violations(scene):
     rows = scene.world.rows("deliveries", account=ACCOUNT, direction="inbound")
     shown = {(row["object_id"], row["event_type"], row["state"]) for row in rows}
     for each in (each for each in sent if not each.delivered and is_missed(scene, each)):
-        state = "failed" if each.finally_failed else "retrying"
-        if (each.object_id, each.event, state) not in shown:
-            yield f"missed event: {each.event} of {each.object_id} does not show as {state}"
+        states = _states_of(scene, each)
+        if shown.isdisjoint((each.object_id, each.event, state) for state in states):
+            yield f"missed event: {each.event} of {each.object_id} does not show as {states[0]}"
     owed = {(each.object_id, each.event) for each in sent if not each.delivered}
     for id_, event, state in sorted(shown):
         if state in {"failed", "retrying"} and (id_, event) not in owed:
             yield f"false delivery: {event} of {id_} was delivered, and shows as {state}"
+
+
+def _states_of(scene, sent):
+    """The stand-in retries only at the simulation's steps, so the event's age decides."""
+    age = scene.world.clock() - sent.triggered_at
+    last_attempt = sum(sent.sender.retry_waits, timedelta())
+    return ["retrying"] * (age <= RETRIED_FOR) + ["failed"] * (age >= last_attempt)
 
 
 def is_missed(scene, sent):

@@ -31,7 +31,7 @@ from services.workflows.imports import withdrawing
 from services.workflows.imports.importing import FileImport, ImportResult
 from services.workflows.recovery import resend
 from services.workflows.support import trace
-from services.workflows.support.verdicts import order_money, paid_order
+from services.workflows.support.verdicts import money, order_money, paid_order
 from services.workflows.support.verdicts.model import MoneyFinding, Verdict
 from services.workflows.support.wording import Mood
 from tests.simulation import people, stories, stripe_stories
@@ -243,12 +243,12 @@ def the_reply_ignores_a_failed_refund(patch):
     patch(order_money, "_refunds_still_owed", lambda _: [])
 
 
-@stripe_mutation("false reply", stripe_stories.declined_then_paid, dead_api="stripe")
-def a_declined_payment_means_try_again(patch):
-    patch(attempts, "customer_may_retry", lambda *_: False)
+@stripe_mutation("false reply", stripe_stories.declined_at_waffo_paid_at_stripe, dead_api="stripe")
+def one_account_rules_out_a_payment_at_another(patch):
+    patch(money, "_may_have_taken", lambda _c, account, _s: [account])
 
 
-@stripe_mutation("false match", stripe_stories.paid_not_recorded, unnamed=1, dead_api="stripe")
+@stripe_mutation("false total", stripe_stories.paid_not_recorded, people.closing, dead_api="stripe")
 def a_list_that_cannot_be_read_is_empty(patch):
     page = stripe_lists._page
 
@@ -260,7 +260,9 @@ def a_list_that_cannot_be_read_is_empty(patch):
     patch(stripe_lists, "_page", page_or_nothing)
 
 
-@stripe_mutation("needless doubt: order", stripe_stories.declined, is_healthy=True, unnamed=1)
+@stripe_mutation(
+    "needless doubt: order", stripe_stories.recorded_not_paid, is_healthy=True, unnamed=1
+)
 def a_list_rules_nothing_out(patch):
     patch(Listed, "until", lambda *_: None)
 
@@ -280,9 +282,7 @@ def a_payment_at_another_account_is_no_duplicate(patch):
     patch(ledger.Ledger, "of", of_one_account)
 
 
-@stripe_mutation(
-    "false total", stripe_stories.refund_fails_late, people.closing, is_healthy=True, first_seed=0
-)
+@stripe_mutation("false total", stripe_stories.refund_fails_late, people.closing, is_healthy=True)
 def a_failed_refund_never_returns_to_the_balance(patch):
     read = stripe_lists.read_transaction
 
@@ -290,3 +290,9 @@ def a_failed_refund_never_returns_to_the_balance(patch):
         return [] if transaction.text("type") == "refund_failure" else read(transaction, context)
 
     patch(stripe_lists, "read_transaction", without_failures)
+
+
+@stripe_mutation("false match", stripe_stories.paid_at_waffo_declined_at_stripe, unnamed=1)
+def an_unpaid_order_can_be_paid_only_by_its_present_method(patch):
+    not_known_at = examination.Examination.attempts_not_known_at
+    patch(examination.Examination, "attempts_not_known_at", lambda exam, **_: not_known_at(exam))

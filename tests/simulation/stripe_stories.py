@@ -88,7 +88,19 @@ def declined_at_waffo_paid_at_stripe(market):
     market.pay(order, "ORDER_CLOSE")
     yield
     _choose(market, order, METHOD)
-    yield from _book_later(market, order, _pay(market, order))
+    payment = _pay(market, order, decline=market.random.choice([None, DECLINE]))
+    if payment.status != "succeeded":
+        yield
+        market.stripe.attempt_payment(payment, **market.perhaps_lost())
+    yield from _book_later(market, order, payment)
+
+
+def declined_at_both(market):
+    order = market.order()
+    market.pay(order, "ORDER_CLOSE")
+    yield
+    _choose(market, order, METHOD)
+    _pay(market, order, decline=DECLINE)
 
 
 def declined_at_stripe_paid_at_waffo(market):
@@ -191,8 +203,8 @@ def refund_at_provider_only(market):
 
 
 ORDINARY = (
-    *(sale_in_steps, declined_then_paid, declined_then_paid, declined, abandoned, refunded),
-    *(disputed, declined_at_waffo_paid_at_stripe, declined_at_stripe_paid_at_waffo),
+    *(sale_in_steps, declined_then_paid, declined_then_paid, declined, declined_at_both, abandoned),
+    *(refunded, disputed, declined_at_waffo_paid_at_stripe, declined_at_stripe_paid_at_waffo),
 )
 PLANTED = (
     *(refund_fails_late, paid_at_both, paid_not_recorded, recorded_not_paid),

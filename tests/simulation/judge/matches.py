@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from decimal import Decimal
 
-from tests.simulation.arithmetic import PAID, agree, money_in
+from tests.simulation.arithmetic import PAID, PAID_IN_SHOP, agree, money_in
 from tests.simulation.history import names
 from tests.simulation.stripe_records import account_of
 
@@ -23,7 +23,7 @@ def judge(scene, must_tell):
         if row and not _is_true(scene, order, row):
             yield f"false match: order {order.number} is {row['result']}: {row['reason']}"
         is_open = row is None or row["result"] == "unchecked"
-        if must_tell and is_open and is_knowable(scene, order):
+        if must_tell and is_open and _is_comparable(scene, order):
             yield f"needless doubt: order {order.number} is unchecked: {row and row['reason']}"
     yield from _known_by_file(scene, rows)
 
@@ -68,23 +68,30 @@ def paid_by(scene, order, time):
     return [each for each in paid if scene.history.paid_at(each) <= time]
 
 
-def is_knowable(scene, order, *, by_any_method=False):
+def is_knowable(scene, order):
     """Whether nothing has changed lately, and it is paid or no attempt can be unseen.
 
-    Stripe lists its payments. Those at Waffo are known only if the shop names every one.
-    `by_any_method` asks also about a payment by a method that the order had earlier.
+    Stripe lists its payments. Those at Waffo are known only if the shop names every one. That
+    holds whatever the order's method is now, because a buyer can change it.
     """
     history, long_ago = scene.history, scene.world.clock() - KNOWN_AFTER
-    ids = (order.number, *(each.id for each in history.objects_of(order)))
-    if any(history.states[id_][-1].since > long_ago for id_ in ids):
+    if not _is_quiet(scene, order):
         return False
     at_waffo = [each for each in history.payments_of(order) if account_of(each) == "shop"]
-    all_named = all(names(order, payment) for payment in at_waffo)
-    may_be_at_waffo = order.payment_method == "waffo" or (
-        by_any_method and history.is_checked(order)
-    )
-    all_seen = all_named and (order.meta or not may_be_at_waffo)
-    return bool(all_seen or paid_by(scene, order, long_ago))
+    all_named = at_waffo and all(names(order, payment) for payment in at_waffo)
+    return bool(all_named or paid_by(scene, order, long_ago) or not history.is_checked(order))
+
+
+def _is_comparable(scene, order):
+    """Stripe's list is enough for an order that the shop says was paid at Stripe."""
+    is_booked = order.status in PAID_IN_SHOP and order.payment_method == "stripe"
+    return is_knowable(scene, order) or (is_booked and _is_quiet(scene, order))
+
+
+def _is_quiet(scene, order):
+    history, long_ago = scene.history, scene.world.clock() - KNOWN_AFTER
+    ids = (order.number, *(each.id for each in history.objects_of(order)))
+    return all(history.states[id_][-1].since <= long_ago for id_ in ids)
 
 
 def _known_by_file(scene, rows):

@@ -31,8 +31,7 @@ def judge(scene, must_tell):
         for name, problem in problems.items():
             if problem:
                 yield f"false {name}: order {order.number}: {problem}"
-        is_needed = must_tell and is_knowable(scene, order, by_any_method=True)
-        if is_needed and said["money"].startswith(words.CANNOT_TELL):
+        if must_tell and is_knowable(scene, order) and said["money"].startswith(words.CANNOT_TELL):
             yield f"needless doubt: the trace of order {order.number} says {said['money']!r}"
 
 
