@@ -2,11 +2,15 @@
 
 from datetime import timedelta
 
+from services.domain.objects import Ref
+from services.store.dirty import ORDER
 from services.workflows.checks.shop.sync import shop_sync_job
 from services.workflows.support.asking import ask_again
+from services.workflows.support.trace import trace_of
 from tests.admin.maintenance.restoring import restore, take_backup
 from tests.pages.harness import open_page, text_of
 from tests.state.deliveries.scenes import ask, stay_up, stop_receiver
+from tests.state.inquiry.listing_world import stripe_world
 from tests.state.outbox.shops import EVENTS, both, decide_on, pay
 from tests.workflows.support.helpers import SUPPORT, answers, traced
 from tests.world import START
@@ -168,3 +172,15 @@ def test_a_sync_that_is_not_compared_yet_makes_no_old_result_look_fresh(new_worl
     shop_sync_job(world.desk, "shop").run(world.desk.db, world.clock)
     ages = [traced(world, order.number).ages["shop"].as_of for order in orders]
     assert ages == [START, world.clock()]
+
+
+def test_an_unread_success_under_a_declined_payments_id_keeps_try_again_back(new_world):
+    world = stripe_world(new_world)
+    world.import_orders(world.order("1001", "pending"), account="stripe")
+    payment = world.stripe.create_payment(order_id="1001", decline="insufficient_funds")
+    world.work()
+    assert "you can try again" in str(trace_of(world.desk, "stripe", Ref(ORDER, "1001")).reply)
+
+    world.stripe.attempt_payment(payment)
+    world.later(minutes=1)
+    assert "do not pay again" in str(trace_of(world.desk, "stripe", Ref(ORDER, "1001")).reply)

@@ -16,7 +16,11 @@ from services.providers.base import Provider
 from services.state.coverage.lists import BEFORE_THE_ORDER
 from services.state.coverage.sources import load_coverage
 from services.state.objects.state import ObjectState
-from services.state.reconciliation.attempts import attempts_known_until, awaits_customer
+from services.state.reconciliation.attempts import (
+    attempts_known_until,
+    awaits_customer,
+    customer_may_retry,
+)
 from services.state.reconciliation.doubts import doubts, failed_checks, last_answer
 from services.state.reconciliation.ledger import Ledger
 from services.state.reconciliation.model import LooseEnd, Sides
@@ -85,7 +89,7 @@ def attempt_coverage(
     until = attempts_known_until(provider, load_coverage(connection, provider.name), sides)
     is_current = until is not None and until >= desk.clock() - CURRENT_FOR
     if is_current and (
-        obstacle := _why_state_lags(connection, provider.name, sides)
+        obstacle := _why_state_lags(connection, provider, sides)
         or _payment_without_order(connection, provider, sides)
     ):
         return AttemptCoverage(None, False, desk.settings.timezone, obstacle)
@@ -330,26 +334,29 @@ def _payment_without_order(
     return None
 
 
-def _why_state_lags(connection: Connection, account: str, sides: Sides) -> Message | None:
-    if is_catching_up(connection, account):
+def _why_state_lags(connection: Connection, provider: Provider, sides: Sides) -> Message | None:
+    if is_catching_up(connection, provider.name):
         return msg("The store was restored from a backup, and has not caught up yet.")
     if sides.order is None:
         return None
     order_id = sides.order.record.order_id
-    if _has_unread_attempt(connection, account, order_id, sides, events):
+    if _has_unread_attempt(connection, provider, order_id, sides, events):
         return msg("A notification about this order has arrived. The worker has not read it yet.")
-    if _has_unread_attempt(connection, account, order_id, sides, observations):
+    if _has_unread_attempt(connection, provider, order_id, sides, observations):
         return msg("The provider has a payment for this order. The worker has not read it yet.")
     return None
 
 
 def _has_unread_attempt(
-    connection: Connection, account: str, order_id: str, sides: Sides, facts: Table
+    connection: Connection, provider: Provider, order_id: str, sides: Sides, facts: Table
 ) -> bool:
+    """A new attempt has a new id, or that of a payment which the customer can try again."""
+    account = provider.name
+    judged = [p.object_id for p in sides.payments if not customer_may_retry(provider, p)]
     unread = exists().where(
         dirty.c.account == account,
         dirty.c.kind == Kind.PAYMENT,
-        dirty.c.key.not_in([payment.object_id for payment in sides.payments]),
+        dirty.c.key.not_in(judged),
         facts.c.object_id == dirty.c.key,
         of_account(facts, account),
         facts.c.order_id == order_id,
