@@ -59,16 +59,20 @@ class Examination:
     # The shop says paid, and only an account that could not be checked may yet explain that.
     may_be_unpaid: bool = False
 
-    def attempts_not_known_at(self) -> dict[str, AccountSides | None]:
+    def attempts_not_known_at(
+        self, *, by_any_method: bool = False
+    ) -> dict[str, AccountSides | None]:
         """The accounts that may have taken the order unseen, with None for one not configured.
 
         Call this before saying that the order was not paid. It also records the answer.
+        `by_any_method` adds the shop's other accounts, as the buyer may have tried those before.
         """
         takers = self.sides.takers
         found: dict[str, AccountSides | None] = dict.fromkeys(takers)
         for each in self.accounts:
             provider, coverage, sides = each
-            if takers and not (provider.name in takers or sides.payments):
+            was_offered = by_any_method and self._was_offered(provider.name)
+            if takers and not (provider.name in takers or sides.payments or was_offered):
                 continue
             if sides.order and not provider.order_id_is_object_id:
                 self.by_statement |= named_until(provider, sides.order, sides) is None
@@ -77,6 +81,10 @@ class Examination:
                 del found[provider.name]
         self.attempts_known = not found
         return found
+
+    def _was_offered(self, account: str) -> bool:
+        order = self.sides.order
+        return order is not None and self.terms.group.had(account, order.record.created_at)
 
     def differ(
         self,

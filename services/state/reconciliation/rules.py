@@ -186,7 +186,7 @@ def _shop_says_unpaid(exam: Examination, order: ShopOrder) -> None:
     elif not (ledger.paid or order.other_method):
         exam.unknowns += [
             _why_unknown(exam, order, name, part)
-            for name, part in exam.attempts_not_known_at().items()
+            for name, part in exam.attempts_not_known_at(by_any_method=True).items()
         ]
 
 

@@ -81,9 +81,7 @@ def _why_it_matches(exam: Examination) -> Message:
             return msg("A payment of a known subscription")
         if any(payment.phase not in FINAL for payment in exam.sides.payments):
             return msg("Not paid so far; an attempt is still open")
-        takers = exam.sides.takers
-        could_take = (a.provider for a in exam.accounts if a.provider.name in takers or not takers)
-        if exam.attempts_known and any(provider.has_only_statements for provider in could_take):
+        if exam.attempts_known and any(a.provider.has_only_statements for a in exam.accounts):
             return msg("Paid on neither side, as far as complete statements reach")
         return msg("Paid on neither side")
     last = (ledger.paying or ledger.paid)[-1]

@@ -233,3 +233,15 @@ def test_stripes_list_settles_the_orders_that_waffo_shares_with_it(new_world):
     }
     assert [type_ for type_, _ in sent(world)].count("payment.succeeded") == 3
     assert compare_with_rebuild(world.desk) == []
+
+
+def test_an_unpaid_order_may_have_been_paid_by_a_method_that_it_had_earlier(new_world):
+    shops = {"store": {"account": ["shop", "cards"]}}
+    world = new_world(with_shop=True, with_stripe=True, shops=shops)
+    order = world.woo.create_order(payment_method="stripe")
+    world.waffo.create_payment(order_id=order.number, lose=True)
+    world.stripe.create_payment(order_id=order.number, decline="insufficient_funds")
+    world.later(minutes=20)
+    world.work()
+    row = world.one("orders")
+    assert (row["result"], row["reason"][:30]) == ("unchecked", "Account shop may have taken it")
