@@ -245,7 +245,7 @@ def the_reply_ignores_a_failed_refund(patch):
 
 @stripe_mutation("false reply", stripe_stories.declined_at_waffo_paid_at_stripe, dead_api="stripe")
 def one_account_rules_out_a_payment_at_another(patch):
-    patch(money, "_may_have_taken", lambda _c, account, _s: [account])
+    patch(money, "_may_have_taken", lambda _d, _c, account, _s: [account])
 
 
 @stripe_mutation("false total", stripe_stories.paid_not_recorded, people.closing, dead_api="stripe")
