@@ -1,6 +1,5 @@
 """Wrong rules to put into the product. Each names the violation that must give it away."""
 
-from contextlib import suppress
 from functools import partial
 from itertools import count
 from typing import NamedTuple
@@ -8,7 +7,6 @@ from typing import NamedTuple
 from sqlalchemy import false
 
 from services.domain import status
-from services.domain.errors import CouldNotCheck
 from services.domain.text import msg
 from services.domain.transitions import OUTCOMES_ARE_FINAL
 from services.providers.stripe import lists as stripe_lists
@@ -233,7 +231,7 @@ def there_is_never_an_all_clear(patch):
     patch(blind_spots, "listening_since", lambda *_: None)
 
 
-@stripe_mutation("needless doubt", stripe_stories.declined_then_paid, is_healthy=True)
+@stripe_mutation("false exception", stripe_stories.declined_then_paid, asks=0)
 def a_declined_payment_cannot_succeed(patch):
     patch(stripe_statuses, "_OPEN_INTENT", OUTCOMES_ARE_FINAL)
 
@@ -243,21 +241,18 @@ def the_reply_ignores_a_failed_refund(patch):
     patch(order_money, "_refunds_still_owed", lambda _: [])
 
 
-@stripe_mutation("false reply", stripe_stories.declined_at_waffo_paid_at_stripe, dead_api="stripe")
+@stripe_mutation(
+    "false reply", stripe_stories.declined_at_waffo_paid_at_stripe, dead_api="stripe", first_seed=1
+)
 def one_account_rules_out_a_payment_at_another(patch):
     patch(money, "_may_have_taken", lambda _d, _c, account, _s: [account])
 
 
-@stripe_mutation("false total", stripe_stories.paid_not_recorded, people.closing, dead_api="stripe")
-def a_list_that_cannot_be_read_is_empty(patch):
-    page = stripe_lists._page
-
-    def page_or_nothing(*arguments):
-        with suppress(CouldNotCheck):
-            return page(*arguments)
-        return [], None
-
-    patch(stripe_lists, "_page", page_or_nothing)
+@stripe_mutation(
+    "false reply", stripe_stories.declined_at_waffo_paid_at_stripe, dead_api="stripe", first_seed=1
+)
+def a_list_that_cannot_be_read_rules_a_payment_out(patch):
+    patch(attempts, "listed_until", lambda *_: attempts.FOR_GOOD)
 
 
 @stripe_mutation(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tests.simulation import people, stripe_stories
-from tests.simulation.stories import ORDINARY, PLANTED
+from tests.simulation.stories import ORDINARY, PLANTED, dead_deposit
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,9 @@ def _draw_stories(random, has_stripe):
     """Stripe's stories replace most of the others, so that a seed takes little more time."""
     if not has_stripe:
         return (*random.sample(ORDINARY, 6), *random.sample(PLANTED, 3))
-    at_waffo = (*random.sample(ORDINARY, 2), random.choice(PLANTED))
+    # Waffo must send something, or staff would have no Portal log to settle an outage with.
+    planted = random.choice([story for story in PLANTED if story is not dead_deposit])
+    at_waffo = (*random.sample(ORDINARY, 2), planted)
     ordinary = random.sample(stripe_stories.ORDINARY, 3)
     return (*at_waffo, *ordinary, *random.sample(stripe_stories.PLANTED, 2))
 
