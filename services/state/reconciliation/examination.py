@@ -65,7 +65,7 @@ class Examination:
         """The accounts that may have taken the order unseen, with None for one not configured.
 
         Call this before saying that the order was not paid. It also records the answer.
-        `by_any_method` adds the shop's other accounts, because the buyer may have tried those first.
+        `by_any_method` adds the shop's other accounts, which the buyer may have tried first.
         """
         takers = self.sides.takers
         found: dict[str, AccountSides | None] = dict.fromkeys(takers)
