@@ -193,6 +193,8 @@ class Faults:
             scene.reach.knock(*news)
         if self._happens("lost answer", self.network_risk):
             raise httpx.ReadTimeout("Lost on the way back")
+        if answer.is_success:
+            scene.reach.confirmed.add(body)
         return answer
 
 

@@ -27,6 +27,8 @@ class Reach:
     unread: dict = field(default_factory=dict)
     # The bodies of the notifications whose events paydesk has read in Stripe's list.
     listed: set = field(default_factory=set)
+    # Bodies whose acknowledgement also reached the provider. A restore may lose that request.
+    confirmed: set = field(default_factory=set)
     # The imports that are not withdrawn, oldest first.
     files: list = field(default_factory=list)
 
@@ -54,6 +56,10 @@ class Reach:
 
     def has_read(self, notification):
         return notification.body in self.acknowledged and notification.body not in self.unread
+
+    def saw_delivered(self, notification):
+        is_confirmed = notification.delivered and notification.body in self.confirmed
+        return is_confirmed and self.has_read(notification)
 
     def files_of(self, kind, account="shop"):
         return [file for file in self.files if (file.kind, file.account) == (kind, account)]

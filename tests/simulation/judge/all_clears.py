@@ -99,7 +99,7 @@ def _needless_resends(scene, plan):
     for listed in plan.to_resend.fetch():
         id_ = listed.delivery.object_id
         sent = scene.world.courier.about(id_)
-        if sent and all(each.delivered and scene.reach.has_read(each) for each in sent):
+        if sent and all(scene.reach.saw_delivered(each) for each in sent):
             yield f"false resend: every notification of {id_} was delivered"
         elif _shop_has(scene, id_):
             yield f"false resend: the shop has booked {id_}"

@@ -147,7 +147,7 @@ def _all_arrived(scene, objects):
     history, courier = scene.history, scene.world.courier
     return all(
         history.latest(record.id) in map(history.told.get, courier.about(record.id))
-        and all(each.delivered and scene.reach.has_read(each) for each in courier.about(record.id))
+        and all(scene.reach.saw_delivered(each) for each in courier.about(record.id))
         for record in objects
     )
 

@@ -10,7 +10,7 @@ NOT_PAID = (
     *("Your payment did not go through", "We can find no completed payment"),
     *("Not so far: the customer has not completed", "Your payment has not been completed"),
 )
-CANNOT_TELL = ("Cannot tell", "We are still confirming")
+CANNOT_TELL = ("Cannot tell", "We are still confirming", "We are checking the amounts")
 STILL_OPEN = ("Not decided yet", "Not yet: the money is reserved")
 OTHER_METHOD = "None seen through"
 
