@@ -112,7 +112,7 @@ def _values_in(message: list[Any]) -> Iterator[str]:
 
 
 def _facts_of(case: Any) -> dict[str, str]:
-    """What `services.state.cases.fingerprints` compares with the facts after the upgrade."""
+    """What `services.review.fingerprints` compares with the facts after the upgrade."""
     named = {"key": case.subject_key, "account": case.account}
     objects = "SELECT object_id, status, due_at FROM objects WHERE account || '' = :account AND "
     if case.subject_kind != "order":
