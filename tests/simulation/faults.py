@@ -99,6 +99,8 @@ class Faults:
         if self.commits.number_struck == struck:
             scene.is_worked_off = True
             scene.reach.catch_up(self._answers, self._listed)
+        else:
+            scene.reach.may_have_read(self._answers)
 
     def stop_api(self, name):
         """Takes the API of Waffo or Stripe down until `change` happens to repair it."""

@@ -54,6 +54,11 @@ class Reach:
         self.unread.clear()
         self.listed.update(listed)
 
+    def may_have_read(self, answers):
+        """Notes the answers of a turn with a fault, which may or may not have been stored."""
+        for id_, place in answers:
+            self.unanswered[id_].add(place)
+
     def has_read(self, notification):
         return notification.body in self.acknowledged and notification.body not in self.unread
 
