@@ -154,7 +154,9 @@ class _Evidence:
     def remedy_for(self, gap: Gap) -> Remedy | None:
         """Returns None once every notification that was sent during the gap is known."""
         if gap.ended_at is None:
-            return Remedy.REPAIR
+            # The incident stays open, but a list of events that is up to date leaves none hidden.
+            is_made_up = gap.kind == GapKind.SILENCE and self._feed_is_current(gap.started_at)
+            return None if is_made_up else Remedy.REPAIR
         if gap not in self.hiding:
             return None
         whole = gap.started_at, gap.ended_at
@@ -197,6 +199,10 @@ class _Evidence:
         if self.provider.settings.mode == "beside":
             return RetrySchedule(horizon=timedelta(0))
         return self.provider.require_webhooks().retry_schedule()
+
+    def _feed_is_current(self, since: datetime) -> bool:
+        read_until = self._sources.listed.spans(EVENTS).reach(since)
+        return read_until is not None and self.now - read_until <= FEED_STALE_AFTER
 
     def _is_listed(self, span: Span) -> bool:
         if self.provider.feed:

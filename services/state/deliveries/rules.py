@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import accumulate
 
-from services.domain.objects import FINAL, INCOMPLETE, Phase, Ref
+from services.domain.objects import FINAL, INCOMPLETE, Kind, Phase, Ref, Snapshot
 from services.domain.provenance import StatusSource, Trust
 from services.domain.retry_schedule import RetrySchedule
 from services.domain.spans import Spans
@@ -115,7 +115,7 @@ class DeliveryRules:
         refused = {notice.slot: notice for notice in notices if not notice.stored}
         # An event about a refund may repeat the payment's status, but does not announce it.
         asides = {event.identity for event in events if INCOMPLETE in event.snapshot.details}
-        told = {notice.status for notice in notices if notice.slot not in asides}
+        arrived = [notice for notice in notices if notice.slot not in asides]
         # A notification that names no status tells of whatever had changed by then.
         pointed = [n.last_arrived_at for n in notices if n.last_arrived_at and n.status is None]
         for event in (event for event in events if event.is_listed):
@@ -125,7 +125,7 @@ class DeliveryRules:
             if event.identity in refused:
                 refused[event.identity].missed = missed
                 continue
-            is_told = said.status in told or any(
+            is_told = any(self._has_same_news(notice, said) for notice in arrived) or any(
                 at >= missed.sent_at - _CLOCK_SKEW for at in pointed
             )
             if missed.standing == ListedAs.OWED:
@@ -137,6 +137,15 @@ class DeliveryRules:
                 notice = Notice(event.identity, event.type, said.status, True, said.changed_at)
                 notice.inferred_at, notice.missed = missed.sent_at, missed
                 notices.append(notice)
+
+    def _has_same_news(self, notice: Notice, said: Snapshot) -> bool:
+        if notice.status != said.status:
+            return False
+        # A payment can be declined again and again, and each time is news of its own.
+        can_repeat = self.provider.phase(said.kind, said.status) is Phase.FAILED
+        if can_repeat and said.kind == Kind.PAYMENT and notice.changed_at and said.changed_at:
+            return abs(notice.changed_at - said.changed_at) <= _CLOCK_SKEW
+        return True
 
     def _expected(self, state: ObjectState, arrived: list[Notice]) -> Notice | None:
         """The notification that an inquiry shows should have come."""

@@ -9,6 +9,7 @@ from services.state.deliveries.queries import EVERYTHING, list_deliveries
 from services.state.incidents.queries import list_incidents
 from services.workflows.recovery.diagnosis import diagnosis_of
 from tests.admin.maintenance.restoring import restore, take_backup
+from tests.state.deliveries.scenes import stay_up
 from tests.state.inquiry.listing_world import (
     assert_same_as_rebuilt,
     blind,
@@ -265,3 +266,28 @@ def test_a_refund_that_arrives_does_not_hide_the_lost_event_of_its_payment(world
     world.stripe.create_refund(payment)
     world.work()
     assert delivery(world)["state"] == "retrying"
+
+
+def test_a_lost_decline_is_not_hidden_by_the_next_one(world):
+    payment = pay(world, decline="insufficient_funds", lose=True)
+    run(world, minutes=5)
+    world.stripe.attempt_payment(payment, decline="insufficient_funds")
+    run(world, minutes=5)
+
+    assert ("payment_intent.payment_failed", "retrying") in undelivered(world)
+
+
+def test_a_silence_is_an_incident_but_hides_nothing_while_the_events_are_listed(world):
+    pay(world, "0")
+    run(world, seconds=30)
+    run(world, seconds=30)
+    for number in "123":
+        pay(world, number, lose=True)
+    stay_up(world, minutes=70)
+    world.work()
+    assert (len(list_incidents(world.desk)), blind(world)) == (1, [])
+    assert "outage" in world.open_cases()
+
+    world.stripe.faults.add("down")
+    stay_up(world, minutes=40)
+    assert blind(world) == ["silence"]
