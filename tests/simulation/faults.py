@@ -160,6 +160,10 @@ class Faults:
         is_sound = name not in self._failing and (name == "woo" or not self._new_key)
         if is_sound and answer.is_success:
             self._answers += states_in(self.scene.history, answer.json())
+        elif answer.is_success:
+            # A failing API gives some good answers among its bad ones.
+            with suppress(ValueError):
+                self.scene.reach.may_have_read(states_in(self.scene.history, answer.json()))
         return answer
 
     def _answer_as_stripe(self, handle, request):

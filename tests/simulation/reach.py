@@ -55,7 +55,7 @@ class Reach:
         self.listed.update(listed)
 
     def may_have_read(self, answers):
-        """Notes the answers of a turn with a fault, which may or may not have been stored."""
+        """Notes answers that came during a fault, which may or may not have been stored."""
         for id_, place in answers:
             self.unanswered[id_].add(place)
 

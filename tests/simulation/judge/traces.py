@@ -126,7 +126,8 @@ def _is_known_to_be_due(scene, notification):
     history, reach = scene.history, scene.reach
     id_, place = notification.object_id, history.told[notification]
     if notification.sender is scene.world.stripe:
-        if notification.body in reach.listed:
+        # One that was delivered did arrive, even if a restore has forgotten it.
+        if notification.body in reach.listed and not notification.delivered:
             return is_missed(scene, notification)
         alike = (each for each in scene.world.courier.about(id_) if history.told[each] == place)
         if any(each.body in reach.offered for each in alike):
