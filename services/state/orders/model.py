@@ -34,6 +34,8 @@ class ShopOrder:
     references: dict[Lookup, datetime]
     # The references that only an older file gave. They may be another attempt's, or a mistake.
     superseded: set[Lookup]
+    # The newest record is a file's that names none, so attempts since the others may be missing.
+    references_are_outdated: bool
     other_method: bool
     synced: bool
     # The record is a file's, and the next sync of the shop will replace it.
@@ -79,6 +81,8 @@ def order_from(
         known_until=holds_until(newest),
         references=references,
         superseded=superseded,
+        references_are_outdated=newest.source == Source.ORDERS_FILE
+        and not any(_named_in(provider, record)),
         other_method=is_other_method(record.payment_method, provider.settings),
         synced=is_synced,
         outranks_sync=not is_synced and any(each.source == Source.SHOP for each in records),

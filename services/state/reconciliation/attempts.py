@@ -41,7 +41,7 @@ def named_until(provider: Provider, order: ShopOrder, sides: Sides) -> datetime 
         # A named attempt helps only where the provider can be asked how it ended.
         return None
     named = {lookup.value for lookup in order.references if lookup.kind != Kind.REFUND}
-    if not (named or order.announces_attempts):
+    if not ((named and not order.references_are_outdated) or order.announces_attempts):
         return None
     if any(named.isdisjoint((*t.ids, t.request_id)) for t in sides.payments):
         return None

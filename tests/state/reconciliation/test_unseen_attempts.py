@@ -127,3 +127,15 @@ def test_an_order_that_was_never_placed_is_compared_only_if_money_names_it(world
     pay(world, "1")
     settle(world, world.order("1", status, created_at=START))
     assert world.open_cases() == ["paid_not_recorded"]
+
+
+def test_a_newer_file_without_references_does_not_vouch_for_the_older_ones(world):
+    pay(world, "1", request_id="first", status="ORDER_CLOSE")
+    settle(world, world.order("1", "pending", payment_request_id="first"))
+    assert world.one("orders")["result"] == "matched"
+
+    pay(world, "1", lose=True)
+    settle(world, world.order("1", "pending", created_at=START))
+
+    assert world.one("orders")["result"] == "unchecked"
+    assert not says_try_again(world)
