@@ -53,7 +53,8 @@ def comparison_columns() -> list[Column[ComparisonRow]]:
         return Column(label, lambda row: getattr(row.comparison, field), export_only=True)
 
     return [
-        Column(_("Order"), lambda row: name_of(row.comparison)),
+        # A payment with no order is listed by its own id, which can be very long.
+        Column(_("Order"), lambda row: name_of(row.comparison), prose=True),
         Column(_("Result"), _result),
         Column(_("Shop"), lambda row: row.comparison.shop_status),
         hidden(_("Notified"), "notified_status"),

@@ -65,6 +65,11 @@ def show_counts(account: str | None) -> None:
 
 def next_attempt_columns(account: str | None) -> list[Column[SubscriptionRow]]:
     """Estimates and the provider's own word each have a column, where an account has them."""
+    kinds = {
+        provider.billing.estimates_retries
+        for name, provider in desk().accounts.items()
+        if provider.billing and account in {None, name}
+    }
     stated: Column[SubscriptionRow] = Column(
         _("Next attempt"),
         lambda row: None if retries_are_estimated(row.account) else row.next_attempt_at,
@@ -74,12 +79,9 @@ def next_attempt_columns(account: str | None) -> list[Column[SubscriptionRow]]:
         _("Next attempt (estimated)"),
         lambda row: row.next_attempt_at if retries_are_estimated(row.account) else None,
         help=_("Estimated from your contract's terms in `charge_terms`."),
+        # Both columns do not fit the screen. Choosing the account shows this one.
+        export_only=len(kinds) > 1,
     )
-    kinds = {
-        provider.billing.estimates_retries
-        for name, provider in desk().accounts.items()
-        if provider.billing and account in {None, name}
-    }
     return [estimated if is_estimate else stated for is_estimate in sorted(kinds)]
 
 
