@@ -20,7 +20,7 @@ def violations(scene):
         states = _states_of(scene, each)
         if shown.isdisjoint((each.object_id, each.event, state) for state in states):
             yield f"missed event: {each.event} of {each.object_id} does not show as {states[0]}"
-    owed = {(each.object_id, each.event) for each in sent if not each.delivered}
+    owed = {(each.object_id, each.event) for each in sent if not scene.reach.saw_delivered(each)}
     for id_, event, state in sorted(shown):
         if state in {"failed", "retrying"} and (id_, event) not in owed:
             yield f"false delivery: {event} of {id_} was delivered, and shows as {state}"
