@@ -143,7 +143,7 @@ def disputes_take_no_money(patch):
 
 @mutation("false match", stories.paid_in_parts, is_healthy=True)
 def one_payment_pays_an_order(patch):
-    patch(ledger, "_paying", lambda account: account.kept[:1])
+    patch(ledger, "_paying", lambda money, _takers: money.kept[:1])
 
 
 @mutation("false reply", stories.wrong_amount, is_healthy=True)
